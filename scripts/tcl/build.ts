@@ -1,0 +1,28 @@
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Library } from '../../src/tcl/library.ts';
+import { makeImages } from './images.ts';
+import { packLibrary } from './library.ts';
+import { tclModule } from './module.ts';
+import { tclSource } from './source.ts';
+
+/** The licences of what the module holds. libtommath is in the public domain. */
+const LICENCES: Record<string, string> = {
+  'LICENSE.tcl': 'license.terms',
+  'LICENSE.zlib': 'compat/zlib/README',
+};
+
+/** Fills a folder with everything that the sandbox loads. */
+export async function buildTcl(folder: string): Promise<void> {
+  const source = await tclSource();
+  const module = readFileSync(await tclModule(source));
+  const entries = packLibrary(source, { tcl: 'library' });
+  const write = (name: string, content: Uint8Array | string): void => writeFileSync(join(folder, name), content);
+
+  mkdirSync(folder, { recursive: true });
+  write('tcl.wasm', module);
+  write('library.json', JSON.stringify([...entries]));
+  const images = makeImages(new WebAssembly.Module(module), new Library(entries));
+  for (const [name, image] of Object.entries(images)) write(`${name}.image`, image);
+  for (const [name, path] of Object.entries(LICENCES)) write(name, readFileSync(join(source, path)));
+}

@@ -1,0 +1,116 @@
+// Tcl's own limits miss `while 1 {}`, a slow `string match`, `9**9**7` and more. This pass makes all
+// of the module's code burn fuel instead, and ask the host whenever it runs out.
+import { OP, WasmReader } from './wasm-reader.ts';
+
+const SECTION = { global: 6, export: 7, code: 10 } as const;
+const HEADER_BYTES = 8;
+const EMPTY_BLOCK = 0x40;
+const MUTABLE_I32: number[] = [0x7f, 0x01, OP.i32Const, 0, OP.end];
+/** A bulk copy or fill burns one unit for every 2^5 bytes. */
+const BULK_SHIFT = 5;
+
+interface Snippets {
+  burn: Uint8Array;
+  burnBulk: Uint8Array;
+}
+
+function leb128(value: number): number[] {
+  return value < 0x80 ? [value] : [(value & 0x7f) | 0x80, ...leb128(value >>> 7)];
+}
+
+function sized(parts: Uint8Array[]): Buffer {
+  const body = Buffer.concat(parts);
+  return Buffer.concat([Uint8Array.from(leb128(body.length)), body]);
+}
+
+function snippets(fuel: number, size: number, refuel: number): Snippets {
+  const get = (global: number): number[] => [OP.globalGet, ...leb128(global)];
+  const set = (global: number): number[] => [OP.globalSet, ...leb128(global)];
+  const spend = (amount: number[]): number[] => [...get(fuel), ...amount, OP.i32Sub, ...set(fuel)];
+  const whenEmpty = [...get(fuel), OP.i32Const, 0, OP.i32LessThan, OP.if, EMPTY_BLOCK];
+  const refill = [...whenEmpty, OP.call, ...leb128(refuel), ...set(fuel), OP.end];
+  return {
+    burn: Uint8Array.from([...spend([OP.i32Const, 1]), ...refill]),
+    burnBulk: Uint8Array.from([
+      ...set(size),
+      ...spend([...get(size), OP.i32Const, BULK_SHIFT, OP.i32ShiftRight]),
+      ...get(size),
+    ]),
+  };
+}
+
+/** Unbounded work needs a loop or recursion, so fuel burns at loop heads and on entering a function that calls. */
+function meterFunction(body: Uint8Array, { burn, burnBulk }: Snippets): Buffer {
+  const reader = new WasmReader(body);
+  for (let groups = reader.number(); groups > 0; groups--) {
+    reader.number();
+    reader.byte();
+  }
+  const locals = body.subarray(0, reader.position);
+  const parts: Uint8Array[] = [];
+  let copied = reader.position;
+  let calls = false;
+  const insert = (at: number, snippet: Uint8Array): void => {
+    parts.push(body.subarray(copied, at), snippet);
+    copied = at;
+  };
+  while (!reader.done) {
+    const start = reader.position;
+    const opcode = reader.instruction();
+    if (opcode === OP.loop) insert(reader.position, burn);
+    else if (opcode === OP.memoryCopy || opcode === OP.memoryFill) insert(start, burnBulk);
+    else if (opcode === OP.call || opcode === OP.callIndirect) calls = true;
+  }
+  return sized([locals, ...(calls ? [burn] : []), ...parts, body.subarray(copied)]);
+}
+
+function exportedFunction(exports: WasmReader, wanted: string): number {
+  while (!exports.done) {
+    const name = Buffer.from(exports.sized()).toString();
+    exports.byte();
+    const index = exports.number();
+    if (name === wanted) return index;
+  }
+  throw new Error(`The module does not export ${wanted}.`);
+}
+
+/** The module with fuel metering added, and its counter exported as the global `fuel`. */
+export function meter(module: Uint8Array): Buffer {
+  const reader = new WasmReader(module);
+  const output: Uint8Array[] = [reader.take(HEADER_BYTES)];
+  let fuel = 0;
+  let refuel = 0;
+
+  // Sections come in a fixed order: globals, then exports, then code.
+  const rewrite = (id: number, content: Uint8Array): Uint8Array[] => {
+    const section = new WasmReader(content);
+    const count = section.number();
+    const counted = (total: number, ...parts: Uint8Array[]): Uint8Array[] => [Uint8Array.from(leb128(total)), ...parts];
+    if (id === SECTION.global) {
+      fuel = count;
+      return counted(count + 2, section.rest(), Uint8Array.from([...MUTABLE_I32, ...MUTABLE_I32]));
+    }
+    if (id === SECTION.export) {
+      const entries = section.rest();
+      refuel = exportedFunction(new WasmReader(entries), 'refuel');
+      return counted(count + 1, entries, sized([Buffer.from('fuel')]), Uint8Array.from([0x03, ...leb128(fuel)]));
+    }
+    if (id === SECTION.code) {
+      const added = snippets(fuel, fuel + 1, refuel);
+      // `refuel` must not ask for fuel itself. Imported functions come first in the index space.
+      const imported = WebAssembly.Module.imports(new WebAssembly.Module(module as BufferSource)).length;
+      const bodies = Array.from({ length: count }, () => section.sized());
+      return counted(
+        count,
+        ...bodies.map((body, index) => (imported + index === refuel ? sized([body]) : meterFunction(body, added))),
+      );
+    }
+    return [content];
+  };
+
+  while (!reader.done) {
+    const id = reader.byte();
+    output.push(Uint8Array.of(id), sized(rewrite(id, reader.sized())));
+  }
+  return Buffer.concat(output);
+}

@@ -1,0 +1,9 @@
+import { join } from 'node:path';
+import manifest from '../package.json' with { type: 'json' };
+
+export const VERSION: string = manifest.version;
+
+/** A file that the build made. This holds from `src/` and from the bundles in `dist/` alike. */
+export function builtFile(name: string): string {
+  return join(import.meta.dirname, '../dist', name);
+}

@@ -1,0 +1,1 @@
+/* Tcl's Unix header includes this one, which wasi-libc lacks. Nothing in it is used. */
