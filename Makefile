@@ -1,0 +1,48 @@
+# Every target does its own set-up. `make help` lists them.
+NODE ?= node
+RUN_TS := $(NODE) --import tsx
+INSTALLED := node_modules/.installed
+SERVER := dist/pinion.cjs
+SOURCES := $(shell find src scripts -type f) package.json
+TESTS ?= $(shell find test -name '*.test.ts' | sort)
+
+.PHONY: all check-deps run debug test test-tcl lint bench clean help
+.DELETE_ON_ERROR:
+
+all: $(SERVER) ## Build the server and Tcl (the first time takes a few minutes)
+	@$(RUN_TS) scripts/ensure-uws.ts
+
+check-deps: ## Check that this machine has what the build needs
+	@sh scripts/check-deps.sh $(NODE)
+
+run: all ## Serve HTTP on port 8080; pass flags in ARGS
+	exec $(NODE) $(SERVER) serve $(ARGS)
+
+debug: all ## The same, with Node's inspector and source maps
+	exec $(NODE) --inspect --enable-source-maps $(SERVER) serve $(ARGS)
+
+test: all ## Run the tests; choose files with TESTS
+	$(RUN_TS) --test --test-reporter=spec --test-concurrency=3 $(TESTS)
+
+test-tcl: all ## Run Tcl's own test files inside the sandbox
+	$(RUN_TS) test/tcl-suite/run.ts $(ARGS)
+
+lint: $(INSTALLED) ## Run the linter and the type checker
+	npx biome check --error-on-warnings .
+	npx tsc
+
+bench: all ## Measure speed and memory beside other servers
+	$(RUN_TS) bench/run.ts $(ARGS)
+
+clean: ## Remove what was built here (Tcl stays cached in ~/.cache/pinion)
+	rm -rf dist build
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-11s %s\n", $$1, $$2 }' Makefile
+
+$(INSTALLED): package.json package-lock.json | check-deps
+	npm ci --include=dev --ignore-scripts --no-audit --no-fund
+	@touch $@
+
+$(SERVER): $(INSTALLED) $(SOURCES)
+	$(RUN_TS) scripts/build.ts

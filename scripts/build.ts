@@ -1,0 +1,15 @@
+import { join } from 'node:path';
+import { bundle } from './bundle.ts';
+import { buildTcl } from './tcl/build.ts';
+import { buildValidators } from './validators.ts';
+
+const root: string = join(import.meta.dirname, '..');
+
+try {
+  await buildTcl(join(root, 'dist/tcl'));
+  buildValidators(join(root, 'build/validators.cjs'));
+  await bundle(root, join(root, 'dist'));
+} catch (error) {
+  console.error(error instanceof Error ? error.message : error);
+  process.exitCode = 1;
+}

@@ -1,0 +1,41 @@
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { build } from 'esbuild';
+
+const ENTRIES: Record<string, string> = {
+  pinion: 'src/cli/main.ts',
+  'tcl-worker': 'src/tcl/worker.ts',
+  'schema-compiler': 'src/registry/schema-compiler.ts',
+};
+
+function licenceOf(root: string, name: string): string {
+  const folder = join(root, 'node_modules', name);
+  const file = readdirSync(folder).find((entry) => /^licen[cs]e/i.test(entry));
+  if (!file) throw new Error(`${name} is bundled, but has no licence file.`);
+  return `${name}\n\n${readFileSync(join(folder, file), 'utf8')}`;
+}
+
+/** CommonJS, because Node starts it sooner and smaller than an ES module. */
+export async function bundle(root: string, folder: string): Promise<void> {
+  const { metafile } = await build({
+    absWorkingDir: root,
+    entryPoints: ENTRIES,
+    outdir: folder,
+    outExtension: { '.js': '.cjs' },
+    bundle: true,
+    platform: 'node',
+    format: 'cjs',
+    target: 'node20',
+    mainFields: ['module', 'main'],
+    supported: { 'dynamic-import': false },
+    define: { 'import.meta.dirname': '__dirname', 'import.meta.filename': '__filename' },
+    sourcemap: 'linked',
+    metafile: true,
+    logLevel: 'warning',
+  });
+  const packages = Object.keys(metafile.inputs).flatMap(
+    (path) => /^node_modules\/((@[^/]+\/)?[^/]+)/.exec(path)?.[1] ?? [],
+  );
+  const licences = [...new Set(packages)].sort().map((name) => licenceOf(root, name));
+  writeFileSync(join(folder, 'LICENSE.bundled'), licences.join('\n\n'));
+}

@@ -1,0 +1,61 @@
+import { MAX_TIMEOUT_MS } from '../tcl/limits.ts';
+import { ENGINE_CHOICES } from '../transport/http/listen.ts';
+import { address, allowedHost, allowedOrigin, integer, listOf, oneOf, onOrOff, type Reader, rights } from './values.ts';
+
+export interface Option<Value> {
+  /** How help shows the value. A switch has none, and one that ends in `…` is a list. */
+  value?: string;
+  help: string;
+  read: Reader<Value>;
+  fallback: Value;
+}
+
+function option<Value>(
+  value: string | undefined,
+  read: Reader<Value>,
+  fallback: NoInfer<Value>,
+  help: string,
+): Option<Value> {
+  return { value, help, read, fallback };
+}
+
+function optional<Value>(read: Reader<Value>): Reader<Value | undefined> {
+  return read;
+}
+
+/** Every setting. Its flag, its variable and its key in the config file all follow from its name here. */
+export const OPTIONS = {
+  port: option('N', integer(0, 65535), 8080, 'Port for serve; 0 takes any free one'),
+  host: option('ADDRESS', address, '127.0.0.1', 'Address for serve'),
+  httpEngine: option('auto|uws|node', oneOf(ENGINE_CHOICES), 'auto', 'uWebSockets.js or node:http'),
+  allowOrigin: option('ORIGIN,…', listOf(allowedOrigin), [], 'Web origins that may call, besides loopback'),
+  allowHost: option('NAME,…', listOf(allowedHost), [], 'Host names to answer to, besides loopback'),
+  anonymous: option(
+    'RIGHT,…',
+    optional(rights),
+    undefined,
+    'Rights without a token, or none (basic on loopback, else none)',
+  ),
+  privileged: option(undefined, onOrOff, false, 'Switch the admin right on'),
+  shell: option(undefined, onOrOff, false, 'Switch the shell right on'),
+  maxMessageMb: option('N', integer(1, 256), 16, 'Largest request'),
+  tclTimeoutMs: option('N', integer(1, MAX_TIMEOUT_MS), 30_000, 'Time limit of a script that names none'),
+  tclMemoryMb: option('N', integer(4, 1024), 128, 'Memory limit of a script'),
+  tclOutputKb: option('N', integer(1, 65_536), 4096, 'Limit on what a script prints and returns'),
+  tclWorkers: option('N', integer(1, 256), 8, 'Long scripts that run at once'),
+  tclQueue: option('N', integer(0, 100_000), 256, 'Long scripts that may wait for a worker'),
+} satisfies Record<string, Option<unknown>>;
+
+export type SettingName = keyof typeof OPTIONS;
+
+export type Settings = { [Name in SettingName]: (typeof OPTIONS)[Name]['fallback'] };
+
+export const SETTING_NAMES = Object.keys(OPTIONS) as SettingName[];
+
+export function flagOf(name: SettingName): string {
+  return name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`);
+}
+
+export function variableOf(name: SettingName): string {
+  return `PINION_${flagOf(name).replaceAll('-', '_').toUpperCase()}`;
+}

@@ -1,0 +1,143 @@
+import type { Caller } from '../access/rights.ts';
+import type { Registry } from '../registry/registry.ts';
+import { isObject, type JsonObject } from '../registry/tool.ts';
+import { Call } from './call.ts';
+import { revisionOf, standingRevision } from './era.ts';
+import type { Exchange } from './exchange.ts';
+import { decodeHeader, mirrorsOf } from './headers.ts';
+import {
+  CODE,
+  errorJson,
+  invalidRequest,
+  isRequestId,
+  type Message,
+  parse,
+  type RequestId,
+  RpcError,
+  readMessage,
+  resultJson,
+} from './jsonrpc.ts';
+import { Methods, type ServerInfo } from './methods.ts';
+import { allowsBatches, MODERN } from './revisions.ts';
+import { Subscriptions } from './subscriptions.ts';
+import { ToolList } from './tool-list.ts';
+
+/** Where one message's reply goes: the exchange itself, or its place in a batch. */
+type Replier = Pick<Exchange, 'reply'>;
+
+const MAX_BATCH_LENGTH = 100;
+const NO_PARAMS: JsonObject = Object.freeze({});
+
+function fail(id: RequestId | undefined, error: unknown, to: Replier): void {
+  if (error instanceof RpcError) {
+    to.reply(errorJson(id, error), error.status);
+    return;
+  }
+  console.error('pinion: internal error:', error);
+  to.reply(errorJson(id, new RpcError(CODE.internal, 200, "Internal error. The server's log has the cause.")), 200);
+}
+
+/** Turns JSON-RPC messages into replies, for every transport. It stays synchronous whenever the tool does. */
+export class Dispatcher {
+  readonly #registry: Registry;
+  readonly #subscriptions: Subscriptions;
+  readonly #methods: Methods;
+
+  constructor(registry: Registry, serverInfo: ServerInfo) {
+    this.#registry = registry;
+    // The list must hear of a change before any caller does.
+    const toolList = new ToolList(registry);
+    this.#subscriptions = new Subscriptions(registry);
+    this.#methods = new Methods(registry, toolList, this.#subscriptions, serverInfo);
+  }
+
+  /** Calls `exchange.reply` exactly once, now or later. The bytes are not kept. */
+  receive(bytes: Uint8Array | ArrayBuffer, exchange: Exchange): void {
+    try {
+      const value = parse(bytes);
+      if (Array.isArray(value)) this.#batch(value, exchange);
+      else this.#single(value, exchange, exchange);
+    } catch (error) {
+      fail(undefined, error, exchange);
+    }
+  }
+
+  /** Sends a legacy caller the notifications that belong to no request. Returns the way to stop. */
+  watch(caller: Caller, send: (json: string) => void): () => void {
+    return this.#subscriptions.watch(caller, send);
+  }
+
+  /** Which further headers to read from a request with this `Mcp-Name`. Engines forget headers before the body comes. */
+  paramHeaders(caller: Caller, mcpName: string): string[] | undefined {
+    const tool = this.#registry.find(decodeHeader(mcpName) ?? '');
+    const mirrors = tool && caller.rights.has(tool.right) ? mirrorsOf(tool) : undefined;
+    return mirrors?.length ? mirrors.map(({ header }) => header) : undefined;
+  }
+
+  #batch(values: unknown[], exchange: Exchange): void {
+    const revision = standingRevision(exchange);
+    if (!allowsBatches(revision))
+      throw invalidRequest(`Revision ${revision} has no batches. Send one message at a time.`);
+    if (values.length === 0 || values.length > MAX_BATCH_LENGTH) {
+      throw invalidRequest(`A batch must hold 1 to ${MAX_BATCH_LENGTH} messages, not ${values.length}.`);
+    }
+    const replies: (string | undefined)[] = [];
+    let waiting = values.length;
+    values.forEach((value, index) => {
+      const reply = (json: string | undefined): void => {
+        replies[index] = json;
+        if (--waiting > 0) return;
+        const joined = replies.filter((each) => each !== undefined).join(',');
+        exchange.reply(joined === '' ? undefined : `[${joined}]`, joined === '' ? 202 : 200);
+      };
+      this.#single(value, exchange, { reply });
+    });
+  }
+
+  #single(value: unknown, exchange: Exchange, to: Replier): void {
+    try {
+      const message = readMessage(value);
+      if (message?.id !== undefined) {
+        this.#request(message, message.id, exchange, to);
+        return;
+      }
+      standingRevision(exchange);
+      const cancelled = message?.method === 'notifications/cancelled' ? message.params?.requestId : undefined;
+      if (isRequestId(cancelled)) exchange.session?.cancel(cancelled);
+      to.reply(undefined, 202);
+    } catch (error) {
+      fail(isObject(value) && isRequestId(value.id) ? value.id : undefined, error, to);
+    }
+  }
+
+  #request(message: Message, id: RequestId, exchange: Exchange, to: Replier): void {
+    const { method, params = NO_PARAMS } = message;
+    const meta = isObject(params._meta) ? params._meta : undefined;
+    const revision = revisionOf(message, meta, exchange);
+    if (to !== exchange && (method === 'initialize' || revision === MODERN)) {
+      throw invalidRequest(`Neither initialize nor a ${MODERN} request may be in a batch. Send it alone.`);
+    }
+    const call = new Call(id, revision, meta, exchange);
+    const answer = this.#methods.answer(method, params, call);
+    if (typeof answer === 'string') {
+      call.answered = true;
+      to.reply(resultJson(id, answer), 200);
+    } else void this.#await(answer, call, to);
+  }
+
+  /** Only a request that is still running can be cancelled, so only such a request is remembered. */
+  async #await(answer: Promise<string>, call: Call, to: Replier): Promise<void> {
+    const session = call.exchange.keepSession();
+    session?.calls.add(call);
+    if (call.revision === MODERN) call.exchange.onHangUp(() => call.cancel());
+    try {
+      const result = await answer;
+      to.reply(call.cancelled ? undefined : resultJson(call.id, result), 200);
+    } catch (error) {
+      fail(call.id, error, to);
+    } finally {
+      call.answered = true;
+      session?.calls.delete(call);
+    }
+  }
+}

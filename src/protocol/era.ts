@@ -1,0 +1,43 @@
+import { isObject, type JsonObject, LOG_LEVELS, type LogLevel } from '../registry/tool.ts';
+import type { Exchange } from './exchange.ts';
+import { checkHeaders } from './headers.ts';
+import { CODE, invalidParams, type Message, quoted, RpcError } from './jsonrpc.ts';
+import { ASSUMED, knownRevision, META, MODERN, REVISIONS, type Revision } from './revisions.ts';
+
+export function unsupportedVersion(requested: string): RpcError {
+  const message = `Protocol version ${quoted(requested)} is not supported here. Use ${MODERN}, or begin an earlier one with initialize.`;
+  return new RpcError(CODE.unsupportedVersion, 400, message, { supported: REVISIONS, requested });
+}
+
+export function checkLogLevel(level: unknown, field: string, status: number): asserts level is LogLevel {
+  if (!LOG_LEVELS.includes(level as LogLevel))
+    throw invalidParams(`${field} must be one of ${LOG_LEVELS.join(', ')}.`, status);
+}
+
+function lacking(key: string, kind: string): RpcError {
+  return invalidParams(`A ${MODERN} request needs params._meta["${key}"], ${kind}.`, 400);
+}
+
+/** The revision that a caller is on, going by its header and its handshake alone. */
+export function standingRevision({ headers, negotiated }: Exchange): Revision {
+  if (headers === undefined || headers.version === '') return negotiated ?? ASSUMED;
+  const revision = knownRevision(headers.version);
+  if (revision === undefined) throw unsupportedVersion(headers.version);
+  return revision;
+}
+
+/** Tells the eras apart, and checks what the request's own era requires of it. */
+export function revisionOf(message: Message, meta: JsonObject | undefined, exchange: Exchange): Revision {
+  const version = meta?.[META.protocolVersion];
+  if (meta === undefined || version === undefined) {
+    if (exchange.headers?.version === MODERN) throw lacking(META.protocolVersion, 'a string');
+    // A handshake settles the revision in its body, whatever its header says.
+    return message.method === 'initialize' ? ASSUMED : standingRevision(exchange);
+  }
+  if (typeof version !== 'string') throw lacking(META.protocolVersion, 'a string');
+  if (!isObject(meta[META.clientCapabilities])) throw lacking(META.clientCapabilities, 'an object');
+  if (meta[META.logLevel] !== undefined) checkLogLevel(meta[META.logLevel], META.logLevel, 400);
+  if (exchange.headers !== undefined) checkHeaders(exchange.headers, message, version);
+  if (version !== MODERN) throw unsupportedVersion(version);
+  return MODERN;
+}

@@ -1,0 +1,33 @@
+import type { Caller } from '../access/rights.ts';
+import type { Revision } from './revisions.ts';
+import type { Session } from './session.ts';
+
+/** What a Streamable HTTP request says of its body. An absent header is the empty string. */
+export interface McpHeaders {
+  readonly version: string;
+  readonly method: string;
+  readonly name: string;
+  /** The `Mcp-Param-*` headers that the named tool declares. */
+  readonly params: ReadonlyMap<string, string> | undefined;
+}
+
+/** One message or batch from a caller, and the way back to that caller. Each transport has its own. */
+export interface Exchange {
+  readonly caller: Caller;
+  readonly headers: McpHeaders | undefined;
+  /** The revision of the caller's handshake, if there was one. */
+  readonly negotiated: Revision | undefined;
+  /** Where the caller's state is kept between messages, if it has any. */
+  readonly session: Session | undefined;
+  /** The same, made if need be. A caller that cannot be told from others has none. */
+  keepSession(): Session | undefined;
+  handshake(revision: Revision): void;
+  /** Sends a notification ahead of the reply, if the caller can take one. */
+  notify(json: string): void;
+  /** Readies the way back for notifications without end, or throws an `RpcError` that says why not. */
+  holdOpen(): void;
+  /** Ends the exchange. There is no JSON for a notification or a cancelled request. */
+  reply(json: string | undefined, status: number): void;
+  /** For a transport on which a caller can hang up on one exchange. */
+  onHangUp(listener: () => void): void;
+}

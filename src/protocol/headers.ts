@@ -1,0 +1,76 @@
+// The modern revision repeats parts of a request in HTTP headers, for proxies. They must agree with the body.
+import { isObject, type JsonObject, type Tool } from '../registry/tool.ts';
+import type { McpHeaders } from './exchange.ts';
+import { CODE, type Message, quoted, RpcError } from './jsonrpc.ts';
+
+/** An argument that a tool's schema asks to have repeated in a header. */
+interface Mirror {
+  header: string;
+  path: string[];
+}
+
+const BASE64 = /^=\?base64\?(.*)\?=$/;
+const NUMBER = /^-?\d+(\.\d+)?$/;
+const NAMED_BY: ReadonlyMap<string, string> = new Map([
+  ['tools/call', 'name'],
+  ['prompts/get', 'name'],
+  ['resources/read', 'uri'],
+]);
+
+const mirrorsByTool: WeakMap<Tool, Mirror[]> = new WeakMap();
+
+function findMirrors({ properties }: JsonObject, path: string[]): Mirror[] {
+  return Object.entries(isObject(properties) ? properties : {}).flatMap(([name, schema]) => {
+    if (!isObject(schema)) return [];
+    const header = schema['x-mcp-header'];
+    const here = [...path, name];
+    return typeof header === 'string' ? [{ header: `Mcp-Param-${header}`, path: here }] : findMirrors(schema, here);
+  });
+}
+
+export function mirrorsOf(tool: Tool): Mirror[] {
+  let mirrors = mirrorsByTool.get(tool);
+  if (mirrors === undefined) {
+    mirrors = findMirrors(tool.inputSchema, []);
+    mirrorsByTool.set(tool, mirrors);
+  }
+  return mirrors;
+}
+
+/** Nothing, if the value is wrapped as base64 and is not base64. */
+export function decodeHeader(value: string): string | undefined {
+  const encoded = value.startsWith('=?') ? BASE64.exec(value)?.[1] : undefined;
+  if (encoded === undefined) return value;
+  const bytes = Buffer.from(encoded, 'base64');
+  return bytes.toString('base64') === encoded ? bytes.toString() : undefined;
+}
+
+function mismatch(header: string, sent: string, source: string): RpcError {
+  const fault = sent === '' ? 'is missing' : `is ${quoted(sent)}`;
+  return new RpcError(CODE.headerMismatch, 400, `The ${header} header ${fault}, but must equal ${source} in the body.`);
+}
+
+export function checkHeaders(headers: McpHeaders, { method, params }: Message, version: string): void {
+  if (headers.version !== version)
+    throw mismatch('MCP-Protocol-Version', headers.version, `the version ${quoted(version)}`);
+  if (headers.method !== method) throw mismatch('Mcp-Method', headers.method, `the method ${quoted(method)}`);
+  const field = NAMED_BY.get(method);
+  if (field !== undefined && decodeHeader(headers.name) !== (params?.[field] ?? '')) {
+    throw mismatch('Mcp-Name', headers.name, `params.${field}`);
+  }
+}
+
+function agrees(sent: string, value: unknown): boolean {
+  const text = decodeHeader(sent);
+  if (typeof value === 'number') return text !== undefined && NUMBER.test(text) && Number(text) === value;
+  // The schema will refuse a list or an object, with a better message.
+  return (typeof value === 'object' && value !== null) || text === String(value ?? '');
+}
+
+export function checkMirrors(sentHeaders: ReadonlyMap<string, string>, tool: Tool, args: JsonObject): void {
+  for (const { header, path } of mirrorsOf(tool)) {
+    const value = path.reduce<unknown>((parent, key) => (isObject(parent) ? parent[key] : undefined), args);
+    const sent = sentHeaders.get(header) ?? '';
+    if (!agrees(sent, value)) throw mismatch(header, sent, `the argument "${path.join('.')}"`);
+  }
+}

@@ -1,0 +1,88 @@
+import { isObject, type JsonObject } from '../registry/tool.ts';
+
+export type RequestId = string | number;
+
+export const CODE = {
+  parse: -32700,
+  invalidRequest: -32600,
+  unknownMethod: -32601,
+  invalidParams: -32602,
+  internal: -32603,
+  headerMismatch: -32020,
+  unsupportedVersion: -32022,
+} as const;
+
+/** A JSON-RPC error, with the HTTP status that goes with it. */
+export class RpcError extends Error {
+  readonly code: number;
+  readonly status: number;
+  readonly data: unknown;
+
+  constructor(code: number, status: number, message: string, data?: unknown) {
+    super(message);
+    this.code = code;
+    this.status = status;
+    this.data = data;
+  }
+}
+
+/** A request, or without an id a notification. */
+export interface Message {
+  id?: RequestId;
+  method: string;
+  params?: JsonObject;
+}
+
+const MAX_QUOTED_LENGTH = 100;
+const utf8: TextDecoder = new TextDecoder('utf-8', { fatal: true });
+
+/** A caller's own words, short enough for an error message. */
+export function quoted(text: string): string {
+  return JSON.stringify(text.length > MAX_QUOTED_LENGTH ? `${text.slice(0, MAX_QUOTED_LENGTH)}…` : text);
+}
+
+export function invalidRequest(message: string, status: number = 400): RpcError {
+  return new RpcError(CODE.invalidRequest, status, message);
+}
+
+export function invalidParams(message: string, status: number = 200): RpcError {
+  return new RpcError(CODE.invalidParams, status, message);
+}
+
+/** A larger integer would come back rounded, and the caller would not know its reply. */
+export function isRequestId(value: unknown): value is RequestId {
+  return typeof value === 'string' || Number.isSafeInteger(value);
+}
+
+export function parse(bytes: Uint8Array | ArrayBuffer): unknown {
+  try {
+    return JSON.parse(utf8.decode(bytes));
+  } catch (error) {
+    throw new RpcError(CODE.parse, 400, `Parse error: a message must be JSON in UTF-8. ${(error as Error).message}`);
+  }
+}
+
+/** Nothing, for a response: this server asks its callers nothing. */
+export function readMessage(value: unknown): Message | undefined {
+  if (!isObject(value)) throw invalidRequest('A message must be a JSON object.');
+  const { jsonrpc, id, method, params } = value;
+  if (jsonrpc !== '2.0') throw invalidRequest('"jsonrpc" must be "2.0".');
+  if (method === undefined && ('result' in value || 'error' in value)) return undefined;
+  if (typeof method !== 'string') throw invalidRequest('"method" must be a string.');
+  if (id !== undefined && !isRequestId(id)) throw invalidRequest('"id" must be a string, or an integer below 2^53.');
+  if (params === undefined || isObject(params)) return value as unknown as Message;
+  if (id === undefined) return undefined;
+  throw invalidParams('"params" must be an object.', 400);
+}
+
+export function resultJson(id: RequestId, result: string): string {
+  return `{"jsonrpc":"2.0","id":${typeof id === 'number' ? id : JSON.stringify(id)},"result":${result}}`;
+}
+
+export function errorJson(id: RequestId | undefined, { code, message, data }: RpcError): string {
+  return JSON.stringify({ jsonrpc: '2.0', id, error: { code, message, data } });
+}
+
+export function notificationJson(method: string, params?: JsonObject): string {
+  return JSON.stringify({ jsonrpc: '2.0', method, params });
+}

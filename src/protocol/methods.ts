@@ -1,0 +1,105 @@
+import type { Registry } from '../registry/registry.ts';
+import type { JsonObject } from '../registry/tool.ts';
+import type { Call } from './call.ts';
+import { checkLogLevel } from './era.ts';
+import { CODE, quoted, RpcError } from './jsonrpc.ts';
+import { META, MODERN, negotiate, REVISIONS } from './revisions.ts';
+import type { Subscriptions } from './subscriptions.ts';
+import { callTool } from './tool-call.ts';
+import type { ToolList } from './tool-list.ts';
+
+export interface ServerInfo {
+  name: string;
+  version: string;
+}
+
+/** A result, as JSON. */
+export type Answer = string | Promise<string>;
+
+const CAPABILITIES: JsonObject = { tools: { listChanged: true }, logging: {} };
+const DISCOVERY: JsonObject = {
+  supportedVersions: REVISIONS,
+  capabilities: CAPABILITIES,
+  ttlMs: 60_000,
+  cacheScope: 'public',
+};
+/** The list depends on the caller's rights and may change at any time. */
+const LIST_CACHING = '"ttlMs":0,"cacheScope":"private"';
+
+function unknownMethod(method: string, { revision }: Call): RpcError {
+  const message = `Method not found: ${quoted(method)} in revision ${revision}. tools/list and tools/call are in every one.`;
+  return new RpcError(CODE.unknownMethod, revision === MODERN ? 404 : 200, message);
+}
+
+/** What each request means, in each era. */
+export class Methods {
+  readonly #registry: Registry;
+  readonly #subscriptions: Subscriptions;
+  readonly #toolList: ToolList;
+  readonly #serverInfo: ServerInfo;
+  /** How every modern result ends. */
+  readonly #modernEnd: string;
+
+  constructor(registry: Registry, toolList: ToolList, subscriptions: Subscriptions, serverInfo: ServerInfo) {
+    this.#registry = registry;
+    this.#toolList = toolList;
+    this.#subscriptions = subscriptions;
+    this.#serverInfo = serverInfo;
+    this.#modernEnd = `,${this.#modernResult({}).slice(1)}`;
+  }
+
+  answer(method: string, params: JsonObject, call: Call): Answer {
+    const modern = call.revision === MODERN;
+    if (method === 'tools/call') {
+      const end = modern ? this.#modernEnd : '}';
+      const fields = callTool(this.#registry, params, call);
+      return typeof fields === 'string' ? `{${fields}${end}` : fields.then((later) => `{${later}${end}`);
+    }
+    if (method === 'tools/list') {
+      const page = this.#toolList.page(call.caller, call.revision, params.cursor);
+      return modern ? `{${page},${LIST_CACHING}${this.#modernEnd}` : `{${page}}`;
+    }
+    return modern ? this.#modern(method, params, call) : this.#legacy(method, params, call);
+  }
+
+  #modern(method: string, params: JsonObject, call: Call): Answer {
+    switch (method) {
+      case 'server/discover':
+        return this.#modernResult(DISCOVERY);
+      case 'subscriptions/listen':
+        return this.#subscriptions
+          .listen(params, call)
+          .then(() => this.#modernResult({}, { [META.subscriptionId]: call.id }));
+      default:
+        throw unknownMethod(method, call);
+    }
+  }
+
+  #legacy(method: string, params: JsonObject, call: Call): Answer {
+    switch (method) {
+      case 'initialize': {
+        const protocolVersion = negotiate(params.protocolVersion);
+        call.exchange.handshake(protocolVersion);
+        return JSON.stringify({ protocolVersion, capabilities: CAPABILITIES, serverInfo: this.#serverInfo });
+      }
+      case 'ping':
+        return '{}';
+      case 'logging/setLevel': {
+        checkLogLevel(params.level, 'params.level', 200);
+        const session = call.exchange.keepSession();
+        if (session) session.logLevel = params.level;
+        return '{}';
+      }
+      default:
+        throw unknownMethod(method, call);
+    }
+  }
+
+  #modernResult(fields: JsonObject, meta: JsonObject = {}): string {
+    return JSON.stringify({
+      ...fields,
+      resultType: 'complete',
+      _meta: { ...meta, [META.serverInfo]: this.#serverInfo },
+    });
+  }
+}

@@ -1,0 +1,35 @@
+/** The stateless revision. All the others begin with a handshake, and are called legacy here. */
+export const MODERN = '2026-07-28';
+export const NEWEST_LEGACY = '2025-11-25';
+/** For a caller that has named no revision. */
+export const ASSUMED = '2025-03-26';
+
+export const REVISIONS = [MODERN, NEWEST_LEGACY, '2025-06-18', ASSUMED, '2024-11-05'] as const;
+
+/** A revision is a date, so comparing two as text tells which is newer. */
+export type Revision = (typeof REVISIONS)[number];
+
+export function knownRevision(text: unknown): Revision | undefined {
+  return REVISIONS[REVISIONS.indexOf(text as Revision)];
+}
+
+/** The client's choice if it is a legacy revision, and otherwise the newest one. */
+export function negotiate(requested: unknown): Revision {
+  const revision = knownRevision(requested);
+  return revision === undefined || revision === MODERN ? NEWEST_LEGACY : revision;
+}
+
+export const allowsBatches = (revision: Revision): boolean => revision < '2025-06-18';
+export const hasAnnotations = (revision: Revision): boolean => revision >= '2025-03-26';
+export const hasProgressMessages = (revision: Revision): boolean => revision >= '2025-03-26';
+export const hasTitles = (revision: Revision): boolean => revision >= '2025-06-18';
+/** Earlier revisions answer invalid arguments with a protocol error, which a model never sees. */
+export const reportsInvalidArgumentsAsResults = (revision: Revision): boolean => revision >= '2025-11-25';
+
+export const META = {
+  protocolVersion: 'io.modelcontextprotocol/protocolVersion',
+  clientCapabilities: 'io.modelcontextprotocol/clientCapabilities',
+  logLevel: 'io.modelcontextprotocol/logLevel',
+  serverInfo: 'io.modelcontextprotocol/serverInfo',
+  subscriptionId: 'io.modelcontextprotocol/subscriptionId',
+} as const;

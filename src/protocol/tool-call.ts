@@ -1,0 +1,37 @@
+import { Refusal, type Registry } from '../registry/registry.ts';
+import { errorResult, isObject, type JsonObject, type ToolResult } from '../registry/tool.ts';
+import type { Call } from './call.ts';
+import { checkMirrors } from './headers.ts';
+import { invalidParams } from './jsonrpc.ts';
+import { reportsInvalidArgumentsAsResults } from './revisions.ts';
+
+/** The result as JSON without the braces. */
+function fields(result: ToolResult): string {
+  const { content } = result;
+  // Hot path: nearly every result is one text, and stringifying a string is far cheaper than walking objects.
+  if (content.length === 1 && content[0]?.type === 'text' && result.isError === undefined) {
+    return `"content":[{"type":"text","text":${JSON.stringify(content[0].text)}}]`;
+  }
+  return JSON.stringify(result).slice(1, -1);
+}
+
+export function callTool(registry: Registry, params: JsonObject, call: Call): string | Promise<string> {
+  const { name } = params;
+  const args = params.arguments ?? {};
+  if (typeof name !== 'string') throw invalidParams('tools/call needs params.name, a string.');
+  if (!isObject(args)) throw invalidParams('params.arguments must be an object.');
+
+  const mirrored = call.exchange.headers?.params;
+  const tool = mirrored && registry.find(name);
+  if (tool) checkMirrors(mirrored, tool, args);
+
+  try {
+    const result = registry.call(name, args, call);
+    return result instanceof Promise ? result.then(fields) : fields(result);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    if (error.kind === 'invalid' && reportsInvalidArgumentsAsResults(call.revision))
+      return fields(errorResult(error.message));
+    throw invalidParams(error.message, error.kind === 'forbidden' ? 403 : 200);
+  }
+}

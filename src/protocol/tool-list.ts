@@ -1,0 +1,58 @@
+import type { Caller, Right } from '../access/rights.ts';
+import type { Registry } from '../registry/registry.ts';
+import type { JsonObject, Tool } from '../registry/tool.ts';
+import { invalidParams } from './jsonrpc.ts';
+import { hasAnnotations, hasTitles, type Revision } from './revisions.ts';
+
+/** Large, because some hosts never ask for a second page. */
+const PAGE_SIZE = 500;
+const CURSOR_PREFIX = 'after:';
+
+function describe({ name, title, description, inputSchema, annotations }: Tool, revision: Revision): JsonObject {
+  return {
+    name,
+    title: hasTitles(revision) ? title : undefined,
+    description,
+    inputSchema,
+    annotations: hasAnnotations(revision) ? annotations : undefined,
+  };
+}
+
+/** The pages of `tools/list`, each serialised once for every change of the registry. */
+export class ToolList {
+  readonly #registry: Registry;
+  #pages: WeakMap<ReadonlySet<Right>, Map<string, string>> = new WeakMap();
+
+  constructor(registry: Registry) {
+    this.#registry = registry;
+    registry.onChange(() => {
+      this.#pages = new WeakMap();
+    });
+  }
+
+  /** A page's fields, as JSON without the braces. A cursor names a tool, so it holds across changes and restarts. */
+  page(caller: Caller, revision: Revision, cursor: unknown): string {
+    const after = cursor === undefined || cursor === null ? '' : this.#read(cursor);
+    const pages = this.#pages.get(caller.rights) ?? new Map<string, string>();
+    const key = revision + after;
+    const known = pages.get(key);
+    if (known !== undefined) return known;
+
+    const all = this.#registry.visibleTo(caller);
+    const rest = all.filter(({ name }) => name > after);
+    const tools = rest.slice(0, PAGE_SIZE);
+    const nextCursor = rest.length > PAGE_SIZE ? CURSOR_PREFIX + tools.at(-1)?.name : undefined;
+    const page = JSON.stringify({ tools: tools.map((tool) => describe(tool, revision)), nextCursor }).slice(1, -1);
+
+    // Only the pages of a walk from the start are kept, so made-up cursors cost no memory.
+    const skipped = all.length - rest.length;
+    if (skipped % PAGE_SIZE === 0 && after === (all[skipped - 1]?.name ?? ''))
+      this.#pages.set(caller.rights, pages.set(key, page));
+    return page;
+  }
+
+  #read(cursor: unknown): string {
+    if (typeof cursor === 'string' && cursor.startsWith(CURSOR_PREFIX)) return cursor.slice(CURSOR_PREFIX.length);
+    throw invalidParams('The cursor is not one that tools/list gave. Leave it out to start from the first page.');
+  }
+}

@@ -1,0 +1,45 @@
+import type { Caller } from '../access/rights.ts';
+import type { Dispatcher } from '../protocol/dispatcher.ts';
+import type { Exchange } from '../protocol/exchange.ts';
+import type { Revision } from '../protocol/revisions.ts';
+import { Session } from '../protocol/session.ts';
+
+/** A transport with one caller and one way back for everything: stdio, and the old HTTP+SSE. */
+export class Connection implements Exchange {
+  readonly caller: Caller;
+  readonly headers: undefined = undefined;
+  readonly session: Session = new Session();
+  negotiated: Revision | undefined;
+  readonly notify: (json: string) => void;
+  readonly #dispatcher: Dispatcher;
+  #stopWatching: (() => void) | undefined;
+
+  constructor(dispatcher: Dispatcher, caller: Caller, send: (json: string) => void) {
+    this.#dispatcher = dispatcher;
+    this.caller = caller;
+    this.notify = send;
+  }
+
+  keepSession(): Session {
+    return this.session;
+  }
+
+  handshake(revision: Revision): void {
+    this.negotiated = revision;
+    this.#stopWatching ??= this.#dispatcher.watch(this.caller, this.notify);
+  }
+
+  reply(json: string | undefined): void {
+    if (json !== undefined) this.notify(json);
+  }
+
+  holdOpen(): void {}
+
+  onHangUp(): void {}
+
+  /** Nobody is left to hear an answer. */
+  close(): void {
+    this.#stopWatching?.();
+    this.session.cancelAll();
+  }
+}

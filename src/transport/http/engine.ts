@@ -1,0 +1,47 @@
+export type Header = readonly [name: string, value: string];
+
+export type Body = Uint8Array | ArrayBuffer;
+
+export interface BodyReader {
+  /** The bytes are valid only during the call. */
+  onBody(body: Body): void;
+  onTooLarge(): void;
+}
+
+/** One request and its response. Once the caller has hung up or the response has ended, writing does nothing. */
+export interface HttpCall {
+  /** These five may be used only before the handler returns. An absent header or query is the empty string. */
+  readonly method: string;
+  readonly path: string;
+  readonly query: string;
+  header(lowerCaseName: string): string;
+  readBody(maxBytes: number, reader: BodyReader): void;
+
+  /** A whole response. */
+  send(status: number, headers: readonly Header[], body: string): void;
+  /** A response in parts: `open`, any number of `write`s, `end`. */
+  open(headers: readonly Header[]): void;
+  write(text: string): void;
+  end(): void;
+  /** About how much was written that the caller has yet to take. */
+  readonly backlog: number;
+  /** Drops the connection, as if the caller had hung up. */
+  drop(): void;
+  onHangUp(listener: () => void): void;
+}
+
+export interface Listening {
+  port: number;
+  close(): void;
+}
+
+export interface Engine {
+  readonly name: string;
+  /** Rejects with the system's error, which has a `code`. */
+  listen(host: string, port: number, handler: (call: HttpCall) => void): Promise<Listening>;
+}
+
+export const MAX_HEADER_BYTES = 16 * 1024;
+
+/** An SSE comment, which a client ignores. */
+export const KEEP_ALIVE = ':\n\n';

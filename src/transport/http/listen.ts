@@ -1,0 +1,55 @@
+import { UserError } from '../../user-error.ts';
+import type { Engine, HttpCall } from './engine.ts';
+import { MCP_PATHS } from './routes.ts';
+import { loadUws, OFFICIAL_BUILD } from './uws-binding.ts';
+import { uwsEngine } from './uws-engine.ts';
+
+export const ENGINE_CHOICES = ['auto', 'uws', 'node'] as const;
+
+export interface ListenSettings {
+  host: string;
+  port: number;
+  httpEngine: (typeof ENGINE_CHOICES)[number];
+}
+
+export interface HttpServer {
+  url: string;
+  engine: string;
+  close(): void;
+}
+
+const NO_SUCH_ADDRESS = 'this machine has no such address. Choose another with --host';
+const CAUSES: Record<string, string> = {
+  EADDRINUSE: 'the port is already in use. Stop the program that has it, or choose another with --port',
+  EACCES: 'this user may not use that port. Choose one above 1023 with --port',
+  EADDRNOTAVAIL: NO_SUCH_ADDRESS,
+  ENOTFOUND: NO_SUCH_ADDRESS,
+  EAI_AGAIN: NO_SUCH_ADDRESS,
+};
+
+async function chooseEngine(choice: ListenSettings['httpEngine']): Promise<Engine> {
+  const uws = choice === 'node' ? undefined : loadUws();
+  if (uws) return uwsEngine(uws, MCP_PATHS);
+  if (choice === 'uws') {
+    throw new UserError(
+      `No build of uWebSockets.js loads on Node ${process.versions.node} here. ` +
+        `Run "npm install ${OFFICIAL_BUILD}" beside Pinion, or use --http-engine node.`,
+    );
+  }
+  return (await import('./node-engine.ts')).nodeEngine;
+}
+
+export async function listen(
+  { host, port, httpEngine }: ListenSettings,
+  handler: (call: HttpCall) => void,
+): Promise<HttpServer> {
+  const engine = await chooseEngine(httpEngine);
+  const name = host.includes(':') ? `[${host}]` : host;
+  try {
+    const listening = await engine.listen(host, port, handler);
+    return { url: `http://${name}:${listening.port}`, engine: engine.name, close: listening.close };
+  } catch (error) {
+    const { code = '', message } = error as NodeJS.ErrnoException;
+    throw new UserError(`Cannot listen on ${name}:${port}: ${CAUSES[code] ?? message}${code && ` (${code})`}.`);
+  }
+}

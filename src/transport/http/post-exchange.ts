@@ -1,0 +1,129 @@
+import type { Caller } from '../../access/rights.ts';
+import type { Dispatcher } from '../../protocol/dispatcher.ts';
+import type { Exchange, McpHeaders } from '../../protocol/exchange.ts';
+import { MODERN, type Revision } from '../../protocol/revisions.ts';
+import { tooLarge } from '../too-large.ts';
+import { type Body, type BodyReader, type Header, type HttpCall, KEEP_ALIVE } from './engine.ts';
+import { acceptsEvents, type EventStream, type EventStreams } from './event-streams.ts';
+import { refuse, sendJson } from './respond.ts';
+import { type HttpSession, newSessionId, type Sessions } from './sessions.ts';
+
+/** What all of a server's requests share. */
+export interface Endpoint {
+  readonly dispatcher: Dispatcher;
+  readonly sessions: Sessions;
+  readonly streams: EventStreams;
+  readonly maxMessageBytes: number;
+}
+
+/** A request that may be served: who sent it, and the CORS headers that its response needs. */
+export interface Admitted {
+  readonly call: HttpCall;
+  readonly caller: Caller;
+  readonly cors: readonly Header[];
+}
+
+const INSUFFICIENT_SCOPE: Header = ['WWW-Authenticate', 'Bearer error="insufficient_scope"'];
+const TAKES_JSON = /application\/(json|\*)|\*\/\*/i;
+
+function readMcpHeaders({ call, caller }: Admitted, version: string, dispatcher: Dispatcher): McpHeaders {
+  // Each header costs a call into the engine, so a legacy request is asked for none of these.
+  if (version < MODERN) return { version, method: '', name: '', params: undefined };
+  const name = call.header('mcp-name');
+  const wanted = dispatcher.paramHeaders(caller, name);
+  const params = wanted && new Map(wanted.map((header) => [header, call.header(header.toLowerCase())]));
+  return { version, method: call.header('mcp-method'), name, params };
+}
+
+/** A Streamable HTTP POST. Its answer is JSON, unless a notification has to go first. */
+export class PostExchange implements Exchange, BodyReader {
+  readonly caller: Caller;
+  readonly headers: McpHeaders;
+  readonly negotiated: Revision | undefined;
+  readonly #endpoint: Endpoint;
+  readonly #call: HttpCall;
+  readonly #sessionId: string;
+  readonly #accept: string;
+  #responseHeaders: readonly Header[];
+  #stream: EventStream | undefined;
+
+  constructor(
+    endpoint: Endpoint,
+    request: Admitted,
+    version: string,
+    sessionId: string,
+    negotiated: Revision | undefined,
+  ) {
+    this.#endpoint = endpoint;
+    this.#call = request.call;
+    this.#responseHeaders = request.cors;
+    this.#sessionId = negotiated === undefined ? '' : sessionId;
+    this.#accept = request.call.header('accept');
+    this.caller = request.caller;
+    this.negotiated = negotiated;
+    this.headers = readMcpHeaders(request, version, endpoint.dispatcher);
+  }
+
+  get session(): HttpSession | undefined {
+    return this.#sessionId === '' ? undefined : this.#endpoint.sessions.find(this.caller, this.#sessionId);
+  }
+
+  onBody(body: Body): void {
+    this.#endpoint.dispatcher.receive(body, this);
+  }
+
+  onTooLarge(): void {
+    refuse(this.#call, this.#responseHeaders, tooLarge(this.#endpoint.maxMessageBytes));
+  }
+
+  keepSession(): HttpSession | undefined {
+    return this.#sessionId === '' ? undefined : this.#endpoint.sessions.keep(this.caller, this.#sessionId);
+  }
+
+  handshake(revision: Revision): void {
+    this.#responseHeaders = [...this.#responseHeaders, ['Mcp-Session-Id', newSessionId(revision)]];
+  }
+
+  holdOpen(): void {
+    this.#endpoint.streams.checkRoom();
+    this.#openStream();
+  }
+
+  notify(json: string): void {
+    if (this.#stream || acceptsEvents(this.#accept)) this.#openStream().send(json);
+  }
+
+  reply(json: string | undefined, status: number): void {
+    if (json === undefined) this.#replyWithNothing(status);
+    else if (this.#stream || (status === 200 && this.#takesOnlyEvents())) {
+      const stream = this.#openStream();
+      stream.send(json);
+      stream.end();
+    } else {
+      const headers = status === 403 ? [...this.#responseHeaders, INSUFFICIENT_SCOPE] : this.#responseHeaders;
+      sendJson(this.#call, status, headers, json);
+    }
+  }
+
+  onHangUp(listener: () => void): void {
+    this.#call.onHangUp(listener);
+  }
+
+  /** A notification is accepted. A cancelled request gets a stream that ends with no answer in it. */
+  #replyWithNothing(status: number): void {
+    if (this.#stream || (status === 200 && acceptsEvents(this.#accept))) {
+      const stream = this.#openStream();
+      this.#call.write(KEEP_ALIVE);
+      stream.end();
+    } else this.#call.send(202, this.#responseHeaders, '');
+  }
+
+  #takesOnlyEvents(): boolean {
+    return this.#accept !== '' && !TAKES_JSON.test(this.#accept) && acceptsEvents(this.#accept);
+  }
+
+  #openStream(): EventStream {
+    this.#stream ??= this.#endpoint.streams.open(this.#call, this.#responseHeaders);
+    return this.#stream;
+  }
+}

@@ -1,0 +1,110 @@
+import type { Credentials } from '../../access/credentials.ts';
+import type { Sites } from '../../access/sites.ts';
+import type { Dispatcher } from '../../protocol/dispatcher.ts';
+import { CODE, invalidRequest, quoted, RpcError } from '../../protocol/jsonrpc.ts';
+import { corsHeaders, preflightHeaders } from './cors.ts';
+import type { Header, HttpCall } from './engine.ts';
+import { acceptsEvents, EventStreams } from './event-streams.ts';
+import type { Admitted, Endpoint } from './post-exchange.ts';
+import { NO_HEADERS, refuse, sendJson } from './respond.ts';
+import { Sessions } from './sessions.ts';
+import { MESSAGES_PATH, SseTransport } from './sse-transport.ts';
+import { endSession, openStandingStream, post } from './streamable.ts';
+
+export const MCP_PATHS: readonly string[] = ['/', '/mcp'];
+
+/** Hosts pick the old transport for a URL that ends in /sse. */
+const OTHER_MCP_PATHS: readonly string[] = ['/mcp/', '/sse'];
+const ALLOW: Header = ['Allow', 'GET, POST, DELETE, OPTIONS'];
+
+/** Decides whether a request may be served, and by what. */
+export class Routes {
+  readonly #sites: Sites;
+  readonly #credentials: Credentials;
+  readonly #endpoint: Endpoint;
+  readonly #sse: SseTransport;
+
+  constructor(dispatcher: Dispatcher, sites: Sites, credentials: Credentials, maxMessageBytes: number) {
+    this.#sites = sites;
+    this.#credentials = credentials;
+    this.#endpoint = {
+      dispatcher,
+      sessions: new Sessions(),
+      streams: new EventStreams(4 * maxMessageBytes),
+      maxMessageBytes,
+    };
+    this.#sse = new SseTransport(this.#endpoint);
+  }
+
+  handle(call: HttpCall): void {
+    let cors = NO_HEADERS;
+    try {
+      cors = this.#checkSite(call);
+      if (call.method === 'OPTIONS') {
+        call.send(204, [...cors, ...preflightHeaders(call.header('access-control-request-headers'))], '');
+      } else if (call.path === '/healthz') sendJson(call, 200, cors, '{"status":"ok"}');
+      else this.#admit(call, cors);
+    } catch (error) {
+      if (!(error instanceof RpcError)) console.error('pinion: internal error:', error);
+      const reason = error instanceof RpcError ? error : new RpcError(CODE.internal, 503, 'Internal error.');
+      refuse(call, reason.status === 405 ? [...cors, ALLOW] : cors, reason);
+    }
+  }
+
+  #checkSite(call: HttpCall): readonly Header[] {
+    const host = call.header('host');
+    if (!this.#sites.allowsHost(host)) {
+      throw invalidRequest(
+        `The Host ${quoted(host)} is not allowed. Start the server with --allow-host for that name.`,
+        403,
+      );
+    }
+    const origin = call.header('origin');
+    if (origin === '') return NO_HEADERS;
+    if (this.#sites.allowsOrigin(origin)) return corsHeaders(origin);
+    throw invalidRequest(
+      `The Origin ${quoted(origin)} is not allowed. Start the server with --allow-origin for it.`,
+      403,
+    );
+  }
+
+  #admit(call: HttpCall, cors: readonly Header[]): void {
+    const authorization = call.header('authorization');
+    const caller = this.#credentials.identify(authorization);
+    if (caller !== undefined) {
+      this.#route({ call, caller, cors });
+      return;
+    }
+    const [challenge, problem] =
+      authorization === ''
+        ? ['Bearer', 'This server needs a token']
+        : ['Bearer error="invalid_token"', 'The token is not valid'];
+    const fix = 'Send "Authorization: Bearer TOKEN" with the value of the server\'s PINION_TOKEN';
+    refuse(call, [...cors, ['WWW-Authenticate', challenge]], invalidRequest(`${problem}. ${fix}.`, 401));
+  }
+
+  #route(request: Admitted): void {
+    const { call } = request;
+    const { method, path } = call;
+    if (MCP_PATHS.includes(path) || OTHER_MCP_PATHS.includes(path)) {
+      if (method === 'POST') post(this.#endpoint, request);
+      else if (method === 'DELETE') endSession(this.#endpoint, request);
+      else if (method === 'GET' && (path === '/sse' || acceptsEvents(call.header('accept')))) this.#openStream(request);
+      else
+        throw invalidRequest(
+          'This is an MCP endpoint. POST JSON-RPC to it, or GET it with "Accept: text/event-stream".',
+          405,
+        );
+    } else if (path === MESSAGES_PATH && method === 'POST') this.#sse.post(request);
+    else throw invalidRequest(`Nothing is at ${quoted(path)}. The MCP endpoint is /mcp.`, 404);
+  }
+
+  /** A client of the old transport opens its stream before any handshake, so it has neither header. */
+  #openStream(request: Admitted): void {
+    const { call } = request;
+    const isOld =
+      call.path === '/sse' || (call.header('mcp-session-id') === '' && call.header('mcp-protocol-version') === '');
+    if (isOld) this.#sse.open(request);
+    else openStandingStream(this.#endpoint, request);
+  }
+}

@@ -1,0 +1,55 @@
+import { invalidRequest } from '../../protocol/jsonrpc.ts';
+import { Connection } from '../connection.ts';
+import { tooLarge } from '../too-large.ts';
+import type { Body } from './engine.ts';
+import type { Admitted, Endpoint } from './post-exchange.ts';
+import { refuse } from './respond.ts';
+import { readMessage } from './streamable.ts';
+
+export const MESSAGES_PATH = '/messages';
+
+/** The HTTP+SSE transport of 2024-11-05: a GET stream carries every reply, and names the address to POST to. */
+export class SseTransport {
+  readonly #endpoint: Endpoint;
+  readonly #connections: Map<string, Connection> = new Map();
+
+  constructor(endpoint: Endpoint) {
+    this.#endpoint = endpoint;
+  }
+
+  open({ call, caller, cors }: Admitted): void {
+    const { dispatcher, streams } = this.#endpoint;
+    streams.checkRoom();
+    const id = process.getBuiltinModule('node:crypto').randomUUID();
+    const stream = streams.open(call, cors);
+    const connection = new Connection(dispatcher, caller, stream.send);
+    this.#connections.set(id, connection);
+    call.onHangUp(() => {
+      this.#connections.delete(id);
+      connection.close();
+    });
+    stream.send(`${MESSAGES_PATH}?sessionId=${id}`, 'endpoint');
+  }
+
+  post({ call, caller, cors }: Admitted): void {
+    const { dispatcher, maxMessageBytes } = this.#endpoint;
+    const id = new URLSearchParams(call.query).get('sessionId') ?? '';
+    const connection = this.#connections.get(id);
+    const gone = invalidRequest(
+      'No open stream has this sessionId. Open one with GET /sse, and POST where it says.',
+      404,
+    );
+    if (connection?.caller.id !== caller.id) throw gone;
+    readMessage(call, maxMessageBytes, {
+      onBody: (body: Body): void => {
+        // The stream may have closed while the body came.
+        if (!this.#connections.has(id)) refuse(call, cors, gone);
+        else {
+          call.send(202, cors, '');
+          dispatcher.receive(body, connection);
+        }
+      },
+      onTooLarge: (): void => refuse(call, cors, tooLarge(maxMessageBytes)),
+    });
+  }
+}

@@ -1,0 +1,71 @@
+// Streamable HTTP, in both eras.
+import { unsupportedVersion } from '../../protocol/era.ts';
+import { invalidRequest } from '../../protocol/jsonrpc.ts';
+import { knownRevision, MODERN, type Revision } from '../../protocol/revisions.ts';
+import { tooLarge } from '../too-large.ts';
+import { type BodyReader, type HttpCall, KEEP_ALIVE } from './engine.ts';
+import { type Admitted, type Endpoint, PostExchange } from './post-exchange.ts';
+import { revisionOfSession } from './sessions.ts';
+
+/** A body that says it is too large is refused before it is sent. */
+export function readMessage(call: HttpCall, maxBytes: number, reader: BodyReader): void {
+  if (Number(call.header('content-length')) > maxBytes) throw tooLarge(maxBytes);
+  call.readBody(maxBytes, reader);
+}
+
+function checkSession({ sessions }: Endpoint, { caller }: Admitted, id: string): Revision | undefined {
+  if (id === '') return undefined;
+  const revision = revisionOfSession(id);
+  if (revision !== undefined && !sessions.find(caller, id)?.ended) return revision;
+  throw invalidRequest('This Mcp-Session-Id is unknown or has ended. Send initialize again, without it.', 404);
+}
+
+function checkLegacy(call: HttpCall): void {
+  const version = call.header('mcp-protocol-version');
+  if (version === MODERN)
+    throw invalidRequest(`Revision ${MODERN} has only POST. For notifications, POST subscriptions/listen.`, 405);
+  if (version !== '' && !knownRevision(version)) throw unsupportedVersion(version);
+}
+
+export function post(endpoint: Endpoint, request: Admitted): void {
+  const { call } = request;
+  const version = call.header('mcp-protocol-version');
+  const sessionId = version >= MODERN ? '' : call.header('mcp-session-id');
+  const exchange = new PostExchange(endpoint, request, version, sessionId, checkSession(endpoint, request, sessionId));
+  readMessage(call, endpoint.maxMessageBytes, exchange);
+}
+
+/** A legacy caller's stream for notifications that belong to no request. */
+export function openStandingStream(endpoint: Endpoint, request: Admitted): void {
+  const { call, caller, cors } = request;
+  checkLegacy(call);
+  const id = call.header('mcp-session-id');
+  const session = checkSession(endpoint, request, id) && endpoint.sessions.keep(caller, id);
+  // A message goes to one stream only, and the newest is the one that is surely alive.
+  session?.closeStream?.();
+  endpoint.streams.checkRoom();
+
+  const stream = endpoint.streams.open(call, cors);
+  const stopWatching = endpoint.dispatcher.watch(caller, stream.send);
+  const close = (): void => {
+    stopWatching();
+    stream.end();
+    if (session?.closeStream === close) session.closeStream = undefined;
+  };
+  if (session) session.closeStream = close;
+  call.onHangUp(close);
+  call.write(KEEP_ALIVE);
+}
+
+export function endSession(endpoint: Endpoint, request: Admitted): void {
+  const { call, caller, cors } = request;
+  checkLegacy(call);
+  const id = call.header('mcp-session-id');
+  if (!checkSession(endpoint, request, id))
+    throw invalidRequest('DELETE ends a session, so it needs an Mcp-Session-Id header.', 405);
+  const session = endpoint.sessions.keep(caller, id);
+  session.ended = true;
+  session.cancelAll();
+  session.closeStream?.();
+  call.send(200, cors, '');
+}

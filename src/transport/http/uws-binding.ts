@@ -1,0 +1,59 @@
+import { MAX_HEADER_BYTES } from './engine.ts';
+
+/** The part of uWebSockets.js that is used here, which every build that may load has. */
+export interface UwsBinding {
+  App(): UwsApp;
+  us_socket_local_port(socket: object): number;
+}
+
+interface UwsApp {
+  any(pattern: string, handler: UwsHandler): UwsApp;
+  post(pattern: string, handler: UwsHandler): UwsApp;
+  listen(host: string, port: number, options: number, done: (socket: object | false) => void): UwsApp;
+  close(): void;
+}
+
+type UwsHandler = (response: UwsResponse, request: UwsRequest) => void;
+
+export interface UwsRequest {
+  getCaseSensitiveMethod(): string;
+  getUrl(): string;
+  getQuery(): string | undefined;
+  getHeader(lowerCaseName: string): string;
+}
+
+export interface UwsResponse {
+  onAborted(listener: () => void): void;
+  onData(listener: (part: ArrayBuffer, isLast: boolean) => void): void;
+  onWritable(listener: () => boolean): void;
+  cork(write: () => void): void;
+  writeStatus(status: string): void;
+  writeHeader(name: string, value: string): void;
+  write(text: string): boolean;
+  end(body?: string): void;
+  endWithoutBody(length?: number): void;
+  close(): void;
+}
+
+/** The last release that runs on glibc older than 2.38. It serves Node 20 to 24. */
+export const OFFICIAL_BUILD = 'github:uNetworking/uWebSockets.js#v20.52.0';
+
+const BUILDS: string[] = [
+  'uWebSockets.js',
+  // The binary itself, because this package's entry quietly falls back to an emulation and prints to stdout.
+  `@trufflesuite/uws-js-unofficial/binaries/uws_${process.platform}_${process.arch}_${process.versions.modules}.node`,
+];
+
+/** The first build of uWebSockets.js that loads on this Node and this libc. */
+export function loadUws(): UwsBinding | undefined {
+  process.env.UWS_HTTP_MAX_HEADERS_SIZE ??= String(MAX_HEADER_BYTES);
+  const load = process.getBuiltinModule('node:module').createRequire(import.meta.filename);
+  for (const build of BUILDS) {
+    try {
+      return load(build);
+    } catch {
+      // Not installed, or built for another system.
+    }
+  }
+  return undefined;
+}

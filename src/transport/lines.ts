@@ -1,0 +1,48 @@
+const NEWLINE = 0x0a;
+
+/** A byte-order mark, spaces and line ends: all that a blank line may hold. */
+const BLANK: ReadonlySet<number> = new Set([0xef, 0xbb, 0xbf, 0x20, 0x09, 0x0d]);
+
+/** Splits bytes into lines. Unlike `readline`, it bounds a line's length and leaves the decoding to its reader. */
+export class LineSplitter {
+  readonly #maxBytes: number;
+  readonly #onLine: (line: Buffer) => void;
+  readonly #onTooLong: () => void;
+  #parts: Buffer[] = [];
+  #length = 0;
+
+  constructor(maxBytes: number, onLine: (line: Buffer) => void, onTooLong: () => void) {
+    this.#maxBytes = maxBytes;
+    this.#onLine = onLine;
+    this.#onTooLong = onTooLong;
+  }
+
+  push(chunk: Buffer): void {
+    let start = 0;
+    for (let end = chunk.indexOf(NEWLINE); end !== -1; end = chunk.indexOf(NEWLINE, start)) {
+      this.#keep(chunk.subarray(start, end));
+      this.endLine();
+      start = end + 1;
+    }
+    if (start < chunk.length) this.#keep(chunk.subarray(start));
+  }
+
+  /** Also for the end of the input, where the last line may have no newline. */
+  endLine(): void {
+    const parts = this.#parts;
+    this.#parts = [];
+    this.#length = 0;
+    const line = parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts);
+    if (!line.every((byte) => BLANK.has(byte))) this.#onLine(line);
+  }
+
+  #keep(part: Buffer): void {
+    if (this.#length > this.#maxBytes) return;
+    this.#length += part.length;
+    if (this.#length <= this.#maxBytes) this.#parts.push(part);
+    else {
+      this.#parts = [];
+      this.#onTooLong();
+    }
+  }
+}
