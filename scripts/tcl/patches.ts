@@ -11,6 +11,7 @@ const PATCHES: Record<string, Patch[]> = {
   'generic/tclStringObj.c': [
     ['int useWide = 0;', 'int useWide = 1;'],
     ['useShort = 1;', 'useShort = 1; useWide = 0;'],
+    ['useBig = 1;', 'useBig = 1; useWide = 0;'],
   ],
   'generic/tclScan.c': [['if (flags & SCAN_LONGER) {', 'if (!(flags & SCAN_BIG)) {']],
   // binary format takes the low bits of any 64-bit value.

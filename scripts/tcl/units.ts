@@ -12,6 +12,7 @@ export const COMPILER_FLAGS: string[] = [
   '-O2',
   '-fno-strict-aliasing',
   '-fwrapv',
+  '-Wno-deprecated-non-prototype',
   '-include',
   'platform/include/config.h',
   ...['platform/include', 'generic', 'unix', 'libtommath', 'compat/zlib'].map((folder) => `-I${folder}`),

@@ -1,6 +1,6 @@
 import { isObject, type JsonObject, LOG_LEVELS, type LogLevel } from '../registry/tool.ts';
 import type { Exchange } from './exchange.ts';
-import { checkHeaders } from './headers.ts';
+import { checkHeaders, checkVersionHeader } from './headers.ts';
 import { CODE, invalidParams, type Message, quoted, RpcError } from './jsonrpc.ts';
 import { ASSUMED, knownRevision, META, MODERN, REVISIONS, type Revision } from './revisions.ts';
 
@@ -37,7 +37,9 @@ export function revisionOf(message: Message, meta: JsonObject | undefined, excha
   if (typeof version !== 'string') throw lacking(META.protocolVersion, 'a string');
   if (!isObject(meta[META.clientCapabilities])) throw lacking(META.clientCapabilities, 'an object');
   if (meta[META.logLevel] !== undefined) checkLogLevel(meta[META.logLevel], META.logLevel, 400);
-  if (exchange.headers !== undefined) checkHeaders(exchange.headers, message, version);
+  const { headers } = exchange;
+  if (headers !== undefined) checkVersionHeader(headers, version);
   if (version !== MODERN) throw unsupportedVersion(version);
+  if (headers !== undefined) checkHeaders(headers, message);
   return MODERN;
 }

@@ -50,9 +50,12 @@ function mismatch(header: string, sent: string, source: string): RpcError {
   return new RpcError(CODE.headerMismatch, 400, `The ${header} header ${fault}, but must equal ${source} in the body.`);
 }
 
-export function checkHeaders(headers: McpHeaders, { method, params }: Message, version: string): void {
+export function checkVersionHeader(headers: McpHeaders, version: string): void {
   if (headers.version !== version)
     throw mismatch('MCP-Protocol-Version', headers.version, `the version ${quoted(version)}`);
+}
+
+export function checkHeaders(headers: McpHeaders, { method, params }: Message): void {
   if (headers.method !== method) throw mismatch('Mcp-Method', headers.method, `the method ${quoted(method)}`);
   const field = NAMED_BY.get(method);
   if (field !== undefined && decodeHeader(headers.name) !== (params?.[field] ?? '')) {

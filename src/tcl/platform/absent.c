@@ -20,7 +20,12 @@ int Tcl_CreatePipe(Tcl_Interp *interp, Tcl_Channel *reader, Tcl_Channel *writer,
 }
 
 int Tcl_PidObjCmd(ClientData data, Tcl_Interp *interp, int count, Tcl_Obj *const words[]) {
-    if (count == 1) Tcl_SetObjResult(interp, Tcl_NewIntObj(1));
+    if (count > 2) {
+        Tcl_WrongNumArgs(interp, 1, words, "?channelId?");
+        return TCL_ERROR;
+    }
+    if (count == 2) return Tcl_GetChannel(interp, TclGetString(words[1]), NULL) == NULL ? TCL_ERROR : TCL_OK;
+    Tcl_SetObjResult(interp, Tcl_NewIntObj(1));
     return TCL_OK;
 }
 

@@ -94,8 +94,8 @@ Tcl_Channel TclpOpenFileChannel(Tcl_Interp *interp, Tcl_Obj *path, int mode, int
     if (writing || size < 0) {
         errno = writing ? EROFS : size == HOST_FOLDER ? EISDIR : ENOENT;
         if (interp != NULL) {
-            Tcl_SetObjResult(interp, Tcl_ObjPrintf("couldn't open \"%s\": %s (the sandbox has no files of the host)",
-                                                   TclGetString(path), Tcl_PosixError(interp)));
+            Tcl_SetObjResult(interp, Tcl_ObjPrintf("couldn't open \"%s\": %s", TclGetString(path),
+                                                   Tcl_PosixError(interp)));
         }
         return NULL;
     }

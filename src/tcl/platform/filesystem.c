@@ -76,7 +76,12 @@ int TclpObjNormalizePath(Tcl_Interp *interp, Tcl_Obj *path, int checked_so_far) 
 }
 
 ClientData TclpGetNativeCwd(ClientData known) { return known != NULL ? known : TclNativeDupInternalRep("/"); }
-int TclpObjChdir(Tcl_Obj *path) { return strcmp(TclGetString(path), "/") == 0 ? 0 : refuse(EACCES); }
+
+int TclpObjChdir(Tcl_Obj *path) {
+    if (size_of(path) == HOST_MISSING) return -1;
+    return strcmp(Tcl_FSGetNativePath(path), "/") == 0 ? 0 : refuse(EACCES);
+}
+
 const char *TclpGetUserHome(const char *user, Tcl_DString *home) { return NULL; }
 Tcl_Obj *TclpFilesystemPathType(Tcl_Obj *path) { return NULL; }
 

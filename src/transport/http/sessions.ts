@@ -34,10 +34,6 @@ export class Sessions {
   readonly #kept: Map<string, HttpSession> = new Map();
   #timer: NodeJS.Timeout | undefined;
 
-  get size(): number {
-    return this.#kept.size;
-  }
-
   find(caller: Caller, id: string): HttpSession | undefined {
     if (this.#kept.size === 0) return undefined;
     const session = this.#kept.get(id + caller.id);
