@@ -1,0 +1,28 @@
+import assert from 'node:assert/strict';
+import { readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { test } from 'node:test';
+import { ROOT } from '../support/processes.ts';
+
+/** The folders that each folder of src/ may import. The files at the top wire them together. */
+const MAY_IMPORT = {
+  access: [],
+  registry: ['access'],
+  protocol: ['access', 'registry'],
+  transport: ['access', 'protocol'],
+  tcl: ['access', 'registry'],
+};
+
+test('imports point one way', () => {
+  for (const [folder, allowed] of Object.entries(MAY_IMPORT)) {
+    for (const name of readdirSync(join(ROOT, 'src', folder), { recursive: true }).filter((each) =>
+      each.endsWith('.ts'),
+    )) {
+      const file = join(folder, name);
+      for (const [, path] of readFileSync(join(ROOT, 'src', file), 'utf8').matchAll(/(?:from |import\()'(\.[^']+)'/g)) {
+        const [target] = join(dirname(file), path).split('/');
+        assert.ok([folder, ...allowed, 'product.ts', 'user-error.ts'].includes(target), `${file} imports ${path}`);
+      }
+    }
+  }
+});

@@ -1,0 +1,69 @@
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { parseArguments } from '../../src/cli/arguments.ts';
+import { loadSettings, ownerToken } from '../../src/cli/settings.ts';
+import { textResult } from '../../src/registry/tool.ts';
+import { Server } from '../../src/server.ts';
+
+const { flags, words } = parseArguments(process.argv.slice(2));
+const server = new Server(await loadSettings(flags, process.env));
+const states = new Map();
+
+const tool = (name, handler, more = {}) => ({
+  name,
+  description: name,
+  inputSchema: { type: 'object' },
+  right: 'basic',
+  handler,
+  ...more,
+});
+const ok = () => textResult('ok');
+const mirrored = (type, header) => ({ type, 'x-mcp-header': header });
+
+server.registry.update([
+  ...['gateway', 'shell', 'admin'].map((right) => tool(`needs_${right}`, ok, { right })),
+  tool('add_tools', ({ prefix, count = 1, right = 'basic' }) => {
+    server.registry.update(Array.from({ length: count }, (_, index) => tool(`${prefix}${index}`, ok, { right })));
+    return ok();
+  }),
+  tool('report', async (_, context) => {
+    context.log('debug', 'fixture', 'small');
+    context.log('error', 'fixture', 'big');
+    for (const done of [1, 2, 2, 1, 3]) context.progress(done, `step ${done}`);
+    await sleep(1);
+    setTimeout(() => context.progress(4), 1);
+    return ok();
+  }),
+  tool('hold', async ({ key }, context) => {
+    states.set(key, 'running');
+    await once(context.signal, 'abort');
+    states.set(key, 'cancelled');
+    return ok();
+  }),
+  tool('state', ({ key }) => textResult(states.get(key) ?? 'unknown')),
+  tool('flood', async ({ key, megabytes, thenWaitMs = 0 }, context) => {
+    for (let done = 1; done <= megabytes; done++) context.progress(done, 'x'.repeat(2 ** 20));
+    context.signal.addEventListener('abort', () => states.set(key, 'cancelled'));
+    await sleep(thenWaitMs);
+    return ok();
+  }),
+  tool('throws', () => {
+    throw new Error('at once');
+  }),
+  tool('rejects', () => Promise.reject(new Error('later'))),
+  tool('mirrors', ok, {
+    inputSchema: {
+      type: 'object',
+      properties: {
+        region: mirrored('string', 'Region'),
+        deep: { type: 'object', properties: { count: mirrored('integer', 'Count'), dry: mirrored('boolean', 'Dry') } },
+      },
+    },
+  }),
+]);
+
+if (words[0] === 'serve') console.error((await server.serveHttp(ownerToken(process.env))).url);
+else {
+  await server.serveStdio();
+  process.exit();
+}

@@ -1,0 +1,16 @@
+import { spawnSync } from 'node:child_process';
+import { loadUws } from '../../src/transport/http/uws-binding.ts';
+
+/** Options for a test that needs something. In CI it runs regardless, and fails. */
+export function needs(present, what) {
+  return { skip: present || process.env.CI ? false : `${what} is not installed` };
+}
+
+export function needsProgram(name) {
+  return needs(spawnSync('sh', ['-c', 'command -v "$0"', name]).status === 0, name);
+}
+
+/** TEST_ENGINES=node is for a Node that no build of uWebSockets.js serves. */
+export const ENGINES = (process.env.TEST_ENGINES ?? 'uws,node')
+  .split(',')
+  .map((engine) => ({ engine, options: needs(engine === 'node' || loadUws(), 'uWebSockets.js') }));
