@@ -1,11 +1,23 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { build } from 'esbuild';
+import { build, type Plugin, type PluginBuild } from 'esbuild';
 
 const ENTRIES: Record<string, string> = {
   pinion: 'src/cli/main.ts',
   'tcl-worker': 'src/tcl/worker.ts',
   'schema-compiler': 'src/registry/schema-compiler.ts',
+};
+
+/** Libraries that most runs never load. Each is a file of its own, so that Node need not even scan it. */
+const SELDOM_USED: string[] = ['jsonc-parser'];
+
+const keepApart: Plugin = {
+  name: 'keep-apart',
+  setup(builder: PluginBuild): void {
+    builder.onResolve({ filter: /^[a-z]/ }, ({ path, kind }) =>
+      kind !== 'entry-point' && SELDOM_USED.includes(path) ? { path: `./${path}.cjs`, external: true } : undefined,
+    );
+  },
 };
 
 function licenceOf(root: string, name: string): string {
@@ -19,7 +31,8 @@ function licenceOf(root: string, name: string): string {
 export async function bundle(root: string, folder: string): Promise<void> {
   const { metafile } = await build({
     absWorkingDir: root,
-    entryPoints: ENTRIES,
+    entryPoints: { ...ENTRIES, ...Object.fromEntries(SELDOM_USED.map((name) => [name, name])) },
+    plugins: [keepApart],
     outdir: folder,
     outExtension: { '.js': '.cjs' },
     bundle: true,

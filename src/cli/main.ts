@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { writeSync } from 'node:fs';
 import { VERSION } from '../product.ts';
 import { Server } from '../server.ts';
 import { UserError } from '../user-error.ts';
@@ -18,7 +19,8 @@ async function main(): Promise<void> {
   const server = new Server(await loadSettings(flags, process.env));
   if (command === 'serve') {
     const { url, engine } = await server.serveHttp(ownerToken(process.env));
-    console.error(`pinion ${VERSION} listening on ${url} (${engine})`);
+    // Not console.error, which takes a tenth of the start-up time to build its stream.
+    writeSync(2, `pinion ${VERSION} listening on ${url} (${engine})\n`);
   } else {
     await server.serveStdio();
     process.exit();

@@ -1,16 +1,17 @@
 import type { Caller } from '../../access/rights.ts';
 import { knownRevision, type Revision } from '../../protocol/revisions.ts';
 import { Session } from '../../protocol/session.ts';
+import { RANDOM_ID_LENGTH, randomId } from './random-id.ts';
 
 const IDLE_MS = 30 * 60_000;
 const SWEEP_MS = 60_000;
 const MAX_SESSIONS = 20_000;
 const REVISION_LENGTH = 'YYYY-MM-DD'.length;
-const ID_LENGTH = REVISION_LENGTH + '_'.length + 36;
+const ID_LENGTH = REVISION_LENGTH + '_'.length + RANDOM_ID_LENGTH;
 
-/** An id is the negotiated revision and a UUID. So a handshake stores nothing, and outlives a restart. */
+/** An id is the negotiated revision and a random part. So a handshake stores nothing, and outlives a restart. */
 export function newSessionId(revision: Revision): string {
-  return `${revision}_${process.getBuiltinModule('node:crypto').randomUUID()}`;
+  return `${revision}_${randomId()}`;
 }
 
 /** Nothing, if no Pinion could have made this id. */

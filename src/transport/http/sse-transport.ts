@@ -3,6 +3,7 @@ import { Connection } from '../connection.ts';
 import { tooLarge } from '../too-large.ts';
 import type { Body } from './engine.ts';
 import type { Admitted, Endpoint } from './post-exchange.ts';
+import { randomId } from './random-id.ts';
 import { refuse } from './respond.ts';
 import { readMessage } from './streamable.ts';
 
@@ -20,7 +21,7 @@ export class SseTransport {
   open({ call, caller, cors }: Admitted): void {
     const { dispatcher, streams } = this.#endpoint;
     streams.checkRoom();
-    const id = process.getBuiltinModule('node:crypto').randomUUID();
+    const id = randomId();
     const stream = streams.open(call, cors);
     const connection = new Connection(dispatcher, caller, stream.send);
     this.#connections.set(id, connection);
