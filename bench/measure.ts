@@ -1,0 +1,103 @@
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { initialize, load, type Target } from './load.ts';
+import { Subject } from './subject.ts';
+import type { Workload } from './workloads.ts';
+
+export interface Figures {
+  cpu: number;
+  rate: number;
+  p50: number;
+  p99: number;
+  idleRss: number;
+  peakRss: number;
+}
+
+const SETTLE_MS = 300;
+const WARM_UP_SECONDS = 2;
+const SLICE_SECONDS = 0.25;
+
+export function quantile(values: number[], share: number): number {
+  return Float64Array.from(values).sort()[Math.floor(share * (values.length - 1) + 0.5)] as number;
+}
+
+/** A fresh process under load. It is loaded in short slices, in turn with its peers, so that all meet the same noise. */
+class Trial {
+  readonly #subject: Subject;
+  readonly #workload: Workload;
+  readonly #latencies: number[][] = [];
+  #target!: Target;
+  #idleRss = 0;
+  #cpuBefore = 0;
+
+  constructor(args: string[], workload: Workload) {
+    this.#subject = new Subject(args);
+    this.#workload = workload;
+  }
+
+  async warmUp(): Promise<void> {
+    this.#target = await initialize(await this.#subject.port());
+    await sleep(SETTLE_MS);
+    this.#idleRss = this.#subject.megabytes('VmRSS');
+    await load(this.#target, this.#workload, WARM_UP_SECONDS);
+  }
+
+  async slice(): Promise<void> {
+    this.#cpuBefore ||= this.#subject.cpuMicroseconds();
+    this.#latencies.push(await load(this.#target, this.#workload, SLICE_SECONDS));
+  }
+
+  figures(): Figures {
+    const latencies = this.#latencies.flat();
+    return {
+      cpu: (this.#subject.cpuMicroseconds() - this.#cpuBefore) / latencies.length,
+      rate: latencies.length / (this.#latencies.length * SLICE_SECONDS),
+      p50: quantile(latencies, 0.5),
+      p99: quantile(latencies, 0.99),
+      idleRss: this.#idleRss,
+      peakRss: this.#subject.megabytes('VmHWM'),
+    };
+  }
+
+  stop(): Promise<void> {
+    return this.#subject.stop();
+  }
+}
+
+export async function sideBySide(entrants: [string[], Workload][], seconds: number): Promise<Figures[]> {
+  const trials: Trial[] = [];
+  try {
+    for (const [args, workload] of entrants) {
+      const trial = new Trial(args, workload);
+      trials.push(trial);
+      await trial.warmUp();
+    }
+    for (let spent = 0; spent < seconds; spent += SLICE_SECONDS) for (const trial of trials) await trial.slice();
+    return trials.map((trial) => trial.figures());
+  } finally {
+    await Promise.all(trials.map((trial) => trial.stop()));
+  }
+}
+
+export type Until = (subject: Subject) => Promise<unknown>;
+
+export const untilExit: Until = (subject) => subject.exited;
+
+export const untilHttpReply: Until = async (subject) => initialize(await subject.port());
+
+export function untilStdioReply(method: string, params: string): Until {
+  return ({ child }: Subject): Promise<unknown> => {
+    child.stdin.write(`{"jsonrpc":"2.0","id":1,"method":"${method}","params":${params}}\n`);
+    return once(child.stdout, 'data');
+  };
+}
+
+export async function startMilliseconds(args: string[], until: Until): Promise<number> {
+  const subject = new Subject(args);
+  try {
+    await until(subject);
+    return performance.now() - subject.startedAt;
+  } finally {
+    await subject.stop();
+  }
+}

@@ -1,0 +1,35 @@
+const MODERN = '2026-07-28';
+export const LEGACY = '2025-06-18';
+
+/** Every call differs from the one before, and knows what its reply must say. */
+export interface Workload {
+  headers: Record<string, string>;
+  params(serial: number): string;
+  expected(serial: number): string;
+}
+
+const MODERN_META: string = JSON.stringify({
+  'io.modelcontextprotocol/protocolVersion': MODERN,
+  'io.modelcontextprotocol/clientCapabilities': {},
+});
+
+export const legacyEcho: Workload = {
+  headers: { 'MCP-Protocol-Version': LEGACY },
+  params: (serial: number): string => `{"name":"echo","arguments":{"text":"hello ${serial}"}}`,
+  expected: (serial: number): string => `hello ${serial}`,
+};
+
+/** mcp-lite answers with a stream whenever the caller takes one, which is much slower. */
+export const jsonOnlyEcho: Workload = { ...legacyEcho, headers: { ...legacyEcho.headers, Accept: 'application/json' } };
+
+export const modernEcho: Workload = {
+  headers: { 'MCP-Protocol-Version': MODERN, 'Mcp-Method': 'tools/call', 'Mcp-Name': 'echo' },
+  params: (serial: number): string => `{"name":"echo","arguments":{"text":"hello ${serial}"},"_meta":${MODERN_META}}`,
+  expected: legacyEcho.expected,
+};
+
+export const tclExpr: Workload = {
+  headers: legacyEcho.headers,
+  params: (serial: number): string => `{"name":"bin__tcl_execute","arguments":{"script":"expr {${serial} + 2}"}}`,
+  expected: (serial: number): string => String(serial + 2),
+};
