@@ -1,0 +1,57 @@
+// The examples in the README and the manual, run as a reader would run them.
+import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { test } from 'node:test';
+import { promisify } from 'node:util';
+import { flagOf, SETTING_NAMES } from '../../src/cli/options.ts';
+import { needsProgram } from '../support/needs.ts';
+import { cleanEnv, ROOT } from '../support/processes.ts';
+import { sharedServer } from '../support/tcl.ts';
+
+const server = sharedServer();
+const pages = ['README.md', ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`)];
+const read = (page) => readFileSync(join(ROOT, page), 'utf8');
+const blocks = (text, language) =>
+  [...text.matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\``, 'gms'))].map(([, body]) => body);
+
+/** A command starts with `$ ` and goes on in indented lines. Its output follows, and may end in `…`. */
+async function runConsole(block, env) {
+  for (const [, command, shown] of block.matchAll(/^\$ (.*\n(?: {4}.*\n)*)((?:[^$].*\n)*)/gm)) {
+    const script = command.replaceAll('localhost:8080', `localhost:${server.port}`);
+    const { stdout } = await promisify(execFile)('sh', ['-c', script], { env, cwd: env.HOME });
+    const [start, rest] = shown.trimEnd().split('…');
+    assert.equal(rest === undefined ? stdout.trimEnd() : stdout.slice(0, start.length), start, command);
+  }
+}
+
+for (const page of pages) {
+  const text = read(page);
+  if (blocks(text, 'console').length > 0) {
+    test(`${page}: commands print what is shown`, needsProgram('curl'), async () => {
+      const env = cleanEnv();
+      for (const block of blocks(text, 'console')) await runConsole(block, env);
+    });
+  }
+  if (blocks(text, 'tcl').length > 0) {
+    test(`${page}: scripts give what is shown`, async () => {
+      for (const script of blocks(text, 'tcl')) {
+        const shown = [...script.matchAll(/^# => (.*)$/gm)].map(([, line]) => line).join('\n');
+        assert.deepEqual(await server.run(script), { text: shown, isError: false }, script);
+      }
+    });
+  }
+}
+
+test('every link leads to a page', () => {
+  for (const page of pages) {
+    for (const [, target] of read(page).matchAll(/\]\(([\w./-]+\.md)[#)]/g)) {
+      assert.ok(existsSync(join(ROOT, dirname(page), target)), `${page} links to ${target}`);
+    }
+  }
+});
+
+test('every setting is documented', () => {
+  for (const name of SETTING_NAMES) assert.ok(read('docs/settings.md').includes(`\`--${flagOf(name)}\``), name);
+});
