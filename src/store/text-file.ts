@@ -1,0 +1,32 @@
+import { closeSync, constants, fstatSync, openSync, readFileSync } from 'node:fs';
+
+const MAX_JSON_BYTES = 32 * 2 ** 20;
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
+/** Reads a plain file in UTF-8, without its byte-order mark. It never waits on a pipe. */
+export function readTextFile(path: string, maxBytes: number): string {
+  const descriptor = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+  try {
+    const found = fstatSync(descriptor);
+    if (!found.isFile()) throw new Error('it is not a plain file');
+    if (found.size > maxBytes) throw new Error(`it is larger than ${maxBytes / 2 ** 20} MB`);
+    return utf8.decode(readFileSync(descriptor));
+  } catch (error) {
+    throw error instanceof TypeError ? new Error('it is not saved as UTF-8') : error;
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+export function readJsonFile(path: string): unknown {
+  const text = readTextFile(path, MAX_JSON_BYTES);
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    // The parser's message quotes the text, which may hold a secret.
+    const position = /position (\d+)/.exec((error as Error).message)?.[1];
+    throw new Error(
+      `it is not valid JSON${position ? ` (line ${text.slice(0, Number(position)).split('\n').length})` : ''}`,
+    );
+  }
+}
