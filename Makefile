@@ -3,7 +3,7 @@ NODE ?= node
 RUN_TS := $(NODE) --import tsx
 INSTALLED := node_modules/.installed
 SERVER := dist/pinion.cjs
-SOURCES := $(shell find src scripts -type f) package.json
+SOURCES := $(shell find src scripts docs/guide -type f) package.json
 TESTS ?= $(shell find test -name '*.test.ts' | sort)
 
 .PHONY: all check-deps run debug test test-tcl lint bench clean help

@@ -1,3 +1,4 @@
+import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { bundle } from './bundle.ts';
 import { buildTcl } from './tcl/build.ts';
@@ -7,6 +8,7 @@ const root: string = join(import.meta.dirname, '..');
 
 try {
   await buildTcl(join(root, 'dist/tcl'));
+  cpSync(join(root, 'docs/guide'), join(root, 'dist/guide'), { recursive: true });
   buildValidators(join(root, 'build/validators.cjs'));
   await bundle(root, join(root, 'dist'));
 } catch (error) {

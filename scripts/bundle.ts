@@ -1,10 +1,12 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build, type Plugin, type PluginBuild } from 'esbuild';
+import { PRESETS } from '../src/cli/presets.ts';
 
 const ENTRIES: Record<string, string> = {
   pinion: 'src/cli/main.ts',
-  'tcl-worker': 'src/tcl/worker.ts',
+  'tcl-worker': 'src/tcl/wasm/worker.ts',
+  validators: 'build/validators.cjs',
   'schema-compiler': 'src/registry/schema-compiler.ts',
 };
 
@@ -46,6 +48,9 @@ export async function bundle(root: string, folder: string): Promise<void> {
     metafile: true,
     logLevel: 'warning',
   });
+  for (const name of Object.keys(PRESETS)) {
+    writeFileSync(join(folder, `${name}.cjs`), "#!/usr/bin/env node\nrequire('./pinion.cjs');\n", { mode: 0o755 });
+  }
   const packages = Object.keys(metafile.inputs).flatMap(
     (path) => /^node_modules\/((@[^/]+\/)?[^/]+)/.exec(path)?.[1] ?? [],
   );

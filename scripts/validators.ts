@@ -1,19 +1,28 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import standalone from 'ajv/dist/standalone/index.js';
+import { OPTIONS, SETTING_NAMES, type Settings } from '../src/cli/options.ts';
 import { AJV_OPTIONS } from '../src/registry/schema-compiler.ts';
-import type { TclLimits } from '../src/tcl/limits.ts';
-import { builtInTools } from '../src/tools.ts';
+import { Server } from '../src/server.ts';
+import { FILE_SCHEMA } from '../src/tcl/saved/format.ts';
 
-/** Compiles the built-in tools' schemas to plain code, so that a server need not load ajv for them. */
+/** Compiles the built-in schemas to plain code, keyed by their JSON, so that a server need not load ajv for them. */
 export function buildValidators(path: string): void {
+  const defaults = Object.fromEntries(SETTING_NAMES.map((name) => [name, OPTIONS[name].fallback])) as Settings;
+  const { registry, owner } = new Server({
+    ...defaults,
+    privileged: true,
+    shell: true,
+    dataDir: join(dirname(path), 'no-data'),
+  });
+  const schemas = [...registry.visibleTo(owner).map(({ inputSchema }) => inputSchema), FILE_SCHEMA];
+
   const ajv = new Ajv2020({ ...AJV_OPTIONS, code: { source: true } });
   const exported: Record<string, string> = {};
-  // No schema depends on a setting, and no handler runs here.
-  for (const { name, inputSchema } of builtInTools({} as TclLimits)) {
-    ajv.addSchema(inputSchema, name);
-    exported[JSON.stringify(inputSchema)] = name;
+  for (const [index, schema] of schemas.entries()) {
+    ajv.addSchema(schema, `schema${index}`);
+    exported[JSON.stringify(schema)] = `schema${index}`;
   }
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, standalone(ajv, exported));

@@ -7,3 +7,8 @@ export const VERSION: string = manifest.version;
 export function builtFile(name: string): string {
   return join(import.meta.dirname, '../dist', name);
 }
+
+/** A module as Node finds it at run time, which the bundler leaves alone. */
+export function loadModuleFile<Exports>(specifier: string): Exports {
+  return process.getBuiltinModule('node:module').createRequire(import.meta.filename)(specifier);
+}

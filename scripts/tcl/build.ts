@@ -1,10 +1,12 @@
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Library } from '../../src/tcl/library.ts';
+import { Library } from '../../src/tcl/wasm/library.ts';
 import { makeImages } from './images.ts';
 import { packLibrary } from './library.ts';
 import { tclModule } from './module.ts';
 import { tclSource } from './source.ts';
+
+const SCRIPTS: string = join(import.meta.dirname, '../../src/tcl/scripts');
 
 /** The licences of what the module holds. libtommath is in the public domain. */
 const LICENCES: Record<string, string> = {
@@ -12,7 +14,7 @@ const LICENCES: Record<string, string> = {
   'LICENSE.zlib': 'compat/zlib/README',
 };
 
-/** Fills a folder with everything that the sandbox loads. */
+/** Fills a folder with everything that the Tcl runtimes load. */
 export async function buildTcl(folder: string): Promise<void> {
   const source = await tclSource();
   const module = readFileSync(await tclModule(source));
@@ -22,7 +24,9 @@ export async function buildTcl(folder: string): Promise<void> {
   mkdirSync(folder, { recursive: true });
   write('tcl.wasm', module);
   write('library.json', JSON.stringify([...entries]));
-  const images = makeImages(new WebAssembly.Module(module), new Library(entries));
+  cpSync(SCRIPTS, folder, { recursive: true });
+  const prelude = readFileSync(join(SCRIPTS, 'prelude.tcl'), 'utf8');
+  const images = makeImages(new WebAssembly.Module(module), new Library(entries), prelude);
   for (const [name, image] of Object.entries(images)) write(`${name}.image`, image);
   for (const [name, path] of Object.entries(LICENCES)) write(name, readFileSync(join(source, path)));
 }

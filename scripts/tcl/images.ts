@@ -1,5 +1,6 @@
-import { type Image, Interpreter, type Watcher } from '../../src/tcl/interpreter.ts';
-import type { Library } from '../../src/tcl/library.ts';
+import type { Answer, Image } from '../../src/tcl/job.ts';
+import { Interpreter, type Watcher } from '../../src/tcl/wasm/interpreter.ts';
+import type { Library } from '../../src/tcl/wasm/library.ts';
 
 /** Loads `clock`, and uses it once so that its procedures are compiled. */
 const WARM_CLOCK = `
@@ -14,12 +15,13 @@ const unlimited: Watcher = {
   maxMemoryBytes: Infinity,
   maxTextBytes: Infinity,
   check: (): void => {},
+  ask: (): Answer => ({ failed: true, text: 'There is no host to ask during the build.' }),
   sleep: (): void => {},
   print: (_toStderr: boolean, bytes: Buffer): void => void process.stderr.write(Buffer.from(bytes)),
 };
 
 /** Starts Tcl once, here, so that no server ever has to. */
-export function makeImages(module: WebAssembly.Module, library: Library): Record<string, Image> {
+export function makeImages(module: WebAssembly.Module, library: Library, prelude: string): Record<string, Image> {
   const interpreter = new Interpreter(module, library);
   const imageAfter = (script: string): Image => {
     const evaluation = interpreter.evaluate(`${script}\n${TIDY}`, unlimited);
@@ -28,7 +30,7 @@ export function makeImages(module: WebAssembly.Module, library: Library): Record
   };
   interpreter.boot(unlimited);
   return {
-    plain: imageAfter('set tcl_interactive 0; set argv0 tcl; set argv {}; set argc 0'),
+    plain: imageAfter(prelude),
     clock: imageAfter(WARM_CLOCK),
   };
 }

@@ -1,23 +1,64 @@
 import { type ParseArgsConfig, parseArgs } from 'node:util';
+import { didYouMean } from '../registry/names.ts';
 import { UserError } from '../user-error.ts';
+import type { Command, CommandFlag } from './command.ts';
+import { COMMANDS } from './commands.ts';
 import { flagOf, OPTIONS, SETTING_NAMES } from './options.ts';
 import type { Flags } from './settings.ts';
 
+const COMMON_FLAGS: Record<string, Omit<CommandFlag, 'help'>> = {
+  help: { short: 'h' },
+  version: { short: 'V' },
+  config: { value: 'FILE' },
+  ...Object.fromEntries(SETTING_NAMES.map((name) => [flagOf(name), OPTIONS[name]])),
+};
+
 export function parseArguments(args: string[]): { flags: Flags; words: string[] } {
-  const options: ParseArgsConfig['options'] = {
-    help: { type: 'boolean', short: 'h' },
-    version: { type: 'boolean', short: 'V' },
-    config: { type: 'string' },
-  };
-  for (const name of SETTING_NAMES) {
-    const { value } = OPTIONS[name];
-    options[flagOf(name)] =
-      value === undefined ? { type: 'boolean' } : { type: 'string', multiple: value.endsWith('…') };
+  const options: ParseArgsConfig['options'] = {};
+  for (const flags of [COMMON_FLAGS, ...Object.values(COMMANDS).map((command) => command.flags ?? {})]) {
+    for (const [name, { value, short }] of Object.entries(flags)) {
+      const kind =
+        value === undefined ? { type: 'boolean' as const } : { type: 'string' as const, multiple: value.endsWith('…') };
+      options[name] = short ? { ...kind, short } : kind;
+    }
   }
   try {
     const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
     return { flags: values, words: positionals };
   } catch (error) {
-    throw new UserError(`${(error as Error).message.split(/\.\s/)[0]}. See pinion --help.`);
+    const [problem = ''] = (error as Error).message.split(/\.\s/);
+    const unknown = /^Unknown option '(--.*)'/.exec(problem)?.[1];
+    const hint = unknown
+      ? didYouMean(
+          unknown,
+          Object.keys(options).map((name) => `--${name}`),
+        )
+      : '';
+    throw new UserError(`${problem}.${hint} See pinion --help.`);
   }
+}
+
+/** A command's name is one word, or two. */
+export function findCommand(words: string[]): { name: string; command: Command; rest: string[] } {
+  for (const length of [2, 1]) {
+    const name = words.slice(0, length).join(' ') || 'server';
+    if (Object.hasOwn(COMMANDS, name)) return { name, command: COMMANDS[name] as Command, rest: words.slice(length) };
+  }
+  const group = Object.keys(COMMANDS).filter((name) => name.startsWith(`${words[0]} `));
+  const hint =
+    group.length > 0 ? ` There are: ${group.join(', ')}.` : didYouMean(words[0] as string, Object.keys(COMMANDS));
+  throw new UserError(
+    `Unknown command "${words.slice(0, group.length > 0 ? 2 : 1).join(' ')}".${hint} See pinion --help.`,
+  );
+}
+
+export function checkUsage(name: string, command: Command, words: string[], flags: Flags): void {
+  const misused = (problem: string): UserError => new UserError(`${name} ${problem}. See pinion ${name} --help.`);
+  const expected = command.words.split(' ').filter((word) => word !== '' && word !== '--');
+  const missing = expected.filter((word) => !word.startsWith('['))[words.length];
+  const foreign = Object.keys(flags).find((flag) => !(flag in COMMON_FLAGS || flag in (command.flags ?? {})));
+  if (missing) throw misused(`needs ${missing}`);
+  if (words.length > expected.length && !command.words.includes('…'))
+    throw misused(`does not take "${words[expected.length]}"`);
+  if (foreign) throw misused(`does not take --${foreign}`);
 }

@@ -1,29 +1,55 @@
+import type { Command } from './command.ts';
+import { COMMANDS } from './commands.ts';
 import { flagOf, OPTIONS, SETTING_NAMES } from './options.ts';
+import { table } from './table.ts';
 
-function table(rows: [string, string][]): string {
-  const width = Math.max(...rows.map(([left]) => left.length));
-  return rows.map(([left, right]) => `  ${left.padEnd(width)}  ${right}`).join('\n');
+const INDENT = '  ';
+
+export function commandHelp(program: string, name: string, { words, summary, details, flags = {} }: Command): string {
+  const rows = Object.entries(flags).map(([flag, { short, value = '', help }]) => [
+    `${short ? `-${short}, ` : ''}--${flag} ${value}`,
+    help,
+  ]);
+  return [
+    `Usage: ${[program, name, '[OPTIONS]', words].join(' ').trimEnd()}`,
+    `${summary}.`,
+    details,
+    rows.length > 0 ? `Options:\n${table(rows, INDENT)}` : undefined,
+    rows.length > 0 ? `${program} --help lists the settings, which every command takes.` : settingsHelp(),
+  ]
+    .filter(Boolean)
+    .join('\n\n');
 }
 
-export function help(): string {
-  const options = SETTING_NAMES.map((name): [string, string] => {
-    const { value, help, fallback } = OPTIONS[name];
-    const shown = typeof fallback === 'number' || typeof fallback === 'string' ? ` (${fallback})` : '';
-    return [`--${flagOf(name)} ${value ?? ''}`, help + shown];
+function settingsHelp(): string {
+  const rows = SETTING_NAMES.map((name) => {
+    const { value = '', help, fallback } = OPTIONS[name];
+    const shown =
+      typeof fallback === 'number' || (typeof fallback === 'string' && fallback !== '') ? ` (${fallback})` : '';
+    return [`--${flagOf(name)} ${value}`, help + shown];
   });
-  return `Usage: pinion [COMMAND] [OPTIONS]
+  const others = [
+    ['--config FILE', 'Settings as JSON (~/.config/pinion/config.json)'],
+    ['-h, --help', 'Show this help, or that of a command'],
+    ['-V, --version', 'Show the version'],
+  ];
+  return `Settings:
+${table([...rows, ...others], INDENT)}
 
-An MCP server that runs Tcl in a sandbox.
+Each setting is also a variable (--http-engine is PINION_HTTP_ENGINE) and a key in the config file.
+PINION_TOKEN sets a bearer token with every right that is on.`;
+}
+
+export function help(program: string): string {
+  return `Usage: ${program} [COMMAND] [OPTIONS]
+
+An MCP server that runs Tcl in a sandbox, and keeps tools written in it.
 
 Commands:
-${table([
-  ['server', 'Speak MCP on stdin and stdout (the default)'],
-  ['serve', 'Speak MCP over HTTP, at / and /mcp'],
-])}
+${table(
+  Object.entries(COMMANDS).map(([name, { words, summary }]) => [`${name} ${words}`, summary]),
+  INDENT,
+)}
 
-Options:
-${table([...options, ['--config FILE', 'Settings as JSON (~/.config/pinion/config.json)'], ['-h, --help', 'Show this help'], ['-V, --version', 'Show the version']])}
-
-Each option is also a variable (--http-engine is PINION_HTTP_ENGINE) and a key in the config file.
-PINION_TOKEN sets a bearer token with every right that is on.`;
+${settingsHelp()}`;
 }

@@ -1,33 +1,36 @@
 #!/usr/bin/env node
-import { writeSync } from 'node:fs';
+import { realpathSync } from 'node:fs';
+import { basename } from 'node:path';
 import { VERSION } from '../product.ts';
-import { Server } from '../server.ts';
 import { UserError } from '../user-error.ts';
-import { parseArguments } from './arguments.ts';
-import { help } from './help.ts';
-import { loadSettings, ownerToken } from './settings.ts';
+import { checkUsage, findCommand, parseArguments } from './arguments.ts';
+import { print } from './command.ts';
+import { PINION, PRESETS } from './presets.ts';
+import { loadSettings } from './settings.ts';
 
-async function main(): Promise<void> {
-  const { flags, words } = parseArguments(process.argv.slice(2));
-  const [command = 'server', ...extra] = words;
-  if (flags.help || command === 'help') return console.log(help());
-  if (flags.version) return console.log(`pinion ${VERSION}`);
-  if (command !== 'server' && command !== 'serve')
-    throw new UserError(`Unknown command "${command}". See pinion --help.`);
-  if (extra.length > 0) throw new UserError(`${command} takes no argument, but got "${extra[0]}". See pinion --help.`);
-
-  const server = new Server(await loadSettings(flags, process.env));
-  if (command === 'serve') {
-    const { url, engine } = await server.serveHttp(ownerToken(process.env));
-    // Not console.error, which takes a tenth of the start-up time to build its stream.
-    writeSync(2, `pinion ${VERSION} listening on ${url} (${engine})\n`);
-  } else {
-    await server.serveStdio();
-    process.exit();
-  }
+async function showHelp(program: string, words: string[]): Promise<void> {
+  const { commandHelp, help } = await import('./help.ts');
+  const found = words.length > 0 ? findCommand(words) : undefined;
+  await print(found ? commandHelp(program, found.name, found.command) : help(program));
 }
 
-main().catch((error: unknown) => {
+async function main(): Promise<number> {
+  // Each preset is a file of its own name, which only loads this one.
+  const startedAs = basename(realpathSync(process.argv[1] as string), '.cjs');
+  const preset = PRESETS[startedAs] ?? PINION;
+  const program = preset === PINION ? 'pinion' : startedAs;
+  const { flags, words } = parseArguments(process.argv.slice(2));
+  if (words[0] === 'help' || flags.help) await showHelp(program, words.slice(words[0] === 'help' ? 1 : 0));
+  else if (flags.version) await print(preset === PINION ? `pinion ${VERSION}` : `${program} (pinion ${VERSION})`);
+  else {
+    const { name, command, rest } = findCommand(words);
+    checkUsage(name, command, rest, flags);
+    return command.run({ preset, flags, words: rest, settings: await loadSettings(flags, process.env, preset) });
+  }
+  return 0;
+}
+
+main().then(process.exit, (error: unknown) => {
   console.error('pinion:', error instanceof UserError ? error.message : error);
   process.exit(1);
 });

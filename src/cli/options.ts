@@ -1,6 +1,19 @@
+import { LISTINGS } from '../registry/tool.ts';
 import { MAX_TIMEOUT_MS } from '../tcl/limits.ts';
 import { ENGINE_CHOICES } from '../transport/http/listen.ts';
-import { address, allowedHost, allowedOrigin, integer, listOf, oneOf, onOrOff, type Reader, rights } from './values.ts';
+import {
+  address,
+  allowedHost,
+  allowedOrigin,
+  folder,
+  integer,
+  listOf,
+  oneOf,
+  onOrOff,
+  type Reader,
+  rights,
+  runtime,
+} from './values.ts';
 
 export interface Option<Value> {
   /** How help shows the value. A switch has none, and one that ends in `…` is a list. */
@@ -38,12 +51,19 @@ export const OPTIONS = {
   ),
   privileged: option(undefined, onOrOff, false, 'Switch the admin right on'),
   shell: option(undefined, onOrOff, false, 'Switch the shell right on'),
+  dataDir: option('FOLDER', folder, '', 'Where tools are saved (~/.local/share/pinion)'),
+  runtime: option('wasm|tcl', runtime, 'wasm', "The sandbox, or the system's tclsh"),
+  listTools: option('minimal|default|all', oneOf(LISTINGS), 'default', 'What tools/list shows'),
   maxMessageMb: option('N', integer(1, 256), 16, 'Largest request'),
   tclTimeoutMs: option('N', integer(1, MAX_TIMEOUT_MS), 30_000, 'Time limit of a script that names none'),
   tclMemoryMb: option('N', integer(4, 1024), 128, 'Memory limit of a script'),
   tclOutputKb: option('N', integer(1, 65_536), 4096, 'Limit on what a script prints and returns'),
   tclWorkers: option('N', integer(1, 256), 8, 'Long scripts that run at once'),
   tclQueue: option('N', integer(0, 100_000), 256, 'Long scripts that may wait for a worker'),
+  tclCalls: option('N', integer(0, 10_000_000), 10_000, 'Tool calls by a script and all that it calls'),
+  tclSessions: option('N', integer(1, 10_000), 64, 'Named Tcl sessions for each credential'),
+  tclSessionIdleS: option('N', integer(1, 2_000_000), 1800, 'Seconds after which an unused Tcl session ends'),
+  tclSessionsMb: option('N', integer(1, 65_536), 512, 'What all Tcl sessions may hold together'),
 } satisfies Record<string, Option<unknown>>;
 
 export type SettingName = keyof typeof OPTIONS;

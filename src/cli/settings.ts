@@ -1,7 +1,10 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { findTclsh, NO_TCLSH } from '../tcl/native/locate.ts';
 import { UserError } from '../user-error.ts';
+import { userFolder } from './folders.ts';
 import { flagOf, OPTIONS, SETTING_NAMES, type SettingName, type Settings, variableOf } from './options.ts';
+import { PINION, type Preset } from './presets.ts';
 import { Expected } from './values.ts';
 
 /** A setting's text, and where it came from. */
@@ -14,7 +17,7 @@ export type Flags = Record<string, string | boolean | (string | boolean)[] | und
 
 async function fromFile(flags: Flags, env: NodeJS.ProcessEnv): Promise<Map<SettingName, Given> | undefined> {
   const named = (flags.config as string | undefined) || env.PINION_CONFIG;
-  const path = named || join(env.XDG_CONFIG_HOME || join(env.HOME ?? '/', '.config'), 'pinion/config.json');
+  const path = named || join(userFolder('config', env), 'pinion/config.json');
   if (!named && !existsSync(path)) return undefined;
   let bytes: Buffer;
   try {
@@ -27,11 +30,16 @@ async function fromFile(flags: Flags, env: NodeJS.ProcessEnv): Promise<Map<Setti
   return (await import('./config-file.ts')).parseConfig(bytes, path);
 }
 
-function fromCommandLine(name: SettingName, flags: Flags, env: NodeJS.ProcessEnv): Given | undefined {
-  const flag = flags[flagOf(name)];
-  if (flag !== undefined) return { text: String(flag), source: `--${flagOf(name)}` };
-  const variable = env[variableOf(name)];
-  return variable?.trim() ? { text: variable, source: variableOf(name) } : undefined;
+function from(text: Flags[string], source: string): Given | undefined {
+  return text === undefined ? undefined : { text: String(text), source };
+}
+
+/** tcl-mcp-server warned of a runtime that it lacked, and went on. */
+function oldRuntime(env: NodeJS.ProcessEnv): string | undefined {
+  const name = env.TCL_MCP_RUNTIME?.trim().toLowerCase();
+  if (!name || name === 'molt' || name === 'wasm' || (name === 'tcl' && findTclsh())) return name || undefined;
+  console.error(`pinion: TCL_MCP_RUNTIME is ignored. ${name === 'tcl' ? NO_TCLSH : 'It must be molt or tcl.'}`);
+  return undefined;
 }
 
 function read(name: SettingName, given: Given | undefined): unknown {
@@ -45,10 +53,17 @@ function read(name: SettingName, given: Given | undefined): unknown {
 }
 
 /** A flag beats a variable, which beats the config file. */
-export async function loadSettings(flags: Flags, env: NodeJS.ProcessEnv): Promise<Settings> {
+export async function loadSettings(flags: Flags, env: NodeJS.ProcessEnv, preset: Preset = PINION): Promise<Settings> {
   const file = await fromFile(flags, env);
-  const entries = SETTING_NAMES.map((name) => [name, read(name, fromCommandLine(name, flags, env) ?? file?.get(name))]);
-  return Object.fromEntries(entries) as Settings;
+  const find = (name: SettingName): Given | undefined =>
+    from(flags[flagOf(name)] ?? preset.implied[name], `--${flagOf(name)}`) ??
+    from(env[variableOf(name)]?.trim() || undefined, variableOf(name)) ??
+    from(name === 'runtime' && preset.replaces === 'tcl-mcp-server' ? oldRuntime(env) : undefined, 'TCL_MCP_RUNTIME') ??
+    file?.get(name) ??
+    from(preset.defaults[name], 'The default');
+  const settings = Object.fromEntries(SETTING_NAMES.map((name) => [name, read(name, find(name))])) as Settings;
+  settings.dataDir ||= join(userFolder('data', env), 'pinion');
+  return settings;
 }
 
 /** Only ever a variable: a flag would show in `ps`. */

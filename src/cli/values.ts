@@ -1,7 +1,9 @@
 // Readers for a setting's value. Each takes text, and throws what it expected.
 
+import { resolve } from 'node:path';
 import { RIGHTS, type Right } from '../access/rights.ts';
 import { hostName } from '../access/sites.ts';
+import { homeFolder } from './folders.ts';
 
 export class Expected extends Error {}
 
@@ -61,4 +63,14 @@ export function allowedOrigin(text: string): string {
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (!url?.host || url.host.includes('*')) throw new Expected('an origin such as https://app.example.com, or *');
   return `${url.protocol}//${url.host}`.toLowerCase();
+}
+
+export function runtime(text: string): 'wasm' | 'tcl' {
+  return oneOf(['wasm', 'tcl'])(text.replace(/^molt$/i, 'wasm'));
+}
+
+/** No shell expands the `~` in a config file or a host's arguments. */
+export function folder(text: string): string {
+  if (text === '') throw new Expected('a path');
+  return resolve(text.replace(/^~(?=\/|$)/, () => homeFolder(process.env)));
 }

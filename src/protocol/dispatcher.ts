@@ -17,7 +17,7 @@ import {
   readMessage,
   resultJson,
 } from './jsonrpc.ts';
-import { Methods, type ServerInfo } from './methods.ts';
+import { type Manner, Methods } from './methods.ts';
 import { allowsBatches, MODERN } from './revisions.ts';
 import { Subscriptions } from './subscriptions.ts';
 import { ToolList } from './tool-list.ts';
@@ -43,12 +43,12 @@ export class Dispatcher {
   readonly #subscriptions: Subscriptions;
   readonly #methods: Methods;
 
-  constructor(registry: Registry, serverInfo: ServerInfo) {
+  constructor(registry: Registry, manner: Manner) {
     this.#registry = registry;
     // The list must hear of a change before any caller does.
     const toolList = new ToolList(registry);
     this.#subscriptions = new Subscriptions(registry);
-    this.#methods = new Methods(registry, toolList, this.#subscriptions, serverInfo);
+    this.#methods = new Methods(registry, toolList, this.#subscriptions, manner);
   }
 
   /** Calls `exchange.reply` exactly once, now or later. The bytes are not kept. */

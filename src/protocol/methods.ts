@@ -3,14 +3,16 @@ import type { JsonObject } from '../registry/tool.ts';
 import type { Call } from './call.ts';
 import { checkLogLevel } from './era.ts';
 import { CODE, quoted, RpcError } from './jsonrpc.ts';
-import { META, MODERN, negotiate, REVISIONS } from './revisions.ts';
+import { ASSUMED, META, MODERN, negotiate, REVISIONS } from './revisions.ts';
 import type { Subscriptions } from './subscriptions.ts';
 import { callTool } from './tool-call.ts';
 import type { ToolList } from './tool-list.ts';
 
-export interface ServerInfo {
-  name: string;
-  version: string;
+/** How the server presents itself. */
+export interface Manner {
+  serverInfo: { name: string; version: string };
+  /** For callers of the oldest revisions, a failed call is error -32603, as it was in tcl-mcp-server. */
+  failuresAreErrors?: boolean;
 }
 
 /** A result, as JSON. */
@@ -36,15 +38,22 @@ export class Methods {
   readonly #registry: Registry;
   readonly #subscriptions: Subscriptions;
   readonly #toolList: ToolList;
-  readonly #serverInfo: ServerInfo;
+  readonly #serverInfo: Manner['serverInfo'];
+  readonly #failuresAreErrors: boolean;
   /** How every modern result ends. */
   readonly #modernEnd: string;
 
-  constructor(registry: Registry, toolList: ToolList, subscriptions: Subscriptions, serverInfo: ServerInfo) {
+  constructor(
+    registry: Registry,
+    toolList: ToolList,
+    subscriptions: Subscriptions,
+    { serverInfo, failuresAreErrors = false }: Manner,
+  ) {
     this.#registry = registry;
     this.#toolList = toolList;
     this.#subscriptions = subscriptions;
     this.#serverInfo = serverInfo;
+    this.#failuresAreErrors = failuresAreErrors;
     this.#modernEnd = `,${this.#modernResult({}).slice(1)}`;
   }
 
@@ -52,7 +61,7 @@ export class Methods {
     const modern = call.revision === MODERN;
     if (method === 'tools/call') {
       const end = modern ? this.#modernEnd : '}';
-      const fields = callTool(this.#registry, params, call);
+      const fields = callTool(this.#registry, params, call, this.#failuresAreErrors && call.revision <= ASSUMED);
       return typeof fields === 'string' ? `{${fields}${end}` : fields.then((later) => `{${later}${end}`);
     }
     if (method === 'tools/list') {

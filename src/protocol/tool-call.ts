@@ -1,8 +1,8 @@
 import { Refusal, type Registry } from '../registry/registry.ts';
-import { errorResult, isObject, type JsonObject, type ToolResult } from '../registry/tool.ts';
+import { errorResult, isObject, type JsonObject, type ToolResult, textOf } from '../registry/tool.ts';
 import type { Call } from './call.ts';
 import { checkMirrors } from './headers.ts';
-import { invalidParams } from './jsonrpc.ts';
+import { CODE, invalidParams, RpcError } from './jsonrpc.ts';
 import { reportsInvalidArgumentsAsResults } from './revisions.ts';
 
 /** The result as JSON without the braces. */
@@ -15,7 +15,17 @@ function fields(result: ToolResult): string {
   return JSON.stringify(result).slice(1, -1);
 }
 
-export function callTool(registry: Registry, params: JsonObject, call: Call): string | Promise<string> {
+function fieldsOrError(result: ToolResult): string {
+  if (result.isError) throw new RpcError(CODE.internal, 200, textOf(result));
+  return fields(result);
+}
+
+export function callTool(
+  registry: Registry,
+  params: JsonObject,
+  call: Call,
+  failuresAreErrors: boolean,
+): string | Promise<string> {
   const { name } = params;
   const args = params.arguments ?? {};
   if (typeof name !== 'string') throw invalidParams('tools/call needs params.name, a string.');
@@ -27,9 +37,11 @@ export function callTool(registry: Registry, params: JsonObject, call: Call): st
 
   try {
     const result = registry.call(name, args, call);
-    return result instanceof Promise ? result.then(fields) : fields(result);
+    const encode = failuresAreErrors ? fieldsOrError : fields;
+    return result instanceof Promise ? result.then(encode) : encode(result);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
+    if (failuresAreErrors && error.kind !== 'forbidden') throw new RpcError(CODE.internal, 200, error.message);
     if (error.kind === 'invalid' && reportsInvalidArgumentsAsResults(call.revision))
       return fields(errorResult(error.message));
     throw invalidParams(error.message, error.kind === 'forbidden' ? 403 : 200);

@@ -33,12 +33,13 @@ export class ToolList {
   /** A page's fields, as JSON without the braces. A cursor names a tool, so it holds across changes and restarts. */
   page(caller: Caller, revision: Revision, cursor: unknown): string {
     const after = cursor === undefined || cursor === null ? '' : this.#read(cursor);
+    this.#registry.catchUp();
     const pages = this.#pages.get(caller.rights) ?? new Map<string, string>();
     const key = revision + after;
     const known = pages.get(key);
     if (known !== undefined) return known;
 
-    const all = this.#registry.visibleTo(caller);
+    const all = this.#registry.listedFor(caller);
     const rest = all.filter(({ name }) => name > after);
     const tools = rest.slice(0, PAGE_SIZE);
     const nextCursor = rest.length > PAGE_SIZE ? CURSOR_PREFIX + tools.at(-1)?.name : undefined;

@@ -1,7 +1,16 @@
-import type { ErrorObject, ValidateFunction } from 'ajv';
 import { type Caller, type Right, SWITCHES } from '../access/rights.ts';
-import { type CallContext, errorResult, type JsonObject, type Tool, type ToolResult } from './tool.ts';
-import { explainInvalid, validatorFor } from './validation.ts';
+import { MAX_NAME_LENGTH, plainName } from './names.ts';
+import {
+  type CallContext,
+  type Check,
+  errorResult,
+  type JsonObject,
+  LISTINGS,
+  type Listing,
+  type Tool,
+  type ToolResult,
+} from './tool.ts';
+import { checkFor } from './validation.ts';
 
 /** Why a call never reached its tool. `off`: no credential would help. `forbidden`: a better one would. */
 export class Refusal extends Error {
@@ -13,12 +22,18 @@ export class Refusal extends Error {
   }
 }
 
-interface Entry {
-  tool: Tool;
-  validate: ValidateFunction | undefined;
+/** Has tools that are not read until someone looks for them. */
+export interface ToolSource {
+  /** Brings the registry up to date. It is cheap when nothing has changed. */
+  catchUp(): void;
+  /** Why a tool that should be there is not. */
+  whyMissing(name: string): string | undefined;
 }
 
-const MAX_NAME_LENGTH = 128;
+interface Entry {
+  tool: Tool;
+  check: Check | undefined;
+}
 
 function failure(error: unknown): ToolResult {
   return errorResult(`Error: ${error instanceof Error ? error.message : String(error)}`);
@@ -27,19 +42,32 @@ function failure(error: unknown): ToolResult {
 /** All the tools, and the one way to call any of them. */
 export class Registry {
   readonly #on: ReadonlySet<Right>;
+  readonly #listings: readonly string[];
   readonly #entries: Map<string, Entry> = new Map();
+  readonly #sources: ToolSource[] = [];
   readonly #listeners: ((changed: Tool[]) => void)[] = [];
+  #sorted: Tool[] | undefined;
 
-  constructor(on: ReadonlySet<Right>, tools: Tool[]) {
+  constructor(on: ReadonlySet<Right>, listing: Listing) {
     this.#on = on;
-    this.update(tools);
+    this.#listings = LISTINGS.slice(0, LISTINGS.indexOf(listing) + 1);
+  }
+
+  addSource(source: ToolSource): void {
+    this.#sources.push(source);
+  }
+
+  /** Adds tools that nobody can have missed, so nobody is told. */
+  load(tools: Tool[]): void {
+    for (const tool of tools) this.#entries.set(tool.name, { tool, check: tool.check });
+    this.#sorted = undefined;
   }
 
   /** Adds or replaces some tools and removes others, as one change. */
   update(added: Tool[], removed: string[] = []): void {
-    const changed = [...added, ...removed.flatMap((name) => this.find(name) ?? [])];
+    const changed = [...added, ...removed.flatMap((name) => this.#entries.get(name)?.tool ?? [])];
     for (const name of removed) this.#entries.delete(name);
-    for (const tool of added) this.#entries.set(tool.name, { tool, validate: undefined });
+    this.load(added);
     if (changed.length > 0) for (const listener of this.#listeners) listener(changed);
   }
 
@@ -47,34 +75,40 @@ export class Registry {
     this.#listeners.push(listener);
   }
 
+  catchUp(): void {
+    for (const source of this.#sources) source.catchUp();
+  }
+
   find(name: string): Tool | undefined {
-    return this.#entries.get(name)?.tool;
+    return this.#entry(name)?.tool;
   }
 
   /** The tools that a caller may call, by name. */
   visibleTo(caller: Caller): Tool[] {
-    return Array.from(this.#entries.values(), ({ tool }) => tool)
-      .filter((tool) => caller.rights.has(tool.right))
+    this.catchUp();
+    this.#sorted ??= Array.from(this.#entries.values(), ({ tool }) => tool)
+      .filter(({ listed }) => listed !== 'alias')
       .sort((one, other) => (one.name < other.name ? -1 : 1));
+    return this.#sorted.filter((tool) => caller.rights.has(tool.right));
+  }
+
+  /** Those of them that `tools/list` shows. */
+  listedFor(caller: Caller): Tool[] {
+    return this.visibleTo(caller).filter(({ listed = 'default' }) => this.#listings.includes(listed));
+  }
+
+  /** The tool, if the caller may call it. Otherwise throws a `Refusal`. */
+  reach(name: string, caller: Caller): Tool {
+    return this.#admit(name, caller).tool;
   }
 
   /** Throws a `Refusal` at once, or not at all: whatever goes wrong in the tool becomes an error result. */
   call(name: string, args: JsonObject, context: CallContext): ToolResult | Promise<ToolResult> {
-    const entry = this.#entries.get(name);
-    if (entry === undefined) {
-      throw new Refusal(
-        'unknown',
-        `Unknown tool: ${name.slice(0, MAX_NAME_LENGTH)}. tools/list names the tools there are.`,
-      );
-    }
+    const entry = this.#admit(name, context.caller);
     const { tool } = entry;
-    if (!context.caller.rights.has(tool.right)) throw this.#lacking(tool);
-
-    entry.validate ??= validatorFor(tool.inputSchema);
-    if (!entry.validate(args)) {
-      const error = entry.validate.errors?.at(-1) as ErrorObject;
-      throw new Refusal('invalid', `Invalid arguments for ${name}: ${explainInvalid(error)}.`);
-    }
+    entry.check ??= checkFor(tool.inputSchema);
+    const problem = entry.check(args);
+    if (problem !== undefined) throw new Refusal('invalid', `Invalid arguments for ${tool.name}: ${problem}.`);
 
     try {
       const result = tool.handler(args as never, context);
@@ -82,6 +116,25 @@ export class Registry {
     } catch (error) {
       return failure(error);
     }
+  }
+
+  #entry(name: string): Entry | undefined {
+    const entry = this.#entries.get(name);
+    if (entry !== undefined || name.length > 2 * MAX_NAME_LENGTH) return entry;
+    this.catchUp();
+    return this.#entries.get(name) ?? this.#entries.get(plainName(name));
+  }
+
+  #admit(name: string, caller: Caller): Entry {
+    const entry = this.#entry(name);
+    if (entry === undefined) throw this.#unknown(name.slice(0, MAX_NAME_LENGTH));
+    if (!caller.rights.has(entry.tool.right)) throw this.#lacking(entry.tool);
+    return entry;
+  }
+
+  #unknown(name: string): Refusal {
+    const reason = this.#sources.map((source) => source.whyMissing(plainName(name))).find(Boolean);
+    return new Refusal('unknown', `Unknown tool: ${name}. ${reason ?? 'bin__search_tools finds the tools there are.'}`);
   }
 
   #lacking({ name, right }: Tool): Refusal {

@@ -4,6 +4,11 @@ export const LOG_LEVELS = ['debug', 'info', 'notice', 'warning', 'error', 'criti
 
 export type LogLevel = (typeof LOG_LEVELS)[number];
 
+/** How much `tools/list` shows. Each holds the ones before it. */
+export const LISTINGS = ['minimal', 'default', 'all'] as const;
+
+export type Listing = (typeof LISTINGS)[number];
+
 export type JsonObject = Record<string, unknown>;
 
 export interface ToolResult {
@@ -11,15 +16,28 @@ export interface ToolResult {
   isError?: boolean;
 }
 
+/** What a call inherits from the script that made it. */
+export interface Nesting {
+  readonly depth: number;
+  /** On the clock of `performance.now()`. */
+  readonly deadline: number;
+  /** Shared by everything that one outside call sets off. */
+  readonly tally: { calls: number };
+}
+
 /** What a handler knows of the call that it serves. */
 export interface CallContext {
   readonly caller: Caller;
   /** Aborts when the call is cancelled. It is made on first use, so a quick handler leaves it alone. */
   readonly signal: AbortSignal;
+  readonly nesting?: Nesting;
   /** These two reach the caller only if it asked for them. */
   progress(done: number, message?: string): void;
   log(level: LogLevel, logger: string, data: unknown): void;
 }
+
+/** Where a tool that is not built in comes from. */
+export type Origin = { kind: 'tcl'; script: string } | { kind: 'mcp'; server: string; name: string };
 
 export interface Tool<Arguments = never> {
   readonly name: string;
@@ -33,9 +51,16 @@ export interface Tool<Arguments = never> {
     openWorldHint?: boolean;
   };
   readonly right: Right;
+  /** The shortest listing that shows it, if not `default`. An alias is in no listing and no catalog. */
+  readonly listed?: Listing | 'alias';
+  readonly origin?: Origin;
+  /** Says what is wrong with the arguments, for a tool whose schema is too plain to be worth compiling. */
+  readonly check?: Check;
   /** The arguments fit the schema. A handler that can answer at once returns no promise. */
   handler(args: Arguments, context: CallContext): ToolResult | Promise<ToolResult>;
 }
+
+export type Check = (args: JsonObject) => string | undefined;
 
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
@@ -45,6 +70,14 @@ export function textResult(text: string): ToolResult {
   return { content: [{ type: 'text', text }] };
 }
 
+export function jsonResult(value: unknown): ToolResult {
+  return textResult(JSON.stringify(value, undefined, 2));
+}
+
 export function errorResult(text: string): ToolResult {
   return { content: [{ type: 'text', text }], isError: true };
+}
+
+export function textOf({ content }: ToolResult): string {
+  return content.flatMap((block) => (block.type === 'text' ? [block.text] : [])).join('\n');
 }

@@ -1,22 +1,39 @@
 import type { ErrorObject, ValidateFunction } from 'ajv';
-import precompiled from '#validators';
-import { builtFile } from '../product.ts';
+import { builtFile, loadModuleFile } from '../product.ts';
+import { jsonTypeOf } from './schema.ts';
 import type * as SchemaCompiler from './schema-compiler.ts';
-import { isObject, type JsonObject } from './tool.ts';
+import { type Check, isObject, type JsonObject } from './tool.ts';
 
-export function validatorFor(schema: JsonObject): ValidateFunction {
-  const known = precompiled[JSON.stringify(schema)];
-  if (known) return known;
-  const load = process.getBuiltinModule('node:module').createRequire(import.meta.filename);
-  return (load(builtFile('schema-compiler.cjs')) as typeof SchemaCompiler).compileSchema(schema);
+const explainLast = (errors: ValidateFunction['errors']): string | undefined =>
+  errors ? explainInvalid(errors.at(-1) as ErrorObject) : undefined;
+
+const unusable = (error: unknown): string => `the tool's schema cannot be used: ${(error as Error).message}`;
+
+/** Throws if the schema is not one. */
+export function compileCheck(schema: JsonObject): Check {
+  const errorsIn = loadModuleFile<typeof SchemaCompiler>(builtFile('schema-compiler.cjs')).compileSchema(schema);
+  return (args: JsonObject): string | undefined => {
+    try {
+      return explainLast(errorsIn(args));
+    } catch (error) {
+      return unusable(error);
+    }
+  };
 }
 
-function typeOf(value: unknown): string {
-  return value === null ? 'null' : Array.isArray(value) ? 'array' : typeof value;
+/** The build has compiled the built-in schemas. */
+export function checkFor(schema: JsonObject): Check {
+  const known = loadModuleFile<Record<string, ValidateFunction>>(builtFile('validators.cjs'))[JSON.stringify(schema)];
+  if (known) return (args: JsonObject): string | undefined => (known(args) ? undefined : explainLast(known.errors));
+  try {
+    return compileCheck(schema);
+  } catch (error) {
+    return (): string => unusable(error);
+  }
 }
 
 /** Names the field and what was expected. It never quotes the value, which may be a secret. */
-export function explainInvalid({ instancePath, keyword, params, message, data, parentSchema }: ErrorObject): string {
+function explainInvalid({ instancePath, keyword, params, message, data, parentSchema }: ErrorObject): string {
   const path = instancePath
     .split('/')
     .slice(1)
@@ -31,7 +48,7 @@ export function explainInvalid({ instancePath, keyword, params, message, data, p
     case 'additionalProperties':
       return `${field(params.additionalProperty)} is not known; expected ${Object.keys(parentSchema?.properties ?? {}).join(', ') || 'no fields'}`;
     case 'type':
-      return `${field()} must be ${[params.type].flat().join(' or ')}, not ${typeOf(data)}`;
+      return `${field()} must be ${[params.type].flat().join(' or ')}, not ${jsonTypeOf(data)}`;
     case 'enum':
       return `${field()} must be one of ${JSON.stringify(params.allowedValues)}`;
     case 'const':

@@ -1,38 +1,48 @@
+import { field, objectOf } from '../registry/schema.ts';
 import type { CallContext, Tool, ToolResult } from '../registry/tool.ts';
-import { MAX_TIMEOUT_MS, type TclLimits } from './limits.ts';
-import { Sandbox } from './sandbox.ts';
+import { MAX_TIMEOUT_MS } from './limits.ts';
+import type { Runner } from './runner.ts';
+import { asSourced } from './source-text.ts';
 
 interface Arguments {
   script: string;
+  session?: string;
+  end_session?: boolean;
   timeout_ms?: number;
 }
 
-/** As tclsh reads a file: no byte-order mark, and any line end is a newline. */
-function asSourced(script: string): string {
-  return script.replace(/^\ufeff/, '').replace(/\r\n/g, '\n');
-}
+const MAX_SESSION_NAME_LENGTH = 128;
 
-export function executeTool(limits: TclLimits): Tool<Arguments> {
-  let sandbox: Sandbox | undefined;
+export function executeTool(runner: Runner, runtime: 'wasm' | 'tcl'): Tool<Arguments> {
+  const where =
+    runtime === 'wasm'
+      ? 'in a sandbox with no files, processes or network'
+      : 'in tclsh, with files, processes and network only for a caller with the admin right';
   return {
     name: 'bin__tcl_execute',
     title: 'Run Tcl',
     description:
-      'Runs a Tcl 8.6 script in a fresh sandbox with no files, processes or network. ' +
-      'Returns what it printed, then the value of its last command.',
-    inputSchema: {
-      type: 'object',
-      properties: {
-        script: { type: 'string', description: 'The Tcl script' },
-        timeout_ms: { type: 'integer', minimum: 1, maximum: MAX_TIMEOUT_MS, description: 'Time limit in milliseconds' },
+      `Runs a Tcl 8.6 script ${where}. Returns what it printed, then the value of its last command. ` +
+      'A script can call any tool with [mcp::call NAME {key value}] and read JSON with [json get $text KEY], ' +
+      'so it can chain many tools and return only the answer. The tool docs__molt_book is a short guide.',
+    inputSchema: objectOf(
+      {
+        script: field('string', 'The Tcl script'),
+        session: field('string', 'Keeps variables and procs for later calls with the same name', {
+          minLength: 1,
+          maxLength: MAX_SESSION_NAME_LENGTH,
+        }),
+        end_session: field('boolean', 'Ends the session after this script'),
+        timeout_ms: field('integer', 'Time limit in milliseconds', { minimum: 1, maximum: MAX_TIMEOUT_MS }),
       },
-      required: ['script'],
-    },
-    annotations: { readOnlyHint: true, openWorldHint: false },
+      ['script'],
+    ),
     right: 'basic',
-    handler({ script, timeout_ms }: Arguments, context: CallContext): ToolResult | Promise<ToolResult> {
-      sandbox ??= new Sandbox(limits);
-      return sandbox.run({ script: asSourced(script), timeoutMs: timeout_ms ?? limits.timeoutMs }, context);
-    },
+    listed: 'minimal',
+    handler: (
+      { script, session, end_session, timeout_ms }: Arguments,
+      context: CallContext,
+    ): ToolResult | Promise<ToolResult> =>
+      runner.run({ script: asSourced(script), session, endSession: end_session, timeoutMs: timeout_ms }, context),
   };
 }

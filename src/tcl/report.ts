@@ -31,6 +31,8 @@ function explain({ reason, detail }: Ending & { kind: 'stopped' }, job: Job, lim
       return 'The script was cancelled before it finished.';
     case 'crash':
       return `The Tcl interpreter crashed (${detail}). Other calls are not affected.`;
+    case 'unsaved':
+      return `The script ran, but its session was left as it was: all sessions together may hold ${limits.sessionBytes / 2 ** 20} MB. Keep less, end a session, or raise --tcl-sessions-mb.`;
     case 'busy':
       return `The server is busy: ${limits.workers} scripts are running and the queue of ${limits.queueLength} is full. Try again later, or raise --tcl-workers or --tcl-queue.`;
     case 'starved':
@@ -43,7 +45,7 @@ export function report(printed: string, ending: Ending, job: Job, limits: TclLim
   if (ending.kind === 'value') return textResult(after(printed, ending.value));
   if (ending.kind === 'error') {
     const { message, trace, line } = ending;
-    const frames = trace.startsWith(message) ? trace.slice(message.length) : `\n${trace}`;
+    const frames = trace === '' || trace.startsWith(message) ? trace.slice(message.length) : `\n${trace}`;
     return errorResult(after(printed, `Error at line ${line}: ${message}${head(frames, MAX_TRACE_LENGTH)}`));
   }
   const shown = ending.reason === 'output' ? head(printed, OVERFLOW_SAMPLE_LENGTH) : printed;

@@ -1,15 +1,19 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import precompiled from '#validators';
-import { explainInvalid, validatorFor } from '../../src/registry/validation.ts';
-import { builtInTools } from '../../src/tools.ts';
+import { loadSettings } from '../../src/cli/settings.ts';
+import { builtFile, loadModuleFile } from '../../src/product.ts';
+import { checkFor } from '../../src/registry/validation.ts';
+import { Server } from '../../src/server.ts';
+import { cleanEnv } from '../support/processes.ts';
 
-test("every built-in tool's schema is compiled by the build", () => {
-  for (const { name, inputSchema } of builtInTools({})) assert.ok(precompiled[JSON.stringify(inputSchema)], name);
+test("every built-in tool's schema is compiled by the build", async () => {
+  const { registry, owner } = new Server(await loadSettings({ privileged: true, shell: true }, cleanEnv()));
+  const compiled = loadModuleFile(builtFile('validators.cjs'));
+  for (const { name, inputSchema } of registry.visibleTo(owner)) assert.ok(compiled[JSON.stringify(inputSchema)], name);
 });
 
 test('an error names the field and what was expected', () => {
-  const validate = validatorFor({
+  const check = checkFor({
     type: 'object',
     properties: {
       size: { type: 'integer', minimum: 1 },
@@ -27,7 +31,13 @@ test('an error names the field and what was expected', () => {
     [{ edits: [{ old: '' }, {}] }, '"edits.1.old" is required (string)'],
     [{ sise: 1 }, '"sise" is not known; expected size, mode, a/b, edits'],
   ]) {
-    assert.equal(validate(args), false);
-    assert.equal(explainInvalid(validate.errors.at(-1)), expected);
+    assert.equal(check(args), expected);
   }
+});
+
+test('a schema that would take for ever is given up on, and one that is no schema says so', () => {
+  const check = checkFor({ type: 'object', properties: { text: { type: 'string', pattern: '^(a+)+$' } } });
+  assert.match(check({ text: `${'a'.repeat(60)}b` }), /took over 250 ms/);
+  assert.equal(check({ text: 'aaa' }), undefined);
+  assert.match(checkFor({ type: 'object', $ref: 'https://example.com/x' })({}), /schema cannot be used/);
 });

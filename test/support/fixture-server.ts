@@ -43,6 +43,7 @@ server.registry.update([
   tool('state', ({ key }) => textResult(states.get(key) ?? 'unknown')),
   tool('flood', async ({ key, megabytes, thenWaitMs = 0 }, context) => {
     for (let done = 1; done <= megabytes; done++) context.progress(done, 'x'.repeat(2 ** 20));
+    states.set(key, 'sent');
     context.signal.addEventListener('abort', () => states.set(key, 'cancelled'));
     await sleep(thenWaitMs);
     return ok();

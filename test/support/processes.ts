@@ -1,8 +1,8 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 export const ROOT = join(import.meta.dirname, '../..');
@@ -22,8 +22,16 @@ export const scratch = () => mkdtempSync(join(scratchRoot, 'folder-'));
 /** None of the developer's own settings or data. */
 export const cleanEnv = (env = {}) => ({ PATH: process.env.PATH, HOME: scratch(), ...env });
 
-export function start(args, env = {}) {
-  const child = spawn(process.execPath, args, { env: cleanEnv(env), cwd: ROOT });
+/** A folder with every command of the package, as npm would link them. */
+export function commandsFolder() {
+  const folder = scratch();
+  const { bin } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+  for (const [name, file] of Object.entries(bin)) symlinkSync(join(ROOT, file), join(folder, name));
+  return folder;
+}
+
+export function start(args, env = {}, cwd = ROOT) {
+  const child = spawn(process.execPath, args, { env: cleanEnv(env), cwd });
   const exited = once(child, 'close').finally(() => running.delete(child));
   running.add(child);
   const started = {
@@ -43,8 +51,8 @@ export function start(args, env = {}) {
   return started;
 }
 
-export function runPinion(args, { env = {}, input = '', cwd = ROOT } = {}) {
-  return spawnSync(process.execPath, [...PINION, ...args], {
+export function runPinion(args, { env = {}, input = '', cwd = ROOT, as = 'pinion' } = {}) {
+  return spawnSync(process.execPath, [join(ROOT, `dist/${as}.cjs`), ...args], {
     env: cleanEnv(env),
     input,
     cwd,
@@ -62,11 +70,42 @@ export async function eventually(check, what = String(check)) {
   throw new Error(`Never happened: ${what}`);
 }
 
-export async function serve({ engine = 'auto', args = [], env = {}, program = PINION } = {}) {
-  const server = start([...program, 'serve', '--port=0', `--http-engine=${engine}`, ...args], env);
+export async function serve({ engine = 'auto', args = [], env = {}, program = PINION, cwd = ROOT } = {}) {
+  const server = start([...program, 'serve', '--port=0', `--http-engine=${engine}`, ...args], env, cwd);
   const port = await eventually(() => {
     if (server.child.exitCode !== null) throw new Error(server.stderr);
     return /http:\/\/\S+:(\d+)/.exec(server.stderr)?.[1];
   });
   return Object.assign(server, { port: Number(port), url: `http://127.0.0.1:${port}/mcp` });
+}
+
+/** A zombie has ended, though in a container nobody may ever collect it. */
+export function isRunning(pid) {
+  try {
+    return !/\) [ZX] /.test(readFileSync(`/proc/${pid}/stat`, 'utf8'));
+  } catch {
+    return false;
+  }
+}
+
+export function descendantsOf(ancestor) {
+  const parents = readdirSync('/proc').flatMap((name) => {
+    try {
+      return [[Number(name), Number(/\) \S (\d+)/.exec(readFileSync(`/proc/${name}/stat`, 'utf8'))[1])]];
+    } catch {
+      return [];
+    }
+  });
+  const below = (pid) => parents.filter(([id, parent]) => id && parent === pid).flatMap(([id]) => [id, ...below(id)]);
+  return below(ancestor).filter(isRunning);
+}
+
+/** Makes files, and the folders above them, from `{ path: contents }`. */
+export function writeTree(files, root = scratch()) {
+  for (const [path, contents] of Object.entries(files)) {
+    mkdirSync(dirname(join(root, path)), { recursive: true });
+    const isRaw = typeof contents === 'string' || contents instanceof Uint8Array;
+    writeFileSync(join(root, path), isRaw ? contents : JSON.stringify(contents));
+  }
+  return root;
 }

@@ -160,14 +160,17 @@ describe('HTTP engines', { concurrency: true }, () => {
         assert.equal(stream.events.length, 21);
       });
 
-      test('a stream that is never read is dropped before it fills memory', async () => {
-        const flood = modern(toolCall('flood', { megabytes: 80 }, { progressToken: 1 }));
-        const stream = await open(server.url, { body: flood, headers: BOTH }).then(readEvents, () => ({
-          closed: true,
-          events: [],
-        }));
-        await eventually(() => stream.closed);
-        assert.ok(stream.events.length < 80);
+      test('a stream that is never read is dropped before it fills memory', async (t) => {
+        const connection = await raw(t);
+        connection.socket.pause();
+        const flood = modern(toolCall('flood', { key: 'unread', megabytes: 80 }, { progressToken: 1 }));
+        connection.socket.write(wholeRequest(flood, BOTH));
+        await eventually(
+          async () => textOf((await post(server.url, toolCall('state', { key: 'unread' }))).json) !== 'unknown',
+        );
+        connection.socket.resume();
+        await eventually(() => connection.socket.closed);
+        assert.ok(connection.received.length < 70 * MB);
       });
 
       test('a reader that stalls is dropped, which cancels its stateless call', async (t) => {

@@ -1,3 +1,4 @@
+import { loadModuleFile } from '../../product.ts';
 import { MAX_HEADER_BYTES } from './engine.ts';
 
 /** The part of uWebSockets.js that is used here, which every build that may load has. */
@@ -47,10 +48,9 @@ const BUILDS: string[] = [
 /** The first build of uWebSockets.js that loads on this Node and this libc. */
 export function loadUws(): UwsBinding | undefined {
   process.env.UWS_HTTP_MAX_HEADERS_SIZE ??= String(MAX_HEADER_BYTES);
-  const load = process.getBuiltinModule('node:module').createRequire(import.meta.filename);
   for (const build of BUILDS) {
     try {
-      return load(build);
+      return loadModuleFile(build);
     } catch {
       // Not installed, or built for another system.
     }

@@ -1,0 +1,45 @@
+import type { Command, CommandFlag, Invocation } from './command.ts';
+import { serve, serveStdio } from './commands/serve.ts';
+
+const JSON_FLAG: CommandFlag = { help: 'Print JSON' };
+
+export const COMMANDS: Record<string, Command> = {
+  server: { words: '', summary: 'Speak MCP on stdin and stdout (the default)', run: serveStdio },
+  serve: { words: '', summary: 'Speak MCP over HTTP, at / and /mcp', run: serve },
+  run: {
+    words: 'TOOL [ARGS…]',
+    summary: 'Call a tool and print its result',
+    details: `TOOL may be the last part of a name. ARGS is a JSON object, key=value pairs, or - to read JSON from stdin.
+The exit code is 1 if the call fails.
+
+Examples:
+  pinion run tcl_execute '{"script": "expr {2 + 2}"}'
+  pinion run search_tools query=json,limit=3`,
+    flags: { json: { help: 'Print the whole result as JSON' } },
+    run: async (invocation: Invocation): Promise<number> => (await import('./commands/run.ts')).run(invocation),
+  },
+  list: {
+    words: '',
+    summary: 'List the tools',
+    flags: {
+      namespace: { value: 'NAME', short: 'n', help: 'Only bin, sbin, docs, core, xmcp, user, or user:NAME' },
+      filter: { value: 'TEXT', short: 'f', help: 'Only tools with this in their name or description' },
+      json: JSON_FLAG,
+    },
+    run: async (invocation: Invocation): Promise<number> => (await import('./commands/list.ts')).list(invocation),
+  },
+  info: {
+    words: 'TOOL',
+    summary: "Show a tool's description and parameters",
+    flags: { json: JSON_FLAG },
+    run: async (invocation: Invocation): Promise<number> => (await import('./commands/info.ts')).info(invocation),
+  },
+  import: {
+    words: '[FOLDER]',
+    summary: 'Copy what tcl-mcp-server saved, leaving its folder as it is',
+    details: 'FOLDER is ~/.local/share/tcl-mcp-server by default. Nothing that is already here is replaced.',
+    flags: { json: JSON_FLAG },
+    run: async (invocation: Invocation): Promise<number> =>
+      (await import('./commands/import.ts')).importCommand(invocation),
+  },
+};

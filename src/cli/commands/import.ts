@@ -1,0 +1,48 @@
+import { existsSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { Server } from '../../server.ts';
+import { replaceFile } from '../../store/durable.ts';
+import { type Imported, importTools } from '../../tcl/saved/import.ts';
+import { UserError } from '../../user-error.ts';
+import { type Invocation, print, printJson } from '../command.ts';
+import { userFolder } from '../folders.ts';
+
+/** While this is in the data folder, no start imports again, so a tool that was removed stays removed. */
+const MARKER = 'imported.json';
+
+const usualFolder = (): string => join(userFolder('data', process.env), 'tcl-mcp-server');
+
+async function importFolder(from: string, server: Server, dataDir: string): Promise<Imported> {
+  const imported = await importTools(from, server.userTools.store);
+  if (from === usualFolder())
+    await replaceFile(join(dataDir, MARKER), JSON.stringify({ from, at: new Date().toISOString() }));
+  return imported;
+}
+
+function account({ count, notes, problems }: Imported, from: string): string {
+  return [`Imported ${count} tools from ${from}`, ...notes, ...problems].join('\n');
+}
+
+export async function importOnce(server: Server, dataDir: string): Promise<void> {
+  const from = usualFolder();
+  if (existsSync(join(dataDir, MARKER)) || !existsSync(from) || from === dataDir) return;
+  try {
+    await print(account(await importFolder(from, server, dataDir), from), process.stderr);
+  } catch (error) {
+    await print(
+      `pinion: ${from} was not imported; the next start tries again. ${(error as Error).message}`,
+      process.stderr,
+    );
+  }
+}
+
+export async function importCommand({ settings, flags, words }: Invocation): Promise<number> {
+  const from = resolve(words[0] ?? usualFolder());
+  if (!['tools', 'mcp-index.json'].some((name) => existsSync(join(from, name))))
+    throw new UserError(`${from} holds no data of tcl-mcp-server. Name its data folder: pinion import FOLDER.`);
+  if (from === settings.dataDir)
+    throw new UserError(`${from} is also Pinion's data folder. Choose another with --data-dir.`);
+  const imported = await importFolder(from, new Server(settings), settings.dataDir);
+  await (flags.json ? printJson(imported) : print(account(imported, from)));
+  return imported.problems.length > 0 ? 1 : 0;
+}

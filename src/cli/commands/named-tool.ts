@@ -1,0 +1,38 @@
+import { RIGHTS } from '../../access/rights.ts';
+import { didYouMean, plainName } from '../../registry/names.ts';
+import { Refusal } from '../../registry/registry.ts';
+import type { Tool } from '../../registry/tool.ts';
+import type { Server } from '../../server.ts';
+import { UserError } from '../../user-error.ts';
+import { type Invocation, openServer } from '../command.ts';
+
+/** A name without `__` is the first tool whose name ends in it. */
+function fullName({ registry, owner }: Server, typed: string): string {
+  if (registry.find(typed) || typed.includes('__')) return typed;
+  const everyone = { id: owner.id, rights: new Set(RIGHTS) };
+  const names = [owner, everyone].flatMap((caller) => registry.visibleTo(caller).map(({ name }) => name));
+  return (
+    names.map((name) => name.replace(/^(user(__.+){3})__v.+$/, '$1')).find((name) => name.endsWith(`__${typed}`)) ??
+    typed
+  );
+}
+
+/** The tool that a command's first word names, and the server that has it. */
+export async function namedTool(invocation: Invocation): Promise<{ server: Server; tool: Tool }> {
+  const typed = invocation.words[0] as string;
+  // tcl-mcp-server's own manual runs these without --privileged.
+  const promoted = invocation.preset.replaces === 'tcl-mcp-server' && plainName(typed).startsWith('sbin__');
+  const server = await openServer(
+    promoted ? { ...invocation, settings: { ...invocation.settings, privileged: true } } : invocation,
+  );
+  try {
+    return { server, tool: server.registry.reach(fullName(server, typed), server.owner) };
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    if (error.kind !== 'unknown') throw new UserError(error.message);
+    const names = server.registry.visibleTo({ id: '', rights: new Set(RIGHTS) }).map(({ name }) => name);
+    throw new UserError(
+      error.message.replace('bin__search_tools finds', 'The list command shows') + didYouMean(typed, names),
+    );
+  }
+}

@@ -1,0 +1,61 @@
+// Tool names: bin__N, sbin__N, docs__N, mcp__SERVER__N, and user__USER__PACKAGE__N with an optional __vVERSION.
+
+export const MAX_NAME_LENGTH = 128;
+/** The version that adds nothing to a name. */
+export const LATEST = 'latest';
+
+const MAX_SUGGESTIONS = 3;
+
+export interface UserToolPath {
+  user: string;
+  package: string;
+  name: string;
+  version: string;
+}
+
+export function userToolName({ user, package: group, name, version }: UserToolPath): string {
+  return `user__${user}__${group}__${name}${version === LATEST ? '' : `__v${version.replaceAll('.', '_')}`}`;
+}
+
+/** The name for the other ways to write one: /bin/N, /USER/PACKAGE/N:VERSION, and user__xmcp__SERVER__N. */
+export function plainName(written: string): string {
+  if (!written.includes('/')) return written.replace(/^user__xmcp__/, 'mcp__');
+  const [path = '', version = LATEST] = written.split(':');
+  const parts = path.split('/').filter(Boolean);
+  if (parts.length < 3 || parts[0] === 'mcp') return parts.join('__');
+  if (parts.length > (/^users?$/.test(parts[0] as string) ? 4 : 3)) return written;
+  const [user, group, name] = parts.slice(-3) as [string, string, string];
+  return plainName(userToolName({ user, package: group, name, version: version.replaceAll('/', '') }));
+}
+
+/** `core` holds the built-in tools that have no prefix. */
+export function namespaceOf(name: string): string {
+  const [prefix, second] = name.split('__');
+  if (prefix === 'user') return `user:${second}`;
+  if (prefix === 'mcp') return 'xmcp';
+  return second === undefined ? 'core' : (prefix as string);
+}
+
+/** The share of one name's letter pairs that the other has too. */
+function likeness(pairs: Set<string>, other: string): number {
+  const others = pairsOf(other);
+  return (2 * [...others].filter((pair) => pairs.has(pair)).length) / (pairs.size + others.size);
+}
+
+function pairsOf(name: string): Set<string> {
+  const padded = ` ${name.toLowerCase()} `;
+  return new Set(Array.from({ length: padded.length - 1 }, (_, at) => padded.slice(at, at + 2)));
+}
+
+/** A sentence that offers the names nearest to a mistyped one, or nothing. */
+export function didYouMean(mistyped: string, names: string[]): string {
+  const pairs = pairsOf(mistyped.slice(0, MAX_NAME_LENGTH));
+  const short = !mistyped.includes('__');
+  const lastPart = (name: string): string => name.replace(/__v\d\w*$/, '').replace(/.*__/, '');
+  const near = names
+    .map((name) => ({ name, score: likeness(pairs, short ? lastPart(name) : name) }))
+    .filter(({ score }) => score >= 0.4)
+    .sort((one, other) => other.score - one.score);
+  const best = near.filter(({ score }) => score >= (near[0]?.score ?? 0) - 0.1).slice(0, MAX_SUGGESTIONS);
+  return best.length > 0 ? ` Did you mean ${best.map(({ name }) => name).join(' or ')}?` : '';
+}

@@ -1,0 +1,85 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import type { Writable } from 'node:stream';
+import { inheritedEnvironment } from '../../processes/environment.ts';
+import { guard, release, signal } from '../../processes/guardian.ts';
+import { MarkedOutput } from '../../processes/marked-output.ts';
+import { builtFile } from '../../product.ts';
+import { formatList } from '../commands/lists.ts';
+import type { Job } from '../job.ts';
+
+/** Who listens to a tclsh while it has a job. */
+export interface Receiver {
+  printed(toStderr: boolean, bytes: Buffer): void;
+  message(kind: string, words: string[]): void;
+  died(how: string): void;
+}
+
+/** One tclsh that runs scripts/native-runner.tcl, and whatever that starts. */
+export class Tclsh {
+  alive = true;
+  receiver: Receiver | undefined;
+  readonly #child: ChildProcess;
+
+  constructor(program: string, { trusted, session }: Job) {
+    const marker = `\x01${randomUUID()}`;
+    const env = trusted ? inheritedEnvironment() : { PATH: process.env.PATH, TZ: 'UTC' };
+    const child = spawn(program, [builtFile('tcl/native-runner.tcl')], {
+      detached: true,
+      env,
+      stdio: ['ignore', 'pipe', 'pipe', 'pipe'],
+    });
+    this.#child = child;
+    child.on('error', (error: Error) => this.#died(error.message));
+    if (child.pid === undefined) return;
+    guard(child.pid);
+
+    const output = new MarkedOutput(
+      marker,
+      (bytes) => this.receiver?.printed(false, bytes),
+      (line) => this.#read(line),
+    );
+    child.stdout?.on('data', (chunk: Buffer) => output.push(chunk));
+    child.stderr?.on('data', (chunk: Buffer) => this.receiver?.printed(true, chunk));
+    child.stdio[3]?.on('error', () => {});
+    // Its output closes only once the rest of its group has gone too.
+    child.on('exit', () => this.kill());
+    child.on('close', (code, name) => this.#died(name ?? `exit code ${code}`));
+    this.send([marker, String(trusted), String(session !== undefined), new TextDecoder().decode(session?.image)]);
+  }
+
+  get residentBytes(): number {
+    try {
+      return 1024 * Number(/RssAnon:\s*(\d+)/.exec(readFileSync(`/proc/${this.#child.pid}/status`, 'utf8'))?.[1] ?? 0);
+    } catch {
+      return 0;
+    }
+  }
+
+  send(words: string[]): void {
+    const list = formatList(words);
+    (this.#child.stdio?.[3] as Writable | undefined)?.write(`${Buffer.byteLength(list)}\n${list}`);
+  }
+
+  kill(): void {
+    const { pid } = this.#child;
+    if (this.alive && pid !== undefined) {
+      signal(-pid, 'SIGKILL');
+      release(pid);
+    }
+    this.alive = false;
+  }
+
+  #read(line: string): void {
+    const [kind = '', ...encoded] = line.split(' ');
+    const words = encoded.map((word) => Buffer.from(word, 'base64').toString());
+    if (kind === 'stderr') this.receiver?.printed(true, Buffer.from(words[0] ?? '', 'base64'));
+    else this.receiver?.message(kind, words);
+  }
+
+  #died(how: string): void {
+    this.alive = false;
+    this.receiver?.died(how);
+  }
+}

@@ -1,0 +1,34 @@
+# What every script finds, in either runtime. The work is done by the host, in ../commands.
+set tcl_interactive 0
+set argv0 tcl
+set argv {}
+set argc 0
+
+interp alias {} ::mcp::call {} ::pinion::host MCP call
+interp alias {} ::mcp::parallel {} ::pinion::host MCP parallel
+proc ::mcp::tools {{pattern *}} {lsearch -all -inline [::pinion::host MCP tools] $pattern}
+namespace eval ::mcp {namespace export *}
+
+# The host keeps the last large document that it parsed, so that a loop over one sends it only once.
+proc ::pinion::query {verb json args} {
+    variable held
+    if {[string length $json] < 2048} {tailcall host JSON $verb $json {*}$args}
+    if {![info exists held] || $json ne $held} {
+        host JSON hold $json
+        set held $json
+    }
+    tailcall host JSON held $verb {*}$args
+}
+
+apply {{} {
+    foreach verb {exists extract get keys length parse type valid} {dict set map $verb [list ::pinion::query $verb]}
+    foreach verb {array boolean null number object string} {dict set map $verb [list ::pinion::host JSON $verb]}
+    namespace ensemble create -command ::json -map $map
+} ::pinion}
+
+# Scripts written for Molt use this.
+proc assert_eq {received expected} {
+    if {$received ne $expected} {
+        return -code error "assertion failed: received \"$received\", expected \"$expected\"."
+    }
+}

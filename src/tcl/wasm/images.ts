@@ -1,0 +1,23 @@
+import { readFileSync } from 'node:fs';
+import { builtFile } from '../../product.ts';
+import type { Image } from '../job.ts';
+
+let plain: Image | undefined;
+let withClock: Image | undefined;
+
+export function loadModule(): WebAssembly.Module {
+  return new WebAssembly.Module(readFileSync(builtFile('tcl/tcl.wasm')));
+}
+
+/**
+ * A fresh interpreter for a script. Tcl takes some 10 ms to load `clock`, and an image that has it takes
+ * longer to restore, so only scripts that mention it get that one. The plain image still loads it on demand.
+ */
+export function freshImage(script: string): Image {
+  if (script.includes('clock')) {
+    withClock ??= readFileSync(builtFile('tcl/clock.image'));
+    return withClock;
+  }
+  plain ??= readFileSync(builtFile('tcl/plain.image'));
+  return plain;
+}

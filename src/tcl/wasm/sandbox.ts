@@ -1,0 +1,37 @@
+import type { Ending, Habit, Job, Listener, Runtime } from '../job.ts';
+import type { TclLimits } from '../limits.ts';
+import type { Printed } from '../printout.ts';
+import { loadModule } from './images.ts';
+import { Interpreter } from './interpreter.ts';
+import { Library } from './library.ts';
+import { QuickAttempt } from './quick-attempt.ts';
+import { runJob } from './run-job.ts';
+import type { WorkerPool } from './worker-pool.ts';
+
+/** Runs scripts in WebAssembly: on the main thread if they are quick, and otherwise in a worker. */
+export class Sandbox implements Runtime {
+  readonly #limits: TclLimits;
+  readonly #module: WebAssembly.Module = loadModule();
+  readonly #interpreter: Interpreter = new Interpreter(this.#module, new Library());
+  #pool: Promise<WorkerPool> | undefined;
+
+  constructor(limits: TclLimits) {
+    this.#limits = limits;
+  }
+
+  attempt(job: Job): { printed: Printed; ending: Ending } | undefined {
+    const attempt = new QuickAttempt(this.#limits);
+    if ((job.session?.image?.length ?? 0) > attempt.maxMemoryBytes) return undefined;
+    const ending = runJob(this.#interpreter, job, attempt);
+    // Nothing has left the sandbox yet, so a script that ran out of room here can start again.
+    if (ending.kind === 'stopped' && ending.reason !== 'exit') return undefined;
+    return { printed: attempt.printout.take(), ending };
+  }
+
+  async run(job: Job, listener: Listener, habit: Habit | undefined): Promise<Ending> {
+    this.#pool ??= import('./worker-pool.ts').then(({ WorkerPool }) => new WorkerPool(this.#module, this.#limits));
+    return (await this.#pool).run(job, listener, habit);
+  }
+
+  discard(): void {}
+}
