@@ -11,7 +11,7 @@ function settings({ args = [], env = {}, file = undefined }) {
   const HOME = scratch();
   mkdirSync(join(HOME, '.config/pinion'), { recursive: true });
   if (file !== undefined) writeFileSync(join(HOME, '.config/pinion/config.json'), file);
-  return loadSettings(parseArguments(args).flags, { HOME, ...env });
+  return loadSettings(parseArguments(args).flags, { HOME, XDG_DATA_HOME: '/data', ...env });
 }
 
 test('a flag beats a variable, which beats the file, which beats the default', async () => {

@@ -7,11 +7,12 @@ import { test } from 'node:test';
 import { promisify } from 'node:util';
 import { flagOf, SETTING_NAMES } from '../../src/cli/options.ts';
 import { needsProgram } from '../support/needs.ts';
-import { cleanEnv, ROOT } from '../support/processes.ts';
+import { cleanEnv, commandsFolder, ROOT } from '../support/processes.ts';
 import { sharedServer } from '../support/tcl.ts';
 
-const server = sharedServer();
-const pages = ['README.md', ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`)];
+const server = sharedServer({ args: ['--privileged', '--anonymous=basic,gateway,admin'] });
+const manual = readdirSync(join(ROOT, 'docs'), { recursive: true }).filter((name) => name.endsWith('.md'));
+const pages = ['README.md', ...manual.map((name) => `docs/${name}`)];
 const read = (page) => readFileSync(join(ROOT, page), 'utf8');
 const blocks = (text, language) =>
   [...text.matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\``, 'gms'))].map(([, body]) => body);
@@ -30,7 +31,7 @@ for (const page of pages) {
   const text = read(page);
   if (blocks(text, 'console').length > 0) {
     test(`${page}: commands print what is shown`, needsProgram('curl'), async () => {
-      const env = cleanEnv();
+      const env = cleanEnv({ PATH: `${commandsFolder()}:${process.env.PATH}` });
       for (const block of blocks(text, 'console')) await runConsole(block, env);
     });
   }
@@ -38,7 +39,8 @@ for (const page of pages) {
     test(`${page}: scripts give what is shown`, async () => {
       for (const script of blocks(text, 'tcl')) {
         const shown = [...script.matchAll(/^# => (.*)$/gm)].map(([, line]) => line).join('\n');
-        assert.deepEqual(await server.run(script), { text: shown, isError: false }, script);
+        const { text: given, isError } = await server.run(script);
+        assert.deepEqual([given.trimEnd(), isError], [shown, false], script);
       }
     });
   }

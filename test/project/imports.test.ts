@@ -10,7 +10,9 @@ const MAY_IMPORT = {
   registry: ['access'],
   protocol: ['access', 'registry'],
   transport: ['access', 'protocol'],
-  tcl: ['access', 'registry'],
+  store: [],
+  processes: [],
+  tcl: ['access', 'processes', 'registry', 'store'],
 };
 
 test('imports point one way', () => {
