@@ -9,6 +9,7 @@ const root: string = join(import.meta.dirname, '..');
 try {
   await buildTcl(join(root, 'dist/tcl'));
   cpSync(join(root, 'docs/guide'), join(root, 'dist/guide'), { recursive: true });
+  cpSync(join(root, 'src/shell/drivers'), join(root, 'dist/shell'), { recursive: true });
   buildValidators(join(root, 'build/validators.cjs'));
   await bundle(root, join(root, 'dist'));
 } catch (error) {

@@ -6,12 +6,15 @@ import { PRESETS } from '../src/cli/presets.ts';
 const ENTRIES: Record<string, string> = {
   pinion: 'src/cli/main.ts',
   'tcl-worker': 'src/tcl/wasm/worker.ts',
+  'shell-worker': 'src/shell/worker.ts',
+  'search-worker': 'src/files/search-worker.ts',
+  blocklist: 'src/shell/blocklist/blocklist.ts',
   validators: 'build/validators.cjs',
   'schema-compiler': 'src/registry/schema-compiler.ts',
 };
 
 /** Libraries that most runs never load. Each is a file of its own, so that Node need not even scan it. */
-const SELDOM_USED: string[] = ['jsonc-parser'];
+const SELDOM_USED: string[] = ['jsonc-parser', 'diff'];
 
 const keepApart: Plugin = {
   name: 'keep-apart',

@@ -1,20 +1,27 @@
-// The one file that wires the parts together.
+// Wires the parts together.
+
+import { basename } from 'node:path';
 import { Credentials } from './access/credentials.ts';
 import { type Caller, rightsSwitchedOn } from './access/rights.ts';
 import { isOpenToOthers, Sites } from './access/sites.ts';
 import type { Settings } from './cli/options.ts';
 import { PINION, type Preset } from './cli/presets.ts';
+import { fileTools } from './files/tools.ts';
 import { Dispatcher } from './protocol/dispatcher.ts';
 import { serverTools } from './registry/catalog/server-tools.ts';
 import { catalogTools } from './registry/catalog/tools.ts';
 import { echoTool } from './registry/echo-tool.ts';
 import { Registry } from './registry/registry.ts';
+import type { Tool } from './registry/tool.ts';
+import { type Act, shellTools } from './shell/tools.ts';
+import { treeClimberTool } from './shell/tree-climber-tool.ts';
 import type { TclLimits } from './tcl/limits.ts';
 import type { UserTools } from './tcl/saved/user-tools.ts';
 import { addTcl } from './tcl/tcl.ts';
 import { type HttpServer, listen } from './transport/http/listen.ts';
 import { Routes } from './transport/http/routes.ts';
 import { serveStdio } from './transport/stdio.ts';
+import type { Workspace } from './workspace.ts';
 
 const KB = 2 ** 10;
 const MB = 2 ** 20;
@@ -40,6 +47,7 @@ export class Server {
   readonly owner: Caller;
   readonly #settings: Settings;
   readonly #preset: Preset;
+  #workspace: Promise<Workspace> | undefined;
 
   constructor(settings: Settings, preset: Preset = PINION) {
     const { runtime, dataDir } = settings;
@@ -47,13 +55,21 @@ export class Server {
     this.#preset = preset;
     this.owner = { id: 'local', rights: rightsSwitchedOn(settings) };
     this.registry = new Registry(this.owner.rights, settings.listTools);
-    this.registry.load([echoTool, ...catalogTools(this.registry), ...serverTools(this.registry)]);
     this.userTools = addTcl(this.registry, {
       runtime,
       dataDir,
       limits: tclLimits(settings),
       sharedSession: preset.sharedSession,
     });
+    this.registry.load([echoTool, ...catalogTools(this.registry), ...serverTools(this.registry)]);
+    // That program has its four tools and no others.
+    if (preset.replaces === 'tree-climber-mcp') this.registry = new Registry(this.owner.rights, 'all');
+    this.registry.load(this.#workspaceTools());
+  }
+
+  /** Finds out what would otherwise fail only on first use. */
+  async check(): Promise<void> {
+    if (this.#settings.shell) await this.#openWorkspace();
   }
 
   serveStdio(): Promise<void> {
@@ -71,6 +87,23 @@ export class Server {
     const credentials = new Credentials({ on: this.owner.rights, anonymous, token });
     const routes = new Routes(this.#startServing(), new Sites(settings), credentials, settings.maxMessageMb * MB);
     return listen(settings, (call) => routes.handle(call));
+  }
+
+  #openWorkspace(): Promise<Workspace> {
+    this.#workspace ??= import('./workspace.ts').then(({ openWorkspace }) =>
+      openWorkspace(this.#settings, this.#preset),
+    );
+    return this.#workspace;
+  }
+
+  #workspaceTools(): Tool[] {
+    const isTreeClimber = this.#preset.replaces === 'tree-climber-mcp';
+    const act: Act = async (...request) => (await this.#openWorkspace()).shells.act(...request);
+    const where = `a persistent ${basename(this.#settings.shellProgram)} on a terminal`;
+    return [
+      ...(isTreeClimber ? [treeClimberTool(act, where)] : shellTools(act, where)),
+      ...fileTools(async () => (await this.#openWorkspace()).files, isTreeClimber),
+    ];
   }
 
   #startServing(): Dispatcher {

@@ -32,6 +32,7 @@ export interface Command {
 /** The server that a command works on. Under an old name, its first start imports the old data. */
 export async function openServer({ settings, preset }: Invocation): Promise<Server> {
   const server = new Server(settings, preset);
+  await server.check();
   if (preset.replaces === 'tcl-mcp-server')
     await (await import('./commands/import.ts')).importOnce(server, settings.dataDir);
   return server;

@@ -34,6 +34,12 @@ Examples:
     flags: { json: JSON_FLAG },
     run: async (invocation: Invocation): Promise<number> => (await import('./commands/info.ts')).info(invocation),
   },
+  check: {
+    words: 'COMMAND',
+    summary: "Give the blocklist's verdict on a shell command, without running it",
+    details: 'The exit code is 1 if it would be refused.',
+    run: async (invocation: Invocation): Promise<number> => (await import('./commands/check.ts')).check(invocation),
+  },
   import: {
     words: '[FOLDER]',
     summary: 'Copy what tcl-mcp-server saved, leaving its folder as it is',

@@ -1,13 +1,16 @@
 import { LISTINGS } from '../registry/tool.ts';
+import { RULE_NAMES } from '../shell/blocklist/names.ts';
 import { MAX_TIMEOUT_MS } from '../tcl/limits.ts';
 import { ENGINE_CHOICES } from '../transport/http/listen.ts';
 import {
   address,
   allowedHost,
   allowedOrigin,
+  commaListOf,
   folder,
   integer,
   listOf,
+  nonEmpty,
   oneOf,
   onOrOff,
   type Reader,
@@ -51,6 +54,14 @@ export const OPTIONS = {
   ),
   privileged: option(undefined, onOrOff, false, 'Switch the admin right on'),
   shell: option(undefined, onOrOff, false, 'Switch the shell right on'),
+  shellProgram: option('bash|xonsh', nonEmpty, 'bash', 'The shell, by name or path'),
+  filesystemRoot: option('FOLDER', folder, '', 'Where the shell and the file tools work (the start directory)'),
+  allowAllPaths: option(undefined, onOrOff, false, 'Let them work anywhere'),
+  sandbox: option('auto|require|off', oneOf(['auto', 'require', 'off']), 'auto', 'bubblewrap around the shell'),
+  shellWritable: option('PATH,…', commaListOf(folder), [], 'More paths that the sandboxed shell may write'),
+  shellNetwork: option(undefined, onOrOff, false, 'Give the sandboxed shell the network'),
+  shellBlock: option('COMMAND,…', commaListOf(nonEmpty), [], 'More commands to refuse, such as "git push"'),
+  shellUnblock: option('RULE,…', listOf(oneOf([...RULE_NAMES, 'all'])), [], 'Rules of the blocklist to lift, or all'),
   dataDir: option('FOLDER', folder, '', 'Where tools are saved (~/.local/share/pinion)'),
   runtime: option('wasm|tcl', runtime, 'wasm', "The sandbox, or the system's tclsh"),
   listTools: option('minimal|default|all', oneOf(LISTINGS), 'default', 'What tools/list shows'),
@@ -64,11 +75,17 @@ export const OPTIONS = {
   tclSessions: option('N', integer(1, 10_000), 64, 'Named Tcl sessions for each credential'),
   tclSessionIdleS: option('N', integer(1, 2_000_000), 1800, 'Seconds after which an unused Tcl session ends'),
   tclSessionsMb: option('N', integer(1, 65_536), 512, 'What all Tcl sessions may hold together'),
+  shellSessions: option('N', integer(1, 1000), 16, 'Shell sessions for each credential'),
+  shellIdleS: option('N', integer(1, 2_000_000), 3600, 'Seconds after which an unused shell session ends'),
+  shellOutputKb: option('N', integer(1, 16_384), 64, "How much of a command's output a result holds"),
 } satisfies Record<string, Option<unknown>>;
 
 export type SettingName = keyof typeof OPTIONS;
 
-export type Settings = { [Name in SettingName]: (typeof OPTIONS)[Name]['fallback'] };
+export type Settings = { [Name in SettingName]: (typeof OPTIONS)[Name]['fallback'] } & {
+  /** Where the settings are looked for, whether or not it exists. */
+  configFile: string;
+};
 
 export const SETTING_NAMES = Object.keys(OPTIONS) as SettingName[];
 

@@ -5,7 +5,7 @@ import type { SettingName } from './options.ts';
 
 export interface Preset extends Manner {
   /** The program that it stands in for. */
-  replaces?: 'tcl-mcp-server';
+  replaces?: 'tcl-mcp-server' | 'tree-climber-mcp';
   /** Settings that the name implies. Only a flag beats them. */
   implied: Partial<Record<SettingName, string>>;
   /** Settings that anything beats. */
@@ -34,4 +34,10 @@ export const PRESETS: Record<string, Preset> = {
   'tcl-mcp-server-admin-molt': tclMcpServer({ privileged: 'true', runtime: 'wasm' }),
   'tcl-mcp-server-ctcl': tclMcpServer({ runtime: 'tcl' }),
   'tcl-mcp-server-admin-ctcl': tclMcpServer({ privileged: 'true', runtime: 'tcl' }),
+  'tree-climber-mcp': {
+    replaces: 'tree-climber-mcp',
+    serverInfo: { name: 'tree-climber', version: '0.1.0' },
+    implied: { shell: 'true' },
+    defaults: { shellProgram: 'xonsh', shellNetwork: 'true' },
+  },
 };

@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
+import { findProgram } from '../processes/environment.ts';
 import { findTclsh, NO_TCLSH } from '../tcl/native/locate.ts';
 import { UserError } from '../user-error.ts';
 import { userFolder } from './folders.ts';
@@ -15,10 +16,8 @@ export interface Given {
 
 export type Flags = Record<string, string | boolean | (string | boolean)[] | undefined>;
 
-async function fromFile(flags: Flags, env: NodeJS.ProcessEnv): Promise<Map<SettingName, Given> | undefined> {
-  const named = (flags.config as string | undefined) || env.PINION_CONFIG;
-  const path = named || join(userFolder('config', env), 'pinion/config.json');
-  if (!named && !existsSync(path)) return undefined;
+async function fromFile(path: string, required: boolean): Promise<Map<SettingName, Given> | undefined> {
+  if (!required && !existsSync(path)) return undefined;
   let bytes: Buffer;
   try {
     bytes = readFileSync(path);
@@ -54,7 +53,9 @@ function read(name: SettingName, given: Given | undefined): unknown {
 
 /** A flag beats a variable, which beats the config file. */
 export async function loadSettings(flags: Flags, env: NodeJS.ProcessEnv, preset: Preset = PINION): Promise<Settings> {
-  const file = await fromFile(flags, env);
+  const named = (flags.config as string | undefined) || env.PINION_CONFIG;
+  const configFile = resolve(named || join(userFolder('config', env), 'pinion/config.json'));
+  const file = await fromFile(configFile, Boolean(named));
   const find = (name: SettingName): Given | undefined =>
     from(flags[flagOf(name)] ?? preset.implied[name], `--${flagOf(name)}`) ??
     from(env[variableOf(name)]?.trim() || undefined, variableOf(name)) ??
@@ -63,7 +64,17 @@ export async function loadSettings(flags: Flags, env: NodeJS.ProcessEnv, preset:
     from(preset.defaults[name], 'The default');
   const settings = Object.fromEntries(SETTING_NAMES.map((name) => [name, read(name, find(name))])) as Settings;
   settings.dataDir ||= join(userFolder('data', env), 'pinion');
-  return settings;
+  if (settings.filesystemRoot && settings.allowAllPaths)
+    throw new UserError('--filesystem-root and --allow-all-paths exclude each other. Keep one.');
+  if (
+    preset.replaces === 'tree-climber-mcp' &&
+    find('shellProgram')?.source === 'The default' &&
+    !findProgram('xonsh')
+  ) {
+    console.error('pinion: xonsh is not installed, so commands run in bash. Debian and Ubuntu: apt install xonsh.');
+    settings.shellProgram = 'bash';
+  }
+  return { ...settings, configFile };
 }
 
 /** Only ever a variable: a flag would show in `ps`. */

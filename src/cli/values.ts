@@ -32,6 +32,21 @@ export function listOf<Item>(read: Reader<Item>): Reader<Item[]> {
       .map(read);
 }
 
+/** For items that may hold spaces. */
+export function commaListOf<Item>(read: Reader<Item>): Reader<Item[]> {
+  return (text: string): Item[] =>
+    text
+      .split(',')
+      .map((item) => item.trim())
+      .filter(Boolean)
+      .map(read);
+}
+
+export function nonEmpty(text: string): string {
+  if (text === '') throw new Expected('some text');
+  return text;
+}
+
 export function onOrOff(text: string): boolean {
   if (/^(1|true|yes|on)$/i.test(text)) return true;
   if (/^(0|false|no|off)$/i.test(text)) return false;

@@ -1,7 +1,11 @@
-// Nothing that Pinion starts outlives it, even if it is killed. Each child leads a session of its own, and a small
-// shell holds a pipe from Pinion: when that closes, the shell kills whatever is left in those sessions.
+// Nothing that Pinion starts outlives it, even if it is killed. A small shell holds a pipe from Pinion, and when that
+// closes, it kills what is left of each family: see family.ts.
 import { type ChildProcess, spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
+
+export const FAMILY_VARIABLE = 'PINION_FAMILY';
+/** Begins the tag of every family of this process. */
+export const CLAN: string = `${process.pid}-${Date.now()}`;
 
 const IDLE_MS = 5000;
 /** Each line names all the leaders. It sweeps three times, for processes that fork meanwhile. */
@@ -13,6 +17,7 @@ while read -r line; do leaders=$line; done
     set -- \${stat##*) }
     case " $leaders " in *" $4 "*) kill -KILL "\${stat%% *}" ;; esac
   done
+  kill -KILL $(grep -lsz '^${FAMILY_VARIABLE}=${CLAN}-' /proc/[0-9]*/environ | cut -d/ -f3)
 done`;
 
 const leaders: Set<number> = new Set();
@@ -51,16 +56,7 @@ export function guard(leader: number): void {
   brief();
 }
 
-/** For a session whose processes have all been killed. */
+/** For a family whose processes have all been killed. */
 export function release(leader: number): void {
   if (leaders.delete(leader)) brief();
-}
-
-/** A negative id is a process group. */
-export function signal(id: number, name: NodeJS.Signals): void {
-  try {
-    process.kill(id, name);
-  } catch {
-    // It has already ended.
-  }
 }

@@ -1,16 +1,16 @@
-const NEWLINE = 0x0a;
-
-/** Splits a program's output into what it printed, and the lines that begin with a marker, wherever chunks end. */
+/** Splits a program's output into what it printed, and the messages between a marker and an end, wherever chunks end. */
 export class MarkedOutput {
   readonly #marker: Buffer;
+  readonly #end: string;
   readonly #onPlain: (bytes: Buffer) => void;
   readonly #onMessage: (line: string) => void;
   /** The end of the last chunk, if it may be the start of a marker. */
   #held: Buffer = Buffer.alloc(0);
   #message: Buffer[] | undefined;
 
-  constructor(marker: string, onPlain: (bytes: Buffer) => void, onMessage: (line: string) => void) {
+  constructor(marker: string, end: '\n' | '\0', onPlain: (bytes: Buffer) => void, onMessage: (line: string) => void) {
     this.#marker = Buffer.from(marker);
+    this.#end = end;
     this.#onPlain = onPlain;
     this.#onMessage = onMessage;
   }
@@ -37,7 +37,7 @@ export class MarkedOutput {
   }
 
   #readMessage(bytes: Buffer, parts: Buffer[]): Buffer {
-    const end = bytes.indexOf(NEWLINE);
+    const end = bytes.indexOf(this.#end);
     parts.push(end === -1 ? bytes : bytes.subarray(0, end));
     if (end === -1) return bytes.subarray(bytes.length);
     this.#message = undefined;

@@ -1,23 +1,26 @@
 import { Refusal, type Registry } from '../registry/registry.ts';
 import { errorResult, isObject, type JsonObject, type ToolResult, textOf } from '../registry/tool.ts';
 import type { Call } from './call.ts';
+import { resultFor } from './content.ts';
 import { checkMirrors } from './headers.ts';
 import { CODE, invalidParams, RpcError } from './jsonrpc.ts';
 import { reportsInvalidArgumentsAsResults } from './revisions.ts';
 
 /** The result as JSON without the braces. */
-function fields(result: ToolResult): string {
-  const { content } = result;
+function fields(result: ToolResult, { revision }: Call): string {
+  const { content, isError, structuredContent, _meta } = result;
+  const [block] = content;
   // Hot path: nearly every result is one text, and stringifying a string is far cheaper than walking objects.
-  if (content.length === 1 && content[0]?.type === 'text' && result.isError === undefined) {
-    return `"content":[{"type":"text","text":${JSON.stringify(content[0].text)}}]`;
+  const isBare = (isError ?? structuredContent ?? _meta ?? block?.annotations ?? block?._meta) === undefined;
+  if (isBare && content.length === 1 && block?.type === 'text' && structuredContent !== null) {
+    return `"content":[{"type":"text","text":${JSON.stringify(block.text)}}]`;
   }
-  return JSON.stringify(result).slice(1, -1);
+  return JSON.stringify(resultFor(result, revision)).slice(1, -1);
 }
 
-function fieldsOrError(result: ToolResult): string {
+function fieldsOrError(result: ToolResult, call: Call): string {
   if (result.isError) throw new RpcError(CODE.internal, 200, textOf(result));
-  return fields(result);
+  return fields(result, call);
 }
 
 export function callTool(
@@ -38,12 +41,12 @@ export function callTool(
   try {
     const result = registry.call(name, args, call);
     const encode = failuresAreErrors ? fieldsOrError : fields;
-    return result instanceof Promise ? result.then(encode) : encode(result);
+    return result instanceof Promise ? result.then((later) => encode(later, call)) : encode(result, call);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     if (failuresAreErrors && error.kind !== 'forbidden') throw new RpcError(CODE.internal, 200, error.message);
     if (error.kind === 'invalid' && reportsInvalidArgumentsAsResults(call.revision))
-      return fields(errorResult(error.message));
+      return fields(errorResult(error.message), call);
     throw invalidParams(error.message, error.kind === 'forbidden' ? 403 : 200);
   }
 }

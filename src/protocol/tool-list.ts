@@ -1,6 +1,7 @@
 import type { Caller, Right } from '../access/rights.ts';
 import type { Registry } from '../registry/registry.ts';
 import type { JsonObject, Tool } from '../registry/tool.ts';
+import { outputSchemaFor } from './content.ts';
 import { invalidParams } from './jsonrpc.ts';
 import { hasAnnotations, hasTitles, type Revision } from './revisions.ts';
 
@@ -8,12 +9,14 @@ import { hasAnnotations, hasTitles, type Revision } from './revisions.ts';
 const PAGE_SIZE = 500;
 const CURSOR_PREFIX = 'after:';
 
-function describe({ name, title, description, inputSchema, annotations }: Tool, revision: Revision): JsonObject {
+function describe(tool: Tool, revision: Revision): JsonObject {
+  const { name, title, description, inputSchema, outputSchema, annotations } = tool;
   return {
     name,
     title: hasTitles(revision) ? title : undefined,
     description,
     inputSchema,
+    outputSchema: outputSchemaFor(outputSchema, revision),
     annotations: hasAnnotations(revision) ? annotations : undefined,
   };
 }

@@ -11,8 +11,13 @@ export type Listing = (typeof LISTINGS)[number];
 
 export type JsonObject = Record<string, unknown>;
 
+/** Text, an image, or whatever another server sent. */
+export type Block = { type: string; text?: string } & JsonObject;
+
 export interface ToolResult {
-  content: { type: 'text'; text: string }[];
+  content: Block[];
+  structuredContent?: unknown;
+  _meta?: JsonObject;
   isError?: boolean;
 }
 
@@ -44,6 +49,7 @@ export interface Tool<Arguments = never> {
   readonly title?: string;
   readonly description: string;
   readonly inputSchema: JsonObject;
+  readonly outputSchema?: JsonObject;
   readonly annotations?: {
     readOnlyHint?: boolean;
     destructiveHint?: boolean;

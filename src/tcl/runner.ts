@@ -1,4 +1,5 @@
 import type { Registry } from '../registry/registry.ts';
+import { Slots } from '../registry/slots.ts';
 import type { CallContext, ToolResult } from '../registry/tool.ts';
 import { UserError } from '../user-error.ts';
 import { HELD_VARIABLE } from './commands/json.ts';
@@ -7,7 +8,6 @@ import type { TclLimits } from './limits.ts';
 import { LiveRun, logStderr } from './live-run.ts';
 import { report } from './report.ts';
 import { Sessions, type TclSession } from './sessions.ts';
-import { Slots } from './slots.ts';
 
 export interface ScriptRequest {
   script: string;

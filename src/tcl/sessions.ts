@@ -1,8 +1,8 @@
 import type { Caller } from '../access/rights.ts';
+import { Slots } from '../registry/slots.ts';
 import { UserError } from '../user-error.ts';
 import type { Image } from './job.ts';
 import type { TclLimits } from './limits.ts';
-import { Slots } from './slots.ts';
 
 export interface TclSession {
   readonly owner: string;

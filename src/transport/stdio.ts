@@ -1,9 +1,9 @@
 import type { Caller } from '../access/rights.ts';
 import type { Dispatcher } from '../protocol/dispatcher.ts';
 import { errorJson } from '../protocol/jsonrpc.ts';
+import { LineSplitter } from '../protocol/lines.ts';
 import type { Session } from '../protocol/session.ts';
 import { Connection } from './connection.ts';
-import { LineSplitter } from './lines.ts';
 import { tooLarge } from './too-large.ts';
 
 /** After EOF, running calls get this long to finish, so that `echo REQUEST | pinion` prints its answer. */

@@ -11,7 +11,8 @@ function settings({ args = [], env = {}, file = undefined }) {
   const HOME = scratch();
   mkdirSync(join(HOME, '.config/pinion'), { recursive: true });
   if (file !== undefined) writeFileSync(join(HOME, '.config/pinion/config.json'), file);
-  return loadSettings(parseArguments(args).flags, { HOME, XDG_DATA_HOME: '/data', ...env });
+  const loading = loadSettings(parseArguments(args).flags, { HOME, XDG_DATA_HOME: '/data', ...env });
+  return loading.then(({ configFile: _, ...values }) => values);
 }
 
 test('a flag beats a variable, which beats the file, which beats the default', async () => {

@@ -10,6 +10,8 @@ const MAY_IMPORT = {
   registry: ['access'],
   protocol: ['access', 'registry'],
   transport: ['access', 'protocol'],
+  shell: ['access', 'processes', 'registry'],
+  files: ['access', 'registry'],
   store: [],
   processes: [],
   tcl: ['access', 'processes', 'registry', 'store'],

@@ -4,8 +4,8 @@ import { cpSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { HttpCaller } from '../support/callers.ts';
-import { needs } from '../support/needs.ts';
 import { cleanEnv, eventually, PINION, runPinion, scratch, writeTree } from '../support/processes.ts';
+import { needsSandbox } from '../support/shell.ts';
 import { ADMIN, newTool, ok, ownServer } from '../support/tcl.ts';
 
 const on = (folder) => ({ args: [...ADMIN, `--data-dir=${folder}`] });
@@ -83,9 +83,7 @@ test('what was acknowledged survives kill -9', async (t) => {
   assert.match((await server.call('sbin__tcl_tool_reload')).text, /^Reloaded \d+ tools from persistent storage$/);
 });
 
-const canMount = spawnSync('bwrap', ['--bind', '/', '/', 'true']).status === 0;
-
-test('a full disk gives an error and leaves no file', needs(canMount, 'bubblewrap'), () => {
+test('a full disk gives an error and leaves no file', needsSandbox, () => {
   const folder = scratch();
   const add = [process.execPath, ...PINION, ...adding(folder, newTool(`#${'x'.repeat(100_000)}`))];
   const small = ['--dev-bind', '/', '/', '--size', '32768', '--tmpfs', folder];

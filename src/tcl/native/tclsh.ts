@@ -1,9 +1,8 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { readFileSync } from 'node:fs';
 import type { Writable } from 'node:stream';
 import { inheritedEnvironment } from '../../processes/environment.ts';
-import { guard, release, signal } from '../../processes/guardian.ts';
+import { Family, procFile } from '../../processes/family.ts';
 import { MarkedOutput } from '../../processes/marked-output.ts';
 import { builtFile } from '../../product.ts';
 import { formatList } from '../commands/lists.ts';
@@ -21,22 +20,26 @@ export class Tclsh {
   alive = true;
   receiver: Receiver | undefined;
   readonly #child: ChildProcess;
+  readonly #family: Family = new Family();
+  readonly #trusted: boolean;
 
   constructor(program: string, { trusted, session }: Job) {
     const marker = `\x01${randomUUID()}`;
     const env = trusted ? inheritedEnvironment() : { PATH: process.env.PATH, TZ: 'UTC' };
     const child = spawn(program, [builtFile('tcl/native-runner.tcl')], {
       detached: true,
-      env,
+      env: { ...env, ...this.#family.variables },
       stdio: ['ignore', 'pipe', 'pipe', 'pipe'],
     });
     this.#child = child;
+    this.#trusted = trusted;
     child.on('error', (error: Error) => this.#died(error.message));
     if (child.pid === undefined) return;
-    guard(child.pid);
+    this.#family.adopt(child.pid);
 
     const output = new MarkedOutput(
       marker,
+      '\n',
       (bytes) => this.receiver?.printed(false, bytes),
       (line) => this.#read(line),
     );
@@ -50,11 +53,7 @@ export class Tclsh {
   }
 
   get residentBytes(): number {
-    try {
-      return 1024 * Number(/RssAnon:\s*(\d+)/.exec(readFileSync(`/proc/${this.#child.pid}/status`, 'utf8'))?.[1] ?? 0);
-    } catch {
-      return 0;
-    }
+    return 1024 * Number(/RssAnon:\s*(\d+)/.exec(procFile(this.#child.pid ?? 0, 'status'))?.[1] ?? 0);
   }
 
   send(words: string[]): void {
@@ -63,11 +62,7 @@ export class Tclsh {
   }
 
   kill(): void {
-    const { pid } = this.#child;
-    if (this.alive && pid !== undefined) {
-      signal(-pid, 'SIGKILL');
-      release(pid);
-    }
+    this.#family.kill(!this.#trusted);
     this.alive = false;
   }
 

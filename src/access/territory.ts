@@ -1,0 +1,68 @@
+import { readlinkSync, realpathSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join } from 'node:path';
+
+const MAX_LINKS = 40;
+
+/** Where the shell and the file tools may go. Every path in it is real: it has no links. */
+export interface Territory {
+  /** `/` under --allow-all-paths. */
+  root: string;
+  /** Where a shell starts. */
+  start: string;
+  home: string;
+  /** Pinion's own data and settings, which nothing may reach. */
+  own: string[];
+  /** The usual places of credentials. */
+  secrets: string[];
+}
+
+export const SECRETS_IN_HOME: readonly string[] = [
+  '.ssh',
+  '.gnupg',
+  '.aws',
+  '.azure',
+  '.kube',
+  '.docker',
+  '.netrc',
+  '.npmrc',
+  '.pypirc',
+  '.pgpass',
+  '.git-credentials',
+  '.password-store',
+  '.vault-token',
+  '.cargo/credentials.toml',
+  '.config/gcloud',
+  '.config/gh',
+  '.config/google-chrome',
+  '.config/chromium',
+  '.mozilla',
+  '.local/share/keyrings',
+  '.local/share/tcl-mcp-server',
+];
+
+export function isWithin(path: string, folder: string): boolean {
+  return folder === '/' || path === folder || path.startsWith(`${folder}/`);
+}
+
+function linkTarget(path: string): string | undefined {
+  try {
+    return readlinkSync(path);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Where an absolute path leads, as the kernel would follow it, whether or not anything is there yet. */
+export function realPath(path: string, links: { left: number } = { left: MAX_LINKS }): string {
+  try {
+    return realpathSync.native(path);
+  } catch (error) {
+    if (!['ENOENT', 'ENOTDIR', 'EACCES'].includes((error as NodeJS.ErrnoException).code ?? '')) throw error;
+  }
+  const folder = realPath(dirname(path), links);
+  const joined = join(folder, basename(path));
+  const target = linkTarget(joined);
+  if (target === undefined) return joined;
+  if (links.left-- === 0) throw new Error('too many symbolic links');
+  return realPath(isAbsolute(target) ? target : `${folder}/${target}`, links);
+}

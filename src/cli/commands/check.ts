@@ -1,0 +1,13 @@
+import { builtFile, loadModuleFile } from '../../product.ts';
+import type * as BlocklistModule from '../../shell/blocklist/blocklist.ts';
+import { type Invocation, print } from '../command.ts';
+import { territoryOf } from '../territory.ts';
+
+export async function check({ settings, words }: Invocation): Promise<number> {
+  const { Blocklist } = loadModuleFile<typeof BlocklistModule>(builtFile('blocklist.cjs'));
+  const { start, home } = territoryOf(settings);
+  const blocklist = new Blocklist({ start, home, block: settings.shellBlock, unblock: settings.shellUnblock });
+  const verdict = blocklist.judge(words[0] as string, start);
+  await print(verdict?.refusal ?? 'Allowed.');
+  return verdict ? 1 : 0;
+}

@@ -1,0 +1,23 @@
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import { isWithin, realPath, SECRETS_IN_HOME, type Territory } from '../access/territory.ts';
+import { UserError } from '../user-error.ts';
+import { homeFolder, userFolder } from './folders.ts';
+import type { Settings } from './options.ts';
+
+export function territoryOf(settings: Settings): Territory {
+  const { filesystemRoot, allowAllPaths, dataDir, configFile, sandbox, shellWritable } = settings;
+  const [here, home] = [process.cwd(), realPath(homeFolder(process.env))];
+  const root = allowAllPaths ? '/' : realPath(filesystemRoot || here);
+  if (!statSync(root, { throwIfNoEntry: false })?.isDirectory())
+    throw new UserError(`The root ${root} is not a folder. Make it, or name another with --filesystem-root.`);
+  const own = [dataDir, configFile, join(userFolder('config', process.env), 'pinion')].map((path) => realPath(path));
+  if (own.some((folder) => isWithin(root, folder)))
+    throw new UserError(`The root ${root} is among Pinion's own files. Name another with --filesystem-root.`);
+
+  const granted = [root, ...shellWritable.map((path) => realPath(path))];
+  const secrets = (sandbox === 'off' ? [] : SECRETS_IN_HOME)
+    .map((name) => realPath(join(home, name)))
+    .filter((secret) => !granted.some((path) => isWithin(path, secret)));
+  return { root, start: isWithin(here, root) ? here : root, home, own, secrets };
+}

@@ -1,0 +1,66 @@
+import { isAscii, isUtf8 } from 'node:buffer';
+import { closeSync, readFileSync } from 'node:fs';
+import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
+import type { Fence, Place } from './fence.ts';
+import { FileError } from './file-error.ts';
+import { replaceOnce } from './replace.ts';
+import { writeWhole } from './write.ts';
+
+export interface Edit {
+  old_text: string;
+  new_text: string;
+}
+
+const MAX_BYTES = 16 * 2 ** 20;
+const DIFF_LIMIT_MS = 200;
+const MAX_DIFF_LENGTH = 64 * 1024;
+
+/** A way to hold a file as a string that gives back every byte. Latin-1 does that for any file. */
+function codecOf(bytes: Buffer): { encoding: BufferEncoding; order(bytes: Buffer): Buffer } {
+  const mark = bytes.length % 2 === 0 ? bytes.toString('hex', 0, 2) : '';
+  const encoding = mark === 'fffe' || mark === 'feff' ? 'utf16le' : isUtf8(bytes) ? 'utf8' : 'latin1';
+  return { encoding, order: (some: Buffer): Buffer => (mark === 'feff' ? Buffer.from(some).swap16() : some) };
+}
+
+function contentsOf(fence: Fence, place: Place): Buffer {
+  const { descriptor, stats } = fence.open(place, 'file');
+  try {
+    if (stats.size <= MAX_BYTES) return readFileSync(descriptor);
+    throw new FileError(
+      `'${place.given}' is larger than ${MAX_BYTES / 2 ** 20} MB.`,
+      'Edit it in the shell, with sed.',
+    );
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+function diffOf(name: string, before: string, after: string): string {
+  const options = { context: 3, timeout: DIFF_LIMIT_MS, headerOptions: FILE_HEADERS_ONLY };
+  const diff = createTwoFilesPatch(name, name, before, after, undefined, undefined, options);
+  if (diff === undefined) return 'The change is too large to show as a diff.';
+  return diff.length > MAX_DIFF_LENGTH ? `${diff.slice(0, MAX_DIFF_LENGTH).toWellFormed()}\n[The diff goes on.]` : diff;
+}
+
+/** Applies all the edits, each to the result of the one before, or none. Gives a diff. */
+export async function editFile(fence: Fence, place: Place, edits: Edit[], dryRun: boolean): Promise<string> {
+  const bytes = contentsOf(fence, place);
+  const { encoding, order } = codecOf(bytes);
+  const before = order(bytes).toString(encoding);
+  let after = before;
+  for (const [index, { old_text, new_text }] of edits.entries()) {
+    try {
+      if (encoding === 'latin1' && !isAscii(Buffer.from(old_text + new_text)))
+        throw new Error('the file is not UTF-8, so an edit may hold only ASCII. Convert it with iconv first.');
+      after = replaceOnce(after, old_text, new_text);
+    } catch (error) {
+      throw new FileError(
+        `Nothing was changed. Edit ${index + 1} of ${edits.length} failed: ${(error as Error).message}`,
+      );
+    }
+    await new Promise(setImmediate);
+  }
+  if (after === before) return 'The edits change nothing.';
+  if (!dryRun) await writeWhole(fence, place, order(Buffer.from(after, encoding)));
+  return `${dryRun ? 'Dry run: nothing was written.\n' : ''}${diffOf(place.given, before, after)}`;
+}

@@ -1,0 +1,52 @@
+import type { Caller } from '../access/rights.ts';
+import { type CallContext, type ToolResult, textResult } from '../registry/tool.ts';
+import type { Edit } from './edit.ts';
+import type { Fence, Place } from './fence.ts';
+import { listDirectory } from './list.ts';
+import { type Range, readFile } from './read.ts';
+import { inTurn, writeWhole } from './write.ts';
+
+interface AtPath {
+  path?: string;
+}
+
+/** What each file tool does. */
+export class Files {
+  readonly #fence: Fence;
+  readonly #folderOf: (caller: Caller) => string;
+
+  constructor(fence: Fence, folderOf: (caller: Caller) => string) {
+    this.#fence = fence;
+    this.#folderOf = folderOf;
+  }
+
+  read(args: AtPath & Range, context: CallContext): Promise<ToolResult> {
+    return readFile(this.#fence, this.#locate(args, context), args, context);
+  }
+
+  async write(args: AtPath & { content: string }, context: CallContext): Promise<ToolResult> {
+    const place = this.#locate(args, context);
+    await inTurn(place, () => writeWhole(this.#fence, place, Buffer.from(args.content)));
+    return textResult(`Successfully wrote to '${place.given}'.`);
+  }
+
+  async list(args: AtPath, context: CallContext): Promise<ToolResult> {
+    return textResult(await listDirectory(this.#fence, this.#locate(args, context)));
+  }
+
+  async edit(args: AtPath & { edits: Edit[]; dry_run?: boolean }, context: CallContext): Promise<ToolResult> {
+    const place = this.#locate(args, context);
+    const change = async (): Promise<string> =>
+      (await import('./edit.ts')).editFile(this.#fence, place, args.edits, args.dry_run ?? false);
+    return textResult(await inTurn(place, change));
+  }
+
+  async search(args: AtPath & { glob?: string; pattern?: string }, context: CallContext): Promise<ToolResult> {
+    const search = { place: this.#locate(args, context), glob: args.glob, pattern: args.pattern };
+    return textResult(await (await import('./search.ts')).searchFiles(this.#fence, search, context.signal));
+  }
+
+  #locate({ path }: AtPath, { caller }: CallContext): Place {
+    return this.#fence.locate(path || '.', this.#folderOf(caller));
+  }
+}

@@ -1,0 +1,57 @@
+// Finds where a line starts, in a file of any size, in flat memory.
+import { read, type Stats } from 'node:fs';
+import { promisify } from 'node:util';
+
+const CHUNK_BYTES = 2 ** 20;
+const MAX_BOOKMARKS = 64;
+const NEWLINE = 0x0a;
+
+const readAt = promisify(read);
+/** Where recent reads ended, so that going on costs no more than starting did. */
+const bookmarks: Map<string, { line: number; position: number }> = new Map();
+const keyOf = ({ dev, ino, size, mtimeMs }: Stats): string => `${dev} ${ino} ${size} ${mtimeMs}`;
+
+export function bookmark(stats: Stats, line: number, position: number): void {
+  if (bookmarks.size >= MAX_BOOKMARKS) bookmarks.clear();
+  bookmarks.set(keyOf(stats), { line, position });
+}
+
+/** Lines count from 1. Nothing, if the file ends before that line. */
+export async function startOfLine(
+  descriptor: number,
+  stats: Stats,
+  wanted: number,
+  signal: AbortSignal,
+): Promise<number | undefined> {
+  const known = bookmarks.get(keyOf(stats));
+  let { line, position } = known && known.line <= wanted ? known : { line: 1, position: 0 };
+  const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
+  while (line < wanted) {
+    signal.throwIfAborted();
+    const bytes = chunk.subarray(0, (await readAt(descriptor, chunk, 0, CHUNK_BYTES, position)).bytesRead);
+    if (bytes.length === 0) return undefined;
+    for (let at = bytes.indexOf(NEWLINE); at !== -1; at = bytes.indexOf(NEWLINE, at + 1)) {
+      if (++line === wanted) return position + at + 1;
+    }
+    position += bytes.length;
+  }
+  return position;
+}
+
+export async function startOfLastLines(
+  descriptor: number,
+  { size }: Stats,
+  count: number,
+  signal: AbortSignal,
+): Promise<number> {
+  const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
+  let found = 0;
+  // The newline that ends the file starts no line.
+  for (let end = size - 1; end > 0; end -= CHUNK_BYTES) {
+    signal.throwIfAborted();
+    const start = Math.max(0, end - CHUNK_BYTES);
+    const { bytesRead } = await readAt(descriptor, chunk, 0, end - start, start);
+    for (let at = bytesRead - 1; at >= 0; at--) if (chunk[at] === NEWLINE && ++found === count) return start + at + 1;
+  }
+  return 0;
+}

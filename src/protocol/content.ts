@@ -1,0 +1,30 @@
+// What a tool gives, in the forms that a caller's revision knows.
+import { type Block, isObject, type JsonObject, type ToolResult } from '../registry/tool.ts';
+import { MODERN, type Revision } from './revisions.ts';
+
+const BLOCKS_SINCE: ReadonlyMap<string, Revision> = new Map([
+  ['text', '2024-11-05'],
+  ['image', '2024-11-05'],
+  ['resource', '2024-11-05'],
+  ['audio', '2025-03-26'],
+  ['resource_link', '2025-06-18'],
+]);
+
+export function blockFor(block: Block, revision: Revision): Block {
+  const since = BLOCKS_SINCE.get(block.type);
+  if (since !== undefined && revision >= since) return block;
+  return { type: 'text', text: JSON.stringify({ ...block, data: undefined }) };
+}
+
+export function outputSchemaFor(schema: JsonObject | undefined, revision: Revision): JsonObject | undefined {
+  return revision === MODERN || (revision >= '2025-06-18' && schema?.type === 'object') ? schema : undefined;
+}
+
+/** A caller that names no revision is taken for an old one, so a structured object goes to all: the old ignore it. */
+export function resultFor(result: ToolResult, revision: Revision): ToolResult {
+  const { structuredContent } = result;
+  const content = result.content.map((block) => blockFor(block, revision));
+  if (structuredContent === undefined || revision === MODERN) return { ...result, content };
+  if (content.length === 0) content.push({ type: 'text', text: JSON.stringify(structuredContent) });
+  return { ...result, content, structuredContent: isObject(structuredContent) ? structuredContent : undefined };
+}

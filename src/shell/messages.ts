@@ -1,0 +1,42 @@
+// What the server and its shell worker say to each other.
+import type { Territory } from '../access/territory.ts';
+import type { SandboxSettings } from './sandbox.ts';
+
+export interface ShellSetup {
+  program: string;
+  sandbox: { territory: Territory; settings: SandboxSettings } | undefined;
+  start: string;
+  home: string;
+  block: string[];
+  unblock: string[];
+  sessions: number;
+  idleMs: number;
+  outputLength: number;
+}
+
+export type Action =
+  | { kind: 'run'; command: string; timeoutMs: number }
+  | { kind: 'input'; text: string | undefined; interrupt: boolean; timeoutMs: number | undefined }
+  | { kind: 'close' };
+
+export interface ShellResult {
+  status: 'exited' | 'running';
+  exit_code: number | null;
+  output: string;
+  cwd: string;
+  /** Printed before this command began: by background jobs, or by a command that nobody waited for. */
+  earlier_output?: string;
+  note?: string;
+}
+
+/** `rule` names the rule of the blocklist that refused. */
+export type Outcome = { result: ShellResult } | { refusal: string; rule?: string } | { closed: boolean };
+
+export type ToWorker =
+  { setup: ShellSetup } | { id: number; owner: string; session: string; action: Action } | { cancel: number };
+
+export type FromWorker =
+  | { id: number; outcome: Outcome }
+  | { id: number; progress: string }
+  /** The worker has no sessions left, having seen the request with this id. */
+  | { idle: number };

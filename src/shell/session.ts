@@ -1,0 +1,134 @@
+import { existsSync } from 'node:fs';
+import { Slots } from '../registry/slots.ts';
+import type { ShellResult, ShellSetup } from './messages.ts';
+import { Screen } from './screen.ts';
+import { Terminal } from './terminal.ts';
+import type { Watch } from './watch.ts';
+
+const QUEUE_LENGTH = 64;
+const START_LIMIT_MS = 20_000;
+const ENDED = 'The shell has ended. The next command starts a new one, without its variables and jobs.';
+
+/** A named shell, and the state of its latest command. It outlives a shell that exits. */
+export class Session {
+  /** Commands that are sent together run one after another. */
+  readonly turn: Slots = new Slots(1, QUEUE_LENGTH);
+  readonly expiry: NodeJS.Timeout;
+  cwd: string;
+  command = '';
+  running = false;
+  /** The command has finished, and nobody has been told. */
+  unreported = false;
+  readonly #setup: ShellSetup;
+  readonly #watches: Set<Watch> = new Set();
+  readonly #screen: Screen;
+  #terminal: Terminal | undefined;
+  #onReady: (() => void) | undefined;
+  #exitCode = 0;
+  #lastOutput = '';
+  #earlier = '';
+  #note: string | undefined;
+  #interrupted = false;
+
+  constructor(setup: ShellSetup, expire: () => void) {
+    this.#setup = setup;
+    this.#screen = new Screen(setup.outputLength);
+    this.cwd = setup.start;
+    this.expiry = setTimeout(expire, setup.idleMs);
+  }
+
+  get foreground(): string {
+    return this.#terminal?.foreground ?? '';
+  }
+
+  async open(): Promise<void> {
+    if (this.#terminal) return;
+    const ready = new Promise<void>((resolve) => {
+      this.#onReady = resolve;
+    });
+    this.#terminal = new Terminal(this.#setup, existsSync(this.cwd) ? this.cwd : this.#setup.start, {
+      printed: (bytes: Buffer): void => this.#printed(bytes),
+      finished: (exitCode: number, cwd: string): void => {
+        this.cwd = cwd || this.cwd;
+        this.#finish(exitCode);
+      },
+      ended: (exitCode: number): void => {
+        this.#terminal = undefined;
+        this.#note = ENDED;
+        this.#finish(exitCode);
+      },
+    });
+    const overdue = setTimeout(() => this.#terminal?.kill(), START_LIMIT_MS);
+    await ready;
+    clearTimeout(overdue);
+    const said = this.#screen.take();
+    if (!this.#terminal) throw new Error(`${this.#setup.program} did not start. ${said}`.trim());
+    this.#note &&= 'The last shell ended, so this is a new one, without its variables and jobs.';
+  }
+
+  run(command: string): void {
+    const untold = this.unreported ? `${this.#lastOutput}[the previous command exited with ${this.#exitCode}]\n` : '';
+    this.#earlier = untold + this.#screen.take();
+    this.command = command;
+    this.running = true;
+    this.unreported = this.#interrupted = false;
+    this.#terminal?.run(command);
+  }
+
+  type(text: string): void {
+    this.#interrupted = false;
+    this.#terminal?.type(text);
+  }
+
+  /** Control-C. If that was the last thing tried, the foreground job is killed. */
+  interrupt(): void {
+    if (this.#interrupted) this.#terminal?.killForeground();
+    else this.#terminal?.interrupt();
+    this.#interrupted = true;
+  }
+
+  /** Waits for the command to finish, or for the watch to end. */
+  async result(watch: Watch): Promise<ShellResult> {
+    if (this.running) {
+      this.#watches.add(watch);
+      await watch.ended;
+      this.#watches.delete(watch);
+    }
+    const result: ShellResult = {
+      status: this.running ? 'running' : 'exited',
+      exit_code: this.running ? null : this.#exitCode,
+      output: this.running || !this.unreported ? this.#screen.take() : this.#lastOutput,
+      cwd: this.cwd,
+      earlier_output: this.#earlier || undefined,
+      note: this.#note,
+    };
+    this.#earlier = this.#lastOutput = '';
+    this.#note = undefined;
+    this.unreported = false;
+    return result;
+  }
+
+  close(): void {
+    clearTimeout(this.expiry);
+    this.#terminal?.kill();
+  }
+
+  #printed(bytes: Buffer): void {
+    this.#screen.write(bytes);
+    if (this.running) this.expiry.refresh();
+    for (const watch of this.#watches) watch.printed(bytes);
+  }
+
+  #finish(exitCode: number): void {
+    this.#onReady?.();
+    this.#onReady = undefined;
+    if (!this.running) return;
+    this.running = false;
+    this.unreported = true;
+    this.#exitCode = exitCode;
+    this.#lastOutput = this.#screen.take();
+    // An interactive bash says so as it leaves.
+    if (!this.#terminal) this.#lastOutput = this.#lastOutput.replace(/exit\n$/, '');
+    for (const watch of this.#watches) watch.end();
+  }
+}

@@ -1,0 +1,119 @@
+import { Blocklist } from './blocklist/blocklist.ts';
+import { SHELLS } from './blocklist/invocations.ts';
+import type { Action, Outcome, ShellSetup } from './messages.ts';
+import { Session } from './session.ts';
+import { Watch } from './watch.ts';
+
+/** For shell_input with no timeout: a REPL's answer ends with a pause, and an interrupt works at once or not at all. */
+const WAIT_MS = 30_000;
+const QUIET_MS = 400;
+const INTERRUPT_MS = 2000;
+
+export interface Request {
+  owner: string;
+  session: string;
+  action: Action;
+  signal: AbortSignal;
+  progress(text: string): void;
+}
+
+/** Every credential's shell sessions, and what each action means for them. */
+export class Sessions {
+  readonly #setup: ShellSetup;
+  readonly #blocklist: Blocklist;
+  readonly #onEmpty: () => void;
+  readonly #byOwner: Map<string, Map<string, Session>> = new Map();
+
+  constructor(setup: ShellSetup, onEmpty: () => void) {
+    this.#setup = setup;
+    this.#blocklist = new Blocklist(setup);
+    this.#onEmpty = onEmpty;
+  }
+
+  async act(request: Request): Promise<Outcome> {
+    const { owner, session: name, action } = request;
+    const session = this.#byOwner.get(owner)?.get(name);
+    session?.expiry.refresh();
+    if (action.kind === 'close') return { closed: this.#close(owner, name) };
+    if (action.kind === 'run') return this.#run(session ?? this.#create(owner, name), action, request);
+    if (!session) throw new Error(`There is no shell session "${name}". shell_run starts one.`);
+    return this.#input(session, action, request);
+  }
+
+  #create(owner: string, name: string): Session {
+    const own = this.#byOwner.get(owner) ?? new Map<string, Session>();
+    if (own.size >= this.#setup.sessions) {
+      throw new Error(
+        `The limit of ${own.size} shell sessions is reached. End one with shell_close, or raise --shell-sessions. ` +
+          `They are: ${[...own.keys()].join(', ')}.`,
+      );
+    }
+    const session = new Session(this.#setup, () =>
+      session.turn.allTaken ? session.expiry.refresh() : this.#close(owner, name),
+    );
+    this.#byOwner.set(owner, own.set(name, session));
+    return session;
+  }
+
+  #close(owner: string, name: string): boolean {
+    const own = this.#byOwner.get(owner);
+    own?.get(name)?.close();
+    const existed = own?.delete(name) ?? false;
+    if (own?.size === 0) this.#byOwner.delete(owner);
+    if (this.#byOwner.size === 0) this.#onEmpty();
+    return existed;
+  }
+
+  async #run(session: Session, { command, timeoutMs }: Action & { kind: 'run' }, request: Request): Promise<Outcome> {
+    const busy = (): Outcome => ({
+      refusal:
+        `The session "${request.session}" is busy with ${JSON.stringify(session.command.slice(0, 80))}, so nothing was run. ` +
+        'Wait for it or interrupt it with shell_input, or use another session.',
+    });
+    if (await session.turn.take(performance.now() + timeoutMs, request.signal)) return busy();
+    try {
+      if (this.#byOwner.get(request.owner)?.get(request.session) !== session)
+        return { refusal: 'The session was closed, so nothing was run.' };
+      if (session.running) return busy();
+      const refused = this.#blocklist.judge(command, session.cwd);
+      if (refused) return refused;
+      await session.open();
+      request.signal.throwIfAborted();
+      session.run(command);
+      return await this.#wait(session, new Watch(timeoutMs, request.progress), request);
+    } finally {
+      session.turn.release();
+    }
+  }
+
+  async #input(session: Session, action: Action & { kind: 'input' }, request: Request): Promise<Outcome> {
+    const { text, interrupt, timeoutMs } = action;
+    if (session.running) {
+      const refused = text && SHELLS.has(session.foreground) && this.#blocklist.judge(text, session.cwd);
+      if (refused) return refused;
+      if (interrupt) session.interrupt();
+      if (text !== undefined) session.type(text);
+    } else if (text !== undefined) {
+      const pending = session.unreported ? " Call shell_input without text for the last one's result." : '';
+      return { refusal: `No command is running, so nothing was typed. shell_run starts one.${pending}` };
+    }
+    const quietMs = timeoutMs === undefined && text !== undefined ? QUIET_MS : undefined;
+    return this.#wait(
+      session,
+      new Watch(timeoutMs ?? (interrupt ? INTERRUPT_MS : WAIT_MS), request.progress, quietMs),
+      request,
+    );
+  }
+
+  async #wait(session: Session, watch: Watch, { signal }: Request): Promise<Outcome> {
+    signal.onabort = (): void => {
+      session.interrupt();
+      setTimeout(watch.end, INTERRUPT_MS);
+    };
+    const result = await session.result(watch);
+    signal.onabort = null;
+    watch.end();
+    session.expiry.refresh();
+    return { result };
+  }
+}

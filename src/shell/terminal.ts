@@ -1,0 +1,129 @@
+import { execFileSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { closeSync, constants, mkdtempSync, openSync, rmSync } from 'node:fs';
+import { Socket } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type * as NodePty from 'node-pty';
+import { inheritedEnvironment } from '../processes/environment.ts';
+import { Family, processState, procFile, signal } from '../processes/family.ts';
+import { MarkedOutput } from '../processes/marked-output.ts';
+import { loadModuleFile } from '../product.ts';
+import { type Dialect, dialectOf } from './dialects.ts';
+import type { ShellSetup } from './messages.ts';
+import { sandboxCommand } from './sandbox.ts';
+import { COLUMNS, ROWS } from './screen.ts';
+
+const CONTROL_C = '\x03';
+const CONTROL_D = '\x04';
+/** The kernel keeps 4,096 bytes of a typed line, and a character takes up to four. */
+const LINE_PIECE = /[^\n]{1000}(?=[^\n])/gu;
+const LAUNCH = 'stty -echo -opost iutf8 && exec <"$0/orders" && rm -r "$0" && exec "$@"';
+/** Nobody is there to page through output, or to watch a line being edited. */
+const PLAIN_OUTPUT: Record<string, string> = {
+  PAGER: 'cat',
+  GIT_PAGER: 'cat',
+  MANPAGER: 'cat',
+  SYSTEMD_PAGER: 'cat',
+  LESS: '-FX',
+  PYTHON_BASIC_REPL: '1',
+  NODE_NO_READLINE: '1',
+};
+
+export interface TerminalListener {
+  printed(bytes: Buffer): void;
+  finished(exitCode: number, cwd: string): void;
+  ended(exitCode: number): void;
+}
+
+function loadPty(): typeof NodePty {
+  try {
+    return loadModuleFile('node-pty');
+  } catch {
+    throw new Error('node-pty does not load here. Run "npm install node-pty" beside Pinion.');
+  }
+}
+
+/** One shell on a pty, and all that it starts. */
+export class Terminal {
+  readonly #dialect: Dialect;
+  readonly #family: Family = new Family();
+  readonly #marker: string = `\x1e${randomUUID()}`;
+  readonly #pty: NodePty.IPty & { ptsName: string };
+  readonly #orders: Socket;
+  #serial = 0;
+  #typed = false;
+
+  constructor({ program, sandbox }: ShellSetup, cwd: string, listener: TerminalListener) {
+    const { spawn } = loadPty();
+    const folder = mkdtempSync(join(tmpdir(), 'pinion-shell-'));
+    execFileSync('mkfifo', [join(folder, 'orders')]);
+    this.#orders = new Socket({ fd: openSync(join(folder, 'orders'), 'r+'), readable: false }).on('error', () => {});
+    this.#dialect = dialectOf(program);
+    const wrapper = sandbox ? sandboxCommand(sandbox.territory, sandbox.settings) : [];
+    this.#pty = spawn('/bin/sh', ['-c', LAUNCH, folder, ...wrapper, program, ...this.#dialect.args], {
+      name: 'xterm-256color',
+      cols: COLUMNS,
+      rows: ROWS,
+      cwd,
+      env: { LANG: 'C.UTF-8', ...inheritedEnvironment(), ...PLAIN_OUTPUT, ...this.#family.variables },
+      encoding: null,
+    }) as NodePty.IPty & { ptsName: string };
+    this.#family.adopt(this.#pty.pid);
+    // While this end is open, the shell's last words can be read after it has gone.
+    const held = openSync(this.#pty.ptsName, constants.O_RDWR | constants.O_NOCTTY);
+
+    const output = new MarkedOutput(this.#marker, '\0', listener.printed, (report) => {
+      const [, serial, exitCode, where = ''] = /^(\d+) (\d+) (.*)$/s.exec(report) ?? [];
+      if (Number(serial) === this.#serial) listener.finished(Number(exitCode), where.replaceAll('\r\n', '\n'));
+    });
+    this.#pty.onData((bytes) => output.push(bytes as unknown as Buffer));
+    this.#pty.onExit(({ exitCode, signal }) => {
+      this.kill();
+      this.#orders.destroy();
+      closeSync(held);
+      rmSync(folder, { recursive: true, force: true });
+      listener.ended(signal ? 128 + signal : exitCode);
+    });
+    this.#orders.write(this.#dialect.greeting() + this.#dialect.report(this.#marker, this.#serial));
+  }
+
+  /** The name of the program that has the terminal. */
+  get foreground(): string {
+    const { foregroundGroup } = processState(this.#pty.pid);
+    return procFile(foregroundGroup, 'cmdline').includes(this.#dialect.args.join('\0'))
+      ? ''
+      : procFile(foregroundGroup, 'comm').trim();
+  }
+
+  run(command: string): void {
+    this.#orders.write(this.#dialect.run(command, this.#typed) + this.#dialect.report(this.#marker, ++this.#serial));
+    this.#typed = false;
+  }
+
+  type(text: string): void {
+    this.#typed = true;
+    // Where the kernel gathers lines, Control-D hands over the part so far.
+    const inPieces = text.replace(LINE_PIECE, `$&${CONTROL_D}`);
+    this.#pty.write(inPieces !== text && this.#gathersLines() ? inPieces : text);
+  }
+
+  interrupt(): void {
+    this.#pty.write(CONTROL_C);
+    this.#orders.write(this.#dialect.report(this.#marker, this.#serial));
+    this.#typed = true;
+  }
+
+  killForeground(): void {
+    const { foregroundGroup } = processState(this.#pty.pid);
+    if (foregroundGroup > 1) signal(-foregroundGroup, 'SIGKILL');
+  }
+
+  kill(): void {
+    this.#family.kill();
+  }
+
+  #gathersLines(): boolean {
+    return !execFileSync('stty', ['-F', this.#pty.ptsName, '-a']).includes('-icanon');
+  }
+}

@@ -1,0 +1,107 @@
+import { field, objectOf } from '../registry/schema.ts';
+import {
+  type CallContext,
+  errorResult,
+  type JsonObject,
+  type Tool,
+  type ToolResult,
+  textResult,
+} from '../registry/tool.ts';
+import type { Action, Outcome } from './messages.ts';
+
+export type Act = (session: string, action: Action, context: CallContext) => Promise<Outcome>;
+
+interface Common {
+  session?: string;
+  timeout?: number;
+}
+
+const DEFAULT_TIMEOUT_S = 30;
+const SESSION: JsonObject = field('string', 'The name of the shell, if not "default"', {
+  minLength: 1,
+  maxLength: 128,
+});
+const TIMEOUT: JsonObject = field('number', `Seconds to wait (${DEFAULT_TIMEOUT_S})`, { minimum: 0, maximum: 3600 });
+const RESULT: JsonObject = objectOf(
+  {
+    status: { type: 'string', enum: ['exited', 'running'] },
+    exit_code: { type: ['integer', 'null'] },
+    output: { type: 'string' },
+    cwd: { type: 'string' },
+    earlier_output: field('string', 'Printed before this command began, as by a background job'),
+    note: { type: 'string' },
+  },
+  ['status', 'exit_code', 'output', 'cwd'],
+);
+const RUNS = {
+  right: 'shell',
+  outputSchema: RESULT,
+  annotations: { readOnlyHint: false, destructiveHint: true, openWorldHint: true },
+} as const;
+
+const asLines = (text: string): string => (text === '' || text.endsWith('\n') ? text : `${text}\n`);
+
+function present(outcome: Outcome): ToolResult {
+  if ('refusal' in outcome) return errorResult(`Error: ${outcome.refusal}`);
+  if ('closed' in outcome) return textResult(outcome.closed ? 'The session is closed.' : 'There was no such session.');
+  const { status, exit_code, output, cwd, earlier_output, note } = outcome.result;
+  const state =
+    status === 'running' ? 'still running; shell_input waits, types or interrupts' : `exit code ${exit_code}`;
+  const earlier = earlier_output ? `[earlier output]\n${asLines(earlier_output)}[this command]\n` : '';
+  const text = `${earlier}${asLines(output)}[${state}; directory ${cwd}]${note ? `\n${note}` : ''}`;
+  return { ...textResult(text), structuredContent: outcome.result };
+}
+
+export function shellTools(act: Act, where: string): Tool[] {
+  const call = (session: string | undefined, action: Action, context: CallContext): Promise<ToolResult> =>
+    act(session ?? 'default', action, context).then(present);
+  return [
+    {
+      ...RUNS,
+      name: 'shell_run',
+      description:
+        `Runs a command in ${where}. The directory, variables and functions persist. ` +
+        'A command that outlasts its timeout goes on, and shell_input reaches it.',
+      inputSchema: objectOf({ command: field('string', 'One or more lines'), session: SESSION, timeout: TIMEOUT }, [
+        'command',
+      ]),
+      handler: (
+        { command, session, timeout = DEFAULT_TIMEOUT_S }: Common & { command: string },
+        context: CallContext,
+      ): Promise<ToolResult> => call(session, { kind: 'run', command, timeoutMs: timeout * 1000 }, context),
+    },
+    {
+      ...RUNS,
+      name: 'shell_input',
+      description: 'Types to the running command, interrupts it, or with neither waits for it. Returns its new output.',
+      inputSchema: objectOf({
+        session: SESSION,
+        text: field('string', 'What to type. Enter follows, unless it ends in a newline or a control character.'),
+        enter: field('boolean', 'false leaves Enter out'),
+        interrupt: field('boolean', 'Control-C. A second in a row kills the foreground job.'),
+        timeout: TIMEOUT,
+      }),
+      handler(
+        args: Common & { text?: string; enter?: boolean; interrupt?: boolean },
+        context: CallContext,
+      ): Promise<ToolResult> {
+        const { session, timeout, enter = true, interrupt = false } = args;
+        const typed = args.text && enter && !/\p{Cc}/u.test(args.text.slice(-1)) ? `${args.text}\n` : args.text;
+        return call(
+          session,
+          { kind: 'input', text: typed || undefined, interrupt, timeoutMs: timeout && timeout * 1000 },
+          context,
+        );
+      },
+    },
+    {
+      name: 'shell_close',
+      description: 'Ends a shell session, and every process that it started.',
+      inputSchema: objectOf({ session: SESSION }),
+      annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: true, openWorldHint: false },
+      right: 'shell',
+      handler: ({ session }: Common, context: CallContext): Promise<ToolResult> =>
+        call(session, { kind: 'close' }, context),
+    },
+  ];
+}

@@ -1,0 +1,73 @@
+import { type ChildProcess, fork } from 'node:child_process';
+import { inheritedEnvironment } from '../processes/environment.ts';
+import { builtFile } from '../product.ts';
+import type { CallContext } from '../registry/tool.ts';
+import type { Action, FromWorker, Outcome, ShellSetup, ToWorker } from './messages.ts';
+
+interface Pending {
+  context: CallContext;
+  reports: number;
+  resolve(outcome: Outcome): void;
+}
+
+/** The server's handle on the shell worker. */
+export class WorkerProcess {
+  readonly #child: ChildProcess;
+  readonly #pending: Map<number, Pending> = new Map();
+  #onGone: (() => void) | undefined;
+  #lastId = 0;
+  /** The last request that the worker had seen when it said that it has no sessions. */
+  #idleAt = -1;
+
+  constructor(setup: ShellSetup, onGone: () => void) {
+    this.#onGone = onGone;
+    this.#child = fork(builtFile('shell-worker.cjs'), {
+      env: inheritedEnvironment(),
+      execArgv: ['--max-semi-space-size=2'],
+      stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
+      // So that Control-C at the server's own terminal lets calls drain.
+      detached: true,
+    });
+    this.#child.on('message', (message: FromWorker) => this.#receive(message));
+    this.#child.on('error', (error) => this.#lost(error.message));
+    this.#child.on('exit', (code, signal) => this.#lost(signal ?? `exit code ${code}`));
+    this.#post({ setup });
+  }
+
+  async act(session: string, action: Action, context: CallContext): Promise<Outcome> {
+    const id = ++this.#lastId;
+    const cancel = (): void => this.#post({ cancel: id });
+    context.signal.throwIfAborted();
+    context.signal.addEventListener('abort', cancel);
+    this.#post({ id, owner: context.caller.id, session, action });
+    const outcome = await new Promise<Outcome>((resolve) => this.#pending.set(id, { context, reports: 0, resolve }));
+    context.signal.removeEventListener('abort', cancel);
+    return outcome;
+  }
+
+  #post(message: ToWorker): void {
+    this.#child.send(message, () => {});
+  }
+
+  #receive(message: FromWorker): void {
+    const pending = 'id' in message ? this.#pending.get(message.id) : undefined;
+    if ('progress' in message) pending?.context.progress(++pending.reports, message.progress);
+    else if ('idle' in message) this.#idleAt = message.idle;
+    else {
+      pending?.resolve(message.outcome);
+      this.#pending.delete(message.id);
+    }
+    if (this.#idleAt === this.#lastId && this.#pending.size === 0) {
+      this.#lost('idle');
+      this.#child.disconnect();
+    }
+  }
+
+  #lost(how: string): void {
+    this.#onGone?.();
+    this.#onGone = undefined;
+    const refusal = `The shell worker ended (${how}), and its sessions with it. The command may have run in part. The next one starts a new shell.`;
+    for (const { resolve } of this.#pending.values()) resolve({ refusal });
+    this.#pending.clear();
+  }
+}

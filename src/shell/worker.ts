@@ -1,0 +1,31 @@
+// The entry of the process that holds the ptys, so that a crash in native code spares the server.
+import type { FromWorker, Outcome, ToWorker } from './messages.ts';
+import { Sessions } from './sessions.ts';
+
+const inFlight: Map<number, AbortController> = new Map();
+let sessions: Sessions;
+let lastId = 0;
+
+function post(message: FromWorker): void {
+  process.send?.(message);
+}
+
+async function serve({ id, ...request }: Extract<ToWorker, { id: number }>): Promise<void> {
+  const controller = new AbortController();
+  inFlight.set(id, controller);
+  lastId = id;
+  const outcome = await sessions
+    .act({ ...request, signal: controller.signal, progress: (progress: string): void => post({ id, progress }) })
+    .catch((error: Error): Outcome => ({ refusal: error.message }));
+  inFlight.delete(id);
+  post({ id, outcome });
+}
+
+process.on('message', (message: ToWorker) => {
+  if ('setup' in message) sessions = new Sessions(message.setup, () => post({ idle: lastId }));
+  else if ('cancel' in message) inFlight.get(message.cancel)?.abort();
+  else void serve(message);
+});
+
+// A plain exit would wait for node-pty's threads. The guardian ends the shells.
+process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));
