@@ -14,7 +14,7 @@ const ENTRIES: Record<string, string> = {
 };
 
 /** Libraries that most runs never load. Each is a file of its own, so that Node need not even scan it. */
-const SELDOM_USED: string[] = ['jsonc-parser', 'diff'];
+const SELDOM_USED: string[] = ['jsonc-parser', 'diff', 'eventsource-parser'];
 
 const keepApart: Plugin = {
   name: 'keep-apart',

@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import standalone from 'ajv/dist/standalone/index.js';
 import { OPTIONS, SETTING_NAMES, type Settings } from '../src/cli/options.ts';
+import { SERVER_SCHEMA } from '../src/gateway/format.ts';
 import { AJV_OPTIONS } from '../src/registry/schema-compiler.ts';
 import { Server } from '../src/server.ts';
 import { FILE_SCHEMA } from '../src/tcl/saved/format.ts';
@@ -16,7 +17,7 @@ export function buildValidators(path: string): void {
     shell: true,
     dataDir: join(dirname(path), 'no-data'),
   });
-  const schemas = [...registry.visibleTo(owner).map(({ inputSchema }) => inputSchema), FILE_SCHEMA];
+  const schemas = [...registry.visibleTo(owner).map(({ inputSchema }) => inputSchema), FILE_SCHEMA, SERVER_SCHEMA];
 
   const ajv = new Ajv2020({ ...AJV_OPTIONS, code: { source: true } });
   const exported: Record<string, string> = {};

@@ -7,12 +7,15 @@ import { isOpenToOthers, Sites } from './access/sites.ts';
 import type { Settings } from './cli/options.ts';
 import { PINION, type Preset } from './cli/presets.ts';
 import { fileTools } from './files/tools.ts';
+import { Gateway } from './gateway/gateway.ts';
+import type { Operation } from './gateway/management.ts';
+import { gatewayTools, manage } from './gateway/tools.ts';
 import { Dispatcher } from './protocol/dispatcher.ts';
 import { serverTools } from './registry/catalog/server-tools.ts';
 import { catalogTools } from './registry/catalog/tools.ts';
 import { echoTool } from './registry/echo-tool.ts';
 import { Registry } from './registry/registry.ts';
-import type { Tool } from './registry/tool.ts';
+import { errorResult, type JsonObject, type Tool, type ToolResult } from './registry/tool.ts';
 import { type Act, shellTools } from './shell/tools.ts';
 import { treeClimberTool } from './shell/tree-climber-tool.ts';
 import type { TclLimits } from './tcl/limits.ts';
@@ -23,6 +26,7 @@ import { Routes } from './transport/http/routes.ts';
 import { serveStdio } from './transport/stdio.ts';
 import type { Workspace } from './workspace.ts';
 
+const SETTLE_MS = 20;
 const KB = 2 ** 10;
 const MB = 2 ** 20;
 
@@ -43,6 +47,7 @@ function tclLimits(settings: Settings): TclLimits {
 export class Server {
   readonly registry: Registry;
   readonly userTools: UserTools;
+  readonly gateway: Gateway;
   /** Whoever started the process, on stdio or the command line. */
   readonly owner: Caller;
   readonly #settings: Settings;
@@ -61,7 +66,14 @@ export class Server {
       limits: tclLimits(settings),
       sharedSession: preset.sharedSession,
     });
-    this.registry.load([echoTool, ...catalogTools(this.registry), ...serverTools(this.registry)]);
+    this.gateway = new Gateway(this.registry, dataDir, settings.maxMessageMb * MB);
+    this.registry.addSource(this.gateway);
+    this.registry.load([
+      echoTool,
+      ...catalogTools(this.registry),
+      ...serverTools(this.registry),
+      ...gatewayTools(this.gateway),
+    ]);
     // That program has its four tools and no others.
     if (preset.replaces === 'tree-climber-mcp') this.registry = new Registry(this.owner.rights, 'all');
     this.registry.load(this.#workspaceTools());
@@ -72,8 +84,14 @@ export class Server {
     if (this.#settings.shell) await this.#openWorkspace();
   }
 
-  serveStdio(): Promise<void> {
-    return serveStdio(this.#startServing(), this.owner, this.#settings.maxMessageMb * MB);
+  /** Carries out one of the mcp commands, which take no right: whoever can give one owns the data folder. */
+  command({ operation, args }: { operation: Operation; args: JsonObject }): Promise<ToolResult> {
+    return manage(this.gateway, operation, args).catch((error: Error) => errorResult(error.message));
+  }
+
+  async serveStdio(): Promise<void> {
+    await serveStdio(this.#startServing(), this.owner, this.#settings.maxMessageMb * MB);
+    await this.gateway.stop();
   }
 
   serveHttp(token: string | undefined): Promise<HttpServer> {
@@ -107,7 +125,17 @@ export class Server {
   }
 
   #startServing(): Dispatcher {
+    if (this.#preset.replaces === 'tree-climber-mcp') return new Dispatcher(this.registry, undefined, this.#preset);
     this.userTools.store.watch();
-    return new Dispatcher(this.registry, this.#preset);
+    // No first reply waits for these.
+    setTimeout(() => {
+      this.gateway.serve();
+      import('./transport/control.ts')
+        .then(({ listenForCommands }) =>
+          listenForCommands(this.#settings.dataDir, (request) => this.command(request as never)),
+        )
+        .catch(() => {});
+    }, SETTLE_MS);
+    return new Dispatcher(this.registry, this.gateway.shelves, this.#preset);
   }
 }

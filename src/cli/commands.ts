@@ -1,7 +1,14 @@
+import type { Operation } from '../gateway/management.ts';
 import type { Command, CommandFlag, Invocation } from './command.ts';
 import { serve, serveStdio } from './commands/serve.ts';
 
 const JSON_FLAG: CommandFlag = { help: 'Print JSON' };
+
+function mcp(operation: Operation, words: string, summary: string, more: Partial<Command> = {}): Command {
+  const run = async (invocation: Invocation): Promise<number> =>
+    (await import('./commands/mcp.ts')).mcp(operation, invocation);
+  return { words, summary, run, ...more };
+}
 
 export const COMMANDS: Record<string, Command> = {
   server: { words: '', summary: 'Speak MCP on stdin and stdout (the default)', run: serveStdio },
@@ -34,6 +41,40 @@ Examples:
     flags: { json: JSON_FLAG },
     run: async (invocation: Invocation): Promise<number> => (await import('./commands/info.ts')).info(invocation),
   },
+  'mcp add': mcp('add', 'ID NAME -- [COMMAND…]', "Put another server's tools at mcp__ID__*", {
+    details: `Examples:
+  pinion mcp add files Files -- npx -y @modelcontextprotocol/server-filesystem /srv
+  pinion mcp add web Web --url https://mcp.example.com/mcp --header 'Authorization: Bearer \${WEB_TOKEN}'`,
+    flags: {
+      description: { value: 'TEXT', help: 'What it is for' },
+      env: { value: 'NAME=VALUE…', help: 'A variable for the command' },
+      url: { value: 'URL', help: 'In place of a command: Streamable HTTP or SSE' },
+      header: { value: '"Name: value"…', help: 'A header for the URL' },
+      prefix: { value: 'TEXT', help: 'In place of mcp__ID__; may be empty' },
+      allow: { value: 'TOOL,…', help: 'Only these tools; * is a wildcard' },
+      deny: { value: 'TOOL,…', help: 'Never these tools' },
+      'idle-s': { value: 'N', help: 'Stop it after this long unused (300); 0 keeps it running' },
+      'timeout-ms': { value: 'N', help: 'Time limit of a request (30000)' },
+      'max-retries': { value: 'N', help: 'Restarts in a row before it is marked failed (3)' },
+      'auto-start': { help: 'Always on' },
+    },
+  }),
+  'mcp import': {
+    words: 'FILE',
+    summary: 'Add the servers in a config of Claude Desktop, Claude Code, Cursor or VS Code',
+    flags: { json: JSON_FLAG },
+    run: async (invocation: Invocation): Promise<number> => (await import('./commands/mcp.ts')).mcpImport(invocation),
+  },
+  'mcp remove': mcp('remove', 'ID', 'Stop a server and forget it', { flags: { force: { help: 'Always on' } } }),
+  'mcp list': mcp('list', '', 'List the servers', {
+    flags: { detailed: { help: 'All that info shows' }, json: JSON_FLAG },
+  }),
+  'mcp info': mcp('info', 'ID', "Show a server's state, restarts, last error and stderr", {
+    flags: { json: JSON_FLAG },
+  }),
+  'mcp connect': mcp('connect', 'ID', 'Start a server, or revive one that has failed'),
+  'mcp disconnect': mcp('disconnect', 'ID', 'Stop a server until it is connected again'),
+  'mcp ping': mcp('ping', 'ID', 'Ask a server whether it is alive'),
   check: {
     words: 'COMMAND',
     summary: "Give the blocklist's verdict on a shell command, without running it",

@@ -1,4 +1,5 @@
-import { type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
+import type { Node } from 'jsonc-parser';
+import { parseJsonc } from '../store/jsonc.ts';
 import { UserError } from '../user-error.ts';
 import { flagOf, SETTING_NAMES, type SettingName } from './options.ts';
 import type { Given } from './settings.ts';
@@ -16,17 +17,8 @@ function textOf(node: Node): string | undefined {
   return items.includes(undefined) ? undefined : items.join(',');
 }
 
-/** Reads JSON that may have comments and trailing commas. */
 export function parseConfig(bytes: Uint8Array, path: string): Map<SettingName, Given> {
-  const text = new TextDecoder().decode(bytes);
-  const at = (offset: number): string => `${path}, line ${text.slice(0, offset).split(/\r\n?|\n/).length}`;
-  const errors: ParseError[] = [];
-  const root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
-  if (errors[0]) {
-    throw new UserError(
-      `${at(errors[0].offset)}: this is not JSON in UTF-8 (${printParseErrorCode(errors[0].error)}).`,
-    );
-  }
+  const { root, at } = parseJsonc(bytes, path);
   if (root && root.type !== 'object')
     throw new UserError(`${at(root.offset)}: expected an object, such as {"port": 8080}.`);
 

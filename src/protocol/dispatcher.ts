@@ -1,6 +1,7 @@
 import type { Caller } from '../access/rights.ts';
+import type { Library } from '../registry/library.ts';
 import type { Registry } from '../registry/registry.ts';
-import { isObject, type JsonObject } from '../registry/tool.ts';
+import { Fault, isObject, type JsonObject } from '../registry/tool.ts';
 import { Call } from './call.ts';
 import { revisionOf, standingRevision } from './era.ts';
 import type { Exchange } from './exchange.ts';
@@ -37,18 +38,25 @@ function fail(id: RequestId | undefined, error: unknown, to: Replier): void {
   to.reply(errorJson(id, new RpcError(CODE.internal, 200, "Internal error. The server's log has the cause.")), 200);
 }
 
+function inEraOf({ revision }: Call, { code, message, data }: Fault): RpcError {
+  if (revision !== MODERN)
+    return new RpcError(code === CODE.missingCapability ? CODE.internal : code, 200, message, data);
+  const status = code === CODE.missingCapability ? 400 : 200;
+  return new RpcError(code === CODE.missingResource ? CODE.invalidParams : code, status, message, data);
+}
+
 /** Turns JSON-RPC messages into replies, for every transport. It stays synchronous whenever the tool does. */
 export class Dispatcher {
   readonly #registry: Registry;
   readonly #subscriptions: Subscriptions;
   readonly #methods: Methods;
 
-  constructor(registry: Registry, manner: Manner) {
+  constructor(registry: Registry, library: Library | undefined, manner: Manner) {
     this.#registry = registry;
     // The list must hear of a change before any caller does.
     const toolList = new ToolList(registry);
-    this.#subscriptions = new Subscriptions(registry);
-    this.#methods = new Methods(registry, toolList, this.#subscriptions, manner);
+    this.#subscriptions = new Subscriptions(registry, library);
+    this.#methods = new Methods(registry, library, toolList, this.#subscriptions, manner);
   }
 
   /** Calls `exchange.reply` exactly once, now or later. The bytes are not kept. */
@@ -102,6 +110,7 @@ export class Dispatcher {
         return;
       }
       standingRevision(exchange);
+      if (message === undefined) exchange.session?.answer(value as JsonObject);
       const cancelled = message?.method === 'notifications/cancelled' ? message.params?.requestId : undefined;
       if (isRequestId(cancelled)) exchange.session?.cancel(cancelled);
       to.reply(undefined, 202);
@@ -120,7 +129,7 @@ export class Dispatcher {
     const call = new Call(id, revision, meta, exchange);
     const answer = this.#methods.answer(method, params, call);
     if (typeof answer === 'string') {
-      call.answered = true;
+      call.markAnswered();
       to.reply(resultJson(id, answer), 200);
     } else void this.#await(answer, call, to);
   }
@@ -134,9 +143,10 @@ export class Dispatcher {
       const result = await answer;
       to.reply(call.cancelled ? undefined : resultJson(call.id, result), 200);
     } catch (error) {
-      fail(call.id, error, to);
+      if (call.cancelled) to.reply(undefined, 200);
+      else fail(call.id, error instanceof Fault ? inEraOf(call, error) : error, to);
     } finally {
-      call.answered = true;
+      call.markAnswered();
       session?.calls.delete(call);
     }
   }

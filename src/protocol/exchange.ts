@@ -1,4 +1,5 @@
 import type { Caller } from '../access/rights.ts';
+import type { JsonObject } from '../registry/tool.ts';
 import type { Revision } from './revisions.ts';
 import type { Session } from './session.ts';
 
@@ -21,9 +22,11 @@ export interface Exchange {
   readonly session: Session | undefined;
   /** The same, made if need be. A caller that cannot be told from others has none. */
   keepSession(): Session | undefined;
-  handshake(revision: Revision): void;
-  /** Sends a notification ahead of the reply, if the caller can take one. */
-  notify(json: string): void;
+  /** What the caller declared in its handshake. */
+  readonly capabilities: JsonObject;
+  handshake(revision: Revision, capabilities: JsonObject): void;
+  /** Sends a message ahead of the reply. Says whether the caller can take one. */
+  notify(json: string): boolean;
   /** Readies the way back for notifications without end, or throws an `RpcError` that says why not. */
   holdOpen(): void;
   /** Ends the exchange. There is no JSON for a notification or a cancelled request. */

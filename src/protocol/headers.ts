@@ -7,6 +7,7 @@ import { CODE, type Message, quoted, RpcError } from './jsonrpc.ts';
 interface Mirror {
   header: string;
   path: string[];
+  type: unknown;
 }
 
 const BASE64 = /^=\?base64\?(.*)\?=$/;
@@ -17,18 +18,22 @@ const NAMED_BY: ReadonlyMap<string, string> = new Map([
   ['resources/read', 'uri'],
 ]);
 
-const mirrorsByTool: WeakMap<Tool, Mirror[]> = new WeakMap();
+type Described = Pick<Tool, 'inputSchema'>;
+
+const mirrorsByTool: WeakMap<Described, Mirror[]> = new WeakMap();
 
 function findMirrors({ properties }: JsonObject, path: string[]): Mirror[] {
   return Object.entries(isObject(properties) ? properties : {}).flatMap(([name, schema]) => {
     if (!isObject(schema)) return [];
     const header = schema['x-mcp-header'];
     const here = [...path, name];
-    return typeof header === 'string' ? [{ header: `Mcp-Param-${header}`, path: here }] : findMirrors(schema, here);
+    return typeof header === 'string'
+      ? [{ header: `Mcp-Param-${header}`, path: here, type: schema.type }]
+      : findMirrors(schema, here);
   });
 }
 
-export function mirrorsOf(tool: Tool): Mirror[] {
+export function mirrorsOf(tool: Described): Mirror[] {
   let mirrors = mirrorsByTool.get(tool);
   if (mirrors === undefined) {
     mirrors = findMirrors(tool.inputSchema, []);
@@ -63,6 +68,10 @@ export function checkHeaders(headers: McpHeaders, { method, params }: Message): 
   }
 }
 
+function valueAt(path: string[], args: unknown): unknown {
+  return path.reduce((parent, key) => (isObject(parent) ? parent[key] : undefined), args);
+}
+
 function agrees(sent: string, value: unknown): boolean {
   const text = decodeHeader(sent);
   if (typeof value === 'number') return text !== undefined && NUMBER.test(text) && Number(text) === value;
@@ -72,8 +81,33 @@ function agrees(sent: string, value: unknown): boolean {
 
 export function checkMirrors(sentHeaders: ReadonlyMap<string, string>, tool: Tool, args: JsonObject): void {
   for (const { header, path } of mirrorsOf(tool)) {
-    const value = path.reduce<unknown>((parent, key) => (isObject(parent) ? parent[key] : undefined), args);
+    const value = valueAt(path, args);
     const sent = sentHeaders.get(header) ?? '';
     if (!agrees(sent, value)) throw mismatch(header, sent, `the argument "${path.join('.')}"`);
   }
+}
+
+function encodeHeader(text: string): string {
+  const isPlain = /^[ -~]*$/.test(text) && text === text.trim() && !BASE64.test(text);
+  return isPlain ? text : `=?base64?${Buffer.from(text).toString('base64')}?=`;
+}
+
+/** Whether a client can send what the tool's schema asks for. */
+export function hasValidMirrors(tool: Described): boolean {
+  const mirrors = mirrorsOf(tool);
+  const isValid = ({ header, type }: Mirror): boolean =>
+    /^Mcp-Param-[\w!#$%&'*+.^`|~-]+$/.test(header) && /^(string|integer|boolean)$/.test(String(type));
+  return mirrors.every(isValid) && new Set(mirrors.map(({ header }) => header.toLowerCase())).size === mirrors.length;
+}
+
+/** What a client sends with a request. */
+export function headersFor(method: string, params: JsonObject, tool: Described | undefined): Record<string, string> {
+  const headers: Record<string, string> = { 'Mcp-Method': method };
+  const field = NAMED_BY.get(method);
+  if (field !== undefined) headers['Mcp-Name'] = encodeHeader(String(params[field]));
+  for (const { header, path } of tool ? mirrorsOf(tool) : []) {
+    const value = valueAt(path, params.arguments);
+    if (value !== undefined && typeof value !== 'object') headers[header] = encodeHeader(String(value));
+  }
+  return headers;
 }

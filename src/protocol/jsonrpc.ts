@@ -9,6 +9,8 @@ export const CODE = {
   invalidParams: -32602,
   internal: -32603,
   headerMismatch: -32020,
+  missingCapability: -32021,
+  missingResource: -32002,
   unsupportedVersion: -32022,
 } as const;
 
@@ -62,7 +64,7 @@ export function parse(bytes: Uint8Array | ArrayBuffer): unknown {
   }
 }
 
-/** Nothing, for a response: this server asks its callers nothing. */
+/** Nothing, for a response or a malformed notification. */
 export function readMessage(value: unknown): Message | undefined {
   if (!isObject(value)) throw invalidRequest('A message must be a JSON object.');
   const { jsonrpc, id, method, params } = value;

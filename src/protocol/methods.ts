@@ -1,9 +1,12 @@
+import type { Library } from '../registry/library.ts';
 import type { Registry } from '../registry/registry.ts';
-import type { JsonObject } from '../registry/tool.ts';
+import { isObject, type JsonObject } from '../registry/tool.ts';
 import type { Call } from './call.ts';
 import { checkLogLevel } from './era.ts';
 import { CODE, quoted, RpcError } from './jsonrpc.ts';
+import { askLibrary } from './library-methods.ts';
 import { ASSUMED, META, MODERN, negotiate, REVISIONS } from './revisions.ts';
+import { Rounds } from './rounds.ts';
 import type { Subscriptions } from './subscriptions.ts';
 import { callTool } from './tool-call.ts';
 import type { ToolList } from './tool-list.ts';
@@ -19,11 +22,10 @@ export interface Manner {
 export type Answer = string | Promise<string>;
 
 const CAPABILITIES: JsonObject = { tools: { listChanged: true }, logging: {} };
-const DISCOVERY: JsonObject = {
-  supportedVersions: REVISIONS,
-  capabilities: CAPABILITIES,
-  ttlMs: 60_000,
-  cacheScope: 'public',
+const LIBRARY_CAPABILITIES: JsonObject = {
+  prompts: { listChanged: true },
+  resources: { listChanged: true, subscribe: true },
+  completions: {},
 };
 /** The list depends on the caller's rights and may change at any time. */
 const LIST_CACHING = '"ttlMs":0,"cacheScope":"private"';
@@ -36,6 +38,9 @@ function unknownMethod(method: string, { revision }: Call): RpcError {
 /** What each request means, in each era. */
 export class Methods {
   readonly #registry: Registry;
+  readonly #library: Library | undefined;
+  readonly #capabilities: JsonObject;
+  readonly #rounds: Rounds = new Rounds((fields) => this.#modernResult(fields, {}, 'input_required'));
   readonly #subscriptions: Subscriptions;
   readonly #toolList: ToolList;
   readonly #serverInfo: Manner['serverInfo'];
@@ -45,11 +50,14 @@ export class Methods {
 
   constructor(
     registry: Registry,
+    library: Library | undefined,
     toolList: ToolList,
     subscriptions: Subscriptions,
     { serverInfo, failuresAreErrors = false }: Manner,
   ) {
     this.#registry = registry;
+    this.#library = library;
+    this.#capabilities = library ? { ...CAPABILITIES, ...LIBRARY_CAPABILITIES } : CAPABILITIES;
     this.#toolList = toolList;
     this.#subscriptions = subscriptions;
     this.#serverInfo = serverInfo;
@@ -60,9 +68,8 @@ export class Methods {
   answer(method: string, params: JsonObject, call: Call): Answer {
     const modern = call.revision === MODERN;
     if (method === 'tools/call') {
-      const end = modern ? this.#modernEnd : '}';
-      const fields = callTool(this.#registry, params, call, this.#failuresAreErrors && call.revision <= ASSUMED);
-      return typeof fields === 'string' ? `{${fields}${end}` : fields.then((later) => `{${later}${end}`);
+      if (!modern) return this.#callTool(params, call, '}');
+      return this.#rounds.serve(method, params, call, () => this.#callTool(params, call, this.#modernEnd));
     }
     if (method === 'tools/list') {
       const page = this.#toolList.page(call.caller, call.revision, params.cursor);
@@ -71,16 +78,34 @@ export class Methods {
     return modern ? this.#modern(method, params, call) : this.#legacy(method, params, call);
   }
 
+  #callTool(params: JsonObject, call: Call, end: string): Answer {
+    const fields = callTool(this.#registry, params, call, this.#failuresAreErrors && call.revision <= ASSUMED);
+    return typeof fields === 'string' ? `{${fields}${end}` : fields.then((later) => `{${later}${end}`);
+  }
+
+  #askLibrary(method: string, params: JsonObject, call: Call): Promise<JsonObject> {
+    const result = this.#library && askLibrary(this.#library, method, params, call);
+    if (!result) throw unknownMethod(method, call);
+    return result;
+  }
+
   #modern(method: string, params: JsonObject, call: Call): Answer {
     switch (method) {
       case 'server/discover':
-        return this.#modernResult(DISCOVERY);
+        return this.#modernResult({
+          supportedVersions: REVISIONS,
+          capabilities: this.#capabilities,
+          ttlMs: 60_000,
+          cacheScope: 'public',
+        });
       case 'subscriptions/listen':
         return this.#subscriptions
           .listen(params, call)
           .then(() => this.#modernResult({}, { [META.subscriptionId]: call.id }));
       default:
-        throw unknownMethod(method, call);
+        return this.#rounds.serve(method, params, call, () =>
+          this.#askLibrary(method, params, call).then((result) => this.#modernResult(result)),
+        );
     }
   }
 
@@ -88,8 +113,8 @@ export class Methods {
     switch (method) {
       case 'initialize': {
         const protocolVersion = negotiate(params.protocolVersion);
-        call.exchange.handshake(protocolVersion);
-        return JSON.stringify({ protocolVersion, capabilities: CAPABILITIES, serverInfo: this.#serverInfo });
+        call.exchange.handshake(protocolVersion, isObject(params.capabilities) ? params.capabilities : {});
+        return JSON.stringify({ protocolVersion, capabilities: this.#capabilities, serverInfo: this.#serverInfo });
       }
       case 'ping':
         return '{}';
@@ -100,14 +125,14 @@ export class Methods {
         return '{}';
       }
       default:
-        throw unknownMethod(method, call);
+        return this.#askLibrary(method, params, call).then(JSON.stringify);
     }
   }
 
-  #modernResult(fields: JsonObject, meta: JsonObject = {}): string {
+  #modernResult(fields: JsonObject, meta: JsonObject = {}, resultType: string = 'complete'): string {
     return JSON.stringify({
       ...fields,
-      resultType: 'complete',
+      resultType,
       _meta: { ...meta, [META.serverInfo]: this.#serverInfo },
     });
   }

@@ -1,19 +1,48 @@
-import type { LogLevel } from '../registry/tool.ts';
+import { Fault, isObject, type JsonObject, type LogLevel, type Question } from '../registry/tool.ts';
 import type { Call } from './call.ts';
-import type { RequestId } from './jsonrpc.ts';
+import { CODE, type RequestId } from './jsonrpc.ts';
+
+let lastQuestion = 0;
 
 /** What is remembered of one caller between its messages. */
 export class Session {
   /** Until a legacy caller sets a level, it gets no logs. */
   logLevel: LogLevel | undefined;
+  /** The way to a legacy caller for what belongs to no request, while there is one. */
+  send: ((json: string) => void) | undefined;
   /** A set, as a careless caller may have two requests under one id. */
   readonly calls: Set<Call> = new Set();
+  /** The way to end each subscription to a resource, by its URI. */
+  subscriptions: Map<string, () => void> | undefined;
+  #questions: Map<unknown, (response: JsonObject) => void> | undefined;
 
   cancel(id: RequestId): void {
     for (const call of this.calls) if (call.id === id) call.cancel();
   }
 
-  cancelAll(): void {
+  end(): void {
     for (const call of this.calls) call.cancel();
+    for (const stop of this.subscriptions?.values() ?? []) stop();
+    this.subscriptions = undefined;
+  }
+
+  /** Puts a request to a legacy caller, in the course of one of its own. */
+  async ask({ method, params }: Question, call: Call): Promise<unknown> {
+    const id = `pinion-${++lastQuestion}`;
+    this.#questions ??= new Map();
+    const questions = this.#questions;
+    const { result, error } = await new Promise<JsonObject>((resolve) => {
+      questions.set(id, resolve);
+      call.whenAnswered(() => resolve({ error: { message: 'The call has ended.' } }));
+      if (!call.exchange.notify(JSON.stringify({ jsonrpc: '2.0', id, method, params })))
+        resolve({ error: { message: 'The caller cannot be asked. It must accept text/event-stream.' } });
+    });
+    questions.delete(id);
+    if (isObject(error)) throw new Fault(Number(error.code) || CODE.internal, String(error.message));
+    return result;
+  }
+
+  answer(response: JsonObject): void {
+    this.#questions?.get(response.id)?.(response);
   }
 }

@@ -1,26 +1,39 @@
 import type { Caller } from '../access/rights.ts';
+import type { Library } from '../registry/library.ts';
 import type { Registry } from '../registry/registry.ts';
 import { isObject, type JsonObject } from '../registry/tool.ts';
 import type { Call } from './call.ts';
 import { invalidParams, notificationJson } from './jsonrpc.ts';
 import { META } from './revisions.ts';
 
-const TOOLS_CHANGED = 'notifications/tools/list_changed';
+export const RESOURCE_UPDATED = 'notifications/resources/updated';
+export const MAX_SUBSCRIPTIONS = 1000;
 
-/** Tells callers that their list of tools has changed, each in the way of its era. */
+const KINDS = ['tools', 'prompts', 'resources'] as const;
+
+type Kind = (typeof KINDS)[number];
+
+const changeOf = (kind: Kind): string => `notifications/${kind}/list_changed`;
+
+/** Tells callers that a list or a resource has changed, each in the way of its era. */
 export class Subscriptions {
-  readonly #watchers: Set<{ caller: Caller; changed(): void }> = new Set();
+  readonly #library: Library | undefined;
+  readonly #watchers: Set<{ caller: Caller; changed(kind: Kind): void }> = new Set();
 
-  constructor(registry: Registry) {
+  constructor(registry: Registry, library: Library | undefined) {
+    this.#library = library;
     registry.onChange((tools) => {
-      const rights = [...new Set(tools.map((tool) => tool.right))];
-      for (const { caller, changed } of this.#watchers) if (rights.some((right) => caller.rights.has(right))) changed();
+      for (const { caller, changed } of this.#watchers)
+        if (tools.some((tool) => caller.rights.has(tool.right))) changed('tools');
+    });
+    library?.onChange((kind) => {
+      for (const { caller, changed } of this.#watchers) if (caller.rights.has('gateway')) changed(kind);
     });
   }
 
   /** For a legacy caller's standing stream. Returns the way to stop. */
   watch(caller: Caller, send: (json: string) => void): () => void {
-    return this.#add(caller, () => send(notificationJson(TOOLS_CHANGED)));
+    return this.#add(caller, (kind) => send(notificationJson(changeOf(kind))));
   }
 
   /** Serves `subscriptions/listen`, until the call is stopped. */
@@ -29,16 +42,46 @@ export class Subscriptions {
     call.exchange.holdOpen();
     call.endless = true;
     const _meta = { [META.subscriptionId]: call.id };
-    const wanted = notifications.toolsListChanged === true;
+    const kinds = KINDS.filter(
+      (kind) => notifications[`${kind}ListChanged`] === true && (kind === 'tools' || this.#library),
+    );
+    const resources = this.#subscribe(notifications.resourceSubscriptions, call, _meta);
     call.notify('notifications/subscriptions/acknowledged', {
       _meta,
-      notifications: wanted ? { toolsListChanged: true } : {},
+      notifications: {
+        ...Object.fromEntries(kinds.map((kind) => [`${kind}ListChanged`, true])),
+        resourceSubscriptions: resources.size > 0 ? [...resources.keys()] : undefined,
+      },
     });
-    const stop = wanted ? this.#add(call.caller, () => call.notify(TOOLS_CHANGED, { _meta })) : undefined;
-    return new Promise((resolve) => call.signal.addEventListener('abort', () => resolve(stop?.())));
+    const stopWatching = this.#add(
+      call.caller,
+      (kind) => kinds.includes(kind) && call.notify(changeOf(kind), { _meta }),
+    );
+    return new Promise((resolve) => {
+      call.onStop = (): void => {
+        for (const stop of [stopWatching, ...resources.values()]) stop();
+        resolve();
+      };
+    });
   }
 
-  #add(caller: Caller, changed: () => void): () => void {
+  /** The way to stop, for each URI that is accepted. */
+  #subscribe(uris: unknown, call: Call, _meta: JsonObject): Map<string, () => void> {
+    const stops = new Map<string, () => void>();
+    if (!this.#library || !Array.isArray(uris) || !call.caller.rights.has('gateway')) return stops;
+    for (const uri of new Set(uris.slice(0, MAX_SUBSCRIPTIONS).map(String))) {
+      try {
+        const { stop, agreed } = this.#library.subscribe(uri, () => call.notify(RESOURCE_UPDATED, { uri, _meta }));
+        stops.set(uri, stop);
+        agreed.catch(() => {});
+      } catch {
+        // The acknowledgement leaves it out.
+      }
+    }
+    return stops;
+  }
+
+  #add(caller: Caller, changed: (kind: Kind) => void): () => void {
     const watcher = { caller, changed };
     this.#watchers.add(watcher);
     return () => void this.#watchers.delete(watcher);

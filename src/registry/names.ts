@@ -1,4 +1,5 @@
 // Tool names: bin__N, sbin__N, docs__N, mcp__SERVER__N, and user__USER__PACKAGE__N with an optional __vVERSION.
+import type { Tool } from './tool.ts';
 
 export const MAX_NAME_LENGTH = 128;
 /** The version that adds nothing to a name. */
@@ -29,10 +30,10 @@ export function plainName(written: string): string {
 }
 
 /** `core` holds the built-in tools that have no prefix. */
-export function namespaceOf(name: string): string {
+export function namespaceOf({ name, origin }: Tool): string {
+  if (origin?.kind === 'mcp') return 'xmcp';
   const [prefix, second] = name.split('__');
   if (prefix === 'user') return `user:${second}`;
-  if (prefix === 'mcp') return 'xmcp';
   return second === undefined ? 'core' : (prefix as string);
 }
 

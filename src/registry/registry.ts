@@ -4,6 +4,7 @@ import {
   type CallContext,
   type Check,
   errorResult,
+  Fault,
   type JsonObject,
   LISTINGS,
   type Listing,
@@ -28,6 +29,8 @@ export interface ToolSource {
   catchUp(): void;
   /** Why a tool that should be there is not. */
   whyMissing(name: string): string | undefined;
+  /** Stands in for a tool that may be there once its server has started. */
+  provisional?(name: string): Tool | undefined;
 }
 
 interface Entry {
@@ -36,6 +39,7 @@ interface Entry {
 }
 
 function failure(error: unknown): ToolResult {
+  if (error instanceof Fault) throw error;
   return errorResult(`Error: ${error instanceof Error ? error.message : String(error)}`);
 }
 
@@ -77,6 +81,11 @@ export class Registry {
 
   catchUp(): void {
     for (const source of this.#sources) source.catchUp();
+  }
+
+  /** Looks no further than what is already here. */
+  has(name: string): boolean {
+    return this.#entries.has(name);
   }
 
   find(name: string): Tool | undefined {
@@ -126,10 +135,15 @@ export class Registry {
   }
 
   #admit(name: string, caller: Caller): Entry {
-    const entry = this.#entry(name);
+    const entry = this.#entry(name) ?? this.#provisional(plainName(name));
     if (entry === undefined) throw this.#unknown(name.slice(0, MAX_NAME_LENGTH));
     if (!caller.rights.has(entry.tool.right)) throw this.#lacking(entry.tool);
     return entry;
+  }
+
+  #provisional(name: string): Entry | undefined {
+    const tool = this.#sources.map((source) => source.provisional?.(name)).find(Boolean);
+    return tool && { tool, check: tool.check };
   }
 
   #unknown(name: string): Refusal {

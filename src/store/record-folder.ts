@@ -89,6 +89,10 @@ export class RecordFolder<Value> {
     );
   }
 
+  async replace(name: string, json: unknown): Promise<void> {
+    await this.#write(name, '', (files, path) => files.replaceFile(path, `${JSON.stringify(json, undefined, 2)}\n`));
+  }
+
   /** False, if there was none. */
   async remove(name: string): Promise<boolean> {
     return this.#write(name, 'ENOENT', (files, path) => files.removeFile(path));

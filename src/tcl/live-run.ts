@@ -34,6 +34,7 @@ export class LiveRun implements Listener {
       {
         caller: context.caller,
         signal: this.#calls.signal,
+        client: context.client,
         nesting: { depth: depth + 1, deadline, tally },
         progress: (): void => {},
         log: context.log.bind(context),

@@ -1,4 +1,5 @@
 import type { Caller } from '../access/rights.ts';
+import type { Capabilities } from '../protocol/capabilities.ts';
 import type { Dispatcher } from '../protocol/dispatcher.ts';
 import type { Exchange } from '../protocol/exchange.ts';
 import type { Revision } from '../protocol/revisions.ts';
@@ -10,23 +11,30 @@ export class Connection implements Exchange {
   readonly headers: undefined = undefined;
   readonly session: Session = new Session();
   negotiated: Revision | undefined;
-  readonly notify: (json: string) => void;
+  capabilities: Capabilities = {};
+  readonly #send: (json: string) => void;
   readonly #dispatcher: Dispatcher;
   #stopWatching: (() => void) | undefined;
 
   constructor(dispatcher: Dispatcher, caller: Caller, send: (json: string) => void) {
     this.#dispatcher = dispatcher;
     this.caller = caller;
-    this.notify = send;
+    this.#send = this.session.send = send;
   }
 
   keepSession(): Session {
     return this.session;
   }
 
-  handshake(revision: Revision): void {
+  notify(json: string): boolean {
+    this.#send(json);
+    return true;
+  }
+
+  handshake(revision: Revision, capabilities: Capabilities): void {
+    this.capabilities = capabilities;
     this.negotiated = revision;
-    this.#stopWatching ??= this.#dispatcher.watch(this.caller, this.notify);
+    this.#stopWatching ??= this.#dispatcher.watch(this.caller, this.#send);
   }
 
   reply(json: string | undefined): void {
@@ -40,6 +48,6 @@ export class Connection implements Exchange {
   /** Nobody is left to hear an answer. */
   close(): void {
     this.#stopWatching?.();
-    this.session.cancelAll();
+    this.session.end();
   }
 }

@@ -31,7 +31,7 @@ for (const page of pages) {
   const text = read(page);
   if (blocks(text, 'console').length > 0) {
     test(`${page}: commands print what is shown`, needsProgram('curl'), async () => {
-      const env = cleanEnv({ PATH: `${commandsFolder()}:${process.env.PATH}` });
+      const env = cleanEnv({ PATH: `${commandsFolder()}:${ROOT}/node_modules/.bin:${process.env.PATH}` });
       for (const block of blocks(text, 'console')) await runConsole(block, env);
     });
   }

@@ -12,6 +12,7 @@ const MAY_IMPORT = {
   transport: ['access', 'protocol'],
   shell: ['access', 'processes', 'registry'],
   files: ['access', 'registry'],
+  gateway: ['access', 'processes', 'protocol', 'registry', 'store'],
   store: [],
   processes: [],
   tcl: ['access', 'processes', 'registry', 'store'],

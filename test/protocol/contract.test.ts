@@ -36,7 +36,7 @@ for (const transport of TRANSPORTS) {
         const { result } = await caller.handshake(revision);
         assert.equal(result.protocolVersion, revision);
         assert.equal(result.serverInfo.name, 'pinion');
-        assert.deepEqual(result.capabilities, { tools: { listChanged: true }, logging: {} });
+        assert.deepEqual(Object.keys(result.capabilities), ['tools', 'logging', 'prompts', 'resources', 'completions']);
         assert.deepEqual((await caller.ask(request('ping'))).result, {});
 
         const list = (await caller.ask(request('tools/list'))).result;

@@ -1,8 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { importOldServers } from '../../gateway/import.ts';
 import { Server } from '../../server.ts';
 import { replaceFile } from '../../store/durable.ts';
-import { type Imported, importTools } from '../../tcl/saved/import.ts';
+import type { Imported } from '../../store/imported.ts';
+import { importTools } from '../../tcl/saved/import.ts';
 import { UserError } from '../../user-error.ts';
 import { type Invocation, print, printJson } from '../command.ts';
 import { userFolder } from '../folders.ts';
@@ -12,22 +14,28 @@ const MARKER = 'imported.json';
 
 const usualFolder = (): string => join(userFolder('data', process.env), 'tcl-mcp-server');
 
-async function importFolder(from: string, server: Server, dataDir: string): Promise<Imported> {
-  const imported = await importTools(from, server.userTools.store);
+type Both = Imported & { servers: number };
+
+async function importFolder(from: string, server: Server, dataDir: string): Promise<Both> {
+  const tools = await importTools(from, server.userTools.store);
+  const { count: servers, notes, problems } = await importOldServers(from, server.gateway.store);
   if (from === usualFolder())
     await replaceFile(join(dataDir, MARKER), JSON.stringify({ from, at: new Date().toISOString() }));
-  return imported;
+  return { count: tools.count, servers, notes: [...tools.notes, ...notes], problems: [...tools.problems, ...problems] };
 }
 
-function account({ count, notes, problems }: Imported, from: string): string {
-  return [`Imported ${count} tools from ${from}`, ...notes, ...problems].join('\n');
+export function account(what: string, from: string, { notes, problems }: Imported): string {
+  return [`Imported ${what} from ${from}`, ...notes, ...problems].join('\n');
 }
+
+const accountOfBoth = (both: Both, from: string): string =>
+  account(`${both.count} tools and ${both.servers} servers`, from, both);
 
 export async function importOnce(server: Server, dataDir: string): Promise<void> {
   const from = usualFolder();
   if (existsSync(join(dataDir, MARKER)) || !existsSync(from) || from === dataDir) return;
   try {
-    await print(account(await importFolder(from, server, dataDir), from), process.stderr);
+    await print(accountOfBoth(await importFolder(from, server, dataDir), from), process.stderr);
   } catch (error) {
     await print(
       `pinion: ${from} was not imported; the next start tries again. ${(error as Error).message}`,
@@ -43,6 +51,6 @@ export async function importCommand({ settings, flags, words }: Invocation): Pro
   if (from === settings.dataDir)
     throw new UserError(`${from} is also Pinion's data folder. Choose another with --data-dir.`);
   const imported = await importFolder(from, new Server(settings), settings.dataDir);
-  await (flags.json ? printJson(imported) : print(account(imported, from)));
+  await (flags.json ? printJson(imported) : print(accountOfBoth(imported, from)));
   return imported.problems.length > 0 ? 1 : 0;
 }

@@ -1,6 +1,6 @@
 import { text } from 'node:stream/consumers';
 import { Refusal } from '../../registry/registry.ts';
-import { type CallContext, textOf } from '../../registry/tool.ts';
+import { type CallContext, Fault, textOf } from '../../registry/tool.ts';
 import { UserError } from '../../user-error.ts';
 import { type Invocation, print, printJson } from '../command.ts';
 import { namedTool } from './named-tool.ts';
@@ -22,6 +22,6 @@ export async function run(invocation: Invocation): Promise<number> {
     else await print(textOf(result), result.isError ? process.stderr : process.stdout);
     return result.isError ? 1 : 0;
   } catch (error) {
-    throw error instanceof Refusal ? new UserError(error.message) : error;
+    throw error instanceof Refusal || error instanceof Fault ? new UserError(error.message) : error;
   }
 }

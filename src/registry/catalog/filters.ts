@@ -10,8 +10,8 @@ export interface Filters {
 }
 
 /** `user` takes in every user; `user:NAME`, or the name alone, takes one. */
-function inNamespace({ name }: Tool, wanted: string): boolean {
-  const own = namespaceOf(name).toLowerCase();
+function inNamespace(tool: Tool, wanted: string): boolean {
+  const own = namespaceOf(tool).toLowerCase();
   return [own, ...own.split(':')].includes(wanted === 'mcp' ? 'xmcp' : wanted);
 }
 

@@ -15,7 +15,6 @@ import { serverOf } from './filters.ts';
 import { summary } from './views.ts';
 
 const DEFAULT_TIMEOUT_MS = 30_000;
-const NO_SERVERS = 'No external MCP servers are registered.';
 
 interface ExecuteArguments {
   server_id: string;
@@ -67,18 +66,6 @@ export function serverTools(registry: Registry): Tool[] {
       },
     },
     {
-      name: 'bin__mcp_list',
-      description: 'Lists the other MCP servers, with the status of each.',
-      inputSchema: objectOf({}),
-      annotations: { readOnlyHint: true, openWorldHint: false },
-      right: 'basic',
-      listed: 'all',
-      handler(_: JsonObject, context: CallContext): ToolResult {
-        const lines = [...byServer(context).keys()].map((id) => `${id} - Status: Connected`);
-        return textResult(lines.length > 0 ? ['Registered MCP servers:', ...lines].join('\n') : NO_SERVERS);
-      },
-    },
-    {
       name: 'bin__execute_mcp',
       description: 'Calls a tool of another MCP server.',
       inputSchema: objectOf(
@@ -104,6 +91,7 @@ export function serverTools(registry: Registry): Tool[] {
         const result = await registry.call(tool?.name ?? `mcp__${server_id}__${tool_name}`, params, {
           caller: context.caller,
           nesting: context.nesting,
+          client: context.client,
           signal: AbortSignal.any([context.signal, timeout]),
           progress: context.progress.bind(context),
           log: context.log.bind(context),

@@ -47,7 +47,7 @@ export function summary(tool: Tool, withSchema: boolean): JsonObject {
 /** Only an administrator gets a tool's whole script. */
 export function details(tool: Tool, isAdmin: boolean): JsonObject {
   const { name, origin } = tool;
-  const common = { ...summary(tool, true), namespace: namespaceOf(name), parameters: parametersOf(tool) };
+  const common = { ...summary(tool, true), namespace: namespaceOf(tool), parameters: parametersOf(tool) };
   if (origin === undefined) return { ...common, system_info: { type: 'builtin', privileged: tool.right === 'admin' } };
   if (origin.kind === 'mcp')
     return { ...common, mcp_info: { server_id: origin.server, original_name: origin.name, mapped_path: name } };
@@ -61,7 +61,7 @@ export function details(tool: Tool, isAdmin: boolean): JsonObject {
 
 export function namespaces(tools: Tool[]): JsonObject {
   const counts = new Map<string, number>();
-  for (const { name } of tools) counts.set(namespaceOf(name), (counts.get(namespaceOf(name)) ?? 0) + 1);
+  for (const namespace of tools.map(namespaceOf)) counts.set(namespace, (counts.get(namespace) ?? 0) + 1);
   const rows = [...counts].map(([namespace, tool_count]) => ({
     namespace,
     tool_count,

@@ -3,18 +3,11 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { LATEST, userToolName } from '../../registry/names.ts';
 import { isObject, type JsonObject } from '../../registry/tool.ts';
+import type { Imported } from '../../store/imported.ts';
 import type { RecordFolder } from '../../store/record-folder.ts';
 import { readJsonFile } from '../../store/text-file.ts';
 import { FORMAT, readSavedTool, type SavedTool } from './format.ts';
 import { vetPath } from './vetting.ts';
-
-export interface Imported {
-  count: number;
-  /** What was renamed or left out on purpose. */
-  notes: string[];
-  /** What could not be read. */
-  problems: string[];
-}
 
 const objectAt = (value: unknown, key: string): JsonObject =>
   isObject(value) && isObject(value[key]) ? value[key] : {};

@@ -1,4 +1,5 @@
 import type { Caller } from '../../access/rights.ts';
+import type { Capabilities } from '../../protocol/capabilities.ts';
 import type { Dispatcher } from '../../protocol/dispatcher.ts';
 import type { Exchange, McpHeaders } from '../../protocol/exchange.ts';
 import { MODERN, type Revision } from '../../protocol/revisions.ts';
@@ -6,7 +7,7 @@ import { tooLarge } from '../too-large.ts';
 import { type Body, type BodyReader, type Header, type HttpCall, KEEP_ALIVE } from './engine.ts';
 import { acceptsEvents, type EventStream, type EventStreams } from './event-streams.ts';
 import { refuse, sendJson } from './respond.ts';
-import { type HttpSession, newSessionId, type Sessions } from './sessions.ts';
+import { capabilitiesOfSession, type HttpSession, newSessionId, type Sessions } from './sessions.ts';
 
 /** What all of a server's requests share. */
 export interface Endpoint {
@@ -68,6 +69,10 @@ export class PostExchange implements Exchange, BodyReader {
     return this.#sessionId === '' ? undefined : this.#endpoint.sessions.find(this.caller, this.#sessionId);
   }
 
+  get capabilities(): Capabilities {
+    return capabilitiesOfSession(this.#sessionId);
+  }
+
   onBody(body: Body): void {
     this.#endpoint.dispatcher.receive(body, this);
   }
@@ -80,8 +85,8 @@ export class PostExchange implements Exchange, BodyReader {
     return this.#sessionId === '' ? undefined : this.#endpoint.sessions.keep(this.caller, this.#sessionId);
   }
 
-  handshake(revision: Revision): void {
-    this.#responseHeaders = [...this.#responseHeaders, ['Mcp-Session-Id', newSessionId(revision)]];
+  handshake(revision: Revision, capabilities: Capabilities): void {
+    this.#responseHeaders = [...this.#responseHeaders, ['Mcp-Session-Id', newSessionId(revision, capabilities)]];
   }
 
   holdOpen(): void {
@@ -89,8 +94,10 @@ export class PostExchange implements Exchange, BodyReader {
     this.#openStream();
   }
 
-  notify(json: string): void {
-    if (this.#stream || acceptsEvents(this.#accept)) this.#openStream().send(json);
+  notify(json: string): boolean {
+    if (!this.#stream && !acceptsEvents(this.#accept)) return false;
+    this.#openStream().send(json);
+    return true;
   }
 
   reply(json: string | undefined, status: number): void {

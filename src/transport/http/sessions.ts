@@ -1,4 +1,5 @@
 import type { Caller } from '../../access/rights.ts';
+import { type Capabilities, packCapabilities, unpackCapabilities } from '../../protocol/capabilities.ts';
 import { knownRevision, type Revision } from '../../protocol/revisions.ts';
 import { Session } from '../../protocol/session.ts';
 import { RANDOM_ID_LENGTH, randomId } from './random-id.ts';
@@ -7,11 +8,15 @@ const IDLE_MS = 30 * 60_000;
 const SWEEP_MS = 60_000;
 const MAX_SESSIONS = 20_000;
 const REVISION_LENGTH = 'YYYY-MM-DD'.length;
-const ID_LENGTH = REVISION_LENGTH + '_'.length + RANDOM_ID_LENGTH;
+const ID_LENGTH = REVISION_LENGTH + '_0'.length + RANDOM_ID_LENGTH;
 
-/** An id is the negotiated revision and a random part. So a handshake stores nothing, and outlives a restart. */
-export function newSessionId(revision: Revision): string {
-  return `${revision}_${randomId()}`;
+/** An id holds what was negotiated, and a random part. So a handshake stores nothing, and outlives a restart. */
+export function newSessionId(revision: Revision, capabilities: Capabilities): string {
+  return `${revision}_${packCapabilities(capabilities)}${randomId()}`;
+}
+
+export function capabilitiesOfSession(id: string): Capabilities {
+  return unpackCapabilities(Number(id[REVISION_LENGTH + 1]));
 }
 
 /** Nothing, if no Pinion could have made this id. */
@@ -53,10 +58,15 @@ export class Sessions {
     return session;
   }
 
+  #forget(key: string): void {
+    this.#kept.get(key)?.end();
+    this.#kept.delete(key);
+  }
+
   #evict(): void {
     for (const [key, session] of this.#kept) {
       if (session.busy) continue;
-      this.#kept.delete(key);
+      this.#forget(key);
       return;
     }
   }
@@ -64,8 +74,8 @@ export class Sessions {
   #sweep(): void {
     const oldest = Date.now() - IDLE_MS;
     for (const [key, session] of this.#kept) {
-      const holdsState = session.ended || session.logLevel !== undefined;
-      if (!session.busy && (!holdsState || session.lastUsed <= oldest)) this.#kept.delete(key);
+      const holdsState = session.ended || session.logLevel !== undefined || session.subscriptions !== undefined;
+      if (!session.busy && (!holdsState || session.lastUsed <= oldest)) this.#forget(key);
     }
   }
 }

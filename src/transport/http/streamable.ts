@@ -50,9 +50,9 @@ export function openStandingStream(endpoint: Endpoint, request: Admitted): void 
   const close = (): void => {
     stopWatching();
     stream.end();
-    if (session?.closeStream === close) session.closeStream = undefined;
+    if (session?.closeStream === close) session.closeStream = session.send = undefined;
   };
-  if (session) session.closeStream = close;
+  if (session) Object.assign(session, { closeStream: close, send: stream.send });
   call.onHangUp(close);
   call.write(KEEP_ALIVE);
 }
@@ -65,7 +65,7 @@ export function endSession(endpoint: Endpoint, request: Admitted): void {
     throw invalidRequest('DELETE ends a session, so it needs an Mcp-Session-Id header.', 405);
   const session = endpoint.sessions.keep(caller, id);
   session.ended = true;
-  session.cancelAll();
+  session.end();
   session.closeStream?.();
   call.send(200, cors, '');
 }

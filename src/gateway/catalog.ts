@@ -1,0 +1,87 @@
+// What a server offers. It is kept on disk, so that listing it starts no process.
+import { join } from 'node:path';
+import type { Upstream } from '../protocol/client/upstream.ts';
+import type { Shelf } from '../registry/library.ts';
+import { Fault, isObject, type JsonObject } from '../registry/tool.ts';
+import { readJsonFile } from '../store/text-file.ts';
+import type { ServerConfig } from './format.ts';
+import { digest } from './names.ts';
+import { type ChildTool, tidyTool } from './tidy.ts';
+
+export type Catalog = { isLegacy: boolean; tools: ChildTool[] } & Record<Shelf, JsonObject[]>;
+
+const MAX_PAGES = 1000;
+const MAX_ITEMS = 10_000;
+
+/** Stops at a page with nothing new, so a cursor that goes in circles does no harm. */
+async function drain(upstream: Upstream, method: string, field: string, key: string): Promise<JsonObject[]> {
+  const items = new Map<string, JsonObject>();
+  const cursors = new Set<unknown>();
+  let cursor: unknown;
+  try {
+    do {
+      cursors.add(cursor);
+      const page = await upstream.request(method, { cursor });
+      const listed = (Array.isArray(page[field]) ? page[field] : []).filter(isObject);
+      const before = items.size;
+      for (const item of listed) if (typeof item[key] === 'string' && !items.has(item[key])) items.set(item[key], item);
+      cursor = listed.length > 0 && items.size === before ? undefined : (page.nextCursor ?? undefined);
+    } while (!cursors.has(cursor) && cursors.size < MAX_PAGES && items.size < MAX_ITEMS);
+  } catch (error) {
+    if (!(error instanceof Fault)) throw error;
+  }
+  return [...items.values()].slice(0, MAX_ITEMS);
+}
+
+export async function fetchCatalog(upstream: Upstream, isLegacy: boolean): Promise<Catalog> {
+  const { capabilities: has } = upstream;
+  const named = (items: JsonObject[]): JsonObject[] =>
+    items.map((item) => ({ ...item, name: String(item.name ?? item.uri ?? item.uriTemplate) }));
+  const [tools, prompts, resources, resourceTemplates] = await Promise.all([
+    // Some servers with tools declare nothing.
+    has.tools || !(has.prompts || has.resources) ? drain(upstream, 'tools/list', 'tools', 'name') : [],
+    has.prompts ? drain(upstream, 'prompts/list', 'prompts', 'name') : [],
+    has.resources ? drain(upstream, 'resources/list', 'resources', 'uri').then(named) : [],
+    has.resources ? drain(upstream, 'resources/templates/list', 'resourceTemplates', 'uriTemplate').then(named) : [],
+  ]);
+  const usable = tools.flatMap((tool) => tidyTool(tool) ?? []).filter((tool) => upstream.canCall(tool));
+  return { isLegacy, tools: usable, prompts, resources, resourceTemplates };
+}
+
+/** Only a cache: what is missing, damaged or for other settings is fetched again. */
+export class CatalogCache {
+  readonly #folder: string;
+
+  constructor(dataDir: string) {
+    this.#folder = join(dataDir, 'catalogs');
+  }
+
+  read(config: ServerConfig): Catalog | undefined {
+    try {
+      const { key, catalog } = readJsonFile(this.#pathOf(config.id)) as { key: string; catalog: Catalog };
+      const isWhole = [catalog.tools, catalog.prompts, catalog.resources, catalog.resourceTemplates].every((list) =>
+        list.every(isObject),
+      );
+      return isWhole && key === keyOf(config) ? catalog : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  async write(config: ServerConfig, catalog: Catalog): Promise<void> {
+    const { replaceFile } = await import('../store/durable.ts');
+    await replaceFile(this.#pathOf(config.id), JSON.stringify({ key: keyOf(config), catalog })).catch(() => {});
+  }
+
+  async remove(id: string): Promise<void> {
+    await (await import('../store/durable.ts')).removeFile(this.#pathOf(id)).catch(() => {});
+  }
+
+  #pathOf(id: string): string {
+    return join(this.#folder, `${id}.json`);
+  }
+}
+
+function keyOf({ command, args, env, cwd, url, headers }: ServerConfig): string {
+  return digest(JSON.stringify([command, args, env, cwd, url, headers]));
+}

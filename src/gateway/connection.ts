@@ -1,0 +1,79 @@
+import { greet } from '../protocol/client/greeting.ts';
+import { type OpenLink, Undelivered } from '../protocol/client/link.ts';
+import { Peer, type PeerListener } from '../protocol/client/peer.ts';
+import { Upstream } from '../protocol/client/upstream.ts';
+import { Fault } from '../registry/tool.ts';
+import { DEFAULTS, type ServerConfig } from './format.ts';
+import { resolved } from './secrets.ts';
+
+export interface ConnectionListener extends PeerListener {
+  noted(text: string): void;
+}
+
+/** One life of a child or one session with a remote, from the first greeting to the end. */
+export class Connection {
+  readonly #config: ServerConfig;
+  readonly #maxBytes: number;
+  readonly #listener: ConnectionListener;
+  #peer: Peer | undefined;
+  #closedBecause: string | undefined;
+
+  constructor(config: ServerConfig, maxBytes: number, listener: ConnectionListener) {
+    this.#config = config;
+    this.#maxBytes = maxBytes;
+    this.#listener = listener;
+  }
+
+  get pid(): number | undefined {
+    return (this.#peer?.link as { pid?: number } | undefined)?.pid;
+  }
+
+  /** `wasLegacy` saves a child the question of its era, which some do not survive. */
+  async open(wasLegacy: boolean): Promise<Upstream> {
+    const config = resolved(this.#config);
+    if (config.url === undefined) {
+      const { StdioLink } = await import('./links/stdio.ts');
+      const open: OpenLink = (listener) => new StdioLink(config, this.#maxBytes, this.#listener.noted, listener);
+      return this.#greet(open, wasLegacy).catch((error: unknown) => {
+        const mayBeTheOtherEra = wasLegacy
+          ? error instanceof Fault
+          : this.#peer?.closedBecause !== undefined && this.pid !== undefined;
+        return mayBeTheOtherEra ? this.#greet(open, !wasLegacy) : Promise.reject(error);
+      });
+    }
+    const [{ Remote }, { StreamableLink }, { SseLink }] = await Promise.all([
+      import('./links/remote.ts'),
+      import('./links/streamable.ts'),
+      import('./links/sse.ts'),
+    ]);
+    return this.#greet((listener) => new StreamableLink(new Remote(config, this.#maxBytes), listener), false).catch(
+      (error: unknown) =>
+        error instanceof Undelivered && error.status !== undefined
+          ? this.#greet((listener) => new SseLink(new Remote(config, this.#maxBytes), listener), true)
+          : Promise.reject(error),
+    );
+  }
+
+  /** Fails the requests in flight, for this reason. */
+  async close(reason: string): Promise<void> {
+    if (this.#closedBecause !== undefined) return;
+    this.#closedBecause = reason;
+    this.#peer?.closed(reason);
+    await this.#peer?.link.close();
+  }
+
+  async #greet(open: OpenLink, knownLegacy: boolean): Promise<Upstream> {
+    if (this.#closedBecause !== undefined) throw new Error(this.#closedBecause);
+    void this.#peer?.link.close();
+    let greeted = false;
+    const peer = new Peer(this.#config.id, open, {
+      notified: this.#listener.notified,
+      closed: (reason: string): void =>
+        void (greeted && this.#closedBecause === undefined && this.#listener.closed(reason)),
+    });
+    this.#peer = peer;
+    const greeting = await greet(peer, knownLegacy);
+    greeted = true;
+    return new Upstream(peer, greeting, this.#config.timeout_ms ?? DEFAULTS.timeout_ms);
+  }
+}

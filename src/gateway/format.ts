@@ -1,0 +1,78 @@
+// The file that holds one server. Every later release must read every format that was ever written.
+import { field, objectOf } from '../registry/schema.ts';
+import { type Check, isObject, type JsonObject } from '../registry/tool.ts';
+import { checkFor } from '../registry/validation.ts';
+
+export const FORMAT = 1;
+
+export interface ServerConfig {
+  format: typeof FORMAT;
+  id: string;
+  name: string;
+  description?: string;
+  command?: string;
+  args?: string[];
+  env?: Record<string, string>;
+  cwd?: string;
+  url?: string;
+  headers?: Record<string, string>;
+  /** Where ${VAR} is a reference, if anywhere: `values` is in env and headers. */
+  references?: 'values' | 'everywhere';
+  prefix?: string;
+  allow?: string[];
+  deny?: string[];
+  auto_start?: boolean;
+  idle_s?: number;
+  timeout_ms?: number;
+  max_retries?: number;
+}
+
+export const DEFAULTS = { auto_start: true, idle_s: 300, timeout_ms: 30_000, max_retries: 3 } as const;
+
+const STRINGS: JsonObject = { items: { type: 'string' } };
+const STRING_VALUES: JsonObject = { additionalProperties: { type: 'string' } };
+
+/** What a server is given when it is added, and what its file holds. */
+export const SERVER_FIELDS: Record<string, JsonObject> = {
+  id: field('string', 'Its tools are mcp__ID__NAME', { pattern: '^[A-Za-z0-9]+([_-][A-Za-z0-9]+)*$', maxLength: 40 }),
+  name: { type: 'string' },
+  description: { type: 'string' },
+  command: field('string', 'A program that speaks stdio', { minLength: 1 }),
+  args: field('array', 'Its arguments', STRINGS),
+  env: field('object', 'Its variables', STRING_VALUES),
+  cwd: field('string', 'Its directory'),
+  url: field('string', 'In place of command: Streamable HTTP or SSE'),
+  headers: field('object', 'For url', STRING_VALUES),
+  prefix: field('string', 'In place of mcp__ID__; may be empty', { pattern: '^[A-Za-z0-9_-]*$', maxLength: 48 }),
+  allow: field('array', 'Only these tools; * is a wildcard', STRINGS),
+  deny: field('array', 'Never these tools', STRINGS),
+  auto_start: field('boolean', 'false: it is not started until it is called or connected'),
+  idle_s: field('integer', `Stops after this long unused (${DEFAULTS.idle_s}); 0 keeps it running`, {
+    minimum: 0,
+    maximum: 2_000_000,
+  }),
+  timeout_ms: field('integer', `For each request (${DEFAULTS.timeout_ms})`, { minimum: 1, maximum: 2 ** 31 - 1 }),
+  max_retries: field('integer', `Restarts in a row (${DEFAULTS.max_retries})`, { minimum: 0 }),
+};
+
+export const SERVER_SCHEMA: JsonObject = objectOf(
+  { ...SERVER_FIELDS, references: { enum: ['values', 'everywhere'] } },
+  ['id', 'name'],
+);
+
+let check: Check | undefined;
+
+export function readServer(json: unknown, id: string): ServerConfig {
+  if (!isObject(json) || typeof json.format !== 'number') throw new Error('it is not a server');
+  if (json.format !== FORMAT) throw new Error(`it is in format ${json.format}, which needs a newer Pinion`);
+  check ??= checkFor(SERVER_SCHEMA);
+  const problem = check(json);
+  if (problem) throw new Error(problem);
+  const config = json as unknown as ServerConfig;
+  if (config.id !== id) throw new Error(`it holds ${config.id}, so that must be its name`);
+  if ((config.command === undefined) === (config.url === undefined))
+    throw new Error('it needs either a command or a url');
+  if (config.url !== undefined && !/^(https?:\/\/|\$\{)/i.test(config.url))
+    throw new Error('its url must begin with http:// or https://');
+  return config;
+}

@@ -1,0 +1,122 @@
+// What the sbin__mcp_ tools and the mcp commands do.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { didYouMean } from '../registry/names.ts';
+import { type JsonObject, type ToolResult, textResult } from '../registry/tool.ts';
+import { UserError } from '../user-error.ts';
+import type { Child } from './child.ts';
+import { FORMAT, readServer, SERVER_FIELDS, type ServerConfig } from './format.ts';
+import type { Gateway } from './gateway.ts';
+import { describe, factsOf, statusOf, toolCount } from './status.ts';
+
+/** Adding waits this long for the count of tools. */
+const PATIENCE_MS = 8000;
+
+export type Operation = keyof typeof OPERATIONS;
+
+function childOf(gateway: Gateway, { server_id }: JsonObject): Child {
+  const { children } = gateway;
+  const id = String(server_id);
+  const child = children.find(({ config }) => config.id === id);
+  if (child) return child;
+  const hint = didYouMean(
+    id,
+    children.map(({ config }) => config.id),
+  );
+  throw new UserError(gateway.store.damaged.get(id) ?? `MCP server '${id.slice(0, 100)}' not found.${hint}`);
+}
+
+function failure(child: Child, error: Error): string {
+  return [child.journal.explain(error), ...child.journal.tail.slice(-5)].join('\n');
+}
+
+export function vettedServer(given: JsonObject): ServerConfig {
+  const known = Object.entries(given).filter(
+    ([key, value]) => value !== undefined && (Object.hasOwn(SERVER_FIELDS, key) || key === 'references'),
+  );
+  try {
+    return readServer({ format: FORMAT, ...Object.fromEntries(known) }, String(given.id));
+  } catch (error) {
+    throw new UserError(
+      (error as Error).message.replace(/must match pattern .*/, 'may hold only letters, digits, - and single _'),
+    );
+  }
+}
+
+async function add(gateway: Gateway, given: JsonObject): Promise<ToolResult> {
+  const config = vettedServer({
+    references: 'values',
+    cwd: given.command === undefined ? undefined : process.cwd(),
+    ...given,
+  });
+  gateway.catchUp();
+  const damaged = gateway.store.damaged.get(config.id);
+  if (damaged) throw new UserError(damaged);
+  await gateway.store.replace(config.id, config);
+  const child = childOf(gateway, { server_id: config.id });
+  const added = `MCP server '${config.id}' added`;
+  if (!child.config.auto_start) return textResult(`${added}. It starts when it is called or connected.`);
+  const outcome = child.connect().then(
+    () => `${added} with ${toolCount(child)} tools`,
+    (error: Error) => `${added}, but it did not start: ${failure(child, error)}`,
+  );
+  return textResult(
+    await Promise.race([outcome, sleep(PATIENCE_MS, `${added}. It is slow to start; its tools appear when it has.`)]),
+  );
+}
+
+async function remove(gateway: Gateway, args: JsonObject): Promise<ToolResult> {
+  const child = childOf(gateway, args);
+  const stopped = child.stop('held');
+  await gateway.store.remove(child.config.id);
+  await Promise.all([stopped, gateway.cache.remove(child.config.id)]);
+  return textResult(`MCP server '${child.config.id}' removed`);
+}
+
+function list(gateway: Gateway, { detailed }: JsonObject): ToolResult {
+  const { children } = gateway;
+  const lines = children.map((child) =>
+    detailed ? `\n${describe(child)}` : `${child.config.id} - Status: ${statusOf(child)}`,
+  );
+  const text =
+    lines.length > 0 ? ['Registered MCP servers:', ...lines].join('\n') : 'No external MCP servers are registered.';
+  const brief = (child: Child): JsonObject => ({
+    id: child.config.id,
+    name: child.config.name,
+    status: statusOf(child),
+    state: child.state,
+    tools: toolCount(child),
+    restarts: child.restarts,
+  });
+  return { ...textResult(text), structuredContent: { servers: children.map(detailed ? factsOf : brief) } };
+}
+
+function info(gateway: Gateway, args: JsonObject): ToolResult {
+  const child = childOf(gateway, args);
+  return { ...textResult(describe(child)), structuredContent: factsOf(child) };
+}
+
+async function attempt(child: Child, work: () => Promise<string>): Promise<ToolResult> {
+  const server = `MCP server '${child.config.id}'`;
+  try {
+    return textResult(`${server} ${await work()}`);
+  } catch (error) {
+    throw new UserError(`${server} failed: ${failure(child, error as Error)}`);
+  }
+}
+
+function connect(gateway: Gateway, args: JsonObject): Promise<ToolResult> {
+  const child = childOf(gateway, args);
+  return attempt(child, () => child.connect().then(() => `connected, with ${toolCount(child)} tools`));
+}
+
+function disconnect(gateway: Gateway, args: JsonObject): Promise<ToolResult> {
+  const child = childOf(gateway, args);
+  return attempt(child, () => child.stop('held').then(() => 'disconnected'));
+}
+
+function ping(gateway: Gateway, args: JsonObject): Promise<ToolResult> {
+  const child = childOf(gateway, args);
+  return attempt(child, async () => `is responsive (${(await child.ping(await child.use())).toFixed(1)} ms)`);
+}
+
+export const OPERATIONS = { add, remove, list, info, connect, disconnect, ping };

@@ -1,0 +1,47 @@
+import { CODE } from '../protocol/jsonrpc.ts';
+import {
+  type Block,
+  type CallContext,
+  errorResult,
+  Fault,
+  isObject,
+  type JsonObject,
+  type Tool,
+  type ToolResult,
+} from '../registry/tool.ts';
+import type { Child } from './child.ts';
+import type { ChildTool } from './tidy.ts';
+
+const isBlock = (block: unknown): block is Block =>
+  isObject(block) && typeof block.type === 'string' && (block.type !== 'text' || typeof block.text === 'string');
+
+function asResult({ content = [], structuredContent, isError, _meta }: JsonObject): ToolResult {
+  const blocks = (Array.isArray(content) ? content : [content]).map((block) =>
+    isBlock(block) ? block : { type: 'text', text: typeof block === 'string' ? block : JSON.stringify(block) },
+  );
+  return {
+    content: blocks,
+    structuredContent,
+    isError: isError ? true : undefined,
+    _meta: _meta as JsonObject | undefined,
+  };
+}
+
+/** A model can act on an error in a result. Only a missing capability is for the client itself. */
+function asErrorResult(error: unknown): ToolResult {
+  if (!(error instanceof Fault) || error.code === CODE.missingCapability) throw error;
+  return errorResult(`Error ${error.code}: ${error.message}`);
+}
+
+export function relayTool(child: Child, name: string, tool: ChildTool): Tool<JsonObject> {
+  return {
+    ...tool,
+    name,
+    right: 'gateway',
+    origin: { kind: 'mcp', server: child.config.id, name: tool.name },
+    // The server checks its own arguments, so none of its schemas is ever compiled here.
+    check: (): undefined => undefined,
+    handler: (args: JsonObject, context: CallContext): Promise<ToolResult> =>
+      child.request('tools/call', { name: tool.name, arguments: args }, context, tool).then(asResult, asErrorResult),
+  };
+}

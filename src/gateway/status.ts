@@ -1,0 +1,56 @@
+import type { JsonObject } from '../registry/tool.ts';
+import type { Child, State } from './child.ts';
+import { isOffered } from './names.ts';
+import { shownTarget } from './secrets.ts';
+
+/** tcl-mcp-server's four words, and what each state means. */
+const STATES: Record<State, [status: string, meaning: string]> = {
+  idle: ['Disconnected', 'idle; it starts on its first call'],
+  starting: ['Connecting', 'starting'],
+  running: ['Connected', 'running'],
+  waiting: ['Connecting', 'waiting to restart'],
+  held: ['Disconnected', 'disconnected until it is connected again'],
+  failed: ['Error', 'failed; connect revives it'],
+};
+
+export const statusOf = ({ state }: Child): string => STATES[state][0];
+
+export function toolCount({ catalog, config }: Child): number | undefined {
+  return catalog?.tools.filter(({ name }) => isOffered(name, config)).length;
+}
+
+export function factsOf(child: Child): JsonObject {
+  const { config, journal } = child;
+  return {
+    id: config.id,
+    name: config.name,
+    description: config.description,
+    [config.url === undefined ? 'command' : 'url']: shownTarget(config),
+    variables: Object.keys(config.env ?? {}),
+    headers: Object.keys(config.headers ?? {}),
+    status: statusOf(child),
+    state: child.state,
+    pid: child.pid,
+    revision: child.upstream?.revision,
+    tools: toolCount(child),
+    timeout_ms: config.timeout_ms,
+    max_retries: config.max_retries,
+    restarts: child.restarts,
+    last_error: journal.lastError,
+    stderr: journal.tail,
+  };
+}
+
+/** As `Label: value` lines. */
+export function describe(child: Child): string {
+  const facts = Object.entries({ ...factsOf(child), state: STATES[child.state][1] });
+  const lines = facts.flatMap(([key, value]) => {
+    const label = /^(id|url|pid)$/.test(key)
+      ? key.toUpperCase()
+      : key[0]?.toUpperCase() + key.slice(1).replace('_', ' ');
+    const parts = [value ?? []].flat();
+    if (parts.length === 0) return [];
+    return key === 'stderr' ? [`${label}:`, ...parts.map((line) => `  ${line}`)] : [`${label}: ${parts.join(', ')}`];
+  });
+  return lines.map((line) => line.replace(/\p{Cc}+/gu, ' ')).join('\n');
+}

@@ -1,0 +1,42 @@
+// What a client may be asked.
+import { Fault, isObject, type JsonObject, type Question } from '../registry/tool.ts';
+import { CODE } from './jsonrpc.ts';
+
+export type Capabilities = JsonObject;
+
+const NEEDED: ReadonlyMap<string, string> = new Map([
+  ['elicitation/create', 'elicitation'],
+  ['sampling/createMessage', 'sampling'],
+  ['roots/list', 'roots'],
+]);
+
+/** What Pinion tells a legacy server, which is shared by callers that it has yet to meet. */
+export const RELAYED: JsonObject = { elicitation: {}, sampling: {}, roots: {} };
+
+const NAMES: string[] = Object.keys(RELAYED);
+
+export const isQuestion = (method: unknown): boolean => NEEDED.has(method as string);
+
+/** Throws unless the client has said that it can answer. */
+export function checkCanAnswer(capabilities: JsonObject, { method }: Question): void {
+  const needed = NEEDED.get(method);
+  if (needed === undefined) throw new Fault(CODE.unknownMethod, 'That is not a request that a client answers.');
+  if (isObject(capabilities[needed])) return;
+  const message = `The tool needs a client with the ${needed} capability, and this one has not declared it.`;
+  throw new Fault(CODE.missingCapability, message, { requiredCapabilities: { [needed]: {} } });
+}
+
+export function relayedPartOf(capabilities: JsonObject): JsonObject {
+  return Object.fromEntries(
+    NAMES.filter((name) => isObject(capabilities[name])).map((name) => [name, capabilities[name]]),
+  );
+}
+
+/** As one digit, which fits in a session's id. */
+export function packCapabilities(capabilities: JsonObject): number {
+  return NAMES.reduce((bits, name, index) => (isObject(capabilities[name]) ? bits | (1 << index) : bits), 0);
+}
+
+export function unpackCapabilities(bits: number): JsonObject {
+  return Object.fromEntries(NAMES.filter((_, index) => bits & (1 << index)).map((name) => [name, {}]));
+}

@@ -1,0 +1,21 @@
+import { type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
+import { UserError } from '../user-error.ts';
+
+export interface Jsonc {
+  /** Nothing, for an empty file. */
+  root: Node | undefined;
+  /** The file and line of an offset. */
+  at(offset: number): string;
+}
+
+/** Reads JSON as people save it: with comments, trailing commas or a byte-order mark. */
+export function parseJsonc(bytes: Uint8Array, path: string): Jsonc {
+  const text = new TextDecoder().decode(bytes);
+  const at = (offset: number): string => `${path}, line ${text.slice(0, offset).split(/\r\n?|\n/).length}`;
+  const errors: ParseError[] = [];
+  const root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const [error] = errors;
+  if (error)
+    throw new UserError(`${at(error.offset)}: this is not JSON in UTF-8 (${printParseErrorCode(error.error)}).`);
+  return { root, at };
+}

@@ -1,0 +1,42 @@
+// The official suite, which needs Node 22: this one, or that in NODE_22.
+import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { childFile, gateway, node, official } from '../support/gateway.ts';
+import { needs } from '../support/needs.ts';
+import { ROOT } from '../support/processes.ts';
+
+const newNode = Number.parseInt(process.versions.node, 10) >= 22 ? process.execPath : process.env.NODE_22;
+const options = needs(newNode, 'Node 22 (name one in NODE_22)');
+
+async function passes(...args) {
+  const { error, output } = await new Promise((resolve) =>
+    execFile(newNode, [official('conformance'), ...args], { cwd: ROOT }, (error, stdout, stderr) =>
+      resolve({ error, output: stdout + stderr }),
+    ),
+  );
+  assert.ok(!error, output.slice(-6000));
+}
+
+for (const [revision, era] of [
+  ['2025-11-25', 'legacy'],
+  ['2025-11-25', 'modern'],
+  ['2026-07-28', 'modern'],
+]) {
+  test(`every required server scenario of ${revision} passes, over a ${era} child`, options, async (t) => {
+    const server = await gateway(t, { fixture: { ...node(childFile('conformance'), era), prefix: '' } });
+    await passes('server', '--url', server.url, '--requirements', revision);
+  });
+}
+
+for (const revision of ['2025-11-25', '2026-07-28']) {
+  const required = readFileSync(join(official('conformance'), `../../requirements/${revision}.yaml`), 'utf8');
+  for (const [, scenario] of required.split(/^client:|^not_scored:/m)[1].matchAll(/^\s*- ([\w-]+)$/gm)) {
+    test(`the client scenario ${scenario} of ${revision} passes`, options, () => {
+      const command = `${process.execPath} --import tsx test/gateway/conformance-client.ts`;
+      return passes('client', '--command', command, '--scenario', scenario, '--spec-version', revision);
+    });
+  }
+}
