@@ -2,11 +2,13 @@
 NODE ?= node
 RUN_TS := $(NODE) --import tsx
 INSTALLED := node_modules/.installed
+PREFIX ?= /usr/local
+export PREFIX DESTDIR
 SERVER := dist/pinion.cjs
 SOURCES := $(shell find src scripts docs/guide -type f) package.json
 TESTS ?= $(shell find test -name '*.test.ts' | sort)
 
-.PHONY: all check-deps run debug test test-tcl lint bench clean help
+.PHONY: all check-deps run debug test test-tcl test-systemd lint bench soak install uninstall service clean help
 .DELETE_ON_ERROR:
 
 all: $(SERVER) ## Build the server and Tcl (the first time takes a few minutes)
@@ -27,18 +29,31 @@ test: all ## Run the tests; choose files with TESTS
 test-tcl: all ## Run Tcl's own test files inside the sandbox
 	$(RUN_TS) test/tcl-suite/run.ts $(ARGS)
 
+test-systemd: all ## Run the units under a real systemd, in a throwaway container (needs root)
+	bash test/service/in-container.sh
+
 lint: $(INSTALLED) ## Run the linter and the type checker
 	npx biome check --error-on-warnings .
 	npx tsc
+	npx tsc -p src/console/browser
 
 bench: all ## Measure speed and memory beside other servers
 	$(RUN_TS) bench/run.ts $(ARGS)
 
+install: all ## Install under PREFIX (/usr/local), with a systemd unit
+	@$(RUN_TS) scripts/install.ts install
+
+uninstall: $(INSTALLED) ## Remove that, and keep the data
+	@$(RUN_TS) scripts/install.ts uninstall
+
+service: all ## Write mcp-server.service with this host's paths
+	@$(RUN_TS) scripts/install.ts service
+
 clean: ## Remove what was built here (Tcl stays cached in ~/.cache/pinion)
-	rm -rf dist build
+	rm -rf dist build mcp-server.service
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-11s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' Makefile
 
 $(INSTALLED): package.json package-lock.json | check-deps
 	npm ci --include=dev --ignore-scripts --no-audit --no-fund

@@ -1,6 +1,7 @@
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { bundle } from './bundle.ts';
+import { buildConsole } from './console.ts';
 import { buildTcl } from './tcl/build.ts';
 import { buildValidators } from './validators.ts';
 
@@ -10,6 +11,7 @@ try {
   await buildTcl(join(root, 'dist/tcl'));
   cpSync(join(root, 'docs/guide'), join(root, 'dist/guide'), { recursive: true });
   cpSync(join(root, 'src/shell/drivers'), join(root, 'dist/shell'), { recursive: true });
+  buildConsole(join(root, 'src/console/browser'), join(root, 'dist/console.json'));
   buildValidators(join(root, 'build/validators.cjs'));
   await bundle(root, join(root, 'dist'));
 } catch (error) {

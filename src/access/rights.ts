@@ -1,3 +1,6 @@
+import type { Allowance } from './allowance.ts';
+import { fitsWildcard } from './wildcards.ts';
+
 export const RIGHTS = ['basic', 'gateway', 'shell', 'admin'] as const;
 
 export type Right = (typeof RIGHTS)[number];
@@ -9,6 +12,14 @@ export interface Caller {
   /** Names the credential, which owns whatever state the caller leaves. Never a secret. */
   readonly id: string;
   readonly rights: ReadonlySet<Right>;
+  /** Patterns for the only tools that it may call. */
+  readonly tools?: readonly string[];
+  /** Only an HTTP caller has one. */
+  readonly allowance?: Allowance;
+}
+
+export function mayCall({ rights, tools }: Caller, tool: { name: string; right: Right }): boolean {
+  return rights.has(tool.right) && (tools === undefined || tools.some((pattern) => fitsWildcard(tool.name, pattern)));
 }
 
 export function rightsSwitchedOn(flags: { shell: boolean; privileged: boolean }): ReadonlySet<Right> {

@@ -44,8 +44,10 @@ export class Sites {
     return allowed;
   }
 
-  allowsOrigin(header: string): boolean {
+  /** `host` is the request's own, already allowed: the console's page has that origin. */
+  allowsOrigin(header: string, host: string): boolean {
     const origin = header.toLowerCase();
+    if (/^https?:\/\/(.+)$/.exec(origin)?.[1] === host.toLowerCase()) return true;
     const name = hostName(ORIGIN.exec(origin)?.[1] ?? '');
     return name !== undefined && (LOOPBACK.test(name) || this.#origins.has(origin) || this.#origins.has('*'));
   }

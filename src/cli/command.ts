@@ -1,3 +1,4 @@
+import type { CallContext } from '../registry/tool.ts';
 import { Server } from '../server.ts';
 import type { Settings } from './options.ts';
 import type { Preset } from './presets.ts';
@@ -36,6 +37,10 @@ export async function openServer({ settings, preset }: Invocation): Promise<Serv
   if (preset.replaces === 'tcl-mcp-server')
     await (await import('./commands/import.ts')).importOnce(server, settings.dataDir);
   return server;
+}
+
+export function ownersContext({ owner }: Server): CallContext {
+  return { caller: owner, signal: new AbortController().signal, progress: (): void => {}, log: (): void => {} };
 }
 
 /** Resolves once the text is written, so that exiting loses none of it. */

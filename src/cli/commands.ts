@@ -75,6 +75,34 @@ Examples:
   'mcp connect': mcp('connect', 'ID', 'Start a server, or revive one that has failed'),
   'mcp disconnect': mcp('disconnect', 'ID', 'Stop a server until it is connected again'),
   'mcp ping': mcp('ping', 'ID', 'Ask a server whether it is alive'),
+  'token create': {
+    words: 'NAME',
+    summary: 'Make a bearer token, and print it once',
+    flags: {
+      rights: { value: 'RIGHT,…', help: 'Of basic, gateway, shell and admin (basic)' },
+      tools: { value: 'GLOB,…', help: 'Only these tools; * is a wildcard' },
+      expires: { value: 'TIME', help: 'Such as 12h or 30d' },
+    },
+    run: async (invocation: Invocation): Promise<number> => (await import('./commands/token.ts')).create(invocation),
+  },
+  'token list': {
+    words: '',
+    summary: 'List the tokens',
+    flags: { json: JSON_FLAG },
+    run: async (invocation: Invocation): Promise<number> => (await import('./commands/token.ts')).list(invocation),
+  },
+  'token revoke': {
+    words: 'NAME',
+    summary: 'End a token, and what it has open',
+    run: async (invocation: Invocation): Promise<number> => (await import('./commands/token.ts')).revoke(invocation),
+  },
+  doctor: {
+    words: '',
+    summary: 'Check this machine and the data folder, and say how to mend what is wrong',
+    details: 'The exit code is 1 if something that these settings need is wrong.',
+    flags: { json: JSON_FLAG },
+    run: async (invocation: Invocation): Promise<number> => (await import('./commands/doctor.ts')).doctor(invocation),
+  },
   check: {
     words: 'COMMAND',
     summary: "Give the blocklist's verdict on a shell command, without running it",

@@ -43,7 +43,7 @@ PINION_TOKEN sets a bearer token with every right that is on.`;
 export function help(program: string): string {
   return `Usage: ${program} [COMMAND] [OPTIONS]
 
-An MCP server that runs Tcl in a sandbox, and keeps tools written in it.
+An MCP server with sandboxed Tcl and tools saved in it, a shell with file tools, and other MCP servers behind it.
 
 Commands:
 ${table(

@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { log } from '../log.ts';
 import { findProgram } from '../processes/environment.ts';
 import { findTclsh, NO_TCLSH } from '../tcl/native/locate.ts';
 import { UserError } from '../user-error.ts';
@@ -37,7 +38,7 @@ function from(text: Flags[string], source: string): Given | undefined {
 function oldRuntime(env: NodeJS.ProcessEnv): string | undefined {
   const name = env.TCL_MCP_RUNTIME?.trim().toLowerCase();
   if (!name || name === 'molt' || name === 'wasm' || (name === 'tcl' && findTclsh())) return name || undefined;
-  console.error(`pinion: TCL_MCP_RUNTIME is ignored. ${name === 'tcl' ? NO_TCLSH : 'It must be molt or tcl.'}`);
+  log('warning', `TCL_MCP_RUNTIME is ignored. ${name === 'tcl' ? NO_TCLSH : 'It must be molt or tcl.'}`);
   return undefined;
 }
 
@@ -71,7 +72,7 @@ export async function loadSettings(flags: Flags, env: NodeJS.ProcessEnv, preset:
     find('shellProgram')?.source === 'The default' &&
     !findProgram('xonsh')
   ) {
-    console.error('pinion: xonsh is not installed, so commands run in bash. Debian and Ubuntu: apt install xonsh.');
+    log('warning', 'xonsh is not installed, so commands run in bash. Debian and Ubuntu: apt install xonsh.');
     settings.shellProgram = 'bash';
   }
   return { ...settings, configFile };

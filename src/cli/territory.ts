@@ -6,12 +6,15 @@ import { homeFolder, userFolder } from './folders.ts';
 import type { Settings } from './options.ts';
 
 export function territoryOf(settings: Settings): Territory {
-  const { filesystemRoot, allowAllPaths, dataDir, configFile, sandbox, shellWritable } = settings;
+  const { filesystemRoot, allowAllPaths, dataDir, configFile, auditLog, sandbox, shellWritable } = settings;
   const [here, home] = [process.cwd(), realPath(homeFolder(process.env))];
   const root = allowAllPaths ? '/' : realPath(filesystemRoot || here);
   if (!statSync(root, { throwIfNoEntry: false })?.isDirectory())
     throw new UserError(`The root ${root} is not a folder. Make it, or name another with --filesystem-root.`);
-  const own = [dataDir, configFile, join(userFolder('config', process.env), 'pinion')].map((path) => realPath(path));
+  const logs = auditLog.startsWith('/') ? [auditLog] : [];
+  const own = [dataDir, configFile, ...logs, join(userFolder('config', process.env), 'pinion')].map((path) =>
+    realPath(path),
+  );
   if (own.some((folder) => isWithin(root, folder)))
     throw new UserError(`The root ${root} is among Pinion's own files. Name another with --filesystem-root.`);
 

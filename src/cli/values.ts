@@ -89,3 +89,7 @@ export function folder(text: string): string {
   if (text === '') throw new Expected('a path');
   return resolve(text.replace(/^~(?=\/|$)/, () => homeFolder(process.env)));
 }
+
+export function fileOrStderr(text: string): string {
+  return text === '-' ? text : folder(text);
+}

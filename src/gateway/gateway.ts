@@ -71,7 +71,7 @@ export class Gateway implements ToolSource, ChildHost {
       );
     };
     return {
-      name,
+      name: `${child.config.prefix || usualPrefix(child.config.id)}*`,
       description: '',
       inputSchema: { type: 'object' },
       right: 'gateway',

@@ -1,4 +1,5 @@
 import { appendFileSync, mkdirSync } from 'node:fs';
+import { log } from '../log.ts';
 import type { ServerConfig } from './format.ts';
 import { redacted } from './secrets.ts';
 
@@ -40,7 +41,7 @@ export class Journal {
   failed(reason: string, givesUp: boolean): void {
     this.lastError = redacted(reason, this.#config);
     const next = givesUp ? 'It is marked failed.' : 'It will be tried again.';
-    console.error(`pinion: the server ${this.#config.id} failed: ${this.lastError.replace(/\p{Cc}+/gu, ' ')}. ${next}`);
+    log('warning', `the server ${this.#config.id} failed: ${this.lastError}. ${next}`);
   }
 
   explain({ message }: Error): string {

@@ -68,6 +68,7 @@ export class Call implements CallContext, Client {
 
   /** Tells the handler to stop. Its answer is still sent. */
   stop(): void {
+    if (this.#stopped) return;
     this.#stopped = true;
     this.#controller?.abort();
     this.onStop?.();

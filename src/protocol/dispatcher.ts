@@ -1,4 +1,5 @@
 import type { Caller } from '../access/rights.ts';
+import { logBug } from '../log.ts';
 import type { Library } from '../registry/library.ts';
 import type { Registry } from '../registry/registry.ts';
 import { Fault, isObject, type JsonObject } from '../registry/tool.ts';
@@ -27,6 +28,9 @@ import { ToolList } from './tool-list.ts';
 type Replier = Pick<Exchange, 'reply'>;
 
 const MAX_BATCH_LENGTH = 100;
+/** A call that is told to stop gets this long to say so. */
+const STOP_MS = 400;
+const POLL_MS = 5;
 const NO_PARAMS: JsonObject = Object.freeze({});
 
 function fail(id: RequestId | undefined, error: unknown, to: Replier): void {
@@ -34,7 +38,7 @@ function fail(id: RequestId | undefined, error: unknown, to: Replier): void {
     to.reply(errorJson(id, error), error.status);
     return;
   }
-  console.error('pinion: internal error:', error);
+  logBug(error);
   to.reply(errorJson(id, new RpcError(CODE.internal, 200, "Internal error. The server's log has the cause.")), 200);
 }
 
@@ -47,6 +51,8 @@ function inEraOf({ revision }: Call, { code, message, data }: Fault): RpcError {
 
 /** Turns JSON-RPC messages into replies, for every transport. It stays synchronous whenever the tool does. */
 export class Dispatcher {
+  /** The requests that could not be answered at once. */
+  readonly running: Set<Call> = new Set();
   readonly #registry: Registry;
   readonly #subscriptions: Subscriptions;
   readonly #methods: Methods;
@@ -68,6 +74,18 @@ export class Dispatcher {
     } catch (error) {
       fail(undefined, error, exchange);
     }
+  }
+
+  /** Ends the subscriptions, lets the other requests finish for a while, and then tells them to stop. */
+  async drain(limitMs: number, isQuiet: () => boolean = (): boolean => true): Promise<void> {
+    const settle = async (ms: number, stops: (call: Call) => boolean): Promise<void> => {
+      for (const end = performance.now() + ms; (this.running.size > 0 || !isQuiet()) && performance.now() < end; ) {
+        for (const call of this.running) if (stops(call)) call.stop();
+        await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+      }
+    };
+    await settle(limitMs, (call) => call.endless);
+    await settle(STOP_MS, () => true);
   }
 
   /** Sends a legacy caller the notifications that belong to no request. Returns the way to stop. */
@@ -126,6 +144,8 @@ export class Dispatcher {
     if (to !== exchange && (method === 'initialize' || revision === MODERN)) {
       throw invalidRequest(`Neither initialize nor a ${MODERN} request may be in a batch. Send it alone.`);
     }
+    const excess = exchange.caller.allowance?.take();
+    if (excess !== undefined) throw new RpcError(CODE.internal, 429, excess);
     const call = new Call(id, revision, meta, exchange);
     const answer = this.#methods.answer(method, params, call);
     if (typeof answer === 'string') {
@@ -137,7 +157,10 @@ export class Dispatcher {
   /** Only a request that is still running can be cancelled, so only such a request is remembered. */
   async #await(answer: Promise<string>, call: Call, to: Replier): Promise<void> {
     const session = call.exchange.keepSession();
+    const allowance = call.endless ? undefined : call.caller.allowance;
     session?.calls.add(call);
+    this.running.add(call);
+    if (allowance) allowance.running++;
     if (call.revision === MODERN) call.exchange.onHangUp(() => call.cancel());
     try {
       const result = await answer;
@@ -148,6 +171,8 @@ export class Dispatcher {
     } finally {
       call.markAnswered();
       session?.calls.delete(call);
+      this.running.delete(call);
+      if (allowance) allowance.running--;
     }
   }
 }

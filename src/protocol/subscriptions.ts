@@ -1,4 +1,4 @@
-import type { Caller } from '../access/rights.ts';
+import { type Caller, mayCall } from '../access/rights.ts';
 import type { Library } from '../registry/library.ts';
 import type { Registry } from '../registry/registry.ts';
 import { isObject, type JsonObject } from '../registry/tool.ts';
@@ -24,7 +24,7 @@ export class Subscriptions {
     this.#library = library;
     registry.onChange((tools) => {
       for (const { caller, changed } of this.#watchers)
-        if (tools.some((tool) => caller.rights.has(tool.right))) changed('tools');
+        if (tools.some((tool) => mayCall(caller, tool))) changed('tools');
     });
     library?.onChange((kind) => {
       for (const { caller, changed } of this.#watchers) if (caller.rights.has('gateway')) changed(kind);

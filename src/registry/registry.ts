@@ -1,4 +1,4 @@
-import { type Caller, type Right, SWITCHES } from '../access/rights.ts';
+import { type Caller, mayCall, type Right, SWITCHES } from '../access/rights.ts';
 import { MAX_NAME_LENGTH, plainName } from './names.ts';
 import {
   type CallContext,
@@ -38,13 +38,17 @@ interface Entry {
   check: Check | undefined;
 }
 
-function failure(error: unknown): ToolResult {
-  if (error instanceof Fault) throw error;
-  return errorResult(`Error: ${error instanceof Error ? error.message : String(error)}`);
-}
+/** Hears of every call, once it has ended. */
+export type Witness = (
+  tool: string,
+  outcome: 'ok' | 'error' | 'refused',
+  milliseconds: number,
+  context: CallContext,
+) => void;
 
 /** All the tools, and the one way to call any of them. */
 export class Registry {
+  witness: Witness = (): void => {};
   readonly #on: ReadonlySet<Right>;
   readonly #listings: readonly string[];
   readonly #entries: Map<string, Entry> = new Map();
@@ -98,7 +102,7 @@ export class Registry {
     this.#sorted ??= Array.from(this.#entries.values(), ({ tool }) => tool)
       .filter(({ listed }) => listed !== 'alias')
       .sort((one, other) => (one.name < other.name ? -1 : 1));
-    return this.#sorted.filter((tool) => caller.rights.has(tool.right));
+    return this.#sorted.filter((tool) => mayCall(caller, tool));
   }
 
   /** Those of them that `tools/list` shows. */
@@ -113,17 +117,36 @@ export class Registry {
 
   /** Throws a `Refusal` at once, or not at all: whatever goes wrong in the tool becomes an error result. */
   call(name: string, args: JsonObject, context: CallContext): ToolResult | Promise<ToolResult> {
-    const entry = this.#admit(name, context.caller);
-    const { tool } = entry;
-    entry.check ??= checkFor(tool.inputSchema);
-    const problem = entry.check(args);
-    if (problem !== undefined) throw new Refusal('invalid', `Invalid arguments for ${tool.name}: ${problem}.`);
-
+    const began = performance.now();
+    const { tool } = this.#vet(name, args, context);
+    const counted = (result: ToolResult): ToolResult => {
+      this.witness(tool.name, result.isError ? 'error' : 'ok', performance.now() - began, context);
+      return result;
+    };
+    const failed = (error: unknown): ToolResult => {
+      const result = counted(errorResult(`Error: ${error instanceof Error ? error.message : String(error)}`));
+      if (error instanceof Fault) throw error;
+      return result;
+    };
     try {
       const result = tool.handler(args as never, context);
-      return result instanceof Promise ? result.catch(failure) : result;
+      return result instanceof Promise ? result.then(counted, failed) : counted(result);
     } catch (error) {
-      return failure(error);
+      return failed(error);
+    }
+  }
+
+  #vet(name: string, args: JsonObject, context: CallContext): Entry {
+    try {
+      const entry = this.#admit(name, context.caller);
+      entry.check ??= checkFor(entry.tool.inputSchema);
+      const problem = entry.check(args);
+      if (problem !== undefined) throw new Refusal('invalid', `Invalid arguments for ${entry.tool.name}: ${problem}.`);
+      return entry;
+    } catch (error) {
+      // A name that is no tool's is the caller's own text, which belongs in neither a metric nor a log.
+      this.witness(this.find(name)?.name ?? '(unknown)', 'refused', 0, context);
+      throw error;
     }
   }
 
@@ -137,7 +160,7 @@ export class Registry {
   #admit(name: string, caller: Caller): Entry {
     const entry = this.#entry(name) ?? this.#provisional(plainName(name));
     if (entry === undefined) throw this.#unknown(name.slice(0, MAX_NAME_LENGTH));
-    if (!caller.rights.has(entry.tool.right)) throw this.#lacking(entry.tool);
+    if (!mayCall(caller, entry.tool)) throw this.#lacking(entry.tool, caller);
     return entry;
   }
 
@@ -151,7 +174,9 @@ export class Registry {
     return new Refusal('unknown', `Unknown tool: ${name}. ${reason ?? 'bin__search_tools finds the tools there are.'}`);
   }
 
-  #lacking({ name, right }: Tool): Refusal {
+  #lacking({ name, right }: Tool, caller: Caller): Refusal {
+    if (caller.rights.has(right))
+      return new Refusal('forbidden', `${name} is not among the --tools of this token. Use another token.`);
     const need = `${name} needs the ${right} right`;
     return this.#on.has(right)
       ? new Refusal(

@@ -40,6 +40,10 @@ export class Sessions {
     return this.#input(session, action, request);
   }
 
+  closeAll(): void {
+    for (const own of this.#byOwner.values()) for (const session of own.values()) session.close();
+  }
+
   #create(owner: string, name: string): Session {
     const own = this.#byOwner.get(owner) ?? new Map<string, Session>();
     if (own.size >= this.#setup.sessions) {

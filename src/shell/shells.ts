@@ -64,6 +64,10 @@ export class Shells {
     return outcome;
   }
 
+  async stop(): Promise<void> {
+    await this.#worker?.stop();
+  }
+
   #setup(): ShellSetup {
     const settings = this.#settings;
     return {

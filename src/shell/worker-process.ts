@@ -1,4 +1,5 @@
 import { type ChildProcess, fork } from 'node:child_process';
+import { once } from 'node:events';
 import { inheritedEnvironment } from '../processes/environment.ts';
 import { builtFile } from '../product.ts';
 import type { CallContext } from '../registry/tool.ts';
@@ -43,6 +44,12 @@ export class WorkerProcess {
     const outcome = await new Promise<Outcome>((resolve) => this.#pending.set(id, { context, reports: 0, resolve }));
     context.signal.removeEventListener('abort', cancel);
     return outcome;
+  }
+
+  /** Resolves once the worker has killed its shells and gone. */
+  stop(): Promise<unknown> {
+    this.#child.disconnect();
+    return once(this.#child, 'exit');
   }
 
   #post(message: ToWorker): void {

@@ -7,7 +7,7 @@ let sessions: Sessions;
 let lastId = 0;
 
 function post(message: FromWorker): void {
-  process.send?.(message);
+  if (process.connected) process.send?.(message);
 }
 
 async function serve({ id, ...request }: Extract<ToWorker, { id: number }>): Promise<void> {
@@ -27,5 +27,8 @@ process.on('message', (message: ToWorker) => {
   else void serve(message);
 });
 
-// A plain exit would wait for node-pty's threads. The guardian ends the shells.
-process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));
+process.on('disconnect', () => {
+  sessions.closeAll();
+  // A plain exit would wait for node-pty's threads.
+  process.kill(process.pid, 'SIGKILL');
+});

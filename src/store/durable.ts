@@ -1,6 +1,7 @@
 // Writes that are whole or absent, and on the disk when they return. They need no lock, because link and rename
 // are atomic. The usual libraries neither create exclusively nor sync the folder.
-import { link, mkdir, open, readdir, rename, rm, stat, unlink } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { type FileHandle, link, mkdir, open, readdir, rename, rm, stat, unlink } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 
 const PRIVATE_FOLDER = 0o700;
@@ -8,10 +9,17 @@ const PRIVATE_FILE = 0o600;
 const DRAFTS = '.drafts';
 const ABANDONED_AFTER_MS = 3_600_000;
 
-async function sync(path: string, flags: string, text?: string): Promise<void> {
-  const file = await open(path, flags, PRIVATE_FILE);
+/** What root writes in a service's folder must belong to the service. */
+async function inheritOwner(file: FileHandle, path: string): Promise<void> {
+  const { uid, gid } = await stat(dirname(path));
+  if (uid !== 0) await file.chown(uid, gid);
+}
+
+async function sync(path: string, isNew: boolean, text?: string): Promise<void> {
+  const file = await open(path, text === undefined ? 'r' : 'wx', PRIVATE_FILE);
   try {
     if (text !== undefined) await file.writeFile(text);
+    if (isNew && process.geteuid?.() === 0) await inheritOwner(file, path);
     await file.sync();
   } finally {
     await file.close();
@@ -19,8 +27,11 @@ async function sync(path: string, flags: string, text?: string): Promise<void> {
 }
 
 async function makeFolder(folder: string): Promise<void> {
-  const first = await mkdir(folder, { recursive: true, mode: PRIVATE_FOLDER });
-  for (let made = folder; first && made.length >= first.length; made = dirname(made)) await sync(dirname(made), 'r');
+  if (existsSync(folder)) return;
+  await makeFolder(dirname(folder));
+  await mkdir(folder, { recursive: true, mode: PRIVATE_FOLDER });
+  await sync(folder, true);
+  await sync(dirname(folder), false);
 }
 
 /** Only a writer that was killed leaves a draft behind. */
@@ -37,12 +48,12 @@ async function publish(path: string, text: string, put: (draft: string, path: st
   await makeFolder(drafts);
   await sweep(drafts);
   try {
-    await sync(draft, 'wx', text);
+    await sync(draft, true, text);
     await put(draft, path);
   } finally {
     await rm(draft, { force: true });
   }
-  await sync(dirname(path), 'r');
+  await sync(dirname(path), false);
 }
 
 /** Rejects with EEXIST if the file is there, whoever made it. */
@@ -56,5 +67,5 @@ export function replaceFile(path: string, text: string): Promise<void> {
 
 export async function removeFile(path: string): Promise<void> {
   await unlink(path);
-  await sync(dirname(path), 'r');
+  await sync(dirname(path), false);
 }

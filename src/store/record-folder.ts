@@ -1,11 +1,13 @@
 import { type FSWatcher, mkdirSync, readdirSync, statSync, watch } from 'node:fs';
 import { basename, join } from 'node:path';
+import { log } from '../log.ts';
 import { UserError } from '../user-error.ts';
 import { readJsonFile } from './text-file.ts';
 
 const EXTENSION = '.json';
 /** Changes that come together are read together, and a file that is being edited in place has time to be whole. */
 const SETTLE_MS = 10;
+const SAME_TICK_MS = 20;
 const WRITE_FAILURES: Record<string, string> = {
   ENOSPC: 'the disk is full. Free some space',
   EDQUOT: 'the disk quota is used up. Free some space',
@@ -31,6 +33,7 @@ export class RecordFolder<Value> {
   /** The folder's identity and time when it was last listed. */
   #stamp: string | undefined;
   #watcher: FSWatcher | undefined;
+  #listedAt = 0;
   #wantsWatcher = false;
   #timer: NodeJS.Timeout | undefined;
 
@@ -50,11 +53,13 @@ export class RecordFolder<Value> {
     try {
       const found = statSync(this.#folder, { throwIfNoEntry: false });
       const stamp = `${found?.ino} ${found?.mtimeMs}`;
-      if (stamp !== this.#stamp) this.#list(found ? readdirSync(this.#folder) : []);
+      // A file's time is coarse, so a second change may come within the same tick.
+      const isFresh = found !== undefined && Math.abs(this.#listedAt - found.mtimeMs) < SAME_TICK_MS;
+      if (stamp !== this.#stamp || isFresh) this.#list(found ? readdirSync(this.#folder) : []);
       this.#stamp = stamp;
       if (found && this.#wantsWatcher && !this.#watcher) this.watch();
     } catch (error) {
-      if (this.#stamp !== '') console.error(`pinion: cannot read ${this.#folder}: ${(error as Error).message}`);
+      if (this.#stamp !== '') log('warning', `cannot read ${this.#folder}: ${(error as Error).message}`);
       this.#stamp = '';
     }
     if (this.#stale.size === 0) return;
@@ -132,6 +137,7 @@ export class RecordFolder<Value> {
   }
 
   #list(files: string[]): void {
+    this.#listedAt = Date.now();
     const present = new Set(
       files.filter((file) => file.endsWith(EXTENSION)).map((file) => file.slice(0, -EXTENSION.length)),
     );
@@ -159,7 +165,7 @@ export class RecordFolder<Value> {
   }
 
   #report(name: string, problem: string): void {
-    if (this.damaged.get(name) !== problem) console.error(`pinion: ${problem}`);
+    if (this.damaged.get(name) !== problem) log('warning', `${problem}`);
     this.damaged.set(name, problem);
   }
 }

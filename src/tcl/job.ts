@@ -45,6 +45,8 @@ export interface Habit {
 }
 
 export interface Runtime {
+  /** Its threads or processes, busy or not. */
+  readonly workers: number;
   /** Runs a job on the spot, if it is quick and asks for nothing. Otherwise it leaves no trace. */
   attempt(job: Job): { printed: Printed; ending: Ending } | undefined;
   run(job: Job, listener: Listener, habit: Habit | undefined): Promise<Ending>;

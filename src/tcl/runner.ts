@@ -26,6 +26,11 @@ export interface RunnerSettings {
   sharedSession: string | undefined;
 }
 
+export interface Census {
+  workers: number;
+  sessions: number;
+}
+
 type Outcome = ToolResult | Promise<ToolResult>;
 
 /** Runs scripts for callers, in whichever runtime: their sessions, their turn, and their result. */
@@ -45,6 +50,10 @@ export class Runner {
     this.#sharedSession = sharedSession;
     this.#startRuntime = startRuntime;
     this.#sessions = new Sessions(limits, sharedSession, (image: Image) => this.#runtime?.discard(image));
+  }
+
+  census(): Census {
+    return { workers: this.#runtime?.workers ?? 0, sessions: this.#sessions.count };
   }
 
   run(request: ScriptRequest, context: CallContext): Outcome {

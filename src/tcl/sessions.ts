@@ -28,6 +28,10 @@ export class Sessions {
     this.#discard = discard;
   }
 
+  get count(): number {
+    return [...this.#byOwner.values()].reduce((sum, own) => sum + own.size, 0);
+  }
+
   open({ id: owner }: Caller, name: string): TclSession {
     const own = this.#byOwner.get(owner) ?? new Map<string, TclSession>();
     const known = own.get(name);

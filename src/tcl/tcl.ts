@@ -6,7 +6,7 @@ import { guideTool } from './guide-tool.ts';
 import type { Runtime } from './job.ts';
 import { findTclsh, NO_TCLSH } from './native/locate.ts';
 import { NativeRuntime } from './native/native-runtime.ts';
-import { Runner, type RunnerSettings } from './runner.ts';
+import { type Census, Runner, type RunnerSettings } from './runner.ts';
 import { runtimeInfoTool } from './runtime-info-tool.ts';
 import { savedToolTools } from './saved/tools.ts';
 import { UserTools } from './saved/user-tools.ts';
@@ -17,6 +17,11 @@ export interface TclSettings extends RunnerSettings {
   dataDir: string;
 }
 
+export interface Tcl {
+  userTools: UserTools;
+  census(): Census;
+}
+
 function runtimeStarter({ runtime, limits }: TclSettings): () => Runtime {
   if (runtime === 'wasm') return (): Runtime => new Sandbox(limits);
   const tclsh = findTclsh();
@@ -25,12 +30,12 @@ function runtimeStarter({ runtime, limits }: TclSettings): () => Runtime {
 }
 
 /** Puts everything Tcl into a registry. Nothing is loaded or read until a tool is used. */
-export function addTcl(registry: Registry, settings: TclSettings): UserTools {
+export function addTcl(registry: Registry, settings: TclSettings): Tcl {
   const { runtime, limits, dataDir } = settings;
   const runner = new Runner(registry, settings, runtimeStarter(settings));
   const userTools = new UserTools(registry, runner, dataDir);
   const tools: Tool[] = [executeTool(runner, runtime), runtimeInfoTool(runner, runtime, limits), guideTool];
   registry.load([...tools, ...savedToolTools(registry, runner, userTools)]);
   registry.addSource(userTools);
-  return userTools;
+  return { userTools, census: (): Census => runner.census() };
 }

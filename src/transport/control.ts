@@ -1,15 +1,14 @@
 // How a command reaches the servers that run on its data folder: each listens on a socket there, which only its user can open.
-import { mkdirSync, openSync, readdirSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, openSync, readdirSync, rmSync } from 'node:fs';
 import { connect, createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 
+const FOLDER = 'running';
 const REPLY_LIMIT_MS = 120_000;
 
 /** By way of a descriptor, since a socket's path may have only 107 bytes. */
 function socketFolder(dataDir: string): string {
-  const folder = join(dataDir, 'running');
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
-  return `/proc/self/fd/${openSync(folder, 'r')}`;
+  return `/proc/self/fd/${openSync(join(dataDir, FOLDER), 'r')}`;
 }
 
 function readAll(socket: Socket): Promise<string> {
@@ -36,6 +35,7 @@ function reach(path: string): Promise<Socket | undefined> {
 }
 
 export function listenForCommands(dataDir: string, answer: (request: unknown) => Promise<unknown>): void {
+  mkdirSync(join(dataDir, FOLDER), { recursive: true, mode: 0o700 });
   const folder = socketFolder(dataDir);
   for (const name of readdirSync(folder)) void reach(join(folder, name)).then((socket) => socket?.destroy());
   const path = join(folder, `${Date.now()}-${process.pid}`);
@@ -53,6 +53,7 @@ export function listenForCommands(dataDir: string, answer: (request: unknown) =>
 
 /** The answers of the running servers, oldest first: of all, or only of the first. */
 export async function askRunning(dataDir: string, request: unknown, all: boolean): Promise<unknown[]> {
+  if (!existsSync(join(dataDir, FOLDER))) return [];
   const folder = socketFolder(dataDir);
   const answers: unknown[] = [];
   for (const name of readdirSync(folder).sort()) {

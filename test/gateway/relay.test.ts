@@ -1,12 +1,10 @@
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
-import { createServer } from 'node:net';
 import { test } from 'node:test';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { HttpCaller } from '../support/callers.ts';
 import { childFile, gateway, node, official, unruly } from '../support/gateway.ts';
-import { post } from '../support/http.ts';
+import { freePort, post } from '../support/http.ts';
 import { IO, modern, request, textOf, toolCall } from '../support/messages.ts';
 import { eventually, start, writeTree } from '../support/processes.ts';
 import { ok, ownServer } from '../support/tcl.ts';
@@ -20,14 +18,6 @@ async function legacyCaller(t, server, capabilities = {}) {
   await caller.ask(request('initialize', { protocolVersion: '2025-06-18', capabilities }));
   await caller.ask(request('logging/setLevel', { level: 'debug' }));
   return caller;
-}
-
-async function freePort() {
-  const probe = createServer().listen(0, '127.0.0.1');
-  await once(probe, 'listening');
-  const { port } = probe.address();
-  await new Promise((resolve) => probe.close(resolve));
-  return port;
 }
 
 async function remote(t, args, PORT) {

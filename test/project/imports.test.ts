@@ -6,7 +6,9 @@ import { ROOT } from '../support/processes.ts';
 
 /** The folders that each folder of src/ may import. The files at the top wire them together. */
 const MAY_IMPORT = {
-  access: [],
+  access: ['store'],
+  service: ['access', 'registry'],
+  console: [],
   registry: ['access'],
   protocol: ['access', 'registry'],
   transport: ['access', 'protocol'],
@@ -26,7 +28,10 @@ test('imports point one way', () => {
       const file = join(folder, name);
       for (const [, path] of readFileSync(join(ROOT, 'src', file), 'utf8').matchAll(/(?:from |import\()'(\.[^']+)'/g)) {
         const [target] = join(dirname(file), path).split('/');
-        assert.ok([folder, ...allowed, 'product.ts', 'user-error.ts'].includes(target), `${file} imports ${path}`);
+        assert.ok(
+          [folder, ...allowed, 'log.ts', 'product.ts', 'user-error.ts'].includes(target),
+          `${file} imports ${path}`,
+        );
       }
     }
   }

@@ -209,7 +209,7 @@ for (const transport of TRANSPORTS) {
     scenario('a subscription is acknowledged first, and gets only the kinds it asked for', async (caller) => {
       const listen = (notifications) => modern(request('subscriptions/listen', { notifications }));
       const [tools, prompts] = [
-        listen({ toolsListChanged: true, promptsListChanged: true }),
+        listen({ toolsListChanged: true, unheardOf: true }),
         listen({ promptsListChanged: true }),
       ];
       const acknowledged = () => caller.notified('notifications/subscriptions/acknowledged');
@@ -220,7 +220,7 @@ for (const transport of TRANSPORTS) {
       const metaOf = ({ id }) => ({ [`${IO}subscriptionId`]: id });
       assert.deepEqual(acknowledged(), [
         { _meta: metaOf(tools), notifications: { toolsListChanged: true } },
-        { _meta: metaOf(prompts), notifications: {} },
+        { _meta: metaOf(prompts), notifications: { promptsListChanged: true } },
       ]);
       await caller.ask(modern(toolCall('add_tools', { prefix: 'modern' })));
       await eventually(() => caller.notified('notifications/tools/list_changed').length > 0);

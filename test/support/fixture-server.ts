@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArguments } from '../../src/cli/arguments.ts';
-import { loadSettings, ownerToken } from '../../src/cli/settings.ts';
+import { serve, serveStdio } from '../../src/cli/commands/serve.ts';
+import { loadSettings } from '../../src/cli/settings.ts';
 import { textResult } from '../../src/registry/tool.ts';
 import { Server } from '../../src/server.ts';
 
@@ -63,8 +64,4 @@ server.registry.update([
   }),
 ]);
 
-if (words[0] === 'serve') console.error((await server.serveHttp(ownerToken(process.env))).url);
-else {
-  await server.serveStdio();
-  process.exit();
-}
+process.exit(await (words[0] === 'serve' ? serve : serveStdio)({ flags }, server));

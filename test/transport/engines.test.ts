@@ -21,7 +21,7 @@ describe('HTTP engines', { concurrency: true }, () => {
       after(async () => {
         assert.equal(server.child.exitCode, null);
         await server.stop();
-        assert.match(server.stderr, /^http:\S+\n$/, 'the server printed nothing else');
+        assert.match(server.stderr, /^pinion .* listening on .*\n$/, 'the server printed nothing else');
       });
 
       const echo = (text) => toolCall('echo', { text });

@@ -17,7 +17,7 @@ const usualFolder = (): string => join(userFolder('data', process.env), 'tcl-mcp
 type Both = Imported & { servers: number };
 
 async function importFolder(from: string, server: Server, dataDir: string): Promise<Both> {
-  const tools = await importTools(from, server.userTools.store);
+  const tools = await importTools(from, server.tcl.userTools.store);
   const { count: servers, notes, problems } = await importOldServers(from, server.gateway.store);
   if (from === usualFolder())
     await replaceFile(join(dataDir, MARKER), JSON.stringify({ from, at: new Date().toISOString() }));

@@ -18,7 +18,7 @@ function fullName({ registry, owner }: Server, typed: string): string {
 }
 
 /** The tool that a command's first word names, and the server that has it. */
-export async function namedTool(invocation: Invocation): Promise<{ server: Server; tool: Tool }> {
+export async function namedTool(invocation: Invocation): Promise<{ server: Server; tool: Tool; name: string }> {
   const typed = invocation.words[0] as string;
   // tcl-mcp-server's own manual runs these without --privileged.
   const promoted = invocation.preset.replaces === 'tcl-mcp-server' && plainName(typed).startsWith('sbin__');
@@ -26,7 +26,8 @@ export async function namedTool(invocation: Invocation): Promise<{ server: Serve
     promoted ? { ...invocation, settings: { ...invocation.settings, privileged: true } } : invocation,
   );
   try {
-    return { server, tool: server.registry.reach(fullName(server, typed), server.owner) };
+    const name = fullName(server, typed);
+    return { server, name, tool: server.registry.reach(name, server.owner) };
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     if (error.kind !== 'unknown') throw new UserError(error.message);

@@ -1,23 +1,17 @@
 import { text } from 'node:stream/consumers';
 import { Refusal } from '../../registry/registry.ts';
-import { type CallContext, Fault, textOf } from '../../registry/tool.ts';
+import { Fault, textOf } from '../../registry/tool.ts';
 import { UserError } from '../../user-error.ts';
-import { type Invocation, print, printJson } from '../command.ts';
+import { type Invocation, ownersContext, print, printJson } from '../command.ts';
 import { namedTool } from './named-tool.ts';
 import { toolArguments } from './tool-arguments.ts';
 
 export async function run(invocation: Invocation): Promise<number> {
-  const { server, tool } = await namedTool(invocation);
+  const { server, tool, name } = await namedTool(invocation);
   const words = invocation.words.slice(1);
   const args = toolArguments(words.join() === '-' ? [await text(process.stdin)] : words, tool.inputSchema);
-  const context: CallContext = {
-    caller: server.owner,
-    signal: new AbortController().signal,
-    progress: (): void => {},
-    log: (): void => {},
-  };
   try {
-    const result = await server.registry.call(tool.name, args, context);
+    const result = await server.registry.call(name, args, ownersContext(server));
     if (invocation.flags.json) await printJson(result);
     else await print(textOf(result), result.isError ? process.stderr : process.stdout);
     return result.isError ? 1 : 0;

@@ -60,7 +60,7 @@ export function catalogTools(registry: Registry): Tool[] {
         try {
           const { name, origin } = registry.reach(tool_path, context.caller);
           if (name === EXEC) return errorResult(`${EXEC} cannot call itself. Give it the tool that you want.`);
-          const result = registry.call(name, params, context);
+          const result = registry.call(tool_path, params, context);
           if (origin?.kind !== 'mcp') return result;
           return Promise.resolve(result).then((whole) => ({ ...jsonResult(whole), isError: whole.isError }));
         } catch (error) {

@@ -46,7 +46,7 @@ export class McpCommands {
   }
 
   async #call(name: string, given: string, asJson: boolean): Promise<string> {
-    const { nesting, caller } = this.#context;
+    const { nesting } = this.#context;
     if (nesting.depth > this.#most.depth) {
       throw new Error(
         `Calls are nested past the depth limit of ${this.#most.depth}. Look for a tool that calls itself.`,
@@ -59,7 +59,7 @@ export class McpCommands {
     }
     const args = asJson
       ? jsonToArguments(given)
-      : dictToArguments(given, this.#registry.reach(name, caller).inputSchema);
+      : dictToArguments(given, this.#registry.find(name)?.inputSchema ?? { type: 'object' });
     if (args === undefined) {
       throw new Error(`The arguments of ${name} must be ${asJson ? 'a JSON object' : 'a dict; for JSON, use -json'}.`);
     }

@@ -11,10 +11,15 @@ export class NativeRuntime implements Runtime {
   readonly #limits: TclLimits;
   /** The process that is in the state of each image. */
   readonly #parked: Map<Image, Tclsh> = new Map();
+  #busy = 0;
 
   constructor(program: string, limits: TclLimits) {
     this.#program = program;
     this.#limits = limits;
+  }
+
+  get workers(): number {
+    return this.#busy + this.#parked.size;
   }
 
   attempt(): undefined {
@@ -25,7 +30,9 @@ export class NativeRuntime implements Runtime {
     const [{ Tclsh }, { NativeRun }] = await Promise.all([import('./tclsh.ts'), import('./native-run.ts')]);
     const parked = job.session?.image && this.#unpark(job.session.image);
     const tclsh = parked?.alive ? parked : new Tclsh(this.#program, job);
+    this.#busy++;
     const ending = await new NativeRun(tclsh, job, listener, this.#limits).ending;
+    this.#busy--;
     if (ending.kind !== 'stopped' && ending.image && job.session) this.#parked.set(ending.image, tclsh);
     else tclsh.kill();
     return ending;

@@ -13,10 +13,14 @@ export class Sandbox implements Runtime {
   readonly #limits: TclLimits;
   readonly #module: WebAssembly.Module = loadModule();
   readonly #interpreter: Interpreter = new Interpreter(this.#module, new Library());
-  #pool: Promise<WorkerPool> | undefined;
+  #pool: WorkerPool | undefined;
 
   constructor(limits: TclLimits) {
     this.#limits = limits;
+  }
+
+  get workers(): number {
+    return this.#pool?.size ?? 0;
   }
 
   attempt(job: Job): { printed: Printed; ending: Ending } | undefined {
@@ -29,8 +33,9 @@ export class Sandbox implements Runtime {
   }
 
   async run(job: Job, listener: Listener, habit: Habit | undefined): Promise<Ending> {
-    this.#pool ??= import('./worker-pool.ts').then(({ WorkerPool }) => new WorkerPool(this.#module, this.#limits));
-    return (await this.#pool).run(job, listener, habit);
+    const { WorkerPool } = await import('./worker-pool.ts');
+    this.#pool ??= new WorkerPool(this.#module, this.#limits);
+    return this.#pool.run(job, listener, habit);
   }
 
   discard(): void {}

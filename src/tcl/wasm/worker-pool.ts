@@ -9,16 +9,23 @@ export class WorkerPool {
   readonly #module: WebAssembly.Module;
   readonly #limits: TclLimits;
   readonly #idle: { worker: WorkerThread; timer: NodeJS.Timeout }[] = [];
+  #busy = 0;
 
   constructor(module: WebAssembly.Module, limits: TclLimits) {
     this.#module = module;
     this.#limits = limits;
   }
 
+  get size(): number {
+    return this.#busy + this.#idle.length;
+  }
+
   async run(job: Job, listener: Listener, habit: Habit | undefined): Promise<Ending> {
     if (listener.signal.aborted) return { kind: 'stopped', reason: 'cancelled' };
     const worker = this.#take();
+    this.#busy++;
     const { ending, slow } = await worker.run(job, listener);
+    this.#busy--;
     if (habit) habit.slow = slow;
     if (worker.usable) this.#park(worker);
     return ending;

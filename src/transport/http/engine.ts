@@ -32,6 +32,7 @@ export interface HttpCall {
 
 export interface Listening {
   port: number;
+  /** Takes no more connections. Those that are open go on. */
   close(): void;
 }
 

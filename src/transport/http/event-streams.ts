@@ -1,3 +1,4 @@
+import type { Caller } from '../../access/rights.ts';
 import { CODE, RpcError } from '../../protocol/jsonrpc.ts';
 import { type Header, type HttpCall, KEEP_ALIVE } from './engine.ts';
 
@@ -23,12 +24,20 @@ export function acceptsEvents(accept: string): boolean {
 
 /** All of a server's open SSE responses. */
 export class EventStreams {
-  readonly #open: Set<HttpCall> = new Set();
+  readonly #open: Map<HttpCall, Caller> = new Map();
   readonly #maxBacklog: number;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(maxBacklog: number) {
     this.#maxBacklog = maxBacklog;
+  }
+
+  get count(): number {
+    return this.#open.size;
+  }
+
+  dropAllOf(caller: Caller): void {
+    for (const [call, its] of this.#open) if (its === caller) call.drop();
   }
 
   /** For a stream that would stay open with no work behind it. */
@@ -41,9 +50,9 @@ export class EventStreams {
     );
   }
 
-  open(call: HttpCall, headers: readonly Header[]): EventStream {
+  open(call: HttpCall, caller: Caller, headers: readonly Header[]): EventStream {
     call.open([...STREAM_HEADERS, ...headers]);
-    this.#open.add(call);
+    this.#open.set(call, caller);
     this.#timer ??= setInterval(() => this.#keepAlive(), KEEP_ALIVE_MS).unref();
     call.onHangUp(() => this.#open.delete(call));
     return {
@@ -59,6 +68,6 @@ export class EventStreams {
   }
 
   #keepAlive(): void {
-    for (const call of this.#open) call.write(KEEP_ALIVE);
+    for (const call of this.#open.keys()) call.write(KEEP_ALIVE);
   }
 }

@@ -1,5 +1,5 @@
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import { type AddressInfo, Server } from 'node:net';
 import { BodyParts } from './body-parts.ts';
 import {
   type BodyReader,
@@ -88,7 +88,8 @@ export const nodeEngine: Engine = {
       handler(new NodeCall(request, response)),
     );
     server.timeout = IDLE_MS;
-    const close = (): void => server.close().closeAllConnections();
+    // The HTTP server's own close would also cut idle connections, on which a request may be on its way.
+    const close = (): void => void Server.prototype.close.call(server);
     return new Promise((resolve, reject) => {
       server
         .on('error', reject)

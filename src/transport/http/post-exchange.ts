@@ -24,7 +24,10 @@ export interface Admitted {
   readonly cors: readonly Header[];
 }
 
-const INSUFFICIENT_SCOPE: Header = ['WWW-Authenticate', 'Bearer error="insufficient_scope"'];
+const ADVICE: Record<number, Header> = {
+  403: ['WWW-Authenticate', 'Bearer error="insufficient_scope"'],
+  429: ['Retry-After', '1'],
+};
 const TAKES_JSON = /application\/(json|\*)|\*\/\*/i;
 
 function readMcpHeaders({ call, caller }: Admitted, version: string, dispatcher: Dispatcher): McpHeaders {
@@ -107,7 +110,8 @@ export class PostExchange implements Exchange, BodyReader {
       stream.send(json);
       stream.end();
     } else {
-      const headers = status === 403 ? [...this.#responseHeaders, INSUFFICIENT_SCOPE] : this.#responseHeaders;
+      const advice = status === 200 ? undefined : ADVICE[status];
+      const headers = advice ? [...this.#responseHeaders, advice] : this.#responseHeaders;
       sendJson(this.#call, status, headers, json);
     }
   }
@@ -130,7 +134,7 @@ export class PostExchange implements Exchange, BodyReader {
   }
 
   #openStream(): EventStream {
-    this.#stream ??= this.#endpoint.streams.open(this.#call, this.#responseHeaders);
+    this.#stream ??= this.#endpoint.streams.open(this.#call, this.caller, this.#responseHeaders);
     return this.#stream;
   }
 }

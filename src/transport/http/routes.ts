@@ -1,5 +1,7 @@
 import type { Credentials } from '../../access/credentials.ts';
+import type { Caller } from '../../access/rights.ts';
 import type { Sites } from '../../access/sites.ts';
+import { logBug } from '../../log.ts';
 import type { Dispatcher } from '../../protocol/dispatcher.ts';
 import { CODE, invalidRequest, quoted, RpcError } from '../../protocol/jsonrpc.ts';
 import { corsHeaders, preflightHeaders } from './cors.ts';
@@ -17,15 +19,36 @@ export const MCP_PATHS: readonly string[] = ['/', '/mcp'];
 const OTHER_MCP_PATHS: readonly string[] = ['/mcp/', '/sse'];
 const ALLOW: Header = ['Allow', 'GET, POST, DELETE, OPTIONS'];
 
+const CLOSE: Header = ['Connection', 'close'];
+const METRICS_TYPE: Header = ['Content-Type', 'text/plain; version=0.0.4; charset=utf-8'];
+
+function isForConsole(call: HttpCall): boolean {
+  return (
+    call.path === '/' &&
+    (call.method === 'GET' || call.method === 'HEAD') &&
+    call.header('accept').includes('text/html')
+  );
+}
+
+/** What is served besides MCP. */
+export interface Pages {
+  console(): { headers: Header[]; html: string };
+  metrics(): string;
+}
+
 /** Decides whether a request may be served, and by what. */
 export class Routes {
-  readonly #sites: Sites;
+  sites: Sites;
+  /** Set once the server is stopping. Requests are still served, and this is when the last one came. */
+  closingSince: number | undefined;
+  readonly #pages: Pages;
   readonly #credentials: Credentials;
   readonly #endpoint: Endpoint;
   readonly #sse: SseTransport;
 
-  constructor(dispatcher: Dispatcher, sites: Sites, credentials: Credentials, maxMessageBytes: number) {
-    this.#sites = sites;
+  constructor(dispatcher: Dispatcher, sites: Sites, credentials: Credentials, pages: Pages, maxMessageBytes: number) {
+    this.sites = sites;
+    this.#pages = pages;
     this.#credentials = credentials;
     this.#endpoint = {
       dispatcher,
@@ -34,26 +57,49 @@ export class Routes {
       maxMessageBytes,
     };
     this.#sse = new SseTransport(this.#endpoint);
+    credentials.onRevoked = (caller: Caller): void => {
+      this.#endpoint.streams.dropAllOf(caller);
+      for (const call of dispatcher.running) if (call.caller === caller) call.cancel();
+    };
+  }
+
+  get openStreams(): number {
+    return this.#endpoint.streams.count;
   }
 
   handle(call: HttpCall): void {
     let cors = NO_HEADERS;
     try {
       cors = this.#checkSite(call);
+      if (this.closingSince !== undefined) {
+        this.closingSince = performance.now();
+        cors = [...cors, CLOSE];
+      }
       if (call.method === 'OPTIONS') {
         call.send(204, [...cors, ...preflightHeaders(call.header('access-control-request-headers'))], '');
-      } else if (call.path === '/healthz') sendJson(call, 200, cors, '{"status":"ok"}');
+      } else if (call.path === '/healthz') this.#sendHealth(call, cors);
+      else if (call.method !== 'POST' && isForConsole(call)) this.#sendConsole(call);
       else this.#admit(call, cors);
     } catch (error) {
-      if (!(error instanceof RpcError)) console.error('pinion: internal error:', error);
+      if (!(error instanceof RpcError)) logBug(error);
       const reason = error instanceof RpcError ? error : new RpcError(CODE.internal, 503, 'Internal error.');
       refuse(call, reason.status === 405 ? [...cors, ALLOW] : cors, reason);
     }
   }
 
+  #sendHealth(call: HttpCall, cors: readonly Header[]): void {
+    if (this.closingSince === undefined) sendJson(call, 200, cors, '{"status":"ok"}');
+    else sendJson(call, 503, cors, '{"status":"stopping"}');
+  }
+
+  #sendConsole(call: HttpCall): void {
+    const { headers, html } = this.#pages.console();
+    call.send(200, headers, html);
+  }
+
   #checkSite(call: HttpCall): readonly Header[] {
     const host = call.header('host');
-    if (!this.#sites.allowsHost(host)) {
+    if (!this.sites.allowsHost(host)) {
       throw invalidRequest(
         `The Host ${quoted(host)} is not allowed. Start the server with --allow-host for that name.`,
         403,
@@ -61,7 +107,7 @@ export class Routes {
     }
     const origin = call.header('origin');
     if (origin === '') return NO_HEADERS;
-    if (this.#sites.allowsOrigin(origin)) return corsHeaders(origin);
+    if (this.sites.allowsOrigin(origin, host)) return corsHeaders(origin);
     throw invalidRequest(
       `The Origin ${quoted(origin)} is not allowed. Start the server with --allow-origin for it.`,
       403,
@@ -79,7 +125,7 @@ export class Routes {
       authorization === ''
         ? ['Bearer', 'This server needs a token']
         : ['Bearer error="invalid_token"', 'The token is not valid'];
-    const fix = 'Send "Authorization: Bearer TOKEN" with the value of the server\'s PINION_TOKEN';
+    const fix = 'Send "Authorization: Bearer TOKEN" with the server\'s PINION_TOKEN, or one from pinion token create';
     refuse(call, [...cors, ['WWW-Authenticate', challenge]], invalidRequest(`${problem}. ${fix}.`, 401));
   }
 
@@ -96,6 +142,7 @@ export class Routes {
           405,
         );
     } else if (path === MESSAGES_PATH && method === 'POST') this.#sse.post(request);
+    else if (path === '/metrics') call.send(200, [METRICS_TYPE, ...request.cors], this.#pages.metrics());
     else throw invalidRequest(`Nothing is at ${quoted(path)}. The MCP endpoint is /mcp.`, 404);
   }
 

@@ -22,7 +22,7 @@ export class SseTransport {
     const { dispatcher, streams } = this.#endpoint;
     streams.checkRoom();
     const id = randomId();
-    const stream = streams.open(call, cors);
+    const stream = streams.open(call, caller, cors);
     const connection = new Connection(dispatcher, caller, stream.send);
     this.#connections.set(id, connection);
     call.onHangUp(() => {

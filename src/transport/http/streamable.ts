@@ -45,7 +45,7 @@ export function openStandingStream(endpoint: Endpoint, request: Admitted): void 
   session?.closeStream?.();
   endpoint.streams.checkRoom();
 
-  const stream = endpoint.streams.open(call, cors);
+  const stream = endpoint.streams.open(call, caller, cors);
   const stopWatching = endpoint.dispatcher.watch(caller, stream.send);
   const close = (): void => {
     stopWatching();

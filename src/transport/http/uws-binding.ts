@@ -5,13 +5,13 @@ import { MAX_HEADER_BYTES } from './engine.ts';
 export interface UwsBinding {
   App(): UwsApp;
   us_socket_local_port(socket: object): number;
+  us_listen_socket_close(socket: object): void;
 }
 
 interface UwsApp {
   any(pattern: string, handler: UwsHandler): UwsApp;
   post(pattern: string, handler: UwsHandler): UwsApp;
   listen(host: string, port: number, options: number, done: (socket: object | false) => void): UwsApp;
-  close(): void;
 }
 
 type UwsHandler = (response: UwsResponse, request: UwsRequest) => void;

@@ -14,6 +14,7 @@ const REASONS: Record<number, string> = {
   404: 'Not Found',
   405: 'Method Not Allowed',
   413: 'Content Too Large',
+  429: 'Too Many Requests',
   503: 'Service Unavailable',
 };
 
@@ -139,7 +140,8 @@ export function uwsEngine(uws: UwsBinding, hotPaths: readonly string[]): Engine 
       );
       return new Promise((resolve, reject) => {
         app.listen(host, port, EXCLUSIVE_PORT, (socket) => {
-          if (socket) resolve({ port: uws.us_socket_local_port(socket), close: () => app.close() });
+          if (socket)
+            resolve({ port: uws.us_socket_local_port(socket), close: () => uws.us_listen_socket_close(socket) });
           else void whyNotListening(host, port).then(reject);
         });
       });

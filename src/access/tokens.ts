@@ -1,0 +1,39 @@
+// The file that holds one token. Every later release must read every format that was ever written.
+import { join } from 'node:path';
+import { type OnChange, RecordFolder } from '../store/record-folder.ts';
+import type { Right } from './rights.ts';
+
+export const FORMAT = 1;
+
+export interface StoredToken {
+  format: typeof FORMAT;
+  name: string;
+  /** A token is 256 random bits, so a fast hash is enough. */
+  sha256: string;
+  rights: Right[];
+  tools?: string[];
+  created_at: string;
+  expires_at?: string;
+}
+
+export function hashOf(token: string): string {
+  return process.getBuiltinModule('node:crypto').createHash('sha256').update(token).digest('hex');
+}
+
+export function isExpired({ expires_at }: StoredToken): boolean {
+  return expires_at !== undefined && !(Date.parse(expires_at) > Date.now());
+}
+
+function readToken(json: unknown, name: string): StoredToken {
+  const token = json as StoredToken | null;
+  const isList = (list: unknown): boolean => Array.isArray(list) && list.every((each) => typeof each === 'string');
+  if (typeof token?.format === 'number' && token.format !== FORMAT)
+    throw new Error(`it is in format ${token.format}, which needs a newer Pinion`);
+  if (token?.name !== name || typeof token.sha256 !== 'string' || !isList(token.rights) || !isList(token.tools ?? []))
+    throw new Error('it is not a token of that name');
+  return token;
+}
+
+export function tokenStore(dataDir: string, onChange: OnChange = (): void => {}): RecordFolder<StoredToken> {
+  return new RecordFolder(join(dataDir, 'tokens'), readToken, onChange);
+}

@@ -1,0 +1,70 @@
+import { randomBytes } from 'node:crypto';
+import { FORMAT, hashOf, isExpired, type StoredToken, tokenStore } from '../../access/tokens.ts';
+import { didYouMean } from '../../registry/names.ts';
+import { UserError } from '../../user-error.ts';
+import { type Invocation, print, printJson } from '../command.ts';
+import { table } from '../table.ts';
+import { commaListOf, Expected, nonEmpty, type Reader, rights } from '../values.ts';
+
+const NAME = /^[A-Za-z\d][\w.@-]{0,63}$/;
+const SECONDS: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400, w: 604_800, y: 31_536_000 };
+
+function expiry(text: string): string {
+  const [, count, unit = ''] = /^([1-9]\d{0,4}) ?([smhdwy])$/i.exec(text) ?? [];
+  if (count === undefined) throw new Expected('a time such as 90m, 12h or 30d');
+  return new Date(Date.now() + 1000 * Number(count) * (SECONDS[unit.toLowerCase()] as number)).toISOString();
+}
+
+export async function create({ words: [name = ''], flags, settings }: Invocation): Promise<number> {
+  const flag = <Value>(key: string, read: Reader<Value>): Value | undefined => {
+    try {
+      return flags[key] === undefined ? undefined : read(String(flags[key]).trim());
+    } catch (error) {
+      throw error instanceof Expected ? new UserError(`--${key} must be ${error.message}.`) : error;
+    }
+  };
+  if (!NAME.test(name))
+    throw new UserError("A token's name may hold up to 64 letters, digits, and . _ @ - after the first.");
+  const token = `pinion_${randomBytes(32).toString('base64url')}`;
+  const stored: StoredToken = {
+    format: FORMAT,
+    name,
+    sha256: hashOf(token),
+    rights: flag('rights', rights) ?? ['basic'],
+    tools: flag('tools', commaListOf(nonEmpty)),
+    created_at: new Date().toISOString(),
+    expires_at: flag('expires', expiry),
+  };
+  if (!(await tokenStore(settings.dataDir).create(name, stored)))
+    throw new UserError(`There is already a token named ${name}. Revoke it, or choose another name.`);
+  await print(token);
+  return 0;
+}
+
+export async function list({ flags, settings }: Invocation): Promise<number> {
+  const store = tokenStore(settings.dataDir);
+  store.catchUp();
+  const tokens = [...store.records.values()].sort((one, other) => (one.name < other.name ? -1 : 1));
+  const row = (token: StoredToken): string[] => [
+    token.name,
+    token.rights.join(','),
+    token.tools?.join(',') ?? '*',
+    isExpired(token) ? 'expired' : (token.expires_at ?? 'never'),
+  ];
+  if (flags.json) await printJson({ tokens: tokens.map(({ sha256: _hash, format: _format, ...shown }) => shown) });
+  else
+    await print(
+      tokens.length > 0 ? table([['NAME', 'RIGHTS', 'TOOLS', 'EXPIRES'], ...tokens.map(row)]) : 'There are no tokens.',
+    );
+  return 0;
+}
+
+export async function revoke({ words: [name = ''], settings }: Invocation): Promise<number> {
+  const store = tokenStore(settings.dataDir);
+  if (!NAME.test(name) || !(await store.remove(name)))
+    throw new UserError(
+      `There is no token named ${name} in ${settings.dataDir}.${didYouMean(name, [...store.records.keys()])}`,
+    );
+  await print(`Revoked ${name}.`);
+  return 0;
+}

@@ -1,0 +1,52 @@
+import { byId, element } from './dom.ts';
+import { authorization } from './token.ts';
+
+const POINTS = 60;
+const SVG = 'http://www.w3.org/2000/svg';
+
+/** Adds a plot to the page, and gives the way to add a point to it. */
+function plot(title: string, unit: string): (value: number) => void {
+  const values: number[] = [];
+  const figure = element('strong', {}, '–');
+  const shape = (tag: string): Element => document.createElementNS(SVG, tag);
+  const [svg, area, line] = [shape('svg'), shape('polygon'), shape('polyline')];
+  svg.setAttribute('viewBox', `0 0 ${POINTS - 1} 1`);
+  svg.setAttribute('preserveAspectRatio', 'none');
+  svg.setAttribute('aria-hidden', 'true');
+  svg.append(area, line);
+  byId('plots').append(
+    element('figure', { className: 'card' }, element('figcaption', {}, element('small', {}, title), figure), svg),
+  );
+  return (value: number): void => {
+    if (values.push(value) > POINTS) values.shift();
+    const [top, left] = [1.15 * Math.max(...values) || 1, POINTS - values.length];
+    const points = values.map((each, index) => `${left + index},${1 - each / top}`).join(' ');
+    line.setAttribute('points', points);
+    area.setAttribute('points', `${left},1 ${points} ${POINTS - 1},1`);
+    figure.textContent = `${value.toLocaleString('en', { maximumSignificantDigits: 3 })} ${unit}`;
+  };
+}
+
+/** Gives the way to take a reading. */
+export function setUpPlots(): () => Promise<void> {
+  const [rate, latency, memory] = [plot('Calls', '/s'), plot('Mean latency', 'ms'), plot('Memory', 'MB')];
+  let last: { at: number; calls: number; seconds: number } | undefined;
+  return async (): Promise<void> => {
+    const response = await fetch('metrics', { headers: authorization() });
+    if (!response.ok) return;
+    const lines = (await response.text()).split('\n');
+    const total = (name: string): number =>
+      lines.filter((each) => each.startsWith(name)).reduce((sum, each) => sum + Number(each.split(' ').at(-1)), 0);
+    const now = {
+      at: performance.now(),
+      calls: total('pinion_tool_calls_total'),
+      seconds: total('pinion_tool_duration_seconds_sum'),
+    };
+    if (last && now.calls >= last.calls) {
+      rate((1000 * (now.calls - last.calls)) / (now.at - last.at));
+      latency((1000 * (now.seconds - last.seconds)) / (now.calls - last.calls) || 0);
+    }
+    memory(total('process_resident_memory_bytes') / 2 ** 20);
+    last = now;
+  };
+}

@@ -1,0 +1,109 @@
+import assert from 'node:assert/strict';
+import { chownSync, cpSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { EVENTS, open, post, readEvents } from '../support/http.ts';
+import { request, tcl, toolCall } from '../support/messages.ts';
+import { ENGINES } from '../support/needs.ts';
+import { eventually, runPinion, scratch } from '../support/processes.ts';
+import { ok, ownServer, withCalls } from '../support/tcl.ts';
+
+const bearer = (token) => ({ Authorization: `Bearer ${token}` });
+
+async function withTokens(t, { args = [], engine = 'auto', folder = scratch() } = {}) {
+  const server = await ownServer(t, {
+    engine,
+    args: [`--data-dir=${folder}`, '--privileged', '--anonymous=none', ...args],
+  });
+  const cli = (...words) => runPinion([`--data-dir=${folder}`, 'token', ...words]);
+  return Object.assign(server, { cli, folder, create: (...words) => cli('create', ...words).stdout.trim() });
+}
+
+test('a token is printed alone, stored hashed, and has its rights at once', async (t) => {
+  const server = await withTokens(t);
+  const { stdout, stderr } = server.cli('create', 'ci', '--rights', 'basic,shell');
+  assert.match(stdout + stderr, /^pinion_[\w-]{43}\n$/);
+  const token = stdout.trim();
+  const caller = withCalls(server, bearer(token));
+  assert.deepEqual(await caller.run('expr 1'), ok('1'));
+  assert.match((await caller.call('sbin__tcl_tool_reload')).text, /needs the admin right/);
+  assert.match((await caller.call('shell_run')).text, /which is off/);
+  assert.equal((await post(server.url, request('ping'), bearer(`${token}x`))).status, 401);
+  assert.ok(
+    !(readFileSync(join(server.folder, 'tokens/ci.json'), 'utf8') + server.cli('list', '--json').stdout).includes(
+      token,
+    ),
+  );
+  assert.match(server.cli('list').stdout, /^ci +basic,shell +\* +never$/m);
+  for (const words of [
+    ['create', 'ci'],
+    ['create', '../x'],
+    ['create', 'x', '--rights=root'],
+    ['create', 'x', '--expires=soon'],
+    ['revoke', 'x'],
+  ]) {
+    assert.equal(server.cli(...words).status, 1, words.join(' '));
+  }
+});
+
+test('tokens stored in format 1 still work', async (t) => {
+  const folder = scratch();
+  cpSync(join(import.meta.dirname, '../store/format-1/tokens'), join(folder, 'tokens'), { recursive: true });
+  assert.deepEqual(await withCalls(await withTokens(t, { folder }), bearer('example')).listed(), ['echo']);
+});
+
+test('--tools holds for lists, scripts and bin__exec_tool', async (t) => {
+  const server = await withTokens(t);
+  const caller = withCalls(server, bearer(server.create('few', '--tools', 'bin__*exec*')));
+  assert.deepEqual(await caller.listed(), ['bin__exec_tool', 'bin__tcl_execute']);
+  for (const result of [
+    await caller.call('echo'),
+    await caller.run('mcp::call echo {text a}'),
+    await caller.call('bin__exec_tool', { tool_path: 'echo' }),
+  ]) {
+    assert.match(result.text, /not among the --tools/);
+  }
+});
+
+for (const { engine, options } of ENGINES) {
+  test(`revoking and expiry end open streams and running calls on ${engine}`, options, async (t) => {
+    const server = await withTokens(t, { engine });
+    for (const more of [[], ['--expires=3s']]) {
+      const headers = bearer(server.create('brief', ...more));
+      const stream = readEvents(await open(server.url, { method: 'GET', headers: { ...headers, ...EVENTS } }));
+      const running = post(server.url, tcl('after 600000', { timeout_ms: 600_000 }), headers);
+      await eventually(async () =>
+        /^pinion_requests_running 1/m.test(await (await fetch(new URL('/metrics', server.url), { headers })).text()),
+      );
+      if (more.length === 0) server.cli('revoke', 'brief');
+      await eventually(() => stream.closed);
+      assert.equal((await running).body, '');
+      assert.equal((await post(server.url, request('ping'), headers)).status, 401);
+    }
+  });
+
+  test(`each credential has its own limits on ${engine}`, options, async (t) => {
+    const server = await withTokens(t, { engine, args: ['--rate-limit=5', '--max-concurrent=1'] });
+    const [one, other] = [bearer(server.create('one')), bearer(server.create('other'))];
+    const burst = await Promise.all(
+      Array.from({ length: 40 }, () => post(server.url, toolCall('echo', { text: 'a' }), one)),
+    );
+    const refused = burst.find(({ status }) => status === 429);
+    assert.equal(refused.headers['retry-after'], '1');
+    assert.match(refused.json.error.message, /5 requests a second/);
+    const pair = await Promise.all([0, 1].map(() => post(server.url, tcl('after 500'), other)));
+    assert.deepEqual(pair.map(({ status }) => status).sort(), [200, 429]);
+    await eventually(async () => (await post(server.url, request('ping'), one)).status === 200);
+  });
+}
+
+test("a token belongs to the data folder's owner, even when root makes it", () => {
+  const folder = scratch();
+  const owner = process.getuid() || 12345;
+  chownSync(folder, owner, process.getgid());
+  runPinion([`--data-dir=${folder}`, 'token', 'create', 'a']);
+  assert.deepEqual(
+    ['tokens', 'tokens/a.json'].map((path) => statSync(join(folder, path)).uid),
+    [owner, owner],
+  );
+});
