@@ -37,8 +37,11 @@ lint: $(INSTALLED) ## Run the linter and the type checker
 	npx tsc
 	npx tsc -p src/console/browser
 
-bench: all ## Measure speed and memory beside other servers
-	$(RUN_TS) bench/run.ts $(ARGS)
+bench: all ## Measure speed and memory beside other servers, or load the one at URL
+	$(RUN_TS) bench/run.ts --url='$(URL)' $(ARGS)
+
+soak: all ## Run under load and faults for about half an hour; ARGS=--short takes a minute
+	$(RUN_TS) bench/soak/run.ts $(ARGS)
 
 install: all ## Install under PREFIX (/usr/local), with a systemd unit
 	@$(RUN_TS) scripts/install.ts install

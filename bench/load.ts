@@ -5,20 +5,24 @@ import { LEGACY, type Workload } from './workloads.ts';
 const CONNECTIONS = 32;
 
 export interface Target {
+  host: string;
   port: number;
-  sessionId: string | undefined;
+  path: string;
+  sessionId?: string;
 }
 
 let nextSerial = 1;
 
-function request(port: number, headers: Record<string, string>): (body: string) => string {
+export const onLoopback = (port: number): Target => ({ host: '127.0.0.1', port, path: '/mcp' });
+
+function request({ host, port, path }: Target, headers: Record<string, string>): (body: string) => string {
   const all = {
-    Host: `127.0.0.1:${port}`,
+    Host: `${host}:${port}`,
     'Content-Type': 'application/json',
     Accept: 'application/json, text/event-stream',
     ...headers,
   };
-  const head = `POST /mcp HTTP/1.1\r\n${Object.entries(all)
+  const head = `POST ${path} HTTP/1.1\r\n${Object.entries(all)
     .map(([name, value]) => `${name}: ${value}\r\n`)
     .join('')}`;
   return (body: string): string => `${head}Content-Length: ${body.length}\r\n\r\n${body}`;
@@ -32,7 +36,11 @@ function isWhole(response: string): boolean {
 }
 
 /** One connection with one request in flight. `next` gets each response, and gives the next request or nothing. */
-function converse(port: number, first: string, next: (response: string) => string | undefined): Promise<void> {
+function converse(
+  { host, port }: Target,
+  first: string,
+  next: (response: string) => string | undefined,
+): Promise<void> {
   return new Promise((resolve, reject) => {
     const buffer = Buffer.alloc(16_384);
     let response = '';
@@ -49,18 +57,18 @@ function converse(port: number, first: string, next: (response: string) => strin
       }
       return true;
     };
-    const socket = connect({ port, host: '127.0.0.1', noDelay: true, onread: { buffer, callback } });
+    const socket = connect({ port, host, noDelay: true, onread: { buffer, callback } });
     socket.on('error', reject).on('end', () => reject(new Error('The server closed a connection.')));
     socket.setTimeout(10_000, () => socket.destroy(new Error('No reply within 10 s.'))).write(first);
   });
 }
 
-export async function initialize(port: number): Promise<Target> {
+export async function initialize(address: Target, headers: Record<string, string> = {}): Promise<Target> {
   const params = { protocolVersion: LEGACY, capabilities: {}, clientInfo: { name: 'bench', version: '1' } };
-  const target: Target = { port, sessionId: undefined };
+  const target: Target = { ...address };
   await converse(
-    port,
-    request(port, {})(JSON.stringify({ jsonrpc: '2.0', id: 0, method: 'initialize', params })),
+    target,
+    request(target, headers)(JSON.stringify({ jsonrpc: '2.0', id: 0, method: 'initialize', params })),
     (response) => {
       if (!response.includes('"result"')) throw new Error(`initialize failed: ${response}`);
       target.sessionId = /mcp-session-id: (\S+)/i.exec(response)?.[1];
@@ -71,9 +79,15 @@ export async function initialize(port: number): Promise<Target> {
 }
 
 /** Calls for some seconds and checks every reply. Returns each call's latency in milliseconds. */
-export async function load({ port, sessionId }: Target, workload: Workload, seconds: number): Promise<number[]> {
+export async function load(
+  target: Target,
+  workload: Workload,
+  seconds: number,
+  connections: number = CONNECTIONS,
+): Promise<number[]> {
+  const { sessionId } = target;
   const inSession = sessionId !== undefined && workload.headers['MCP-Protocol-Version'] === LEGACY;
-  const wrap = request(port, inSession ? { ...workload.headers, 'Mcp-Session-Id': sessionId } : workload.headers);
+  const wrap = request(target, inSession ? { ...workload.headers, 'Mcp-Session-Id': sessionId } : workload.headers);
   const latencies: number[] = [];
   const end = performance.now() + seconds * 1000;
 
@@ -85,7 +99,7 @@ export async function load({ port, sessionId }: Target, workload: Workload, seco
       sentAt = performance.now();
       return wrap(`{"jsonrpc":"2.0","id":${serial},"method":"tools/call","params":${workload.params(serial)}}`);
     };
-    return converse(port, call(), (response) => {
+    return converse(target, call(), (response) => {
       const now = performance.now();
       latencies.push(now - sentAt);
       const { id, result } = JSON.parse(response.slice(response.indexOf('{'), response.lastIndexOf('}') + 1));
@@ -95,6 +109,6 @@ export async function load({ port, sessionId }: Target, workload: Workload, seco
       return now < end ? call() : undefined;
     });
   };
-  await Promise.all(Array.from({ length: CONNECTIONS }, caller));
+  await Promise.all(Array.from({ length: connections }, caller));
   return latencies;
 }

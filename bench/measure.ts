@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { initialize, load, type Target } from './load.ts';
-import { Subject } from './subject.ts';
+import { initialize, load, onLoopback, type Target } from './load.ts';
+import { Subject, using } from './subject.ts';
 import type { Workload } from './workloads.ts';
 
 export interface Figures {
@@ -36,7 +36,9 @@ class Trial {
   }
 
   async warmUp(): Promise<void> {
-    this.#target = await initialize(await this.#subject.port());
+    const address = onLoopback(await this.#subject.port());
+    await sleep(SETTLE_MS);
+    this.#target = await initialize(address);
     await sleep(SETTLE_MS);
     this.#idleRss = this.#subject.megabytes('VmRSS');
     await load(this.#target, this.#workload, WARM_UP_SECONDS);
@@ -83,7 +85,7 @@ export type Until = (subject: Subject) => Promise<unknown>;
 
 export const untilExit: Until = (subject) => subject.exited;
 
-export const untilHttpReply: Until = async (subject) => initialize(await subject.port());
+export const untilHttpReply: Until = async (subject) => initialize(onLoopback(await subject.port()));
 
 export function untilStdioReply(method: string, params: string): Until {
   return ({ child }: Subject): Promise<unknown> => {
@@ -92,12 +94,6 @@ export function untilStdioReply(method: string, params: string): Until {
   };
 }
 
-export async function startMilliseconds(args: string[], until: Until): Promise<number> {
-  const subject = new Subject(args);
-  try {
-    await until(subject);
-    return performance.now() - subject.startedAt;
-  } finally {
-    await subject.stop();
-  }
+export function startMilliseconds(args: string[], until: Until): Promise<number> {
+  return using(args, (subject) => until(subject).then(() => performance.now() - subject.startedAt));
 }

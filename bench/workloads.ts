@@ -33,3 +33,24 @@ export const tclExpr: Workload = {
   params: (serial: number): string => `{"name":"bin__tcl_execute","arguments":{"script":"expr {${serial} + 2}"}}`,
   expected: (serial: number): string => String(serial + 2),
 };
+
+export const echoWithToken = (token: string): Workload => ({
+  ...legacyEcho,
+  headers: { ...legacyEcho.headers, Authorization: `Bearer ${token}` },
+});
+
+export const relayedEcho: Workload = {
+  ...legacyEcho,
+  params: (serial: number): string => legacyEcho.params(serial).replace('echo', 'mcp__child__echo'),
+};
+
+export const savedTool: Workload = {
+  ...tclExpr,
+  params: (serial: number): string => `{"name":"user__bench__add__n${serial % 5}","arguments":{"n":${serial}}}`,
+};
+
+export const shellEcho: Workload = {
+  headers: legacyEcho.headers,
+  params: (serial: number): string => `{"name":"shell_run","arguments":{"command":"cd /; echo hi ${serial}"}}`,
+  expected: (serial: number): string => `hi ${serial}\n[exit code 0; directory /]`,
+};

@@ -57,6 +57,8 @@ export async function loadSettings(flags: Flags, env: NodeJS.ProcessEnv, preset:
   const named = (flags.config as string | undefined) || env.PINION_CONFIG;
   const configFile = resolve(named || join(userFolder('config', env), 'pinion/config.json'));
   const file = await fromFile(configFile, Boolean(named));
+  // A mistake in the file is one even while a flag hides it.
+  for (const [name, given] of file ?? []) read(name, given);
   const find = (name: SettingName): Given | undefined =>
     from(flags[flagOf(name)] ?? preset.implied[name], `--${flagOf(name)}`) ??
     from(env[variableOf(name)]?.trim() || undefined, variableOf(name)) ??

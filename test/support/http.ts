@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { request as httpRequest } from 'node:http';
-import { connect, createServer } from 'node:net';
+import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { headersFor } from './messages.ts';
 
@@ -78,12 +78,4 @@ export function head(headers) {
 export function wholeRequest(message, headers = {}) {
   const body = JSON.stringify(message);
   return head({ 'Content-Length': Buffer.byteLength(body), ...headersFor(message), ...headers }) + body;
-}
-
-export async function freePort() {
-  const probe = createServer().listen(0, '127.0.0.1');
-  await once(probe, 'listening');
-  const { port } = probe.address();
-  await new Promise((resolve) => probe.close(resolve));
-  return port;
 }

@@ -1,0 +1,49 @@
+/** Pinion's reading, the one that it is set beside, and the target for their ratio. */
+export type Comparison = [
+  what: string,
+  unit: string,
+  ours: string,
+  beside: string,
+  theirs: string,
+  target?: ['≤' | '≥', number],
+];
+
+export const COMPARISONS: Comparison[] = [
+  ['echo, CPU a call', 'µs', 'echo/cpu', 'the floor', 'floor/cpu', ['≤', 1.2]],
+  ['Stateless echo, CPU a call', 'µs', 'stateless echo/cpu', 'the floor', 'stateless floor/cpu', ['≤', 1.2]],
+  ['echo with a token, CPU a call', 'µs', 'token echo/cpu', 'the floor', 'floor/cpu', ['≤', 1.5]],
+  ['echo on node:http, CPU a call', 'µs', 'node:http echo/cpu', 'the floor', 'floor/cpu'],
+  ['echo, CPU a call', 'µs', 'echo/cpu', 'mcp-lite', 'mcp-lite/cpu', ['≤', 1 / 3]],
+  ['echo, CPU a call', 'µs', 'echo/cpu', 'SDK 1.x', 'SDK/cpu', ['≤', 1 / 20]],
+  ['echo, calls a second', '', 'echo/rate', 'the floor', 'floor/rate'],
+  ['echo, p50', 'ms', 'echo/p50', 'the floor', 'floor/p50'],
+  ['echo, p99', 'ms', 'echo/p99', 'the floor', 'floor/p99'],
+  ['Isolated Tcl expr, CPU a call', 'µs', 'expr/cpu', 'the floor', 'floor/cpu', ['≤', 3]],
+  ['Saved tool, CPU a call', 'µs', 'saved of 5/cpu', 'bin__tcl_execute', 'expr/cpu', ['≤', 1.2]],
+  ['One of 5,000 saved tools, CPU a call', 'µs', 'saved of 5000/cpu', 'one of 5', 'saved of 5/cpu', ['≤', 1.1]],
+  ['Tcl procs', 'ms', 'procs/ours', 'tclsh', 'procs/tclsh', ['≤', 2]],
+  ['Tcl loops', 'ms', 'loops/ours', 'tclsh', 'loops/tclsh', ['≤', 2]],
+  ['Relayed call, CPU', 'µs', 'relay/cpu', 'the floor', 'floor/cpu', ['≤', 3]],
+  ['Relayed call, CPU', 'µs', 'relay/cpu', 'mcp-proxy', 'mcp-proxy/cpu', ['≤', 0.1]],
+  ['Shell command, p50', 'ms', 'shell/warm', 'spawning bash -c', 'shell/spawn', ['≤', 0.5]],
+  ['read_file, calls a second', '', 'files/ours', 'server-filesystem', 'files/theirs', ['≥', 2]],
+  ['Idle RSS', 'MB', 'echo/idleRss', 'the floor', 'floor/idleRss', ['≤', 1.2]],
+  ['Peak RSS under echo', 'MB', 'echo/peakRss', 'mcp-lite', 'mcp-lite/peakRss', ['≤', 1]],
+  ['Peak RSS while relaying', 'MB', 'relay/peakRss', 'mcp-proxy', 'mcp-proxy/peakRss', ['≤', 0.5]],
+  ['RSS a minute after Tcl, shell and a child', 'MB', 'after use/rss', 'the idle floor', 'floor/idleRss', ['≤', 1.6]],
+  ['Start to first reply, HTTP', 'ms', 'start/HTTP', 'node -e 0', 'start/node', ['≤', 1.5]],
+  ['Start to first reply, stdio', 'ms', 'start/stdio', 'node -e 0', 'start/node', ['≤', 1.5]],
+  ['Start to first reply, 5,000 tools', 'ms', 'start/stdio of 5000', 'no tools', 'start/stdio', ['≤', 3]],
+  ['Start to a result, 5,000 tools', 'ms', 'start/first call of 5000', 'no tools', 'start/first Tcl call', ['≤', 3]],
+];
+
+/** The bars of the chart, which show CPU a call. */
+export const BARS: [label: string, reading: string][] = [
+  ['The floor', 'floor/cpu'],
+  ['Pinion, echo', 'echo/cpu'],
+  ['Pinion, relayed echo', 'relay/cpu'],
+  ['Pinion, isolated Tcl', 'expr/cpu'],
+  ['mcp-lite, echo', 'mcp-lite/cpu'],
+  ['SDK 1.x, echo', 'SDK/cpu'],
+  ['mcp-proxy, relayed echo', 'mcp-proxy/cpu'],
+];

@@ -1,0 +1,56 @@
+import { BARS, COMPARISONS } from './comparisons.ts';
+import { quantile } from './measure.ts';
+import type { Readings } from './trials.ts';
+
+const ROW_HEIGHT = 28;
+const LABEL_WIDTH = 190;
+const BAR_WIDTH = 420;
+
+export const shown = (value: number): string => value.toLocaleString('en', { maximumSignificantDigits: 3 });
+
+function median(values: (number | undefined)[]): number {
+  return quantile(
+    values.filter((value): value is number => Number.isFinite(value)),
+    0.5,
+  );
+}
+
+export const medianOf = (rounds: Readings[], name: string): number => median(rounds.map((round) => round[name]));
+
+export function markdownTable(head: string[], rows: string[][]): string {
+  return [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
+}
+
+/** A ratio is the median of each round's own, which cancels the machine's slow drift. */
+export function table(rounds: Readings[]): string {
+  const rows = COMPARISONS.flatMap(([what, unit, ours, beside, theirs, target]) => {
+    const ratio = median(rounds.map((round) => (round[ours] ?? Number.NaN) / (round[theirs] ?? Number.NaN)));
+    if (ratio === undefined) return [];
+    const [bound, limit = 0] = target ?? [];
+    const verdict = bound
+      ? `${bound} ${shown(limit)}×, ${(bound === '≤' ? ratio <= limit : ratio >= limit) ? 'met' : '**missed**'}`
+      : '';
+    const reading = (name: string): string => `${shown(medianOf(rounds, name))} ${unit}`.trim();
+    return [[what, reading(ours), `${beside}: ${reading(theirs)}`, `${shown(ratio)}×`, verdict]];
+  });
+  return markdownTable(['What', 'Pinion', 'Beside', 'Ratio', 'Target'], rows);
+}
+
+export function chart(rounds: Readings[]): string {
+  const longest = Math.max(...BARS.map(([, name]) => medianOf(rounds, name)));
+  const bars = BARS.map(([label, name], index) => {
+    const [value, y] = [medianOf(rounds, name), ROW_HEIGHT * (index + 1.4)];
+    const width = Math.round((BAR_WIDTH * value) / longest);
+    return (
+      `<text x="${LABEL_WIDTH - 8}" y="${y + 14}" text-anchor="end">${label}</text>` +
+      `<rect x="${LABEL_WIDTH}" y="${y}" width="${width}" height="19" fill="${label.startsWith('Pinion') ? '#0b63c5' : '#9ba4b3'}"/>` +
+      `<text x="${LABEL_WIDTH + width + 6}" y="${y + 14}">${shown(value)}</text>`
+    );
+  });
+  const title = 'Server CPU for one call, in µs (less is better)';
+  return `<svg xmlns="http://www.w3.org/2000/svg" width="680" height="${ROW_HEIGHT * (BARS.length + 2)}" font-family="sans-serif" font-size="13">
+<title>${title}</title><rect width="100%" height="100%" fill="#fff"/><text x="12" y="24" font-weight="bold">${title}</text>
+${bars.join('\n')}
+</svg>
+`;
+}

@@ -1,0 +1,60 @@
+// The programs and data that the measurements use.
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { buildSync } from 'esbuild';
+import { hashOf } from '../src/access/tokens.ts';
+
+export const ROOT: string = join(import.meta.dirname, '..');
+export const TOKEN = 'bench';
+
+const scratch: string = mkdtempSync(join(tmpdir(), 'pinion-bench-'));
+process.on('exit', () => rmSync(scratch, { recursive: true, force: true, maxRetries: 5 }));
+
+/** Where the servers start. */
+export const WORK: string = mkdtempSync(join(scratch, 'work-'));
+
+/** Peers are bundled as Pinion is, which is also how they start fastest. */
+export function peer(name: string): string[] {
+  const outfile = join(ROOT, `build/bench/${name}.cjs`);
+  const define = { 'import.meta.filename': '__filename' };
+  buildSync({ entryPoints: [join(ROOT, `bench/peers/${name}.ts`)], outfile, bundle: true, platform: 'node', define });
+  return [outfile];
+}
+
+export const CHILD: string[] = peer('child');
+
+/** Gives the flag for a new data folder. Its tools are user__bench__add__nN, and its child is mcp__child__*. */
+export function dataFolder({
+  tools = 0,
+  child = false,
+  token = false,
+}: {
+  tools?: number;
+  child?: boolean;
+  token?: boolean;
+} = {}): string {
+  const folder = mkdtempSync(join(scratch, 'data-'));
+  const save = (kind: string, name: string, record: object): void => {
+    mkdirSync(join(folder, kind), { recursive: true });
+    writeFileSync(join(folder, kind, `${name}.json`), JSON.stringify({ format: 1, ...record }));
+  };
+  const common = { user: 'bench', package: 'add', version: 'latest', description: 'Adds two', script: 'expr {$n + 2}' };
+  const parameters = [{ name: 'n', type_name: 'integer', required: true }];
+  for (let n = 0; n < tools; n++) save('tools', `user__bench__add__n${n}`, { ...common, name: `n${n}`, parameters });
+  if (child)
+    save('servers', 'child', { id: 'child', name: 'Child', command: process.execPath, args: CHILD, max_retries: 1000 });
+  if (token) save('tokens', 'bench', { name: 'bench', sha256: hashOf(TOKEN), rights: ['basic'] });
+  return `--data-dir=${folder}`;
+}
+
+/** A later flag beats an earlier one. */
+export function onStdio(...flags: string[]): string[] {
+  return [join(ROOT, 'dist/pinion.cjs'), dataFolder(), ...flags];
+}
+
+export function onHttp(...flags: string[]): string[] {
+  return onStdio('serve', '--port=0', ...flags);
+}
+
+export const EVERY_RIGHT: string[] = ['--shell', '--privileged', '--anonymous=basic,gateway,shell,admin'];
