@@ -21,7 +21,7 @@ run: all ## Serve HTTP on port 8080; pass flags in ARGS
 	exec $(NODE) $(SERVER) serve $(ARGS)
 
 debug: all ## The same, with Node's inspector and source maps
-	exec $(NODE) --inspect --enable-source-maps $(SERVER) serve $(ARGS)
+	exec $(NODE) --inspect --enable-source-maps dist/main.cjs serve $(ARGS)
 
 test: all ## Run the tests; choose files with TESTS
 	$(RUN_TS) --test --test-reporter=spec --test-concurrency=3 $(TESTS)

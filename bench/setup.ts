@@ -17,7 +17,7 @@ export const WORK: string = mkdtempSync(join(scratch, 'work-'));
 /** Peers are bundled as Pinion is, which is also how they start fastest. */
 export function peer(name: string): string[] {
   const outfile = join(ROOT, `build/bench/${name}.cjs`);
-  const define = { 'import.meta.filename': '__filename' };
+  const define = { 'import.meta.filename': '__filename', 'import.meta.dirname': '__dirname' };
   buildSync({ entryPoints: [join(ROOT, `bench/peers/${name}.ts`)], outfile, bundle: true, platform: 'node', define });
   return [outfile];
 }

@@ -1,10 +1,13 @@
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { build, type Plugin, type PluginBuild } from 'esbuild';
 import { PRESETS } from '../src/cli/presets.ts';
 
 const ENTRIES: Record<string, string> = {
-  pinion: 'src/cli/main.ts',
+  pinion: 'src/cli/launcher.ts',
+  main: 'src/cli/main.ts',
   'tcl-worker': 'src/tcl/wasm/worker.ts',
   'shell-worker': 'src/shell/worker.ts',
   'search-worker': 'src/files/search-worker.ts',
@@ -32,6 +35,16 @@ function licenceOf(root: string, name: string): string {
   return `${name}\n\n${readFileSync(join(folder, file), 'utf8')}`;
 }
 
+/** Has the launcher save what V8 compiles on the way to a first reply. */
+function cacheCompiledCode(folder: string): void {
+  const cache = join(folder, 'main.cache');
+  const home = mkdtempSync(join(tmpdir(), 'pinion-build-'));
+  const input = '{"jsonrpc":"2.0","id":1,"method":"initialize","params":{}}\n';
+  rmSync(cache, { force: true });
+  execFileSync(process.execPath, [join(folder, 'pinion.cjs')], { env: { HOME: home, PINION_SAVE_CODE: '1' }, input });
+  rmSync(home, { recursive: true });
+}
+
 /** CommonJS, because Node starts it sooner and smaller than an ES module. */
 export async function bundle(root: string, folder: string): Promise<void> {
   const { metafile } = await build({
@@ -47,10 +60,14 @@ export async function bundle(root: string, folder: string): Promise<void> {
     mainFields: ['module', 'main'],
     supported: { 'dynamic-import': false },
     define: { 'import.meta.dirname': '__dirname', 'import.meta.filename': '__filename' },
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 200,
     sourcemap: 'linked',
     metafile: true,
     logLevel: 'warning',
   });
+  cacheCompiledCode(folder);
   for (const name of Object.keys(PRESETS)) {
     writeFileSync(join(folder, `${name}.cjs`), "#!/usr/bin/env node\nrequire('./pinion.cjs');\n", { mode: 0o755 });
   }

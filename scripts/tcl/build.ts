@@ -5,6 +5,7 @@ import { makeImages } from './images.ts';
 import { packLibrary } from './library.ts';
 import { tclModule } from './module.ts';
 import { tclSource } from './source.ts';
+import { trackWrites } from './track.ts';
 
 const SCRIPTS: string = join(import.meta.dirname, '../../src/tcl/scripts');
 
@@ -23,6 +24,7 @@ export async function buildTcl(folder: string): Promise<void> {
 
   mkdirSync(folder, { recursive: true });
   write('tcl.wasm', module);
+  write('tcl-tracked.wasm', trackWrites(module));
   write('library.json', JSON.stringify([...entries]));
   cpSync(SCRIPTS, folder, { recursive: true });
   const prelude = readFileSync(join(SCRIPTS, 'prelude.tcl'), 'utf8');

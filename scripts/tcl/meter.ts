@@ -1,9 +1,8 @@
 // Tcl's own limits miss `while 1 {}`, a slow `string match`, `9**9**7` and more. This pass makes all
 // of the module's code burn fuel instead, and ask the host whenever it runs out.
 import { OP, WasmReader } from './wasm-reader.ts';
+import { counted, leb128, rewriteSections, SECTION, sized } from './wasm-writer.ts';
 
-const SECTION = { global: 6, export: 7, code: 10 } as const;
-const HEADER_BYTES = 8;
 const EMPTY_BLOCK = 0x40;
 const MUTABLE_I32: number[] = [0x7f, 0x01, OP.i32Const, 0, OP.end];
 /** A bulk copy or fill burns one unit for every 2^5 bytes. */
@@ -12,15 +11,6 @@ const BULK_SHIFT = 5;
 interface Snippets {
   burn: Uint8Array;
   burnBulk: Uint8Array;
-}
-
-function leb128(value: number): number[] {
-  return value < 0x80 ? [value] : [(value & 0x7f) | 0x80, ...leb128(value >>> 7)];
-}
-
-function sized(parts: Uint8Array[]): Buffer {
-  const body = Buffer.concat(parts);
-  return Buffer.concat([Uint8Array.from(leb128(body.length)), body]);
 }
 
 function snippets(fuel: number, size: number, refuel: number): Snippets {
@@ -76,16 +66,11 @@ function exportedFunction(exports: WasmReader, wanted: string): number {
 
 /** The module with fuel metering added, and its counter exported as the global `fuel`. */
 export function meter(module: Uint8Array): Buffer {
-  const reader = new WasmReader(module);
-  const output: Uint8Array[] = [reader.take(HEADER_BYTES)];
   let fuel = 0;
   let refuel = 0;
 
   // Sections come in a fixed order: globals, then exports, then code.
-  const rewrite = (id: number, content: Uint8Array): Uint8Array[] => {
-    const section = new WasmReader(content);
-    const count = section.number();
-    const counted = (total: number, ...parts: Uint8Array[]): Uint8Array[] => [Uint8Array.from(leb128(total)), ...parts];
+  return rewriteSections(module, (id, count, section) => {
     if (id === SECTION.global) {
       fuel = count;
       return counted(count + 2, section.rest(), Uint8Array.from([...MUTABLE_I32, ...MUTABLE_I32]));
@@ -105,12 +90,6 @@ export function meter(module: Uint8Array): Buffer {
         ...bodies.map((body, index) => (imported + index === refuel ? sized([body]) : meterFunction(body, added))),
       );
     }
-    return [content];
-  };
-
-  while (!reader.done) {
-    const id = reader.byte();
-    output.push(Uint8Array.of(id), sized(rewrite(id, reader.sized())));
-  }
-  return Buffer.concat(output);
+    return undefined;
+  });
 }

@@ -22,7 +22,10 @@ export async function tclModule(source: string): Promise<string> {
     [...headers, ...scripts('source.ts', 'patches.ts', 'units.ts')],
     manifest.devDependencies['@yowasp/clang'],
   );
-  const moduleKey = fingerprint([...platform, ...scripts('compile.ts', 'meter.ts', 'wasm-reader.ts')], objectsKey);
+  const moduleKey = fingerprint(
+    [...platform, ...scripts('compile.ts', 'meter.ts', 'wasm-reader.ts', 'wasm-writer.ts')],
+    objectsKey,
+  );
 
   const folder = await cachedFolder(`tcl-module-${moduleKey}`, async (draft) => {
     const objects = await cachedFolder(`tcl-objects-${objectsKey}`, (objectsDraft) => {

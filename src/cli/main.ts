@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { realpathSync } from 'node:fs';
 import { basename } from 'node:path';
 import { VERSION } from '../product.ts';

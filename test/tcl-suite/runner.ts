@@ -9,7 +9,7 @@ const FILE_LIMIT_MS = 300_000;
 /** Compiles a pattern of 32,000 different characters, to see it refused. That is slow in any Tcl. */
 const TOO_SLOW = 'regexp-22.5';
 
-const module = loadModule();
+const module = loadModule(false);
 const library = new Library(packLibrary(process.argv[2], { tcl: 'library', tests: 'tests' }));
 const nothing = new Int32Array(new SharedArrayBuffer(4));
 

@@ -5,8 +5,9 @@ import type { Image } from '../job.ts';
 let plain: Image | undefined;
 let withClock: Image | undefined;
 
-export function loadModule(): WebAssembly.Module {
-  return new WebAssembly.Module(readFileSync(builtFile('tcl/tcl.wasm')));
+/** The tracked one marks what it writes: it is quicker to restore, and slower to run. */
+export function loadModule(tracked: boolean): WebAssembly.Module {
+  return new WebAssembly.Module(readFileSync(builtFile(tracked ? 'tcl/tcl-tracked.wasm' : 'tcl/tcl.wasm')));
 }
 
 /**

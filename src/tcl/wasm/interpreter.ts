@@ -1,6 +1,7 @@
 // The one file that faces the WebAssembly module (see platform/host.h). No pointer leaves it.
 import type { Answer, Evaluation, Image, Variables } from '../job.ts';
 import { OUT_OF_MEMORY, Stop } from '../stop.ts';
+import { marksAreIntact, markWritten, restoreMarked } from './dirty-pages.ts';
 import type { Library } from './library.ts';
 
 /** Whoever runs a script watches over it. Each method may throw a `Stop`. */
@@ -36,11 +37,16 @@ const FOLDER = -2;
 /** Larger than any of Tcl's stack frames, so a blank stretch of this size marks the end of what was used. */
 const BLANK_STACK: Buffer = Buffer.alloc(32 * 1024);
 
+const NOTHING: Image = new Uint8Array();
+
 export class Interpreter {
   readonly #exports: Exports;
   readonly #library: Library;
   /** The stack lies below this address, and the image starts at it. */
   readonly #base: number;
+  readonly #tracked: boolean;
+  /** The image that the memory was last made into. */
+  #restored: Image | undefined;
   #memory: Buffer;
   #usedEnd: number;
   #watcher!: Watcher;
@@ -48,7 +54,8 @@ export class Interpreter {
   #given: string[] = [];
   #answer = '';
 
-  constructor(module: WebAssembly.Module, library: Library) {
+  constructor(module: WebAssembly.Module, library: Library, tracked: boolean = false) {
+    this.#tracked = tracked;
     this.#library = library;
     this.#exports = new WebAssembly.Instance(module, { host: this.#imports() }).exports as unknown as Exports;
     this.#base = this.#usedEnd = this.#exports.__stack_pointer.value;
@@ -58,6 +65,11 @@ export class Interpreter {
   /** Memory never shrinks, so this is the most that any script has used. */
   get memoryBytes(): number {
     return this.#memory.length - this.#base;
+  }
+
+  /** For tests, which must see that nothing is left anywhere. */
+  get wholeMemory(): Buffer {
+    return this.#memory;
   }
 
   /** Creates Tcl from nothing. Only the build does that; everyone else restores an image. */
@@ -74,13 +86,24 @@ export class Interpreter {
 
   /** Becomes the image, whatever happened before, and wipes what earlier scripts left outside it. */
   restore(image: Image): void {
+    if (this.#tracked && !marksAreIntact(this.#memory)) {
+      this.#memory.fill(0);
+      this.#restored = undefined;
+    }
     const end = this.#base + image.length;
-    this.#growTo(end);
-    const memory = this.#memory;
-    memory.set(image, this.#base);
-    if (this.#usedEnd > end) memory.fill(0, end, this.#usedEnd);
+    if (this.#tracked) restoreMarked(this.#memory, image === this.#restored ? image : NOTHING, this.#base);
+    if (image !== this.#restored) {
+      this.#growTo(end);
+      this.#memory.set(image, this.#base);
+      if (this.#usedEnd > end) this.#memory.fill(0, end, this.#usedEnd);
+    }
     this.#usedEnd = end;
+    if (this.#tracked) this.#restored = image;
+    else this.#wipeStack();
+  }
 
+  #wipeStack(): void {
+    const memory = this.#memory;
     const step = BLANK_STACK.length;
     for (let top = this.#base; top > 0 && BLANK_STACK.compare(memory, top - step, top) !== 0; top -= step) {
       memory.fill(0, top - step, top);
@@ -113,8 +136,15 @@ export class Interpreter {
 
   #block(text: string, length: number): number {
     const block = this.#exports.allocate(length);
-    this.#memory.write(text, block, length);
+    this.#write(text, block, length);
     return block;
+  }
+
+  /** Gives the number of bytes that fitted. */
+  #write(content: string | Uint8Array, at: number, room: number = this.#memory.length - at): number {
+    const length = typeof content === 'string' ? this.#memory.write(content, at, room) : Buffer.prototype.copy.call(content, this.#memory, at);
+    if (this.#tracked) markWritten(this.#memory, at, length);
+    return length;
   }
 
   #bind(name: string, value: string | undefined): void {
@@ -173,7 +203,7 @@ export class Interpreter {
         return failed ? -1 - Buffer.byteLength(text) : Buffer.byteLength(text);
       },
       answer: (destination: number): void => {
-        this.#memory.write(this.#answer, destination);
+        this.#write(this.#answer, destination);
         this.#answer = '';
       },
       fileSize: (path: number): number => {
@@ -181,11 +211,11 @@ export class Interpreter {
         return entry === undefined ? MISSING : Array.isArray(entry) ? FOLDER : entry.size;
       },
       readFile: (path: number, destination: number): void =>
-        this.#memory.set(this.#library.read(this.#path(path)), destination),
+        void this.#write(this.#library.read(this.#path(path)), destination),
       folderEntry: (path: number, index: number, destination: number, capacity: number): number => {
         const entry = this.#library.find(this.#path(path));
         const name = Array.isArray(entry) ? entry[index] : undefined;
-        return name === undefined ? 0 : this.#memory.write(`${name}\0`, destination, capacity);
+        return name === undefined ? 0 : this.#write(`${name}\0`, destination, capacity);
       },
       reserve: (end: number): void => {
         if (end - this.#base > this.#watcher.maxMemoryBytes) throw new Stop('memory');

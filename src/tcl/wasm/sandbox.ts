@@ -11,8 +11,7 @@ import type { WorkerPool } from './worker-pool.ts';
 /** Runs scripts in WebAssembly: on the main thread if they are quick, and otherwise in a worker. */
 export class Sandbox implements Runtime {
   readonly #limits: TclLimits;
-  readonly #module: WebAssembly.Module = loadModule();
-  readonly #interpreter: Interpreter = new Interpreter(this.#module, new Library());
+  readonly #interpreter: Interpreter = new Interpreter(loadModule(true), new Library(), true);
   #pool: WorkerPool | undefined;
 
   constructor(limits: TclLimits) {
@@ -34,7 +33,7 @@ export class Sandbox implements Runtime {
 
   async run(job: Job, listener: Listener, habit: Habit | undefined): Promise<Ending> {
     const { WorkerPool } = await import('./worker-pool.ts');
-    this.#pool ??= new WorkerPool(this.#module, this.#limits);
+    this.#pool ??= new WorkerPool(this.#limits);
     return this.#pool.run(job, listener, habit);
   }
 

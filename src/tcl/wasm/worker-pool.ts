@@ -1,18 +1,19 @@
 import type { Ending, Habit, Job, Listener } from '../job.ts';
 import type { TclLimits } from '../limits.ts';
+import { loadModule } from './images.ts';
 import { WorkerThread } from './worker-thread.ts';
 
 const IDLE_MS = 10_000;
 
 /** Workers start when they are needed and stop when idle. */
 export class WorkerPool {
-  readonly #module: WebAssembly.Module;
   readonly #limits: TclLimits;
   readonly #idle: { worker: WorkerThread; timer: NodeJS.Timeout }[] = [];
   #busy = 0;
+  /** Shared by the workers, and let go with the last of them. */
+  #module: WebAssembly.Module | undefined;
 
-  constructor(module: WebAssembly.Module, limits: TclLimits) {
-    this.#module = module;
+  constructor(limits: TclLimits) {
     this.#limits = limits;
   }
 
@@ -35,12 +36,17 @@ export class WorkerPool {
   #take(): WorkerThread {
     const parked = this.#idle.pop();
     clearTimeout(parked?.timer);
-    return parked?.worker.usable ? parked.worker : new WorkerThread(this.#module, this.#limits);
+    if (parked?.worker.usable) return parked.worker;
+    this.#module ??= loadModule(false);
+    return new WorkerThread(this.#module, this.#limits);
   }
 
   #park(worker: WorkerThread): void {
     // Timers fire in the order of parking, so the one that is due is always the first.
-    const timer = setTimeout(() => this.#idle.shift()?.worker.close(), IDLE_MS).unref();
+    const timer = setTimeout(() => {
+      this.#idle.shift()?.worker.close();
+      if (this.size === 0) this.#module = undefined;
+    }, IDLE_MS).unref();
     this.#idle.push({ worker, timer });
   }
 }
