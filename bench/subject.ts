@@ -15,7 +15,9 @@ export class Subject {
 
   constructor(args: string[]) {
     this.child = spawn(process.execPath, args, { env: { PATH: '/usr/local/bin:/usr/bin:/bin' }, cwd: WORK });
-    this.exited = once(this.child, 'exit');
+    const abandon = (): void => void this.child.kill('SIGKILL');
+    process.setMaxListeners(0).on('exit', abandon);
+    this.exited = once(this.child, 'exit').finally(() => process.off('exit', abandon));
   }
 
   /** The port in the URL that a server prints once it listens. */

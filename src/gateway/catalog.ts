@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import type { Upstream } from '../protocol/client/upstream.ts';
 import type { Shelf } from '../registry/library.ts';
-import { Fault, isObject, type JsonObject } from '../registry/tool.ts';
+import { Fault, isObject, type JsonObject, scalarText } from '../registry/tool.ts';
 import { readJsonFile } from '../store/text-file.ts';
 import type { ServerConfig } from './format.ts';
 import { digest } from './names.ts';
@@ -36,7 +36,7 @@ async function drain(upstream: Upstream, method: string, field: string, key: str
 export async function fetchCatalog(upstream: Upstream, isLegacy: boolean): Promise<Catalog> {
   const { capabilities: has } = upstream;
   const named = (items: JsonObject[]): JsonObject[] =>
-    items.map((item) => ({ ...item, name: String(item.name ?? item.uri ?? item.uriTemplate) }));
+    items.map((item) => ({ ...item, name: scalarText(item.name ?? item.uri ?? item.uriTemplate) }));
   const [tools, prompts, resources, resourceTemplates] = await Promise.all([
     // Some servers with tools declare nothing.
     has.tools || !(has.prompts || has.resources) ? drain(upstream, 'tools/list', 'tools', 'name') : [],

@@ -1,7 +1,7 @@
 import { TimedOut, Undelivered } from '../protocol/client/link.ts';
 import type { Upstream } from '../protocol/client/upstream.ts';
 import { MODERN } from '../protocol/revisions.ts';
-import { type CallContext, Fault, type JsonObject } from '../registry/tool.ts';
+import { type CallContext, Fault, type JsonObject, scalarText } from '../registry/tool.ts';
 import { type Catalog, type CatalogCache, fetchCatalog } from './catalog.ts';
 import type { Connection } from './connection.ts';
 import { DEFAULTS, type ServerConfig } from './format.ts';
@@ -239,7 +239,7 @@ export class Child {
 
   #notified(method: string, { uri }: JsonObject): void {
     if (method === 'notifications/resources/updated')
-      for (const updated of this.subscribers.get(String(uri)) ?? []) updated();
+      for (const updated of this.subscribers.get(scalarText(uri)) ?? []) updated();
     if (!method.endsWith('/list_changed')) return;
     this.#stale = true;
     if (this.upstream) this.#refresh(this.upstream).catch(() => {});

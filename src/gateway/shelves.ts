@@ -1,7 +1,7 @@
 import { fitsWildcard } from '../access/wildcards.ts';
 import { CODE, quoted } from '../protocol/jsonrpc.ts';
 import type { Library, Shelf } from '../registry/library.ts';
-import { type CallContext, Fault, isObject, type JsonObject } from '../registry/tool.ts';
+import { type CallContext, Fault, isObject, type JsonObject, scalarText } from '../registry/tool.ts';
 import type { Child } from './child.ts';
 import { publicNames } from './names.ts';
 
@@ -120,7 +120,10 @@ export class Shelves implements Library {
     this.#catchUp();
     const route = this.#placed.prompts.get(name as string);
     if (route) return route;
-    throw new Fault(CODE.invalidParams, `Unknown prompt: ${quoted(String(name))}. prompts/list has those there are.`);
+    throw new Fault(
+      CODE.invalidParams,
+      `Unknown prompt: ${quoted(scalarText(name))}. prompts/list has those there are.`,
+    );
   }
 
   /** A resource that is in no list, such as one that a tool links to, goes by its template, and then by its scheme. */

@@ -1,5 +1,5 @@
 // The modern revision repeats parts of a request in HTTP headers, for proxies. They must agree with the body.
-import { isObject, type JsonObject, type Tool } from '../registry/tool.ts';
+import { isObject, type JsonObject, scalarText, type Tool } from '../registry/tool.ts';
 import type { McpHeaders } from './exchange.ts';
 import { CODE, type Message, quoted, RpcError } from './jsonrpc.ts';
 
@@ -96,7 +96,7 @@ function encodeHeader(text: string): string {
 export function hasValidMirrors(tool: Described): boolean {
   const mirrors = mirrorsOf(tool);
   const isValid = ({ header, type }: Mirror): boolean =>
-    /^Mcp-Param-[\w!#$%&'*+.^`|~-]+$/.test(header) && /^(string|integer|boolean)$/.test(String(type));
+    /^Mcp-Param-[\w!#$%&'*+.^`|~-]+$/.test(header) && /^(string|integer|boolean)$/.test(scalarText(type));
   return mirrors.every(isValid) && new Set(mirrors.map(({ header }) => header.toLowerCase())).size === mirrors.length;
 }
 

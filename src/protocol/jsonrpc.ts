@@ -1,4 +1,5 @@
 import { isObject, type JsonObject } from '../registry/tool.ts';
+import { CHECKED_FROM_BYTES, isTooIntricate, MAX_DEPTH, MAX_VALUES } from './shape.ts';
 
 export type RequestId = string | number;
 
@@ -57,6 +58,15 @@ export function isRequestId(value: unknown): value is RequestId {
 }
 
 export function parse(bytes: Uint8Array | ArrayBuffer): unknown {
+  if (
+    bytes.byteLength >= CHECKED_FROM_BYTES &&
+    isTooIntricate(bytes instanceof Uint8Array ? bytes : new Uint8Array(bytes))
+  ) {
+    throw invalidRequest(
+      `A message may hold ${MAX_VALUES} values, nested ${MAX_DEPTH} deep. Send bulky data as a string.`,
+      413,
+    );
+  }
   try {
     return JSON.parse(utf8.decode(bytes));
   } catch (error) {

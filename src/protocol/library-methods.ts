@@ -1,6 +1,6 @@
 // The requests for prompts, resources and completions.
 import type { Library, Shelf } from '../registry/library.ts';
-import { type Block, isObject, type JsonObject } from '../registry/tool.ts';
+import { type Block, isObject, type JsonObject, scalarText } from '../registry/tool.ts';
 import type { Call } from './call.ts';
 import { blockFor } from './content.ts';
 import { invalidParams, notificationJson } from './jsonrpc.ts';
@@ -24,7 +24,7 @@ function checkRight({ caller }: Call): void {
 }
 
 function page(library: Library, shelf: Shelf, cursor: unknown, call: Call): JsonObject {
-  const start = cursor === undefined || cursor === null ? 0 : Number(/^from:(\d+)$/.exec(String(cursor))?.[1]);
+  const start = cursor === undefined || cursor === null ? 0 : Number(/^from:(\d+)$/.exec(scalarText(cursor))?.[1]);
   if (Number.isNaN(start))
     throw invalidParams('The cursor is not one that this list gave. Leave it out to start again.');
   const all = call.caller.rights.has('gateway') ? library.list(shelf) : [];

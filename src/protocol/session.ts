@@ -1,4 +1,4 @@
-import { Fault, isObject, type JsonObject, type LogLevel, type Question } from '../registry/tool.ts';
+import { Fault, isObject, type JsonObject, type LogLevel, type Question, scalarText } from '../registry/tool.ts';
 import type { Call } from './call.ts';
 import { CODE, type RequestId } from './jsonrpc.ts';
 
@@ -38,7 +38,7 @@ export class Session {
         resolve({ error: { message: 'The caller cannot be asked. It must accept text/event-stream.' } });
     });
     questions.delete(id);
-    if (isObject(error)) throw new Fault(Number(error.code) || CODE.internal, String(error.message));
+    if (isObject(error)) throw new Fault(Number(scalarText(error.code)) || CODE.internal, scalarText(error.message));
     return result;
   }
 

@@ -1,7 +1,7 @@
 import { type Caller, mayCall } from '../access/rights.ts';
 import type { Library } from '../registry/library.ts';
 import type { Registry } from '../registry/registry.ts';
-import { isObject, type JsonObject } from '../registry/tool.ts';
+import { isObject, type JsonObject, scalarText } from '../registry/tool.ts';
 import type { Call } from './call.ts';
 import { invalidParams, notificationJson } from './jsonrpc.ts';
 import { META } from './revisions.ts';
@@ -69,7 +69,7 @@ export class Subscriptions {
   #subscribe(uris: unknown, call: Call, _meta: JsonObject): Map<string, () => void> {
     const stops = new Map<string, () => void>();
     if (!this.#library || !Array.isArray(uris) || !call.caller.rights.has('gateway')) return stops;
-    for (const uri of new Set(uris.slice(0, MAX_SUBSCRIPTIONS).map(String))) {
+    for (const uri of new Set(uris.slice(0, MAX_SUBSCRIPTIONS).map(scalarText))) {
       try {
         const { stop, agreed } = this.#library.subscribe(uri, () => call.notify(RESOURCE_UPDATED, { uri, _meta }));
         stops.set(uri, stop);

@@ -27,6 +27,8 @@ export class Refusal extends Error {
 export interface ToolSource {
   /** Brings the registry up to date. It is cheap when nothing has changed. */
   catchUp(): void;
+  /** May find one tool for less than that. */
+  peek?(name: string): void;
   /** Why a tool that should be there is not. */
   whyMissing(name: string): string | undefined;
   /** Stands in for a tool that may be there once its server has started. */
@@ -153,7 +155,8 @@ export class Registry {
   #entry(name: string): Entry | undefined {
     const entry = this.#entries.get(name);
     if (entry !== undefined || name.length > 2 * MAX_NAME_LENGTH) return entry;
-    this.catchUp();
+    for (const source of this.#sources) source.peek?.(name);
+    if (!this.#entries.has(name)) this.catchUp();
     return this.#entries.get(name) ?? this.#entries.get(plainName(name));
   }
 

@@ -106,6 +106,11 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+/** For a value from outside. `String` would throw for an object with a field called toString. */
+export function scalarText(value: unknown): string {
+  return typeof value === 'object' || value === undefined ? '' : String(value);
+}
+
 export function textResult(text: string): ToolResult {
   return { content: [{ type: 'text', text }] };
 }

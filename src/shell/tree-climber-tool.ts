@@ -1,6 +1,13 @@
 // tree-climber-mcp's one shell tool, with its messages.
 import { field, objectOf } from '../registry/schema.ts';
-import { type CallContext, type JsonObject, type Tool, type ToolResult, textResult } from '../registry/tool.ts';
+import {
+  type CallContext,
+  type JsonObject,
+  scalarText,
+  type Tool,
+  type ToolResult,
+  textResult,
+} from '../registry/tool.ts';
 import type { Action, Outcome } from './messages.ts';
 import type { Act } from './tools.ts';
 
@@ -29,7 +36,7 @@ export function treeClimberTool(act: Act, where: string): Tool {
     async handler({ bash_command: command, timeout }: JsonObject, context: CallContext): Promise<ToolResult> {
       if (typeof command !== 'string' || command === '') return textResult('Error: bash_command parameter is required');
       const inDefault = (action: Action): Promise<Outcome> => act('default', action, context);
-      const timeoutMs = 1000 * Math.min(Math.max(Number(timeout ?? 10) || 1, 1), 60);
+      const timeoutMs = 1000 * Math.min(Math.max(Number(scalarText(timeout ?? 10)) || 1, 1), 60);
       const outcome = await inDefault({ kind: 'run', command, timeoutMs });
       if ('refusal' in outcome)
         return textResult(outcome.rule ? `Error: ${command} is a banned command.` : `Error: ${outcome.refusal}`);

@@ -21,6 +21,10 @@ export type OnChange = (names: string[], first: boolean) => void;
 /** Throws, to say why a file is not a record. */
 export type ReadRecord<Value> = (json: unknown, name: string) => Value;
 
+function recordNames(files: string[]): string[] {
+  return files.filter((file) => file.endsWith(EXTENSION)).map((file) => file.slice(0, -EXTENSION.length));
+}
+
 /** A folder with one JSON file for each record, which any number of processes share. It is read on first use. */
 export class RecordFolder<Value> {
   readonly records: Map<string, Value> = new Map();
@@ -66,6 +70,20 @@ export class RecordFolder<Value> {
     const changed = [...this.#stale].filter((name) => this.#load(name));
     this.#stale.clear();
     if (changed.length > 0) this.#onChange(changed, first);
+  }
+
+  /** Reads only the records with such names, if nothing has been read yet. One call then needs few of many files. */
+  peek(prefix: string): void {
+    if (this.#stamp !== undefined || this.records.size > 0) return;
+    try {
+      const names = recordNames(readdirSync(this.#folder).filter((file) => file.startsWith(prefix)));
+      this.#onChange(
+        names.filter((name) => this.#load(name)),
+        true,
+      );
+    } catch {
+      // Catching up finds the reason.
+    }
   }
 
   /** Reads every file again. */
@@ -138,9 +156,7 @@ export class RecordFolder<Value> {
 
   #list(files: string[]): void {
     this.#listedAt = Date.now();
-    const present = new Set(
-      files.filter((file) => file.endsWith(EXTENSION)).map((file) => file.slice(0, -EXTENSION.length)),
-    );
+    const present = new Set(recordNames(files));
     for (const name of present) if (!this.records.has(name)) this.#stale.add(name);
     for (const known of [this.records, this.damaged]) {
       for (const name of known.keys()) if (!present.has(name)) this.#stale.add(name);

@@ -1,4 +1,5 @@
 /** As tclsh reads a file: no byte-order mark, and any line end is a newline. */
 export function asSourced(script: string): string {
-  return script.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n');
+  const text = script.startsWith('\ufeff') ? script.slice(1) : script;
+  return text.includes('\r') ? text.replace(/\r\n?/g, '\n') : text;
 }

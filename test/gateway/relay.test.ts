@@ -170,7 +170,8 @@ test('a sloppy child is tidied up', async (t) => {
   );
   assert.equal(tools.at(-1).name.length, 64);
   assert.deepEqual(tools.at(-1).inputSchema, { type: 'object', properties: { list: { type: 'array', items: {} } } });
-  const { content } = (await post(server.url, toolCall('mcp__s__mess'))).json.result;
+  const { content } = (await post(server.url, modern(toolCall('mcp__s__mess'), { [`${IO}logLevel`]: 'debug' }))).json
+    .result;
   assert.deepEqual(
     content.map(({ text }) => text),
     ['bare', '{"type":"video","url":"x"}'],

@@ -1,12 +1,8 @@
-/** A seeded generator (xorshift), so that a failure can be run again. */
+import { seededBelow } from '../../bench/soak/random.ts';
+
+/** A seeded generator, so that a failure can be run again. */
 export function seeded(seed) {
-  let state = seed;
-  const below = (bound) => {
-    state ^= state << 13;
-    state ^= state >>> 17;
-    state ^= state << 5;
-    return (state >>> 0) % bound;
-  };
+  const below = seededBelow(seed);
   const pick = (items) => items[below(items.length)];
   const several = (most, make) => Array.from({ length: below(most + 1) }, make);
   const AWKWARD = [...'ab01 \t\n\r{}[]"\\$#;-é\0', '😀', '\\n', '\\\n', '{*}', '\u001a', '\u2028'];

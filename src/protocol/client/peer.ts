@@ -6,6 +6,7 @@ import {
   LOG_LEVELS,
   type LogLevel,
   type Question,
+  scalarText,
 } from '../../registry/tool.ts';
 import { isQuestion } from '../capabilities.ts';
 import { CODE, isRequestId, notificationJson } from '../jsonrpc.ts';
@@ -40,6 +41,15 @@ interface Pending extends RequestOptions {
 }
 
 const identityOf = (context: CallContext): object => context.client?.identity ?? context;
+
+/** JSON can be read that is too deep to be written. */
+function isWritable(value: unknown): boolean {
+  try {
+    return JSON.stringify(value) !== undefined;
+  } catch {
+    return false;
+  }
+}
 
 function whenStopped(context: CallContext, listener: () => void): () => void {
   if (context.onStop !== undefined) {
@@ -152,7 +162,7 @@ export class Peer implements LinkListener {
     const pending = this.#take(number);
     if (!pending) this.#givenUp.delete(number);
     else if (isObject(error))
-      pending.reject(new Fault(Number(error.code) || CODE.internal, String(error.message), error.data));
+      pending.reject(new Fault(Number(scalarText(error.code)) || CODE.internal, scalarText(error.message), error.data));
     else if (isObject(result)) pending.resolve(result);
     else pending.reject(new Error('its answer is not an object'));
   }
@@ -185,14 +195,17 @@ export class Peer implements LinkListener {
         typeof total === 'number' ? total : undefined,
       );
     } else if (method === 'notifications/message') {
-      if (LOG_LEVELS.includes(level as LogLevel))
+      if (LOG_LEVELS.includes(level as LogLevel) && isWritable(data))
         this.#about(via)?.context?.log(level as LogLevel, typeof logger === 'string' ? logger : this.#name, data);
     } else this.#listener.notified(method, params);
   }
 
   async #answer(id: string | number, question: Question, via: number | undefined): Promise<void> {
     const response = await this.#ask(question, via).then(
-      (result) => ({ result }),
+      (result) =>
+        isWritable(result)
+          ? { result }
+          : { error: { code: CODE.internal, message: 'The client gave no usable answer.' } },
       ({ code, message }: Fault) => ({
         error: { code: code === CODE.missingCapability ? CODE.unknownMethod : (code ?? CODE.internal), message },
       }),
@@ -203,7 +216,7 @@ export class Peer implements LinkListener {
 
   async #ask(question: Question, via: number | undefined): Promise<unknown> {
     if (question.method === 'ping') return {};
-    if (!isQuestion(question.method)) throw new Fault(CODE.unknownMethod, 'Method not found.');
+    if (!isQuestion(question.method) || !isWritable(question)) throw new Fault(CODE.unknownMethod, 'Method not found.');
     const pending = this.#about(via);
     const client = pending?.context?.client;
     if (!pending || !client)

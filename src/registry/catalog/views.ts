@@ -1,7 +1,7 @@
 // How the catalog tools show a tool. The field names are those of tcl-mcp-server.
 import { namespaceOf } from '../names.ts';
 import { isRequired, propertiesOf } from '../schema.ts';
-import type { JsonObject, Tool } from '../tool.ts';
+import { type JsonObject, scalarText, type Tool } from '../tool.ts';
 
 const PREVIEW_LENGTH = 200;
 const NAMESPACES: Record<string, string> = {
@@ -26,9 +26,9 @@ export function sourceOf({ origin }: Tool): string {
 export function parametersOf({ inputSchema }: Tool): ParameterView[] {
   return propertiesOf(inputSchema).map(([name, { type = 'any', description = '' }]) => ({
     name,
-    type_name: [type].flat().join(' or '),
+    type_name: [type].flat().map(scalarText).join(' or '),
     required: isRequired(inputSchema, name),
-    description: String(description),
+    description: scalarText(description),
   }));
 }
 

@@ -40,6 +40,10 @@ export class UserTools implements ToolSource {
     this.store.catchUp();
   }
 
+  peek(name: string): void {
+    if (name.startsWith('user__')) this.store.peek(familyOf(name));
+  }
+
   whyMissing(name: string): string | undefined {
     for (const [stored, problem] of this.store.damaged)
       if (stored === name || familyOf(stored) === name) return problem;

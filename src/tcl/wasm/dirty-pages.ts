@@ -19,14 +19,16 @@ export function marksAreIntact(memory: Buffer): boolean {
 
 /** Makes each marked page what it is in the image, which starts at `base`, and zero outside that. Clears the marks. */
 export function restoreMarked(memory: Buffer, image: Image, base: number): void {
-  const marks = memory.subarray(0, memory.length >>> PAGE_SHIFT);
-  for (let first = marks.indexOf(1); first !== -1; ) {
-    let next = first;
-    while (marks[next] === 1) marks[next++] = 0;
-    const [start, end] = [first << PAGE_SHIFT, (next << PAGE_SHIFT) + SPILL_BYTES];
-    if (start < base || end > base + image.length) Uint8Array.prototype.fill.call(memory, 0, start, end);
-    if (end > base && start < base + image.length)
-      memory.set(image.subarray(Math.max(0, start - base), end - base), Math.max(start, base));
-    first = marks.indexOf(1, next);
+  const last = memory.lastIndexOf(1, (memory.length >>> PAGE_SHIFT) - 1);
+  const imageEnd = base + image.length;
+  for (let page = last === -1 ? 0 : memory.indexOf(1); page <= last; page++) {
+    if (memory[page] === 0) continue;
+    const start = page << PAGE_SHIFT;
+    while (page <= last && memory[page] === 1) memory[page++] = 0;
+    const end = (page << PAGE_SHIFT) + SPILL_BYTES;
+    const [from, to] = [Math.max(start, base), Math.min(end, imageEnd)];
+    // Buffer's own fill and subarray cost more than the copying does.
+    if (from > start || to < end) Uint8Array.prototype.fill.call(memory, 0, start, end);
+    if (from < to) memory.set(new Uint8Array(image.buffer, image.byteOffset + from - base, to - from), from);
   }
 }

@@ -142,7 +142,10 @@ export class Interpreter {
 
   /** Gives the number of bytes that fitted. */
   #write(content: string | Uint8Array, at: number, room: number = this.#memory.length - at): number {
-    const length = typeof content === 'string' ? this.#memory.write(content, at, room) : Buffer.prototype.copy.call(content, this.#memory, at);
+    const length =
+      typeof content === 'string'
+        ? this.#memory.write(content, at, room)
+        : Buffer.prototype.copy.call(content, this.#memory, at);
     if (this.#tracked) markWritten(this.#memory, at, length);
     return length;
   }

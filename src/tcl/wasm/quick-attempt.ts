@@ -15,10 +15,13 @@ const MEMORY_BYTES = 4 * 2 ** 20;
 export class QuickAttempt implements Watcher {
   readonly maxMemoryBytes: number;
   readonly printout: Printout;
+  readonly #hasBudget: boolean;
   #deadline = 0;
   #json: JsonCommands | undefined;
 
-  constructor(limits: TclLimits) {
+  /** Without a budget, only a script that ends before its first check gets through. */
+  constructor(limits: TclLimits, hasBudget: boolean = true) {
+    this.#hasBudget = hasBudget;
     this.maxMemoryBytes = Math.min(limits.memoryBytes, MEMORY_BYTES);
     this.printout = new Printout(limits.outputBytes);
   }
@@ -27,8 +30,14 @@ export class QuickAttempt implements Watcher {
     return this.printout.room;
   }
 
+  /** Nothing, for a script that ended before its first check. */
+  get spentMs(): number {
+    return this.#deadline === 0 ? 0 : performance.now() - this.#deadline + BUDGET_MS;
+  }
+
   check(): void {
     // The clock starts at the first check. Most scripts end before that, even while V8 is still compiling Tcl.
+    if (!this.#hasBudget) throw new Stop('time');
     const now = performance.now();
     if (this.#deadline === 0) this.#deadline = now + BUDGET_MS;
     else if (now > this.#deadline) throw new Stop('time');

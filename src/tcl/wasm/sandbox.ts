@@ -4,15 +4,19 @@ import type { Printed } from '../printout.ts';
 import { loadModule } from './images.ts';
 import { Interpreter } from './interpreter.ts';
 import { Library } from './library.ts';
-import { QuickAttempt } from './quick-attempt.ts';
+import { BUDGET_MS, QuickAttempt } from './quick-attempt.ts';
 import { runJob } from './run-job.ts';
 import type { WorkerPool } from './worker-pool.ts';
+
+const PERIOD_MS = 10;
 
 /** Runs scripts in WebAssembly: on the main thread if they are quick, and otherwise in a worker. */
 export class Sandbox implements Runtime {
   readonly #limits: TclLimits;
   readonly #interpreter: Interpreter = new Interpreter(loadModule(true), new Library(), true);
   #pool: WorkerPool | undefined;
+  /** In this period. The budget is for all scripts together, so that a crowd holds nobody up either. */
+  #spentMs = 0;
 
   constructor(limits: TclLimits) {
     this.#limits = limits;
@@ -23,9 +27,10 @@ export class Sandbox implements Runtime {
   }
 
   attempt(job: Job): { printed: Printed; ending: Ending } | undefined {
-    const attempt = new QuickAttempt(this.#limits);
+    const attempt = new QuickAttempt(this.#limits, this.#spentMs < BUDGET_MS);
     if ((job.session?.image?.length ?? 0) > attempt.maxMemoryBytes) return undefined;
     const ending = runJob(this.#interpreter, job, attempt);
+    this.#spend(attempt.spentMs);
     // Nothing has left the sandbox yet, so a script that ran out of room here can start again.
     if (ending.kind === 'stopped' && ending.reason !== 'exit') return undefined;
     return { printed: attempt.printout.take(), ending };
@@ -38,4 +43,13 @@ export class Sandbox implements Runtime {
   }
 
   discard(): void {}
+
+  #spend(ms: number): void {
+    if (ms > 0 && this.#spentMs === 0) {
+      setTimeout(() => {
+        this.#spentMs = 0;
+      }, PERIOD_MS).unref();
+    }
+    this.#spentMs += ms;
+  }
 }

@@ -2,7 +2,7 @@
 import { spawn } from 'node:child_process';
 import { appendFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { cancelled, serve, text } from './wire.mjs';
+import { cancelled, serve, text, write } from './wire.mjs';
 
 const [era, ...habits] = process.argv.slice(2);
 const record = (event) => process.env.RECORD && appendFileSync(process.env.RECORD, `${event}\n`);
@@ -63,6 +63,10 @@ serve(
       return text(await context.ask({ roots: { method: 'roots/list' } }));
     },
     async mess() {
+      const [odd, deep] = [{ toString: 1, valueOf: 1 }, '['.repeat(50_000) + ']'.repeat(50_000)];
+      write({ method: 'notifications/resources/updated', params: { uri: odd } });
+      write({ id: odd, error: { code: odd, message: odd } });
+      console.log(`{"jsonrpc":"2.0","method":"notifications/message","params":{"level":"info","data":${deep}}}`);
       process.stderr.write('e'.repeat(2 ** 20));
       process.stdout.write('no newline');
       return { content: ['bare', { type: 'video', url: 'x' }] };

@@ -1,0 +1,22 @@
+// Runs Pinion under load and faults, on loopback. A wrong reply ends the run, and a missed target fails it.
+import { parseArgs } from 'node:util';
+import { loadUws } from '../../src/transport/http/uws-binding.ts';
+import { capacity } from './capacity.ts';
+import { kills } from './kills.ts';
+import { limits } from './limits.ts';
+import { mixed } from './mixed.ts';
+
+const { values } = parseArgs({
+  options: {
+    short: { type: 'boolean', default: false },
+    seed: { type: 'string', default: '1' },
+    only: { type: 'string', default: '' },
+  },
+});
+const plan = { short: values.short, seed: Number(values.seed) || 1, engines: loadUws() ? ['uws', 'node'] : ['node'] };
+
+for (const [name, part] of Object.entries({ limits, capacity, kills, mixed })) {
+  if (!new RegExp(values.only).test(name)) continue;
+  console.log(name);
+  await part(plan);
+}
