@@ -1,6 +1,7 @@
 // The file that holds one token. Every later release must read every format that was ever written.
 import { join } from 'node:path';
-import { type OnChange, RecordFolder } from '../store/record-folder.ts';
+import { checkFormat } from '../store/format.ts';
+import { RecordFolder } from '../store/record-folder.ts';
 import type { Right } from './rights.ts';
 
 export const FORMAT = 1;
@@ -25,15 +26,14 @@ export function isExpired({ expires_at }: StoredToken): boolean {
 }
 
 function readToken(json: unknown, name: string): StoredToken {
-  const token = json as StoredToken | null;
+  checkFormat(json, FORMAT, 'a token');
+  const token = json as unknown as StoredToken;
   const isList = (list: unknown): boolean => Array.isArray(list) && list.every((each) => typeof each === 'string');
-  if (typeof token?.format === 'number' && token.format !== FORMAT)
-    throw new Error(`it is in format ${token.format}, which needs a newer Pinion`);
-  if (token?.name !== name || typeof token.sha256 !== 'string' || !isList(token.rights) || !isList(token.tools ?? []))
+  if (token.name !== name || typeof token.sha256 !== 'string' || !isList(token.rights) || !isList(token.tools ?? []))
     throw new Error('it is not a token of that name');
   return token;
 }
 
-export function tokenStore(dataDir: string, onChange: OnChange = (): void => {}): RecordFolder<StoredToken> {
-  return new RecordFolder(join(dataDir, 'tokens'), readToken, onChange);
+export function tokenStore(dataDir: string): RecordFolder<StoredToken> {
+  return new RecordFolder(join(dataDir, 'tokens'), readToken, () => {});
 }

@@ -1,7 +1,8 @@
 // The file that holds one server. Every later release must read every format that was ever written.
 import { field, objectOf } from '../registry/schema.ts';
-import { type Check, isObject, type JsonObject } from '../registry/tool.ts';
+import type { Check, JsonObject } from '../registry/tool.ts';
 import { checkFor } from '../registry/validation.ts';
+import { checkFormat } from '../store/format.ts';
 
 export const FORMAT = 1;
 
@@ -63,8 +64,7 @@ export const SERVER_SCHEMA: JsonObject = objectOf(
 let check: Check | undefined;
 
 export function readServer(json: unknown, id: string): ServerConfig {
-  if (!isObject(json) || typeof json.format !== 'number') throw new Error('it is not a server');
-  if (json.format !== FORMAT) throw new Error(`it is in format ${json.format}, which needs a newer Pinion`);
+  checkFormat(json, FORMAT, 'a server');
   check ??= checkFor(SERVER_SCHEMA);
   const problem = check(json);
   if (problem) throw new Error(problem);

@@ -9,6 +9,9 @@ import { isOffered, publicNames, usualPrefix } from './names.ts';
 import { relayTool } from './relay-tool.ts';
 import { Shelves } from './shelves.ts';
 
+/** How long a command waits for a server's tools. */
+export const PATIENCE_MS = 8000;
+
 /** Keeps the children in step with the stored servers, and the registry in step with the children. */
 export class Gateway implements ToolSource, ChildHost {
   readonly store: RecordFolder<ServerConfig>;
@@ -42,6 +45,15 @@ export class Gateway implements ToolSource, ChildHost {
     this.store.watch();
     this.#serving = true;
     for (const child of this.children) child.begin();
+  }
+
+  /** For a command, which has no later moment at which to hear of the tools of a server that has never run. */
+  async learnCatalogs(): Promise<void> {
+    const unknown = this.children.filter(({ catalog, config }) => !catalog && config.auto_start);
+    await Promise.race([
+      Promise.allSettled(unknown.map((child) => child.use())),
+      new Promise((resolve) => setTimeout(resolve, PATIENCE_MS)),
+    ]);
   }
 
   async stop(): Promise<void> {

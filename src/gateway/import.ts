@@ -5,7 +5,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { parseEnv } from 'node:util';
 import { getNodeValue } from 'jsonc-parser';
 import { isObject, type JsonObject } from '../registry/tool.ts';
-import type { Imported } from '../store/imported.ts';
+import { type Imported, standInFor } from '../store/imported.ts';
 import { parseJsonc } from '../store/jsonc.ts';
 import type { RecordFolder } from '../store/record-folder.ts';
 import { readJsonFile } from '../store/text-file.ts';
@@ -35,7 +35,7 @@ async function save(
     const id = name
       .replace(/[^A-Za-z\d]{2,}|[^\w-]/g, '-')
       .slice(0, 40)
-      .replace(/^[_-]|[_-]$/g, '');
+      .replace(/^[_-]|[_-]$/g, '') || standInFor(name);
     try {
       const config = vettedServer({ ...read(), id });
       if (await store.create(id, config)) {

@@ -5,11 +5,8 @@ import { type JsonObject, type ToolResult, textResult } from '../registry/tool.t
 import { UserError } from '../user-error.ts';
 import type { Child } from './child.ts';
 import { FORMAT, readServer, SERVER_FIELDS, type ServerConfig } from './format.ts';
-import type { Gateway } from './gateway.ts';
+import { type Gateway, PATIENCE_MS } from './gateway.ts';
 import { describe, factsOf, statusOf, toolCount } from './status.ts';
-
-/** Adding waits this long for the count of tools. */
-const PATIENCE_MS = 8000;
 
 export type Operation = keyof typeof OPERATIONS;
 

@@ -3,9 +3,9 @@
 import { isObject, type JsonObject, type Question } from '../registry/tool.ts';
 import type { Call } from './call.ts';
 import { invalidParams } from './jsonrpc.ts';
+import { ANSWER_LIMIT_MS } from './session.ts';
 
 const MAX_WAITING = 1000;
-const WAIT_MS = 10 * 60_000;
 
 interface Asked {
   questions: Record<string, Question>;
@@ -98,7 +98,7 @@ export class Rounds {
   #park(inputRequests: Record<string, Question>, conversation: Conversation, subject: string): string {
     const requestState = crypto.randomUUID();
     if (this.#waiting.size >= MAX_WAITING) this.#take(this.#waiting.keys().next().value)?.first.stop();
-    const expiry = setTimeout(() => this.#take(requestState)?.first.stop(), WAIT_MS).unref();
+    const expiry = setTimeout(() => this.#take(requestState)?.first.stop(), ANSWER_LIMIT_MS).unref();
     this.#waiting.set(requestState, { conversation, subject, expiry });
     return this.#encode({ inputRequests, requestState });
   }

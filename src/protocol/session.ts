@@ -2,6 +2,9 @@ import { Fault, isObject, type JsonObject, type LogLevel, type Question, scalarT
 import type { Call } from './call.ts';
 import { CODE, type RequestId } from './jsonrpc.ts';
 
+/** A caller that has hung up never answers, and says nothing of it. */
+export const ANSWER_LIMIT_MS: number = 10 * 60_000;
+
 let lastQuestion = 0;
 
 /** What is remembered of one caller between its messages. */
@@ -31,12 +34,17 @@ export class Session {
     const id = `pinion-${++lastQuestion}`;
     this.#questions ??= new Map();
     const questions = this.#questions;
+    const overdue = setTimeout(
+      () => this.answer({ id, error: { message: 'The caller gave no answer.' } }),
+      ANSWER_LIMIT_MS,
+    );
     const { result, error } = await new Promise<JsonObject>((resolve) => {
       questions.set(id, resolve);
       call.whenAnswered(() => resolve({ error: { message: 'The call has ended.' } }));
       if (!call.exchange.notify(JSON.stringify({ jsonrpc: '2.0', id, method, params })))
         resolve({ error: { message: 'The caller cannot be asked. It must accept text/event-stream.' } });
     });
+    clearTimeout(overdue);
     questions.delete(id);
     if (isObject(error)) throw new Fault(Number(scalarText(error.code)) || CODE.internal, scalarText(error.message));
     return result;

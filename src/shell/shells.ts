@@ -18,7 +18,7 @@ export interface ShellSettings extends SandboxSettings {
   shellOutputKb: number;
 }
 
-export function locateShell(name: string): string {
+function locateShell(name: string): string {
   if (!/bash|xonsh/.test(basename(name)))
     throw new UserError(`--shell-program must be a bash or a xonsh, not ${name}.`);
   const program = findProgram(name);

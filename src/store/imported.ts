@@ -6,3 +6,8 @@ export interface Imported {
   /** What could not be read. */
   problems: string[];
 }
+
+/** For a name of which no character may stay, such as one in Cyrillic. */
+export function standInFor(name: string): string {
+  return Buffer.from(name).toString('hex').slice(0, 32);
+}

@@ -91,9 +91,10 @@ test('the first start imports the old folder without changing it, and no later s
 test('import names what it could not read, and takes the rest', () => {
   const old = writeTree({
     'tools/users/kim/num/odd.json': oldTool('my tool', 'latest', 'list'),
+    'tools/users/kim/num/other.json': oldTool('да', 'latest', 'list'),
     'tools/users/kim/num/cut.json': '{"tool":',
   });
   const { status, stdout } = runPinion(['import', old]);
   assert.equal(status, 1);
-  assert.match(stdout, /^Imported 1 tools.*is now user__kim__num__my_tool.*cut.json was not imported/s);
+  assert.match(stdout, /^Imported 2 tools.*is now user__kim__num__my_tool.*is now user__kim__num__d0b4d0b0.*cut.json was not imported/s);
 });

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { childFile, unruly } from '../support/gateway.ts';
+import { childFile, folderWith, unruly } from '../support/gateway.ts';
 import { runPinion, scratch, writeTree } from '../support/processes.ts';
 
 function pinionOn(folder = scratch()) {
@@ -26,6 +26,10 @@ test('the commands work with no server running', () => {
     /did not start: it exited with code 3/,
   );
   assert.match(pinion(['mcp', 'add', '../c', 'C', '--', 'true']).stderr, /"id" may hold only letters/);
+});
+
+test('list learns the tools of a server that has never run', () => {
+  assert.match(pinionOn(folderWith({ a: unruly() }))(['list', '-n', 'xmcp']).stdout, /^mcp__a__ask /);
 });
 
 test('servers stored in format 1 open whole', () => {

@@ -55,5 +55,6 @@ test('every link leads to a page', () => {
 });
 
 test('every setting is documented', () => {
-  for (const name of SETTING_NAMES) assert.ok(read('docs/settings.md').includes(`\`--${flagOf(name)}\``), name);
+  for (const name of SETTING_NAMES)
+    assert.ok((read('docs/settings.md') + read('docs/limits.md')).includes(`\`--${flagOf(name)}\``), name);
 });

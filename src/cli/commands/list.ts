@@ -4,7 +4,9 @@ import { type Invocation, openServer, print, printJson } from '../command.ts';
 import { table } from '../table.ts';
 
 export async function list(invocation: Invocation): Promise<number> {
-  const { registry, owner } = await openServer(invocation);
+  const { registry, owner, gateway } = await openServer(invocation);
+  await gateway.learnCatalogs();
+  await gateway.stop();
   const { namespace, filter } = invocation.flags as Filters;
   const tools = filtered(registry.visibleTo(owner), { namespace, filter });
   if (invocation.flags.json || invocation.preset.replaces === 'tcl-mcp-server') {

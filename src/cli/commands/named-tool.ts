@@ -25,6 +25,7 @@ export async function namedTool(invocation: Invocation): Promise<{ server: Serve
   const server = await openServer(
     promoted ? { ...invocation, settings: { ...invocation.settings, privileged: true } } : invocation,
   );
+  if (!server.registry.find(fullName(server, typed))) await server.gateway.learnCatalogs();
   try {
     const name = fullName(server, typed);
     return { server, name, tool: server.registry.reach(name, server.owner) };

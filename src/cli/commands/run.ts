@@ -17,5 +17,7 @@ export async function run(invocation: Invocation): Promise<number> {
     return result.isError ? 1 : 0;
   } catch (error) {
     throw error instanceof Refusal || error instanceof Fault ? new UserError(error.message) : error;
+  } finally {
+    await server.stop();
   }
 }

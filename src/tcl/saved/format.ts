@@ -1,8 +1,9 @@
 // The file that holds one saved tool. Every later release must read every format that was ever written.
 import { type UserToolPath, userToolName } from '../../registry/names.ts';
 import { field, objectOf } from '../../registry/schema.ts';
-import { type Check, isObject, type JsonObject } from '../../registry/tool.ts';
+import type { Check, JsonObject } from '../../registry/tool.ts';
 import { checkFor } from '../../registry/validation.ts';
+import { checkFormat } from '../../store/format.ts';
 import type { Definition } from './script-tool.ts';
 
 export const FORMAT = 1;
@@ -64,8 +65,7 @@ export const FILE_SCHEMA: JsonObject = objectOf({ ...TOOL_FIELDS, json_arguments
 let check: Check | undefined;
 
 export function readSavedTool(json: unknown, name: string): SavedTool {
-  if (!isObject(json) || typeof json.format !== 'number') throw new Error('it is not a saved tool');
-  if (json.format !== FORMAT) throw new Error(`it is in format ${json.format}, which needs a newer Pinion`);
+  checkFormat(json, FORMAT, 'a saved tool');
   check ??= checkFor(FILE_SCHEMA);
   const problem = check(json);
   if (problem) throw new Error(problem);

@@ -3,7 +3,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { LATEST, userToolName } from '../../registry/names.ts';
 import { isObject, type JsonObject } from '../../registry/tool.ts';
-import type { Imported } from '../../store/imported.ts';
+import { type Imported, standInFor } from '../../store/imported.ts';
 import type { RecordFolder } from '../../store/record-folder.ts';
 import { readJsonFile } from '../../store/text-file.ts';
 import { FORMAT, readSavedTool, type SavedTool } from './format.ts';
@@ -23,7 +23,7 @@ function convert(json: unknown): SavedTool {
   const old = objectAt(json, 'tool');
   const path = oldPath(old);
   // tcl-mcp-server took any text for a name.
-  const fit = (part: string): string => part.replace(/[^A-Za-z\d-]+/g, '_').replace(/^[_-]+|_$/g, '');
+  const fit = (part: string): string => part.replace(/[^A-Za-z\d-]+/g, '_').replace(/^[_-]+|_$/g, '') || standInFor(part);
   const tool = {
     format: FORMAT,
     user: fit(path.user),

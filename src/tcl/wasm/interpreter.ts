@@ -79,9 +79,12 @@ export class Interpreter {
     this.#exports.boot();
   }
 
-  /** Everything that an interpreter is between two scripts: its static data and its heap. */
-  snapshot(): Image {
-    return new Uint8Array(this.#memory.subarray(this.#base, this.#exports.heapEnd()));
+  /** Everything that an interpreter is between two scripts: its static data and its heap. `stale` is reused if it fits. */
+  snapshot(stale?: Image): Image {
+    const current = this.#memory.subarray(this.#base, this.#exports.heapEnd());
+    const image = stale?.length === current.length ? stale : new Uint8Array(current.length);
+    image.set(current);
+    return image;
   }
 
   /** Becomes the image, whatever happened before, and wipes what earlier scripts left outside it. */

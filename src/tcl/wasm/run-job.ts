@@ -9,7 +9,7 @@ export function runJob(interpreter: Interpreter, { script, variables, session }:
   if (session?.image === undefined) interpreter.seed();
   try {
     const evaluation = interpreter.evaluate(script, watcher, variables);
-    if (session) evaluation.image = interpreter.snapshot();
+    if (session) evaluation.image = interpreter.snapshot(session.image);
     return evaluation;
   } catch (thrown) {
     const { reason, detail } = thrown as Stop;
