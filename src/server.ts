@@ -15,7 +15,7 @@ import { echoTool } from './registry/echo-tool.ts';
 import { Registry } from './registry/registry.ts';
 import { errorResult, type JsonObject, type Tool, type ToolResult } from './registry/tool.ts';
 import { AuditLog } from './service/audit.ts';
-import { restrainYoungHeap } from './service/heap.ts';
+import { tendHeap } from './service/heap.ts';
 import { Metrics } from './service/metrics.ts';
 import { type Act, shellTools } from './shell/tools.ts';
 import { treeClimberTool } from './shell/tree-climber-tool.ts';
@@ -73,7 +73,7 @@ export class Server {
     this.audit = settings.auditLog ? new AuditLog(settings.auditLog) : undefined;
     this.registry.witness = (tool, outcome, milliseconds, context): void => {
       this.metrics.count(tool, outcome !== 'ok', milliseconds);
-      restrainYoungHeap();
+      tendHeap();
       this.audit?.record(tool, outcome, milliseconds, context);
     };
   }

@@ -32,10 +32,11 @@ async function save(
 ): Promise<Imported> {
   store.catchUp();
   for (const [name, read] of servers) {
-    const id = name
-      .replace(/[^A-Za-z\d]{2,}|[^\w-]/g, '-')
-      .slice(0, 40)
-      .replace(/^[_-]|[_-]$/g, '') || standInFor(name);
+    const id =
+      name
+        .replace(/[^A-Za-z\d]{2,}|[^\w-]/g, '-')
+        .slice(0, 40)
+        .replace(/^[_-]|[_-]$/g, '') || standInFor(name);
     try {
       const config = vettedServer({ ...read(), id });
       if (await store.create(id, config)) {

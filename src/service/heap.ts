@@ -1,16 +1,52 @@
-const LOOK_EVERY = 256;
-const ENOUGH_BYTES = 8 * 2 ** 20;
+// Keeps V8's heap small. A server that has hardly been called does none of this.
 
-let untilLook: number = LOOK_EVERY;
+const LOOK_EVERY_CALLS = 256;
+const ENOUGH_YOUNG_BYTES = 8 * 2 ** 20;
+const QUIET_MS = 5500;
 
-/**
- * For each call. Under load V8 grows its space for new objects to 32 MB, where 8 is as fast. Its limit can be set only
- * on Node's command line, so the growth is switched off once it has gone far enough.
- */
-export function restrainYoungHeap(): void {
-  if (--untilLook > 0) return;
-  const v8 = process.getBuiltinModule('node:v8');
-  const young = v8.getHeapSpaceStatistics().find(({ space_name }) => space_name === 'new_space');
-  untilLook = (young?.space_size ?? 0) < ENOUGH_BYTES ? LOOK_EVERY : Infinity;
-  if (untilLook === Infinity) v8.setFlagsFromString('--semi-space-growth-factor=1');
+let calls = 0;
+let mayGrow = true;
+let watch: NodeJS.Timeout | undefined;
+
+function allowGrowth(allowed: boolean): void {
+  if (allowed !== mayGrow)
+    process.getBuiltinModule('node:v8').setFlagsFromString(`--semi-space-growth-factor=${allowed ? 2 : 1}`);
+  mayGrow = allowed;
+}
+
+/** Under load the space for new objects grows to 32 MB, where 8 is as fast. Its limit is fixed once Node has started. */
+function restrainYoungSpace(): void {
+  const young = process
+    .getBuiltinModule('node:v8')
+    .getHeapSpaceStatistics()
+    .find(({ space_name }) => space_name === 'new_space');
+  allowGrowth((young?.space_size ?? 0) < ENOUGH_YOUNG_BYTES);
+}
+
+/** V8 collects only as it allocates, so an idle server would keep a burst's garbage. This session opens no port. */
+function giveMemoryBack(): void {
+  if (!process.features.inspector) return;
+  const session = new (process.getBuiltinModule('node:inspector').Session)();
+  session.connect();
+  session.post('HeapProfiler.collectGarbage', () => setImmediate(() => session.disconnect()));
+  allowGrowth(true);
+}
+
+function watchForQuiet(): NodeJS.Timeout {
+  let seen = calls;
+  return setInterval(() => {
+    if (seen === calls) {
+      clearInterval(watch);
+      watch = undefined;
+      giveMemoryBack();
+    }
+    seen = calls;
+  }, QUIET_MS).unref();
+}
+
+/** For each call. */
+export function tendHeap(): void {
+  if (++calls % LOOK_EVERY_CALLS !== 0) return;
+  if (mayGrow) restrainYoungSpace();
+  watch ??= watchForQuiet();
 }

@@ -96,5 +96,8 @@ test('import names what it could not read, and takes the rest', () => {
   });
   const { status, stdout } = runPinion(['import', old]);
   assert.equal(status, 1);
-  assert.match(stdout, /^Imported 2 tools.*is now user__kim__num__my_tool.*is now user__kim__num__d0b4d0b0.*cut.json was not imported/s);
+  assert.match(
+    stdout,
+    /^Imported 2 tools.*is now user__kim__num__my_tool.*is now user__kim__num__d0b4d0b0.*cut.json was not imported/s,
+  );
 });

@@ -23,7 +23,8 @@ function convert(json: unknown): SavedTool {
   const old = objectAt(json, 'tool');
   const path = oldPath(old);
   // tcl-mcp-server took any text for a name.
-  const fit = (part: string): string => part.replace(/[^A-Za-z\d-]+/g, '_').replace(/^[_-]+|_$/g, '') || standInFor(part);
+  const fit = (part: string): string =>
+    part.replace(/[^A-Za-z\d-]+/g, '_').replace(/^[_-]+|_$/g, '') || standInFor(part);
   const tool = {
     format: FORMAT,
     user: fit(path.user),
