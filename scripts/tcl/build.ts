@@ -1,5 +1,6 @@
-import { cpSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { Library } from '../../src/tcl/wasm/library.ts';
 import { makeImages } from './images.ts';
 import { packLibrary } from './library.ts';
@@ -22,6 +23,7 @@ export async function buildTcl(folder: string): Promise<void> {
   const entries = packLibrary(source, { tcl: 'library' });
   const write = (name: string, content: Uint8Array | string): void => writeFileSync(join(folder, name), content);
 
+  rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true });
   write('tcl.wasm', module);
   write('tcl-tracked.wasm', trackWrites(module));
@@ -29,6 +31,8 @@ export async function buildTcl(folder: string): Promise<void> {
   cpSync(SCRIPTS, folder, { recursive: true });
   const prelude = readFileSync(join(SCRIPTS, 'prelude.tcl'), 'utf8');
   const images = makeImages(new WebAssembly.Module(module), new Library(entries), prelude);
-  for (const [name, image] of Object.entries(images)) write(`${name}.image`, image);
+  write('plain.image', images.plain);
+  // Few scripts need it, so its size on disk matters more than its time to load.
+  write('clock.image.gz', gzipSync(images.clock));
   for (const [name, path] of Object.entries(LICENCES)) write(name, readFileSync(join(source, path)));
 }

@@ -21,7 +21,11 @@ const unlimited: Watcher = {
 };
 
 /** Starts Tcl once, here, so that no server ever has to. */
-export function makeImages(module: WebAssembly.Module, library: Library, prelude: string): Record<string, Image> {
+export function makeImages(
+  module: WebAssembly.Module,
+  library: Library,
+  prelude: string,
+): Record<'plain' | 'clock', Image> {
   const interpreter = new Interpreter(module, library);
   const imageAfter = (script: string): Image => {
     const evaluation = interpreter.evaluate(`${script}\n${TIDY}`, unlimited);

@@ -16,7 +16,8 @@ test('the installed tree is small and stands alone, and uninstalling keeps the d
   make('install');
   make('install');
   const prefix = join(stage, 'opt/my apps');
-  assert.ok(Number.parseInt(run('du', '-sb', prefix), 10) <= 15e6);
+  const bytes = Number.parseInt(run('du', '-sb', prefix), 10);
+  assert.ok(bytes <= 15e6, `The tree holds ${bytes} bytes.`);
   assert.match(
     readFileSync(join(prefix, 'lib/systemd/system/pinion.service'), 'utf8'),
     /^ExecStart=\S+ "\/opt\/my apps\/lib\/pinion\/dist\/pinion.cjs" serve$/m,

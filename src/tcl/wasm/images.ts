@@ -16,7 +16,7 @@ export function loadModule(tracked: boolean): WebAssembly.Module {
  */
 export function freshImage(script: string): Image {
   if (script.includes('clock')) {
-    withClock ??= readFileSync(builtFile('tcl/clock.image'));
+    withClock ??= process.getBuiltinModule('node:zlib').gunzipSync(readFileSync(builtFile('tcl/clock.image.gz')));
     return withClock;
   }
   plain ??= readFileSync(builtFile('tcl/plain.image'));
