@@ -37,6 +37,11 @@ test('a slow or broken child delays no other, and each kind is found out', async
   assert.match((await server.call('mcp__missing__x')).text, /could not be run \(ENOENT\)/);
 });
 
+test('a slow modern child may refuse the handshake before it answers the probe', async (t) => {
+  const server = await gateway(t, { a: node(childFile('unruly'), 'modern', 'slow', 'hesitant') }, { cold: true });
+  assert.deepEqual(await server.call('mcp__a__echo', { text: 'late' }), ok('late'));
+});
+
 test('a crash fails the calls in flight with the reason, repeats none, and is mended', async (t) => {
   const RECORD = join(scratch(), 'record');
   const server = await gateway(t, { a: { ...unruly(), env: { RECORD } } });

@@ -57,14 +57,10 @@ async function initialize(peer: Peer): Promise<Greeting> {
 
 async function eitherEra(peer: Peer): Promise<Greeting> {
   const probe = discover(peer, true);
-  const first = await (peer.link.isStreamable ? probe : Promise.race([probe, sleep(SILENCE_MS, undefined)]));
-  // A modern server that is slow to start answers the probe after all, and refuses the handshake.
-  return (
-    first ??
-    initialize(peer).catch(
-      async (error: unknown) => (await Promise.race([probe, sleep(0, undefined)])) ?? Promise.reject(error),
-    )
-  );
+  const unlessSilent = (): Promise<Greeting | undefined> => Promise.race([probe, sleep(SILENCE_MS, undefined)]);
+  const first = await (peer.link.isStreamable ? probe : unlessSilent());
+  // A modern server that is slow to start refuses the handshake and answers the probe after all, in either order.
+  return first ?? initialize(peer).catch(async (error: unknown) => (await unlessSilent()) ?? Promise.reject(error));
 }
 
 /** It has no time limit: closing the link ends it. */

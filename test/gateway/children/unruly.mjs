@@ -16,6 +16,8 @@ if (habits.includes('slow')) await sleep(2500);
 if (habits.includes('mute')) await sleep(600_000);
 if (habits.includes('fragile')) methods['server/discover'] = () => process.exit(1);
 if (habits.includes('deaf')) methods['server/discover'] = () => new Promise(() => {});
+if (habits.includes('hesitant'))
+  methods['server/discover'] = () => sleep(200, { supportedVersions: ['2026-07-28'], capabilities: { tools: {} } });
 if (habits.includes('stubborn')) {
   process.on('SIGTERM', () => {});
   setInterval(() => {}, 1000);
