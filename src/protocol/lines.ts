@@ -3,6 +3,14 @@ const NEWLINE = 0x0a;
 /** A byte-order mark, spaces and line ends: all that a blank line may hold. */
 const BLANK: ReadonlySet<number> = new Set([0xef, 0xbb, 0xbf, 0x20, 0x09, 0x0d]);
 
+/** JSON allows these raw in a string, but Node 24's `readline` and Python's `splitlines` end a line at them. */
+const OTHER_LINE_ENDS = /[\u0085\u2028\u2029]/g;
+
+const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+
+/** The same JSON, as what every reader takes for one line. */
+export const asLine = (json: string): string => `${json.replace(OTHER_LINE_ENDS, escaped)}\n`;
+
 /** Splits bytes into lines. Unlike `readline`, it bounds a line's length and leaves the decoding to its reader. */
 export class LineSplitter {
   readonly #maxBytes: number;

@@ -1,7 +1,7 @@
 import type { Caller } from '../access/rights.ts';
 import type { Dispatcher } from '../protocol/dispatcher.ts';
 import { errorJson } from '../protocol/jsonrpc.ts';
-import { LineSplitter } from '../protocol/lines.ts';
+import { asLine, LineSplitter } from '../protocol/lines.ts';
 import { Connection } from './connection.ts';
 import { tooLarge } from './too-large.ts';
 
@@ -12,7 +12,7 @@ const GRACE_MS = 1500;
 export function serveStdio(dispatcher: Dispatcher, caller: Caller, maxMessageBytes: number): Promise<void> {
   const { stdin, stdout } = process;
   const send = (json: string): void => {
-    stdout.write(`${json}\n`);
+    stdout.write(asLine(json));
     // A host may write many requests before it reads any reply, so only a large backlog holds its input up.
     if (stdout.writableLength > 4 * maxMessageBytes) stdin.pause();
   };

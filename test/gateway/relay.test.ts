@@ -200,3 +200,15 @@ test('without the gateway right, nothing of a child is seen', async (t) => {
   assert.deepEqual((await post(plain.url, request('resources/list'))).json.result, { resources: [] });
   assert.equal((await post(plain.url, request('resources/read', { uri: 'test://static-text' }))).status, 403);
 });
+
+test("Unicode's line ends reach a child that reads with readline, and an event stream, inside one line", async (t) => {
+  const server = await gateway(t, { a: unruly() });
+  const text = 'a\u0085b\u2028c\u2029';
+  assert.equal((await server.call('mcp__a__echo', { text })).text, text);
+  const response = await fetch(`http://127.0.0.1:${server.port}/mcp`, {
+    method: 'POST',
+    headers: { Accept: 'text/event-stream' },
+    body: JSON.stringify(toolCall('mcp__a__echo', { text })),
+  });
+  assert.match(await response.text(), /^data: .*"a\\u0085b\\u2028c\\u2029".*\n\n/m);
+});

@@ -57,3 +57,10 @@ test('a closed stdout ends the process quietly', async () => {
   server.child.stdin.write(lines(request('ping')));
   assert.deepEqual([await server.exited, server.stderr], [[0, null], '']);
 });
+
+test('a reply holds nothing else that a reader may take for a line end', () => {
+  const text = 'a\u0085b\u2028c\u2029';
+  const { stdout } = runPinion([], { input: lines(toolCall('echo', { text })) });
+  assert.match(stdout, /^[ -~]+\n$/);
+  assert.equal(textOf(JSON.parse(stdout)), text);
+});

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Family } from '../../processes/family.ts';
 import type { Link, LinkListener } from '../../protocol/client/link.ts';
-import { LineSplitter } from '../../protocol/lines.ts';
+import { asLine, LineSplitter } from '../../protocol/lines.ts';
 import type { ServerConfig } from '../format.ts';
 
 const INHERITED = /^(HOME|LOGNAME|USER|PATH|SHELL|TERM|LANG|LC_ALL|TZ|TMPDIR)$/;
@@ -71,7 +71,7 @@ export class StdioLink implements Link {
       return;
     }
     if (this.#outgoing === '') setImmediate(() => this.#flush());
-    this.#outgoing += `${json}\n`;
+    this.#outgoing += asLine(json);
   }
 
   async close(): Promise<void> {

@@ -1,5 +1,6 @@
 import type { Caller } from '../../access/rights.ts';
 import { CODE, RpcError } from '../../protocol/jsonrpc.ts';
+import { asLine } from '../../protocol/lines.ts';
 import { type Header, type HttpCall, KEEP_ALIVE } from './engine.ts';
 
 const MAX_STREAMS = 10_000;
@@ -58,7 +59,7 @@ export class EventStreams {
     return {
       send: (data: string, event: string = 'message'): void => {
         if (call.backlog > this.#maxBacklog) call.drop();
-        else call.write(`event: ${event}\ndata: ${data}\n\n`);
+        else call.write(`event: ${event}\ndata: ${asLine(data)}\n`);
       },
       end: (): void => {
         this.#open.delete(call);
