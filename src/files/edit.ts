@@ -1,6 +1,6 @@
 import { isAscii, isUtf8 } from 'node:buffer';
 import { closeSync, readFileSync } from 'node:fs';
-import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
+import { diffOf } from './diff.ts';
 import type { Fence, Place } from './fence.ts';
 import { FileError } from './file-error.ts';
 import { replaceOnce } from './replace.ts';
@@ -12,8 +12,6 @@ export interface Edit {
 }
 
 const MAX_BYTES = 16 * 2 ** 20;
-const DIFF_LIMIT_MS = 200;
-const MAX_DIFF_LENGTH = 64 * 1024;
 
 /** A way to hold a file as a string that gives back every byte. Latin-1 does that for any file. */
 function codecOf(bytes: Buffer): { encoding: BufferEncoding; order(bytes: Buffer): Buffer } {
@@ -33,13 +31,6 @@ function contentsOf(fence: Fence, place: Place): Buffer {
   } finally {
     closeSync(descriptor);
   }
-}
-
-function diffOf(name: string, before: string, after: string): string {
-  const options = { context: 3, timeout: DIFF_LIMIT_MS, headerOptions: FILE_HEADERS_ONLY };
-  const diff = createTwoFilesPatch(name, name, before, after, undefined, undefined, options);
-  if (diff === undefined) return 'The change is too large to show as a diff.';
-  return diff.length > MAX_DIFF_LENGTH ? `${diff.slice(0, MAX_DIFF_LENGTH).toWellFormed()}\n[The diff goes on.]` : diff;
 }
 
 /** Applies all the edits, each to the result of the one before, or none. Gives a diff. */
