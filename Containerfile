@@ -8,7 +8,7 @@ FROM docker.io/library/node:20-bookworm-slim
 COPY --from=build /staged/usr/local/lib/pinion /usr/local/lib/pinion
 RUN ln -s ../lib/pinion/dist/pinion.cjs /usr/local/bin/pinion && install -d -o node -m 700 /data
 USER node
-ENV PINION_DATA_DIR=/data PINION_HOST=0.0.0.0
+ENV PINION_DATA_DIR=/data PINION_HOST=0.0.0.0 MALLOC_TRIM_THRESHOLD_=131072
 VOLUME /data
 EXPOSE 8080
 # Run it with --init, and with PINION_TOKEN set.

@@ -18,7 +18,7 @@ check-deps: ## Check that this machine has what the build needs
 	@sh scripts/check-deps.sh $(NODE)
 
 run: all ## Serve HTTP on port 8080; pass flags in ARGS
-	exec $(NODE) $(SERVER) serve $(ARGS)
+	exec env MALLOC_TRIM_THRESHOLD_=131072 $(NODE) $(SERVER) serve $(ARGS)
 
 debug: all ## The same, with Node's inspector and source maps
 	exec $(NODE) --inspect --enable-source-maps dist/main.cjs serve $(ARGS)

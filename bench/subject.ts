@@ -13,8 +13,8 @@ export class Subject {
   readonly startedAt: number = performance.now();
   readonly exited: Promise<unknown>;
 
-  constructor(args: string[]) {
-    this.child = spawn(process.execPath, args, { env: { PATH: '/usr/local/bin:/usr/bin:/bin' }, cwd: WORK });
+  constructor(args: string[], env?: NodeJS.ProcessEnv) {
+    this.child = spawn(process.execPath, args, { env: { PATH: '/usr/local/bin:/usr/bin:/bin', ...env }, cwd: WORK });
     const abandon = (): void => void this.child.kill('SIGKILL');
     process.setMaxListeners(0).on('exit', abandon);
     this.exited = once(this.child, 'exit').finally(() => process.off('exit', abandon));
@@ -67,8 +67,12 @@ export class Subject {
   }
 }
 
-export async function using<Value>(args: string[], use: (subject: Subject) => Promise<Value>): Promise<Value> {
-  const subject = new Subject(args);
+export async function using<Value>(
+  args: string[],
+  use: (subject: Subject) => Promise<Value>,
+  env?: NodeJS.ProcessEnv,
+): Promise<Value> {
+  const subject = new Subject(args, env);
   try {
     return await use(subject);
   } finally {

@@ -17,7 +17,7 @@ import {
 } from './measure.ts';
 import { freePort } from './ports.ts';
 import { CHILD, dataFolder, EVERY_RIGHT, onHttp, onStdio, peer, ROOT, TOKEN, WORK } from './setup.ts';
-import { using } from './subject.ts';
+import { type Subject, using } from './subject.ts';
 import {
   echoWithToken,
   jsonOnlyEcho,
@@ -175,19 +175,23 @@ async function tcl({ wants }: Plan): Promise<Readings> {
   });
 }
 
-/** It takes a minute, so it is done once. */
-async function afterUse({ round, wants }: Plan): Promise<Readings> {
-  if (round > 1 || !wants('after use')) return {};
-  return using(onHttp(dataFolder({ child: true }), ...EVERY_RIGHT), async (subject) => {
-    const call = overHttp(await subject.port());
-    for (let n = 0; n < 200; n++) {
-      await expect(call('bin__tcl_execute', { script: `expr {${n} + 2}` }), String(n + 2));
-      await expect(call('bin__tcl_execute', { script: `mcp::call mcp__child__echo {text ${n}}` }), String(n));
-      await expect(call('shell_run', { command: `echo ${n}` }), new RegExp(`^${n}\n`));
-    }
-    await sleep(60_000);
-    return { 'after use/rss': subject.megabytes('VmRSS') };
-  });
+async function useAndRest(subject: Subject): Promise<number> {
+  const call = overHttp(await subject.port());
+  for (let n = 0; n < 200; n++) {
+    await expect(call('bin__tcl_execute', { script: `expr {${n} + 2}` }), String(n + 2));
+    await expect(call('bin__tcl_execute', { script: `mcp::call mcp__child__echo {text ${n}}` }), String(n));
+    await expect(call('shell_run', { command: `echo ${n}` }), new RegExp(`^${n}\n`));
+  }
+  await sleep(60_000);
+  return subject.megabytes('VmRSS');
+}
+
+async function afterUse({ wants }: Plan): Promise<Readings> {
+  if (!wants('after use')) return {};
+  const rssWith = (env: NodeJS.ProcessEnv): Promise<number> =>
+    using(onHttp(dataFolder({ child: true }), ...EVERY_RIGHT), useAndRest, env);
+  const [service, bare] = await Promise.all([rssWith({ MALLOC_TRIM_THRESHOLD_: '131072' }), rssWith({})]);
+  return { 'after use/service': service, 'after use/bare': bare };
 }
 
 export const TRIALS: ((plan: Plan) => Promise<Readings>)[] = [loads, starts, shell, files, tcl, afterUse];
