@@ -7,9 +7,13 @@ import { hashOf } from '../src/access/tokens.ts';
 
 export const ROOT: string = join(import.meta.dirname, '..');
 export const TOKEN = 'bench';
+/** As the unit and `make run` start the server. */
+export const AS_SERVICE: NodeJS.ProcessEnv = { MALLOC_TRIM_THRESHOLD_: '131072' };
 
 const scratch: string = mkdtempSync(join(tmpdir(), 'pinion-bench-'));
 process.on('exit', () => rmSync(scratch, { recursive: true, force: true, maxRetries: 5 }));
+// A signal would skip the exit handlers, and leave the servers running.
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
 
 /** Where the servers start. */
 export const WORK: string = mkdtempSync(join(scratch, 'work-'));

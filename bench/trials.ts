@@ -16,7 +16,7 @@ import {
   untilStdioReply,
 } from './measure.ts';
 import { freePort } from './ports.ts';
-import { CHILD, dataFolder, EVERY_RIGHT, onHttp, onStdio, peer, ROOT, TOKEN, WORK } from './setup.ts';
+import { AS_SERVICE, CHILD, dataFolder, EVERY_RIGHT, onHttp, onStdio, peer, ROOT, TOKEN, WORK } from './setup.ts';
 import { type Subject, using } from './subject.ts';
 import {
   echoWithToken,
@@ -190,7 +190,7 @@ async function afterUse({ wants }: Plan): Promise<Readings> {
   if (!wants('after use')) return {};
   const rssWith = (env: NodeJS.ProcessEnv): Promise<number> =>
     using(onHttp(dataFolder({ child: true }), ...EVERY_RIGHT), useAndRest, env);
-  const [service, bare] = await Promise.all([rssWith({ MALLOC_TRIM_THRESHOLD_: '131072' }), rssWith({})]);
+  const [service, bare] = await Promise.all([rssWith(AS_SERVICE), rssWith({})]);
   return { 'after use/service': service, 'after use/bare': bare };
 }
 

@@ -3,7 +3,7 @@ import { connect } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { signal } from '../../src/processes/family.ts';
 import { type Call, expect, overHttp, toolCall } from '../client.ts';
-import { dataFolder, EVERY_RIGHT, onHttp } from '../setup.ts';
+import { AS_SERVICE, dataFolder, EVERY_RIGHT, onHttp } from '../setup.ts';
 import { type Subject, using } from '../subject.ts';
 import { judge, note, type Plan } from './findings.ts';
 import { seededBelow } from './random.ts';
@@ -124,22 +124,27 @@ class Soak {
   }
 }
 
-export async function mixed({ short, seed, engines }: Plan): Promise<void> {
-  const soakOn = (engine: string): Promise<void> =>
-    using(onHttp(dataFolder({ tools: 5, child: true }), `--http-engine=${engine}`, ...EVERY_RIGHT), async (subject) => {
-      const soak = new Soak(subject, await subject.port(), seed);
-      const warm = await soak.run(short ? 3 : 90);
-      const end = await soak.run(short ? 10 : 600);
-      note(
-        `${engine}: ${soak.calls} calls and ${soak.faults} faults; no reply wrong or missing; ${soak.casualties} calls told of a kill`,
-      );
-      for (const [what, level] of Object.entries(end)) {
-        const before = warm[what] as number;
-        judge(
-          level <= 1.1 * before || (short && what.includes('RSS')),
-          `${engine}: ${Math.round(before)} ${what} when warm, ${Math.round(level)} at the end`,
-        );
-      }
-    });
-  await Promise.all(engines.map(soakOn));
+async function soakOn(engine: string, subject: Subject, { short, seed }: Plan): Promise<void> {
+  const soak = new Soak(subject, await subject.port(), seed);
+  const warm = await soak.run(short ? 3 : 90);
+  const end = await soak.run(short ? 10 : 600);
+  note(
+    `${engine}: ${soak.calls} calls and ${soak.faults} faults; no reply wrong or missing; ${soak.casualties} calls told of a kill`,
+  );
+  for (const [what, level] of Object.entries(end)) {
+    const before = warm[what] as number;
+    judge(
+      level <= 1.1 * before || (short && what.includes('RSS')),
+      `${engine}: ${Math.round(before)} ${what} when warm, ${Math.round(level)} at the end`,
+    );
+  }
+}
+
+export async function mixed(plan: Plan): Promise<void> {
+  await Promise.all(
+    plan.engines.map((engine) => {
+      const args = onHttp(dataFolder({ tools: 5, child: true }), `--http-engine=${engine}`, ...EVERY_RIGHT);
+      return using(args, (subject) => soakOn(engine, subject, plan), AS_SERVICE);
+    }),
+  );
 }
