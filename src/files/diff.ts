@@ -1,4 +1,5 @@
 import { FILE_HEADERS_ONLY, formatPatch, structuredPatch } from 'diff';
+import { lineAt, sharedEnds } from './positions.ts';
 
 const LIMIT_MS = 200;
 const MAX_LENGTH = 64 * 1024;
@@ -6,11 +7,8 @@ const MAX_LENGTH = 64 * 1024;
 const MARGIN_LINES = 20;
 
 /** How many characters the texts share at each end, in whole lines, short of a margin around the change. */
-function sharedEnds(before: string, after: string): { head: number; tail: number } {
-  const most = Math.min(before.length, after.length);
-  let [head, tail] = [0, 0];
-  while (head < most && before.charCodeAt(head) === after.charCodeAt(head)) head++;
-  while (head + tail < most && before[before.length - 1 - tail] === after[after.length - 1 - tail]) tail++;
+function sharedLines(before: string, after: string): { head: number; tail: number } {
+  let { head, tail } = sharedEnds(before, after);
   let end = before.length - tail;
   for (let line = 0; line < MARGIN_LINES; line++) {
     head = head < 2 ? 0 : before.lastIndexOf('\n', head - 2) + 1;
@@ -21,15 +19,14 @@ function sharedEnds(before: string, after: string): { head: number; tail: number
 
 /** A unified diff. Only the changed stretch is split into lines, which in a large file is most of an edit's cost. */
 export function diffOf(name: string, before: string, after: string): string {
-  const { head, tail } = sharedEnds(before, after);
+  const { head, tail } = sharedLines(before, after);
   const stretch = (text: string): string => text.slice(head, text.length - tail);
   const patch = structuredPatch(name, name, stretch(before), stretch(after), undefined, undefined, {
     context: 3,
     timeout: LIMIT_MS,
   });
   if (patch === undefined) return 'The change is too large to show as a diff.';
-  let skipped = 0;
-  for (let at = 0; at < head; at = before.indexOf('\n', at) + 1) skipped++;
+  const skipped = lineAt(before, head) - 1;
   for (const hunk of patch.hunks) {
     hunk.oldStart += skipped;
     hunk.newStart += skipped;

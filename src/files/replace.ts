@@ -1,9 +1,9 @@
 // One edit of a text. A line end in the edit stands for whichever the file has there.
+import { lineAt, sharedEnds } from './positions.ts';
 
 const SHOWN_MATCHES = 5;
 
 const withNewlines = (text: string): string => text.replaceAll('\r\n', '\n');
-const lineAt = (text: string, index: number): number => text.slice(0, index).split('\n').length;
 
 /** The index in a text of a place in its `withNewlines` form. */
 function indexWithReturns(text: string, index: number): number {
@@ -45,10 +45,7 @@ export function replaceOnce(text: string, oldText: string, newText: string): str
   const [before, after] = [withNewlines(oldText), withNewlines(newText)];
   const match = onlyMatch(withNewlines(text), before);
   // What the two have in common at either end is left alone, with its own line ends.
-  const most = Math.min(before.length, after.length);
-  let [head, tail] = [0, 0];
-  while (head < most && before[head] === after[head]) head++;
-  while (head + tail < most && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
+  const { head, tail } = sharedEnds(before, after);
   const [start, end] = [indexWithReturns(text, match + head), indexWithReturns(text, match + before.length - tail)];
   const nearestEnd = text.includes('\n', start) ? text.indexOf('\n', start) : text.lastIndexOf('\n');
   const changed = after.slice(head, after.length - tail);
