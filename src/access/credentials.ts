@@ -3,8 +3,9 @@ import { UserError } from '../user-error.ts';
 import { Allowance, type Quota } from './allowance.ts';
 import { type Caller, type Right, SWITCHES } from './rights.ts';
 import { hashOf, isExpired, type StoredToken, tokenStore } from './tokens.ts';
+import { ToolPatterns } from './tool-patterns.ts';
 
-const REVIEW_EVERY_MS = 500;
+const REVIEW_EVERY_MS = 250;
 
 export interface CredentialSettings {
   on: ReadonlySet<Right>;
@@ -55,7 +56,7 @@ export class Credentials {
     return {
       id,
       rights: new Set([...rights].filter((right) => this.#on.has(right))),
-      tools,
+      tools: tools && new ToolPatterns(tools),
       allowance: new Allowance(this.#quota),
     };
   }
@@ -67,7 +68,7 @@ export class Credentials {
     if (this.#ownerToken && hash === hashOf(this.#ownerToken)) {
       return this.#known.set(token, { caller: this.#caller('PINION_TOKEN', this.#on), stored: undefined }).get(token);
     }
-    this.store.catchUp();
+    this.store.rescan();
     const stored = [...this.store.records.values()].find(({ sha256 }) => sha256 === hash);
     if (!stored || isExpired(stored)) return undefined;
     if (!this.#reviews) this.store.watch();

@@ -1,5 +1,5 @@
 import type { Allowance } from './allowance.ts';
-import { fitsWildcard } from './wildcards.ts';
+import type { ToolPatterns } from './tool-patterns.ts';
 
 export const RIGHTS = ['basic', 'gateway', 'shell', 'admin'] as const;
 
@@ -13,13 +13,13 @@ export interface Caller {
   readonly id: string;
   readonly rights: ReadonlySet<Right>;
   /** Patterns for the only tools that it may call. */
-  readonly tools?: readonly string[];
+  readonly tools?: ToolPatterns;
   /** Only an HTTP caller has one. */
   readonly allowance?: Allowance;
 }
 
 export function mayCall({ rights, tools }: Caller, tool: { name: string; right: Right }): boolean {
-  return rights.has(tool.right) && (tools === undefined || tools.some((pattern) => fitsWildcard(tool.name, pattern)));
+  return rights.has(tool.right) && (tools === undefined || (tools.allows(tool.name) && !tools.denies(tool.name)));
 }
 
 export function rightsSwitchedOn(flags: { shell: boolean; privileged: boolean }): ReadonlySet<Right> {

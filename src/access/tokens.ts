@@ -3,11 +3,13 @@ import { join } from 'node:path';
 import { checkFormat } from '../store/format.ts';
 import { RecordFolder } from '../store/record-folder.ts';
 import type { Right } from './rights.ts';
+import { isDenial } from './tool-patterns.ts';
 
-export const FORMAT = 1;
+/** Format 2 is format 1 with denials among its `tools`. */
+const NEWEST_FORMAT = 2;
 
 export interface StoredToken {
-  format: typeof FORMAT;
+  format: 1 | 2;
   name: string;
   /** A token is 256 random bits, so a fast hash is enough. */
   sha256: string;
@@ -15,6 +17,11 @@ export interface StoredToken {
   tools?: string[];
   created_at: string;
   expires_at?: string;
+}
+
+/** A release that knows no denials would ignore them, so it must refuse a token that has any. */
+export function formatFor(tools: string[] | undefined): StoredToken['format'] {
+  return tools?.some(isDenial) ? 2 : 1;
 }
 
 export function hashOf(token: string): string {
@@ -26,7 +33,7 @@ export function isExpired({ expires_at }: StoredToken): boolean {
 }
 
 function readToken(json: unknown, name: string): StoredToken {
-  checkFormat(json, FORMAT, 'a token');
+  checkFormat(json, NEWEST_FORMAT, 'a token');
   const token = json as unknown as StoredToken;
   const isList = (list: unknown): boolean => Array.isArray(list) && list.every((each) => typeof each === 'string');
   if (token.name !== name || typeof token.sha256 !== 'string' || !isList(token.rights) || !isList(token.tools ?? []))

@@ -80,7 +80,7 @@ Examples:
     summary: 'Make a bearer token, and print it once',
     flags: {
       rights: { value: 'RIGHT,…', help: 'Of basic, gateway, shell and admin (basic)' },
-      tools: { value: 'GLOB,…', help: 'Only these tools; * is a wildcard' },
+      tools: { value: 'GLOB,…', help: 'Only these tools; * is a wildcard, and ! denies' },
       expires: { value: 'TIME', help: 'Such as 12h or 30d' },
     },
     run: async (invocation: Invocation): Promise<number> => (await import('./commands/token.ts')).create(invocation),

@@ -1,6 +1,7 @@
-/** Throws unless a stored file is in the format that this release knows. `what` is like "a token". */
-export function checkFormat(json: unknown, known: number, what: string): asserts json is Record<string, unknown> {
+/** Throws unless a stored file is in a format that this release knows. `what` is like "a token". */
+export function checkFormat(json: unknown, newest: number, what: string): asserts json is Record<string, unknown> {
   const format = (json as { format?: unknown } | null)?.format;
   if (typeof format !== 'number') throw new Error(`it is not ${what}`);
-  if (format !== known) throw new Error(`it is in format ${format}, which needs a newer Pinion`);
+  if (!Number.isInteger(format) || format < 1 || format > newest)
+    throw new Error(`it is in format ${format}, which needs a newer Pinion`);
 }

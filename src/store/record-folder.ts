@@ -1,13 +1,14 @@
-import { type FSWatcher, mkdirSync, readdirSync, statSync, watch } from 'node:fs';
-import { basename, join } from 'node:path';
+import { readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { log } from '../log.ts';
 import { UserError } from '../user-error.ts';
+import { type FileStamp, stampOf } from './file-stamp.ts';
+import { FolderWatcher } from './folder-watcher.ts';
 import { readJsonFile } from './text-file.ts';
 
 const EXTENSION = '.json';
-/** Changes that come together are read together, and a file that is being edited in place has time to be whole. */
-const SETTLE_MS = 10;
-const SAME_TICK_MS = 20;
+/** Each poll checks this many files, in rotation, so that a large folder never holds up the main thread. */
+const FILES_PER_POLL = 500;
 const WRITE_FAILURES: Record<string, string> = {
   ENOSPC: 'the disk is full. Free some space',
   EDQUOT: 'the disk quota is used up. Free some space',
@@ -15,14 +16,18 @@ const WRITE_FAILURES: Record<string, string> = {
   EACCES: 'this user may not write there. Mend its permissions, or choose another with --data-dir',
 };
 
-/** Names whose records were added, changed or removed. `first` is true of the first reading, if nobody missed it. */
-export type OnChange = (names: string[], first: boolean) => void;
+/** Gets the names of the records that were added, changed or removed. `isFirstRead` means that nothing changed on disk. */
+export type OnChange = (names: string[], isFirstRead: boolean) => void;
 
-/** Throws, to say why a file is not a record. */
+/** Checks a file's JSON, and throws to say why it is not a record. */
 export type ReadRecord<Value> = (json: unknown, name: string) => Value;
 
 function recordNames(files: string[]): string[] {
   return files.filter((file) => file.endsWith(EXTENSION)).map((file) => file.slice(0, -EXTENSION.length));
+}
+
+function fileText(json: unknown): string {
+  return `${JSON.stringify(json, undefined, 2)}\n`;
 }
 
 /** A folder with one JSON file for each record, which any number of processes share. It is read on first use. */
@@ -33,13 +38,15 @@ export class RecordFolder<Value> {
   readonly #folder: string;
   readonly #read: ReadRecord<Value>;
   readonly #onChange: OnChange;
+  /** The stamp that each file had when it was read. */
+  readonly #stamps: Map<string, FileStamp> = new Map();
+  /** The files that the next `refresh` reads. */
   readonly #stale: Set<string> = new Set();
-  /** The folder's identity and time when it was last listed. */
-  #stamp: string | undefined;
-  #watcher: FSWatcher | undefined;
-  #listedAt = 0;
-  #wantsWatcher = false;
-  #timer: NodeJS.Timeout | undefined;
+  #unpolled: string[] = [];
+  #folderStamp: FileStamp;
+  #isListed = false;
+  #isUnreadable = false;
+  #watcher: FolderWatcher | undefined;
 
   constructor(folder: string, read: ReadRecord<Value>, onChange: OnChange) {
     this.#folder = folder;
@@ -47,125 +54,127 @@ export class RecordFolder<Value> {
     this.#onChange = onChange;
   }
 
-  pathOf(name: string): string {
-    return join(this.#folder, name + EXTENSION);
-  }
-
-  /** Costs one stat when nothing has changed. */
+  /** Reads what has changed. It costs one stat when no file has come or gone. */
   catchUp(): void {
-    const first = this.#stamp === undefined && this.#stale.size === 0;
-    try {
-      const found = statSync(this.#folder, { throwIfNoEntry: false });
-      const stamp = `${found?.ino} ${found?.mtimeMs}`;
-      // A file's time is coarse, so a second change may come within the same tick.
-      const isFresh = found !== undefined && Math.abs(this.#listedAt - found.mtimeMs) < SAME_TICK_MS;
-      if (stamp !== this.#stamp || isFresh) this.#list(found ? readdirSync(this.#folder) : []);
-      this.#stamp = stamp;
-      if (found && this.#wantsWatcher && !this.#watcher) this.watch();
-    } catch (error) {
-      if (this.#stamp !== '') log('warning', `cannot read ${this.#folder}: ${(error as Error).message}`);
-      this.#stamp = '';
+    const isFirstRead = !this.#isListed && this.#stale.size === 0;
+    const stamp = stampOf(this.#folder);
+    if (stamp === undefined || stamp !== this.#folderStamp) {
+      this.#folderStamp = this.#list() ? stamp : undefined;
+      if (!this.#watcher?.isNotified()) this.#markChanged(this.#stamps.keys());
     }
     if (this.#stale.size === 0) return;
     const changed = [...this.#stale].filter((name) => this.#load(name));
     this.#stale.clear();
-    if (changed.length > 0) this.#onChange(changed, first);
+    if (changed.length > 0) this.#onChange(changed, isFirstRead);
   }
 
-  /** Reads only the records with such names, if nothing has been read yet. One call then needs few of many files. */
-  peek(prefix: string): void {
-    if (this.#stamp !== undefined || this.records.size > 0) return;
-    try {
-      const names = recordNames(readdirSync(this.#folder).filter((file) => file.startsWith(prefix)));
-      this.#onChange(
-        names.filter((name) => this.#load(name)),
-        true,
-      );
-    } catch {
-      // Catching up finds the reason.
-    }
-  }
-
-  /** Reads every file again. */
-  reload(): void {
-    for (const name of [...this.records.keys(), ...this.damaged.keys()]) this.#stale.add(name);
-    this.#stamp = '';
+  /** Checks every file, and so finds even a change that was made a moment ago. */
+  rescan(): void {
+    this.#markChanged(this.#stamps.keys());
     this.catchUp();
   }
 
-  /** From now on, hears of other processes' changes as they happen. */
-  watch(): void {
-    this.#wantsWatcher = true;
+  /** Reads only the records whose names begin with the prefix, if none has been read. One call needs few of many. */
+  peek(prefix: string): void {
+    if (this.#isListed || this.#stamps.size > 0) return;
     try {
-      mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
-      this.#watcher = watch(this.#folder, { persistent: false }, (_event, file) => this.#heard(file ?? ''));
-      this.#watcher.on('error', () => this.#heard(basename(this.#folder)));
+      const names = recordNames(readdirSync(this.#folder).filter((file) => file.startsWith(prefix)));
+      const loaded = names.filter((name) => this.#load(name));
+      this.#onChange(loaded, true);
     } catch {
-      // Without a watcher, changes are still found whenever someone looks.
+      // A full read reports why the folder cannot be listed.
     }
   }
 
-  /** False, if the name is taken. */
-  async create(name: string, json: unknown): Promise<boolean> {
-    return this.#write(name, 'EEXIST', (files, path) =>
-      files.createFile(path, `${JSON.stringify(json, undefined, 2)}\n`),
-    );
+  /** Follows other programs' changes, until `close`. */
+  watch(): void {
+    this.#watcher ??= new FolderWatcher(this.#folder, {
+      changed: (files: string[]): void => {
+        this.#isListed = true;
+        for (const name of recordNames(files)) this.#stale.add(name);
+        this.catchUp();
+      },
+      poll: (): void => this.#poll(),
+    });
+  }
+
+  close(): void {
+    this.#watcher?.close();
+    this.#watcher = undefined;
+  }
+
+  /** Returns false if the name is taken. */
+  create(name: string, json: unknown): Promise<boolean> {
+    return this.#write(name, 'EEXIST', (files, path) => files.createFile(path, fileText(json)));
   }
 
   async replace(name: string, json: unknown): Promise<void> {
-    await this.#write(name, '', (files, path) => files.replaceFile(path, `${JSON.stringify(json, undefined, 2)}\n`));
+    await this.#write(name, undefined, (files, path) => files.replaceFile(path, fileText(json)));
   }
 
-  /** False, if there was none. */
-  async remove(name: string): Promise<boolean> {
+  /** Returns false if there was no such record. */
+  remove(name: string): Promise<boolean> {
     return this.#write(name, 'ENOENT', (files, path) => files.removeFile(path));
+  }
+
+  #pathOf(name: string): string {
+    return join(this.#folder, name + EXTENSION);
   }
 
   async #write(
     name: string,
-    expected: string,
-    act: (files: typeof import('./durable.ts'), path: string) => Promise<void>,
+    expectedCode: string | undefined,
+    write: (files: typeof import('./durable.ts'), path: string) => Promise<void>,
   ): Promise<boolean> {
     try {
-      await act(await import('./durable.ts'), this.pathOf(name));
+      await write(await import('./durable.ts'), this.#pathOf(name));
       return true;
     } catch (error) {
       const { code = '', syscall, message } = error as NodeJS.ErrnoException;
-      if (code === expected && syscall?.endsWith('link')) return false;
-      throw new UserError(
-        `Cannot write in ${this.#folder}: ${WRITE_FAILURES[code] ?? message}${code && ` (${code})`}.`,
-      );
+      if (code === expectedCode && syscall?.endsWith('link')) return false;
+      const cause = WRITE_FAILURES[code] ?? message;
+      throw new UserError(`Cannot write in ${this.#folder}: ${cause}${code && ` (${code})`}.`);
     } finally {
       this.#stale.add(name);
       this.catchUp();
     }
   }
 
-  #heard(file: string): void {
-    if (file.endsWith(EXTENSION)) this.#stale.add(file.slice(0, -EXTENSION.length));
-    else if (file === basename(this.#folder)) {
-      // The folder itself was moved or removed, perhaps to be restored from a backup.
-      this.#watcher?.close();
-      this.#watcher = undefined;
-    } else return;
-    this.#timer ??= setTimeout(() => {
-      this.#timer = undefined;
-      this.catchUp();
-    }, SETTLE_MS).unref();
+  /** Finds what the kernel does not report, such as an edit through a link or from another machine. */
+  #poll(): void {
+    if (!this.#isListed && this.#stamps.size === 0) return;
+    if (this.#unpolled.length === 0) this.#unpolled = [...this.#stamps.keys()];
+    this.#markChanged(this.#unpolled.splice(0, FILES_PER_POLL));
+    this.catchUp();
   }
 
-  #list(files: string[]): void {
-    this.#listedAt = Date.now();
-    const present = new Set(recordNames(files));
-    for (const name of present) if (!this.records.has(name)) this.#stale.add(name);
-    for (const known of [this.records, this.damaged]) {
-      for (const name of known.keys()) if (!present.has(name)) this.#stale.add(name);
+  #markChanged(names: Iterable<string>): void {
+    for (const name of names) {
+      const known = this.#stamps.get(name);
+      if (known === undefined || known !== stampOf(this.#pathOf(name))) this.#stale.add(name);
     }
   }
 
-  /** Says whether the record changed. */
+  /** Marks the files that have come or gone. Returns false if the folder cannot be listed. */
+  #list(): boolean {
+    this.#isListed = true;
+    try {
+      const exists = statSync(this.#folder, { throwIfNoEntry: false }) !== undefined;
+      const present = new Set(exists ? recordNames(readdirSync(this.#folder)) : []);
+      for (const name of present) if (!this.#stamps.has(name)) this.#stale.add(name);
+      for (const name of this.#stamps.keys()) if (!present.has(name)) this.#stale.add(name);
+      this.#isUnreadable = false;
+    } catch (error) {
+      if (!this.#isUnreadable) log('warning', `cannot read ${this.#folder}: ${(error as Error).message}`);
+      this.#isUnreadable = true;
+    }
+    return !this.#isUnreadable;
+  }
+
+  /** Returns whether the record changed. */
   #load(name: string): boolean {
-    const path = this.pathOf(name);
+    const path = this.#pathOf(name);
+    this.#stamps.set(name, stampOf(path));
     try {
       const record = this.#read(readJsonFile(path), name);
       const before = this.records.get(name);
@@ -174,14 +183,21 @@ export class RecordFolder<Value> {
       this.records.set(name, record);
       return true;
     } catch (error) {
-      if ((error as NodeJS.ErrnoException).code === 'ENOENT') this.damaged.delete(name);
-      else this.#report(name, `${path} was not loaded, and is left as it is: ${(error as Error).message}.`);
+      this.#noteFailure(name, error as NodeJS.ErrnoException);
       return this.records.delete(name);
     }
   }
 
-  #report(name: string, problem: string): void {
-    if (this.damaged.get(name) !== problem) log('warning', `${problem}`);
+  #noteFailure(name: string, { code, message }: NodeJS.ErrnoException): void {
+    if (code === 'ENOENT') {
+      this.#stamps.delete(name);
+      this.damaged.delete(name);
+      return;
+    }
+    // A system error may pass without the file's changing, so that file is tried again.
+    if (code !== undefined) this.#stamps.set(name, undefined);
+    const problem = `${this.#pathOf(name)} was not loaded, and is left as it is: ${message}.`;
+    if (this.damaged.get(name) !== problem) log('warning', problem);
     this.damaged.set(name, problem);
   }
 }

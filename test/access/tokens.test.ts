@@ -2,22 +2,12 @@ import assert from 'node:assert/strict';
 import { chownSync, cpSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { EVENTS, open, post, readEvents } from '../support/http.ts';
+import { bearer, EVENTS, open, post, readEvents } from '../support/http.ts';
 import { request, tcl, toolCall } from '../support/messages.ts';
-import { ENGINES } from '../support/needs.ts';
+import { ENGINES, needsRoot } from '../support/needs.ts';
 import { eventually, runPinion, scratch } from '../support/processes.ts';
-import { ok, ownServer, withCalls } from '../support/tcl.ts';
-
-const bearer = (token) => ({ Authorization: `Bearer ${token}` });
-
-async function withTokens(t, { args = [], engine = 'auto', folder = scratch() } = {}) {
-  const server = await ownServer(t, {
-    engine,
-    args: [`--data-dir=${folder}`, '--privileged', '--anonymous=none', ...args],
-  });
-  const cli = (...words) => runPinion([`--data-dir=${folder}`, 'token', ...words]);
-  return Object.assign(server, { cli, folder, create: (...words) => cli('create', ...words).stdout.trim() });
-}
+import { ok, withCalls } from '../support/tcl.ts';
+import { withTokens } from '../support/tokens.ts';
 
 test('a token is printed alone, stored hashed, and has its rights at once', async (t) => {
   const server = await withTokens(t);
@@ -40,6 +30,8 @@ test('a token is printed alone, stored hashed, and has its rights at once', asyn
     ['create', '../x'],
     ['create', 'x', '--rights=root'],
     ['create', 'x', '--expires=soon'],
+    ['create', 'x', '--tools=* !echo'],
+    ['create', 'x', '--tools=*,!'],
     ['revoke', 'x'],
   ]) {
     assert.equal(server.cli(...words).status, 1, words.join(' '));
@@ -50,6 +42,32 @@ test('tokens stored in format 1 still work', async (t) => {
   const folder = scratch();
   cpSync(join(import.meta.dirname, '../store/format-1/tokens'), join(folder, 'tokens'), { recursive: true });
   assert.deepEqual(await withCalls(await withTokens(t, { folder }), bearer('example')).listed(), ['echo']);
+});
+
+test('tokens stored in format 2 still work', async (t) => {
+  const folder = scratch();
+  cpSync(join(import.meta.dirname, '../store/format-2/tokens'), join(folder, 'tokens'), { recursive: true });
+  const caller = withCalls(await withTokens(t, { folder }), bearer('example'));
+  assert.deepEqual(await caller.listed(), ['bin__tcl_execute']);
+});
+
+test('! denies wherever it stands, and only such a token takes format 2', async (t) => {
+  const server = await withTokens(t);
+  for (const [name, tools, mayEcho, mayRun, format] of [
+    ['last', '*,!ec*', false, true, 2],
+    ['first', '!echo, echo, bin__*', false, true, 2],
+    ['alone', '!bin__*', true, false, 2],
+    ['none', 'echo', true, false, 1],
+  ]) {
+    const caller = withCalls(server, bearer(server.create(name, '--tools', tools)));
+    const outcomes = [await caller.call('echo', { text: 'a' }), await caller.run('list')];
+    assert.deepEqual(
+      outcomes.map(({ refused }) => !refused),
+      [mayEcho, mayRun],
+      tools,
+    );
+    assert.equal(JSON.parse(readFileSync(join(server.folder, `tokens/${name}.json`), 'utf8')).format, format);
+  }
 });
 
 test('--tools holds for lists, scripts and bin__exec_tool', async (t) => {
@@ -97,9 +115,9 @@ for (const { engine, options } of ENGINES) {
   });
 }
 
-test("a token belongs to the data folder's owner, even when root makes it", () => {
+test("a token belongs to the data folder's owner, even when root makes it", needsRoot, () => {
   const folder = scratch();
-  const owner = process.getuid() || 12345;
+  const owner = 12345;
   chownSync(folder, owner, process.getgid());
   runPinion([`--data-dir=${folder}`, 'token', 'create', 'a']);
   assert.deepEqual(

@@ -33,6 +33,11 @@ export async function send(url, options) {
 
 export const post = (url, body, headers = {}) => send(url, { body, headers });
 
+export const bearer = (token) => ({ Authorization: `Bearer ${token}` });
+
+export const metricsOf = async ({ url }, headers = {}) =>
+  (await send(new URL('/metrics', url), { method: 'GET', headers })).body;
+
 /** Collects a response's SSE events as they come. */
 export function readEvents(response, onEvent = (_event) => {}) {
   const stream = { events: [], comments: 0, closed: false, close: () => response.destroy() };

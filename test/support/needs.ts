@@ -10,6 +10,8 @@ export function needsProgram(name) {
   return needs(spawnSync('sh', ['-c', 'command -v "$0"', name]).status === 0, name);
 }
 
+export const needsRoot = { skip: process.getuid() === 0 || process.env.CI ? false : 'it needs root' };
+
 /** TEST_ENGINES=node is for a Node that no build of uWebSockets.js serves. */
 export const ENGINES = (process.env.TEST_ENGINES ?? 'uws,node')
   .split(',')

@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import { FORMAT, hashOf, isExpired, type StoredToken, tokenStore } from '../../access/tokens.ts';
+import { formatFor, hashOf, isExpired, type StoredToken, tokenStore } from '../../access/tokens.ts';
 import { didYouMean } from '../../registry/names.ts';
 import { UserError } from '../../user-error.ts';
 import { type Invocation, print, printJson } from '../command.ts';
 import { table } from '../table.ts';
-import { commaListOf, Expected, nonEmpty, type Reader, rights } from '../values.ts';
+import { commaListOf, Expected, type Reader, rights } from '../values.ts';
 
 const NAME = /^[A-Za-z\d][\w.@-]{0,63}$/;
 const SECONDS: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400, w: 604_800, y: 31_536_000 };
@@ -13,6 +13,14 @@ function expiry(text: string): string {
   const [, count, unit = ''] = /^([1-9]\d{0,4}) ?([smhdwy])$/i.exec(text) ?? [];
   if (count === undefined) throw new Expected('a time such as 90m, 12h or 30d');
   return new Date(Date.now() + 1000 * Number(count) * (SECONDS[unit.toLowerCase()] as number)).toISOString();
+}
+
+/** A pattern that no name can fit would deny nothing, in silence. */
+function toolPattern(text: string): string {
+  if (/^(! *)?[\w.*-]+$/.test(text)) return text;
+  throw new Expected(
+    `tools' names between commas, with * for any text and ! before those to deny, not ${JSON.stringify(text)}`,
+  );
 }
 
 export async function create({ words: [name = ''], flags, settings }: Invocation): Promise<number> {
@@ -26,12 +34,13 @@ export async function create({ words: [name = ''], flags, settings }: Invocation
   if (!NAME.test(name))
     throw new UserError("A token's name may hold up to 64 letters, digits, and . _ @ - after the first.");
   const token = `pinion_${randomBytes(32).toString('base64url')}`;
+  const tools = flag('tools', commaListOf(toolPattern));
   const stored: StoredToken = {
-    format: FORMAT,
+    format: formatFor(tools),
     name,
     sha256: hashOf(token),
     rights: flag('rights', rights) ?? ['basic'],
-    tools: flag('tools', commaListOf(nonEmpty)),
+    tools,
     created_at: new Date().toISOString(),
     expires_at: flag('expires', expiry),
   };

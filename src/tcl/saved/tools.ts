@@ -37,7 +37,7 @@ export function savedToolTools(registry: Registry, runner: Runner, userTools: Us
       right: 'admin',
       handler(): ToolResult {
         const { store } = userTools;
-        store.reload();
+        store.rescan();
         return textResult(
           [`Reloaded ${store.records.size} tools from persistent storage`, ...store.damaged.values()].join('\n'),
         );
