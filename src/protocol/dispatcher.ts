@@ -3,6 +3,7 @@ import { logBug } from '../log.ts';
 import type { Library } from '../registry/library.ts';
 import type { Registry } from '../registry/registry.ts';
 import { Fault, isObject, type JsonObject } from '../registry/tool.ts';
+import { BatchReply, MAX_BATCH_LENGTH } from './batch.ts';
 import { Call } from './call.ts';
 import { revisionOf, standingRevision } from './era.ts';
 import type { Exchange } from './exchange.ts';
@@ -27,19 +28,26 @@ import { ToolList } from './tool-list.ts';
 /** Where one message's reply goes: the exchange itself, or its place in a batch. */
 type Replier = Pick<Exchange, 'reply'>;
 
-const MAX_BATCH_LENGTH = 100;
 /** A call that is told to stop gets this long to say so. */
 const STOP_MS = 400;
 const POLL_MS = 5;
 const NO_PARAMS: JsonObject = Object.freeze({});
 
+const INTERNAL_ERROR = "Internal error. The server's log has the cause.";
+
+function idOf(value: unknown): RequestId | undefined {
+  return isObject(value) && isRequestId(value.id) ? value.id : undefined;
+}
+
+/** Never throws, even for an error that cannot be written as JSON. */
 function fail(id: RequestId | undefined, error: unknown, to: Replier): void {
-  if (error instanceof RpcError) {
+  try {
+    if (!(error instanceof RpcError)) throw error;
     to.reply(errorJson(id, error), error.status);
-    return;
+  } catch (bug) {
+    logBug(bug);
+    to.reply(errorJson(id, new RpcError(CODE.internal, 200, INTERNAL_ERROR)), 200);
   }
-  logBug(error);
-  to.reply(errorJson(id, new RpcError(CODE.internal, 200, "Internal error. The server's log has the cause.")), 200);
 }
 
 function inEraOf({ revision }: Call, { code, message, data }: Fault): RpcError {
@@ -107,17 +115,10 @@ export class Dispatcher {
     if (values.length === 0 || values.length > MAX_BATCH_LENGTH) {
       throw invalidRequest(`A batch must hold 1 to ${MAX_BATCH_LENGTH} messages, not ${values.length}.`);
     }
-    const replies: (string | undefined)[] = [];
-    let waiting = values.length;
-    values.forEach((value, index) => {
-      const reply = (json: string | undefined): void => {
-        replies[index] = json;
-        if (--waiting > 0) return;
-        const joined = replies.filter((each) => each !== undefined).join(',');
-        exchange.reply(joined === '' ? undefined : `[${joined}]`, joined === '' ? 202 : 200);
-      };
-      this.#single(value, exchange, { reply });
-    });
+    const batch = new BatchReply(exchange, values.length);
+    for (const [index, value] of values.entries()) {
+      this.#single(value, exchange, { reply: (json: string | undefined): void => batch.set(index, idOf(value), json) });
+    }
   }
 
   #single(value: unknown, exchange: Exchange, to: Replier): void {
@@ -133,7 +134,7 @@ export class Dispatcher {
       if (isRequestId(cancelled)) exchange.session?.cancel(cancelled);
       to.reply(undefined, 202);
     } catch (error) {
-      fail(isObject(value) && isRequestId(value.id) ? value.id : undefined, error, to);
+      fail(idOf(value), error, to);
     }
   }
 
