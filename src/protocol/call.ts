@@ -49,7 +49,7 @@ export class Call implements CallContext, Client {
   }
 
   get identity(): object {
-    return this.exchange.session ?? this;
+    return this.exchange.keepSession() ?? this;
   }
 
   get capabilities(): JsonObject {

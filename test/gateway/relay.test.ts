@@ -5,7 +5,7 @@ import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/
 import { freePort } from '../../bench/ports.ts';
 import { HttpCaller } from '../support/callers.ts';
 import { childFile, gateway, node, official, unruly } from '../support/gateway.ts';
-import { post } from '../support/http.ts';
+import { bearer, metricsOf, post } from '../support/http.ts';
 import { IO, modern, request, textOf, toolCall } from '../support/messages.ts';
 import { eventually, start, writeTree } from '../support/processes.ts';
 import { ok, ownServer } from '../support/tcl.ts';
@@ -13,8 +13,8 @@ import { ok, ownServer } from '../support/tcl.ts';
 const ROOTS = { [`${IO}clientCapabilities`]: { roots: {} } };
 const EVERYTHING = official('server-everything');
 
-async function legacyCaller(t, server, capabilities = {}) {
-  const caller = new HttpCaller(server.url);
+async function legacyCaller(t, server, capabilities = {}, credential = {}) {
+  const caller = new HttpCaller(server.url, credential);
   t.after(() => caller.close());
   await caller.ask(request('initialize', { protocolVersion: '2025-06-18', capabilities }));
   await caller.ask(request('logging/setLevel', { level: 'debug' }));
@@ -157,6 +157,44 @@ test("with two callers in a shared child, neither gets what may be the other's",
     [...one.inbox, ...other.inbox].filter(({ method }) => method),
     [],
   );
+});
+
+for (const method of ['notifications/message', 'roots/list']) {
+  test(`a ${method} that a child sends just after one caller's answer never reaches another`, async (t) => {
+    const server = await gateway(t, { a: unruly('talkative') });
+    const [one, other] = [await legacyCaller(t, server, { roots: {} }), await legacyCaller(t, server, { roots: {} })];
+    const paused = other.ask(toolCall('mcp__a__pause', { ms: 1000 }));
+    await eventually(async () => /^pinion_requests_running 1/m.test(await metricsOf(server)));
+    await one.ask(toolCall('mcp__a__later', { method, afterMs: 20 }));
+    await paused;
+    assert.deepEqual(other.notified(method), []);
+  });
+}
+
+test("a child's late log never reaches another credential, though the two calls never met", async (t) => {
+  const server = await gateway(t, { a: unruly('talkative') }, { env: { PINION_TOKEN: 'other' } });
+  const [one, other] = [await legacyCaller(t, server), await legacyCaller(t, server, {}, bearer('other'))];
+  const logLater = toolCall('mcp__a__later', { method: 'notifications/message', afterMs: 300 });
+  for (const caller of [one, other]) {
+    await one.ask(logLater);
+    await caller.ask(toolCall('mcp__a__pause', { ms: 600 }));
+  }
+  assert.deepEqual(
+    [one, other].map((caller) => caller.notified('notifications/message').length),
+    [1, 0],
+  );
+});
+
+test('a result or an error that is too deep to be written fails only its own call', async (t) => {
+  const server = await gateway(t, { a: unruly('talkative') });
+  for (const where of ['result', 'error']) {
+    const call = toolCall('mcp__a__deep', { where });
+    for (const message of [call, modern(call), [call]]) {
+      const [reply] = [(await post(server.url, message)).json].flat();
+      assert.deepEqual([reply.id, reply.error.code], [call.id, -32603]);
+    }
+  }
+  assert.deepEqual(await server.call('mcp__a__echo', { text: 'alive' }), ok('alive'));
 });
 
 test('a sloppy child is tidied up', async (t) => {

@@ -65,14 +65,15 @@ export class StdioCaller extends Caller {
 export class HttpCaller extends Caller {
   hangUps = new Map();
 
-  constructor(url) {
+  constructor(url, credential = {}) {
     super();
     this.url = url;
+    this.credential = credential;
   }
 
   get headers() {
     const version = this.revision >= '2025-06-18' ? { 'MCP-Protocol-Version': this.revision } : {};
-    return { ...version, 'Mcp-Session-Id': this.sessionId };
+    return { ...this.credential, ...version, 'Mcp-Session-Id': this.sessionId };
   }
 
   async tell(message) {

@@ -10,10 +10,8 @@ import {
 } from '../../registry/tool.ts';
 import { isQuestion } from '../capabilities.ts';
 import { CODE, isRequestId, notificationJson } from '../jsonrpc.ts';
+import { Attribution, type SharedCall } from './attribution.ts';
 import { type Headers, type Link, type LinkListener, type OpenLink, TimedOut } from './link.ts';
-
-/** A server may go on with a call that was given up, so for this long what it says may be about that one. */
-const AFTERMATH_MS = 10_000;
 
 export interface PeerListener {
   /** For what belongs to no request. */
@@ -29,7 +27,7 @@ export interface RequestOptions {
   context?: CallContext;
 }
 
-interface Pending extends RequestOptions {
+interface Pending extends RequestOptions, SharedCall {
   resolve(result: JsonObject): void;
   reject(error: Error): void;
   timer: NodeJS.Timeout | undefined;
@@ -39,8 +37,6 @@ interface Pending extends RequestOptions {
   questions: number;
   stopListening: (() => void) | undefined;
 }
-
-const identityOf = (context: CallContext): object => context.client?.identity ?? context;
 
 /** JSON can be read that is too deep to be written. */
 function isWritable(value: unknown): boolean {
@@ -65,6 +61,7 @@ function whenStopped(context: CallContext, listener: () => void): () => void {
 /** The client's end of JSON-RPC, shared by many callers. It gives each only what is theirs. */
 export class Peer implements LinkListener {
   readonly link: Link;
+  readonly attribution: Attribution = new Attribution();
   /** Sent with every message. */
   headers: Headers = {};
   /** In the stateless era over HTTP, hanging up is the way to cancel. */
@@ -73,7 +70,6 @@ export class Peer implements LinkListener {
   readonly #name: string;
   readonly #listener: PeerListener;
   readonly #pending: Map<unknown, Pending> = new Map();
-  readonly #givenUp: Map<unknown, object> = new Map();
   #lastId = 0;
   #heard = 0;
 
@@ -96,7 +92,10 @@ export class Peer implements LinkListener {
       const json = JSON.stringify({ jsonrpc: '2.0', id, method, params });
       const timer = timeoutMs > 0 ? setTimeout(() => this.#timeOut(id), timeoutMs) : undefined;
       const stopListening = context && whenStopped(context, () => this.cancel(id, new Error('the call was cancelled')));
+      if (context) this.attribution.usedBy(context.caller.id);
       this.#pending.set(id, {
+        client: context?.client?.identity ?? context ?? this,
+        sentAt: performance.now(),
         timeoutMs,
         context,
         resolve,
@@ -120,9 +119,7 @@ export class Peer implements LinkListener {
     pending.reject(why);
     this.link.abandon?.(id);
     if (!this.cancelsByHangingUp) void this.notify('notifications/cancelled', { requestId: id });
-    if (!pending.context) return;
-    this.#givenUp.set(id, identityOf(pending.context));
-    setTimeout(() => this.#givenUp.delete(id), AFTERMATH_MS).unref();
+    if (pending.context) this.attribution.abandon(id, pending);
   }
 
   received(message: unknown, via: number | undefined): void {
@@ -153,6 +150,7 @@ export class Peer implements LinkListener {
     this.#pending.delete(id);
     clearTimeout(pending?.timer);
     pending?.stopListening?.();
+    if (pending?.context) this.attribution.ended(pending);
     return pending;
   }
 
@@ -160,7 +158,7 @@ export class Peer implements LinkListener {
     if (result === undefined && error === undefined) return;
     const number = typeof id === 'string' ? Number(id) : id;
     const pending = this.#take(number);
-    if (!pending) this.#givenUp.delete(number);
+    if (!pending) this.attribution.answeredLate(number);
     else if (isObject(error))
       pending.reject(new Fault(Number(scalarText(error.code)) || CODE.internal, scalarText(error.message), error.data));
     else if (isObject(result)) pending.resolve(result);
@@ -172,15 +170,9 @@ export class Peer implements LinkListener {
     if (pending.questions === 0) this.cancel(id, new TimedOut(pending.timeoutMs, pending.heard === this.#heard));
   }
 
-  /** The call that a message is about. On a shared stream, that is known only while one client has calls there. */
-  #about(via: number | undefined): Pending | undefined {
-    if (via !== undefined) return this.#pending.get(via);
-    const calls = [...this.#pending.values()].filter(({ context }) => context);
-    const clients = new Set([
-      ...calls.map(({ context }) => identityOf(context as CallContext)),
-      ...this.#givenUp.values(),
-    ]);
-    return clients.size === 1 ? calls.at(-1) : undefined;
+  /** The callers' requests that await an answer, oldest first. */
+  #callsInFlight(): Pending[] {
+    return [...this.#pending.values()].filter(({ context }) => context);
   }
 
   #notified(method: string, params: JsonObject, via: number | undefined): void {
@@ -195,8 +187,9 @@ export class Peer implements LinkListener {
         typeof total === 'number' ? total : undefined,
       );
     } else if (method === 'notifications/message') {
+      const call = via === undefined ? this.attribution.callForLog(this.#callsInFlight()) : this.#pending.get(via);
       if (LOG_LEVELS.includes(level as LogLevel) && isWritable(data))
-        this.#about(via)?.context?.log(level as LogLevel, typeof logger === 'string' ? logger : this.#name, data);
+        call?.context?.log(level as LogLevel, typeof logger === 'string' ? logger : this.#name, data);
     } else this.#listener.notified(method, params);
   }
 
@@ -217,7 +210,8 @@ export class Peer implements LinkListener {
   async #ask(question: Question, via: number | undefined): Promise<unknown> {
     if (question.method === 'ping') return {};
     if (!isQuestion(question.method) || !isWritable(question)) throw new Fault(CODE.unknownMethod, 'Method not found.');
-    const pending = this.#about(via);
+    const pending =
+      via === undefined ? this.attribution.callForQuestion(this.#callsInFlight()) : this.#pending.get(via);
     const client = pending?.context?.client;
     if (!pending || !client)
       throw new Fault(CODE.internal, 'The gateway cannot tell which of its clients to ask. Try again.');

@@ -7,6 +7,7 @@ import { cancelled, serve, text, write } from './wire.mjs';
 const [era, ...habits] = process.argv.slice(2);
 const record = (event) => process.env.RECORD && appendFileSync(process.env.RECORD, `${event}\n`);
 const methods = {};
+const moreTools = {};
 let waiting = 0;
 
 record('start');
@@ -22,6 +23,25 @@ if (habits.includes('stubborn')) {
   process.on('SIGTERM', () => {});
   setInterval(() => {}, 1000);
   spawn('sleep', ['600'], { detached: true, stdio: 'ignore' });
+}
+if (habits.includes('talkative')) {
+  Object.assign(moreTools, {
+    later({ method, afterMs }) {
+      const params = { level: 'info', data: 'private' };
+      setTimeout(() => write({ id: method === 'roots/list' ? 'late' : undefined, method, params }), afterMs);
+      return text('answered');
+    },
+    pause: ({ ms }) => sleep(ms, text('paused')),
+    deep({ where }, _context, _params, id) {
+      const deep = '['.repeat(50_000) + ']'.repeat(50_000);
+      const reply = {
+        result: `{"content":[],"structuredContent":{"a":${deep}}}`,
+        error: `{"code":-32021,"data":${deep}}`,
+      };
+      console.log(`{"jsonrpc":"2.0","id":${id},"${where}":${reply[where]}}`);
+      return new Promise(() => {});
+    },
+  });
 }
 if (habits.includes('sloppy')) {
   console.log('Welcome!\n[INFO] ready\n42\n{"level": "info"}');
@@ -74,6 +94,7 @@ serve(
       return { content: ['bare', { type: 'video', url: 'x' }] };
     },
     huge: () => text('é'.repeat(3e6)),
+    ...moreTools,
   },
   methods,
 );

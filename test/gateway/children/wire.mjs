@@ -75,13 +75,13 @@ export function serve(era, tools, methods = {}) {
     'tools/list': () => ({
       tools: Object.keys(tools).map((name) => ({ name, description: name, inputSchema: { type: 'object' } })),
     }),
-    'tools/call': (params, context) => tools[params.name](params.arguments, context, params),
+    'tools/call': (params, context, id) => tools[params.name](params.arguments, context, params, id),
     ...methods,
   };
   return createInterface({ input: process.stdin }).on('line', async (line) => {
     const message = JSON.parse(line);
     const { id, method, params = {} } = message;
-    if (method === undefined) return answers.get(id)(message);
+    if (method === undefined) return answers.get(id)?.(message);
     if (method === 'notifications/cancelled') listeners.delete(params.requestId) || cancelled.push(params.requestId);
     if (id === undefined) return;
     try {
