@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { buildSync } from 'esbuild';
-import { hashOf } from '../src/access/tokens.ts';
+import { hashOf } from '../src/auth/tokens.ts';
 
 export const ROOT: string = join(import.meta.dirname, '..');
 export const TOKEN = 'bench';

@@ -1,7 +1,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
-import { processState, procFile } from '../src/processes/family.ts';
+import { processState, procFile } from '../src/sandbox/process-tree.ts';
 import { WORK } from './setup.ts';
 
 /** Linux reports CPU time in ticks of 10 ms. */

@@ -3,17 +3,17 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'n
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { build, type Plugin, type PluginBuild } from 'esbuild';
-import { PRESETS } from '../src/cli/presets.ts';
+import { PRESETS } from '../src/compat/presets.ts';
 
 const ENTRIES: Record<string, string> = {
   pinion: 'src/cli/launcher.ts',
   main: 'src/cli/main.ts',
-  'tcl-worker': 'src/tcl/wasm/worker.ts',
+  'tcl-worker': 'src/scripting/tcl/wasm/worker.ts',
   'shell-worker': 'src/shell/worker.ts',
   'search-worker': 'src/files/search-worker.ts',
   blocklist: 'src/shell/blocklist/blocklist.ts',
   validators: 'build/validators.cjs',
-  'schema-compiler': 'src/registry/schema-compiler.ts',
+  'schema-compiler': 'src/core/schema-compiler.ts',
 };
 
 /** Libraries that most runs never load. Each is a file of its own, so that Node need not even scan it. */

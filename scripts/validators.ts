@@ -2,11 +2,11 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import standalone from 'ajv/dist/standalone/index.js';
-import { OPTIONS, SETTING_NAMES, type Settings } from '../src/cli/options.ts';
+import { Server } from '../src/app/app.ts';
+import { OPTIONS, SETTING_NAMES, type Settings } from '../src/config/options.ts';
+import { AJV_OPTIONS } from '../src/core/schema-compiler.ts';
 import { SERVER_SCHEMA } from '../src/gateway/format.ts';
-import { AJV_OPTIONS } from '../src/registry/schema-compiler.ts';
-import { Server } from '../src/server.ts';
-import { FILE_SCHEMA } from '../src/tcl/saved/format.ts';
+import { FILE_SCHEMA } from '../src/scripting/saved/format.ts';
 
 /** Compiles the built-in schemas to plain code, keyed by their JSON, so that a server need not load ajv for them. */
 export function buildValidators(path: string): void {

@@ -1,7 +1,7 @@
 // Every kind of call at once, each checked against its request, while things are killed and callers misbehave.
 import { connect } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { signal } from '../../src/processes/family.ts';
+import { signal } from '../../src/sandbox/process-tree.ts';
 import { type Call, expect, overHttp, toolCall } from '../client.ts';
 import { AS_SERVICE, dataFolder, EVERY_RIGHT, onHttp } from '../setup.ts';
 import { type Subject, using } from '../subject.ts';

@@ -1,14 +1,14 @@
 import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { Library } from '../../src/tcl/wasm/library.ts';
+import { Library } from '../../src/scripting/tcl/wasm/stdlib.ts';
 import { makeImages } from './images.ts';
 import { packLibrary } from './library.ts';
 import { tclModule } from './module.ts';
 import { tclSource } from './source.ts';
 import { trackWrites } from './track.ts';
 
-const SCRIPTS: string = join(import.meta.dirname, '../../src/tcl/scripts');
+const SCRIPTS: string = join(import.meta.dirname, '../../src/scripting/tcl/scripts');
 
 /** The licences of what the module holds. libtommath is in the public domain. */
 const LICENCES: Record<string, string> = {

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import type { Tree } from '@yowasp/clang';
 import { clang } from './clang.ts';
 
-export const PLATFORM: string = join(import.meta.dirname, '../../src/tcl/wasm/platform');
+export const PLATFORM: string = join(import.meta.dirname, '../../src/scripting/tcl/wasm/platform');
 
 const BYTES_PER_COMPILER = 2 ** 30;
 /** The stack lies first in memory, so that an overflow traps instead of overwriting data. */

@@ -1,6 +1,6 @@
-import type { Answer, Image } from '../../src/tcl/job.ts';
-import { Interpreter, type Watcher } from '../../src/tcl/wasm/interpreter.ts';
-import type { Library } from '../../src/tcl/wasm/library.ts';
+import type { Answer, Image } from '../../src/scripting/engine/job.ts';
+import { Interpreter, type Watcher } from '../../src/scripting/tcl/wasm/interpreter.ts';
+import type { Library } from '../../src/scripting/tcl/wasm/stdlib.ts';
 
 /** Loads `clock`, and uses it once so that its procedures are compiled. */
 const WARM_CLOCK = `

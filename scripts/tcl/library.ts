@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { deflateRawSync } from 'node:zlib';
-import type { LibraryEntry } from '../../src/tcl/wasm/library.ts';
+import type { LibraryEntry } from '../../src/scripting/tcl/wasm/stdlib.ts';
 import { readPatched } from './patches.ts';
 
 /** For Windows, for a host's platform, or long obsolete. */

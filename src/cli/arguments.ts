@@ -1,10 +1,10 @@
 import { type ParseArgsConfig, parseArgs } from 'node:util';
-import { didYouMean } from '../registry/names.ts';
-import { UserError } from '../user-error.ts';
+import { didYouMean } from '../base/suggestions.ts';
+import { UserError } from '../base/user-error.ts';
+import { flagOf, OPTIONS, SETTING_NAMES } from '../config/options.ts';
+import type { Flags } from '../config/settings.ts';
 import type { Command, CommandFlag } from './command.ts';
 import { COMMANDS } from './commands.ts';
-import { flagOf, OPTIONS, SETTING_NAMES } from './options.ts';
-import type { Flags } from './settings.ts';
 
 const COMMON_FLAGS: Record<string, Omit<CommandFlag, 'help'>> = {
   help: { short: 'h' },

@@ -1,8 +1,8 @@
-import type { CallContext } from '../registry/tool.ts';
-import { Server } from '../server.ts';
-import type { Settings } from './options.ts';
-import type { Preset } from './presets.ts';
-import type { Flags } from './settings.ts';
+import { Server } from '../app/app.ts';
+import type { Preset } from '../compat/presets.ts';
+import type { Settings } from '../config/options.ts';
+import type { Flags } from '../config/settings.ts';
+import type { CallContext } from '../core/context.ts';
 
 /** A command as it was typed. */
 export interface Invocation {

@@ -1,6 +1,6 @@
+import { flagOf, OPTIONS, SETTING_NAMES } from '../config/options.ts';
 import type { Command } from './command.ts';
 import { COMMANDS } from './commands.ts';
-import { flagOf, OPTIONS, SETTING_NAMES } from './options.ts';
 import { table } from './table.ts';
 
 const INDENT = '  ';

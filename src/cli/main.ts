@@ -1,11 +1,11 @@
 import { realpathSync } from 'node:fs';
 import { basename } from 'node:path';
-import { VERSION } from '../product.ts';
-import { UserError } from '../user-error.ts';
+import { VERSION } from '../base/product.ts';
+import { UserError } from '../base/user-error.ts';
+import { PINION, PRESETS } from '../compat/presets.ts';
+import { loadSettings } from '../config/settings.ts';
 import { checkUsage, findCommand, parseArguments } from './arguments.ts';
 import { print } from './command.ts';
-import { PINION, PRESETS } from './presets.ts';
-import { loadSettings } from './settings.ts';
 
 async function showHelp(program: string, words: string[]): Promise<void> {
   const { commandHelp, help } = await import('./help.ts');

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { builtFile } from '../product.ts';
+import { builtFile } from '../base/product.ts';
 
 /** The build makes the page from browser/, with a policy that allows only its own script and style. */
 export function consolePage(): { headers: [string, string][]; html: string } {

@@ -1,5 +1,5 @@
 import { FILE_HEADERS_ONLY, formatPatch, structuredPatch } from 'diff';
-import { lineAt, sharedEnds } from './positions.ts';
+import { lineAt, sharedEnds } from '../base/positions.ts';
 
 const LIMIT_MS = 200;
 const MAX_LENGTH = 64 * 1024;

@@ -1,8 +1,8 @@
 import { isAscii, isUtf8 } from 'node:buffer';
 import { closeSync, readFileSync } from 'node:fs';
 import { diffOf } from './diff.ts';
-import type { Fence, Place } from './fence.ts';
 import { FileError } from './file-error.ts';
+import type { Fence, Place } from './path-guard.ts';
 import { replaceOnce } from './replace.ts';
 import { writeWhole } from './write.ts';
 

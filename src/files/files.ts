@@ -1,8 +1,10 @@
-import type { Caller } from '../access/rights.ts';
-import { type CallContext, type ToolResult, textResult } from '../registry/tool.ts';
+import type { Caller } from '../core/caller.ts';
+import type { CallContext } from '../core/context.ts';
+import type { ToolResult } from '../core/result.ts';
+import { textResult } from '../core/result.ts';
 import type { Edit } from './edit.ts';
-import type { Fence, Place } from './fence.ts';
 import { listDirectory } from './list.ts';
+import type { Fence, Place } from './path-guard.ts';
 import { type Range, readFile } from './read.ts';
 import { inTurn, writeWhole } from './write.ts';
 

@@ -1,6 +1,6 @@
 import { closeSync, type Dirent, statSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
-import { type Fence, type Place, pathOfOpen } from './fence.ts';
+import { type Fence, type Place, pathOfOpen } from './path-guard.ts';
 
 const MAX_ENTRIES = 5000;
 

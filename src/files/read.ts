@@ -1,8 +1,10 @@
 import { closeSync, readFileSync, readSync, type Stats } from 'node:fs';
-import { type CallContext, type ToolResult, textResult } from '../registry/tool.ts';
-import type { Fence, Place } from './fence.ts';
+import type { CallContext } from '../core/context.ts';
+import type { ToolResult } from '../core/result.ts';
+import { textResult } from '../core/result.ts';
 import { FileError } from './file-error.ts';
 import { bookmark, startOfLastLines, startOfLine } from './lines.ts';
+import type { Fence, Place } from './path-guard.ts';
 
 export interface Range {
   offset?: number;

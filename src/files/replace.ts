@@ -1,5 +1,5 @@
 // One edit of a text. A line end in the edit stands for whichever the file has there.
-import { lineAt, sharedEnds } from './positions.ts';
+import { lineAt, sharedEnds } from '../base/positions.ts';
 
 const SHOWN_MATCHES = 5;
 

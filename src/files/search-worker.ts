@@ -5,7 +5,7 @@ import { StringDecoder } from 'node:string_decoder';
 import { parentPort, workerData } from 'node:worker_threads';
 import ignore, { type Ignore } from 'ignore';
 import picomatch from 'picomatch';
-import { Fence, pathOfOpen } from './fence.ts';
+import { Fence, pathOfOpen } from './path-guard.ts';
 import type { Search } from './search.ts';
 
 const MAX_SEARCHED_LENGTH = 2 ** 20;

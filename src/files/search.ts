@@ -1,10 +1,10 @@
 import { closeSync, statSync } from 'node:fs';
 import { Worker } from 'node:worker_threads';
-import type { Territory } from '../access/territory.ts';
-import { builtFile } from '../product.ts';
-import { Slots } from '../registry/slots.ts';
-import type { Fence, Place } from './fence.ts';
+import { builtFile } from '../base/product.ts';
+import { Slots } from '../base/semaphore.ts';
+import type { Territory } from '../sandbox/path-policy.ts';
 import { FileError } from './file-error.ts';
+import type { Fence, Place } from './path-guard.ts';
 
 export interface Search {
   territory: Territory;

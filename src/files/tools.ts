@@ -1,13 +1,10 @@
-import { field, objectOf } from '../registry/schema.ts';
-import {
-  type CallContext,
-  errorResult,
-  type JsonObject,
-  type Tool,
-  type ToolResult,
-  textResult,
-} from '../registry/tool.ts';
-import { checkFor } from '../registry/validation.ts';
+import type { JsonObject } from '../base/json.ts';
+import type { CallContext } from '../core/context.ts';
+import type { ToolResult } from '../core/result.ts';
+import { errorResult, textResult } from '../core/result.ts';
+import { field, objectOf } from '../core/schema.ts';
+import type { Tool } from '../core/tool.ts';
+import { checkFor } from '../core/validation.ts';
 import { FileError } from './file-error.ts';
 import type { Files } from './files.ts';
 

@@ -3,8 +3,8 @@ import { accessSync, closeSync, constants, fsync, lstatSync } from 'node:fs';
 import { open, rename, rm } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { promisify } from 'node:util';
-import { type Fence, type Place, pathOfOpen } from './fence.ts';
 import { FileError } from './file-error.ts';
+import { type Fence, type Place, pathOfOpen } from './path-guard.ts';
 
 const latestChanges: Map<string, Promise<unknown>> = new Map();
 

@@ -1,12 +1,14 @@
 // What a server offers. It is kept on disk, so that listing it starts no process.
 import { join } from 'node:path';
-import type { Upstream } from '../protocol/client/upstream.ts';
-import type { Shelf } from '../registry/library.ts';
-import { Fault, isObject, type JsonObject, scalarText } from '../registry/tool.ts';
+import type { JsonObject } from '../base/json.ts';
+import { isObject, scalarText } from '../base/json.ts';
+import type { Upstream } from '../client/upstream.ts';
+import { Fault } from '../core/errors.ts';
+import type { Shelf } from '../core/resources.ts';
 import { readJsonFile } from '../store/text-file.ts';
 import type { ServerConfig } from './format.ts';
 import { digest } from './names.ts';
-import { type ChildTool, tidyTool } from './tidy.ts';
+import { type ChildTool, tidyTool } from './normalize.ts';
 
 export type Catalog = { isLegacy: boolean; tools: ChildTool[] } & Record<Shelf, JsonObject[]>;
 

@@ -1,12 +1,15 @@
-import { TimedOut, Undelivered } from '../protocol/client/link.ts';
-import type { Upstream } from '../protocol/client/upstream.ts';
+import type { JsonObject } from '../base/json.ts';
+import { scalarText } from '../base/json.ts';
+import { TimedOut, Undelivered } from '../client/link.ts';
+import type { Upstream } from '../client/upstream.ts';
+import type { CallContext } from '../core/context.ts';
+import { Fault } from '../core/errors.ts';
 import { MODERN } from '../protocol/revisions.ts';
-import { type CallContext, Fault, type JsonObject, scalarText } from '../registry/tool.ts';
 import { type Catalog, type CatalogCache, fetchCatalog } from './catalog.ts';
 import type { Connection } from './connection.ts';
 import { DEFAULTS, type ServerConfig } from './format.ts';
-import { Journal } from './journal.ts';
-import type { ChildTool } from './tidy.ts';
+import type { ChildTool } from './normalize.ts';
+import { Journal } from './stderr-log.ts';
 
 const FIRST_BACKOFF_MS = 250;
 const MAX_BACKOFF_MS = 30_000;

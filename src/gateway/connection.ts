@@ -1,8 +1,8 @@
-import { greet } from '../protocol/client/greeting.ts';
-import { type OpenLink, Undelivered } from '../protocol/client/link.ts';
-import { Peer, type PeerListener } from '../protocol/client/peer.ts';
-import { Upstream } from '../protocol/client/upstream.ts';
-import { Fault } from '../registry/tool.ts';
+import { greet } from '../client/handshake.ts';
+import { type OpenLink, Undelivered } from '../client/link.ts';
+import { Peer, type PeerListener } from '../client/peer.ts';
+import { Upstream } from '../client/upstream.ts';
+import { Fault } from '../core/errors.ts';
 import { DEFAULTS, type ServerConfig } from './format.ts';
 import { resolved } from './secrets.ts';
 
@@ -32,7 +32,7 @@ export class Connection {
   async open(wasLegacy: boolean): Promise<Upstream> {
     const config = resolved(this.#config);
     if (config.url === undefined) {
-      const { StdioLink } = await import('./links/stdio.ts');
+      const { StdioLink } = await import('../client/links/stdio.ts');
       const open: OpenLink = (listener) => new StdioLink(config, this.#maxBytes, this.#listener.noted, listener);
       return this.#greet(open, wasLegacy).catch((error: unknown) => {
         const mayBeTheOtherEra = wasLegacy
@@ -42,9 +42,9 @@ export class Connection {
       });
     }
     const [{ Remote }, { StreamableLink }, { SseLink }] = await Promise.all([
-      import('./links/remote.ts'),
-      import('./links/streamable.ts'),
-      import('./links/sse.ts'),
+      import('../client/links/remote.ts'),
+      import('../client/links/streamable.ts'),
+      import('../client/links/sse.ts'),
     ]);
     return this.#greet((listener) => new StreamableLink(new Remote(config, this.#maxBytes), listener), false).catch(
       (error: unknown) =>

@@ -1,7 +1,9 @@
 // The file that holds one server. Every later release must read every format that was ever written.
-import { field, objectOf } from '../registry/schema.ts';
-import type { Check, JsonObject } from '../registry/tool.ts';
-import { checkFor } from '../registry/validation.ts';
+
+import type { JsonObject } from '../base/json.ts';
+import { field, objectOf } from '../core/schema.ts';
+import type { Check } from '../core/tool.ts';
+import { checkFor } from '../core/validation.ts';
 import { checkFormat } from '../store/format.ts';
 
 export const FORMAT = 1;

@@ -1,13 +1,17 @@
 import { join } from 'node:path';
-import type { Registry, ToolSource } from '../registry/registry.ts';
-import { type CallContext, errorResult, type JsonObject, type Tool, type ToolResult } from '../registry/tool.ts';
+import type { JsonObject } from '../base/json.ts';
+import type { CallContext } from '../core/context.ts';
+import type { Registry, ToolSource } from '../core/registry.ts';
+import type { ToolResult } from '../core/result.ts';
+import { errorResult } from '../core/result.ts';
+import type { Tool } from '../core/tool.ts';
 import { RecordFolder } from '../store/record-folder.ts';
 import { CatalogCache } from './catalog.ts';
 import { Child, type ChildHost } from './child.ts';
 import { readServer, type ServerConfig } from './format.ts';
 import { isOffered, publicNames, usualPrefix } from './names.ts';
 import { relayTool } from './relay-tool.ts';
-import { Shelves } from './shelves.ts';
+import { Shelves } from './resource-router.ts';
 
 /** How long a command waits for a server's tools. */
 export const PATIENCE_MS = 8000;

@@ -4,12 +4,13 @@ import { existsSync, readFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { parseEnv } from 'node:util';
 import { getNodeValue } from 'jsonc-parser';
-import { isObject, type JsonObject } from '../registry/tool.ts';
+import type { JsonObject } from '../base/json.ts';
+import { isObject } from '../base/json.ts';
+import { UserError } from '../base/user-error.ts';
 import { type Imported, standInFor } from '../store/imported.ts';
 import { parseJsonc } from '../store/jsonc.ts';
 import type { RecordFolder } from '../store/record-folder.ts';
 import { readJsonFile } from '../store/text-file.ts';
-import { UserError } from '../user-error.ts';
 import type { ServerConfig } from './format.ts';
 import { vettedServer } from './management.ts';
 

@@ -1,8 +1,10 @@
 // What the sbin__mcp_ tools and the mcp commands do.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { didYouMean } from '../registry/names.ts';
-import { type JsonObject, type ToolResult, textResult } from '../registry/tool.ts';
-import { UserError } from '../user-error.ts';
+import type { JsonObject } from '../base/json.ts';
+import { didYouMean } from '../base/suggestions.ts';
+import { UserError } from '../base/user-error.ts';
+import type { ToolResult } from '../core/result.ts';
+import { textResult } from '../core/result.ts';
 import type { Child } from './child.ts';
 import { FORMAT, readServer, SERVER_FIELDS, type ServerConfig } from './format.ts';
 import { type Gateway, PATIENCE_MS } from './gateway.ts';

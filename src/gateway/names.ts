@@ -1,4 +1,4 @@
-import { fitsWildcard } from '../access/wildcards.ts';
+import { fitsWildcard } from '../base/wildcards.ts';
 import type { ServerConfig } from './format.ts';
 
 /** What the strictest hosts accept. */

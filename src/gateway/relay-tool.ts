@@ -1,16 +1,13 @@
+import type { JsonObject } from '../base/json.ts';
+import { isObject } from '../base/json.ts';
+import type { CallContext } from '../core/context.ts';
+import { Fault } from '../core/errors.ts';
+import type { Block, ToolResult } from '../core/result.ts';
+import { errorResult } from '../core/result.ts';
+import type { Tool } from '../core/tool.ts';
 import { CODE } from '../protocol/jsonrpc.ts';
-import {
-  type Block,
-  type CallContext,
-  errorResult,
-  Fault,
-  isObject,
-  type JsonObject,
-  type Tool,
-  type ToolResult,
-} from '../registry/tool.ts';
 import type { Child } from './child.ts';
-import type { ChildTool } from './tidy.ts';
+import type { ChildTool } from './normalize.ts';
 
 const isBlock = (block: unknown): block is Block =>
   isObject(block) && typeof block.type === 'string' && (block.type !== 'text' || typeof block.text === 'string');

@@ -1,5 +1,5 @@
 // A server's settings with their references filled in, and the means to keep its secrets out of what is printed.
-import { inheritedEnvironment } from '../processes/environment.ts';
+import { inheritedEnvironment } from '../sandbox/environment.ts';
 import type { ServerConfig } from './format.ts';
 
 const REFERENCE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}/g;

@@ -1,4 +1,4 @@
-import type { JsonObject } from '../registry/tool.ts';
+import type { JsonObject } from '../base/json.ts';
 import type { Child, State } from './child.ts';
 import { isOffered } from './names.ts';
 import { shownTarget } from './secrets.ts';

@@ -1,5 +1,7 @@
-import { field, objectOf } from '../registry/schema.ts';
-import type { JsonObject, Tool, ToolResult } from '../registry/tool.ts';
+import type { JsonObject } from '../base/json.ts';
+import type { ToolResult } from '../core/result.ts';
+import { field, objectOf } from '../core/schema.ts';
+import type { Tool } from '../core/tool.ts';
 import { SERVER_FIELDS } from './format.ts';
 import type { Gateway } from './gateway.ts';
 import type { Operation } from './management.ts';

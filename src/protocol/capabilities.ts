@@ -1,5 +1,9 @@
 // What a client may be asked.
-import { Fault, isObject, type JsonObject, type Question } from '../registry/tool.ts';
+
+import type { JsonObject } from '../base/json.ts';
+import { isObject } from '../base/json.ts';
+import type { Question } from '../core/context.ts';
+import { Fault } from '../core/errors.ts';
 import { CODE } from './jsonrpc.ts';
 
 export type Capabilities = JsonObject;

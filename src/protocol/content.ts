@@ -1,5 +1,8 @@
 // What a tool gives, in the forms that a caller's revision knows.
-import { type Block, isObject, type JsonObject, type ToolResult } from '../registry/tool.ts';
+
+import type { JsonObject } from '../base/json.ts';
+import { isObject } from '../base/json.ts';
+import type { Block, ToolResult } from '../core/result.ts';
 import { MODERN, type Revision } from './revisions.ts';
 
 const BLOCKS_SINCE: ReadonlyMap<string, Revision> = new Map([

@@ -1,10 +1,11 @@
-import type { Caller } from '../access/rights.ts';
-import { logBug } from '../log.ts';
-import type { Library } from '../registry/library.ts';
-import type { Registry } from '../registry/registry.ts';
-import { Fault, isObject, type JsonObject } from '../registry/tool.ts';
+import type { JsonObject } from '../base/json.ts';
+import { isObject } from '../base/json.ts';
+import { logBug } from '../base/log.ts';
+import type { Caller } from '../core/caller.ts';
+import { Fault } from '../core/errors.ts';
+import type { Registry } from '../core/registry.ts';
+import type { Library } from '../core/resources.ts';
 import { BatchReply, MAX_BATCH_LENGTH } from './batch.ts';
-import { Call } from './call.ts';
 import { revisionOf, standingRevision } from './era.ts';
 import type { Exchange } from './exchange.ts';
 import { decodeHeader, mirrorsOf } from './headers.ts';
@@ -21,6 +22,7 @@ import {
   resultJson,
 } from './jsonrpc.ts';
 import { type Manner, Methods } from './methods.ts';
+import { Call } from './request.ts';
 import { allowsBatches, MODERN } from './revisions.ts';
 import { Subscriptions } from './subscriptions.ts';
 import { ToolList } from './tool-list.ts';

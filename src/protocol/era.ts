@@ -1,4 +1,7 @@
-import { isObject, type JsonObject, LOG_LEVELS, type LogLevel } from '../registry/tool.ts';
+import type { JsonObject } from '../base/json.ts';
+import { isObject } from '../base/json.ts';
+import type { LogLevel } from '../core/context.ts';
+import { LOG_LEVELS } from '../core/context.ts';
 import type { Exchange } from './exchange.ts';
 import { checkHeaders, checkVersionHeader } from './headers.ts';
 import { CODE, invalidParams, type Message, quoted, RpcError } from './jsonrpc.ts';

@@ -1,5 +1,5 @@
-import type { Caller } from '../access/rights.ts';
-import type { JsonObject } from '../registry/tool.ts';
+import type { JsonObject } from '../base/json.ts';
+import type { Caller } from '../core/caller.ts';
 import type { Revision } from './revisions.ts';
 import type { Session } from './session.ts';
 

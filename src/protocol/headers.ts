@@ -1,5 +1,8 @@
 // The modern revision repeats parts of a request in HTTP headers, for proxies. They must agree with the body.
-import { isObject, type JsonObject, scalarText, type Tool } from '../registry/tool.ts';
+
+import type { JsonObject } from '../base/json.ts';
+import { isObject, scalarText } from '../base/json.ts';
+import type { Tool } from '../core/tool.ts';
 import type { McpHeaders } from './exchange.ts';
 import { CODE, type Message, quoted, RpcError } from './jsonrpc.ts';
 

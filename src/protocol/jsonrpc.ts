@@ -1,5 +1,6 @@
-import { isObject, type JsonObject } from '../registry/tool.ts';
-import { CHECKED_FROM_BYTES, isTooIntricate, MAX_DEPTH, MAX_VALUES } from './shape.ts';
+import type { JsonObject } from '../base/json.ts';
+import { isObject } from '../base/json.ts';
+import { CHECKED_FROM_BYTES, isTooIntricate, MAX_DEPTH, MAX_VALUES } from './json-limits.ts';
 
 export type RequestId = string | number;
 

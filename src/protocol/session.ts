@@ -1,6 +1,9 @@
-import { Fault, isObject, type JsonObject, type LogLevel, type Question, scalarText } from '../registry/tool.ts';
-import type { Call } from './call.ts';
+import type { JsonObject } from '../base/json.ts';
+import { isObject, scalarText } from '../base/json.ts';
+import type { LogLevel, Question } from '../core/context.ts';
+import { Fault } from '../core/errors.ts';
 import { CODE, type RequestId } from './jsonrpc.ts';
+import type { Call } from './request.ts';
 
 /** A caller that has hung up never answers, and says nothing of it. */
 export const ANSWER_LIMIT_MS: number = 10 * 60_000;

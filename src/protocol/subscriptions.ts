@@ -1,9 +1,10 @@
-import { type Caller, mayCall } from '../access/rights.ts';
-import type { Library } from '../registry/library.ts';
-import type { Registry } from '../registry/registry.ts';
-import { isObject, type JsonObject, scalarText } from '../registry/tool.ts';
-import type { Call } from './call.ts';
+import type { JsonObject } from '../base/json.ts';
+import { isObject, scalarText } from '../base/json.ts';
+import { type Caller, mayCall } from '../core/caller.ts';
+import type { Registry } from '../core/registry.ts';
+import type { Library } from '../core/resources.ts';
 import { invalidParams, notificationJson } from './jsonrpc.ts';
+import type { Call } from './request.ts';
 import { META } from './revisions.ts';
 
 export const RESOURCE_UPDATED = 'notifications/resources/updated';

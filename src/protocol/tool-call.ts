@@ -1,9 +1,13 @@
-import { Refusal, type Registry } from '../registry/registry.ts';
-import { errorResult, isObject, type JsonObject, type ToolResult, textOf } from '../registry/tool.ts';
-import type { Call } from './call.ts';
+import type { JsonObject } from '../base/json.ts';
+import { isObject } from '../base/json.ts';
+import { Refusal } from '../core/errors.ts';
+import type { Registry } from '../core/registry.ts';
+import type { ToolResult } from '../core/result.ts';
+import { errorResult, textOf } from '../core/result.ts';
 import { resultFor } from './content.ts';
 import { checkMirrors } from './headers.ts';
 import { CODE, invalidParams, RpcError } from './jsonrpc.ts';
+import type { Call } from './request.ts';
 import { reportsInvalidArgumentsAsResults } from './revisions.ts';
 
 /** The result as JSON without the braces. */

@@ -1,6 +1,8 @@
-import type { Caller, Right } from '../access/rights.ts';
-import type { Registry } from '../registry/registry.ts';
-import type { JsonObject, Tool } from '../registry/tool.ts';
+import type { JsonObject } from '../base/json.ts';
+import type { Caller } from '../core/caller.ts';
+import type { Registry } from '../core/registry.ts';
+import type { Right } from '../core/rights.ts';
+import type { Tool } from '../core/tool.ts';
 import { outputSchemaFor } from './content.ts';
 import { invalidParams } from './jsonrpc.ts';
 import { hasAnnotations, hasTitles, type Revision } from './revisions.ts';

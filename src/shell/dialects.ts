@@ -4,7 +4,7 @@
 
 import { readFileSync } from 'node:fs';
 import { basename } from 'node:path';
-import { builtFile } from '../product.ts';
+import { builtFile } from '../base/product.ts';
 
 export interface Dialect {
   args: string[];

@@ -1,6 +1,7 @@
 // What the server and its shell worker say to each other.
-import type { Territory } from '../access/territory.ts';
-import type { SandboxSettings } from './sandbox.ts';
+
+import type { SandboxSettings } from '../sandbox/bubblewrap.ts';
+import type { Territory } from '../sandbox/path-policy.ts';
 
 export interface ShellSetup {
   program: string;

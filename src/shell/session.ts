@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { Slots } from '../registry/slots.ts';
+import { Slots } from '../base/semaphore.ts';
 import type { ShellResult, ShellSetup } from './messages.ts';
 import { Screen } from './screen.ts';
 import { Terminal } from './terminal.ts';

@@ -1,11 +1,11 @@
 import { basename } from 'node:path';
-import type { Caller } from '../access/rights.ts';
-import type { Territory } from '../access/territory.ts';
-import { findProgram } from '../processes/environment.ts';
-import type { CallContext } from '../registry/tool.ts';
-import { UserError } from '../user-error.ts';
+import { UserError } from '../base/user-error.ts';
+import type { Caller } from '../core/caller.ts';
+import type { CallContext } from '../core/context.ts';
+import { type SandboxSettings, sandboxCommand, sandboxProblem } from '../sandbox/bubblewrap.ts';
+import { findProgram } from '../sandbox/environment.ts';
+import type { Territory } from '../sandbox/path-policy.ts';
 import type { Action, Outcome, ShellSetup } from './messages.ts';
-import { type SandboxSettings, sandboxCommand, sandboxProblem } from './sandbox.ts';
 import { WorkerProcess } from './worker-process.ts';
 
 export interface ShellSettings extends SandboxSettings {

@@ -5,13 +5,13 @@ import { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type * as NodePty from 'node-pty';
-import { inheritedEnvironment } from '../processes/environment.ts';
-import { Family, processState, procFile, signal } from '../processes/family.ts';
-import { MarkedOutput } from '../processes/marked-output.ts';
-import { loadModuleFile } from '../product.ts';
+import { MarkedOutput } from '../base/marked-output.ts';
+import { loadModuleFile } from '../base/product.ts';
+import { sandboxCommand } from '../sandbox/bubblewrap.ts';
+import { inheritedEnvironment } from '../sandbox/environment.ts';
+import { Family, processState, procFile, signal } from '../sandbox/process-tree.ts';
 import { type Dialect, dialectOf } from './dialects.ts';
 import type { ShellSetup } from './messages.ts';
-import { sandboxCommand } from './sandbox.ts';
 import { COLUMNS, ROWS } from './screen.ts';
 
 const CONTROL_C = '\x03';

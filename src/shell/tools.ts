@@ -1,12 +1,9 @@
-import { field, objectOf } from '../registry/schema.ts';
-import {
-  type CallContext,
-  errorResult,
-  type JsonObject,
-  type Tool,
-  type ToolResult,
-  textResult,
-} from '../registry/tool.ts';
+import type { JsonObject } from '../base/json.ts';
+import type { CallContext } from '../core/context.ts';
+import type { ToolResult } from '../core/result.ts';
+import { errorResult, textResult } from '../core/result.ts';
+import { field, objectOf } from '../core/schema.ts';
+import type { Tool } from '../core/tool.ts';
 import type { Action, Outcome } from './messages.ts';
 
 export type Act = (session: string, action: Action, context: CallContext) => Promise<Outcome>;

@@ -1,8 +1,8 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
-import { inheritedEnvironment } from '../processes/environment.ts';
-import { builtFile } from '../product.ts';
-import type { CallContext } from '../registry/tool.ts';
+import { builtFile } from '../base/product.ts';
+import type { CallContext } from '../core/context.ts';
+import { inheritedEnvironment } from '../sandbox/environment.ts';
 import type { Action, FromWorker, Outcome, ShellSetup, ToWorker } from './messages.ts';
 
 interface Pending {

@@ -1,5 +1,5 @@
 import { type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
-import { UserError } from '../user-error.ts';
+import { UserError } from '../base/user-error.ts';
 
 export interface Jsonc {
   /** Nothing, for an empty file. */

@@ -1,7 +1,7 @@
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { log } from '../log.ts';
-import { UserError } from '../user-error.ts';
+import { log } from '../base/log.ts';
+import { UserError } from '../base/user-error.ts';
 import { type FileStamp, stampOf } from './file-stamp.ts';
 import { FolderWatcher } from './folder-watcher.ts';
 import { readJsonFile } from './text-file.ts';

@@ -1,4 +1,4 @@
-import type { Caller } from '../access/rights.ts';
+import type { Caller } from '../core/caller.ts';
 import type { Capabilities } from '../protocol/capabilities.ts';
 import type { Dispatcher } from '../protocol/dispatcher.ts';
 import type { Exchange } from '../protocol/exchange.ts';

@@ -1,4 +1,4 @@
-import type { Caller } from '../access/rights.ts';
+import type { Caller } from '../core/caller.ts';
 import type { Dispatcher } from '../protocol/dispatcher.ts';
 import { errorJson } from '../protocol/jsonrpc.ts';
 import { asLine, LineSplitter } from '../protocol/lines.ts';

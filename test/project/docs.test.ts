@@ -5,7 +5,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { promisify } from 'node:util';
-import { flagOf, SETTING_NAMES } from '../../src/cli/options.ts';
+import { flagOf, SETTING_NAMES } from '../../src/config/options.ts';
 import { needsProgram } from '../support/needs.ts';
 import { cleanEnv, commandsFolder, ROOT } from '../support/processes.ts';
 import { sharedServer } from '../support/tcl.ts';

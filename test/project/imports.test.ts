@@ -4,35 +4,54 @@ import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { ROOT } from '../support/processes.ts';
 
-/** The folders that each folder of src/ may import. The files at the top wire them together. */
+const FEATURES = ['catalog', 'files', 'gateway', 'scripting', 'shell'];
+const SHARED = ['base', 'core', 'sandbox', 'store'];
+
+/** What each part of src/ may import besides itself. No part imports one that comes after it. */
 const MAY_IMPORT = {
-  access: ['store'],
-  service: ['access', 'registry'],
-  console: [],
-  registry: ['access'],
-  protocol: ['access', 'registry'],
-  transport: ['access', 'protocol'],
-  shell: ['access', 'processes', 'registry'],
-  files: ['access', 'registry'],
-  gateway: ['access', 'processes', 'protocol', 'registry', 'store'],
-  store: [],
-  processes: [],
-  tcl: ['access', 'processes', 'registry', 'store'],
+  base: ['../package.json'],
+  store: ['base'],
+  sandbox: ['base'],
+  core: ['base'],
+  console: ['base'],
+  telemetry: ['base', 'core'],
+  auth: ['base', 'core', 'store'],
+  protocol: ['base', 'core'],
+  transport: ['auth', 'base', 'core', 'protocol'],
+  client: ['base', 'core', 'protocol', 'sandbox'],
+  catalog: SHARED,
+  files: SHARED,
+  scripting: SHARED,
+  shell: SHARED,
+  gateway: [...SHARED, 'client', 'protocol'],
+  config: [...SHARED, 'auth', 'scripting', 'shell', 'transport'],
+  app: [...SHARED, ...FEATURES, 'auth', 'config', 'console', 'protocol', 'telemetry', 'transport'],
+  'index.ts': ['app', 'base', 'config', 'core'],
+  compat: [...SHARED, ...FEATURES, 'app', 'config', 'protocol'],
+  cli: [...SHARED, ...FEATURES, 'app', 'auth', 'compat', 'config', 'transport'],
 };
 
-test('imports point one way', () => {
-  for (const [folder, allowed] of Object.entries(MAY_IMPORT)) {
-    for (const name of readdirSync(join(ROOT, 'src', folder), { recursive: true }).filter((each) =>
-      each.endsWith('.ts'),
-    )) {
-      const file = join(folder, name);
-      for (const [, path] of readFileSync(join(ROOT, 'src', file), 'utf8').matchAll(/(?:from |import\()'(\.[^']+)'/g)) {
-        const [target] = join(dirname(file), path).split('/');
-        assert.ok(
-          [folder, ...allowed, 'log.ts', 'product.ts', 'user-error.ts'].includes(target),
-          `${file} imports ${path}`,
-        );
-      }
+/** The list changes as the presets leave the core. */
+const MOVING = { client: ['gateway'], config: ['compat'], app: ['compat', 'cli'], cli: ['telemetry'] };
+
+const partOf = (path) => (path.startsWith('..') ? path : path.split('/')[0]);
+
+test('the allowed imports have no cycle', () => {
+  const parts = Object.keys(MAY_IMPORT);
+  for (const [part, allowed] of Object.entries(MAY_IMPORT)) {
+    for (const other of allowed) assert.ok(parts.indexOf(other) < parts.indexOf(part), `${part} may import ${other}`);
+  }
+});
+
+test('every file imports only what its part may', () => {
+  const files = readdirSync(join(ROOT, 'src'), { recursive: true }).filter((name) => name.endsWith('.ts'));
+  for (const file of files) {
+    const part = partOf(file);
+    assert.ok(part in MAY_IMPORT, `${part} has no place in this test`);
+    const source = readFileSync(join(ROOT, 'src', file), 'utf8');
+    for (const [, path] of source.matchAll(/(?:from |import ?\(?)'(\.[^']+)'/g)) {
+      const target = partOf(join(dirname(file), path));
+      assert.ok([part, ...MAY_IMPORT[part], ...(MOVING[part] ?? [])].includes(target), `${file} imports ${path}`);
     }
   }
 });

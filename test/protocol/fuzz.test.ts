@@ -1,16 +1,17 @@
 // Seeded abuse of what Pinion parses itself. Nothing may crash, hang, or be answered as an internal error.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { fitsWildcard } from '../../src/access/wildcards.ts';
+import { didYouMean } from '../../src/base/suggestions.ts';
+import { UserError } from '../../src/base/user-error.ts';
+import { fitsWildcard } from '../../src/base/wildcards.ts';
+import { plainName } from '../../src/core/names.ts';
 import { publicNames } from '../../src/gateway/names.ts';
 import { decodeHeader, headersFor } from '../../src/protocol/headers.ts';
+import { isTooIntricate } from '../../src/protocol/json-limits.ts';
 import { LineSplitter } from '../../src/protocol/lines.ts';
-import { isTooIntricate } from '../../src/protocol/shape.ts';
-import { didYouMean, plainName } from '../../src/registry/names.ts';
-import { nodeToTcl, parseTree } from '../../src/tcl/commands/json-tree.ts';
-import { dictToArguments, toTcl } from '../../src/tcl/commands/values.ts';
-import { parseToolFile } from '../../src/tcl/saved/tool-file.ts';
-import { UserError } from '../../src/user-error.ts';
+import { parseToolFile } from '../../src/scripting/saved/tool-file.ts';
+import { nodeToTcl, parseTree } from '../../src/scripting/tcl/commands/json-tree.ts';
+import { dictToArguments, toTcl } from '../../src/scripting/tcl/commands/values.ts';
 import { childFile, gateway, node } from '../support/gateway.ts';
 import { BOTH, EVENTS, open, post, readEvents } from '../support/http.ts';
 import { IO, MODERN, modern, request, tcl, toolCall } from '../support/messages.ts';

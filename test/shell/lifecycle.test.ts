@@ -4,7 +4,7 @@ import { existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { findProgram } from '../../src/processes/environment.ts';
+import { findProgram } from '../../src/sandbox/environment.ts';
 import { HttpCaller, StdioCaller } from '../support/callers.ts';
 import { modern, request, textOf, toolCall } from '../support/messages.ts';
 import { needsProgram } from '../support/needs.ts';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { MarkedOutput } from '../../src/processes/marked-output.ts';
+import { MarkedOutput } from '../../src/base/marked-output.ts';
 import { Screen } from '../../src/shell/screen.ts';
 import { seeded } from '../support/random.ts';
 

@@ -1,9 +1,9 @@
 // A child of run.ts: runs each test file that it is sent in a fresh interpreter, with the files mounted at /tests.
 import { packLibrary } from '../../scripts/tcl/library.ts';
-import { Stop } from '../../src/tcl/stop.ts';
-import { freshImage, loadModule } from '../../src/tcl/wasm/images.ts';
-import { Interpreter } from '../../src/tcl/wasm/interpreter.ts';
-import { Library } from '../../src/tcl/wasm/library.ts';
+import { Stop } from '../../src/scripting/engine/stop.ts';
+import { freshImage, loadModule } from '../../src/scripting/tcl/wasm/images.ts';
+import { Interpreter } from '../../src/scripting/tcl/wasm/interpreter.ts';
+import { Library } from '../../src/scripting/tcl/wasm/stdlib.ts';
 
 const FILE_LIMIT_MS = 300_000;
 /** Compiles a pattern of 32,000 different characters, to see it refused. That is slow in any Tcl. */

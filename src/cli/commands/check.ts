@@ -1,7 +1,7 @@
-import { builtFile, loadModuleFile } from '../../product.ts';
+import { territoryOf } from '../../app/paths.ts';
+import { builtFile, loadModuleFile } from '../../base/product.ts';
 import type * as BlocklistModule from '../../shell/blocklist/blocklist.ts';
 import { type Invocation, print } from '../command.ts';
-import { territoryOf } from '../territory.ts';
 
 export async function check({ settings, words }: Invocation): Promise<number> {
   const { Blocklist } = loadModuleFile<typeof BlocklistModule>(builtFile('blocklist.cjs'));

@@ -1,17 +1,19 @@
 import { randomUUID } from 'node:crypto';
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import { tokenStore } from '../../access/tokens.ts';
-import { type JsonObject, type ToolResult, textOf } from '../../registry/tool.ts';
-import { Server } from '../../server.ts';
-import { sandboxCommand, sandboxProblem } from '../../shell/sandbox.ts';
+import { Server } from '../../app/app.ts';
+import { territoryOf } from '../../app/paths.ts';
+import { tokenStore } from '../../auth/tokens.ts';
+import type { JsonObject } from '../../base/json.ts';
+import type { Settings } from '../../config/options.ts';
+import type { ToolResult } from '../../core/result.ts';
+import { textOf } from '../../core/result.ts';
+import { sandboxCommand, sandboxProblem } from '../../sandbox/bubblewrap.ts';
 import { createFile, removeFile } from '../../store/durable.ts';
 import { askRunning } from '../../transport/control.ts';
 import { loadUws, OFFICIAL_BUILD } from '../../transport/http/uws-binding.ts';
 import { type Invocation, ownersContext, print, printJson } from '../command.ts';
-import type { Settings } from '../options.ts';
 import { table } from '../table.ts';
-import { territoryOf } from '../territory.ts';
 
 /** It gives what it found, or throws what is wrong and how to mend it. That is a failure only where it is `needed`. */
 type Examination = [name: string, needed: boolean, examine: () => string | Promise<string>];

@@ -1,13 +1,13 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { Server } from '../../app/app.ts';
+import { UserError } from '../../base/user-error.ts';
+import { importTools } from '../../compat/tcl-mcp-server/import-tools.ts';
+import { userFolder } from '../../config/folders.ts';
 import { importOldServers } from '../../gateway/import.ts';
-import { Server } from '../../server.ts';
 import { replaceFile } from '../../store/durable.ts';
 import type { Imported } from '../../store/imported.ts';
-import { importTools } from '../../tcl/saved/import.ts';
-import { UserError } from '../../user-error.ts';
 import { type Invocation, print, printJson } from '../command.ts';
-import { userFolder } from '../folders.ts';
 
 /** While this is in the data folder, no start imports again, so a tool that was removed stays removed. */
 const MARKER = 'imported.json';

@@ -1,4 +1,4 @@
-import { details, parametersOf } from '../../registry/catalog/views.ts';
+import { details, parametersOf } from '../../catalog/views.ts';
 import { type Invocation, print, printJson } from '../command.ts';
 import { printable } from '../table.ts';
 import { namedTool } from './named-tool.ts';

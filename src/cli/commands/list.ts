@@ -1,5 +1,5 @@
-import { type Filters, filtered } from '../../registry/catalog/filters.ts';
-import { summary } from '../../registry/catalog/views.ts';
+import { type Filters, filtered } from '../../catalog/filters.ts';
+import { summary } from '../../catalog/views.ts';
 import { type Invocation, openServer, print, printJson } from '../command.ts';
 import { table } from '../table.ts';
 

@@ -1,10 +1,12 @@
+import type { JsonObject } from '../../base/json.ts';
+import { UserError } from '../../base/user-error.ts';
+import type { Flags } from '../../config/settings.ts';
+import type { ToolResult } from '../../core/result.ts';
+import { textOf } from '../../core/result.ts';
 import { importHostConfig } from '../../gateway/import.ts';
 import type { Operation } from '../../gateway/management.ts';
-import { type JsonObject, type ToolResult, textOf } from '../../registry/tool.ts';
 import { askRunning } from '../../transport/control.ts';
-import { UserError } from '../../user-error.ts';
 import { type Invocation, openServer, print, printJson } from '../command.ts';
-import type { Flags } from '../settings.ts';
 import { account } from './import.ts';
 
 function pairs(given: Flags[string], flag: string, form: string): JsonObject | undefined {

@@ -1,9 +1,10 @@
-import { RIGHTS } from '../../access/rights.ts';
-import { didYouMean, plainName } from '../../registry/names.ts';
-import { Refusal } from '../../registry/registry.ts';
-import type { Tool } from '../../registry/tool.ts';
-import type { Server } from '../../server.ts';
-import { UserError } from '../../user-error.ts';
+import type { Server } from '../../app/app.ts';
+import { didYouMean } from '../../base/suggestions.ts';
+import { UserError } from '../../base/user-error.ts';
+import { Refusal } from '../../core/errors.ts';
+import { plainName } from '../../core/names.ts';
+import { RIGHTS } from '../../core/rights.ts';
+import type { Tool } from '../../core/tool.ts';
 import { type Invocation, openServer } from '../command.ts';
 
 /** A name without `__` is the first tool whose name ends in it. */

@@ -1,10 +1,10 @@
-import type { HttpService } from '../../http-service.ts';
-import { log } from '../../log.ts';
-import type { Server } from '../../server.ts';
-import { AuditLog } from '../../service/audit.ts';
+import type { Server } from '../../app/app.ts';
+import type { HttpService } from '../../app/http-service.ts';
+import { log } from '../../base/log.ts';
+import { flagOf, SETTING_NAMES, type SettingName } from '../../config/options.ts';
+import { loadSettings } from '../../config/settings.ts';
+import { AuditLog } from '../../telemetry/audit.ts';
 import type { Invocation } from '../command.ts';
-import { flagOf, SETTING_NAMES, type SettingName } from '../options.ts';
-import { loadSettings } from '../settings.ts';
 
 const LIVE: readonly SettingName[] = [
   'allowOrigin',

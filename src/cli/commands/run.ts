@@ -1,7 +1,7 @@
 import { text } from 'node:stream/consumers';
-import { Refusal } from '../../registry/registry.ts';
-import { Fault, textOf } from '../../registry/tool.ts';
-import { UserError } from '../../user-error.ts';
+import { UserError } from '../../base/user-error.ts';
+import { Fault, Refusal } from '../../core/errors.ts';
+import { textOf } from '../../core/result.ts';
 import { type Invocation, ownersContext, print, printJson } from '../command.ts';
 import { namedTool } from './named-tool.ts';
 import { toolArguments } from './tool-arguments.ts';

@@ -1,11 +1,11 @@
-import { HttpService } from '../../http-service.ts';
-import { writeToStderr } from '../../log.ts';
-import { VERSION } from '../../product.ts';
-import type { Server } from '../../server.ts';
-import { announceReady, tellSystemd } from '../../service/systemd.ts';
+import type { Server } from '../../app/app.ts';
+import { HttpService } from '../../app/http-service.ts';
+import { writeToStderr } from '../../base/log.ts';
+import { VERSION } from '../../base/product.ts';
+import { ownerToken } from '../../config/settings.ts';
 import { serveStdio as speakStdio } from '../../transport/stdio.ts';
 import { type Invocation, openServer, print } from '../command.ts';
-import { ownerToken } from '../settings.ts';
+import { announceReady, tellSystemd } from '../systemd.ts';
 
 /** Resolves on the first SIGTERM or SIGINT. A second one ends the process at once. */
 function toldToStop(): Promise<void> {

@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import { formatFor, hashOf, isExpired, type StoredToken, tokenStore } from '../../access/tokens.ts';
-import { didYouMean } from '../../registry/names.ts';
-import { UserError } from '../../user-error.ts';
+import { formatFor, hashOf, isExpired, type StoredToken, tokenStore } from '../../auth/tokens.ts';
+import { didYouMean } from '../../base/suggestions.ts';
+import { UserError } from '../../base/user-error.ts';
+import { commaListOf, Expected, type Reader, rights } from '../../config/values.ts';
 import { type Invocation, print, printJson } from '../command.ts';
 import { table } from '../table.ts';
-import { commaListOf, Expected, type Reader, rights } from '../values.ts';
 
 const NAME = /^[A-Za-z\d][\w.@-]{0,63}$/;
 const SECONDS: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400, w: 604_800, y: 31_536_000 };

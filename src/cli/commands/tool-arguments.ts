@@ -1,7 +1,8 @@
-import { fromText } from '../../registry/from-text.ts';
-import { propertiesOf, propertyOf } from '../../registry/schema.ts';
-import { isObject, type JsonObject } from '../../registry/tool.ts';
-import { UserError } from '../../user-error.ts';
+import type { JsonObject } from '../../base/json.ts';
+import { isObject } from '../../base/json.ts';
+import { UserError } from '../../base/user-error.ts';
+import { fromText } from '../../core/from-text.ts';
+import { propertiesOf, propertyOf } from '../../core/schema.ts';
 
 const PAIR = /^\s*([\w.-]+)\s*=(.*)$/s;
 

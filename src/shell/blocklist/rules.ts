@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { isWithin } from '../../access/territory.ts';
+import { isWithin } from '../../sandbox/path-policy.ts';
 import { type Invocation, SHELLS, shellCode } from './invocations.ts';
 import type { RuleName } from './names.ts';
 import { unwrap } from './wrappers.ts';

@@ -1,4 +1,4 @@
-import type { Caller } from '../../access/rights.ts';
+import type { Caller } from '../../core/caller.ts';
 import { CODE, RpcError } from '../../protocol/jsonrpc.ts';
 import { asLine } from '../../protocol/lines.ts';
 import { type Header, type HttpCall, KEEP_ALIVE } from './engine.ts';

@@ -1,4 +1,4 @@
-import { UserError } from '../../user-error.ts';
+import { UserError } from '../../base/user-error.ts';
 import type { Engine, HttpCall } from './engine.ts';
 import { MCP_PATHS } from './routes.ts';
 import { loadUws, OFFICIAL_BUILD } from './uws-binding.ts';

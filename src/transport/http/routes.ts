@@ -1,7 +1,7 @@
-import type { Credentials } from '../../access/credentials.ts';
-import type { Caller } from '../../access/rights.ts';
-import type { Sites } from '../../access/sites.ts';
-import { logBug } from '../../log.ts';
+import type { Credentials } from '../../auth/credentials.ts';
+import type { Sites } from '../../auth/origin-policy.ts';
+import { logBug } from '../../base/log.ts';
+import type { Caller } from '../../core/caller.ts';
 import type { Dispatcher } from '../../protocol/dispatcher.ts';
 import { CODE, invalidRequest, quoted, RpcError } from '../../protocol/jsonrpc.ts';
 import { corsHeaders, preflightHeaders } from './cors.ts';

@@ -1,4 +1,4 @@
-import type { Caller } from '../../access/rights.ts';
+import type { Caller } from '../../core/caller.ts';
 import { type Capabilities, packCapabilities, unpackCapabilities } from '../../protocol/capabilities.ts';
 import { knownRevision, type Revision } from '../../protocol/revisions.ts';
 import { Session } from '../../protocol/session.ts';

@@ -1,4 +1,4 @@
-import { loadModuleFile } from '../../product.ts';
+import { loadModuleFile } from '../../base/product.ts';
 import { MAX_HEADER_BYTES } from './engine.ts';
 
 /** The part of uWebSockets.js that is used here, which every build that may load has. */

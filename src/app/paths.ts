@@ -1,0 +1,26 @@
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import { UserError } from '../base/user-error.ts';
+import { homeFolder, userFolder } from '../config/folders.ts';
+import type { Settings } from '../config/options.ts';
+import { isWithin, realPath, SECRETS_IN_HOME, type Territory } from '../sandbox/path-policy.ts';
+
+export function territoryOf(settings: Settings): Territory {
+  const { filesystemRoot, allowAllPaths, dataDir, configFile, auditLog, sandbox, shellWritable } = settings;
+  const [here, home] = [process.cwd(), realPath(homeFolder(process.env))];
+  const root = allowAllPaths ? '/' : realPath(filesystemRoot || here);
+  if (!statSync(root, { throwIfNoEntry: false })?.isDirectory())
+    throw new UserError(`The root ${root} is not a folder. Make it, or name another with --filesystem-root.`);
+  const logs = auditLog.startsWith('/') ? [auditLog] : [];
+  const own = [dataDir, configFile, ...logs, join(userFolder('config', process.env), 'pinion')].map((path) =>
+    realPath(path),
+  );
+  if (own.some((folder) => isWithin(root, folder)))
+    throw new UserError(`The root ${root} is among Pinion's own files. Name another with --filesystem-root.`);
+
+  const granted = [root, ...shellWritable.map((path) => realPath(path))];
+  const secrets = (sandbox === 'off' ? [] : SECRETS_IN_HOME)
+    .map((name) => realPath(join(home, name)))
+    .filter((secret) => !granted.some((path) => isWithin(path, secret)));
+  return { root, start: isWithin(here, root) ? here : root, home, own, secrets };
+}

@@ -1,0 +1,74 @@
+// How the catalog tools show a tool. The field names are those of tcl-mcp-server.
+
+import type { JsonObject } from '../base/json.ts';
+import { scalarText } from '../base/json.ts';
+import { namespaceOf } from '../core/names.ts';
+import { isRequired, propertiesOf } from '../core/schema.ts';
+import type { Tool } from '../core/tool.ts';
+
+const PREVIEW_LENGTH = 200;
+const NAMESPACES: Record<string, string> = {
+  core: 'Built-in tools without a prefix',
+  bin: 'System tools',
+  sbin: 'Administration',
+  docs: 'Documentation',
+  xmcp: 'Tools of other MCP servers',
+};
+
+export interface ParameterView {
+  name: string;
+  type_name: string;
+  required: boolean;
+  description: string;
+}
+
+export function sourceOf({ origin }: Tool): string {
+  return origin === undefined ? 'system' : origin.kind === 'tcl' ? 'user_tcl' : 'external_mcp';
+}
+
+export function parametersOf({ inputSchema }: Tool): ParameterView[] {
+  return propertiesOf(inputSchema).map(([name, { type = 'any', description = '' }]) => ({
+    name,
+    type_name: [type].flat().map(scalarText).join(' or '),
+    required: isRequired(inputSchema, name),
+    description: scalarText(description),
+  }));
+}
+
+export function summary(tool: Tool, withSchema: boolean): JsonObject {
+  const { name, description, inputSchema } = tool;
+  const parameters = propertiesOf(inputSchema).length;
+  return {
+    mcp_name: name,
+    description,
+    source: sourceOf(tool),
+    parameters,
+    schema: withSchema ? inputSchema : undefined,
+  };
+}
+
+/** Only an administrator gets a tool's whole script. */
+export function details(tool: Tool, isAdmin: boolean): JsonObject {
+  const { name, origin } = tool;
+  const common = { ...summary(tool, true), namespace: namespaceOf(tool), parameters: parametersOf(tool) };
+  if (origin === undefined) return { ...common, system_info: { type: 'builtin', privileged: tool.right === 'admin' } };
+  if (origin.kind === 'mcp')
+    return { ...common, mcp_info: { server_id: origin.server, original_name: origin.name, mapped_path: name } };
+  const { script } = origin;
+  const script_preview = [...script.slice(0, 2 * PREVIEW_LENGTH)].slice(0, PREVIEW_LENGTH).join('');
+  return {
+    ...common,
+    tcl_info: { script_length: script.length, script_preview, script: isAdmin ? script : undefined },
+  };
+}
+
+export function namespaces(tools: Tool[]): JsonObject {
+  const counts = new Map<string, number>();
+  for (const namespace of tools.map(namespaceOf)) counts.set(namespace, (counts.get(namespace) ?? 0) + 1);
+  const rows = [...counts].map(([namespace, tool_count]) => ({
+    namespace,
+    tool_count,
+    description: NAMESPACES[namespace] ?? `Tools of ${namespace.replace('user:', 'the user ')}`,
+  }));
+  return { namespaces: rows, total_namespaces: rows.length };
+}

@@ -1,0 +1,76 @@
+// Finds out which era a server speaks, and begins with it.
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { JsonObject } from '../base/json.ts';
+import { isObject } from '../base/json.ts';
+import { VERSION } from '../base/product.ts';
+import { Fault } from '../core/errors.ts';
+import { RELAYED } from '../protocol/capabilities.ts';
+import { CODE } from '../protocol/jsonrpc.ts';
+import { knownRevision, META, MODERN, NEWEST_LEGACY, type Revision } from '../protocol/revisions.ts';
+import { Undelivered } from './link.ts';
+import type { Peer } from './peer.ts';
+
+/** Some legacy servers say nothing to a method that they do not know. */
+const SILENCE_MS = 1500;
+const CLIENT_INFO: JsonObject = { name: 'pinion', version: VERSION };
+
+export interface Greeting {
+  revision: Revision;
+  capabilities: JsonObject;
+}
+
+export function modernMeta(capabilities: JsonObject): JsonObject {
+  return { [META.protocolVersion]: MODERN, [META.clientInfo]: CLIENT_INFO, [META.clientCapabilities]: capabilities };
+}
+
+const hasModern = (versions: unknown): boolean => Array.isArray(versions) && versions.includes(MODERN);
+const capabilitiesIn = ({ capabilities }: JsonObject): JsonObject => (isObject(capabilities) ? capabilities : {});
+
+/** Nothing, for a legacy server. */
+async function discover(peer: Peer, mayRetry: boolean): Promise<Greeting | undefined> {
+  const headers = { 'MCP-Protocol-Version': MODERN, 'Mcp-Method': 'server/discover' };
+  try {
+    const result = await peer.request('server/discover', { _meta: modernMeta(RELAYED) }, { timeoutMs: 0, headers });
+    return hasModern(result.supportedVersions) ? { revision: MODERN, capabilities: capabilitiesIn(result) } : undefined;
+  } catch (error) {
+    if (error instanceof Fault) {
+      const offersModern =
+        error.code === CODE.unsupportedVersion && isObject(error.data) && hasModern(error.data.supported);
+      return offersModern && mayRetry ? discover(peer, false) : undefined;
+    }
+    if (error instanceof Undelivered && error.status !== undefined) return undefined;
+    throw error;
+  }
+}
+
+async function initialize(peer: Peer): Promise<Greeting> {
+  const params = { protocolVersion: NEWEST_LEGACY, capabilities: RELAYED, clientInfo: CLIENT_INFO };
+  const result = await peer.request('initialize', params, { timeoutMs: 0 });
+  const revision = knownRevision(result.protocolVersion);
+  if (revision === undefined || revision === MODERN) throw new Error('it answered initialize with an unknown revision');
+  peer.headers = { 'MCP-Protocol-Version': revision };
+  await peer.notify('notifications/initialized');
+  peer.link.listen?.(peer.headers);
+  const capabilities = capabilitiesIn(result);
+  // Each caller's own level is applied on the way.
+  if (capabilities.logging) peer.request('logging/setLevel', { level: 'debug' }, { timeoutMs: 0 }).catch(() => {});
+  return { revision, capabilities };
+}
+
+async function eitherEra(peer: Peer): Promise<Greeting> {
+  const probe = discover(peer, true);
+  const unlessSilent = (): Promise<Greeting | undefined> => Promise.race([probe, sleep(SILENCE_MS, undefined)]);
+  const first = await (peer.link.isStreamable ? probe : unlessSilent());
+  // A modern server that is slow to start refuses the handshake and answers the probe after all, in either order.
+  return first ?? initialize(peer).catch(async (error: unknown) => (await unlessSilent()) ?? Promise.reject(error));
+}
+
+/** It has no time limit: closing the link ends it. */
+export async function greet(peer: Peer, knownLegacy: boolean): Promise<Greeting> {
+  const greeting = await (knownLegacy ? initialize(peer) : eitherEra(peer));
+  if (greeting.revision === MODERN) {
+    peer.headers = { 'MCP-Protocol-Version': MODERN };
+    peer.cancelsByHangingUp = peer.link.isStreamable;
+  }
+  return greeting;
+}

@@ -1,0 +1,127 @@
+import * as http from 'node:http';
+import * as https from 'node:https';
+import { createParser, type EventSourceMessage } from 'eventsource-parser';
+import type { ServerConfig } from '../../gateway/format.ts';
+import { type Headers, Undelivered } from '../link.ts';
+
+/** Shorter than servers' usual 5 s, so that a request is seldom sent on a connection that is being closed. */
+const KEEP_ALIVE_MS = 4000;
+const UNREACHED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH)$/;
+
+export const isEventStream = ({ headers }: http.IncomingMessage): boolean =>
+  /^text\/event-stream/i.test(headers['content-type'] ?? '');
+
+export function jsonIn(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** HTTP to one origin. Its headers are never sent to another. */
+export class Remote {
+  url: URL;
+  readonly #client: typeof http | typeof https;
+  readonly #agent: http.Agent;
+  readonly #headers: Headers;
+  readonly #maxBytes: number;
+
+  constructor({ url = '', headers = {} }: ServerConfig, maxBytes: number) {
+    this.url = new URL(url);
+    this.#client = this.url.protocol === 'https:' ? https : http;
+    this.#agent = new this.#client.Agent({ keepAlive: true, timeout: KEEP_ALIVE_MS });
+    this.#headers = headers;
+    this.#maxBytes = maxBytes;
+  }
+
+  within(reference: string): URL {
+    const url = new URL(reference, this.url);
+    if (url.origin !== this.url.origin) throw new Error('it points to another origin. Give that URL in its place');
+    return url;
+  }
+
+  /** Follows one redirect, as from /mcp to /mcp/. */
+  async fetch(
+    method: string,
+    headers: Headers,
+    body?: string,
+    signal?: AbortSignal,
+    url: URL = this.url,
+  ): Promise<http.IncomingMessage> {
+    const response = await this.#once(method, headers, body, signal, url);
+    const {
+      statusCode,
+      headers: { location },
+    } = response;
+    if (location === undefined || (statusCode !== 307 && statusCode !== 308)) return response;
+    response.resume();
+    return this.#once(method, headers, body, signal, this.within(location));
+  }
+
+  async text(response: http.IncomingMessage): Promise<string> {
+    let text = '';
+    for await (const part of response.setEncoding('utf8')) {
+      text += part;
+      if (text.length > this.#maxBytes) throw this.#tooLarge();
+    }
+    return text;
+  }
+
+  /** Resolves when the stream ends or breaks. */
+  async events(
+    response: http.IncomingMessage,
+    onEvent: (event: EventSourceMessage) => void,
+    onRetry?: (ms: number) => void,
+  ): Promise<void> {
+    let overflowed = false;
+    const parser = createParser({
+      onEvent,
+      onRetry,
+      maxBufferSize: this.#maxBytes,
+      onError: ({ type }): void => {
+        overflowed ||= type === 'max-buffer-size-exceeded';
+        if (overflowed) response.destroy();
+      },
+    });
+    response.setEncoding('utf8').on('data', (part: string) => overflowed || parser.feed(part));
+    await new Promise((resolve) => response.on('error', resolve).on('close', resolve));
+    if (overflowed) throw this.#tooLarge();
+  }
+
+  close(): void {
+    this.#agent.destroy();
+  }
+
+  #tooLarge(): Error {
+    return new Error(`it sent a message larger than ${this.#maxBytes / 2 ** 20} MB; --max-message-mb raises that`);
+  }
+
+  #once(
+    method: string,
+    headers: Headers,
+    body: string | undefined,
+    signal: AbortSignal | undefined,
+    url: URL,
+  ): Promise<http.IncomingMessage> {
+    const all = { ...this.#headers, ...(body === undefined ? {} : { 'Content-Type': 'application/json' }), ...headers };
+    return new Promise((resolve, reject) => {
+      this.#client
+        .request(url, { method, headers: all, agent: this.#agent, signal }, resolve)
+        .on('error', ({ code = '', message }: NodeJS.ErrnoException) =>
+          reject(
+            UNREACHED.test(code)
+              ? new Undelivered(`it cannot be reached (${code})`)
+              : new Error(`the connection to it broke (${code || message})`),
+          ),
+        )
+        .end(body);
+    });
+  }
+}
+
+export function statusError(status: number): Error {
+  const message = `it answered with HTTP ${status}`;
+  if (status === 401 || status === 403) return new Error(`${message}; check its headers`);
+  return status >= 400 && status < 500 && status !== 429 ? new Undelivered(message, status) : new Error(message);
+}

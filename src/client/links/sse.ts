@@ -1,0 +1,44 @@
+import type { Headers, Link, LinkListener } from '../link.ts';
+import { isEventStream, jsonIn, type Remote, statusError } from './remote.ts';
+
+/** The HTTP+SSE transport of 2024-11-05. */
+export class SseLink implements Link {
+  readonly isStreamable: boolean = false;
+  readonly #remote: Remote;
+  readonly #listener: LinkListener;
+  readonly #endpoint: Promise<string>;
+
+  constructor(remote: Remote, listener: LinkListener) {
+    this.#remote = remote;
+    this.#listener = listener;
+    this.#endpoint = new Promise((named) => {
+      this.#read(named).then(
+        () => listener.closed('its stream ended'),
+        (error: Error) => listener.closed(error.message),
+      );
+    });
+  }
+
+  async send(json: string, id: number | undefined, headers: Headers): Promise<void> {
+    try {
+      const url = this.#remote.within(await this.#endpoint);
+      const { statusCode = 0 } = (await this.#remote.fetch('POST', headers, json, undefined, url)).resume();
+      if (statusCode >= 300) throw statusError(statusCode);
+    } catch (error) {
+      if (id !== undefined) this.#listener.failed(id, error as Error);
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#remote.close();
+  }
+
+  async #read(named: (endpoint: string) => void): Promise<void> {
+    const response = await this.#remote.fetch('GET', { Accept: 'text/event-stream' });
+    if (!isEventStream(response))
+      throw new Error(`it is not an MCP endpoint (HTTP ${response.statusCode}); check the URL`);
+    await this.#remote.events(response, ({ event, data }) =>
+      event === 'endpoint' ? named(data) : this.#listener.received(jsonIn(data), undefined),
+    );
+  }
+}

@@ -1,0 +1,101 @@
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ServerConfig } from '../../gateway/format.ts';
+import { asLine, LineSplitter } from '../../protocol/lines.ts';
+import { Family } from '../../sandbox/process-tree.ts';
+import type { Link, LinkListener } from '../link.ts';
+
+const INHERITED = /^(HOME|LOGNAME|USER|PATH|SHELL|TERM|LANG|LC_ALL|TZ|TMPDIR)$/;
+/** After the end of its input, and again after SIGTERM. */
+const GRACE_MS = 700;
+const LAST_WORDS_MS = 100;
+const MAX_BACKLOG_MESSAGES = 4;
+
+/** A child process that speaks one message a line. */
+export class StdioLink implements Link {
+  readonly isStreamable: boolean = false;
+  readonly #child: ChildProcessWithoutNullStreams;
+  readonly #family: Family = new Family();
+  readonly #listener: LinkListener;
+  readonly #maxBytes: number;
+  readonly #gone: Promise<void>;
+  #outgoing = '';
+
+  /** `noted` gets its stderr, and whatever on its stdout is not a message. */
+  constructor(
+    { command = '', args = [], env, cwd }: ServerConfig,
+    maxBytes: number,
+    noted: (text: string) => void,
+    listener: LinkListener,
+  ) {
+    const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name));
+    const child = spawn(command, args, {
+      detached: true,
+      cwd: cwd !== undefined && existsSync(cwd) ? cwd : undefined,
+      env: { ...Object.fromEntries(inherited), ...env, ...this.#family.variables },
+    });
+    this.#child = child;
+    this.#listener = listener;
+    this.#maxBytes = maxBytes;
+    if (child.pid !== undefined) this.#family.adopt(child.pid);
+
+    const tooLong = (): void =>
+      listener.closed(`it sent a message larger than ${maxBytes / 2 ** 20} MB; --max-message-mb raises that`);
+    const lines = new LineSplitter(maxBytes, (line) => this.#read(line.toString(), noted), tooLong);
+    this.#gone = new Promise((resolve) => {
+      const end = (reason: string): void => resolve(listener.closed(reason));
+      const ended = (code: number | null, signal: string | null): void =>
+        end(signal ? `it was killed by ${signal}` : `it exited with code ${code}`);
+      child.on('error', ({ code }: NodeJS.ErrnoException) =>
+        end(`${command} could not be run (${code}); check the command and the PATH`),
+      );
+      child.on('close', ended).on('exit', (code, signal) => {
+        this.#family.kill();
+        setTimeout(ended, LAST_WORDS_MS, code, signal);
+      });
+    });
+    child.stdout?.on('data', (chunk: Buffer) => lines.push(chunk));
+    child.stderr?.setEncoding('utf8').on('data', noted);
+    child.stdin?.on('error', () => {});
+  }
+
+  get pid(): number | undefined {
+    return this.#child.pid;
+  }
+
+  /** Messages from one turn of the event loop go in one write. */
+  send(json: string, id: number | undefined): undefined {
+    if (this.#child.stdin?.writableLength > MAX_BACKLOG_MESSAGES * this.#maxBytes) {
+      if (id !== undefined) this.#listener.failed(id, new Error('it is not reading its input'));
+      return;
+    }
+    if (this.#outgoing === '') setImmediate(() => this.#flush());
+    this.#outgoing += asLine(json);
+  }
+
+  async close(): Promise<void> {
+    const goes = (): Promise<boolean> => Promise.race([this.#gone.then(() => true), sleep(GRACE_MS, false)]);
+    this.#flush();
+    this.#child.stdin?.end();
+    if (!(await goes()) && this.#family.signal('SIGTERM')) await goes();
+    this.#family.kill();
+  }
+
+  #flush(): void {
+    if (this.#outgoing !== '') this.#child.stdin?.write(this.#outgoing);
+    this.#outgoing = '';
+  }
+
+  #read(line: string, noted: (text: string) => void): void {
+    // Noise without a newline may stand before a message.
+    const start = line[0] === '{' ? 0 : line.search(/\[?\{\s*"(jsonrpc|id|result|error|method)"/);
+    let message: unknown;
+    try {
+      message = JSON.parse(line.slice(Math.max(start, 0)));
+    } catch {
+      noted(`${line}\n`);
+    }
+    this.#listener.received(message, undefined);
+  }
+}

@@ -1,0 +1,93 @@
+// Reads tcl-mcp-server's saved tools. Nothing in its folder is ever written.
+import { existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import type { JsonObject } from '../../base/json.ts';
+import { isObject } from '../../base/json.ts';
+import { LATEST, userToolName } from '../../core/names.ts';
+import { FORMAT, readSavedTool, type SavedTool } from '../../scripting/saved/format.ts';
+import { vetPath } from '../../scripting/saved/validation.ts';
+import { type Imported, standInFor } from '../../store/imported.ts';
+import type { RecordFolder } from '../../store/record-folder.ts';
+import { readJsonFile } from '../../store/text-file.ts';
+
+const objectAt = (value: unknown, key: string): JsonObject =>
+  isObject(value) && isObject(value[key]) ? value[key] : {};
+
+function oldPath(holder: unknown): { user: string; package: string; name: string; version: string } {
+  const path = objectAt(holder, 'path');
+  const user = objectAt(path, 'namespace').User;
+  if (typeof user !== 'string' || typeof path.name !== 'string') throw new Error("it is not a user's tool");
+  return { user, package: String(path.package ?? 'default'), name: path.name, version: String(path.version ?? LATEST) };
+}
+
+function convert(json: unknown): SavedTool {
+  const old = objectAt(json, 'tool');
+  const path = oldPath(old);
+  // tcl-mcp-server took any text for a name.
+  const fit = (part: string): string =>
+    part.replace(/[^A-Za-z\d-]+/g, '_').replace(/^[_-]+|_$/g, '') || standInFor(part);
+  const tool = {
+    format: FORMAT,
+    user: fit(path.user),
+    package: fit(path.package),
+    name: fit(path.name),
+    version: fit(path.version).replaceAll('_', '.') || LATEST,
+    description: old.description,
+    parameters: old.parameters,
+    script: old.script,
+    json_arguments: true,
+    created_at: objectAt(json, 'metadata').created_at,
+  };
+  vetPath(tool);
+  return readSavedTool(tool, userToolName(tool));
+}
+
+/** The names of the tools that tcl-mcp-server would load. Nothing, if its index is missing or damaged. */
+function indexedNames(tools: string, result: Imported): Set<string> | undefined {
+  const index = join(tools, 'index.json');
+  if (!existsSync(index)) return undefined;
+  try {
+    return new Set(Object.values(objectAt(readJsonFile(index), 'tools')).map((entry) => userToolName(oldPath(entry))));
+  } catch (error) {
+    result.notes.push(`${index} was passed over, and every tool's file was read: ${(error as Error).message}.`);
+    return undefined;
+  }
+}
+
+/** Files are found by walking the folder, because the index's absolute paths are wrong once it has been moved. */
+export async function importTools(folder: string, store: RecordFolder<SavedTool>): Promise<Imported> {
+  const result: Imported = { count: 0, notes: [], problems: [] };
+  const users = join(folder, 'tools/users');
+  const indexed = indexedNames(join(folder, 'tools'), result);
+  const unseen = new Set(indexed);
+  const files = existsSync(users) ? readdirSync(users, { recursive: true, encoding: 'utf8' }) : [];
+  store.catchUp();
+
+  for (const file of files
+    .filter((name) => name.endsWith('.json'))
+    .sort()
+    .map((name) => join(users, name))) {
+    let tool: SavedTool;
+    let oldName: string;
+    try {
+      const json = readJsonFile(file);
+      oldName = userToolName(oldPath(objectAt(json, 'tool')));
+      unseen.delete(oldName);
+      tool = convert(json);
+    } catch (error) {
+      result.problems.push(`${file} was not imported: ${(error as Error).message}.`);
+      continue;
+    }
+    const name = userToolName(tool);
+    if (indexed && !indexed.has(oldName)) result.notes.push(`${file} was left out, since index.json does not name it.`);
+    else if (!store.records.has(name) && (await store.create(name, tool))) {
+      result.count++;
+      if (name !== oldName) result.notes.push(`${JSON.stringify(oldName)} is now ${name}.`);
+    } else if (store.records.get(name)?.script !== tool.script) {
+      result.notes.push(`${file} was left out, since another tool is saved as ${name}.`);
+    }
+  }
+  for (const name of unseen)
+    result.problems.push(`index.json names ${JSON.stringify(name)}, but no readable file holds it.`);
+  return result;
+}

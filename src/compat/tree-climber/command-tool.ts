@@ -1,0 +1,49 @@
+// tree-climber-mcp's one shell tool, with its messages.
+
+import type { JsonObject } from '../../base/json.ts';
+import { scalarText } from '../../base/json.ts';
+import type { CallContext } from '../../core/context.ts';
+import type { ToolResult } from '../../core/result.ts';
+import { textResult } from '../../core/result.ts';
+import { field, objectOf } from '../../core/schema.ts';
+import type { Tool } from '../../core/tool.ts';
+import type { Action, Outcome } from '../../shell/messages.ts';
+import type { Act } from '../../shell/tools.ts';
+
+const INTERRUPT: Action = { kind: 'input', text: undefined, interrupt: true, timeoutMs: 1000 };
+
+/** Its callers have no way to reach a command that goes on, so one that times out is stopped. */
+async function stop(act: (action: Action) => Promise<Outcome>): Promise<void> {
+  for (let tries = 0; tries < 2; tries++) {
+    const outcome = await act(INTERRUPT);
+    if (!('result' in outcome) || outcome.result.status === 'exited') return;
+  }
+  await act({ kind: 'close' });
+}
+
+export function treeClimberTool(act: Act, where: string): Tool {
+  return {
+    name: 'command_line_interface_tool',
+    description: `Runs a command in ${where}, and returns its output. The directory and variables persist.`,
+    inputSchema: objectOf(
+      { bash_command: field('string', 'The command'), timeout: field('number', 'Seconds, from 1 to 60 (10)') },
+      ['bash_command'],
+    ),
+    annotations: { readOnlyHint: false, destructiveHint: true, openWorldHint: true },
+    right: 'shell',
+    check: (): undefined => undefined,
+    async handler({ bash_command: command, timeout }: JsonObject, context: CallContext): Promise<ToolResult> {
+      if (typeof command !== 'string' || command === '') return textResult('Error: bash_command parameter is required');
+      const inDefault = (action: Action): Promise<Outcome> => act('default', action, context);
+      const timeoutMs = 1000 * Math.min(Math.max(Number(scalarText(timeout ?? 10)) || 1, 1), 60);
+      const outcome = await inDefault({ kind: 'run', command, timeoutMs });
+      if ('refusal' in outcome)
+        return textResult(outcome.rule ? `Error: ${command} is a banned command.` : `Error: ${outcome.refusal}`);
+      if (!('result' in outcome)) return textResult('');
+      const { status, output, earlier_output = '' } = outcome.result;
+      if (status === 'exited') return textResult(earlier_output + output);
+      await stop(inDefault);
+      return textResult(`Timed out waiting for command to run...${output && `\n${output}`}`);
+    },
+  };
+}

@@ -1,0 +1,108 @@
+import { LISTINGS } from '../core/tool.ts';
+import { MAX_TIMEOUT_MS } from '../scripting/engine/limits.ts';
+import { RULE_NAMES } from '../shell/blocklist/names.ts';
+import { ENGINE_CHOICES } from '../transport/http/listen.ts';
+import {
+  address,
+  allowedHost,
+  allowedOrigin,
+  commaListOf,
+  fileOrStderr,
+  folder,
+  integer,
+  listOf,
+  nonEmpty,
+  oneOf,
+  onOrOff,
+  type Reader,
+  rights,
+  runtime,
+} from './values.ts';
+
+export interface Option<Value> {
+  /** How help shows the value. A switch has none, and one that ends in `…` is a list. */
+  value?: string;
+  help: string;
+  read: Reader<Value>;
+  fallback: Value;
+}
+
+function option<Value>(
+  value: string | undefined,
+  read: Reader<Value>,
+  fallback: NoInfer<Value>,
+  help: string,
+): Option<Value> {
+  return { value, help, read, fallback };
+}
+
+function optional<Value>(read: Reader<Value>): Reader<Value | undefined> {
+  return read;
+}
+
+/** Every setting. Its flag, its variable and its key in the config file all follow from its name here. */
+export const OPTIONS = {
+  port: option('N', integer(0, 65535), 8080, 'Port for serve; 0 takes any free one'),
+  host: option('ADDRESS', address, '127.0.0.1', 'Address for serve'),
+  httpEngine: option('auto|uws|node', oneOf(ENGINE_CHOICES), 'auto', 'uWebSockets.js or node:http'),
+  allowOrigin: option('ORIGIN,…', listOf(allowedOrigin), [], 'Web origins that may call, besides loopback'),
+  allowHost: option('NAME,…', listOf(allowedHost), [], 'Host names to answer to, besides loopback'),
+  anonymous: option(
+    'RIGHT,…',
+    optional(rights),
+    undefined,
+    'Rights without a token, or none (basic on loopback, else none)',
+  ),
+  privileged: option(undefined, onOrOff, false, 'Switch the admin right on'),
+  shell: option(undefined, onOrOff, false, 'Switch the shell right on'),
+  shellProgram: option('bash|xonsh', nonEmpty, 'bash', 'The shell, by name or path'),
+  filesystemRoot: option('FOLDER', folder, '', 'Where the shell and the file tools work (the start directory)'),
+  allowAllPaths: option(undefined, onOrOff, false, 'Let them work anywhere'),
+  sandbox: option('auto|require|off', oneOf(['auto', 'require', 'off']), 'auto', 'bubblewrap around the shell'),
+  shellWritable: option('PATH,…', commaListOf(folder), [], 'More paths that the sandboxed shell may write'),
+  shellNetwork: option(undefined, onOrOff, false, 'Give the sandboxed shell the network'),
+  shellBlock: option('COMMAND,…', commaListOf(nonEmpty), [], 'More commands to refuse, such as "git push"'),
+  shellUnblock: option('RULE,…', listOf(oneOf([...RULE_NAMES, 'all'])), [], 'Rules of the blocklist to lift, or all'),
+  dataDir: option('FOLDER', folder, '', 'Where tools are saved (~/.local/share/pinion)'),
+  runtime: option('wasm|tcl', runtime, 'wasm', "The sandbox, or the system's tclsh"),
+  listTools: option('minimal|default|all', oneOf(LISTINGS), 'default', 'What tools/list shows'),
+  auditLog: option('FILE|-', fileOrStderr, '', 'Log every call as a JSON line; - is stderr'),
+  rateLimit: option(
+    'N',
+    optional(integer(0, 10_000_000)),
+    undefined,
+    'Requests a second for each credential; 0 is any (0 on loopback, else 1000)',
+  ),
+  maxConcurrent: option('N', integer(1, 1_000_000), 4096, 'Running calls for each credential'),
+  drainS: option('N', integer(0, 3600), 25, 'Seconds that running calls get after SIGTERM'),
+  maxMessageMb: option('N', integer(1, 256), 16, 'Largest request'),
+  tclTimeoutMs: option('N', integer(1, MAX_TIMEOUT_MS), 30_000, 'Time limit of a script that names none'),
+  tclMemoryMb: option('N', integer(4, 1024), 128, 'Memory limit of a script'),
+  tclOutputKb: option('N', integer(1, 65_536), 4096, 'Limit on what a script prints and returns'),
+  tclWorkers: option('N', integer(1, 256), 8, 'Long scripts that run at once'),
+  tclQueue: option('N', integer(0, 100_000), 256, 'Long scripts that may wait for a worker'),
+  tclCalls: option('N', integer(0, 10_000_000), 10_000, 'Tool calls by a script and all that it calls'),
+  tclSessions: option('N', integer(1, 10_000), 64, 'Named Tcl sessions for each credential'),
+  tclSessionIdleS: option('N', integer(1, 2_000_000), 1800, 'Seconds after which an unused Tcl session ends'),
+  tclSessionsMb: option('N', integer(1, 65_536), 512, 'What all Tcl sessions may hold together'),
+  shellSessions: option('N', integer(1, 1000), 16, 'Shell sessions for each credential'),
+  shellIdleS: option('N', integer(1, 2_000_000), 3600, 'Seconds after which an unused shell session ends'),
+  shellOutputKb: option('N', integer(1, 16_384), 64, "How much of a command's output a result holds"),
+} satisfies Record<string, Option<unknown>>;
+
+export type SettingName = keyof typeof OPTIONS;
+
+export type Settings = { [Name in SettingName]: (typeof OPTIONS)[Name]['fallback'] } & {
+  /** Where the settings are looked for, whether or not it exists. */
+  configFile: string;
+};
+
+export const SETTING_NAMES = Object.keys(OPTIONS) as SettingName[];
+
+export function flagOf(name: SettingName): string {
+  return name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`);
+}
+
+export function variableOf(name: SettingName): string {
+  return `PINION_${flagOf(name).replaceAll('-', '_').toUpperCase()}`;
+}

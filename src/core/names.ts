@@ -1,0 +1,36 @@
+// Tool names: bin__N, sbin__N, docs__N, mcp__SERVER__N, and user__USER__PACKAGE__N with an optional __vVERSION.
+import type { Tool } from './tool.ts';
+
+export const MAX_NAME_LENGTH = 128;
+/** The version that adds nothing to a name. */
+export const LATEST = 'latest';
+
+export interface UserToolPath {
+  user: string;
+  package: string;
+  name: string;
+  version: string;
+}
+
+export function userToolName({ user, package: group, name, version }: UserToolPath): string {
+  return `user__${user}__${group}__${name}${version === LATEST ? '' : `__v${version.replaceAll('.', '_')}`}`;
+}
+
+/** The name for the other ways to write one: /bin/N, /USER/PACKAGE/N:VERSION, and user__xmcp__SERVER__N. */
+export function plainName(written: string): string {
+  if (!written.includes('/')) return written.replace(/^user__xmcp__/, 'mcp__');
+  const [path = '', version = LATEST] = written.split(':');
+  const parts = path.split('/').filter(Boolean);
+  if (parts.length < 3 || parts[0] === 'mcp') return parts.join('__');
+  if (parts.length > (/^users?$/.test(parts[0] as string) ? 4 : 3)) return written;
+  const [user, group, name] = parts.slice(-3) as [string, string, string];
+  return plainName(userToolName({ user, package: group, name, version: version.replaceAll('/', '') }));
+}
+
+/** `core` holds the built-in tools that have no prefix. */
+export function namespaceOf({ name, origin }: Tool): string {
+  if (origin?.kind === 'mcp') return 'xmcp';
+  const [prefix, second] = name.split('__');
+  if (prefix === 'user') return `user:${second}`;
+  return second === undefined ? 'core' : (prefix as string);
+}

@@ -1,0 +1,61 @@
+import type { ErrorObject, ValidateFunction } from 'ajv';
+import type { JsonObject } from '../base/json.ts';
+import { isObject } from '../base/json.ts';
+import { builtFile, loadModuleFile } from '../base/product.ts';
+import { jsonTypeOf } from './schema.ts';
+import type * as SchemaCompiler from './schema-compiler.ts';
+import type { Check } from './tool.ts';
+
+const explainLast = (errors: ValidateFunction['errors']): string | undefined =>
+  errors ? explainInvalid(errors.at(-1) as ErrorObject) : undefined;
+
+const unusable = (error: unknown): string => `the tool's schema cannot be used: ${(error as Error).message}`;
+
+/** Throws if the schema is not one. */
+export function compileCheck(schema: JsonObject): Check {
+  const errorsIn = loadModuleFile<typeof SchemaCompiler>(builtFile('schema-compiler.cjs')).compileSchema(schema);
+  return (args: JsonObject): string | undefined => {
+    try {
+      return explainLast(errorsIn(args));
+    } catch (error) {
+      return unusable(error);
+    }
+  };
+}
+
+/** The build has compiled the built-in schemas. */
+export function checkFor(schema: JsonObject): Check {
+  const known = loadModuleFile<Record<string, ValidateFunction>>(builtFile('validators.cjs'))[JSON.stringify(schema)];
+  if (known) return (args: JsonObject): string | undefined => (known(args) ? undefined : explainLast(known.errors));
+  try {
+    return compileCheck(schema);
+  } catch (error) {
+    return (): string => unusable(error);
+  }
+}
+
+/** Names the field and what was expected. It never quotes the value, which may be a secret. */
+function explainInvalid({ instancePath, keyword, params, message, data, parentSchema }: ErrorObject): string {
+  const path = instancePath
+    .split('/')
+    .slice(1)
+    .map((part) => part.replaceAll('~1', '/').replaceAll('~0', '~'));
+  const field = (...more: string[]): string =>
+    path.length + more.length > 0 ? `"${[...path, ...more].join('.')}"` : 'the arguments';
+  switch (keyword) {
+    case 'required': {
+      const property: unknown = parentSchema?.properties?.[params.missingProperty];
+      return `${field(params.missingProperty)} is required${isObject(property) && property.type ? ` (${property.type})` : ''}`;
+    }
+    case 'additionalProperties':
+      return `${field(params.additionalProperty)} is not known; expected ${Object.keys(parentSchema?.properties ?? {}).join(', ') || 'no fields'}`;
+    case 'type':
+      return `${field()} must be ${[params.type].flat().join(' or ')}, not ${jsonTypeOf(data)}`;
+    case 'enum':
+      return `${field()} must be one of ${JSON.stringify(params.allowedValues)}`;
+    case 'const':
+      return `${field()} must be ${JSON.stringify(params.allowedValue)}`;
+    default:
+      return `${field()} ${message}`;
+  }
+}

@@ -1,0 +1,98 @@
+import { closeSync, constants, fstatSync, mkdirSync, openSync, readlinkSync, type Stats, statSync } from 'node:fs';
+import { basename, dirname, isAbsolute } from 'node:path';
+import { isWithin, realPath, type Territory } from '../sandbox/path-policy.ts';
+import { FileError } from './file-error.ts';
+
+/** Through these, a process gives away its secrets. */
+const PROCESS_SECRETS = /^\/proc\/\d+\/(task\/\d+\/)?(environ|mem)$/;
+
+/** A path as the caller gave it, and where it leads. */
+export interface Place {
+  given: string;
+  real: string;
+}
+
+/** A path that reaches an open file or folder, whatever has been renamed since. */
+export const pathOfOpen = (descriptor: number): string => `/proc/self/fd/${descriptor}`;
+
+/** Keeps the file tools inside the root. What is opened is checked again, since a shell may swap links meanwhile. */
+export class Fence {
+  readonly territory: Territory;
+  readonly rootName: string;
+
+  constructor(territory: Territory, rootName: string) {
+    this.territory = territory;
+    this.rootName = rootName;
+  }
+
+  locate(given: string, cwd: string): Place {
+    if (given.includes('\0')) throw new FileError('A path cannot hold a NUL.');
+    const path = given.replace(/^~(?=\/|$)/, () => this.territory.home);
+    const place = { given, real: realPath(isAbsolute(path) ? path : `${cwd}/${path}`) };
+    this.#check(place);
+    return place;
+  }
+
+  isHidden(real: string): boolean {
+    const { own, secrets } = this.territory;
+    const covers = (folder: string): boolean => isWithin(real, folder);
+    return own.some(covers) || secrets.some(covers) || PROCESS_SECRETS.test(real);
+  }
+
+  /** The caller closes the descriptor. Devices and pipes are refused unopened, since opening one may act or wait. */
+  open({ given, real }: Place, kind: 'file' | 'directory'): { descriptor: number; stats: Stats } {
+    const isRightKind = (found: Stats): boolean => (kind === 'file' ? found.isFile() : found.isDirectory());
+    const found = statSync(real, { throwIfNoEntry: false });
+    if (!found) {
+      throw new FileError(
+        `${kind === 'file' ? 'File' : 'Directory'} '${given}' does not exist.`,
+        `It would be ${real}.`,
+      );
+    }
+    const wrongKind = (): FileError =>
+      new FileError(
+        `'${given}' is not a ${kind}.`,
+        found.isDirectory()
+          ? 'Use list_directory.'
+          : found.isFile()
+            ? 'Use read_file.'
+            : 'It is a device, a pipe or a socket.',
+      );
+    if (!isRightKind(found)) throw wrongKind();
+    const descriptor = openSync(real, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOCTTY);
+    try {
+      this.#check({ given, real: readlinkSync(pathOfOpen(descriptor)) });
+      const stats = fstatSync(descriptor);
+      if (!isRightKind(stats)) throw wrongKind();
+      return { descriptor, stats };
+    } catch (error) {
+      closeSync(descriptor);
+      throw error;
+    }
+  }
+
+  /** Opens the folder that holds a place, and makes it if need be. */
+  openFolderOf({ given, real }: Place): number {
+    const folder = { given: dirname(given), real: dirname(real) };
+    if (!statSync(folder.real, { throwIfNoEntry: false })) {
+      const above = this.openFolderOf(folder);
+      try {
+        mkdirSync(`${pathOfOpen(above)}/${basename(folder.real)}`);
+      } finally {
+        closeSync(above);
+      }
+    }
+    return this.open(folder, 'directory').descriptor;
+  }
+
+  #check({ given, real }: Place): void {
+    const { root } = this.territory;
+    if (!isWithin(real, root))
+      throw new FileError(
+        `Access to '${given}' is outside the ${this.rootName}.`,
+        `The root is ${root}; --filesystem-root sets it.`,
+      );
+    if (this.isHidden(real))
+      throw new FileError(`Access to '${given}' is denied.`, "It holds credentials, or Pinion's own data.");
+  }
+}

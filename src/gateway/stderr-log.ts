@@ -1,0 +1,50 @@
+import { appendFileSync, mkdirSync } from 'node:fs';
+import { log } from '../base/log.ts';
+import type { ServerConfig } from './format.ts';
+import { redacted } from './secrets.ts';
+
+const TAIL_LENGTH = 8192;
+const SHOWN_LINES = 20;
+/** Where tcl-mcp-server puts children's stderr under TCL_MCP_DEBUG_STDERR. */
+const DEBUG_FOLDER = '/tmp/tcl-mcp-logs';
+
+/** What a child has said on stderr, and how it last failed. Nothing leaves here with a secret in it. */
+export class Journal {
+  lastError: string | undefined;
+  readonly #config: ServerConfig;
+  #tail = '';
+
+  constructor(config: ServerConfig) {
+    this.#config = config;
+  }
+
+  get tail(): string[] {
+    const lines = redacted(this.#tail, this.#config).split(/\r?\n/);
+    // The cut may have fallen inside a secret.
+    if (this.#tail.length === TAIL_LENGTH) lines.shift();
+    return lines.filter((line) => line.trim() !== '').slice(-SHOWN_LINES);
+  }
+
+  note(text: string): void {
+    this.#tail = (this.#tail + text).slice(-TAIL_LENGTH);
+    if (process.env.TCL_MCP_DEBUG_STDERR === undefined) return;
+    try {
+      mkdirSync(DEBUG_FOLDER, { recursive: true, mode: 0o700 });
+      appendFileSync(`${DEBUG_FOLDER}/mcp-${this.#config.id}.stderr.log`, redacted(text, this.#config), {
+        mode: 0o600,
+      });
+    } catch {
+      // The tail still has it.
+    }
+  }
+
+  failed(reason: string, givesUp: boolean): void {
+    this.lastError = redacted(reason, this.#config);
+    const next = givesUp ? 'It is marked failed.' : 'It will be tried again.';
+    log('warning', `the server ${this.#config.id} failed: ${this.lastError}. ${next}`);
+  }
+
+  explain({ message }: Error): string {
+    return `${redacted(message, this.#config)}.`;
+  }
+}

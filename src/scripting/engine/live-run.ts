@@ -1,0 +1,65 @@
+import { setMaxListeners } from 'node:events';
+import type { CallContext } from '../../core/context.ts';
+import type { Registry } from '../../core/registry.ts';
+import { failedAnswer } from '../tcl/commands/answer.ts';
+import { McpCommands } from '../tcl/commands/mcp.ts';
+import type { Answer, Listener } from './job.ts';
+import { MAX_DEPTH, type TclLimits } from './limits.ts';
+import type { Printed } from './printout.ts';
+
+/** Hosts that restart their own timeout on progress then keep waiting for a silent script. */
+const HEARTBEAT_MS = 1000;
+
+export function logStderr({ stderr }: Printed, context: CallContext): void {
+  if (stderr !== '') context.log('info', 'tcl', stderr.replace(/\n$/, ''));
+}
+
+/** Stands between a script that takes time and its caller: passes its output on, and makes its calls. */
+export class LiveRun implements Listener {
+  allPrinted = '';
+  readonly #context: CallContext;
+  readonly #commands: McpCommands;
+  readonly #calls: AbortController = new AbortController();
+  readonly #heartbeat: NodeJS.Timeout;
+  #reports = 0;
+
+  constructor(registry: Registry, limits: TclLimits, context: CallContext, deadline: number) {
+    const { depth = 0, tally = { calls: 0 } } = context.nesting ?? {};
+    setMaxListeners(0, this.#calls.signal);
+    this.#context = context;
+    this.#heartbeat = setInterval(() => context.progress(++this.#reports), HEARTBEAT_MS);
+    this.#commands = new McpCommands(
+      registry,
+      { depth: MAX_DEPTH, calls: limits.calls },
+      {
+        caller: context.caller,
+        signal: this.#calls.signal,
+        client: context.client,
+        nesting: { depth: depth + 1, deadline, tally },
+        progress: (): void => {},
+        log: context.log.bind(context),
+      },
+    );
+  }
+
+  get signal(): AbortSignal {
+    return this.#context.signal;
+  }
+
+  printed(part: Printed): void {
+    if (part.all === '') return;
+    this.allPrinted += part.all;
+    this.#context.progress(++this.#reports, part.all);
+    logStderr(part, this.#context);
+  }
+
+  ask(words: string[]): Promise<Answer> {
+    return this.#commands.answer(words).then((text) => ({ failed: false, text }), failedAnswer);
+  }
+
+  /** However the script ended, the calls that it still waits for are cancelled. */
+  close(): void {
+    clearInterval(this.#heartbeat);
+    this.#calls.abort();
+  }
+}

@@ -1,0 +1,54 @@
+import type { ToolResult } from '../../core/result.ts';
+import { errorResult, textResult } from '../../core/result.ts';
+import type { Ending, Job } from './job.ts';
+import { MAX_TIMEOUT_MS, type TclLimits } from './limits.ts';
+
+const MAX_TRACE_LENGTH = 1000;
+/** Of output that went past its limit, this much is shown. */
+const OVERFLOW_SAMPLE_LENGTH = 4000;
+
+function head(text: string, length: number): string {
+  // The cut must not fall inside a surrogate pair.
+  return text.length <= length ? text : `${text.slice(0, length).replace(/[\ud800-\udbff]$/, '')}…`;
+}
+
+function after(printed: string, text: string): string {
+  return printed === '' || text === '' || printed.endsWith('\n') ? printed + text : `${printed}\n${text}`;
+}
+
+function explain({ reason, detail }: Ending & { kind: 'stopped' }, job: Job, limits: TclLimits): string {
+  switch (reason) {
+    case 'time':
+      return `The script was stopped at its time limit of ${job.timeoutMs} ms. Look for an endless loop, or raise timeout_ms (at most ${MAX_TIMEOUT_MS}).`;
+    case 'memory':
+      return `The script was stopped at its memory limit of ${limits.memoryBytes / 2 ** 20} MB. Hold less data at once, or raise --tcl-memory-mb.`;
+    case 'output':
+      return `The script was stopped at its output limit of ${limits.outputBytes / 2 ** 10} KB. Print and return less, or raise --tcl-output-kb.`;
+    case 'stack':
+      return 'The script was stopped by a stack overflow: its recursion or nesting is too deep. Use a loop, or flatter data.';
+    case 'exit':
+      return `The script called exit ${detail}, but there is no process to end. Use return to end a script with a value.`;
+    case 'cancelled':
+      return 'The script was cancelled before it finished.';
+    case 'crash':
+      return `The Tcl interpreter crashed (${detail}). Other calls are not affected.`;
+    case 'unsaved':
+      return `The script ran, but its session was left as it was: all sessions together may hold ${limits.sessionBytes / 2 ** 20} MB. Keep less, end a session, or raise --tcl-sessions-mb.`;
+    case 'busy':
+      return `The server is busy: ${limits.workers} scripts are running and the queue of ${limits.queueLength} is full. Try again later, or raise --tcl-workers or --tcl-queue.`;
+    case 'starved':
+      return `The server is busy: the script reached its time limit of ${job.timeoutMs} ms while waiting for a worker. Try again later, or raise --tcl-workers.`;
+  }
+}
+
+/** One text: what the script printed, then its value or what went wrong. */
+export function report(printed: string, ending: Ending, job: Job, limits: TclLimits): ToolResult {
+  if (ending.kind === 'value') return textResult(after(printed, ending.value));
+  if (ending.kind === 'error') {
+    const { message, trace, line } = ending;
+    const frames = trace === '' || trace.startsWith(message) ? trace.slice(message.length) : `\n${trace}`;
+    return errorResult(after(printed, `Error at line ${line}: ${message}${head(frames, MAX_TRACE_LENGTH)}`));
+  }
+  const shown = ending.reason === 'output' ? head(printed, OVERFLOW_SAMPLE_LENGTH) : printed;
+  return errorResult(after(shown, `Error: ${explain(ending, job, limits)}`));
+}

@@ -1,0 +1,153 @@
+import { Slots } from '../../base/semaphore.ts';
+import { UserError } from '../../base/user-error.ts';
+import type { CallContext } from '../../core/context.ts';
+import type { Registry } from '../../core/registry.ts';
+import type { ToolResult } from '../../core/result.ts';
+import { HELD_VARIABLE } from '../tcl/commands/json.ts';
+import type { Ending, Habit, Image, Job, Runtime, Variables } from './job.ts';
+import type { TclLimits } from './limits.ts';
+import { LiveRun, logStderr } from './live-run.ts';
+import { report } from './report.ts';
+import { Sessions, type TclSession } from './sessions.ts';
+
+export interface ScriptRequest {
+  script: string;
+  variables?: Variables;
+  timeoutMs?: number;
+  session?: string;
+  endSession?: boolean;
+  habit?: Habit;
+  /** Runs fresh even where calls share a session. */
+  apart?: boolean;
+}
+
+export interface RunnerSettings {
+  limits: TclLimits;
+  /** The session of calls that name none. */
+  sharedSession: string | undefined;
+}
+
+export interface Census {
+  workers: number;
+  sessions: number;
+}
+
+type Outcome = ToolResult | Promise<ToolResult>;
+
+/** Runs scripts for callers, in whichever runtime: their sessions, their turn, and their result. */
+export class Runner {
+  readonly #registry: Registry;
+  readonly #limits: TclLimits;
+  readonly #sharedSession: string | undefined;
+  readonly #startRuntime: () => Runtime;
+  readonly #sessions: Sessions;
+  /** A script only ever waits for deeper ones, so with slots for each depth nested calls cannot deadlock. */
+  readonly #slotsByDepth: Slots[] = [];
+  #runtime: Runtime | undefined;
+
+  constructor(registry: Registry, { limits, sharedSession }: RunnerSettings, startRuntime: () => Runtime) {
+    this.#registry = registry;
+    this.#limits = limits;
+    this.#sharedSession = sharedSession;
+    this.#startRuntime = startRuntime;
+    this.#sessions = new Sessions(limits, sharedSession, (image: Image) => this.#runtime?.discard(image));
+  }
+
+  census(): Census {
+    return { workers: this.#runtime?.workers ?? 0, sessions: this.#sessions.count };
+  }
+
+  run(request: ScriptRequest, context: CallContext): Outcome {
+    const { nesting, caller } = context;
+    const inherited = nesting && Math.max(1, Math.ceil(nesting.deadline - performance.now()));
+    const job: Job = {
+      script: request.script,
+      timeoutMs: Math.min(request.timeoutMs ?? inherited ?? this.#limits.timeoutMs, inherited ?? Infinity),
+      variables: request.variables,
+      session: undefined,
+      trusted: caller.rights.has('admin'),
+    };
+    const name = request.session ?? (nesting || request.apart ? undefined : this.#sharedSession);
+    if (name === undefined) return this.#start(job, request, context, undefined, 0);
+
+    const session = this.#sessions.open(caller, name);
+    if (session.turn.tryTake()) return this.#start(job, request, context, session, 0);
+    // The script that holds the session may be waiting for this one.
+    if (nesting) throw new UserError(`The session "${name}" is busy, and a script cannot wait for one. Use another.`);
+    return this.#awaitTurn(job, request, context, session);
+  }
+
+  async #awaitTurn(job: Job, request: ScriptRequest, context: CallContext, session: TclSession): Promise<ToolResult> {
+    const asked = performance.now();
+    const reason = await session.turn.take(asked + job.timeoutMs, context.signal);
+    if (reason === undefined) return this.#start(job, request, context, session, performance.now() - asked);
+    throw new UserError(
+      `The session "${session.name}" is busy with other scripts, so this one did not run. Try again later.`,
+    );
+  }
+
+  #start(
+    job: Job,
+    request: ScriptRequest,
+    context: CallContext,
+    session: TclSession | undefined,
+    waitedMs: number,
+  ): Outcome {
+    if (session) {
+      job.session = { image: session.image };
+      job.variables = [...(job.variables ?? []), [HELD_VARIABLE, undefined]];
+    }
+    const finish = (printed: string, ending: Ending): ToolResult =>
+      report(printed, session ? this.#settle(session, ending, request) : ending, job, this.#limits);
+
+    let quick: ReturnType<Runtime['attempt']>;
+    try {
+      this.#runtime ??= this.#startRuntime();
+      quick = request.habit?.slow ? undefined : this.#runtime.attempt(job);
+    } catch (error) {
+      return finish('', crashed(error));
+    }
+    if (quick) {
+      logStderr(quick.printed, context);
+      return finish(quick.printed.all, quick.ending);
+    }
+    const deadline = performance.now() + job.timeoutMs - waitedMs;
+    const live = new LiveRun(this.#registry, this.#limits, context, deadline);
+    return this.#runInTurn(job, live, request.habit, context.nesting?.depth ?? 0, deadline)
+      .catch(crashed)
+      .then((ending) => {
+        live.close();
+        return finish(live.allPrinted, ending);
+      });
+  }
+
+  async #runInTurn(
+    job: Job,
+    live: LiveRun,
+    habit: Habit | undefined,
+    depth: number,
+    deadline: number,
+  ): Promise<Ending> {
+    this.#slotsByDepth[depth] ??= new Slots(this.#limits.workers, this.#limits.queueLength);
+    const slots = this.#slotsByDepth[depth];
+    const reason = await slots.take(deadline, live.signal);
+    if (reason) return { kind: 'stopped', reason };
+    try {
+      return await (this.#runtime as Runtime).run({ ...job, timeoutMs: deadline - performance.now() }, live, habit);
+    } finally {
+      slots.release();
+    }
+  }
+
+  /** A script that was stopped leaves its session as it was. */
+  #settle(session: TclSession, ending: Ending, { endSession }: ScriptRequest): Ending {
+    const fits = ending.kind === 'stopped' || this.#sessions.advance(session, ending.image);
+    if (endSession) this.#sessions.advance(session, undefined);
+    this.#sessions.release(session);
+    return fits || endSession ? ending : { kind: 'stopped', reason: 'unsaved' };
+  }
+}
+
+function crashed(error: unknown): Ending {
+  return { kind: 'stopped', reason: 'crash', detail: (error as Error).message };
+}

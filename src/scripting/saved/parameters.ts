@@ -1,0 +1,56 @@
+// A tool's plain list of parameters, as a schema and as a check.
+
+import type { JsonObject } from '../../base/json.ts';
+import { jsonTypeOf, objectOf } from '../../core/schema.ts';
+import type { Check } from '../../core/tool.ts';
+
+export interface Parameter {
+  name: string;
+  description?: string;
+  required?: boolean;
+  type_name?: string;
+}
+
+const TYPE_NAMES: [type: string, names: RegExp][] = [
+  ['number', /^(number|float|double|real)$/i],
+  ['integer', /^(integer|int|long)$/i],
+  ['boolean', /^(boolean|bool)$/i],
+  ['array', /^(array|list)$/i],
+  ['object', /^(object|dict|map)$/i],
+  ['null', /^(null|nil|none)$/i],
+];
+
+function typeOf({ type_name = '' }: Parameter): string {
+  return TYPE_NAMES.find(([, names]) => names.test(type_name.trim()))?.[0] ?? 'string';
+}
+
+export function schemaOf(parameters: readonly Parameter[]): JsonObject {
+  const properties = parameters.map((parameter) => {
+    const type = typeOf(parameter);
+    // Some hosts refuse an array that says nothing of its items.
+    return [parameter.name, { type, description: parameter.description, items: type === 'array' ? {} : undefined }];
+  });
+  return objectOf(
+    Object.fromEntries(properties),
+    parameters.filter(({ required }) => required).map(({ name }) => name),
+  );
+}
+
+/** Does what the compiled schema would, without the 14 MB of ajv's compiler. */
+export function checkOf(parameters: readonly Parameter[]): Check {
+  let types: string[] | undefined;
+  return (args: JsonObject): string | undefined => {
+    types ??= parameters.map(typeOf);
+    for (let index = 0; index < parameters.length; index++) {
+      const { name, required } = parameters[index] as Parameter;
+      const type = types[index];
+      if (!Object.hasOwn(args, name)) {
+        if (required) return `Missing required parameter: ${name} (${type})`;
+      } else if (type === 'integer' && Number.isInteger(args[name])) {
+        if (!Number.isSafeInteger(args[name]))
+          return `"${name}" must be below 2^53, or JSON rounds it; declare it a string`;
+      } else if (jsonTypeOf(args[name]) !== type) return `"${name}" must be ${type}, not ${jsonTypeOf(args[name])}`;
+    }
+    return undefined;
+  };
+}

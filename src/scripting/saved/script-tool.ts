@@ -1,0 +1,56 @@
+import type { JsonObject } from '../../base/json.ts';
+import type { CallContext } from '../../core/context.ts';
+import type { ToolResult } from '../../core/result.ts';
+import type { Right } from '../../core/rights.ts';
+import { propertiesOf } from '../../core/schema.ts';
+import type { Tool } from '../../core/tool.ts';
+import type { Habit, Variables } from '../engine/job.ts';
+import type { Runner } from '../engine/runner.ts';
+import { toTcl } from '../tcl/commands/values.ts';
+import { asSourced } from '../tcl/source-text.ts';
+import { checkOf, type Parameter, schemaOf } from './parameters.ts';
+
+/** What a saved or discovered tool is made of. */
+export interface Definition {
+  description: string;
+  script: string;
+  /** It has one of these two. */
+  parameters?: Parameter[];
+  schema?: JsonObject;
+  /** Arrays and objects arrive as JSON text, as they did in tcl-mcp-server. */
+  json_arguments?: boolean;
+}
+
+function asJsonText(value: unknown): string {
+  return typeof value === 'string' ? value : JSON.stringify(value);
+}
+
+export function scriptTool(
+  runner: Runner,
+  name: string,
+  right: Right,
+  definition: Definition,
+  apart?: boolean,
+): Tool<JsonObject> {
+  const { description, parameters = [], schema } = definition;
+  const inputSchema = schema ?? schemaOf(parameters);
+  const convert = definition.json_arguments ? asJsonText : toTcl;
+  const habit: Habit = { slow: false };
+  let ready: { script: string; declared: [string, JsonObject][] } | undefined;
+  return {
+    name,
+    description,
+    inputSchema,
+    right,
+    origin: { kind: 'tcl', script: definition.script },
+    check: schema ? undefined : checkOf(parameters),
+    handler(args: JsonObject, context: CallContext): ToolResult | Promise<ToolResult> {
+      ready ??= { script: asSourced(definition.script), declared: propertiesOf(inputSchema) };
+      const variables: Variables = ready.declared.map(([variable, property]) => {
+        const value = Object.hasOwn(args, variable) ? args[variable] : property.default;
+        return [variable, value === undefined ? undefined : convert(value)];
+      });
+      return runner.run({ script: ready.script, variables, habit, apart }, context);
+    },
+  };
+}

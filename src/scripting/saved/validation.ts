@@ -1,0 +1,90 @@
+// What a new tool must pass before it is saved or discovered.
+import { readFileSync } from 'node:fs';
+import type { JsonObject } from '../../base/json.ts';
+import { builtFile } from '../../base/product.ts';
+import { UserError } from '../../base/user-error.ts';
+import type { CallContext } from '../../core/context.ts';
+import { MAX_NAME_LENGTH, type UserToolPath, userToolName } from '../../core/names.ts';
+import { textOf } from '../../core/result.ts';
+import { propertiesOf } from '../../core/schema.ts';
+import type { Tool } from '../../core/tool.ts';
+import { checkFor, compileCheck } from '../../core/validation.ts';
+import { MAX_SCRIPT_BYTES } from '../engine/limits.ts';
+import type { Runner } from '../engine/runner.ts';
+import { toTcl } from '../tcl/commands/values.ts';
+import { asSourced } from '../tcl/source-text.ts';
+import type { Example } from './format.ts';
+import type { Definition } from './script-tool.ts';
+
+const MAX_PARAMETERS = 200;
+const MAX_EXAMPLES = 100;
+const MAX_DESCRIPTION_LENGTH = 16_384;
+
+const shown = (text: string): string => JSON.stringify(text.length > 200 ? `${text.slice(0, 200)}…` : text);
+
+/** `__` separates the parts of a name, so a part neither holds it nor begins or ends with `_`. */
+export function vetNamePart(what: string, part: string): void {
+  if (/^[A-Za-z\d][\w-]*$/.test(part) && !/__|_$/.test(part)) return;
+  throw new UserError(`The ${what} ${shown(part)} may hold only letters, digits, - and single _ between them`);
+}
+
+export function vetPath(path: UserToolPath): void {
+  for (const part of ['user', 'package', 'name'] as const) vetNamePart(part, path[part]);
+  if (path.user === 'xmcp') throw new UserError('The user "xmcp" is kept for the tools of other servers');
+  if (!/^[A-Za-z\d]+([.-][A-Za-z\d]+)*$/.test(path.version))
+    throw new UserError(`The version ${shown(path.version)} must be like 1.0, 2.1.3-beta or latest`);
+  if (userToolName(path).length > MAX_NAME_LENGTH)
+    throw new UserError(`The tool's full name may have at most ${MAX_NAME_LENGTH} characters`);
+}
+
+function vetSchema(schema: JsonObject): void {
+  if (schema.type !== 'object') throw new UserError('The schema must have "type": "object"');
+  try {
+    compileCheck(schema);
+  } catch (error) {
+    throw new UserError(`The schema is not valid: ${(error as Error).message}`);
+  }
+}
+
+export function vetDefinition({ description, script, parameters, schema }: Definition): void {
+  if (Buffer.byteLength(script) > MAX_SCRIPT_BYTES)
+    throw new UserError(`The script may have at most ${MAX_SCRIPT_BYTES / 2 ** 20} MB`);
+  if (description.length > MAX_DESCRIPTION_LENGTH)
+    throw new UserError(`The description may have at most ${MAX_DESCRIPTION_LENGTH} characters`);
+  if (schema && parameters?.length) throw new UserError('Give either parameters or a schema, not both');
+  const names = schema ? propertiesOf(schema).map(([name]) => name) : (parameters ?? []).map(({ name }) => name);
+  if (names.length > MAX_PARAMETERS) throw new UserError(`A tool may have at most ${MAX_PARAMETERS} parameters`);
+  for (const [index, name] of names.entries()) {
+    if (!/^[\p{L}\p{N}_.-]+$/u.test(name))
+      throw new UserError(
+        `The parameter ${shown(name)} names a variable, so it may hold only letters, digits, _, - and dots`,
+      );
+    if (names.indexOf(name) !== index) throw new UserError(`The parameter ${shown(name)} is declared twice`);
+  }
+  if (schema) vetSchema(schema);
+}
+
+export async function vetSyntax(runner: Runner, script: string, context: CallContext): Promise<void> {
+  const checker = readFileSync(builtFile('tcl/check-syntax.tcl'), 'utf8');
+  const result = await runner.run(
+    { script: checker, variables: [['script', asSourced(script)]], apart: true },
+    context,
+  );
+  if (result.isError) throw new UserError(`The script could not be checked: ${textOf(result)}`);
+  if (textOf(result) !== '') throw new UserError(`The script has a syntax error at ${textOf(result)}`);
+}
+
+export async function vetExamples(tool: Tool<JsonObject>, examples: Example[], context: CallContext): Promise<void> {
+  if (examples.length > MAX_EXAMPLES) throw new UserError(`A tool may have at most ${MAX_EXAMPLES} examples`);
+  const check = tool.check ?? checkFor(tool.inputSchema);
+  for (const [index, { arguments: args = {}, expected }] of examples.entries()) {
+    const failed = (how: string): UserError => new UserError(`Example ${index + 1} ${how}`);
+    const problem = check(args);
+    if (problem) throw failed(`has invalid arguments: ${problem}`);
+    const result = await tool.handler(args, context);
+    const text = textOf(result);
+    if (result.isError) throw failed(`failed: ${text}`);
+    if (expected !== undefined && text.trimEnd() !== toTcl(expected).trimEnd())
+      throw failed(`gave ${shown(text)}, not ${shown(toTcl(expected))}`);
+  }
+}

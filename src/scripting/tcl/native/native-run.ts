@@ -1,0 +1,83 @@
+import type { Answer, Ending, Image, Job, Listener } from '../../engine/job.ts';
+import type { TclLimits } from '../../engine/limits.ts';
+import { Printout } from '../../engine/printout.ts';
+import { OUT_OF_MEMORY, type StopReason } from '../../engine/stop.ts';
+import { JSON_SERVICE, JsonCommands } from '../commands/json.ts';
+import { formatList } from '../commands/lists.ts';
+import type { Receiver, Tclsh } from './tclsh.ts';
+
+/** Memory is watched rather than capped, because a cap would pass to the programs that a trusted script starts. */
+const WATCH_EVERY_MS = 10;
+
+/** One job in a tclsh, held to the same limits as one in the sandbox. */
+export class NativeRun implements Receiver {
+  readonly ending: Promise<Ending>;
+  readonly #tclsh: Tclsh;
+  readonly #listener: Listener;
+  readonly #printout: Printout;
+  readonly #json: JsonCommands = new JsonCommands();
+  #end!: (ending: Ending) => void;
+  #image: Image | undefined;
+  #lastStderr = '';
+
+  constructor(tclsh: Tclsh, job: Job, listener: Listener, limits: TclLimits) {
+    this.#tclsh = tclsh;
+    this.#listener = listener;
+    this.#printout = new Printout(limits.outputBytes);
+    const deadline = performance.now() + job.timeoutMs;
+    const watch = setInterval(() => {
+      listener.printed(this.#printout.take());
+      if (listener.signal.aborted) this.#stop('cancelled');
+      else if (performance.now() >= deadline) this.#stop('time');
+      else if (tclsh.residentBytes > limits.memoryBytes) this.#stop('memory');
+    }, WATCH_EVERY_MS);
+
+    this.ending = new Promise((resolve) => {
+      this.#end = (ending: Ending): void => {
+        tclsh.receiver = undefined;
+        clearInterval(watch);
+        listener.printed(this.#printout.take());
+        resolve(ending);
+      };
+    });
+    tclsh.receiver = this;
+    const variables = (job.variables ?? []).map(([name, value]) =>
+      formatList(value === undefined ? [name] : [name, value]),
+    );
+    tclsh.send([job.script, formatList(variables), String(limits.outputBytes)]);
+  }
+
+  printed(toStderr: boolean, bytes: Buffer): void {
+    if (toStderr) this.#lastStderr = (this.#lastStderr + bytes.toString('latin1')).slice(-200);
+    try {
+      this.#printout.add(toStderr, bytes);
+    } catch {
+      this.#stop('output');
+    }
+  }
+
+  message(kind: string, words: string[]): void {
+    const [text = '', more = '', line] = words;
+    if (kind === 'ask') void this.#ask(words);
+    else if (kind === 'checkpoint') this.#image = Buffer.from(text);
+    else if (kind === 'stopped') this.#stop(text === 'exit' ? 'exit' : 'output', more);
+    else if (Buffer.byteLength(text) > this.#printout.room) this.#stop('output');
+    else if (kind === 'value') this.#end({ kind, value: text, image: this.#image });
+    else this.#end({ kind: 'error', message: text, trace: more, line: Number(line), image: this.#image });
+  }
+
+  died(how: string): void {
+    if (how === 'SIGSEGV') this.#stop('stack');
+    else this.#stop(OUT_OF_MEMORY.test(this.#lastStderr) ? 'memory' : 'crash', how);
+  }
+
+  async #ask(words: string[]): Promise<void> {
+    const { failed, text }: Answer =
+      words[0] === JSON_SERVICE ? this.#json.answer(words) : await this.#listener.ask(words);
+    if (this.#tclsh.receiver === this) this.#tclsh.send([String(failed), text]);
+  }
+
+  #stop(reason: StopReason, detail?: string): void {
+    this.#end({ kind: 'stopped', reason, detail });
+  }
+}

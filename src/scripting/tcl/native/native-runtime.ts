@@ -1,0 +1,50 @@
+import type { Ending, Image, Job, Listener, Runtime } from '../../engine/job.ts';
+import type { TclLimits } from '../../engine/limits.ts';
+import type { Tclsh } from './tclsh.ts';
+
+/**
+ * Runs each job in a tclsh of its own, which a session keeps. A session's image is a script that makes its
+ * variables and procs again, for when a stopped job has taken its process with it.
+ */
+export class NativeRuntime implements Runtime {
+  readonly #program: string;
+  readonly #limits: TclLimits;
+  /** The process that is in the state of each image. */
+  readonly #parked: Map<Image, Tclsh> = new Map();
+  #busy = 0;
+
+  constructor(program: string, limits: TclLimits) {
+    this.#program = program;
+    this.#limits = limits;
+  }
+
+  get workers(): number {
+    return this.#busy + this.#parked.size;
+  }
+
+  attempt(): undefined {
+    return undefined;
+  }
+
+  async run(job: Job, listener: Listener): Promise<Ending> {
+    const [{ Tclsh }, { NativeRun }] = await Promise.all([import('./tclsh.ts'), import('./native-run.ts')]);
+    const parked = job.session?.image && this.#unpark(job.session.image);
+    const tclsh = parked?.alive ? parked : new Tclsh(this.#program, job);
+    this.#busy++;
+    const ending = await new NativeRun(tclsh, job, listener, this.#limits).ending;
+    this.#busy--;
+    if (ending.kind !== 'stopped' && ending.image && job.session) this.#parked.set(ending.image, tclsh);
+    else tclsh.kill();
+    return ending;
+  }
+
+  discard(image: Image): void {
+    this.#unpark(image)?.kill();
+  }
+
+  #unpark(image: Image): Tclsh | undefined {
+    const tclsh = this.#parked.get(image);
+    this.#parked.delete(image);
+    return tclsh;
+  }
+}

@@ -1,0 +1,80 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import type { Writable } from 'node:stream';
+import { MarkedOutput } from '../../../base/marked-output.ts';
+import { builtFile } from '../../../base/product.ts';
+import { inheritedEnvironment } from '../../../sandbox/environment.ts';
+import { Family, procFile } from '../../../sandbox/process-tree.ts';
+import type { Job } from '../../engine/job.ts';
+import { formatList } from '../commands/lists.ts';
+
+/** Who listens to a tclsh while it has a job. */
+export interface Receiver {
+  printed(toStderr: boolean, bytes: Buffer): void;
+  message(kind: string, words: string[]): void;
+  died(how: string): void;
+}
+
+/** One tclsh that runs scripts/native-runner.tcl, and whatever that starts. */
+export class Tclsh {
+  alive = true;
+  receiver: Receiver | undefined;
+  readonly #child: ChildProcess;
+  readonly #family: Family = new Family();
+  readonly #trusted: boolean;
+
+  constructor(program: string, { trusted, session }: Job) {
+    const marker = `\x01${randomUUID()}`;
+    const env = trusted ? inheritedEnvironment() : { PATH: process.env.PATH, TZ: 'UTC' };
+    const child = spawn(program, [builtFile('tcl/native-runner.tcl')], {
+      detached: true,
+      env: { ...env, ...this.#family.variables },
+      stdio: ['ignore', 'pipe', 'pipe', 'pipe'],
+    });
+    this.#child = child;
+    this.#trusted = trusted;
+    child.on('error', (error: Error) => this.#died(error.message));
+    if (child.pid === undefined) return;
+    this.#family.adopt(child.pid);
+
+    const output = new MarkedOutput(
+      marker,
+      '\n',
+      (bytes) => this.receiver?.printed(false, bytes),
+      (line) => this.#read(line),
+    );
+    child.stdout?.on('data', (chunk: Buffer) => output.push(chunk));
+    child.stderr?.on('data', (chunk: Buffer) => this.receiver?.printed(true, chunk));
+    child.stdio[3]?.on('error', () => {});
+    // Its output closes only once the rest of its group has gone too.
+    child.on('exit', () => this.kill());
+    child.on('close', (code, name) => this.#died(name ?? `exit code ${code}`));
+    this.send([marker, String(trusted), String(session !== undefined), new TextDecoder().decode(session?.image)]);
+  }
+
+  get residentBytes(): number {
+    return 1024 * Number(/RssAnon:\s*(\d+)/.exec(procFile(this.#child.pid ?? 0, 'status'))?.[1] ?? 0);
+  }
+
+  send(words: string[]): void {
+    const list = formatList(words);
+    (this.#child.stdio?.[3] as Writable | undefined)?.write(`${Buffer.byteLength(list)}\n${list}`);
+  }
+
+  kill(): void {
+    this.#family.kill(!this.#trusted);
+    this.alive = false;
+  }
+
+  #read(line: string): void {
+    const [kind = '', ...encoded] = line.split(' ');
+    const words = encoded.map((word) => Buffer.from(word, 'base64').toString());
+    if (kind === 'stderr') this.receiver?.printed(true, Buffer.from(words[0] ?? '', 'base64'));
+    else this.receiver?.message(kind, words);
+  }
+
+  #died(how: string): void {
+    this.alive = false;
+    this.receiver?.died(how);
+  }
+}

@@ -1,0 +1,82 @@
+import { readFileSync } from 'node:fs';
+import type { JsonObject } from '../../base/json.ts';
+import { builtFile } from '../../base/product.ts';
+import type { CallContext } from '../../core/context.ts';
+import type { ToolResult } from '../../core/result.ts';
+import { jsonResult, textOf } from '../../core/result.ts';
+import { field, objectOf } from '../../core/schema.ts';
+import type { Tool } from '../../core/tool.ts';
+import { MAX_DEPTH, type TclLimits } from '../engine/limits.ts';
+import type { Runner } from '../engine/runner.ts';
+
+type Power = 'file_io' | 'system' | 'network';
+
+/** What scripts/probe.tcl gives. */
+type Probe = { version: string; commands: string[]; features: Record<string, boolean> } & Record<Power, boolean>;
+
+const POWERS: Record<Power, { commands: string[]; lack: string; example: string }> = {
+  file_io: { commands: ['cd', 'glob', 'open', 'pwd', 'source'], lack: 'No files', example: 'glob -nocomplain *' },
+  system: { commands: ['exec', 'load', 'unload'], lack: 'No processes or environment', example: 'exec uname -s' },
+  network: { commands: ['socket'], lack: 'No network', example: 'close [socket localhost 8080]' },
+};
+const SAFE_EXAMPLES: string[] = ['expr {2 + 2}', 'mcp::call echo {text hello}', 'json get {{"a": [1, 2]}} a end'];
+
+function describe(probe: Probe, runtime: string, limits: TclLimits, category: string): JsonObject {
+  const powers = Object.keys(POWERS) as Power[];
+  const lacking = powers.filter((power) => !probe[power]);
+  const powerful = powers.flatMap((power) => POWERS[power].commands);
+  const categories: Record<string, string[]> = {
+    safe: probe.commands.filter((name) => name !== 'exit' && !powerful.includes(name)),
+    ...Object.fromEntries(powers.map((power) => [power, probe[power] ? POWERS[power].commands : []])),
+  };
+  const chosen = Object.entries(categories).filter(([name]) => category === 'all' || name === category);
+  return {
+    runtime_name: runtime === 'wasm' ? 'Tcl (WebAssembly)' : 'Tcl (tclsh)',
+    runtime_version: probe.version,
+    is_safe: lacking.length === powers.length,
+    file_io_available: probe.file_io,
+    features: Object.keys(probe.features).filter((name) => probe.features[name]),
+    available_commands: chosen.flatMap(([, names]) => names).sort(),
+    command_categories: Object.fromEntries(chosen),
+    privileged_commands: powerful,
+    limitations: [
+      ...lacking.map((power) => POWERS[power].lack),
+      `${limits.timeoutMs} ms by default, ${limits.memoryBytes / 2 ** 20} MB of memory, ${limits.outputBytes / 2 ** 10} KB of output`,
+      `${limits.calls} tool calls, nested ${MAX_DEPTH} deep`,
+    ],
+    alternatives:
+      lacking.length > 0
+        ? [
+            'Call a tool that has the access, with mcp::call',
+            'The admin right gets the full tclsh on a server with --runtime tcl --privileged',
+          ]
+        : [],
+  };
+}
+
+export function runtimeInfoTool(runner: Runner, runtime: string, limits: TclLimits): Tool {
+  return {
+    name: 'tcl_runtime_info',
+    description: 'Reports the commands, features and limits of the Tcl that runs your scripts.',
+    inputSchema: objectOf({
+      include_examples: { type: 'boolean' },
+      category_filter: field('string', 'Only these commands', { enum: ['all', 'safe', ...Object.keys(POWERS)] }),
+    }),
+    annotations: { readOnlyHint: true, openWorldHint: false },
+    right: 'basic',
+    async handler(
+      args: { include_examples?: boolean; category_filter?: string },
+      context: CallContext,
+    ): Promise<ToolResult> {
+      const result = await runner.run(
+        { script: readFileSync(builtFile('tcl/probe.tcl'), 'utf8'), apart: true },
+        context,
+      );
+      if (result.isError) return result;
+      const probe: Probe = JSON.parse(textOf(result));
+      const more = Object.entries(POWERS).flatMap(([power, { example }]) => (probe[power as Power] ? [example] : []));
+      const examples = args.include_examples === false ? undefined : [...SAFE_EXAMPLES, ...more];
+      return jsonResult({ ...describe(probe, runtime, limits, args.category_filter ?? 'all'), examples });
+    },
+  };
+}

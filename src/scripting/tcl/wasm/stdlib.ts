@@ -1,0 +1,26 @@
+import { readFileSync } from 'node:fs';
+import { builtFile } from '../../../base/product.ts';
+
+/** A folder is the names in it. A file is its size, and its bytes deflated, in base64. */
+export type LibraryEntry = string[] | { size: number; deflated: string };
+
+/** The only files that a script can see: Tcl's own scripts, encodings, locales and time zones. */
+export class Library {
+  #entries: Map<string, LibraryEntry> | undefined;
+
+  /** Tcl's test suite brings entries of its own; without any, the built library loads on first use. */
+  constructor(entries?: Map<string, LibraryEntry>) {
+    this.#entries = entries;
+  }
+
+  find(path: string): LibraryEntry | undefined {
+    this.#entries ??= new Map(JSON.parse(readFileSync(builtFile('tcl/library.json'), 'utf8')));
+    return this.#entries.get(path);
+  }
+
+  read(path: string): Uint8Array {
+    const entry = this.find(path);
+    if (!entry || Array.isArray(entry)) return new Uint8Array();
+    return process.getBuiltinModule('node:zlib').inflateRawSync(Buffer.from(entry.deflated, 'base64'));
+  }
+}

@@ -1,0 +1,90 @@
+import { Worker } from 'node:worker_threads';
+import { builtFile } from '../../../base/product.ts';
+import type { Answer, Ending, Job, Listener } from '../../engine/job.ts';
+import type { TclLimits } from '../../engine/limits.ts';
+import {
+  ANSWERED,
+  CANCELLED,
+  type Ended,
+  type FromWorker,
+  type ToWorker,
+  type WorkerSetup,
+} from './worker-messages.ts';
+
+/** Deep regular expressions recurse in C, on the engine's stack. */
+const STACK_MB = 32;
+/** For the worker itself. The rest of its heap is for the JSON that a script parses. */
+const HEAP_MB = 64;
+/** A worker stops its own job on time. If it has not this much later, it is broken. */
+const OVERDUE_MS = 10_000;
+
+/** The main thread's handle on one worker, which runs one job at a time. */
+export class WorkerThread {
+  usable = true;
+  readonly #worker: Worker;
+  readonly #bell: Int32Array = new Int32Array(new SharedArrayBuffer(4));
+  #receive: ((message: FromWorker) => void) | undefined;
+
+  constructor(module: WebAssembly.Module, limits: TclLimits) {
+    const workerData: WorkerSetup = { module, limits, bell: this.#bell };
+    this.#worker = new Worker(builtFile('tcl-worker.cjs'), {
+      workerData,
+      env: {},
+      execArgv: [],
+      resourceLimits: {
+        stackSizeMb: STACK_MB,
+        maxYoungGenerationSizeMb: 2,
+        maxOldGenerationSizeMb: (4 * limits.memoryBytes) / 2 ** 20 + HEAP_MB,
+      },
+    });
+    this.#worker.on('message', (message: FromWorker) => this.#receive?.(message));
+    this.#worker.on('error', (error: NodeJS.ErrnoException) =>
+      this.#fail(error.code === 'ERR_WORKER_OUT_OF_MEMORY' ? 'memory' : 'crash', error.message),
+    );
+    this.#worker.unref();
+  }
+
+  run(job: Job, listener: Listener): Promise<Ended> {
+    const cancel = (): void => {
+      Atomics.or(this.#bell, 0, CANCELLED);
+      Atomics.notify(this.#bell, 0);
+    };
+    Atomics.store(this.#bell, 0, 0);
+    listener.signal.addEventListener('abort', cancel);
+    const overdue = setTimeout(() => this.#fail('crash', 'its worker stopped answering'), job.timeoutMs + OVERDUE_MS);
+
+    return new Promise((resolve) => {
+      const receive = (message: FromWorker): void => {
+        listener.printed(message.printed);
+        if (message.kind === 'ask') {
+          void listener.ask(message.words).then((answer) => this.#receive === receive && this.#answer(answer));
+        } else if (message.kind === 'ended') {
+          this.#receive = undefined;
+          clearTimeout(overdue);
+          listener.signal.removeEventListener('abort', cancel);
+          if (message.spent) this.close();
+          resolve(message);
+        }
+      };
+      this.#receive = receive;
+      this.#worker.postMessage({ kind: 'job', job } satisfies ToWorker);
+    });
+  }
+
+  close(): void {
+    this.usable = false;
+    void this.#worker.terminate();
+  }
+
+  #answer(answer: Answer): void {
+    this.#worker.postMessage({ kind: 'answer', answer } satisfies ToWorker);
+    Atomics.add(this.#bell, 0, ANSWERED);
+    Atomics.notify(this.#bell, 0);
+  }
+
+  #fail(reason: 'memory' | 'crash', detail: string): void {
+    this.usable = false;
+    const ending: Ending = { kind: 'stopped', reason, detail };
+    this.#receive?.({ kind: 'ended', printed: { all: '', stderr: '' }, ending, slow: true, spent: true });
+  }
+}

@@ -1,0 +1,101 @@
+// A worker thread's entry: runs the jobs that outlast the main thread's budget.
+import { getPriority, setPriority } from 'node:os';
+import { type MessagePort, parentPort, receiveMessageOnPort, workerData } from 'node:worker_threads';
+import type { Answer } from '../../engine/job.ts';
+import { Printout } from '../../engine/printout.ts';
+import { Stop } from '../../engine/stop.ts';
+import { JSON_SERVICE, JsonCommands } from '../commands/json.ts';
+import { Interpreter, type Watcher } from './interpreter.ts';
+import { BUDGET_MS } from './quick-attempt.ts';
+import { runJob } from './run-job.ts';
+import { Library } from './stdlib.ts';
+import { CANCELLED, type FromWorker, type ToWorker, type WorkerSetup } from './worker-messages.ts';
+
+const REPORT_EVERY_MS = 100;
+const KEPT_MEMORY_BYTES = 16 * 2 ** 20;
+const LOWEST_PRIORITY = 19;
+
+const { module, limits, bell } = workerData as WorkerSetup;
+const port = parentPort as MessagePort;
+const interpreter = new Interpreter(module, new Library());
+
+function post(message: FromWorker): void {
+  port.postMessage(message);
+}
+
+class LongRun implements Watcher {
+  readonly maxMemoryBytes: number = limits.memoryBytes;
+  readonly printout: Printout = new Printout(limits.outputBytes);
+  waited = false;
+  readonly #json: JsonCommands = new JsonCommands();
+  readonly #deadline: number;
+  #nextReport: number = performance.now() + REPORT_EVERY_MS;
+
+  constructor(timeoutMs: number) {
+    this.#deadline = performance.now() + timeoutMs;
+  }
+
+  get maxTextBytes(): number {
+    return this.printout.room;
+  }
+
+  check(): void {
+    if (Atomics.load(bell, 0) & CANCELLED) throw new Stop('cancelled');
+    const now = performance.now();
+    if (now >= this.#deadline) throw new Stop('time');
+    if (now >= this.#nextReport) this.#report();
+  }
+
+  sleep(milliseconds: number): void {
+    if (performance.now() + milliseconds >= this.#nextReport) this.#report();
+    this.#wait(Atomics.load(bell, 0), milliseconds);
+  }
+
+  ask(words: string[]): Answer {
+    if (words[0] === JSON_SERVICE) return this.#json.answer(words);
+    post({ kind: 'ask', printed: this.printout.take(), words });
+    for (;;) {
+      const rung = Atomics.load(bell, 0);
+      const received = receiveMessageOnPort(port)?.message as ToWorker | undefined;
+      if (received?.kind === 'answer') {
+        this.waited = true;
+        this.check();
+        return received.answer;
+      }
+      this.#wait(rung, Infinity);
+    }
+  }
+
+  print(toStderr: boolean, bytes: Buffer): void {
+    this.printout.add(toStderr, bytes);
+  }
+
+  #wait(rung: number, milliseconds: number): void {
+    this.waited = true;
+    this.check();
+    Atomics.wait(bell, 0, rung, Math.min(milliseconds, this.#deadline - performance.now()));
+    this.check();
+  }
+
+  #report(): void {
+    this.#nextReport = performance.now() + REPORT_EVERY_MS;
+    const printed = this.printout.take();
+    if (printed.all !== '') post({ kind: 'printed', printed });
+  }
+}
+
+// On Linux a priority belongs to a thread, so scripts give way to the thread that answers callers.
+setPriority(Math.min(getPriority() + 10, LOWEST_PRIORITY));
+
+port.on('message', (message: ToWorker) => {
+  // An answer may come after its job has been stopped.
+  if (message.kind !== 'job') return;
+  const began = performance.now();
+  const run = new LongRun(message.job.timeoutMs);
+  const ending = runJob(interpreter, message.job, run);
+  const slow = run.waited || performance.now() - began > BUDGET_MS;
+  const spent = interpreter.memoryBytes > KEPT_MEMORY_BYTES || (ending.kind === 'stopped' && ending.reason === 'stack');
+  const image = ending.kind === 'stopped' ? undefined : ending.image;
+  const ended: FromWorker = { kind: 'ended', printed: run.printout.take(), ending, slow, spent };
+  port.postMessage(ended, image ? [image.buffer as ArrayBuffer] : []);
+});

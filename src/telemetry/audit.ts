@@ -1,0 +1,60 @@
+import { appendFileSync, closeSync, openSync } from 'node:fs';
+import { log, writeToStderr } from '../base/log.ts';
+import { UserError } from '../base/user-error.ts';
+import type { CallContext } from '../core/context.ts';
+
+/** One JSON line for each call. It holds no arguments and no results, where secrets would be. */
+export class AuditLog {
+  readonly #descriptor: number | undefined;
+  readonly #flush = (): void => this.#write();
+  #pending = '';
+  #failing = false;
+
+  /** `-` is stderr. */
+  constructor(path: string) {
+    try {
+      this.#descriptor = path === '-' ? undefined : openSync(path, 'a', 0o600);
+    } catch (error) {
+      throw new UserError(
+        `Cannot open the audit log: ${(error as Error).message}. Make its folder, or change --audit-log.`,
+      );
+    }
+    process.on('exit', this.#flush);
+  }
+
+  /** The lines from one turn of the event loop go in one write. */
+  record(tool: string, outcome: string, milliseconds: number, { caller, nesting }: CallContext): void {
+    if (this.#pending === '') setImmediate(this.#flush);
+    const entry = {
+      time: new Date().toISOString(),
+      caller: caller.id,
+      tool,
+      outcome,
+      duration_ms: Math.round(milliseconds * 1000) / 1000,
+      depth: nesting?.depth ?? 0,
+    };
+    this.#pending += `${JSON.stringify(entry)}\n`;
+  }
+
+  close(): void {
+    this.#write();
+    process.off('exit', this.#flush);
+    if (this.#descriptor !== undefined) closeSync(this.#descriptor);
+  }
+
+  #write(): void {
+    const text = this.#pending;
+    this.#pending = '';
+    if (text === '') return;
+    try {
+      if (this.#descriptor === undefined) writeToStderr(text);
+      else appendFileSync(this.#descriptor, text);
+      this.#failing = false;
+    } catch (error) {
+      if (!this.#failing)
+        log('error', `the audit log cannot be written, so its lines follow here: ${(error as Error).message}`);
+      this.#failing = true;
+      writeToStderr(text);
+    }
+  }
+}

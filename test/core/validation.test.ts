@@ -1,0 +1,43 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { Server } from '../../src/app/app.ts';
+import { builtFile, loadModuleFile } from '../../src/base/product.ts';
+import { loadSettings } from '../../src/config/settings.ts';
+import { checkFor } from '../../src/core/validation.ts';
+import { cleanEnv } from '../support/processes.ts';
+
+test("every built-in tool's schema is compiled by the build", async () => {
+  const { registry, owner } = new Server(await loadSettings({ privileged: true, shell: true }, cleanEnv()));
+  const compiled = loadModuleFile(builtFile('validators.cjs'));
+  for (const { name, inputSchema } of registry.visibleTo(owner)) assert.ok(compiled[JSON.stringify(inputSchema)], name);
+});
+
+test('an error names the field and what was expected', () => {
+  const check = checkFor({
+    type: 'object',
+    properties: {
+      size: { type: 'integer', minimum: 1 },
+      mode: { enum: ['a', 'b'] },
+      'a/b': { type: ['string', 'null'] },
+      edits: { type: 'array', items: { type: 'object', properties: { old: { type: 'string' } }, required: ['old'] } },
+    },
+    additionalProperties: false,
+  });
+  for (const [args, expected] of [
+    [{ size: '3' }, '"size" must be integer, not string'],
+    [{ size: 0 }, '"size" must be >= 1'],
+    [{ mode: 'c' }, '"mode" must be one of ["a","b"]'],
+    [{ 'a/b': [] }, '"a/b" must be string or null, not array'],
+    [{ edits: [{ old: '' }, {}] }, '"edits.1.old" is required (string)'],
+    [{ sise: 1 }, '"sise" is not known; expected size, mode, a/b, edits'],
+  ]) {
+    assert.equal(check(args), expected);
+  }
+});
+
+test('a schema that would take for ever is given up on, and one that is no schema says so', () => {
+  const check = checkFor({ type: 'object', properties: { text: { type: 'string', pattern: '^(a+)+$' } } });
+  assert.match(check({ text: `${'a'.repeat(60)}b` }), /took over 250 ms/);
+  assert.equal(check({ text: 'aaa' }), undefined);
+  assert.match(checkFor({ type: 'object', $ref: 'https://example.com/x' })({}), /schema cannot be used/);
+});
