@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import standalone from 'ajv/dist/standalone/index.js';
-import { Server } from '../src/app/app.ts';
+import { App } from '../src/app/app.ts';
 import { OPTIONS, SETTING_NAMES, type Settings } from '../src/config/options.ts';
 import { AJV_OPTIONS } from '../src/core/schema-compiler.ts';
 import { SERVER_SCHEMA } from '../src/gateway/format.ts';
@@ -11,7 +11,7 @@ import { FILE_SCHEMA } from '../src/scripting/saved/format.ts';
 /** Compiles the built-in schemas to plain code, keyed by their JSON, so that a server need not load ajv for them. */
 export function buildValidators(path: string): void {
   const defaults = Object.fromEntries(SETTING_NAMES.map((name) => [name, OPTIONS[name].fallback])) as Settings;
-  const { registry, owner } = new Server({
+  const { registry, owner } = new App({
     ...defaults,
     privileged: true,
     shell: true,

@@ -1,7 +1,7 @@
 import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { Library } from '../../src/scripting/tcl/wasm/stdlib.ts';
+import { TclStdlib } from '../../src/scripting/tcl/wasm/stdlib.ts';
 import { makeImages } from './images.ts';
 import { packLibrary } from './library.ts';
 import { tclModule } from './module.ts';
@@ -30,7 +30,7 @@ export async function buildTcl(folder: string): Promise<void> {
   write('library.json', JSON.stringify([...entries]));
   cpSync(SCRIPTS, folder, { recursive: true });
   const prelude = readFileSync(join(SCRIPTS, 'prelude.tcl'), 'utf8');
-  const images = makeImages(new WebAssembly.Module(module), new Library(entries), prelude);
+  const images = makeImages(new WebAssembly.Module(module), new TclStdlib(entries), prelude);
   write('plain.image', images.plain);
   // Few scripts need it, so its size on disk matters more than its time to load.
   write('clock.image.gz', gzipSync(images.clock));

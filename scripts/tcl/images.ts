@@ -1,6 +1,6 @@
 import type { Answer, Image } from '../../src/scripting/engine/job.ts';
-import { Interpreter, type Watcher } from '../../src/scripting/tcl/wasm/interpreter.ts';
-import type { Library } from '../../src/scripting/tcl/wasm/stdlib.ts';
+import { Interpreter, type Supervisor } from '../../src/scripting/tcl/wasm/interpreter.ts';
+import type { TclStdlib } from '../../src/scripting/tcl/wasm/stdlib.ts';
 
 /** Loads `clock`, and uses it once so that its procedures are compiled. */
 const WARM_CLOCK = `
@@ -11,7 +11,7 @@ const WARM_CLOCK = `
 /** Loading leaves traces that a fresh tclsh would not show. */
 const TIDY = 'unset -nocomplain ::errorInfo ::errorCode';
 
-const unlimited: Watcher = {
+const unlimited: Supervisor = {
   maxMemoryBytes: Infinity,
   maxTextBytes: Infinity,
   check: (): void => {},
@@ -23,7 +23,7 @@ const unlimited: Watcher = {
 /** Starts Tcl once, here, so that no server ever has to. */
 export function makeImages(
   module: WebAssembly.Module,
-  library: Library,
+  library: TclStdlib,
   prelude: string,
 ): Record<'plain' | 'clock', Image> {
   const interpreter = new Interpreter(module, library);

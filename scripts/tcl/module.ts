@@ -12,7 +12,7 @@ function filesIn(folder: string, pattern: RegExp): string[] {
     .sort();
 }
 
-/** The path of the built module. Tcl's own objects are cached apart, so that a change to the platform layer is quick. */
+/** The path of the built module. Tcl's own objects are cached separately, so that a change to the platform layer is quick. */
 export async function tclModule(source: string): Promise<string> {
   const scripts = (...names: string[]): string[] => names.map((name) => join(import.meta.dirname, name));
   const headers = filesIn(join(PLATFORM, 'include'), /\.h$/).map((name) => join(PLATFORM, 'include', name));

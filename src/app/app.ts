@@ -46,7 +46,7 @@ function tclLimits(settings: Settings): TclLimits {
   };
 }
 
-export class Server {
+export class App {
   readonly settings: Settings;
   readonly registry: Registry;
   readonly tcl: Tcl;

@@ -1,14 +1,14 @@
 // Wires a server to HTTP: who may call it, its metrics and its console.
 import { Credentials } from '../auth/credentials.ts';
-import { isOpenToOthers, Sites } from '../auth/origin-policy.ts';
+import { isOpenToOthers, OriginPolicy } from '../auth/origin-policy.ts';
 import { log } from '../base/log.ts';
 import type { Settings } from '../config/options.ts';
 import { consolePage } from '../console/page.ts';
 import type { Dispatcher } from '../protocol/dispatcher.ts';
-import { type Family, gauge } from '../telemetry/metrics.ts';
+import { gauge, type MetricFamily } from '../telemetry/metrics.ts';
 import { type HttpServer, listen } from '../transport/http/listen.ts';
 import { Routes } from '../transport/http/routes.ts';
-import type { Server } from './app.ts';
+import type { App } from './app.ts';
 
 /** Requests a second for each credential, on a server that others can reach. */
 const OPEN_RATE = 1000;
@@ -16,13 +16,13 @@ const OPEN_RATE = 1000;
 const QUIET_MS = 200;
 
 export class HttpService {
-  readonly #server: Server;
+  readonly #server: App;
   readonly #dispatcher: Dispatcher;
   readonly #credentials: Credentials;
   readonly #routes: Routes;
   #listening: HttpServer | undefined;
 
-  constructor(server: Server, ownerToken: string | undefined) {
+  constructor(server: App, ownerToken: string | undefined) {
     const { settings, owner } = server;
     const pages = { console: consolePage, metrics: (): string => server.metrics.render(this.#readings()) };
     this.#server = server;
@@ -30,14 +30,14 @@ export class HttpService {
     this.#dispatcher = server.startServing();
     this.#routes = new Routes(
       this.#dispatcher,
-      new Sites(settings),
+      new OriginPolicy(settings),
       this.#credentials,
       pages,
       settings.maxMessageMb * 2 ** 20,
     );
     this.configure(settings);
     if (ownerToken || this.#credentials.identify('')) return;
-    this.#credentials.store.catchUp();
+    this.#credentials.store.refresh();
     if (this.#credentials.store.records.size === 0)
       log(
         'warning',
@@ -50,7 +50,7 @@ export class HttpService {
     const isOpen = isOpenToOthers(settings);
     const quota = { rate: settings.rateLimit ?? (isOpen ? OPEN_RATE : 0), concurrency: settings.maxConcurrent };
     this.#credentials.configure(settings.anonymous ?? (isOpen ? [] : ['basic']), quota);
-    this.#routes.sites = new Sites(settings);
+    this.#routes.sites = new OriginPolicy(settings);
   }
 
   async listen(): Promise<HttpServer> {
@@ -64,7 +64,7 @@ export class HttpService {
     return this.#dispatcher.drain(limitMs, () => performance.now() - (this.#routes.closingSince as number) > QUIET_MS);
   }
 
-  #readings(): Family[] {
+  #readings(): MetricFamily[] {
     const { children } = this.#server.gateway;
     const { user, system } = process.cpuUsage();
     const { workers, sessions } = this.#server.tcl.census();

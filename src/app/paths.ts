@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import { UserError } from '../base/user-error.ts';
 import { homeFolder, userFolder } from '../config/folders.ts';
 import type { Settings } from '../config/options.ts';
-import { isWithin, realPath, SECRETS_IN_HOME, type Territory } from '../sandbox/path-policy.ts';
+import { isWithin, type PathPolicy, realPath, SECRETS_IN_HOME } from '../sandbox/path-policy.ts';
 
-export function territoryOf(settings: Settings): Territory {
+export function pathPolicyOf(settings: Settings): PathPolicy {
   const { filesystemRoot, allowAllPaths, dataDir, configFile, auditLog, sandbox, shellWritable } = settings;
   const [here, home] = [process.cwd(), realPath(homeFolder(process.env))];
   const root = allowAllPaths ? '/' : realPath(filesystemRoot || here);

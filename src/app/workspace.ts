@@ -4,9 +4,9 @@ import { log } from '../base/log.ts';
 import type { Preset } from '../compat/presets.ts';
 import type { Settings } from '../config/options.ts';
 import { Files } from '../files/files.ts';
-import { Fence } from '../files/path-guard.ts';
+import { PathGuard } from '../files/path-guard.ts';
 import { Shells } from '../shell/shells.ts';
-import { territoryOf } from './paths.ts';
+import { pathPolicyOf } from './paths.ts';
 
 export interface Workspace {
   shells: Shells;
@@ -14,10 +14,10 @@ export interface Workspace {
 }
 
 export function openWorkspace(settings: Settings, preset: Preset): Workspace {
-  const territory = territoryOf(settings);
-  const shells = new Shells(settings, territory);
+  const policy = pathPolicyOf(settings);
+  const shells = new Shells(settings, policy);
   if (shells.warning) log('warning', shells.warning);
   const isStart = preset.replaces === 'tree-climber-mcp' && !settings.filesystemRoot;
-  const fence = new Fence(territory, isStart ? 'current working directory' : 'allowed filesystem root');
-  return { shells, files: new Files(fence, (caller) => shells.folderOf(caller)) };
+  const guard = new PathGuard(policy, isStart ? 'current working directory' : 'allowed filesystem root');
+  return { shells, files: new Files(guard, (caller) => shells.folderOf(caller)) };
 }

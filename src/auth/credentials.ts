@@ -1,6 +1,6 @@
 import { UserError } from '../base/user-error.ts';
 import type { Caller } from '../core/caller.ts';
-import { Allowance, type Quota } from '../core/rate-limiter.ts';
+import { type Quota, RateLimiter } from '../core/rate-limiter.ts';
 import type { Right } from '../core/rights.ts';
 import { SWITCHES } from '../core/rights.ts';
 import { ToolPatterns } from '../core/tool-patterns.ts';
@@ -59,7 +59,7 @@ export class Credentials {
       id,
       rights: new Set([...rights].filter((right) => this.#on.has(right))),
       tools: tools && new ToolPatterns(tools),
-      allowance: new Allowance(this.#quota),
+      limiter: new RateLimiter(this.#quota),
     };
   }
 
@@ -81,7 +81,7 @@ export class Credentials {
   }
 
   #review(): void {
-    this.store.catchUp();
+    this.store.refresh();
     for (const [token, { caller, stored }] of this.#known) {
       if (!stored || (this.store.records.get(stored.name) === stored && !isExpired(stored))) continue;
       this.#known.delete(token);

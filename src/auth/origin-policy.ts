@@ -3,7 +3,7 @@ const ADDRESS = /^(\d{1,3}(\.\d{1,3}){3}|\[[\da-f:.]+\])$/;
 const AUTHORITY = /^([\w.-]+|\[[\da-f:.]+\])(:\d{1,5})?$/;
 const ORIGIN = /^[a-z][a-z\d+.-]*:\/\/(.+)$/;
 
-export interface SiteSettings {
+export interface OriginSettings {
   host: string;
   allowHost: readonly string[];
   allowOrigin: readonly string[];
@@ -15,19 +15,19 @@ export function hostName(authority: string): string | undefined {
 }
 
 /** Whether the server is meant to be reached from other machines, directly or through a proxy. */
-export function isOpenToOthers({ host, allowHost }: SiteSettings): boolean {
+export function isOpenToOthers({ host, allowHost }: OriginSettings): boolean {
   return ![host, ...allowHost].every((name) => LOOPBACK.test(name));
 }
 
 /** Keeps other people's web pages out: by their `Origin`, and by `Host` against DNS rebinding. */
-export class Sites {
+export class OriginPolicy {
   readonly #hosts: Set<string>;
   readonly #origins: Set<string>;
   readonly #anyAddress: boolean;
   /** Nearly every request has the `Host` of the one before. */
   #lastGoodHost: string | undefined;
 
-  constructor({ host, allowHost, allowOrigin }: SiteSettings) {
+  constructor({ host, allowHost, allowOrigin }: OriginSettings) {
     this.#hosts = new Set([host.toLowerCase(), ...allowHost]);
     this.#origins = new Set(allowOrigin);
     this.#anyAddress = !LOOPBACK.test(host);

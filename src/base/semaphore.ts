@@ -1,5 +1,5 @@
 /** Lets a number of jobs run at once. The others wait their turn, in a bounded queue. */
-export class Slots {
+export class Semaphore {
   readonly #queueLength: number;
   readonly #waiting: Set<() => void> = new Set();
   #free: number;

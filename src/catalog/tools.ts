@@ -3,7 +3,7 @@
 import type { JsonObject } from '../base/json.ts';
 import { didYouMean } from '../base/suggestions.ts';
 import type { CallContext } from '../core/context.ts';
-import { Refusal } from '../core/errors.ts';
+import { CallRejected } from '../core/errors.ts';
 import type { Registry } from '../core/registry.ts';
 import type { ToolResult } from '../core/result.ts';
 import { errorResult, jsonResult, textResult } from '../core/result.ts';
@@ -32,7 +32,7 @@ interface ListArguments extends Filters {
 export function catalogTools(registry: Registry): Tool[] {
   const visible = ({ caller }: CallContext): Tool[] => registry.visibleTo(caller);
   const explain = (refusal: unknown, name: string, context: CallContext): string => {
-    if (!(refusal instanceof Refusal)) throw refusal;
+    if (!(refusal instanceof CallRejected)) throw refusal;
     return (
       refusal.message +
       (refusal.kind === 'unknown'

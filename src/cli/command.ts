@@ -1,4 +1,4 @@
-import { Server } from '../app/app.ts';
+import { App } from '../app/app.ts';
 import type { Preset } from '../compat/presets.ts';
 import type { Settings } from '../config/options.ts';
 import type { Flags } from '../config/settings.ts';
@@ -31,15 +31,15 @@ export interface Command {
 }
 
 /** The server that a command works on. Under an old name, its first start imports the old data. */
-export async function openServer({ settings, preset }: Invocation): Promise<Server> {
-  const server = new Server(settings, preset);
+export async function openServer({ settings, preset }: Invocation): Promise<App> {
+  const server = new App(settings, preset);
   await server.check();
   if (preset.replaces === 'tcl-mcp-server')
     await (await import('./commands/import.ts')).importOnce(server, settings.dataDir);
   return server;
 }
 
-export function ownersContext({ owner }: Server): CallContext {
+export function ownersContext({ owner }: App): CallContext {
   return { caller: owner, signal: new AbortController().signal, progress: (): void => {}, log: (): void => {} };
 }
 

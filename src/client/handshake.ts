@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
 import { VERSION } from '../base/product.ts';
-import { Fault } from '../core/errors.ts';
+import { McpError } from '../core/errors.ts';
 import { RELAYED } from '../protocol/capabilities.ts';
 import { CODE } from '../protocol/jsonrpc.ts';
 import { knownRevision, META, MODERN, NEWEST_LEGACY, type Revision } from '../protocol/revisions.ts';
@@ -14,7 +14,7 @@ import type { Peer } from './peer.ts';
 const SILENCE_MS = 1500;
 const CLIENT_INFO: JsonObject = { name: 'pinion', version: VERSION };
 
-export interface Greeting {
+export interface Handshake {
   revision: Revision;
   capabilities: JsonObject;
 }
@@ -27,13 +27,13 @@ const hasModern = (versions: unknown): boolean => Array.isArray(versions) && ver
 const capabilitiesIn = ({ capabilities }: JsonObject): JsonObject => (isObject(capabilities) ? capabilities : {});
 
 /** Nothing, for a legacy server. */
-async function discover(peer: Peer, mayRetry: boolean): Promise<Greeting | undefined> {
+async function discover(peer: Peer, mayRetry: boolean): Promise<Handshake | undefined> {
   const headers = { 'MCP-Protocol-Version': MODERN, 'Mcp-Method': 'server/discover' };
   try {
     const result = await peer.request('server/discover', { _meta: modernMeta(RELAYED) }, { timeoutMs: 0, headers });
     return hasModern(result.supportedVersions) ? { revision: MODERN, capabilities: capabilitiesIn(result) } : undefined;
   } catch (error) {
-    if (error instanceof Fault) {
+    if (error instanceof McpError) {
       const offersModern =
         error.code === CODE.unsupportedVersion && isObject(error.data) && hasModern(error.data.supported);
       return offersModern && mayRetry ? discover(peer, false) : undefined;
@@ -43,7 +43,7 @@ async function discover(peer: Peer, mayRetry: boolean): Promise<Greeting | undef
   }
 }
 
-async function initialize(peer: Peer): Promise<Greeting> {
+async function initialize(peer: Peer): Promise<Handshake> {
   const params = { protocolVersion: NEWEST_LEGACY, capabilities: RELAYED, clientInfo: CLIENT_INFO };
   const result = await peer.request('initialize', params, { timeoutMs: 0 });
   const revision = knownRevision(result.protocolVersion);
@@ -57,20 +57,20 @@ async function initialize(peer: Peer): Promise<Greeting> {
   return { revision, capabilities };
 }
 
-async function eitherEra(peer: Peer): Promise<Greeting> {
+async function eitherEra(peer: Peer): Promise<Handshake> {
   const probe = discover(peer, true);
-  const unlessSilent = (): Promise<Greeting | undefined> => Promise.race([probe, sleep(SILENCE_MS, undefined)]);
+  const unlessSilent = (): Promise<Handshake | undefined> => Promise.race([probe, sleep(SILENCE_MS, undefined)]);
   const first = await (peer.link.isStreamable ? probe : unlessSilent());
   // A modern server that is slow to start refuses the handshake and answers the probe after all, in either order.
   return first ?? initialize(peer).catch(async (error: unknown) => (await unlessSilent()) ?? Promise.reject(error));
 }
 
 /** It has no time limit: closing the link ends it. */
-export async function greet(peer: Peer, knownLegacy: boolean): Promise<Greeting> {
-  const greeting = await (knownLegacy ? initialize(peer) : eitherEra(peer));
-  if (greeting.revision === MODERN) {
+export async function handshake(peer: Peer, knownLegacy: boolean): Promise<Handshake> {
+  const agreed = await (knownLegacy ? initialize(peer) : eitherEra(peer));
+  if (agreed.revision === MODERN) {
     peer.headers = { 'MCP-Protocol-Version': MODERN };
     peer.cancelsByHangingUp = peer.link.isStreamable;
   }
-  return greeting;
+  return agreed;
 }

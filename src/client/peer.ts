@@ -1,8 +1,8 @@
 import type { JsonObject } from '../base/json.ts';
 import { isObject, scalarText } from '../base/json.ts';
-import type { CallContext, LogLevel, Question } from '../core/context.ts';
+import type { CallContext, ClientRequest, LogLevel } from '../core/context.ts';
 import { LOG_LEVELS } from '../core/context.ts';
-import { Fault } from '../core/errors.ts';
+import { McpError } from '../core/errors.ts';
 import { isQuestion } from '../protocol/capabilities.ts';
 import { CODE, isRequestId, notificationJson } from '../protocol/jsonrpc.ts';
 import { Attribution, type SharedCall } from './attribution.ts';
@@ -79,7 +79,7 @@ export class Peer implements LinkListener {
     return this.#lastId + 1;
   }
 
-  /** Rejects with a `Fault` if the server answers with an error. */
+  /** Rejects with an `McpError` if the server answers with an error. */
   request(method: string, params: JsonObject, { timeoutMs, headers, context }: RequestOptions): Promise<JsonObject> {
     return new Promise((resolve, reject) => {
       if (this.closedBecause !== undefined) throw new Error(this.closedBecause);
@@ -155,7 +155,9 @@ export class Peer implements LinkListener {
     const pending = this.#take(number);
     if (!pending) this.attribution.answeredLate(number);
     else if (isObject(error))
-      pending.reject(new Fault(Number(scalarText(error.code)) || CODE.internal, scalarText(error.message), error.data));
+      pending.reject(
+        new McpError(Number(scalarText(error.code)) || CODE.internal, scalarText(error.message), error.data),
+      );
     else if (isObject(result)) pending.resolve(result);
     else pending.reject(new Error('its answer is not an object'));
   }
@@ -188,13 +190,13 @@ export class Peer implements LinkListener {
     } else this.#listener.notified(method, params);
   }
 
-  async #answer(id: string | number, question: Question, via: number | undefined): Promise<void> {
+  async #answer(id: string | number, question: ClientRequest, via: number | undefined): Promise<void> {
     const response = await this.#ask(question, via).then(
       (result) =>
         isWritable(result)
           ? { result }
           : { error: { code: CODE.internal, message: 'The client gave no usable answer.' } },
-      ({ code, message }: Fault) => ({
+      ({ code, message }: McpError) => ({
         error: { code: code === CODE.missingCapability ? CODE.unknownMethod : (code ?? CODE.internal), message },
       }),
     );
@@ -202,14 +204,15 @@ export class Peer implements LinkListener {
       void this.link.send(JSON.stringify({ jsonrpc: '2.0', id, ...response }), undefined, this.headers);
   }
 
-  async #ask(question: Question, via: number | undefined): Promise<unknown> {
+  async #ask(question: ClientRequest, via: number | undefined): Promise<unknown> {
     if (question.method === 'ping') return {};
-    if (!isQuestion(question.method) || !isWritable(question)) throw new Fault(CODE.unknownMethod, 'Method not found.');
+    if (!isQuestion(question.method) || !isWritable(question))
+      throw new McpError(CODE.unknownMethod, 'Method not found.');
     const pending =
       via === undefined ? this.attribution.callForQuestion(this.#callsInFlight()) : this.#pending.get(via);
     const client = pending?.context?.client;
     if (!pending || !client)
-      throw new Fault(CODE.internal, 'The gateway cannot tell which of its clients to ask. Try again.');
+      throw new McpError(CODE.internal, 'The gateway cannot tell which of its clients to ask. Try again.');
     pending.questions++;
     try {
       return (await client.ask({ question })).question;

@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
-import type { CallContext, Question } from '../core/context.ts';
-import { Fault } from '../core/errors.ts';
+import type { CallContext, ClientRequest } from '../core/context.ts';
+import { McpError } from '../core/errors.ts';
 import type { Tool } from '../core/tool.ts';
 import { relayedPartOf } from '../protocol/capabilities.ts';
-import { hasValidMirrors, headersFor } from '../protocol/headers.ts';
+import { hasValidHeaderParams, headersFor } from '../protocol/headers.ts';
 import { CODE } from '../protocol/jsonrpc.ts';
 import { META, MODERN, type Revision } from '../protocol/revisions.ts';
-import { type Greeting, modernMeta } from './handshake.ts';
+import { type Handshake, modernMeta } from './handshake.ts';
 import { Undelivered } from './link.ts';
 import type { Peer } from './peer.ts';
 
@@ -38,7 +38,7 @@ export class Upstream {
   readonly #uris: Set<string> = new Set();
   #listenId: number | undefined;
 
-  constructor(peer: Peer, { revision, capabilities }: Greeting, timeoutMs: number) {
+  constructor(peer: Peer, { revision, capabilities }: Handshake, timeoutMs: number) {
     this.#peer = peer;
     this.#timeoutMs = timeoutMs;
     this.revision = revision;
@@ -47,7 +47,7 @@ export class Upstream {
   }
 
   canCall(tool: Described): boolean {
-    return this.revision !== MODERN || !this.#peer.link.isStreamable || hasValidMirrors(tool);
+    return this.revision !== MODERN || !this.#peer.link.isStreamable || hasValidHeaderParams(tool);
   }
 
   /** `tool` describes the tool of a tools/call. */
@@ -65,7 +65,7 @@ export class Upstream {
       this.revision === MODERN
         ? this.#modern('server/discover', {}, timeoutMs)
         : this.#peer.request('ping', {}, { timeoutMs });
-    await asking.catch((error: unknown) => (error instanceof Fault ? undefined : Promise.reject(error)));
+    await asking.catch((error: unknown) => (error instanceof McpError ? undefined : Promise.reject(error)));
   }
 
   async watchResource(uri: string, wanted: boolean): Promise<void> {
@@ -98,9 +98,9 @@ export class Upstream {
     };
     const headers = this.#peer.link.isStreamable ? headersFor(method, params, tool) : undefined;
     return this.#peer.request(method, { ...params, _meta }, { timeoutMs, headers, context }).catch((error: unknown) => {
-      // Its tools or its era have changed, which a new greeting finds out.
+      // Its tools or its era have changed, which a new handshake finds out.
       const isStale =
-        error instanceof Fault && (error.code === CODE.headerMismatch || error.code === CODE.unsupportedVersion);
+        error instanceof McpError && (error.code === CODE.headerMismatch || error.code === CODE.unsupportedVersion);
       throw isStale ? new Undelivered(error.message) : error;
     });
   }
@@ -134,7 +134,7 @@ export class Upstream {
     const { client, signal } = context;
     return new Promise((resolve, reject) => {
       signal.addEventListener('abort', () => reject(new Error('the call was cancelled')));
-      client.ask(questions as Record<string, Question>).then(resolve, reject);
+      client.ask(questions as Record<string, ClientRequest>).then(resolve, reject);
     });
   }
 
@@ -153,7 +153,7 @@ export class Upstream {
       resourceSubscriptions: [...this.#uris],
     };
     const again = (error: unknown): void => {
-      if (!(error instanceof Fault)) setTimeout(() => this.#listenId === id && this.#listen(), RELISTEN_MS).unref();
+      if (!(error instanceof McpError)) setTimeout(() => this.#listenId === id && this.#listen(), RELISTEN_MS).unref();
     };
     this.#modern('subscriptions/listen', { notifications }, 0).then(again, again);
   }

@@ -1,9 +1,9 @@
 // The commands that Pinion replaces are Pinion under other names.
 import { VERSION } from '../base/product.ts';
 import type { SettingName } from '../config/options.ts';
-import type { Manner } from '../protocol/methods.ts';
+import type { ServerOptions } from '../protocol/methods.ts';
 
-export interface Preset extends Manner {
+export interface Preset extends ServerOptions {
   /** The program that it stands in for. */
   replaces?: 'tcl-mcp-server' | 'tree-climber-mcp';
   /** Settings that the name implies. Only a flag beats them. */

@@ -1,4 +1,4 @@
-import type { Allowance } from './rate-limiter.ts';
+import type { RateLimiter } from './rate-limiter.ts';
 import type { Right } from './rights.ts';
 import type { ToolPatterns } from './tool-patterns.ts';
 
@@ -9,7 +9,7 @@ export interface Caller {
   /** Patterns for the only tools that it may call. */
   readonly tools?: ToolPatterns;
   /** Only an HTTP caller has one. */
-  readonly allowance?: Allowance;
+  readonly limiter?: RateLimiter;
 }
 
 export function mayCall({ rights, tools }: Caller, tool: { name: string; right: Right }): boolean {

@@ -15,7 +15,7 @@ export interface Nesting {
 }
 
 /** A request that a tool makes of its caller: for input, a model's answer, or roots. */
-export interface Question {
+export interface ClientRequest {
   method: string;
   params?: JsonObject;
 }
@@ -30,7 +30,7 @@ export interface Client {
   readonly meta: JsonObject | undefined;
   readonly answers: JsonObject | undefined;
   /** Gives the answers under the keys of their questions. */
-  ask(questions: Record<string, Question>): Promise<JsonObject>;
+  ask(questions: Record<string, ClientRequest>): Promise<JsonObject>;
 }
 
 /** What a handler knows of the call that it serves. */

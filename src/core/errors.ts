@@ -1,5 +1,5 @@
 /** An error that must reach the client as a JSON-RPC error, even from a tool. */
-export class Fault extends Error {
+export class McpError extends Error {
   readonly code: number;
   readonly data: unknown;
 
@@ -11,10 +11,10 @@ export class Fault extends Error {
 }
 
 /** Why a call never reached its tool. `off`: no credential would help. `forbidden`: a better one would. */
-export class Refusal extends Error {
+export class CallRejected extends Error {
   readonly kind: 'unknown' | 'off' | 'forbidden' | 'invalid';
 
-  constructor(kind: Refusal['kind'], message: string) {
+  constructor(kind: CallRejected['kind'], message: string) {
     super(message);
     this.kind = kind;
   }

@@ -5,7 +5,7 @@ export interface Quota {
 }
 
 /** What one credential has used of the quota, which may change under it. */
-export class Allowance {
+export class RateLimiter {
   running = 0;
   readonly #quota: Quota;
   #spent = 0;

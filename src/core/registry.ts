@@ -1,7 +1,7 @@
 import type { JsonObject } from '../base/json.ts';
 import { type Caller, mayCall } from './caller.ts';
 import type { CallContext } from './context.ts';
-import { Fault, Refusal } from './errors.ts';
+import { CallRejected, McpError } from './errors.ts';
 import { MAX_NAME_LENGTH, plainName } from './names.ts';
 import type { ToolResult } from './result.ts';
 import { errorResult } from './result.ts';
@@ -13,7 +13,7 @@ import { checkFor } from './validation.ts';
 /** Has tools that are not read until someone looks for them. */
 export interface ToolSource {
   /** Brings the registry up to date. It is cheap when nothing has changed. */
-  catchUp(): void;
+  refresh(): void;
   /** May find one tool for less than that. */
   peek?(name: string): void;
   /** Why a tool that should be there is not. */
@@ -28,7 +28,7 @@ interface Entry {
 }
 
 /** Hears of every call, once it has ended. */
-export type Witness = (
+export type CallObserver = (
   tool: string,
   outcome: 'ok' | 'error' | 'refused',
   milliseconds: number,
@@ -37,7 +37,7 @@ export type Witness = (
 
 /** All the tools, and the one way to call any of them. */
 export class Registry {
-  witness: Witness = (): void => {};
+  witness: CallObserver = (): void => {};
   readonly #on: ReadonlySet<Right>;
   readonly #listings: readonly string[];
   readonly #entries: Map<string, Entry> = new Map();
@@ -72,8 +72,8 @@ export class Registry {
     this.#listeners.push(listener);
   }
 
-  catchUp(): void {
-    for (const source of this.#sources) source.catchUp();
+  refresh(): void {
+    for (const source of this.#sources) source.refresh();
   }
 
   /** Looks no further than what is already here. */
@@ -87,7 +87,7 @@ export class Registry {
 
   /** The tools that a caller may call, by name. */
   visibleTo(caller: Caller): Tool[] {
-    this.catchUp();
+    this.refresh();
     this.#sorted ??= Array.from(this.#entries.values(), ({ tool }) => tool)
       .filter(({ listed }) => listed !== 'alias')
       .sort((one, other) => (one.name < other.name ? -1 : 1));
@@ -99,12 +99,12 @@ export class Registry {
     return this.visibleTo(caller).filter(({ listed = 'default' }) => this.#listings.includes(listed));
   }
 
-  /** The tool, if the caller may call it. Otherwise throws a `Refusal`. */
+  /** The tool, if the caller may call it. Otherwise throws a `CallRejected`. */
   reach(name: string, caller: Caller): Tool {
     return this.#admit(name, caller).tool;
   }
 
-  /** Throws a `Refusal` at once, or not at all: whatever goes wrong in the tool becomes an error result. */
+  /** Throws a `CallRejected` at once, or not at all: whatever goes wrong in the tool becomes an error result. */
   call(name: string, args: JsonObject, context: CallContext): ToolResult | Promise<ToolResult> {
     const began = performance.now();
     const { tool } = this.#vet(name, args, context);
@@ -114,7 +114,7 @@ export class Registry {
     };
     const failed = (error: unknown): ToolResult => {
       const result = counted(errorResult(`Error: ${error instanceof Error ? error.message : String(error)}`));
-      if (error instanceof Fault) throw error;
+      if (error instanceof McpError) throw error;
       return result;
     };
     try {
@@ -130,7 +130,8 @@ export class Registry {
       const entry = this.#admit(name, context.caller);
       entry.check ??= checkFor(entry.tool.inputSchema);
       const problem = entry.check(args);
-      if (problem !== undefined) throw new Refusal('invalid', `Invalid arguments for ${entry.tool.name}: ${problem}.`);
+      if (problem !== undefined)
+        throw new CallRejected('invalid', `Invalid arguments for ${entry.tool.name}: ${problem}.`);
       return entry;
     } catch (error) {
       // A name that is no tool's is the caller's own text, which belongs in neither a metric nor a log.
@@ -143,7 +144,7 @@ export class Registry {
     const entry = this.#entries.get(name);
     if (entry !== undefined || name.length > 2 * MAX_NAME_LENGTH) return entry;
     for (const source of this.#sources) source.peek?.(name);
-    if (!this.#entries.has(name)) this.catchUp();
+    if (!this.#entries.has(name)) this.refresh();
     return this.#entries.get(name) ?? this.#entries.get(plainName(name));
   }
 
@@ -159,20 +160,23 @@ export class Registry {
     return tool && { tool, check: tool.check };
   }
 
-  #unknown(name: string): Refusal {
+  #unknown(name: string): CallRejected {
     const reason = this.#sources.map((source) => source.whyMissing(plainName(name))).find(Boolean);
-    return new Refusal('unknown', `Unknown tool: ${name}. ${reason ?? 'bin__search_tools finds the tools there are.'}`);
+    return new CallRejected(
+      'unknown',
+      `Unknown tool: ${name}. ${reason ?? 'bin__search_tools finds the tools there are.'}`,
+    );
   }
 
-  #lacking({ name, right }: Tool, caller: Caller): Refusal {
+  #lacking({ name, right }: Tool, caller: Caller): CallRejected {
     if (caller.rights.has(right))
-      return new Refusal('forbidden', `${name} is not among the --tools of this token. Use another token.`);
+      return new CallRejected('forbidden', `${name} is not among the --tools of this token. Use another token.`);
     const need = `${name} needs the ${right} right`;
     return this.#on.has(right)
-      ? new Refusal(
+      ? new CallRejected(
           'forbidden',
           `${need}. Send a bearer token that has it, such as the server's PINION_TOKEN, or add it to --anonymous.`,
         )
-      : new Refusal('off', `${need}, which is off. Start the server with ${SWITCHES[right]}.`);
+      : new CallRejected('off', `${need}, which is off. Start the server with ${SWITCHES[right]}.`);
   }
 }

@@ -2,7 +2,7 @@ import { isAscii, isUtf8 } from 'node:buffer';
 import { closeSync, readFileSync } from 'node:fs';
 import { diffOf } from './diff.ts';
 import { FileError } from './file-error.ts';
-import type { Fence, Place } from './path-guard.ts';
+import type { PathGuard, ResolvedPath } from './path-guard.ts';
 import { replaceOnce } from './replace.ts';
 import { writeWhole } from './write.ts';
 
@@ -20,8 +20,8 @@ function codecOf(bytes: Buffer): { encoding: BufferEncoding; order(bytes: Buffer
   return { encoding, order: (some: Buffer): Buffer => (mark === 'feff' ? Buffer.from(some).swap16() : some) };
 }
 
-function contentsOf(fence: Fence, place: Place): Buffer {
-  const { descriptor, stats } = fence.open(place, 'file');
+function contentsOf(guard: PathGuard, place: ResolvedPath): Buffer {
+  const { descriptor, stats } = guard.open(place, 'file');
   try {
     if (stats.size <= MAX_BYTES) return readFileSync(descriptor);
     throw new FileError(
@@ -34,8 +34,8 @@ function contentsOf(fence: Fence, place: Place): Buffer {
 }
 
 /** Applies all the edits, each to the result of the one before, or none. Gives a diff. */
-export async function editFile(fence: Fence, place: Place, edits: Edit[], dryRun: boolean): Promise<string> {
-  const bytes = contentsOf(fence, place);
+export async function editFile(guard: PathGuard, place: ResolvedPath, edits: Edit[], dryRun: boolean): Promise<string> {
+  const bytes = contentsOf(guard, place);
   const { encoding, order } = codecOf(bytes);
   const before = order(bytes).toString(encoding);
   let after = before;
@@ -52,6 +52,6 @@ export async function editFile(fence: Fence, place: Place, edits: Edit[], dryRun
     await new Promise(setImmediate);
   }
   if (after === before) return 'The edits change nothing.';
-  if (!dryRun) await writeWhole(fence, place, order(Buffer.from(after, encoding)));
+  if (!dryRun) await writeWhole(guard, place, order(Buffer.from(after, encoding)));
   return `${dryRun ? 'Dry run: nothing was written.\n' : ''}${diffOf(place.given, before, after)}`;
 }

@@ -1,6 +1,6 @@
 import { closeSync, type Dirent, statSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
-import { type Fence, type Place, pathOfOpen } from './path-guard.ts';
+import { type PathGuard, pathOfOpen, type ResolvedPath } from './path-guard.ts';
 
 const MAX_ENTRIES = 5000;
 
@@ -12,8 +12,8 @@ function isFolder(entry: Dirent, folder: string): boolean {
   }
 }
 
-export async function listDirectory(fence: Fence, place: Place): Promise<string> {
-  const { descriptor } = fence.open(place, 'directory');
+export async function listDirectory(guard: PathGuard, place: ResolvedPath): Promise<string> {
+  const { descriptor } = guard.open(place, 'directory');
   try {
     const folder = pathOfOpen(descriptor);
     const entries = (await readdir(folder, { withFileTypes: true })).sort((one, other) =>

@@ -1,13 +1,13 @@
 import { closeSync, constants, fstatSync, mkdirSync, openSync, readlinkSync, type Stats, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute } from 'node:path';
-import { isWithin, realPath, type Territory } from '../sandbox/path-policy.ts';
+import { isWithin, type PathPolicy, realPath } from '../sandbox/path-policy.ts';
 import { FileError } from './file-error.ts';
 
 /** Through these, a process gives away its secrets. */
 const PROCESS_SECRETS = /^\/proc\/\d+\/(task\/\d+\/)?(environ|mem)$/;
 
 /** A path as the caller gave it, and where it leads. */
-export interface Place {
+export interface ResolvedPath {
   given: string;
   real: string;
 }
@@ -16,31 +16,31 @@ export interface Place {
 export const pathOfOpen = (descriptor: number): string => `/proc/self/fd/${descriptor}`;
 
 /** Keeps the file tools inside the root. What is opened is checked again, since a shell may swap links meanwhile. */
-export class Fence {
-  readonly territory: Territory;
+export class PathGuard {
+  readonly policy: PathPolicy;
   readonly rootName: string;
 
-  constructor(territory: Territory, rootName: string) {
-    this.territory = territory;
+  constructor(policy: PathPolicy, rootName: string) {
+    this.policy = policy;
     this.rootName = rootName;
   }
 
-  locate(given: string, cwd: string): Place {
+  locate(given: string, cwd: string): ResolvedPath {
     if (given.includes('\0')) throw new FileError('A path cannot hold a NUL.');
-    const path = given.replace(/^~(?=\/|$)/, () => this.territory.home);
+    const path = given.replace(/^~(?=\/|$)/, () => this.policy.home);
     const place = { given, real: realPath(isAbsolute(path) ? path : `${cwd}/${path}`) };
     this.#check(place);
     return place;
   }
 
   isHidden(real: string): boolean {
-    const { own, secrets } = this.territory;
+    const { own, secrets } = this.policy;
     const covers = (folder: string): boolean => isWithin(real, folder);
     return own.some(covers) || secrets.some(covers) || PROCESS_SECRETS.test(real);
   }
 
   /** The caller closes the descriptor. Devices and pipes are refused unopened, since opening one may act or wait. */
-  open({ given, real }: Place, kind: 'file' | 'directory'): { descriptor: number; stats: Stats } {
+  open({ given, real }: ResolvedPath, kind: 'file' | 'directory'): { descriptor: number; stats: Stats } {
     const isRightKind = (found: Stats): boolean => (kind === 'file' ? found.isFile() : found.isDirectory());
     const found = statSync(real, { throwIfNoEntry: false });
     if (!found) {
@@ -72,7 +72,7 @@ export class Fence {
   }
 
   /** Opens the folder that holds a place, and makes it if need be. */
-  openFolderOf({ given, real }: Place): number {
+  openFolderOf({ given, real }: ResolvedPath): number {
     const folder = { given: dirname(given), real: dirname(real) };
     if (!statSync(folder.real, { throwIfNoEntry: false })) {
       const above = this.openFolderOf(folder);
@@ -85,8 +85,8 @@ export class Fence {
     return this.open(folder, 'directory').descriptor;
   }
 
-  #check({ given, real }: Place): void {
-    const { root } = this.territory;
+  #check({ given, real }: ResolvedPath): void {
+    const { root } = this.policy;
     if (!isWithin(real, root))
       throw new FileError(
         `Access to '${given}' is outside the ${this.rootName}.`,

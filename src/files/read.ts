@@ -4,7 +4,7 @@ import type { ToolResult } from '../core/result.ts';
 import { textResult } from '../core/result.ts';
 import { FileError } from './file-error.ts';
 import { bookmark, startOfLastLines, startOfLine } from './lines.ts';
-import type { Fence, Place } from './path-guard.ts';
+import type { PathGuard, ResolvedPath } from './path-guard.ts';
 
 export interface Range {
   offset?: number;
@@ -36,7 +36,7 @@ function readPage(descriptor: number, position: number): Buffer {
   return shared.subarray(0, length);
 }
 
-function image(descriptor: number, { size }: Stats, mimeType: string, { given }: Place): ToolResult {
+function image(descriptor: number, { size }: Stats, mimeType: string, { given }: ResolvedPath): ToolResult {
   if (size > MAX_IMAGE_BYTES)
     throw new FileError(
       `'${given}' is an image of ${size} bytes.`,
@@ -65,9 +65,14 @@ function page(bytes: Buffer, position: number, line: number | undefined, limit: 
   return `${bytes.toString('utf8', 0, end)}${lines === 0 ? '\n' : ''}[The file has ${stats.size} bytes. Go on with ${how}.]`;
 }
 
-export async function readFile(fence: Fence, place: Place, range: Range, context: CallContext): Promise<ToolResult> {
+export async function readFile(
+  guard: PathGuard,
+  place: ResolvedPath,
+  range: Range,
+  context: CallContext,
+): Promise<ToolResult> {
   const { offset = 1, limit = Infinity, byte_offset } = range;
-  const { descriptor, stats } = fence.open(place, 'file');
+  const { descriptor, stats } = guard.open(place, 'file');
   try {
     const first = readPage(descriptor, 0);
     const start = first.toString('hex', 0, 12);

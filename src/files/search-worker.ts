@@ -5,14 +5,14 @@ import { StringDecoder } from 'node:string_decoder';
 import { parentPort, workerData } from 'node:worker_threads';
 import ignore, { type Ignore } from 'ignore';
 import picomatch from 'picomatch';
-import { Fence, pathOfOpen } from './path-guard.ts';
+import { PathGuard, pathOfOpen } from './path-guard.ts';
 import type { Search } from './search.ts';
 
 const MAX_SEARCHED_LENGTH = 2 ** 20;
 const SHOWN_LENGTH = 300;
 
-const { territory, place, glob, pattern } = workerData as Search;
-const fence = new Fence(territory, 'root');
+const { policy, place, glob, pattern } = workerData as Search;
+const guard = new PathGuard(policy, 'root');
 const wanted = glob ? picomatch(glob, { dot: true, basename: !glob.includes('/') }) : (): boolean => true;
 const expression = pattern
   ? new RegExp(pattern.replace(/^\(\?i\)/, ''), pattern.startsWith('(?i)') ? 'i' : '')
@@ -27,7 +27,7 @@ function withOpen<Value>(
 ): Value | undefined {
   let descriptor: number | undefined;
   try {
-    descriptor = fence.open({ given: real, real }, kind).descriptor;
+    descriptor = guard.open({ given: real, real }, kind).descriptor;
     return use(descriptor);
   } catch {
     return undefined;
@@ -77,7 +77,7 @@ function walk(folder: string, ignores: [folder: string, rules: Ignore][]): void 
     const verdict = all
       .map(([top, rules]) => rules.test(path.slice(top.length)))
       .findLast((each) => each.ignored || each.unignored);
-    if (entry.name === '.git' || verdict?.ignored || fence.isHidden(join(real, entry.name))) continue;
+    if (entry.name === '.git' || verdict?.ignored || guard.isHidden(join(real, entry.name))) continue;
     if (entry.isDirectory()) walk(path, all);
     else if (wanted(path) && (entry.isFile() || !expression)) visit(join(real, entry.name), join(place.given, path));
   }

@@ -1,21 +1,21 @@
 import { closeSync, statSync } from 'node:fs';
 import { Worker } from 'node:worker_threads';
 import { builtFile } from '../base/product.ts';
-import { Slots } from '../base/semaphore.ts';
-import type { Territory } from '../sandbox/path-policy.ts';
+import { Semaphore } from '../base/semaphore.ts';
+import type { PathPolicy } from '../sandbox/path-policy.ts';
 import { FileError } from './file-error.ts';
-import type { Fence, Place } from './path-guard.ts';
+import type { PathGuard, ResolvedPath } from './path-guard.ts';
 
 export interface Search {
-  territory: Territory;
-  place: Place;
+  policy: PathPolicy;
+  place: ResolvedPath;
   glob: string | undefined;
   pattern: string | undefined;
 }
 
 const MAX_RESULTS = 500;
 const TIME_LIMIT_MS = 20_000;
-const slots = new Slots(4, 64);
+const slots = new Semaphore(4, 64);
 
 function collect(search: Search, signal: AbortSignal): Promise<string[]> {
   const worker = new Worker(builtFile('search-worker.cjs'), { workerData: search, env: {}, execArgv: [] });
@@ -42,16 +42,16 @@ function collect(search: Search, signal: AbortSignal): Promise<string[]> {
 
 /** Each search has a thread of its own, so that a pattern which takes for ever can be stopped. */
 export async function searchFiles(
-  fence: Fence,
-  search: Omit<Search, 'territory'>,
+  guard: PathGuard,
+  search: Omit<Search, 'policy'>,
   signal: AbortSignal,
 ): Promise<string> {
   const isFile = statSync(search.place.real, { throwIfNoEntry: false })?.isFile();
-  closeSync(fence.open(search.place, isFile ? 'file' : 'directory').descriptor);
+  closeSync(guard.open(search.place, isFile ? 'file' : 'directory').descriptor);
   if (await slots.take(performance.now() + TIME_LIMIT_MS, signal))
     throw new FileError('Too many searches are running.', 'Try again.');
   try {
-    return (await collect({ ...search, territory: fence.territory }, signal)).join('\n') || 'No matches.';
+    return (await collect({ ...search, policy: guard.policy }, signal)).join('\n') || 'No matches.';
   } finally {
     slots.release();
   }

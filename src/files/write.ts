@@ -4,22 +4,22 @@ import { open, rename, rm } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { promisify } from 'node:util';
 import { FileError } from './file-error.ts';
-import { type Fence, type Place, pathOfOpen } from './path-guard.ts';
+import { type PathGuard, pathOfOpen, type ResolvedPath } from './path-guard.ts';
 
 const latestChanges: Map<string, Promise<unknown>> = new Map();
 
 /** Changes to one file happen one after another, so that none undoes another. */
-export function inTurn<Value>({ real }: Place, change: () => Promise<Value>): Promise<Value> {
+export function inTurn<Value>({ real }: ResolvedPath, change: () => Promise<Value>): Promise<Value> {
   const mine = (latestChanges.get(real) ?? Promise.resolve()).then(change, change);
   latestChanges.set(real, mine);
   return mine.finally(() => latestChanges.get(real) === mine && latestChanges.delete(real));
 }
 
 /** Replaces a file whole or not at all, keeping its permissions and owner. */
-export async function writeWhole(fence: Fence, place: Place, bytes: Buffer): Promise<void> {
+export async function writeWhole(guard: PathGuard, place: ResolvedPath, bytes: Buffer): Promise<void> {
   const notAFile = new FileError(`'${place.given}' is not a file.`, 'Only plain files can be written.');
-  if (place.real === fence.territory.root || place.given.endsWith('/')) throw notAFile;
-  const folder = fence.openFolderOf(place);
+  if (place.real === guard.policy.root || place.given.endsWith('/')) throw notAFile;
+  const folder = guard.openFolderOf(place);
   const [path, draft] = [
     `${pathOfOpen(folder)}/${basename(place.real)}`,
     `${pathOfOpen(folder)}/.pinion-${randomUUID()}`,

@@ -3,14 +3,14 @@ import { join } from 'node:path';
 import type { JsonObject } from '../base/json.ts';
 import { isObject, scalarText } from '../base/json.ts';
 import type { Upstream } from '../client/upstream.ts';
-import { Fault } from '../core/errors.ts';
-import type { Shelf } from '../core/resources.ts';
+import { McpError } from '../core/errors.ts';
+import type { ResourceList } from '../core/resources.ts';
 import { readJsonFile } from '../store/text-file.ts';
 import type { ServerConfig } from './format.ts';
 import { digest } from './names.ts';
-import { type ChildTool, tidyTool } from './normalize.ts';
+import { type ChildTool, normalizeTool } from './normalize.ts';
 
-export type Catalog = { isLegacy: boolean; tools: ChildTool[] } & Record<Shelf, JsonObject[]>;
+export type Catalog = { isLegacy: boolean; tools: ChildTool[] } & Record<ResourceList, JsonObject[]>;
 
 const MAX_PAGES = 1000;
 const MAX_ITEMS = 10_000;
@@ -30,7 +30,7 @@ async function drain(upstream: Upstream, method: string, field: string, key: str
       cursor = listed.length > 0 && items.size === before ? undefined : (page.nextCursor ?? undefined);
     } while (!cursors.has(cursor) && cursors.size < MAX_PAGES && items.size < MAX_ITEMS);
   } catch (error) {
-    if (!(error instanceof Fault)) throw error;
+    if (!(error instanceof McpError)) throw error;
   }
   return [...items.values()].slice(0, MAX_ITEMS);
 }
@@ -46,7 +46,7 @@ export async function fetchCatalog(upstream: Upstream, isLegacy: boolean): Promi
     has.resources ? drain(upstream, 'resources/list', 'resources', 'uri').then(named) : [],
     has.resources ? drain(upstream, 'resources/templates/list', 'resourceTemplates', 'uriTemplate').then(named) : [],
   ]);
-  const usable = tools.flatMap((tool) => tidyTool(tool) ?? []).filter((tool) => upstream.canCall(tool));
+  const usable = tools.flatMap((tool) => normalizeTool(tool) ?? []).filter((tool) => upstream.canCall(tool));
   return { isLegacy, tools: usable, prompts, resources, resourceTemplates };
 }
 

@@ -3,13 +3,13 @@ import { scalarText } from '../base/json.ts';
 import { TimedOut, Undelivered } from '../client/link.ts';
 import type { Upstream } from '../client/upstream.ts';
 import type { CallContext } from '../core/context.ts';
-import { Fault } from '../core/errors.ts';
+import { McpError } from '../core/errors.ts';
 import { MODERN } from '../protocol/revisions.ts';
 import { type Catalog, type CatalogCache, fetchCatalog } from './catalog.ts';
 import type { Connection } from './connection.ts';
 import { DEFAULTS, type ServerConfig } from './format.ts';
 import type { ChildTool } from './normalize.ts';
-import { Journal } from './stderr-log.ts';
+import { StderrLog } from './stderr-log.ts';
 
 const FIRST_BACKOFF_MS = 250;
 const MAX_BACKOFF_MS = 30_000;
@@ -31,7 +31,7 @@ export interface ChildHost {
 /** Supervises one server: starts it when it is wanted, restarts it when it breaks, and stops it when it is not used. */
 export class Child {
   readonly config: ServerConfig & Record<'idle_s' | 'timeout_ms' | 'max_retries', number>;
-  readonly journal: Journal;
+  readonly stderrLog: StderrLog;
   /** Who listens to each resource. They keep the child running. */
   readonly subscribers: Map<string, Set<() => void>> = new Map();
   state: State = 'idle';
@@ -55,7 +55,7 @@ export class Child {
 
   constructor(config: ServerConfig, host: ChildHost) {
     this.config = { ...DEFAULTS, ...config };
-    this.journal = new Journal(config);
+    this.stderrLog = new StderrLog(config);
     this.#host = host;
     this.catalog = host.cache.read(config);
   }
@@ -88,7 +88,7 @@ export class Child {
     await this.#drop('it was disconnected');
   }
 
-  /** Rejects with a `Fault` for the server's own error, and otherwise with what went wrong. */
+  /** Rejects with an `McpError` for the server's own error, and otherwise with what went wrong. */
   async request(method: string, params: JsonObject, context: CallContext, tool?: ChildTool): Promise<JsonObject> {
     this.#inFlight++;
     try {
@@ -106,9 +106,9 @@ export class Child {
         }
       }
     } catch (error) {
-      throw error instanceof Fault
+      throw error instanceof McpError
         ? error
-        : new Error(`The server ${this.config.id} failed: ${this.journal.explain(error as Error)}`);
+        : new Error(`The server ${this.config.id} failed: ${this.stderrLog.explain(error as Error)}`);
     } finally {
       this.#inFlight--;
       this.#usedAt = performance.now();
@@ -129,7 +129,7 @@ export class Child {
 
   /** Returns only if the request may be sent again, which takes knowing that it never arrived. */
   #recover(error: Error, upstream: Upstream, mayRepeat: boolean): void {
-    if (error instanceof Fault) throw error;
+    if (error instanceof McpError) throw error;
     if (error instanceof Undelivered) {
       if (upstream === this.upstream) void this.#drop(error.message);
       if (this.state === 'running') this.state = 'idle';
@@ -153,7 +153,7 @@ export class Child {
     if (this.state === 'held') throw new Error(`it is disconnected. ${revive}`);
     // Trying a remote costs nothing, so a call always does.
     if (this.state === 'failed' && !isRemote)
-      throw new Error(`${this.journal.lastError}, and it is marked failed. ${revive}`);
+      throw new Error(`${this.stderrLog.lastError}, and it is marked failed. ${revive}`);
     if (isRemote) this.#wake?.();
     this.#starting ??= this.#start(0);
     return this.#starting;
@@ -169,7 +169,7 @@ export class Child {
     this.state = 'starting';
     if (delayMs > 0) this.restarts++;
     const connection = new Connection(this.config, this.#host.maxMessageBytes, {
-      noted: (text: string): void => this.journal.note(text),
+      noted: (text: string): void => this.stderrLog.note(text),
       notified: (method: string, params: JsonObject): void => this.#notified(method, params),
       closed: (reason: string): void => void (isCurrent() && this.#broke(reason)),
     });
@@ -232,7 +232,7 @@ export class Child {
     const failures = ++this.#failures;
     // Those who listen to a remote make no call that would bring it back.
     const givesUp = failures > this.config.max_retries && !(this.config.url && this.subscribers.size > 0);
-    this.journal.failed(reason, givesUp);
+    this.stderrLog.failed(reason, givesUp);
     if (givesUp) this.state = 'failed';
     else {
       this.#starting = this.#start(Math.min(FIRST_BACKOFF_MS * 2 ** (failures - 1), MAX_BACKOFF_MS));

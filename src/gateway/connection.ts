@@ -1,8 +1,8 @@
-import { greet } from '../client/handshake.ts';
+import { handshake } from '../client/handshake.ts';
 import { type OpenLink, Undelivered } from '../client/link.ts';
 import { Peer, type PeerListener } from '../client/peer.ts';
 import { Upstream } from '../client/upstream.ts';
-import { Fault } from '../core/errors.ts';
+import { McpError } from '../core/errors.ts';
 import { DEFAULTS, type ServerConfig } from './format.ts';
 import { resolved } from './secrets.ts';
 
@@ -10,7 +10,7 @@ export interface ConnectionListener extends PeerListener {
   noted(text: string): void;
 }
 
-/** One life of a child or one session with a remote, from the first greeting to the end. */
+/** One life of a child or one session with a remote, from the handshake to the end. */
 export class Connection {
   readonly #config: ServerConfig;
   readonly #maxBytes: number;
@@ -34,11 +34,11 @@ export class Connection {
     if (config.url === undefined) {
       const { StdioLink } = await import('../client/links/stdio.ts');
       const open: OpenLink = (listener) => new StdioLink(config, this.#maxBytes, this.#listener.noted, listener);
-      return this.#greet(open, wasLegacy).catch((error: unknown) => {
+      return this.#handshake(open, wasLegacy).catch((error: unknown) => {
         const mayBeTheOtherEra = wasLegacy
-          ? error instanceof Fault
+          ? error instanceof McpError
           : this.#peer?.closedBecause !== undefined && this.pid !== undefined;
-        return mayBeTheOtherEra ? this.#greet(open, !wasLegacy) : Promise.reject(error);
+        return mayBeTheOtherEra ? this.#handshake(open, !wasLegacy) : Promise.reject(error);
       });
     }
     const [{ Remote }, { StreamableLink }, { SseLink }] = await Promise.all([
@@ -46,10 +46,10 @@ export class Connection {
       import('../client/links/streamable.ts'),
       import('../client/links/sse.ts'),
     ]);
-    return this.#greet((listener) => new StreamableLink(new Remote(config, this.#maxBytes), listener), false).catch(
+    return this.#handshake((listener) => new StreamableLink(new Remote(config, this.#maxBytes), listener), false).catch(
       (error: unknown) =>
         error instanceof Undelivered && error.status !== undefined
-          ? this.#greet((listener) => new SseLink(new Remote(config, this.#maxBytes), listener), true)
+          ? this.#handshake((listener) => new SseLink(new Remote(config, this.#maxBytes), listener), true)
           : Promise.reject(error),
     );
   }
@@ -62,18 +62,18 @@ export class Connection {
     await this.#peer?.link.close();
   }
 
-  async #greet(open: OpenLink, knownLegacy: boolean): Promise<Upstream> {
+  async #handshake(open: OpenLink, knownLegacy: boolean): Promise<Upstream> {
     if (this.#closedBecause !== undefined) throw new Error(this.#closedBecause);
     void this.#peer?.link.close();
-    let greeted = false;
+    let isOpen = false;
     const peer = new Peer(this.#config.id, open, {
       notified: this.#listener.notified,
       closed: (reason: string): void =>
-        void (greeted && this.#closedBecause === undefined && this.#listener.closed(reason)),
+        void (isOpen && this.#closedBecause === undefined && this.#listener.closed(reason)),
     });
     this.#peer = peer;
-    const greeting = await greet(peer, knownLegacy);
-    greeted = true;
-    return new Upstream(peer, greeting, this.#config.timeout_ms ?? DEFAULTS.timeout_ms);
+    const agreed = await handshake(peer, knownLegacy);
+    isOpen = true;
+    return new Upstream(peer, agreed, this.#config.timeout_ms ?? DEFAULTS.timeout_ms);
   }
 }

@@ -11,7 +11,7 @@ import { Child, type ChildHost } from './child.ts';
 import { readServer, type ServerConfig } from './format.ts';
 import { isOffered, publicNames, usualPrefix } from './names.ts';
 import { relayTool } from './relay-tool.ts';
-import { Shelves } from './resource-router.ts';
+import { ResourceRouter } from './resource-router.ts';
 
 /** How long a command waits for a server's tools. */
 export const PATIENCE_MS = 8000;
@@ -20,7 +20,7 @@ export const PATIENCE_MS = 8000;
 export class Gateway implements ToolSource, ChildHost {
   readonly store: RecordFolder<ServerConfig>;
   readonly cache: CatalogCache;
-  readonly shelves: Shelves = new Shelves(() => this.catchUp());
+  readonly shelves: ResourceRouter = new ResourceRouter(() => this.refresh());
   readonly maxMessageBytes: number;
   readonly #registry: Registry;
   readonly #children: Map<string, Child> = new Map();
@@ -37,12 +37,12 @@ export class Gateway implements ToolSource, ChildHost {
 
   /** By id, which settles who gets a name that two want. */
   get children(): Child[] {
-    this.catchUp();
+    this.refresh();
     return this.#sorted();
   }
 
-  catchUp(): void {
-    this.store.catchUp();
+  refresh(): void {
+    this.store.refresh();
   }
 
   serve(): void {
@@ -78,7 +78,7 @@ export class Gateway implements ToolSource, ChildHost {
       await child
         .use()
         .catch((error: Error) =>
-          Promise.reject(new Error(`The server ${child.config.id} failed: ${child.journal.explain(error)}`)),
+          Promise.reject(new Error(`The server ${child.config.id} failed: ${child.stderrLog.explain(error)}`)),
         );
       const tool = this.#registry.find(name) as Tool<JsonObject> | undefined;
       return (

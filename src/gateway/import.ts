@@ -12,7 +12,7 @@ import { parseJsonc } from '../store/jsonc.ts';
 import type { RecordFolder } from '../store/record-folder.ts';
 import { readJsonFile } from '../store/text-file.ts';
 import type { ServerConfig } from './format.ts';
-import { vettedServer } from './management.ts';
+import { validateServer } from './management.ts';
 
 type Store = RecordFolder<ServerConfig>;
 
@@ -31,7 +31,7 @@ async function save(
   store: Store,
   result: Imported,
 ): Promise<Imported> {
-  store.catchUp();
+  store.refresh();
   for (const [name, read] of servers) {
     const id =
       name
@@ -39,7 +39,7 @@ async function save(
         .slice(0, 40)
         .replace(/^[_-]|[_-]$/g, '') || standInFor(name);
     try {
-      const config = vettedServer({ ...read(), id });
+      const config = validateServer({ ...read(), id });
       if (await store.create(id, config)) {
         result.count++;
         if (id !== name) result.notes.push(`${JSON.stringify(name)} has the id ${id}.`);

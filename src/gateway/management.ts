@@ -25,10 +25,10 @@ function childOf(gateway: Gateway, { server_id }: JsonObject): Child {
 }
 
 function failure(child: Child, error: Error): string {
-  return [child.journal.explain(error), ...child.journal.tail.slice(-5)].join('\n');
+  return [child.stderrLog.explain(error), ...child.stderrLog.tail.slice(-5)].join('\n');
 }
 
-export function vettedServer(given: JsonObject): ServerConfig {
+export function validateServer(given: JsonObject): ServerConfig {
   const known = Object.entries(given).filter(
     ([key, value]) => value !== undefined && (Object.hasOwn(SERVER_FIELDS, key) || key === 'references'),
   );
@@ -42,12 +42,12 @@ export function vettedServer(given: JsonObject): ServerConfig {
 }
 
 async function add(gateway: Gateway, given: JsonObject): Promise<ToolResult> {
-  const config = vettedServer({
+  const config = validateServer({
     references: 'values',
     cwd: given.command === undefined ? undefined : process.cwd(),
     ...given,
   });
-  gateway.catchUp();
+  gateway.refresh();
   const damaged = gateway.store.damaged.get(config.id);
   if (damaged) throw new UserError(damaged);
   await gateway.store.replace(config.id, config);

@@ -23,7 +23,7 @@ function withItems(node: unknown, depth: number, isSchema: boolean): unknown {
   return isSchema && copy.type === 'array' ? { ...copy, items: copy.items ?? {} } : copy;
 }
 
-function tidySchema(given: unknown): JsonObject {
+function normalizeSchema(given: unknown): JsonObject {
   const { oneOf, anyOf, allOf, required, ...schema } = withItems(isObject(given) ? given : {}, 0, true) as JsonObject;
   const branches = [oneOf, anyOf, allOf, schema].flat().filter(isObject);
   const properties = branches.flatMap((branch) => Object.entries(isObject(branch.properties) ? branch.properties : {}));
@@ -36,7 +36,7 @@ function tidySchema(given: unknown): JsonObject {
 }
 
 /** Nothing, for a tool whose schema is too deep or too large. */
-export function tidyTool({
+export function normalizeTool({
   name,
   title,
   description,
@@ -53,7 +53,7 @@ export function tidyTool({
       name: name as string,
       title: typeof title === 'string' ? title : undefined,
       description: typeof description === 'string' ? description : '',
-      inputSchema: tidySchema(inputSchema),
+      inputSchema: normalizeSchema(inputSchema),
       // A client compiles this one, and would have to fetch what it refers to.
       outputSchema: isObject(output) && !/"\$ref":"[^#]/.test(JSON.stringify(output)) ? output : undefined,
       annotations: hints.length > 0 ? Object.fromEntries(hints) : undefined,

@@ -1,7 +1,7 @@
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
 import type { CallContext } from '../core/context.ts';
-import { Fault } from '../core/errors.ts';
+import { McpError } from '../core/errors.ts';
 import type { Block, ToolResult } from '../core/result.ts';
 import { errorResult } from '../core/result.ts';
 import type { Tool } from '../core/tool.ts';
@@ -26,7 +26,7 @@ function asResult({ content = [], structuredContent, isError, _meta }: JsonObjec
 
 /** A model can act on an error in a result. Only a missing capability is for the client itself. */
 function asErrorResult(error: unknown): ToolResult {
-  if (!(error instanceof Fault) || error.code === CODE.missingCapability) throw error;
+  if (!(error instanceof McpError) || error.code === CODE.missingCapability) throw error;
   return errorResult(`Error ${error.code}: ${error.message}`);
 }
 

@@ -2,8 +2,8 @@ import type { JsonObject } from '../base/json.ts';
 import { isObject, scalarText } from '../base/json.ts';
 import { fitsWildcard } from '../base/wildcards.ts';
 import type { CallContext } from '../core/context.ts';
-import { Fault } from '../core/errors.ts';
-import type { Library, Shelf } from '../core/resources.ts';
+import { McpError } from '../core/errors.ts';
+import type { ResourceList, ResourceProvider } from '../core/resources.ts';
 import { CODE, quoted } from '../protocol/jsonrpc.ts';
 import type { Child } from './child.ts';
 import { publicNames } from './names.ts';
@@ -17,34 +17,34 @@ interface Placed {
 
 type Route = Omit<Placed, 'item'>;
 
-const KEYS: Record<Shelf, string> = { prompts: 'name', resources: 'uri', resourceTemplates: 'uriTemplate' };
-const SHELVES = Object.keys(KEYS) as Shelf[];
+const KEYS: Record<ResourceList, string> = { prompts: 'name', resources: 'uri', resourceTemplates: 'uriTemplate' };
+const SHELVES = Object.keys(KEYS) as ResourceList[];
 
 /** A URI stays as it is, unless an earlier server has it too. */
 const qualified = ({ config }: Child, uri: string): string => `pinion:${config.id}/${uri}`;
 const schemeOf = (uri: string): string => uri.slice(0, uri.indexOf(':') + 1);
 
-function asFault(error: unknown): never {
-  throw error instanceof Fault ? error : new Fault(CODE.internal, (error as Error).message);
+function throwAsMcpError(error: unknown): never {
+  throw error instanceof McpError ? error : new McpError(CODE.internal, (error as Error).message);
 }
 
 /** The children's prompts and resources. */
-export class Shelves implements Library {
-  readonly #catchUp: () => void;
+export class ResourceRouter implements ResourceProvider {
+  readonly #refresh: () => void;
   readonly #listeners: ((kind: 'prompts' | 'resources') => void)[] = [];
   #children: Child[] = [];
-  #placed: Record<Shelf, Map<string, Placed>> = {
+  #placed: Record<ResourceList, Map<string, Placed>> = {
     prompts: new Map(),
     resources: new Map(),
     resourceTemplates: new Map(),
   };
 
-  constructor(catchUp: () => void) {
-    this.#catchUp = catchUp;
+  constructor(refresh: () => void) {
+    this.#refresh = refresh;
   }
 
   arrange(children: Child[]): void {
-    const contents = (shelves: Shelf[]): string => JSON.stringify(shelves.map((shelf) => this.#items(shelf)));
+    const contents = (shelves: ResourceList[]): string => JSON.stringify(shelves.map((shelf) => this.#items(shelf)));
     const snapshot = (): string[] => [contents(['prompts']), contents(['resources', 'resourceTemplates'])];
     const before = snapshot();
     this.#children = children;
@@ -60,14 +60,14 @@ export class Shelves implements Library {
     this.#listeners.push(listener);
   }
 
-  list(shelf: Shelf): JsonObject[] {
-    this.#catchUp();
+  list(shelf: ResourceList): JsonObject[] {
+    this.#refresh();
     return this.#items(shelf);
   }
 
   async request(method: string, params: JsonObject, context: CallContext): Promise<JsonObject> {
     const send = ({ child }: Route, sent: JsonObject): Promise<JsonObject> =>
-      child.request(method, sent, context).catch(asFault);
+      child.request(method, sent, context).catch(throwAsMcpError);
     if (method === 'prompts/get') {
       const route = this.#prompt(params.name);
       return send(route, { name: route.own, arguments: params.arguments });
@@ -83,7 +83,7 @@ export class Shelves implements Library {
     const key = ref.type === 'ref/prompt' ? 'name' : 'uri';
     const route = key === 'name' ? this.#prompt(ref.name) : this.#resource(ref.uri);
     return send(route, { ref: { ...ref, [key]: route.own }, argument: params.argument, context: params.context }).catch(
-      (error: Fault) => (error.code === CODE.unknownMethod ? { completion: { values: [] } } : Promise.reject(error)),
+      (error: McpError) => (error.code === CODE.unknownMethod ? { completion: { values: [] } } : Promise.reject(error)),
     );
   }
 
@@ -95,7 +95,7 @@ export class Shelves implements Library {
       agreed: child
         .use()
         .then((upstream) => upstream.watchResource(own, listeners.size > 0))
-        .catch(asFault),
+        .catch(throwAsMcpError),
       stop(): void {
         if (!listeners.delete(updated) || listeners.size > 0) return;
         child.subscribers.delete(own);
@@ -104,11 +104,11 @@ export class Shelves implements Library {
     };
   }
 
-  #items(shelf: Shelf): JsonObject[] {
+  #items(shelf: ResourceList): JsonObject[] {
     return Array.from(this.#placed[shelf].values(), ({ item }) => item);
   }
 
-  #place(child: Child, shelf: Shelf): void {
+  #place(child: Child, shelf: ResourceList): void {
     const [placed, key, items] = [this.#placed[shelf], KEYS[shelf], child.catalog?.[shelf] ?? []];
     const byUri = (item: JsonObject): [string, JsonObject] => [
       placed.has(String(item[key])) ? qualified(child, String(item[key])) : String(item[key]),
@@ -120,10 +120,10 @@ export class Shelves implements Library {
   }
 
   #prompt(name: unknown): Route {
-    this.#catchUp();
+    this.#refresh();
     const route = this.#placed.prompts.get(name as string);
     if (route) return route;
-    throw new Fault(
+    throw new McpError(
       CODE.invalidParams,
       `Unknown prompt: ${quoted(scalarText(name))}. prompts/list has those there are.`,
     );
@@ -131,8 +131,8 @@ export class Shelves implements Library {
 
   /** A resource that is in no list, such as one that a tool links to, goes by its template, and then by its scheme. */
   #resource(uri: unknown): Route {
-    if (typeof uri !== 'string') throw new Fault(CODE.invalidParams, 'params.uri must be a string.');
-    this.#catchUp();
+    if (typeof uri !== 'string') throw new McpError(CODE.invalidParams, 'params.uri must be a string.');
+    this.#refresh();
     const { resources, resourceTemplates } = this.#placed;
     const listed = resources.get(uri) ?? resourceTemplates.get(uri);
     if (listed) return listed;
@@ -143,8 +143,12 @@ export class Shelves implements Library {
       [...resourceTemplates.values()].find(({ own }) => fitsWildcard(uri, own.replace(/\{[^{}]*\}/g, '*'))) ??
       all.find(({ own }) => schemeOf(own) === schemeOf(uri));
     if (near) return { child: near.child, own: uri };
-    throw new Fault(CODE.missingResource, `Resource not found: ${quoted(uri)}. resources/list has those there are.`, {
-      uri,
-    });
+    throw new McpError(
+      CODE.missingResource,
+      `Resource not found: ${quoted(uri)}. resources/list has those there are.`,
+      {
+        uri,
+      },
+    );
   }
 }

@@ -20,7 +20,7 @@ export function toolCount({ catalog, config }: Child): number | undefined {
 }
 
 export function factsOf(child: Child): JsonObject {
-  const { config, journal } = child;
+  const { config, stderrLog } = child;
   return {
     id: config.id,
     name: config.name,
@@ -36,8 +36,8 @@ export function factsOf(child: Child): JsonObject {
     timeout_ms: config.timeout_ms,
     max_retries: config.max_retries,
     restarts: child.restarts,
-    last_error: journal.lastError,
-    stderr: journal.tail,
+    last_error: stderrLog.lastError,
+    stderr: stderrLog.tail,
   };
 }
 

@@ -9,7 +9,7 @@ const SHOWN_LINES = 20;
 const DEBUG_FOLDER = '/tmp/tcl-mcp-logs';
 
 /** What a child has said on stderr, and how it last failed. Nothing leaves here with a secret in it. */
-export class Journal {
+export class StderrLog {
   lastError: string | undefined;
   readonly #config: ServerConfig;
   #tail = '';

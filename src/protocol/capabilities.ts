@@ -2,8 +2,8 @@
 
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
-import type { Question } from '../core/context.ts';
-import { Fault } from '../core/errors.ts';
+import type { ClientRequest } from '../core/context.ts';
+import { McpError } from '../core/errors.ts';
 import { CODE } from './jsonrpc.ts';
 
 export type Capabilities = JsonObject;
@@ -22,12 +22,12 @@ const NAMES: string[] = Object.keys(RELAYED);
 export const isQuestion = (method: unknown): boolean => NEEDED.has(method as string);
 
 /** Throws unless the client has said that it can answer. */
-export function checkCanAnswer(capabilities: JsonObject, { method }: Question): void {
+export function checkCanAnswer(capabilities: JsonObject, { method }: ClientRequest): void {
   const needed = NEEDED.get(method);
-  if (needed === undefined) throw new Fault(CODE.unknownMethod, 'That is not a request that a client answers.');
+  if (needed === undefined) throw new McpError(CODE.unknownMethod, 'That is not a request that a client answers.');
   if (isObject(capabilities[needed])) return;
   const message = `The tool needs a client with the ${needed} capability, and this one has not declared it.`;
-  throw new Fault(CODE.missingCapability, message, { requiredCapabilities: { [needed]: {} } });
+  throw new McpError(CODE.missingCapability, message, { requiredCapabilities: { [needed]: {} } });
 }
 
 export function relayedPartOf(capabilities: JsonObject): JsonObject {

@@ -2,13 +2,13 @@ import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
 import { logBug } from '../base/log.ts';
 import type { Caller } from '../core/caller.ts';
-import { Fault } from '../core/errors.ts';
+import { McpError } from '../core/errors.ts';
 import type { Registry } from '../core/registry.ts';
-import type { Library } from '../core/resources.ts';
+import type { ResourceProvider } from '../core/resources.ts';
 import { BatchReply, MAX_BATCH_LENGTH } from './batch.ts';
 import { revisionOf, standingRevision } from './era.ts';
 import type { Exchange } from './exchange.ts';
-import { decodeHeader, mirrorsOf } from './headers.ts';
+import { decodeHeader, headerParamsOf } from './headers.ts';
 import {
   CODE,
   errorJson,
@@ -21,8 +21,8 @@ import {
   readMessage,
   resultJson,
 } from './jsonrpc.ts';
-import { type Manner, Methods } from './methods.ts';
-import { Call } from './request.ts';
+import { Methods, type ServerOptions } from './methods.ts';
+import { RpcRequest } from './request.ts';
 import { allowsBatches, MODERN } from './revisions.ts';
 import { Subscriptions } from './subscriptions.ts';
 import { ToolList } from './tool-list.ts';
@@ -52,7 +52,7 @@ function fail(id: RequestId | undefined, error: unknown, to: Replier): void {
   }
 }
 
-function inEraOf({ revision }: Call, { code, message, data }: Fault): RpcError {
+function inEraOf({ revision }: RpcRequest, { code, message, data }: McpError): RpcError {
   if (revision !== MODERN)
     return new RpcError(code === CODE.missingCapability ? CODE.internal : code, 200, message, data);
   const status = code === CODE.missingCapability ? 400 : 200;
@@ -62,12 +62,12 @@ function inEraOf({ revision }: Call, { code, message, data }: Fault): RpcError {
 /** Turns JSON-RPC messages into replies, for every transport. It stays synchronous whenever the tool does. */
 export class Dispatcher {
   /** The requests that could not be answered at once. */
-  readonly running: Set<Call> = new Set();
+  readonly running: Set<RpcRequest> = new Set();
   readonly #registry: Registry;
   readonly #subscriptions: Subscriptions;
   readonly #methods: Methods;
 
-  constructor(registry: Registry, library: Library | undefined, manner: Manner) {
+  constructor(registry: Registry, library: ResourceProvider | undefined, manner: ServerOptions) {
     this.#registry = registry;
     // The list must hear of a change before any caller does.
     const toolList = new ToolList(registry);
@@ -88,7 +88,7 @@ export class Dispatcher {
 
   /** Ends the subscriptions, lets the other requests finish for a while, and then tells them to stop. */
   async drain(limitMs: number, isQuiet: () => boolean = (): boolean => true): Promise<void> {
-    const settle = async (ms: number, stops: (call: Call) => boolean): Promise<void> => {
+    const settle = async (ms: number, stops: (call: RpcRequest) => boolean): Promise<void> => {
       for (const end = performance.now() + ms; (this.running.size > 0 || !isQuiet()) && performance.now() < end; ) {
         for (const call of this.running) if (stops(call)) call.stop();
         await new Promise((resolve) => setTimeout(resolve, POLL_MS));
@@ -106,8 +106,8 @@ export class Dispatcher {
   /** Which further headers to read from a request with this `Mcp-Name`. Engines forget headers before the body comes. */
   paramHeaders(caller: Caller, mcpName: string): string[] | undefined {
     const tool = this.#registry.find(decodeHeader(mcpName) ?? '');
-    const mirrors = tool && caller.rights.has(tool.right) ? mirrorsOf(tool) : undefined;
-    return mirrors?.length ? mirrors.map(({ header }) => header) : undefined;
+    const headerParams = tool && caller.rights.has(tool.right) ? headerParamsOf(tool) : undefined;
+    return headerParams?.length ? headerParams.map(({ header }) => header) : undefined;
   }
 
   #batch(values: unknown[], exchange: Exchange): void {
@@ -147,9 +147,9 @@ export class Dispatcher {
     if (to !== exchange && (method === 'initialize' || revision === MODERN)) {
       throw invalidRequest(`Neither initialize nor a ${MODERN} request may be in a batch. Send it alone.`);
     }
-    const excess = exchange.caller.allowance?.take();
+    const excess = exchange.caller.limiter?.take();
     if (excess !== undefined) throw new RpcError(CODE.internal, 429, excess);
-    const call = new Call(id, revision, meta, exchange);
+    const call = new RpcRequest(id, revision, meta, exchange);
     const answer = this.#methods.answer(method, params, call);
     if (typeof answer === 'string') {
       call.markAnswered();
@@ -158,24 +158,24 @@ export class Dispatcher {
   }
 
   /** Only a request that is still running can be cancelled, so only such a request is remembered. */
-  async #await(answer: Promise<string>, call: Call, to: Replier): Promise<void> {
+  async #await(answer: Promise<string>, call: RpcRequest, to: Replier): Promise<void> {
     const session = call.exchange.keepSession();
-    const allowance = call.endless ? undefined : call.caller.allowance;
+    const limiter = call.endless ? undefined : call.caller.limiter;
     session?.calls.add(call);
     this.running.add(call);
-    if (allowance) allowance.running++;
+    if (limiter) limiter.running++;
     if (call.revision === MODERN) call.exchange.onHangUp(() => call.cancel());
     try {
       const result = await answer;
       to.reply(call.cancelled ? undefined : resultJson(call.id, result), 200);
     } catch (error) {
       if (call.cancelled) to.reply(undefined, 200);
-      else fail(call.id, error instanceof Fault ? inEraOf(call, error) : error, to);
+      else fail(call.id, error instanceof McpError ? inEraOf(call, error) : error, to);
     } finally {
       call.markAnswered();
       session?.calls.delete(call);
       this.running.delete(call);
-      if (allowance) allowance.running--;
+      if (limiter) limiter.running--;
     }
   }
 }

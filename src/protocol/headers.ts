@@ -7,7 +7,7 @@ import type { McpHeaders } from './exchange.ts';
 import { CODE, type Message, quoted, RpcError } from './jsonrpc.ts';
 
 /** An argument that a tool's schema asks to have repeated in a header. */
-interface Mirror {
+interface HeaderParam {
   header: string;
   path: string[];
   type: unknown;
@@ -23,26 +23,26 @@ const NAMED_BY: ReadonlyMap<string, string> = new Map([
 
 type Described = Pick<Tool, 'inputSchema'>;
 
-const mirrorsByTool: WeakMap<Described, Mirror[]> = new WeakMap();
+const paramsByTool: WeakMap<Described, HeaderParam[]> = new WeakMap();
 
-function findMirrors({ properties }: JsonObject, path: string[]): Mirror[] {
+function findHeaderParams({ properties }: JsonObject, path: string[]): HeaderParam[] {
   return Object.entries(isObject(properties) ? properties : {}).flatMap(([name, schema]) => {
     if (!isObject(schema)) return [];
     const header = schema['x-mcp-header'];
     const here = [...path, name];
     return typeof header === 'string'
       ? [{ header: `Mcp-Param-${header}`, path: here, type: schema.type }]
-      : findMirrors(schema, here);
+      : findHeaderParams(schema, here);
   });
 }
 
-export function mirrorsOf(tool: Described): Mirror[] {
-  let mirrors = mirrorsByTool.get(tool);
-  if (mirrors === undefined) {
-    mirrors = findMirrors(tool.inputSchema, []);
-    mirrorsByTool.set(tool, mirrors);
+export function headerParamsOf(tool: Described): HeaderParam[] {
+  let headerParams = paramsByTool.get(tool);
+  if (headerParams === undefined) {
+    headerParams = findHeaderParams(tool.inputSchema, []);
+    paramsByTool.set(tool, headerParams);
   }
-  return mirrors;
+  return headerParams;
 }
 
 /** Nothing, if the value is wrapped as base64 and is not base64. */
@@ -82,8 +82,8 @@ function agrees(sent: string, value: unknown): boolean {
   return (typeof value === 'object' && value !== null) || text === String(value ?? '');
 }
 
-export function checkMirrors(sentHeaders: ReadonlyMap<string, string>, tool: Tool, args: JsonObject): void {
-  for (const { header, path } of mirrorsOf(tool)) {
+export function checkHeaderParams(sentHeaders: ReadonlyMap<string, string>, tool: Tool, args: JsonObject): void {
+  for (const { header, path } of headerParamsOf(tool)) {
     const value = valueAt(path, args);
     const sent = sentHeaders.get(header) ?? '';
     if (!agrees(sent, value)) throw mismatch(header, sent, `the argument "${path.join('.')}"`);
@@ -96,11 +96,14 @@ function encodeHeader(text: string): string {
 }
 
 /** Whether a client can send what the tool's schema asks for. */
-export function hasValidMirrors(tool: Described): boolean {
-  const mirrors = mirrorsOf(tool);
-  const isValid = ({ header, type }: Mirror): boolean =>
+export function hasValidHeaderParams(tool: Described): boolean {
+  const headerParams = headerParamsOf(tool);
+  const isValid = ({ header, type }: HeaderParam): boolean =>
     /^Mcp-Param-[\w!#$%&'*+.^`|~-]+$/.test(header) && /^(string|integer|boolean)$/.test(scalarText(type));
-  return mirrors.every(isValid) && new Set(mirrors.map(({ header }) => header.toLowerCase())).size === mirrors.length;
+  return (
+    headerParams.every(isValid) &&
+    new Set(headerParams.map(({ header }) => header.toLowerCase())).size === headerParams.length
+  );
 }
 
 /** What a client sends with a request. */
@@ -108,7 +111,7 @@ export function headersFor(method: string, params: JsonObject, tool: Described |
   const headers: Record<string, string> = { 'Mcp-Method': method };
   const field = NAMED_BY.get(method);
   if (field !== undefined) headers['Mcp-Name'] = encodeHeader(String(params[field]));
-  for (const { header, path } of tool ? mirrorsOf(tool) : []) {
+  for (const { header, path } of tool ? headerParamsOf(tool) : []) {
     const value = valueAt(path, params.arguments);
     if (value !== undefined && typeof value !== 'object') headers[header] = encodeHeader(String(value));
   }

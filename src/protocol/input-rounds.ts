@@ -3,15 +3,15 @@
 
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
-import type { Question } from '../core/context.ts';
+import type { ClientRequest } from '../core/context.ts';
 import { invalidParams } from './jsonrpc.ts';
-import type { Call } from './request.ts';
+import type { RpcRequest } from './request.ts';
 import { ANSWER_LIMIT_MS } from './session.ts';
 
 const MAX_WAITING = 1000;
 
 interface Asked {
-  questions: Record<string, Question>;
+  questions: Record<string, ClientRequest>;
   answers: JsonObject;
   resolve(answers: JsonObject): void;
 }
@@ -19,29 +19,29 @@ interface Asked {
 /** Makes the result that carries questions. */
 type Encode = (fields: JsonObject) => string;
 
-const subjectOf = (method: string, { name, uri }: JsonObject, { caller }: Call): string =>
+const subjectOf = (method: string, { name, uri }: JsonObject, { caller }: RpcRequest): string =>
   JSON.stringify([caller.id, method, name ?? uri]);
 
-const unanswered = ({ questions, answers }: Asked): [string, Question][] =>
+const unanswered = ({ questions, answers }: Asked): [string, ClientRequest][] =>
   Object.entries(questions).filter(([key]) => !Object.hasOwn(answers, key));
 
 class Conversation {
-  readonly first: Call;
+  readonly first: RpcRequest;
   readonly #work: Promise<string>;
-  readonly #park: (questions: Record<string, Question>, conversation: Conversation) => string;
+  readonly #park: (questions: Record<string, ClientRequest>, conversation: Conversation) => string;
   readonly #asked: Asked[] = [];
   /** Ends the request that is open now, if one is. */
   #reply: ((result: string) => void) | undefined;
 
   constructor(
-    first: Call,
+    first: RpcRequest,
     work: Promise<string>,
-    park: (questions: Record<string, Question>, conversation: Conversation) => string,
+    park: (questions: Record<string, ClientRequest>, conversation: Conversation) => string,
   ) {
     this.first = first;
     this.#work = work;
     this.#park = park;
-    first.askInRounds = (questions: Record<string, Question>): Promise<JsonObject> =>
+    first.askInRounds = (questions: Record<string, ClientRequest>): Promise<JsonObject> =>
       new Promise((resolve) => {
         this.#asked.push({ questions, answers: {}, resolve });
         this.#askNext();
@@ -70,7 +70,7 @@ class Conversation {
   }
 }
 
-export class Rounds {
+export class InputRounds {
   readonly #encode: Encode;
   readonly #waiting: Map<unknown, { conversation: Conversation; subject: string; expiry: NodeJS.Timeout }> = new Map();
 
@@ -82,7 +82,7 @@ export class Rounds {
   serve(
     method: string,
     params: JsonObject,
-    call: Call,
+    call: RpcRequest,
     start: () => string | Promise<string>,
   ): string | Promise<string> {
     const { requestState, inputResponses: answers } = params;
@@ -98,7 +98,7 @@ export class Rounds {
     ).round();
   }
 
-  #park(inputRequests: Record<string, Question>, conversation: Conversation, subject: string): string {
+  #park(inputRequests: Record<string, ClientRequest>, conversation: Conversation, subject: string): string {
     const requestState = crypto.randomUUID();
     if (this.#waiting.size >= MAX_WAITING) this.#take(this.#waiting.keys().next().value)?.first.stop();
     const expiry = setTimeout(() => this.#take(requestState)?.first.stop(), ANSWER_LIMIT_MS).unref();
@@ -113,7 +113,7 @@ export class Rounds {
     return waiting?.conversation;
   }
 
-  #resume(handle: unknown, subject: string, call: Call): Conversation {
+  #resume(handle: unknown, subject: string, call: RpcRequest): Conversation {
     const conversation = this.#waiting.get(handle)?.subject === subject ? this.#take(handle) : undefined;
     if (!conversation)
       throw invalidParams('This requestState is unknown, used or expired. Send the request again without it.');

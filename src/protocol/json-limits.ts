@@ -9,7 +9,7 @@ const [QUOTE, BACKSLASH, COMMA, OPEN_BRACE, CLOSE_BRACE] = [0x22, 0x5c, 0x2c, 0x
 /** With this bit set, a bracket is a brace. */
 const AS_BRACE = 0x20;
 
-export function isTooIntricate(bytes: Uint8Array): boolean {
+export function exceedsJsonLimits(bytes: Uint8Array): boolean {
   let [depth, values] = [0, 0];
   for (let at = 0; at < bytes.length; at++) {
     const byte = bytes[at] as number;

@@ -1,6 +1,6 @@
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
-import { CHECKED_FROM_BYTES, isTooIntricate, MAX_DEPTH, MAX_VALUES } from './json-limits.ts';
+import { CHECKED_FROM_BYTES, exceedsJsonLimits, MAX_DEPTH, MAX_VALUES } from './json-limits.ts';
 
 export type RequestId = string | number;
 
@@ -61,7 +61,7 @@ export function isRequestId(value: unknown): value is RequestId {
 export function parse(bytes: Uint8Array | ArrayBuffer): unknown {
   if (
     bytes.byteLength >= CHECKED_FROM_BYTES &&
-    isTooIntricate(bytes instanceof Uint8Array ? bytes : new Uint8Array(bytes))
+    exceedsJsonLimits(bytes instanceof Uint8Array ? bytes : new Uint8Array(bytes))
   ) {
     throw invalidRequest(
       `A message may hold ${MAX_VALUES} values, nested ${MAX_DEPTH} deep. Send bulky data as a string.`,

@@ -1,11 +1,11 @@
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
 import type { Registry } from '../core/registry.ts';
-import type { Library } from '../core/resources.ts';
+import type { ResourceProvider } from '../core/resources.ts';
 import { checkLogLevel } from './era.ts';
-import { Rounds } from './input-rounds.ts';
+import { InputRounds } from './input-rounds.ts';
 import { CODE, quoted, RpcError } from './jsonrpc.ts';
-import type { Call } from './request.ts';
+import type { RpcRequest } from './request.ts';
 import { askLibrary } from './resource-methods.ts';
 import { ASSUMED, META, MODERN, negotiate, REVISIONS } from './revisions.ts';
 import type { Subscriptions } from './subscriptions.ts';
@@ -13,7 +13,7 @@ import { callTool } from './tool-call.ts';
 import type { ToolList } from './tool-list.ts';
 
 /** How the server presents itself. */
-export interface Manner {
+export interface ServerOptions {
   serverInfo: { name: string; version: string };
   /** For callers of the oldest revisions, a failed call is error -32603, as it was in tcl-mcp-server. */
   failuresAreErrors?: boolean;
@@ -31,7 +31,7 @@ const LIBRARY_CAPABILITIES: JsonObject = {
 /** The list depends on the caller's rights and may change at any time. */
 const LIST_CACHING = '"ttlMs":0,"cacheScope":"private"';
 
-function unknownMethod(method: string, { revision }: Call): RpcError {
+function unknownMethod(method: string, { revision }: RpcRequest): RpcError {
   const message = `Method not found: ${quoted(method)} in revision ${revision}. tools/list and tools/call are in every one.`;
   return new RpcError(CODE.unknownMethod, revision === MODERN ? 404 : 200, message);
 }
@@ -39,22 +39,22 @@ function unknownMethod(method: string, { revision }: Call): RpcError {
 /** What each request means, in each era. */
 export class Methods {
   readonly #registry: Registry;
-  readonly #library: Library | undefined;
+  readonly #library: ResourceProvider | undefined;
   readonly #capabilities: JsonObject;
-  readonly #rounds: Rounds = new Rounds((fields) => this.#modernResult(fields, {}, 'input_required'));
+  readonly #rounds: InputRounds = new InputRounds((fields) => this.#modernResult(fields, {}, 'input_required'));
   readonly #subscriptions: Subscriptions;
   readonly #toolList: ToolList;
-  readonly #serverInfo: Manner['serverInfo'];
+  readonly #serverInfo: ServerOptions['serverInfo'];
   readonly #failuresAreErrors: boolean;
   /** How every modern result ends. */
   readonly #modernEnd: string;
 
   constructor(
     registry: Registry,
-    library: Library | undefined,
+    library: ResourceProvider | undefined,
     toolList: ToolList,
     subscriptions: Subscriptions,
-    { serverInfo, failuresAreErrors = false }: Manner,
+    { serverInfo, failuresAreErrors = false }: ServerOptions,
   ) {
     this.#registry = registry;
     this.#library = library;
@@ -66,7 +66,7 @@ export class Methods {
     this.#modernEnd = `,${this.#modernResult({}).slice(1)}`;
   }
 
-  answer(method: string, params: JsonObject, call: Call): Answer {
+  answer(method: string, params: JsonObject, call: RpcRequest): Answer {
     const modern = call.revision === MODERN;
     if (method === 'tools/call') {
       if (!modern) return this.#callTool(params, call, '}');
@@ -79,18 +79,18 @@ export class Methods {
     return modern ? this.#modern(method, params, call) : this.#legacy(method, params, call);
   }
 
-  #callTool(params: JsonObject, call: Call, end: string): Answer {
+  #callTool(params: JsonObject, call: RpcRequest, end: string): Answer {
     const fields = callTool(this.#registry, params, call, this.#failuresAreErrors && call.revision <= ASSUMED);
     return typeof fields === 'string' ? `{${fields}${end}` : fields.then((later) => `{${later}${end}`);
   }
 
-  #askLibrary(method: string, params: JsonObject, call: Call): Promise<JsonObject> {
+  #askLibrary(method: string, params: JsonObject, call: RpcRequest): Promise<JsonObject> {
     const result = this.#library && askLibrary(this.#library, method, params, call);
     if (!result) throw unknownMethod(method, call);
     return result;
   }
 
-  #modern(method: string, params: JsonObject, call: Call): Answer {
+  #modern(method: string, params: JsonObject, call: RpcRequest): Answer {
     switch (method) {
       case 'server/discover':
         return this.#modernResult({
@@ -110,7 +110,7 @@ export class Methods {
     }
   }
 
-  #legacy(method: string, params: JsonObject, call: Call): Answer {
+  #legacy(method: string, params: JsonObject, call: RpcRequest): Answer {
     switch (method) {
       case 'initialize': {
         const protocolVersion = negotiate(params.protocolVersion);

@@ -1,6 +1,6 @@
 import type { JsonObject } from '../base/json.ts';
 import type { Caller } from '../core/caller.ts';
-import type { CallContext, Client, LogLevel, Question } from '../core/context.ts';
+import type { CallContext, Client, ClientRequest, LogLevel } from '../core/context.ts';
 import { LOG_LEVELS } from '../core/context.ts';
 import { checkCanAnswer } from './capabilities.ts';
 import type { Exchange } from './exchange.ts';
@@ -9,7 +9,7 @@ import { hasProgressMessages, META, MODERN, type Revision } from './revisions.ts
 import type { Session } from './session.ts';
 
 /** One request, from its arrival to its answer. */
-export class Call implements CallContext, Client {
+export class RpcRequest implements CallContext, Client {
   readonly id: RequestId;
   readonly revision: Revision;
   readonly exchange: Exchange;
@@ -21,7 +21,7 @@ export class Call implements CallContext, Client {
   answers: JsonObject | undefined;
   /** These two are for a stateless caller, which answers questions by repeating its request; see rounds.ts. */
   askInRounds: Client['ask'] | undefined;
-  successor: Call | undefined;
+  successor: RpcRequest | undefined;
   #answered = false;
   #onAnswered: (() => void)[] | undefined;
   #stopped = false;
@@ -105,7 +105,7 @@ export class Call implements CallContext, Client {
     call.notify('notifications/message', { level, logger, data });
   }
 
-  async ask(questions: Record<string, Question>): Promise<JsonObject> {
+  async ask(questions: Record<string, ClientRequest>): Promise<JsonObject> {
     for (const question of Object.values(questions)) checkCanAnswer(this.capabilities, question);
     if (this.askInRounds) return this.askInRounds(questions);
     // A legacy caller that has declared a capability has a session.

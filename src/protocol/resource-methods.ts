@@ -2,23 +2,23 @@
 
 import type { JsonObject } from '../base/json.ts';
 import { isObject, scalarText } from '../base/json.ts';
-import type { Library, Shelf } from '../core/resources.ts';
+import type { ResourceList, ResourceProvider } from '../core/resources.ts';
 import type { Block } from '../core/result.ts';
 import { blockFor } from './content.ts';
 import { invalidParams, notificationJson } from './jsonrpc.ts';
-import type { Call } from './request.ts';
+import type { RpcRequest } from './request.ts';
 import { MODERN } from './revisions.ts';
 import { MAX_SUBSCRIPTIONS, RESOURCE_UPDATED } from './subscriptions.ts';
 
 const PAGE_SIZE = 500;
-const SHELVES: ReadonlyMap<string, Shelf> = new Map([
+const SHELVES: ReadonlyMap<string, ResourceList> = new Map([
   ['prompts/list', 'prompts'],
   ['resources/list', 'resources'],
   ['resources/templates/list', 'resourceTemplates'],
 ]);
 const UNCACHED: JsonObject = { ttlMs: 0, cacheScope: 'private' };
 
-function checkRight({ caller }: Call): void {
+function checkRight({ caller }: RpcRequest): void {
   if (!caller.rights.has('gateway'))
     throw invalidParams(
       'This needs the gateway right. Send a bearer token that has it, or add it to --anonymous.',
@@ -26,7 +26,7 @@ function checkRight({ caller }: Call): void {
     );
 }
 
-function page(library: Library, shelf: Shelf, cursor: unknown, call: Call): JsonObject {
+function page(library: ResourceProvider, shelf: ResourceList, cursor: unknown, call: RpcRequest): JsonObject {
   const start = cursor === undefined || cursor === null ? 0 : Number(/^from:(\d+)$/.exec(scalarText(cursor))?.[1]);
   if (Number.isNaN(start))
     throw invalidParams('The cursor is not one that this list gave. Leave it out to start again.');
@@ -36,7 +36,12 @@ function page(library: Library, shelf: Shelf, cursor: unknown, call: Call): Json
   return { [shelf]: all.slice(start, end), nextCursor: end < all.length ? `from:${end}` : undefined, ...caching };
 }
 
-async function relay(library: Library, method: string, params: JsonObject, call: Call): Promise<JsonObject> {
+async function relay(
+  library: ResourceProvider,
+  method: string,
+  params: JsonObject,
+  call: RpcRequest,
+): Promise<JsonObject> {
   checkRight(call);
   const result = await library.request(method, params, call);
   if (method === 'resources/read' && call.revision === MODERN) return { ...result, ...UNCACHED };
@@ -47,10 +52,10 @@ async function relay(library: Library, method: string, params: JsonObject, call:
 }
 
 async function changeSubscription(
-  library: Library,
+  library: ResourceProvider,
   wanted: boolean,
   { uri }: JsonObject,
-  call: Call,
+  call: RpcRequest,
 ): Promise<JsonObject> {
   checkRight(call);
   const session = call.exchange.keepSession();
@@ -78,10 +83,10 @@ async function changeSubscription(
 
 /** Nothing, for any other method. */
 export function askLibrary(
-  library: Library,
+  library: ResourceProvider,
   method: string,
   params: JsonObject,
-  call: Call,
+  call: RpcRequest,
 ): Promise<JsonObject> | undefined {
   const shelf = SHELVES.get(method);
   if (shelf) return Promise.resolve(page(library, shelf, params.cursor, call));

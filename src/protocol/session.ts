@@ -1,9 +1,9 @@
 import type { JsonObject } from '../base/json.ts';
 import { isObject, scalarText } from '../base/json.ts';
-import type { LogLevel, Question } from '../core/context.ts';
-import { Fault } from '../core/errors.ts';
+import type { ClientRequest, LogLevel } from '../core/context.ts';
+import { McpError } from '../core/errors.ts';
 import { CODE, type RequestId } from './jsonrpc.ts';
-import type { Call } from './request.ts';
+import type { RpcRequest } from './request.ts';
 
 /** A caller that has hung up never answers, and says nothing of it. */
 export const ANSWER_LIMIT_MS: number = 10 * 60_000;
@@ -17,7 +17,7 @@ export class Session {
   /** The way to a legacy caller for what belongs to no request, while there is one. */
   send: ((json: string) => void) | undefined;
   /** A set, as a careless caller may have two requests under one id. */
-  readonly calls: Set<Call> = new Set();
+  readonly calls: Set<RpcRequest> = new Set();
   /** The way to end each subscription to a resource, by its URI. */
   subscriptions: Map<string, () => void> | undefined;
   #questions: Map<unknown, (response: JsonObject) => void> | undefined;
@@ -33,7 +33,7 @@ export class Session {
   }
 
   /** Puts a request to a legacy caller, in the course of one of its own. */
-  async ask({ method, params }: Question, call: Call): Promise<unknown> {
+  async ask({ method, params }: ClientRequest, call: RpcRequest): Promise<unknown> {
     const id = `pinion-${++lastQuestion}`;
     this.#questions ??= new Map();
     const questions = this.#questions;
@@ -49,7 +49,7 @@ export class Session {
     });
     clearTimeout(overdue);
     questions.delete(id);
-    if (isObject(error)) throw new Fault(Number(scalarText(error.code)) || CODE.internal, scalarText(error.message));
+    if (isObject(error)) throw new McpError(Number(scalarText(error.code)) || CODE.internal, scalarText(error.message));
     return result;
   }
 

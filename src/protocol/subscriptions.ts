@@ -2,9 +2,9 @@ import type { JsonObject } from '../base/json.ts';
 import { isObject, scalarText } from '../base/json.ts';
 import { type Caller, mayCall } from '../core/caller.ts';
 import type { Registry } from '../core/registry.ts';
-import type { Library } from '../core/resources.ts';
+import type { ResourceProvider } from '../core/resources.ts';
 import { invalidParams, notificationJson } from './jsonrpc.ts';
-import type { Call } from './request.ts';
+import type { RpcRequest } from './request.ts';
 import { META } from './revisions.ts';
 
 export const RESOURCE_UPDATED = 'notifications/resources/updated';
@@ -18,10 +18,10 @@ const changeOf = (kind: Kind): string => `notifications/${kind}/list_changed`;
 
 /** Tells callers that a list or a resource has changed, each in the way of its era. */
 export class Subscriptions {
-  readonly #library: Library | undefined;
+  readonly #library: ResourceProvider | undefined;
   readonly #watchers: Set<{ caller: Caller; changed(kind: Kind): void }> = new Set();
 
-  constructor(registry: Registry, library: Library | undefined) {
+  constructor(registry: Registry, library: ResourceProvider | undefined) {
     this.#library = library;
     registry.onChange((tools) => {
       for (const { caller, changed } of this.#watchers)
@@ -38,7 +38,7 @@ export class Subscriptions {
   }
 
   /** Serves `subscriptions/listen`, until the call is stopped. */
-  listen({ notifications }: JsonObject, call: Call): Promise<void> {
+  listen({ notifications }: JsonObject, call: RpcRequest): Promise<void> {
     if (!isObject(notifications)) throw invalidParams('subscriptions/listen needs params.notifications, an object.');
     call.exchange.holdOpen();
     call.endless = true;
@@ -67,7 +67,7 @@ export class Subscriptions {
   }
 
   /** The way to stop, for each URI that is accepted. */
-  #subscribe(uris: unknown, call: Call, _meta: JsonObject): Map<string, () => void> {
+  #subscribe(uris: unknown, call: RpcRequest, _meta: JsonObject): Map<string, () => void> {
     const stops = new Map<string, () => void>();
     if (!this.#library || !Array.isArray(uris) || !call.caller.rights.has('gateway')) return stops;
     for (const uri of new Set(uris.slice(0, MAX_SUBSCRIPTIONS).map(scalarText))) {

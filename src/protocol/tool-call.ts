@@ -1,17 +1,17 @@
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
-import { Refusal } from '../core/errors.ts';
+import { CallRejected } from '../core/errors.ts';
 import type { Registry } from '../core/registry.ts';
 import type { ToolResult } from '../core/result.ts';
 import { errorResult, textOf } from '../core/result.ts';
 import { resultFor } from './content.ts';
-import { checkMirrors } from './headers.ts';
+import { checkHeaderParams } from './headers.ts';
 import { CODE, invalidParams, RpcError } from './jsonrpc.ts';
-import type { Call } from './request.ts';
+import type { RpcRequest } from './request.ts';
 import { reportsInvalidArgumentsAsResults } from './revisions.ts';
 
 /** The result as JSON without the braces. */
-function fields(result: ToolResult, { revision }: Call): string {
+function fields(result: ToolResult, { revision }: RpcRequest): string {
   const { content, isError, structuredContent, _meta } = result;
   const [block] = content;
   // Hot path: nearly every result is one text, and stringifying a string is far cheaper than walking objects.
@@ -22,7 +22,7 @@ function fields(result: ToolResult, { revision }: Call): string {
   return JSON.stringify(resultFor(result, revision)).slice(1, -1);
 }
 
-function fieldsOrError(result: ToolResult, call: Call): string {
+function fieldsOrError(result: ToolResult, call: RpcRequest): string {
   if (result.isError) throw new RpcError(CODE.internal, 200, textOf(result));
   return fields(result, call);
 }
@@ -30,7 +30,7 @@ function fieldsOrError(result: ToolResult, call: Call): string {
 export function callTool(
   registry: Registry,
   params: JsonObject,
-  call: Call,
+  call: RpcRequest,
   failuresAreErrors: boolean,
 ): string | Promise<string> {
   const { name } = params;
@@ -40,14 +40,14 @@ export function callTool(
 
   const mirrored = call.exchange.headers?.params;
   const tool = mirrored && registry.find(name);
-  if (tool) checkMirrors(mirrored, tool, args);
+  if (tool) checkHeaderParams(mirrored, tool, args);
 
   try {
     const result = registry.call(name, args, call);
     const encode = failuresAreErrors ? fieldsOrError : fields;
     return result instanceof Promise ? result.then((later) => encode(later, call)) : encode(result, call);
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
+    if (!(error instanceof CallRejected)) throw error;
     if (failuresAreErrors && error.kind !== 'forbidden') throw new RpcError(CODE.internal, 200, error.message);
     if (error.kind === 'invalid' && reportsInvalidArgumentsAsResults(call.revision))
       return fields(errorResult(error.message), call);

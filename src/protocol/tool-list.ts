@@ -38,7 +38,7 @@ export class ToolList {
   /** A page's fields, as JSON without the braces. A cursor names a tool, so it holds across changes and restarts. */
   page(caller: Caller, revision: Revision, cursor: unknown): string {
     const after = cursor === undefined || cursor === null ? '' : this.#read(cursor);
-    this.#registry.catchUp();
+    this.#registry.refresh();
     const pages = this.#pages.get(caller.rights) ?? new Map<string, string>();
     const key = revision + after;
     const known = pages.get(key);

@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { findProgram } from './environment.ts';
-import { isWithin, realPath, type Territory } from './path-policy.ts';
+import { isWithin, type PathPolicy, realPath } from './path-policy.ts';
 
 export interface SandboxSettings {
   shellWritable: string[];
@@ -21,7 +21,7 @@ function pinned(hidden: string[], writable: string[]): string[] {
 }
 
 export function sandboxCommand(
-  { root, own, secrets }: Territory,
+  { root, own, secrets }: PathPolicy,
   { shellWritable, shellNetwork }: SandboxSettings,
 ): string[] {
   const writable = [root, ...shellWritable.map((path) => realPath(path))];

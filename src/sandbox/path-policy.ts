@@ -4,7 +4,7 @@ import { basename, dirname, isAbsolute, join } from 'node:path';
 const MAX_LINKS = 40;
 
 /** Where the shell and the file tools may go. Every path in it is real: it has no links. */
-export interface Territory {
+export interface PathPolicy {
   /** `/` under --allow-all-paths. */
   root: string;
   /** Where a shell starts. */

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { CLAN, FAMILY_VARIABLE, guard, release } from './reaper.ts';
+import { addToReaper, INSTANCE_TAG, removeFromReaper, TREE_VARIABLE } from './reaper.ts';
 
 const SWEEPS = 5;
 
@@ -33,18 +33,18 @@ export function processState(pid: number): { alive: boolean; session: number; fo
  * A child and all that it starts. The child leads a session, and a tag in its environment finds the processes that
  * leave that session, as daemons do.
  */
-export class Family {
-  readonly #tag: string = `${CLAN}-${++families}`;
+export class ProcessTree {
+  readonly #tag: string = `${INSTANCE_TAG}-${++families}`;
   #leader: number | undefined;
 
   /** For the child's environment. */
   get variables(): Record<string, string> {
-    return { [FAMILY_VARIABLE]: this.#tag };
+    return { [TREE_VARIABLE]: this.#tag };
   }
 
   adopt(leader: number): void {
     this.#leader = leader;
-    guard(leader);
+    addToReaper(leader);
   }
 
   /** Says whether there was anyone to signal. */
@@ -59,12 +59,12 @@ export class Family {
     if (this.#leader === undefined) return;
     signal(-this.#leader, 'SIGKILL');
     for (let sweep = 0; sweep < SWEEPS && !stayedTogether && this.signal('SIGKILL'); ) sweep++;
-    release(this.#leader);
+    removeFromReaper(this.#leader);
     this.#leader = undefined;
   }
 
   #members(): number[] {
-    const entry = `${FAMILY_VARIABLE}=${this.#tag}\0`;
+    const entry = `${TREE_VARIABLE}=${this.#tag}\0`;
     return readdirSync('/proc')
       .map(Number)
       .filter((pid) => {

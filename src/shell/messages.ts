@@ -1,11 +1,11 @@
 // What the server and its shell worker say to each other.
 
 import type { SandboxSettings } from '../sandbox/bubblewrap.ts';
-import type { Territory } from '../sandbox/path-policy.ts';
+import type { PathPolicy } from '../sandbox/path-policy.ts';
 
 export interface ShellSetup {
   program: string;
-  sandbox: { territory: Territory; settings: SandboxSettings } | undefined;
+  sandbox: { policy: PathPolicy; settings: SandboxSettings } | undefined;
   start: string;
   home: string;
   block: string[];

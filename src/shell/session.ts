@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { Slots } from '../base/semaphore.ts';
+import { Semaphore } from '../base/semaphore.ts';
 import type { ShellResult, ShellSetup } from './messages.ts';
 import { Screen } from './screen.ts';
 import { Terminal } from './terminal.ts';
@@ -10,9 +10,9 @@ const START_LIMIT_MS = 20_000;
 const ENDED = 'The shell has ended. The next command starts a new one, without its variables and jobs.';
 
 /** A named shell, and the state of its latest command. It outlives a shell that exits. */
-export class Session {
+export class ShellSession {
   /** Commands that are sent together run one after another. */
-  readonly turn: Slots = new Slots(1, QUEUE_LENGTH);
+  readonly turn: Semaphore = new Semaphore(1, QUEUE_LENGTH);
   readonly expiry: NodeJS.Timeout;
   cwd: string;
   command = '';

@@ -1,7 +1,7 @@
 import { Blocklist } from './blocklist/blocklist.ts';
 import { SHELLS } from './blocklist/invocations.ts';
 import type { Action, Outcome, ShellSetup } from './messages.ts';
-import { Session } from './session.ts';
+import { ShellSession } from './session.ts';
 import { Watch } from './watch.ts';
 
 /** For shell_input with no timeout: a REPL's answer ends with a pause, and an interrupt works at once or not at all. */
@@ -18,11 +18,11 @@ export interface Request {
 }
 
 /** Every credential's shell sessions, and what each action means for them. */
-export class Sessions {
+export class ShellSessions {
   readonly #setup: ShellSetup;
   readonly #blocklist: Blocklist;
   readonly #onEmpty: () => void;
-  readonly #byOwner: Map<string, Map<string, Session>> = new Map();
+  readonly #byOwner: Map<string, Map<string, ShellSession>> = new Map();
 
   constructor(setup: ShellSetup, onEmpty: () => void) {
     this.#setup = setup;
@@ -44,15 +44,15 @@ export class Sessions {
     for (const own of this.#byOwner.values()) for (const session of own.values()) session.close();
   }
 
-  #create(owner: string, name: string): Session {
-    const own = this.#byOwner.get(owner) ?? new Map<string, Session>();
+  #create(owner: string, name: string): ShellSession {
+    const own = this.#byOwner.get(owner) ?? new Map<string, ShellSession>();
     if (own.size >= this.#setup.sessions) {
       throw new Error(
         `The limit of ${own.size} shell sessions is reached. End one with shell_close, or raise --shell-sessions. ` +
           `They are: ${[...own.keys()].join(', ')}.`,
       );
     }
-    const session = new Session(this.#setup, () =>
+    const session = new ShellSession(this.#setup, () =>
       session.turn.allTaken ? session.expiry.refresh() : this.#close(owner, name),
     );
     this.#byOwner.set(owner, own.set(name, session));
@@ -68,7 +68,11 @@ export class Sessions {
     return existed;
   }
 
-  async #run(session: Session, { command, timeoutMs }: Action & { kind: 'run' }, request: Request): Promise<Outcome> {
+  async #run(
+    session: ShellSession,
+    { command, timeoutMs }: Action & { kind: 'run' },
+    request: Request,
+  ): Promise<Outcome> {
     const busy = (): Outcome => ({
       refusal:
         `The session "${request.session}" is busy with ${JSON.stringify(session.command.slice(0, 80))}, so nothing was run. ` +
@@ -90,7 +94,7 @@ export class Sessions {
     }
   }
 
-  async #input(session: Session, action: Action & { kind: 'input' }, request: Request): Promise<Outcome> {
+  async #input(session: ShellSession, action: Action & { kind: 'input' }, request: Request): Promise<Outcome> {
     const { text, interrupt, timeoutMs } = action;
     if (session.running) {
       const refused = text && SHELLS.has(session.foreground) && this.#blocklist.judge(text, session.cwd);
@@ -109,7 +113,7 @@ export class Sessions {
     );
   }
 
-  async #wait(session: Session, watch: Watch, { signal }: Request): Promise<Outcome> {
+  async #wait(session: ShellSession, watch: Watch, { signal }: Request): Promise<Outcome> {
     signal.onabort = (): void => {
       session.interrupt();
       setTimeout(watch.end, INTERRUPT_MS);

@@ -4,7 +4,7 @@ import type { Caller } from '../core/caller.ts';
 import type { CallContext } from '../core/context.ts';
 import { type SandboxSettings, sandboxCommand, sandboxProblem } from '../sandbox/bubblewrap.ts';
 import { findProgram } from '../sandbox/environment.ts';
-import type { Territory } from '../sandbox/path-policy.ts';
+import type { PathPolicy } from '../sandbox/path-policy.ts';
 import type { Action, Outcome, ShellSetup } from './messages.ts';
 import { WorkerProcess } from './worker-process.ts';
 
@@ -33,16 +33,16 @@ export class Shells {
   /** Set when --sandbox auto found no sandbox. */
   readonly warning: string | undefined;
   readonly #settings: ShellSettings;
-  readonly #territory: Territory;
+  readonly #policy: PathPolicy;
   readonly #program: string;
   readonly #folders: Map<string, string> = new Map();
   #worker: WorkerProcess | undefined;
 
-  constructor(settings: ShellSettings, territory: Territory) {
+  constructor(settings: ShellSettings, policy: PathPolicy) {
     this.#settings = settings;
-    this.#territory = territory;
+    this.#policy = policy;
     this.#program = locateShell(settings.shellProgram);
-    const problem = settings.sandbox === 'off' ? undefined : sandboxProblem(sandboxCommand(territory, settings));
+    const problem = settings.sandbox === 'off' ? undefined : sandboxProblem(sandboxCommand(policy, settings));
     if (problem && settings.sandbox === 'require') throw new UserError(`--sandbox require cannot be met: ${problem}.`);
     this.warning =
       problem && `WARNING: the shell runs WITHOUT A SANDBOX, with all the access of this user: ${problem}.`;
@@ -50,7 +50,7 @@ export class Shells {
 
   /** The directory of the caller's default shell. */
   folderOf({ id }: Caller): string {
-    return this.#folders.get(id) ?? this.#territory.start;
+    return this.#folders.get(id) ?? this.#policy.start;
   }
 
   async act(session: string, action: Action, context: CallContext): Promise<Outcome> {
@@ -72,9 +72,9 @@ export class Shells {
     const settings = this.#settings;
     return {
       program: this.#program,
-      sandbox: settings.sandbox === 'off' || this.warning ? undefined : { territory: this.#territory, settings },
-      start: this.#territory.start,
-      home: this.#territory.home,
+      sandbox: settings.sandbox === 'off' || this.warning ? undefined : { policy: this.#policy, settings },
+      start: this.#policy.start,
+      home: this.#policy.home,
       block: settings.shellBlock,
       unblock: settings.shellUnblock,
       sessions: settings.shellSessions,

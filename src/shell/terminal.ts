@@ -9,7 +9,7 @@ import { MarkedOutput } from '../base/marked-output.ts';
 import { loadModuleFile } from '../base/product.ts';
 import { sandboxCommand } from '../sandbox/bubblewrap.ts';
 import { inheritedEnvironment } from '../sandbox/environment.ts';
-import { Family, processState, procFile, signal } from '../sandbox/process-tree.ts';
+import { ProcessTree, processState, procFile, signal } from '../sandbox/process-tree.ts';
 import { type Dialect, dialectOf } from './dialects.ts';
 import type { ShellSetup } from './messages.ts';
 import { COLUMNS, ROWS } from './screen.ts';
@@ -47,7 +47,7 @@ function loadPty(): typeof NodePty {
 /** One shell on a pty, and all that it starts. */
 export class Terminal {
   readonly #dialect: Dialect;
-  readonly #family: Family = new Family();
+  readonly #processes: ProcessTree = new ProcessTree();
   readonly #marker: string = `\x1e${randomUUID()}`;
   readonly #pty: NodePty.IPty & { ptsName: string };
   readonly #orders: Socket;
@@ -60,16 +60,16 @@ export class Terminal {
     execFileSync('mkfifo', [join(folder, 'orders')]);
     this.#orders = new Socket({ fd: openSync(join(folder, 'orders'), 'r+'), readable: false }).on('error', () => {});
     this.#dialect = dialectOf(program);
-    const wrapper = sandbox ? sandboxCommand(sandbox.territory, sandbox.settings) : [];
+    const wrapper = sandbox ? sandboxCommand(sandbox.policy, sandbox.settings) : [];
     this.#pty = spawn('/bin/sh', ['-c', LAUNCH, folder, ...wrapper, program, ...this.#dialect.args], {
       name: 'xterm-256color',
       cols: COLUMNS,
       rows: ROWS,
       cwd,
-      env: { LANG: 'C.UTF-8', ...inheritedEnvironment(), ...PLAIN_OUTPUT, ...this.#family.variables },
+      env: { LANG: 'C.UTF-8', ...inheritedEnvironment(), ...PLAIN_OUTPUT, ...this.#processes.variables },
       encoding: null,
     }) as NodePty.IPty & { ptsName: string };
-    this.#family.adopt(this.#pty.pid);
+    this.#processes.adopt(this.#pty.pid);
     // While this end is open, the shell's last words can be read after it has gone.
     const held = openSync(this.#pty.ptsName, constants.O_RDWR | constants.O_NOCTTY);
 
@@ -120,7 +120,7 @@ export class Terminal {
   }
 
   kill(): void {
-    this.#family.kill();
+    this.#processes.kill();
   }
 
   #gathersLines(): boolean {

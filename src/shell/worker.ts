@@ -1,9 +1,9 @@
 // The entry of the process that holds the ptys, so that a crash in native code spares the server.
 import type { FromWorker, Outcome, ToWorker } from './messages.ts';
-import { Sessions } from './sessions.ts';
+import { ShellSessions } from './sessions.ts';
 
 const inFlight: Map<number, AbortController> = new Map();
-let sessions: Sessions;
+let sessions: ShellSessions;
 let lastId = 0;
 
 function post(message: FromWorker): void {
@@ -22,7 +22,7 @@ async function serve({ id, ...request }: Extract<ToWorker, { id: number }>): Pro
 }
 
 process.on('message', (message: ToWorker) => {
-  if ('setup' in message) sessions = new Sessions(message.setup, () => post({ idle: lastId }));
+  if ('setup' in message) sessions = new ShellSessions(message.setup, () => post({ idle: lastId }));
   else if ('cancel' in message) inFlight.get(message.cancel)?.abort();
   else void serve(message);
 });

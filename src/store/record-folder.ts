@@ -55,7 +55,7 @@ export class RecordFolder<Value> {
   }
 
   /** Reads what has changed. It costs one stat when no file has come or gone. */
-  catchUp(): void {
+  refresh(): void {
     const isFirstRead = !this.#isListed && this.#stale.size === 0;
     const stamp = stampOf(this.#folder);
     if (stamp === undefined || stamp !== this.#folderStamp) {
@@ -71,7 +71,7 @@ export class RecordFolder<Value> {
   /** Checks every file, and so finds even a change that was made a moment ago. */
   rescan(): void {
     this.#markChanged(this.#stamps.keys());
-    this.catchUp();
+    this.refresh();
   }
 
   /** Reads only the records whose names begin with the prefix, if none has been read. One call needs few of many. */
@@ -92,7 +92,7 @@ export class RecordFolder<Value> {
       changed: (files: string[]): void => {
         this.#isListed = true;
         for (const name of recordNames(files)) this.#stale.add(name);
-        this.catchUp();
+        this.refresh();
       },
       poll: (): void => this.#poll(),
     });
@@ -136,7 +136,7 @@ export class RecordFolder<Value> {
       throw new UserError(`Cannot write in ${this.#folder}: ${cause}${code && ` (${code})`}.`);
     } finally {
       this.#stale.add(name);
-      this.catchUp();
+      this.refresh();
     }
   }
 
@@ -145,7 +145,7 @@ export class RecordFolder<Value> {
     if (!this.#isListed && this.#stamps.size === 0) return;
     if (this.#unpolled.length === 0) this.#unpolled = [...this.#stamps.keys()];
     this.#markChanged(this.#unpolled.splice(0, FILES_PER_POLL));
-    this.catchUp();
+    this.refresh();
   }
 
   #markChanged(names: Iterable<string>): void {

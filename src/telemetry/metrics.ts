@@ -5,7 +5,7 @@ const BOUNDS: readonly number[] = [0.1, 0.5, 2.5, 10, 50, 250, 1000, 5000, 30_00
 
 export type Sample = [labels: Record<string, string>, value: number];
 
-export interface Family {
+export interface MetricFamily {
   name: string;
   type: 'counter' | 'gauge' | 'histogram';
   help: string;
@@ -25,11 +25,11 @@ function line(name: string, [labels, value]: Sample): string {
   return `${name}${pairs.length > 0 ? `{${pairs.join(',')}}` : ''} ${value}\n`;
 }
 
-const heading = ({ name, type, help }: Omit<Family, 'samples'>): string =>
+const heading = ({ name, type, help }: Omit<MetricFamily, 'samples'>): string =>
   `# HELP ${name} ${help}\n# TYPE ${name} ${type}\n`;
 const sum = (numbers: number[]): number => numbers.reduce((total, each) => total + each, 0);
 
-export function gauge(name: string, help: string, value: number): Family {
+export function gauge(name: string, help: string, value: number): MetricFamily {
   return { name, type: 'gauge', help, samples: [[{}, value]] };
 }
 
@@ -49,8 +49,8 @@ export class Metrics {
     if (failed) tally.errors++;
   }
 
-  render(others: Family[]): string {
-    const counter = (name: string, help: string, read: (tally: Tally) => number): Family => ({
+  render(others: MetricFamily[]): string {
+    const counter = (name: string, help: string, read: (tally: Tally) => number): MetricFamily => ({
       name,
       type: 'counter',
       help,

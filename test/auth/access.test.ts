@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { Sites } from '../../src/auth/origin-policy.ts';
+import { OriginPolicy } from '../../src/auth/origin-policy.ts';
 import { StdioCaller } from '../support/callers.ts';
 import { EVENTS, post, send } from '../support/http.ts';
 import { request, textOf, toolCall } from '../support/messages.ts';
@@ -134,7 +134,7 @@ for (const { engine, options } of ENGINES) {
 }
 
 test('a server that listens beyond loopback answers to addresses, but not to names', () => {
-  const sites = new Sites({ host: '0.0.0.0', allowHost: [], allowOrigin: [] });
+  const sites = new OriginPolicy({ host: '0.0.0.0', allowHost: [], allowOrigin: [] });
   assert.deepEqual(
     ['192.0.2.1:8080', '[2001:db8::1]', 'evil.example', ''].map((host) => sites.allowsHost(host)),
     [true, true, false, false],

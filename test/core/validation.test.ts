@@ -1,13 +1,13 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { Server } from '../../src/app/app.ts';
+import { App } from '../../src/app/app.ts';
 import { builtFile, loadModuleFile } from '../../src/base/product.ts';
 import { loadSettings } from '../../src/config/settings.ts';
 import { checkFor } from '../../src/core/validation.ts';
 import { cleanEnv } from '../support/processes.ts';
 
 test("every built-in tool's schema is compiled by the build", async () => {
-  const { registry, owner } = new Server(await loadSettings({ privileged: true, shell: true }, cleanEnv()));
+  const { registry, owner } = new App(await loadSettings({ privileged: true, shell: true }, cleanEnv()));
   const compiled = loadModuleFile(builtFile('validators.cjs'));
   for (const { name, inputSchema } of registry.visibleTo(owner)) assert.ok(compiled[JSON.stringify(inputSchema)], name);
 });

@@ -7,7 +7,7 @@ import { fitsWildcard } from '../../src/base/wildcards.ts';
 import { plainName } from '../../src/core/names.ts';
 import { publicNames } from '../../src/gateway/names.ts';
 import { decodeHeader, headersFor } from '../../src/protocol/headers.ts';
-import { isTooIntricate } from '../../src/protocol/json-limits.ts';
+import { exceedsJsonLimits } from '../../src/protocol/json-limits.ts';
 import { LineSplitter } from '../../src/protocol/lines.ts';
 import { parseToolFile } from '../../src/scripting/saved/tool-file.ts';
 import { nodeToTcl, parseTree } from '../../src/scripting/tcl/commands/json-tree.ts';
@@ -142,8 +142,8 @@ test('lines are the same wherever chunks end, and one that is too long costs onl
 });
 
 test('brackets in strings are no part of a shape', () => {
-  assert.equal(isTooIntricate(Buffer.from(JSON.stringify(['\\', `"${'[{'.repeat(1e6)}`]))), false);
-  assert.equal(isTooIntricate(Buffer.from(JSON.stringify(Array(1e6 + 1).fill(0)))), true);
+  assert.equal(exceedsJsonLimits(Buffer.from(JSON.stringify(['\\', `"${'[{'.repeat(1e6)}`]))), false);
+  assert.equal(exceedsJsonLimits(Buffer.from(JSON.stringify(Array(1e6 + 1).fill(0)))), true);
 });
 
 test("a child's tools get unique names that hosts accept, in whatever order they come", () => {

@@ -4,7 +4,7 @@ import { freshImage, loadModule } from '../../src/scripting/tcl/wasm/images.ts';
 import { Interpreter } from '../../src/scripting/tcl/wasm/interpreter.ts';
 import { QuickAttempt } from '../../src/scripting/tcl/wasm/quick-attempt.ts';
 import { runJob } from '../../src/scripting/tcl/wasm/run-job.ts';
-import { Library } from '../../src/scripting/tcl/wasm/stdlib.ts';
+import { TclStdlib } from '../../src/scripting/tcl/wasm/stdlib.ts';
 import { seeded } from '../support/random.ts';
 
 const SCRIPTS = [
@@ -24,7 +24,7 @@ const SCRIPTS = [
 
 test('restoring only the written pages leaves every byte as a whole restore does', () => {
   const [module, random] = [loadModule(true), seeded(21)];
-  const used = new Interpreter(module, new Library(), true);
+  const used = new Interpreter(module, new TclStdlib(), true);
   for (let round = 0; round < 120; round++) {
     const script = SCRIPTS[round] ?? random.pick(SCRIPTS);
     const attempt = new QuickAttempt({ memoryBytes: 2 ** 27, outputBytes: 2 ** 22 });

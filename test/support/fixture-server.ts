@@ -1,13 +1,13 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Server } from '../../src/app/app.ts';
+import { App } from '../../src/app/app.ts';
 import { parseArguments } from '../../src/cli/arguments.ts';
 import { serve, serveStdio } from '../../src/cli/commands/serve.ts';
 import { loadSettings } from '../../src/config/settings.ts';
 import { textResult } from '../../src/core/result.ts';
 
 const { flags, words } = parseArguments(process.argv.slice(2));
-const server = new Server(await loadSettings(flags, process.env));
+const server = new App(await loadSettings(flags, process.env));
 const states = new Map();
 
 const tool = (name, handler, more = {}) => ({

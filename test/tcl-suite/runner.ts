@@ -3,20 +3,20 @@ import { packLibrary } from '../../scripts/tcl/library.ts';
 import { Stop } from '../../src/scripting/engine/stop.ts';
 import { freshImage, loadModule } from '../../src/scripting/tcl/wasm/images.ts';
 import { Interpreter } from '../../src/scripting/tcl/wasm/interpreter.ts';
-import { Library } from '../../src/scripting/tcl/wasm/stdlib.ts';
+import { TclStdlib } from '../../src/scripting/tcl/wasm/stdlib.ts';
 
 const FILE_LIMIT_MS = 300_000;
 /** Compiles a pattern of 32,000 different characters, to see it refused. That is slow in any Tcl. */
 const TOO_SLOW = 'regexp-22.5';
 
 const module = loadModule(false);
-const library = new Library(packLibrary(process.argv[2], { tcl: 'library', tests: 'tests' }));
+const library = new TclStdlib(packLibrary(process.argv[2], { tcl: 'library', tests: 'tests' }));
 const nothing = new Int32Array(new SharedArrayBuffer(4));
 
 process.on('message', (file) => {
   const deadline = performance.now() + FILE_LIMIT_MS;
   const printed = [];
-  const watcher = {
+  const supervisor = {
     maxMemoryBytes: 2 ** 30,
     maxTextBytes: Infinity,
     check() {
@@ -35,7 +35,7 @@ process.on('message', (file) => {
   try {
     abort = interpreter.evaluate(
       `set argv {-verbose {pass skip body error} -skip ${TOO_SLOW}}; source /tests/${file}`,
-      watcher,
+      supervisor,
     ).trace;
   } catch ({ reason, detail }) {
     abort = `stopped: ${reason} ${detail}`;

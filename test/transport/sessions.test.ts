@@ -1,13 +1,13 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { Sessions } from '../../src/transport/http/sessions.ts';
+import { HttpSessions } from '../../src/transport/http/sessions.ts';
 
 const MINUTE = 60_000;
 const caller = { id: 'anonymous', rights: new Set() };
 
 test('state expires when idle, and is kept while in use', (t) => {
   t.mock.timers.enable({ apis: ['setInterval', 'Date'] });
-  const sessions = new Sessions();
+  const sessions = new HttpSessions();
   const kept = () => ['empty', 'idle', 'used', 'streaming'].filter((id) => sessions.find(caller, id));
   sessions.keep(caller, 'empty');
   sessions.keep(caller, 'idle').logLevel = 'info';
@@ -23,7 +23,7 @@ test('state expires when idle, and is kept while in use', (t) => {
 });
 
 test('past the limit, the oldest idle state goes', () => {
-  const sessions = new Sessions();
+  const sessions = new HttpSessions();
   sessions.keep(caller, 'streaming').closeStream = () => {};
   for (let id = 0; id < 20_000; id++) sessions.keep(caller, String(id));
   assert.deepEqual(

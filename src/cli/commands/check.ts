@@ -1,11 +1,11 @@
-import { territoryOf } from '../../app/paths.ts';
+import { pathPolicyOf } from '../../app/paths.ts';
 import { builtFile, loadModuleFile } from '../../base/product.ts';
 import type * as BlocklistModule from '../../shell/blocklist/blocklist.ts';
 import { type Invocation, print } from '../command.ts';
 
 export async function check({ settings, words }: Invocation): Promise<number> {
   const { Blocklist } = loadModuleFile<typeof BlocklistModule>(builtFile('blocklist.cjs'));
-  const { start, home } = territoryOf(settings);
+  const { start, home } = pathPolicyOf(settings);
   const blocklist = new Blocklist({ start, home, block: settings.shellBlock, unblock: settings.shellUnblock });
   const verdict = blocklist.judge(words[0] as string, start);
   await print(verdict?.refusal ?? 'Allowed.');

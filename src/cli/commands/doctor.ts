@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import { Server } from '../../app/app.ts';
-import { territoryOf } from '../../app/paths.ts';
+import { App } from '../../app/app.ts';
+import { pathPolicyOf } from '../../app/paths.ts';
 import { tokenStore } from '../../auth/tokens.ts';
 import type { JsonObject } from '../../base/json.ts';
 import type { Settings } from '../../config/options.ts';
@@ -24,7 +24,7 @@ function checked(result: ToolResult): string {
 }
 
 async function tryTool(settings: Settings, name: string, args: JsonObject): Promise<string> {
-  const server = new Server({ ...settings, auditLog: '' });
+  const server = new App({ ...settings, auditLog: '' });
   try {
     return checked(await server.registry.call(name, args, ownersContext(server)));
   } finally {
@@ -40,12 +40,12 @@ function engine(): string {
 }
 
 function sandbox(settings: Settings): string {
-  const problem = sandboxProblem(sandboxCommand(territoryOf(settings), settings));
+  const problem = sandboxProblem(sandboxCommand(pathPolicyOf(settings), settings));
   if (problem) throw new Error(`${problem}.`);
   return 'bubblewrap works';
 }
 
-async function dataFolder({ settings: { dataDir }, tcl, gateway }: Server): Promise<string> {
+async function dataFolder({ settings: { dataDir }, tcl, gateway }: App): Promise<string> {
   const probe = join(dataDir, `.doctor-${randomUUID()}`);
   await createFile(probe, '').catch(({ code }: NodeJS.ErrnoException) => {
     throw new Error(
@@ -54,7 +54,7 @@ async function dataFolder({ settings: { dataDir }, tcl, gateway }: Server): Prom
   });
   await removeFile(probe);
   const stores = [tcl.userTools.store, gateway.store, tokenStore(dataDir)];
-  for (const store of stores) store.catchUp();
+  for (const store of stores) store.refresh();
   const damaged = stores.flatMap((store) => [...store.damaged.values()]);
   if (damaged.length > 0) throw new Error(`${damaged.join(' ')} Mend it, or move it away.`);
   if (statSync(dataDir).mode & 0o022) throw new Error(`Others can write in ${dataDir}. Run chmod 700 on it.`);
@@ -62,7 +62,7 @@ async function dataFolder({ settings: { dataDir }, tcl, gateway }: Server): Prom
   return `${dataDir}: ${tools} tools, ${servers} servers, ${tokens} tokens`;
 }
 
-async function child(server: Server, server_id: string): Promise<string> {
+async function child(server: App, server_id: string): Promise<string> {
   const request = { operation: 'ping', args: { server_id } } as const;
   const [running] = await askRunning(server.settings.dataDir, request, false);
   const result = (running as ToolResult | undefined) ?? (await server.command(request));
@@ -72,7 +72,7 @@ async function child(server: Server, server_id: string): Promise<string> {
 }
 
 export async function doctor({ settings, flags }: Invocation): Promise<number> {
-  const server = new Server({ ...settings, runtime: 'wasm', auditLog: '' });
+  const server = new App({ ...settings, runtime: 'wasm', auditLog: '' });
   const tcl = (runtime: Settings['runtime']) => (): Promise<string> =>
     tryTool({ ...settings, runtime }, 'bin__tcl_execute', { script: 'string cat "Tcl " [info patchlevel]' });
   const pty = (): Promise<string> =>

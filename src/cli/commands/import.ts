@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { Server } from '../../app/app.ts';
+import { App } from '../../app/app.ts';
 import { UserError } from '../../base/user-error.ts';
 import { importTools } from '../../compat/tcl-mcp-server/import-tools.ts';
 import { userFolder } from '../../config/folders.ts';
@@ -16,7 +16,7 @@ const usualFolder = (): string => join(userFolder('data', process.env), 'tcl-mcp
 
 type Both = Imported & { servers: number };
 
-async function importFolder(from: string, server: Server, dataDir: string): Promise<Both> {
+async function importFolder(from: string, server: App, dataDir: string): Promise<Both> {
   const tools = await importTools(from, server.tcl.userTools.store);
   const { count: servers, notes, problems } = await importOldServers(from, server.gateway.store);
   if (from === usualFolder())
@@ -31,7 +31,7 @@ export function account(what: string, from: string, { notes, problems }: Importe
 const accountOfBoth = (both: Both, from: string): string =>
   account(`${both.count} tools and ${both.servers} servers`, from, both);
 
-export async function importOnce(server: Server, dataDir: string): Promise<void> {
+export async function importOnce(server: App, dataDir: string): Promise<void> {
   const from = usualFolder();
   if (existsSync(join(dataDir, MARKER)) || !existsSync(from) || from === dataDir) return;
   try {
@@ -50,7 +50,7 @@ export async function importCommand({ settings, flags, words }: Invocation): Pro
     throw new UserError(`${from} holds no data of tcl-mcp-server. Name its data folder: pinion import FOLDER.`);
   if (from === settings.dataDir)
     throw new UserError(`${from} is also Pinion's data folder. Choose another with --data-dir.`);
-  const imported = await importFolder(from, new Server(settings), settings.dataDir);
+  const imported = await importFolder(from, new App(settings), settings.dataDir);
   await (flags.json ? printJson(imported) : print(accountOfBoth(imported, from)));
   return imported.problems.length > 0 ? 1 : 0;
 }

@@ -1,4 +1,4 @@
-import type { Server } from '../../app/app.ts';
+import type { App } from '../../app/app.ts';
 import type { HttpService } from '../../app/http-service.ts';
 import { log } from '../../base/log.ts';
 import { flagOf, SETTING_NAMES, type SettingName } from '../../config/options.ts';
@@ -22,7 +22,7 @@ const LIVE: readonly SettingName[] = [
 ];
 
 /** Takes up all of the new settings that it can, or none. The audit log is opened again, for when it has been rotated. */
-export async function reload({ flags, preset }: Invocation, server: Server, service: HttpService): Promise<void> {
+export async function reload({ flags, preset }: Invocation, server: App, service: HttpService): Promise<void> {
   let audit: AuditLog | undefined;
   try {
     const wanted = await loadSettings(flags, process.env, preset);

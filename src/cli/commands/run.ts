@@ -1,6 +1,6 @@
 import { text } from 'node:stream/consumers';
 import { UserError } from '../../base/user-error.ts';
-import { Fault, Refusal } from '../../core/errors.ts';
+import { CallRejected, McpError } from '../../core/errors.ts';
 import { textOf } from '../../core/result.ts';
 import { type Invocation, ownersContext, print, printJson } from '../command.ts';
 import { namedTool } from './named-tool.ts';
@@ -16,7 +16,7 @@ export async function run(invocation: Invocation): Promise<number> {
     else await print(textOf(result), result.isError ? process.stderr : process.stdout);
     return result.isError ? 1 : 0;
   } catch (error) {
-    throw error instanceof Refusal || error instanceof Fault ? new UserError(error.message) : error;
+    throw error instanceof CallRejected || error instanceof McpError ? new UserError(error.message) : error;
   } finally {
     await server.stop();
   }

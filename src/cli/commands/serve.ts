@@ -1,4 +1,4 @@
-import type { Server } from '../../app/app.ts';
+import type { App } from '../../app/app.ts';
 import { HttpService } from '../../app/http-service.ts';
 import { writeToStderr } from '../../base/log.ts';
 import { VERSION } from '../../base/product.ts';
@@ -20,7 +20,7 @@ function toldToStop(): Promise<void> {
   });
 }
 
-export async function serveStdio(invocation: Invocation, given?: Server): Promise<number> {
+export async function serveStdio(invocation: Invocation, given?: App): Promise<number> {
   const server = given ?? (await openServer(invocation));
   const { maxMessageMb, drainS } = server.settings;
   const dispatcher = server.startServing();
@@ -32,7 +32,7 @@ export async function serveStdio(invocation: Invocation, given?: Server): Promis
   return 0;
 }
 
-export async function serve(invocation: Invocation, given?: Server): Promise<number> {
+export async function serve(invocation: Invocation, given?: App): Promise<number> {
   const server = given ?? (await openServer(invocation));
   const service = new HttpService(server, ownerToken(process.env));
   const { url, engine } = await service.listen();

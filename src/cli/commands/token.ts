@@ -52,7 +52,7 @@ export async function create({ words: [name = ''], flags, settings }: Invocation
 
 export async function list({ flags, settings }: Invocation): Promise<number> {
   const store = tokenStore(settings.dataDir);
-  store.catchUp();
+  store.refresh();
   const tokens = [...store.records.values()].sort((one, other) => (one.name < other.name ? -1 : 1));
   const row = (token: StoredToken): string[] => [
     token.name,

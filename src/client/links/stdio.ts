@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ServerConfig } from '../../gateway/format.ts';
 import { asLine, LineSplitter } from '../../protocol/lines.ts';
-import { Family } from '../../sandbox/process-tree.ts';
+import { ProcessTree } from '../../sandbox/process-tree.ts';
 import type { Link, LinkListener } from '../link.ts';
 
 const INHERITED = /^(HOME|LOGNAME|USER|PATH|SHELL|TERM|LANG|LC_ALL|TZ|TMPDIR)$/;
@@ -16,7 +16,7 @@ const MAX_BACKLOG_MESSAGES = 4;
 export class StdioLink implements Link {
   readonly isStreamable: boolean = false;
   readonly #child: ChildProcessWithoutNullStreams;
-  readonly #family: Family = new Family();
+  readonly #processes: ProcessTree = new ProcessTree();
   readonly #listener: LinkListener;
   readonly #maxBytes: number;
   readonly #gone: Promise<void>;
@@ -33,12 +33,12 @@ export class StdioLink implements Link {
     const child = spawn(command, args, {
       detached: true,
       cwd: cwd !== undefined && existsSync(cwd) ? cwd : undefined,
-      env: { ...Object.fromEntries(inherited), ...env, ...this.#family.variables },
+      env: { ...Object.fromEntries(inherited), ...env, ...this.#processes.variables },
     });
     this.#child = child;
     this.#listener = listener;
     this.#maxBytes = maxBytes;
-    if (child.pid !== undefined) this.#family.adopt(child.pid);
+    if (child.pid !== undefined) this.#processes.adopt(child.pid);
 
     const tooLong = (): void =>
       listener.closed(`it sent a message larger than ${maxBytes / 2 ** 20} MB; --max-message-mb raises that`);
@@ -51,7 +51,7 @@ export class StdioLink implements Link {
         end(`${command} could not be run (${code}); check the command and the PATH`),
       );
       child.on('close', ended).on('exit', (code, signal) => {
-        this.#family.kill();
+        this.#processes.kill();
         setTimeout(ended, LAST_WORDS_MS, code, signal);
       });
     });
@@ -78,8 +78,8 @@ export class StdioLink implements Link {
     const goes = (): Promise<boolean> => Promise.race([this.#gone.then(() => true), sleep(GRACE_MS, false)]);
     this.#flush();
     this.#child.stdin?.end();
-    if (!(await goes()) && this.#family.signal('SIGTERM')) await goes();
-    this.#family.kill();
+    if (!(await goes()) && this.#processes.signal('SIGTERM')) await goes();
+    this.#processes.kill();
   }
 
   #flush(): void {

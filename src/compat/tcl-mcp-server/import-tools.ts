@@ -5,7 +5,7 @@ import type { JsonObject } from '../../base/json.ts';
 import { isObject } from '../../base/json.ts';
 import { LATEST, userToolName } from '../../core/names.ts';
 import { FORMAT, readSavedTool, type SavedTool } from '../../scripting/saved/format.ts';
-import { vetPath } from '../../scripting/saved/validation.ts';
+import { validatePath } from '../../scripting/saved/validation.ts';
 import { type Imported, standInFor } from '../../store/imported.ts';
 import type { RecordFolder } from '../../store/record-folder.ts';
 import { readJsonFile } from '../../store/text-file.ts';
@@ -38,7 +38,7 @@ function convert(json: unknown): SavedTool {
     json_arguments: true,
     created_at: objectAt(json, 'metadata').created_at,
   };
-  vetPath(tool);
+  validatePath(tool);
   return readSavedTool(tool, userToolName(tool));
 }
 
@@ -61,7 +61,7 @@ export async function importTools(folder: string, store: RecordFolder<SavedTool>
   const indexed = indexedNames(join(folder, 'tools'), result);
   const unseen = new Set(indexed);
   const files = existsSync(users) ? readdirSync(users, { recursive: true, encoding: 'utf8' }) : [];
-  store.catchUp();
+  store.refresh();
 
   for (const file of files
     .filter((name) => name.endsWith('.json'))

@@ -23,7 +23,7 @@ export type Evaluation =
   | { kind: 'error'; message: string; trace: string; line: number; image?: Image };
 
 /** How a job ended. `busy` and `starved` are the queue's: it was full, or the job's time ran out in it. */
-export type Ending = Evaluation | { kind: 'stopped'; reason: StopReason | 'busy' | 'starved'; detail?: string };
+export type JobResult = Evaluation | { kind: 'stopped'; reason: StopReason | 'busy' | 'starved'; detail?: string };
 
 /** The host's answer to a script's request. A failed one becomes a Tcl error. */
 export interface Answer {
@@ -32,7 +32,7 @@ export interface Answer {
 }
 
 /** Who waits for a job that takes time. */
-export interface Listener {
+export interface JobListener {
   readonly signal: AbortSignal;
   printed(printed: Printed): void;
   /** For the `mcp::` commands. */
@@ -40,7 +40,7 @@ export interface Listener {
 }
 
 /** Remembers of one script that it is no use trying it on the main thread. */
-export interface Habit {
+export interface PlacementHint {
   slow: boolean;
 }
 
@@ -48,8 +48,8 @@ export interface Runtime {
   /** Its threads or processes, busy or not. */
   readonly workers: number;
   /** Runs a job on the spot, if it is quick and asks for nothing. Otherwise it leaves no trace. */
-  attempt(job: Job): { printed: Printed; ending: Ending } | undefined;
-  run(job: Job, listener: Listener, habit: Habit | undefined): Promise<Ending>;
+  attempt(job: Job): { printed: Printed; result: JobResult } | undefined;
+  run(job: Job, listener: JobListener, hint: PlacementHint | undefined): Promise<JobResult>;
   /** No job will start from this image. */
   discard(image: Image): void;
 }

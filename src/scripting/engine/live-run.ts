@@ -3,7 +3,7 @@ import type { CallContext } from '../../core/context.ts';
 import type { Registry } from '../../core/registry.ts';
 import { failedAnswer } from '../tcl/commands/answer.ts';
 import { McpCommands } from '../tcl/commands/mcp.ts';
-import type { Answer, Listener } from './job.ts';
+import type { Answer, JobListener } from './job.ts';
 import { MAX_DEPTH, type TclLimits } from './limits.ts';
 import type { Printed } from './printout.ts';
 
@@ -15,7 +15,7 @@ export function logStderr({ stderr }: Printed, context: CallContext): void {
 }
 
 /** Stands between a script that takes time and its caller: passes its output on, and makes its calls. */
-export class LiveRun implements Listener {
+export class LiveRun implements JobListener {
   allPrinted = '';
   readonly #context: CallContext;
   readonly #commands: McpCommands;

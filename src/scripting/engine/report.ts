@@ -1,6 +1,6 @@
 import type { ToolResult } from '../../core/result.ts';
 import { errorResult, textResult } from '../../core/result.ts';
-import type { Ending, Job } from './job.ts';
+import type { Job, JobResult } from './job.ts';
 import { MAX_TIMEOUT_MS, type TclLimits } from './limits.ts';
 
 const MAX_TRACE_LENGTH = 1000;
@@ -16,7 +16,7 @@ function after(printed: string, text: string): string {
   return printed === '' || text === '' || printed.endsWith('\n') ? printed + text : `${printed}\n${text}`;
 }
 
-function explain({ reason, detail }: Ending & { kind: 'stopped' }, job: Job, limits: TclLimits): string {
+function explain({ reason, detail }: JobResult & { kind: 'stopped' }, job: Job, limits: TclLimits): string {
   switch (reason) {
     case 'time':
       return `The script was stopped at its time limit of ${job.timeoutMs} ms. Look for an endless loop, or raise timeout_ms (at most ${MAX_TIMEOUT_MS}).`;
@@ -42,13 +42,13 @@ function explain({ reason, detail }: Ending & { kind: 'stopped' }, job: Job, lim
 }
 
 /** One text: what the script printed, then its value or what went wrong. */
-export function report(printed: string, ending: Ending, job: Job, limits: TclLimits): ToolResult {
-  if (ending.kind === 'value') return textResult(after(printed, ending.value));
-  if (ending.kind === 'error') {
-    const { message, trace, line } = ending;
+export function report(printed: string, result: JobResult, job: Job, limits: TclLimits): ToolResult {
+  if (result.kind === 'value') return textResult(after(printed, result.value));
+  if (result.kind === 'error') {
+    const { message, trace, line } = result;
     const frames = trace === '' || trace.startsWith(message) ? trace.slice(message.length) : `\n${trace}`;
     return errorResult(after(printed, `Error at line ${line}: ${message}${head(frames, MAX_TRACE_LENGTH)}`));
   }
-  const shown = ending.reason === 'output' ? head(printed, OVERFLOW_SAMPLE_LENGTH) : printed;
-  return errorResult(after(shown, `Error: ${explain(ending, job, limits)}`));
+  const shown = result.reason === 'output' ? head(printed, OVERFLOW_SAMPLE_LENGTH) : printed;
+  return errorResult(after(shown, `Error: ${explain(result, job, limits)}`));
 }

@@ -1,14 +1,14 @@
-import { Slots } from '../../base/semaphore.ts';
+import { Semaphore } from '../../base/semaphore.ts';
 import { UserError } from '../../base/user-error.ts';
 import type { CallContext } from '../../core/context.ts';
 import type { Registry } from '../../core/registry.ts';
 import type { ToolResult } from '../../core/result.ts';
 import { HELD_VARIABLE } from '../tcl/commands/json.ts';
-import type { Ending, Habit, Image, Job, Runtime, Variables } from './job.ts';
+import type { Image, Job, JobResult, PlacementHint, Runtime, Variables } from './job.ts';
 import type { TclLimits } from './limits.ts';
 import { LiveRun, logStderr } from './live-run.ts';
 import { report } from './report.ts';
-import { Sessions, type TclSession } from './sessions.ts';
+import { type ScriptSession, ScriptSessions } from './sessions.ts';
 
 export interface ScriptRequest {
   script: string;
@@ -16,9 +16,9 @@ export interface ScriptRequest {
   timeoutMs?: number;
   session?: string;
   endSession?: boolean;
-  habit?: Habit;
+  hint?: PlacementHint;
   /** Runs fresh even where calls share a session. */
-  apart?: boolean;
+  isolated?: boolean;
 }
 
 export interface RunnerSettings {
@@ -40,9 +40,9 @@ export class Runner {
   readonly #limits: TclLimits;
   readonly #sharedSession: string | undefined;
   readonly #startRuntime: () => Runtime;
-  readonly #sessions: Sessions;
+  readonly #sessions: ScriptSessions;
   /** A script only ever waits for deeper ones, so with slots for each depth nested calls cannot deadlock. */
-  readonly #slotsByDepth: Slots[] = [];
+  readonly #slotsByDepth: Semaphore[] = [];
   #runtime: Runtime | undefined;
 
   constructor(registry: Registry, { limits, sharedSession }: RunnerSettings, startRuntime: () => Runtime) {
@@ -50,7 +50,7 @@ export class Runner {
     this.#limits = limits;
     this.#sharedSession = sharedSession;
     this.#startRuntime = startRuntime;
-    this.#sessions = new Sessions(limits, sharedSession, (image: Image) => this.#runtime?.discard(image));
+    this.#sessions = new ScriptSessions(limits, sharedSession, (image: Image) => this.#runtime?.discard(image));
   }
 
   census(): Census {
@@ -67,7 +67,7 @@ export class Runner {
       session: undefined,
       trusted: caller.rights.has('admin'),
     };
-    const name = request.session ?? (nesting || request.apart ? undefined : this.#sharedSession);
+    const name = request.session ?? (nesting || request.isolated ? undefined : this.#sharedSession);
     if (name === undefined) return this.#start(job, request, context, undefined, 0);
 
     const session = this.#sessions.open(caller, name);
@@ -77,7 +77,12 @@ export class Runner {
     return this.#awaitTurn(job, request, context, session);
   }
 
-  async #awaitTurn(job: Job, request: ScriptRequest, context: CallContext, session: TclSession): Promise<ToolResult> {
+  async #awaitTurn(
+    job: Job,
+    request: ScriptRequest,
+    context: CallContext,
+    session: ScriptSession,
+  ): Promise<ToolResult> {
     const asked = performance.now();
     const reason = await session.turn.take(asked + job.timeoutMs, context.signal);
     if (reason === undefined) return this.#start(job, request, context, session, performance.now() - asked);
@@ -90,64 +95,64 @@ export class Runner {
     job: Job,
     request: ScriptRequest,
     context: CallContext,
-    session: TclSession | undefined,
+    session: ScriptSession | undefined,
     waitedMs: number,
   ): Outcome {
     if (session) {
       job.session = { image: session.image };
       job.variables = [...(job.variables ?? []), [HELD_VARIABLE, undefined]];
     }
-    const finish = (printed: string, ending: Ending): ToolResult =>
-      report(printed, session ? this.#settle(session, ending, request) : ending, job, this.#limits);
+    const finish = (printed: string, result: JobResult): ToolResult =>
+      report(printed, session ? this.#settle(session, result, request) : result, job, this.#limits);
 
     let quick: ReturnType<Runtime['attempt']>;
     try {
       this.#runtime ??= this.#startRuntime();
-      quick = request.habit?.slow ? undefined : this.#runtime.attempt(job);
+      quick = request.hint?.slow ? undefined : this.#runtime.attempt(job);
     } catch (error) {
       return finish('', crashed(error));
     }
     if (quick) {
       logStderr(quick.printed, context);
-      return finish(quick.printed.all, quick.ending);
+      return finish(quick.printed.all, quick.result);
     }
     const deadline = performance.now() + job.timeoutMs - waitedMs;
     const live = new LiveRun(this.#registry, this.#limits, context, deadline);
-    return this.#runInTurn(job, live, request.habit, context.nesting?.depth ?? 0, deadline)
+    return this.#runInTurn(job, live, request.hint, context.nesting?.depth ?? 0, deadline)
       .catch(crashed)
-      .then((ending) => {
+      .then((result) => {
         live.close();
-        return finish(live.allPrinted, ending);
+        return finish(live.allPrinted, result);
       });
   }
 
   async #runInTurn(
     job: Job,
     live: LiveRun,
-    habit: Habit | undefined,
+    hint: PlacementHint | undefined,
     depth: number,
     deadline: number,
-  ): Promise<Ending> {
-    this.#slotsByDepth[depth] ??= new Slots(this.#limits.workers, this.#limits.queueLength);
+  ): Promise<JobResult> {
+    this.#slotsByDepth[depth] ??= new Semaphore(this.#limits.workers, this.#limits.queueLength);
     const slots = this.#slotsByDepth[depth];
     const reason = await slots.take(deadline, live.signal);
     if (reason) return { kind: 'stopped', reason };
     try {
-      return await (this.#runtime as Runtime).run({ ...job, timeoutMs: deadline - performance.now() }, live, habit);
+      return await (this.#runtime as Runtime).run({ ...job, timeoutMs: deadline - performance.now() }, live, hint);
     } finally {
       slots.release();
     }
   }
 
   /** A script that was stopped leaves its session as it was. */
-  #settle(session: TclSession, ending: Ending, { endSession }: ScriptRequest): Ending {
-    const fits = ending.kind === 'stopped' || this.#sessions.advance(session, ending.image);
+  #settle(session: ScriptSession, result: JobResult, { endSession }: ScriptRequest): JobResult {
+    const fits = result.kind === 'stopped' || this.#sessions.advance(session, result.image);
     if (endSession) this.#sessions.advance(session, undefined);
     this.#sessions.release(session);
-    return fits || endSession ? ending : { kind: 'stopped', reason: 'unsaved' };
+    return fits || endSession ? result : { kind: 'stopped', reason: 'unsaved' };
   }
 }
 
-function crashed(error: unknown): Ending {
+function crashed(error: unknown): JobResult {
   return { kind: 'stopped', reason: 'crash', detail: (error as Error).message };
 }

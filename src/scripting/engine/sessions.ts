@@ -1,24 +1,24 @@
-import { Slots } from '../../base/semaphore.ts';
+import { Semaphore } from '../../base/semaphore.ts';
 import { UserError } from '../../base/user-error.ts';
 import type { Caller } from '../../core/caller.ts';
 import type { Image } from './job.ts';
 import type { TclLimits } from './limits.ts';
 
-export interface TclSession {
+export interface ScriptSession {
   readonly owner: string;
   readonly name: string;
   /** One script at a time. */
-  readonly turn: Slots;
+  readonly turn: Semaphore;
   image: Image | undefined;
   expiry: NodeJS.Timeout | undefined;
 }
 
 /** Named sessions, each of which belongs to the credential that made it. */
-export class Sessions {
+export class ScriptSessions {
   readonly #limits: TclLimits;
   readonly #lasting: string | undefined;
   readonly #discard: (image: Image) => void;
-  readonly #byOwner: Map<string, Map<string, TclSession>> = new Map();
+  readonly #byOwner: Map<string, Map<string, ScriptSession>> = new Map();
   #bytes = 0;
 
   /** A session with the `lasting` name never expires. */
@@ -32,8 +32,8 @@ export class Sessions {
     return [...this.#byOwner.values()].reduce((sum, own) => sum + own.size, 0);
   }
 
-  open({ id: owner }: Caller, name: string): TclSession {
-    const own = this.#byOwner.get(owner) ?? new Map<string, TclSession>();
+  open({ id: owner }: Caller, name: string): ScriptSession {
+    const own = this.#byOwner.get(owner) ?? new Map<string, ScriptSession>();
     const known = own.get(name);
     if (known) return known;
     if (own.size >= this.#limits.sessions) {
@@ -42,13 +42,19 @@ export class Sessions {
           `They are: ${[...own.keys()].join(', ')}.`,
       );
     }
-    const session = { owner, name, turn: new Slots(1, this.#limits.queueLength), image: undefined, expiry: undefined };
+    const session = {
+      owner,
+      name,
+      turn: new Semaphore(1, this.#limits.queueLength),
+      image: undefined,
+      expiry: undefined,
+    };
     this.#byOwner.set(owner, own.set(name, session));
     return session;
   }
 
   /** Says whether there was room. If there was not, the session stays as it was. */
-  advance(session: TclSession, image: Image | undefined): boolean {
+  advance(session: ScriptSession, image: Image | undefined): boolean {
     const growth = (image?.length ?? 0) - (session.image?.length ?? 0);
     const fits = this.#bytes + growth <= this.#limits.sessionBytes;
     const unwanted = fits ? session.image : image;
@@ -60,7 +66,7 @@ export class Sessions {
   }
 
   /** Ends a script's turn. */
-  release(session: TclSession): void {
+  release(session: ScriptSession): void {
     session.turn.release();
     clearTimeout(session.expiry);
     if (session.turn.allTaken) return;
@@ -73,7 +79,7 @@ export class Sessions {
     }
   }
 
-  #forget(session: TclSession): void {
+  #forget(session: ScriptSession): void {
     this.advance(session, undefined);
     const own = this.#byOwner.get(session.owner);
     own?.delete(session.name);

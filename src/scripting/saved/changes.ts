@@ -8,7 +8,7 @@ import type { Runner } from '../engine/runner.ts';
 import { FORMAT, type SavedTool } from './format.ts';
 import { scriptTool } from './script-tool.ts';
 import type { UserTools } from './user-tools.ts';
-import { vetDefinition, vetExamples, vetPath, vetSyntax } from './validation.ts';
+import { validateDefinition, validateExamples, validatePath, validateSyntax } from './validation.ts';
 
 export type NewTool = Omit<SavedTool, 'format' | 'version'> & { version?: string } & JsonObject;
 
@@ -31,20 +31,20 @@ function toRecord(given: NewTool): SavedTool {
   };
 }
 
-async function vetted(
+async function validated(
   given: NewTool,
   runner: Runner,
   context: CallContext,
-  vetName: (name: string) => void,
+  validateName: (name: string) => void,
 ): Promise<SavedTool> {
   try {
     const record = toRecord(given);
-    vetPath(record);
-    vetName(userToolName(record));
-    vetDefinition(record);
-    await vetSyntax(runner, record.script, context);
+    validatePath(record);
+    validateName(userToolName(record));
+    validateDefinition(record);
+    await validateSyntax(runner, record.script, context);
     if (record.examples) {
-      await vetExamples(scriptTool(runner, userToolName(record), 'basic', record, true), record.examples, context);
+      await validateExamples(scriptTool(runner, userToolName(record), 'basic', record, true), record.examples, context);
     }
     context.signal.throwIfAborted();
     return record;
@@ -64,8 +64,8 @@ export async function addTool(
       store.damaged.get(name) ??
         `Tool '${name}' already exists. Give this one a new version, or remove that one first.`,
     );
-  store.catchUp();
-  const record = await vetted(given, runner, context, (name) => {
+  store.refresh();
+  const record = await validated(given, runner, context, (name) => {
     if (store.records.has(name)) throw taken(name);
   });
   const name = userToolName(record);
@@ -75,7 +75,7 @@ export async function addTool(
 
 export async function removeTool(path: string, userTools: UserTools): Promise<string> {
   const { store } = userTools;
-  store.catchUp();
+  store.refresh();
   const name = userTools.resolve(plainName(path));
   if (store.records.has(name) && (await store.remove(name))) return `Tool '${name}' removed successfully`;
   if (userTools.isDiscovered(name))

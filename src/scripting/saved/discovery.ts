@@ -14,7 +14,7 @@ import type { Runner } from '../engine/runner.ts';
 import { scriptTool } from './script-tool.ts';
 import { parseToolFile } from './tool-file.ts';
 import type { Discovered, UserTools } from './user-tools.ts';
-import { vetDefinition, vetNamePart, vetPath } from './validation.ts';
+import { validateDefinition, validateNamePart, validatePath } from './validation.ts';
 
 const MAX_FILES = 10_000;
 const EXTENSION = /\.tcl$/i;
@@ -50,9 +50,9 @@ function fromFile(runner: Runner, root: string, parts: string[]): Discovered {
   const [top, user = '', group = ''] = parts;
   const name = (parts.at(-1) as string).replace(EXTENSION, '');
   const path: UserToolPath | undefined = top === 'users' ? { user, package: group, name, version } : undefined;
-  if (path) vetPath(path);
-  else vetNamePart('name', name);
-  vetDefinition(definition);
+  if (path) validatePath(path);
+  else validateNamePart('name', name);
+  validateDefinition(definition);
 
   const fullName = path ? userToolName(path) : `${top}__${name}`;
   const right: Right = top === 'sbin' ? 'admin' : 'basic';

@@ -4,7 +4,7 @@ import type { ToolResult } from '../../core/result.ts';
 import type { Right } from '../../core/rights.ts';
 import { propertiesOf } from '../../core/schema.ts';
 import type { Tool } from '../../core/tool.ts';
-import type { Habit, Variables } from '../engine/job.ts';
+import type { PlacementHint, Variables } from '../engine/job.ts';
 import type { Runner } from '../engine/runner.ts';
 import { toTcl } from '../tcl/commands/values.ts';
 import { asSourced } from '../tcl/source-text.ts';
@@ -30,12 +30,12 @@ export function scriptTool(
   name: string,
   right: Right,
   definition: Definition,
-  apart?: boolean,
+  isolated?: boolean,
 ): Tool<JsonObject> {
   const { description, parameters = [], schema } = definition;
   const inputSchema = schema ?? schemaOf(parameters);
   const convert = definition.json_arguments ? asJsonText : toTcl;
-  const habit: Habit = { slow: false };
+  const hint: PlacementHint = { slow: false };
   let ready: { script: string; declared: [string, JsonObject][] } | undefined;
   return {
     name,
@@ -50,7 +50,7 @@ export function scriptTool(
         const value = Object.hasOwn(args, variable) ? args[variable] : property.default;
         return [variable, value === undefined ? undefined : convert(value)];
       });
-      return runner.run({ script: ready.script, variables, habit, apart }, context);
+      return runner.run({ script: ready.script, variables, hint, isolated }, context);
     },
   };
 }

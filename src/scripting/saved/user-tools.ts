@@ -36,8 +36,8 @@ export class UserTools implements ToolSource {
     this.store = new RecordFolder(join(dataDir, 'tools'), readSavedTool, (names, first) => this.#publish(names, first));
   }
 
-  catchUp(): void {
-    this.store.catchUp();
+  refresh(): void {
+    this.store.refresh();
   }
 
   peek(name: string): void {

@@ -23,13 +23,13 @@ const MAX_DESCRIPTION_LENGTH = 16_384;
 const shown = (text: string): string => JSON.stringify(text.length > 200 ? `${text.slice(0, 200)}…` : text);
 
 /** `__` separates the parts of a name, so a part neither holds it nor begins or ends with `_`. */
-export function vetNamePart(what: string, part: string): void {
+export function validateNamePart(what: string, part: string): void {
   if (/^[A-Za-z\d][\w-]*$/.test(part) && !/__|_$/.test(part)) return;
   throw new UserError(`The ${what} ${shown(part)} may hold only letters, digits, - and single _ between them`);
 }
 
-export function vetPath(path: UserToolPath): void {
-  for (const part of ['user', 'package', 'name'] as const) vetNamePart(part, path[part]);
+export function validatePath(path: UserToolPath): void {
+  for (const part of ['user', 'package', 'name'] as const) validateNamePart(part, path[part]);
   if (path.user === 'xmcp') throw new UserError('The user "xmcp" is kept for the tools of other servers');
   if (!/^[A-Za-z\d]+([.-][A-Za-z\d]+)*$/.test(path.version))
     throw new UserError(`The version ${shown(path.version)} must be like 1.0, 2.1.3-beta or latest`);
@@ -37,7 +37,7 @@ export function vetPath(path: UserToolPath): void {
     throw new UserError(`The tool's full name may have at most ${MAX_NAME_LENGTH} characters`);
 }
 
-function vetSchema(schema: JsonObject): void {
+function validateSchema(schema: JsonObject): void {
   if (schema.type !== 'object') throw new UserError('The schema must have "type": "object"');
   try {
     compileCheck(schema);
@@ -46,7 +46,7 @@ function vetSchema(schema: JsonObject): void {
   }
 }
 
-export function vetDefinition({ description, script, parameters, schema }: Definition): void {
+export function validateDefinition({ description, script, parameters, schema }: Definition): void {
   if (Buffer.byteLength(script) > MAX_SCRIPT_BYTES)
     throw new UserError(`The script may have at most ${MAX_SCRIPT_BYTES / 2 ** 20} MB`);
   if (description.length > MAX_DESCRIPTION_LENGTH)
@@ -61,20 +61,24 @@ export function vetDefinition({ description, script, parameters, schema }: Defin
       );
     if (names.indexOf(name) !== index) throw new UserError(`The parameter ${shown(name)} is declared twice`);
   }
-  if (schema) vetSchema(schema);
+  if (schema) validateSchema(schema);
 }
 
-export async function vetSyntax(runner: Runner, script: string, context: CallContext): Promise<void> {
+export async function validateSyntax(runner: Runner, script: string, context: CallContext): Promise<void> {
   const checker = readFileSync(builtFile('tcl/check-syntax.tcl'), 'utf8');
   const result = await runner.run(
-    { script: checker, variables: [['script', asSourced(script)]], apart: true },
+    { script: checker, variables: [['script', asSourced(script)]], isolated: true },
     context,
   );
   if (result.isError) throw new UserError(`The script could not be checked: ${textOf(result)}`);
   if (textOf(result) !== '') throw new UserError(`The script has a syntax error at ${textOf(result)}`);
 }
 
-export async function vetExamples(tool: Tool<JsonObject>, examples: Example[], context: CallContext): Promise<void> {
+export async function validateExamples(
+  tool: Tool<JsonObject>,
+  examples: Example[],
+  context: CallContext,
+): Promise<void> {
   if (examples.length > MAX_EXAMPLES) throw new UserError(`A tool may have at most ${MAX_EXAMPLES} examples`);
   const check = tool.check ?? checkFor(tool.inputSchema);
   for (const [index, { arguments: args = {}, expected }] of examples.entries()) {

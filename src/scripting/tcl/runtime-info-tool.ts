@@ -69,7 +69,7 @@ export function runtimeInfoTool(runner: Runner, runtime: string, limits: TclLimi
       context: CallContext,
     ): Promise<ToolResult> {
       const result = await runner.run(
-        { script: readFileSync(builtFile('tcl/probe.tcl'), 'utf8'), apart: true },
+        { script: readFileSync(builtFile('tcl/probe.tcl'), 'utf8'), isolated: true },
         context,
       );
       if (result.isError) return result;

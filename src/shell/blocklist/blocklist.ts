@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { type Invocation, invocationsIn } from './invocations.ts';
-import { type Place, RULES, type Rule } from './rules.ts';
+import { type HomeAndStart, RULES, type Rule } from './rules.ts';
 
 export interface Verdict {
   rule: string;
@@ -20,9 +20,9 @@ function operatorRule(text: string): Rule {
 /** Catches accidents. It is no boundary: it cannot know what a variable, a script or a program will do. */
 export class Blocklist {
   readonly #rules: [name: string, rule: Rule][];
-  readonly #place: Place;
+  readonly #place: HomeAndStart;
 
-  constructor({ block, unblock, start, home }: Place & { block: string[]; unblock: string[] }) {
+  constructor({ block, unblock, start, home }: HomeAndStart & { block: string[]; unblock: string[] }) {
     this.#place = { start, home };
     this.#rules = [
       ...Object.entries(RULES).filter(([name]) => !unblock.includes(name) && !unblock.includes('all')),

@@ -4,7 +4,7 @@ import { type Invocation, SHELLS, shellCode } from './invocations.ts';
 import type { RuleName } from './names.ts';
 import { unwrap } from './wrappers.ts';
 
-export interface Place {
+export interface HomeAndStart {
   start: string;
   home: string;
 }
@@ -12,7 +12,7 @@ export interface Place {
 export interface Rule {
   /** Follows "the command". */
   does: string;
-  matches(invocation: Invocation, place: Place): boolean;
+  matches(invocation: Invocation, place: HomeAndStart): boolean;
 }
 
 const GIGABYTE = 2 ** 30;
@@ -25,7 +25,7 @@ const is = ({ program }: Invocation, names: RegExp): boolean => names.test(progr
 const has = ({ args }: Invocation, word: RegExp): boolean => args.some((each) => word.test(each));
 const downloads = (each: Invocation): boolean => is(each, /^(curl|wget)$/);
 
-function isVital(path: string, { home }: Place): boolean {
+function isVital(path: string, { home }: HomeAndStart): boolean {
   const folder = path.replace(/\/(\*|\.\*|\{.*\*.*\})$/, '') || '/';
   return folder === home || VITAL.test(folder);
 }
@@ -56,7 +56,7 @@ function fillsDisk(dd: Invocation): boolean {
   return /^\/dev\/(zero|u?random)$/.test(ddOperand(dd, 'if') ?? '') && target !== '/dev/null' && bytes >= GIGABYTE;
 }
 
-function sweepsOutside(find: Invocation, place: Place): boolean {
+function sweepsOutside(find: Invocation, place: HomeAndStart): boolean {
   const end = find.args.findIndex((word) => /^(-[a-z]|[(!])/.test(word));
   const starts = find.args.slice(0, end).filter((word) => !word.startsWith('-'));
   return (starts.length > 0 ? starts : ['.']).some((word) => {

@@ -7,12 +7,12 @@ import { tooLarge } from '../too-large.ts';
 import { type Body, type BodyReader, type Header, type HttpCall, KEEP_ALIVE } from './engine.ts';
 import { acceptsEvents, type EventStream, type EventStreams } from './event-streams.ts';
 import { refuse, sendJson } from './respond.ts';
-import { capabilitiesOfSession, type HttpSession, newSessionId, type Sessions } from './sessions.ts';
+import { capabilitiesOfSession, type HttpSession, type HttpSessions, newSessionId } from './sessions.ts';
 
 /** What all of a server's requests share. */
 export interface Endpoint {
   readonly dispatcher: Dispatcher;
-  readonly sessions: Sessions;
+  readonly sessions: HttpSessions;
   readonly streams: EventStreams;
   readonly maxMessageBytes: number;
 }

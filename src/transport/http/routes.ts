@@ -1,5 +1,5 @@
 import type { Credentials } from '../../auth/credentials.ts';
-import type { Sites } from '../../auth/origin-policy.ts';
+import type { OriginPolicy } from '../../auth/origin-policy.ts';
 import { logBug } from '../../base/log.ts';
 import type { Caller } from '../../core/caller.ts';
 import type { Dispatcher } from '../../protocol/dispatcher.ts';
@@ -9,7 +9,7 @@ import type { Header, HttpCall } from './engine.ts';
 import { acceptsEvents, EventStreams } from './event-streams.ts';
 import type { Admitted, Endpoint } from './post-exchange.ts';
 import { NO_HEADERS, refuse, sendJson } from './respond.ts';
-import { Sessions } from './sessions.ts';
+import { HttpSessions } from './sessions.ts';
 import { MESSAGES_PATH, SseTransport } from './sse-transport.ts';
 import { endSession, openStandingStream, post } from './streamable.ts';
 
@@ -38,7 +38,7 @@ export interface Pages {
 
 /** Decides whether a request may be served, and by what. */
 export class Routes {
-  sites: Sites;
+  sites: OriginPolicy;
   /** Set once the server is stopping. Requests are still served, and this is when the last one came. */
   closingSince: number | undefined;
   readonly #pages: Pages;
@@ -46,13 +46,19 @@ export class Routes {
   readonly #endpoint: Endpoint;
   readonly #sse: SseTransport;
 
-  constructor(dispatcher: Dispatcher, sites: Sites, credentials: Credentials, pages: Pages, maxMessageBytes: number) {
+  constructor(
+    dispatcher: Dispatcher,
+    sites: OriginPolicy,
+    credentials: Credentials,
+    pages: Pages,
+    maxMessageBytes: number,
+  ) {
     this.sites = sites;
     this.#pages = pages;
     this.#credentials = credentials;
     this.#endpoint = {
       dispatcher,
-      sessions: new Sessions(),
+      sessions: new HttpSessions(),
       streams: new EventStreams(4 * maxMessageBytes),
       maxMessageBytes,
     };

@@ -36,7 +36,7 @@ export class HttpSession extends Session {
 }
 
 /** The state of legacy Streamable HTTP callers, for those that have any. It belongs to the credential that made it. */
-export class Sessions {
+export class HttpSessions {
   readonly #kept: Map<string, HttpSession> = new Map();
   #timer: NodeJS.Timeout | undefined;
 

@@ -1,4 +1,4 @@
-import type { Answer, Ending, Image, Job, Listener } from '../../engine/job.ts';
+import type { Answer, Image, Job, JobListener, JobResult } from '../../engine/job.ts';
 import type { TclLimits } from '../../engine/limits.ts';
 import { Printout } from '../../engine/printout.ts';
 import { OUT_OF_MEMORY, type StopReason } from '../../engine/stop.ts';
@@ -11,16 +11,16 @@ const WATCH_EVERY_MS = 10;
 
 /** One job in a tclsh, held to the same limits as one in the sandbox. */
 export class NativeRun implements Receiver {
-  readonly ending: Promise<Ending>;
+  readonly result: Promise<JobResult>;
   readonly #tclsh: Tclsh;
-  readonly #listener: Listener;
+  readonly #listener: JobListener;
   readonly #printout: Printout;
   readonly #json: JsonCommands = new JsonCommands();
-  #end!: (ending: Ending) => void;
+  #end!: (result: JobResult) => void;
   #image: Image | undefined;
   #lastStderr = '';
 
-  constructor(tclsh: Tclsh, job: Job, listener: Listener, limits: TclLimits) {
+  constructor(tclsh: Tclsh, job: Job, listener: JobListener, limits: TclLimits) {
     this.#tclsh = tclsh;
     this.#listener = listener;
     this.#printout = new Printout(limits.outputBytes);
@@ -32,12 +32,12 @@ export class NativeRun implements Receiver {
       else if (tclsh.residentBytes > limits.memoryBytes) this.#stop('memory');
     }, WATCH_EVERY_MS);
 
-    this.ending = new Promise((resolve) => {
-      this.#end = (ending: Ending): void => {
+    this.result = new Promise((resolve) => {
+      this.#end = (result: JobResult): void => {
         tclsh.receiver = undefined;
         clearInterval(watch);
         listener.printed(this.#printout.take());
-        resolve(ending);
+        resolve(result);
       };
     });
     tclsh.receiver = this;

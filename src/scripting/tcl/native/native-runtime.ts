@@ -1,4 +1,4 @@
-import type { Ending, Image, Job, Listener, Runtime } from '../../engine/job.ts';
+import type { Image, Job, JobListener, JobResult, Runtime } from '../../engine/job.ts';
 import type { TclLimits } from '../../engine/limits.ts';
 import type { Tclsh } from './tclsh.ts';
 
@@ -26,16 +26,16 @@ export class NativeRuntime implements Runtime {
     return undefined;
   }
 
-  async run(job: Job, listener: Listener): Promise<Ending> {
+  async run(job: Job, listener: JobListener): Promise<JobResult> {
     const [{ Tclsh }, { NativeRun }] = await Promise.all([import('./tclsh.ts'), import('./native-run.ts')]);
     const parked = job.session?.image && this.#unpark(job.session.image);
     const tclsh = parked?.alive ? parked : new Tclsh(this.#program, job);
     this.#busy++;
-    const ending = await new NativeRun(tclsh, job, listener, this.#limits).ending;
+    const result = await new NativeRun(tclsh, job, listener, this.#limits).result;
     this.#busy--;
-    if (ending.kind !== 'stopped' && ending.image && job.session) this.#parked.set(ending.image, tclsh);
+    if (result.kind !== 'stopped' && result.image && job.session) this.#parked.set(result.image, tclsh);
     else tclsh.kill();
-    return ending;
+    return result;
   }
 
   discard(image: Image): void {

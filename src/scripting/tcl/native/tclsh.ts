@@ -4,7 +4,7 @@ import type { Writable } from 'node:stream';
 import { MarkedOutput } from '../../../base/marked-output.ts';
 import { builtFile } from '../../../base/product.ts';
 import { inheritedEnvironment } from '../../../sandbox/environment.ts';
-import { Family, procFile } from '../../../sandbox/process-tree.ts';
+import { ProcessTree, procFile } from '../../../sandbox/process-tree.ts';
 import type { Job } from '../../engine/job.ts';
 import { formatList } from '../commands/lists.ts';
 
@@ -20,7 +20,7 @@ export class Tclsh {
   alive = true;
   receiver: Receiver | undefined;
   readonly #child: ChildProcess;
-  readonly #family: Family = new Family();
+  readonly #processes: ProcessTree = new ProcessTree();
   readonly #trusted: boolean;
 
   constructor(program: string, { trusted, session }: Job) {
@@ -28,14 +28,14 @@ export class Tclsh {
     const env = trusted ? inheritedEnvironment() : { PATH: process.env.PATH, TZ: 'UTC' };
     const child = spawn(program, [builtFile('tcl/native-runner.tcl')], {
       detached: true,
-      env: { ...env, ...this.#family.variables },
+      env: { ...env, ...this.#processes.variables },
       stdio: ['ignore', 'pipe', 'pipe', 'pipe'],
     });
     this.#child = child;
     this.#trusted = trusted;
     child.on('error', (error: Error) => this.#died(error.message));
     if (child.pid === undefined) return;
-    this.#family.adopt(child.pid);
+    this.#processes.adopt(child.pid);
 
     const output = new MarkedOutput(
       marker,
@@ -62,7 +62,7 @@ export class Tclsh {
   }
 
   kill(): void {
-    this.#family.kill(!this.#trusted);
+    this.#processes.kill(!this.#trusted);
     this.alive = false;
   }
 

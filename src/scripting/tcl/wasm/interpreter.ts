@@ -2,10 +2,10 @@
 import type { Answer, Evaluation, Image, Variables } from '../../engine/job.ts';
 import { OUT_OF_MEMORY, Stop } from '../../engine/stop.ts';
 import { marksAreIntact, markWritten, restoreMarked } from './dirty-pages.ts';
-import type { Library } from './stdlib.ts';
+import type { TclStdlib } from './stdlib.ts';
 
 /** Whoever runs a script watches over it. Each method may throw a `Stop`. */
-export interface Watcher {
+export interface Supervisor {
   readonly maxMemoryBytes: number;
   readonly maxTextBytes: number;
   /** Called every few tenths of a millisecond while the script computes. */
@@ -41,7 +41,7 @@ const NOTHING: Image = new Uint8Array();
 
 export class Interpreter {
   readonly #exports: Exports;
-  readonly #library: Library;
+  readonly #library: TclStdlib;
   /** The stack lies below this address, and the image starts at it. */
   readonly #base: number;
   readonly #tracked: boolean;
@@ -49,12 +49,12 @@ export class Interpreter {
   #restored: Image | undefined;
   #memory: Buffer;
   #usedEnd: number;
-  #watcher!: Watcher;
+  #supervisor!: Supervisor;
   /** The text that the module has handed over: a request's words, or the script's result. */
   #given: string[] = [];
   #answer = '';
 
-  constructor(module: WebAssembly.Module, library: Library, tracked: boolean = false) {
+  constructor(module: WebAssembly.Module, library: TclStdlib, tracked: boolean = false) {
     this.#tracked = tracked;
     this.#library = library;
     this.#exports = new WebAssembly.Instance(module, { host: this.#imports() }).exports as unknown as Exports;
@@ -73,8 +73,8 @@ export class Interpreter {
   }
 
   /** Creates Tcl from nothing. Only the build does that; everyone else restores an image. */
-  boot(watcher: Watcher): void {
-    this.#watcher = watcher;
+  boot(supervisor: Supervisor): void {
+    this.#supervisor = supervisor;
     this.#exports._initialize();
     this.#exports.boot();
   }
@@ -120,11 +120,11 @@ export class Interpreter {
   }
 
   /** After this throws a `Stop`, the interpreter is usable only once it is restored. */
-  evaluate(script: string, watcher: Watcher, variables?: Variables): Evaluation {
+  evaluate(script: string, supervisor: Supervisor, variables?: Variables): Evaluation {
     const exports = this.#exports;
     const given: string[] = [];
     this.#given = given;
-    this.#watcher = watcher;
+    this.#supervisor = supervisor;
     exports.fuel.value = FUEL_RATION;
     try {
       for (const [name, value] of variables ?? []) this.#bind(name, value);
@@ -185,26 +185,26 @@ export class Interpreter {
 
   /** The host's work burns no fuel, so a look-up checks the deadline itself. */
   #path(pointer: number): string {
-    this.#watcher.check();
+    this.#supervisor.check();
     return this.#cString(pointer);
   }
 
   #imports(): WebAssembly.ModuleImports {
     return {
       microseconds: (): number => (performance.timeOrigin + performance.now()) * 1000,
-      sleep: (milliseconds: number): void => this.#watcher.sleep(milliseconds),
+      sleep: (milliseconds: number): void => this.#supervisor.sleep(milliseconds),
       print: (descriptor: number, bytes: number, length: number): void =>
-        this.#watcher.print(descriptor === 2, this.#memory.subarray(bytes, bytes + length)),
+        this.#supervisor.print(descriptor === 2, this.#memory.subarray(bytes, bytes + length)),
       give: (bytes: number, length: number): void => {
-        if (length > this.#watcher.maxTextBytes) throw new Stop('output');
+        if (length > this.#supervisor.maxTextBytes) throw new Stop('output');
         this.#given.push(this.#memory.toString('utf8', bytes, bytes + length));
       },
       word: (bytes: number, length: number): void => {
-        this.#watcher.check();
+        this.#supervisor.check();
         this.#given.push(this.#memory.toString('utf8', bytes, bytes + length));
       },
       ask: (): number => {
-        const { failed, text } = this.#watcher.ask(this.#given.splice(0));
+        const { failed, text } = this.#supervisor.ask(this.#given.splice(0));
         this.#answer = text;
         return failed ? -1 - Buffer.byteLength(text) : Buffer.byteLength(text);
       },
@@ -224,12 +224,12 @@ export class Interpreter {
         return name === undefined ? 0 : this.#write(`${name}\0`, destination, capacity);
       },
       reserve: (end: number): void => {
-        if (end - this.#base > this.#watcher.maxMemoryBytes) throw new Stop('memory');
+        if (end - this.#base > this.#supervisor.maxMemoryBytes) throw new Stop('memory');
         this.#growTo(end);
         this.#usedEnd = Math.max(this.#usedEnd, end);
       },
       refuel: (): number => {
-        this.#watcher.check();
+        this.#supervisor.check();
         return FUEL_RATION;
       },
       exit: (status: number): never => {

@@ -3,7 +3,7 @@ import type { TclLimits } from '../../engine/limits.ts';
 import { Printout } from '../../engine/printout.ts';
 import { Stop } from '../../engine/stop.ts';
 import { JSON_SERVICE, JsonCommands } from '../commands/json.ts';
-import type { Watcher } from './interpreter.ts';
+import type { Supervisor } from './interpreter.ts';
 
 export const BUDGET_MS = 2;
 /** The host's work cannot be stopped halfway, so it takes on only small requests here. */
@@ -12,7 +12,7 @@ const MAX_WORD_LENGTH = 32 * 1024;
 const MEMORY_BYTES = 4 * 2 ** 20;
 
 /** Watches a script on the main thread, and stops it as soon as it would hold other callers up. */
-export class QuickAttempt implements Watcher {
+export class QuickAttempt implements Supervisor {
   readonly maxMemoryBytes: number;
   readonly printout: Printout;
   readonly #hasBudget: boolean;

@@ -1,11 +1,11 @@
-import type { Ending, Habit, Job, Listener, Runtime } from '../../engine/job.ts';
+import type { Job, JobListener, JobResult, PlacementHint, Runtime } from '../../engine/job.ts';
 import type { TclLimits } from '../../engine/limits.ts';
 import type { Printed } from '../../engine/printout.ts';
 import { loadModule } from './images.ts';
 import { Interpreter } from './interpreter.ts';
 import { BUDGET_MS, QuickAttempt } from './quick-attempt.ts';
 import { runJob } from './run-job.ts';
-import { Library } from './stdlib.ts';
+import { TclStdlib } from './stdlib.ts';
 import type { WorkerPool } from './worker-pool.ts';
 
 const PERIOD_MS = 10;
@@ -13,7 +13,7 @@ const PERIOD_MS = 10;
 /** Runs scripts in WebAssembly: on the main thread if they are quick, and otherwise in a worker. */
 export class Sandbox implements Runtime {
   readonly #limits: TclLimits;
-  readonly #interpreter: Interpreter = new Interpreter(loadModule(true), new Library(), true);
+  readonly #interpreter: Interpreter = new Interpreter(loadModule(true), new TclStdlib(), true);
   #pool: WorkerPool | undefined;
   /** In this period. The budget is for all scripts together, so that a crowd holds nobody up either. */
   #spentMs = 0;
@@ -26,20 +26,20 @@ export class Sandbox implements Runtime {
     return this.#pool?.size ?? 0;
   }
 
-  attempt(job: Job): { printed: Printed; ending: Ending } | undefined {
+  attempt(job: Job): { printed: Printed; result: JobResult } | undefined {
     const attempt = new QuickAttempt(this.#limits, this.#spentMs < BUDGET_MS);
     if ((job.session?.image?.length ?? 0) > attempt.maxMemoryBytes) return undefined;
-    const ending = runJob(this.#interpreter, job, attempt);
+    const result = runJob(this.#interpreter, job, attempt);
     this.#spend(attempt.spentMs);
     // Nothing has left the sandbox yet, so a script that ran out of room here can start again.
-    if (ending.kind === 'stopped' && ending.reason !== 'exit') return undefined;
-    return { printed: attempt.printout.take(), ending };
+    if (result.kind === 'stopped' && result.reason !== 'exit') return undefined;
+    return { printed: attempt.printout.take(), result };
   }
 
-  async run(job: Job, listener: Listener, habit: Habit | undefined): Promise<Ending> {
+  async run(job: Job, listener: JobListener, hint: PlacementHint | undefined): Promise<JobResult> {
     const { WorkerPool } = await import('./worker-pool.ts');
     this.#pool ??= new WorkerPool(this.#limits);
-    return this.#pool.run(job, listener, habit);
+    return this.#pool.run(job, listener, hint);
   }
 
   discard(): void {}

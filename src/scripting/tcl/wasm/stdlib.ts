@@ -2,18 +2,18 @@ import { readFileSync } from 'node:fs';
 import { builtFile } from '../../../base/product.ts';
 
 /** A folder is the names in it. A file is its size, and its bytes deflated, in base64. */
-export type LibraryEntry = string[] | { size: number; deflated: string };
+export type StdlibEntry = string[] | { size: number; deflated: string };
 
 /** The only files that a script can see: Tcl's own scripts, encodings, locales and time zones. */
-export class Library {
-  #entries: Map<string, LibraryEntry> | undefined;
+export class TclStdlib {
+  #entries: Map<string, StdlibEntry> | undefined;
 
   /** Tcl's test suite brings entries of its own; without any, the built library loads on first use. */
-  constructor(entries?: Map<string, LibraryEntry>) {
+  constructor(entries?: Map<string, StdlibEntry>) {
     this.#entries = entries;
   }
 
-  find(path: string): LibraryEntry | undefined {
+  find(path: string): StdlibEntry | undefined {
     this.#entries ??= new Map(JSON.parse(readFileSync(builtFile('tcl/library.json'), 'utf8')));
     return this.#entries.get(path);
   }

@@ -1,4 +1,4 @@
-import type { Answer, Ending, Job } from '../../engine/job.ts';
+import type { Answer, Job, JobResult } from '../../engine/job.ts';
 import type { TclLimits } from '../../engine/limits.ts';
 import type { Printed } from '../../engine/printout.ts';
 
@@ -9,7 +9,7 @@ export const ANSWERED = 2;
 export interface WorkerSetup {
   module: WebAssembly.Module;
   limits: TclLimits;
-  bell: Int32Array;
+  wakeSignal: Int32Array;
 }
 
 export type ToWorker = { kind: 'job'; job: Job } | { kind: 'answer'; answer: Answer };
@@ -17,7 +17,7 @@ export type ToWorker = { kind: 'job'; job: Job } | { kind: 'answer'; answer: Ans
 export interface Ended {
   kind: 'ended';
   printed: Printed;
-  ending: Ending;
+  result: JobResult;
   /** The main thread could not have run the job. */
   slow: boolean;
   /** The worker holds memory that only its end gives back. */

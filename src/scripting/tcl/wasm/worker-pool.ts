@@ -1,4 +1,4 @@
-import type { Ending, Habit, Job, Listener } from '../../engine/job.ts';
+import type { Job, JobListener, JobResult, PlacementHint } from '../../engine/job.ts';
 import type { TclLimits } from '../../engine/limits.ts';
 import { loadModule } from './images.ts';
 import { WorkerThread } from './worker-thread.ts';
@@ -21,15 +21,15 @@ export class WorkerPool {
     return this.#busy + this.#idle.length;
   }
 
-  async run(job: Job, listener: Listener, habit: Habit | undefined): Promise<Ending> {
+  async run(job: Job, listener: JobListener, hint: PlacementHint | undefined): Promise<JobResult> {
     if (listener.signal.aborted) return { kind: 'stopped', reason: 'cancelled' };
     const worker = this.#take();
     this.#busy++;
-    const { ending, slow } = await worker.run(job, listener);
+    const { result, slow } = await worker.run(job, listener);
     this.#busy--;
-    if (habit) habit.slow = slow;
+    if (hint) hint.slow = slow;
     if (worker.usable) this.#park(worker);
-    return ending;
+    return result;
   }
 
   /** The most recently used worker, so that those left over from a burst go idle. */

@@ -1,6 +1,6 @@
 import { Worker } from 'node:worker_threads';
 import { builtFile } from '../../../base/product.ts';
-import type { Answer, Ending, Job, Listener } from '../../engine/job.ts';
+import type { Answer, Job, JobListener, JobResult } from '../../engine/job.ts';
 import type { TclLimits } from '../../engine/limits.ts';
 import {
   ANSWERED,
@@ -22,11 +22,11 @@ const OVERDUE_MS = 10_000;
 export class WorkerThread {
   usable = true;
   readonly #worker: Worker;
-  readonly #bell: Int32Array = new Int32Array(new SharedArrayBuffer(4));
+  readonly #wakeSignal: Int32Array = new Int32Array(new SharedArrayBuffer(4));
   #receive: ((message: FromWorker) => void) | undefined;
 
   constructor(module: WebAssembly.Module, limits: TclLimits) {
-    const workerData: WorkerSetup = { module, limits, bell: this.#bell };
+    const workerData: WorkerSetup = { module, limits, wakeSignal: this.#wakeSignal };
     this.#worker = new Worker(builtFile('tcl-worker.cjs'), {
       workerData,
       env: {},
@@ -44,12 +44,12 @@ export class WorkerThread {
     this.#worker.unref();
   }
 
-  run(job: Job, listener: Listener): Promise<Ended> {
+  run(job: Job, listener: JobListener): Promise<Ended> {
     const cancel = (): void => {
-      Atomics.or(this.#bell, 0, CANCELLED);
-      Atomics.notify(this.#bell, 0);
+      Atomics.or(this.#wakeSignal, 0, CANCELLED);
+      Atomics.notify(this.#wakeSignal, 0);
     };
-    Atomics.store(this.#bell, 0, 0);
+    Atomics.store(this.#wakeSignal, 0, 0);
     listener.signal.addEventListener('abort', cancel);
     const overdue = setTimeout(() => this.#fail('crash', 'its worker stopped answering'), job.timeoutMs + OVERDUE_MS);
 
@@ -78,13 +78,13 @@ export class WorkerThread {
 
   #answer(answer: Answer): void {
     this.#worker.postMessage({ kind: 'answer', answer } satisfies ToWorker);
-    Atomics.add(this.#bell, 0, ANSWERED);
-    Atomics.notify(this.#bell, 0);
+    Atomics.add(this.#wakeSignal, 0, ANSWERED);
+    Atomics.notify(this.#wakeSignal, 0);
   }
 
   #fail(reason: 'memory' | 'crash', detail: string): void {
     this.usable = false;
-    const ending: Ending = { kind: 'stopped', reason, detail };
-    this.#receive?.({ kind: 'ended', printed: { all: '', stderr: '' }, ending, slow: true, spent: true });
+    const result: JobResult = { kind: 'stopped', reason, detail };
+    this.#receive?.({ kind: 'ended', printed: { all: '', stderr: '' }, result, slow: true, spent: true });
   }
 }

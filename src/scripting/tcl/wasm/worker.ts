@@ -5,25 +5,25 @@ import type { Answer } from '../../engine/job.ts';
 import { Printout } from '../../engine/printout.ts';
 import { Stop } from '../../engine/stop.ts';
 import { JSON_SERVICE, JsonCommands } from '../commands/json.ts';
-import { Interpreter, type Watcher } from './interpreter.ts';
+import { Interpreter, type Supervisor } from './interpreter.ts';
 import { BUDGET_MS } from './quick-attempt.ts';
 import { runJob } from './run-job.ts';
-import { Library } from './stdlib.ts';
+import { TclStdlib } from './stdlib.ts';
 import { CANCELLED, type FromWorker, type ToWorker, type WorkerSetup } from './worker-messages.ts';
 
 const REPORT_EVERY_MS = 100;
 const KEPT_MEMORY_BYTES = 16 * 2 ** 20;
 const LOWEST_PRIORITY = 19;
 
-const { module, limits, bell } = workerData as WorkerSetup;
+const { module, limits, wakeSignal } = workerData as WorkerSetup;
 const port = parentPort as MessagePort;
-const interpreter = new Interpreter(module, new Library());
+const interpreter = new Interpreter(module, new TclStdlib());
 
 function post(message: FromWorker): void {
   port.postMessage(message);
 }
 
-class LongRun implements Watcher {
+class LongRun implements Supervisor {
   readonly maxMemoryBytes: number = limits.memoryBytes;
   readonly printout: Printout = new Printout(limits.outputBytes);
   waited = false;
@@ -40,7 +40,7 @@ class LongRun implements Watcher {
   }
 
   check(): void {
-    if (Atomics.load(bell, 0) & CANCELLED) throw new Stop('cancelled');
+    if (Atomics.load(wakeSignal, 0) & CANCELLED) throw new Stop('cancelled');
     const now = performance.now();
     if (now >= this.#deadline) throw new Stop('time');
     if (now >= this.#nextReport) this.#report();
@@ -48,14 +48,14 @@ class LongRun implements Watcher {
 
   sleep(milliseconds: number): void {
     if (performance.now() + milliseconds >= this.#nextReport) this.#report();
-    this.#wait(Atomics.load(bell, 0), milliseconds);
+    this.#wait(Atomics.load(wakeSignal, 0), milliseconds);
   }
 
   ask(words: string[]): Answer {
     if (words[0] === JSON_SERVICE) return this.#json.answer(words);
     post({ kind: 'ask', printed: this.printout.take(), words });
     for (;;) {
-      const rung = Atomics.load(bell, 0);
+      const rung = Atomics.load(wakeSignal, 0);
       const received = receiveMessageOnPort(port)?.message as ToWorker | undefined;
       if (received?.kind === 'answer') {
         this.waited = true;
@@ -73,7 +73,7 @@ class LongRun implements Watcher {
   #wait(rung: number, milliseconds: number): void {
     this.waited = true;
     this.check();
-    Atomics.wait(bell, 0, rung, Math.min(milliseconds, this.#deadline - performance.now()));
+    Atomics.wait(wakeSignal, 0, rung, Math.min(milliseconds, this.#deadline - performance.now()));
     this.check();
   }
 
@@ -92,10 +92,10 @@ port.on('message', (message: ToWorker) => {
   if (message.kind !== 'job') return;
   const began = performance.now();
   const run = new LongRun(message.job.timeoutMs);
-  const ending = runJob(interpreter, message.job, run);
+  const result = runJob(interpreter, message.job, run);
   const slow = run.waited || performance.now() - began > BUDGET_MS;
-  const spent = interpreter.memoryBytes > KEPT_MEMORY_BYTES || (ending.kind === 'stopped' && ending.reason === 'stack');
-  const image = ending.kind === 'stopped' ? undefined : ending.image;
-  const ended: FromWorker = { kind: 'ended', printed: run.printout.take(), ending, slow, spent };
+  const spent = interpreter.memoryBytes > KEPT_MEMORY_BYTES || (result.kind === 'stopped' && result.reason === 'stack');
+  const image = result.kind === 'stopped' ? undefined : result.image;
+  const ended: FromWorker = { kind: 'ended', printed: run.printout.take(), result, slow, spent };
   port.postMessage(ended, image ? [image.buffer as ArrayBuffer] : []);
 });
