@@ -1,11 +1,14 @@
+/** How a wait for a permit ended. `busy`: the queue was full. `starved`: the deadline passed in the queue. */
+export type Acquisition = 'acquired' | 'busy' | 'starved' | 'cancelled';
+
 /** Lets a number of jobs run at once. The others wait their turn, in a bounded queue. */
 export class Semaphore {
   readonly #queueLength: number;
   readonly #waiting: Set<() => void> = new Set();
   #free: number;
 
-  constructor(count: number, queueLength: number) {
-    this.#free = count;
+  constructor(permits: number, queueLength: number) {
+    this.#free = permits;
     this.#queueLength = queueLength;
   }
 
@@ -13,34 +16,35 @@ export class Semaphore {
     return this.#free === 0;
   }
 
-  tryTake(): boolean {
+  tryAcquire(): boolean {
     if (this.#free === 0) return false;
     this.#free--;
     return true;
   }
 
-  /** Nothing once a slot is taken, and otherwise why none was. */
-  async take(deadline: number, signal: AbortSignal): Promise<'busy' | 'starved' | 'cancelled' | undefined> {
+  /** The deadline is on the clock of `performance.now()`, and may be `Infinity`. */
+  async acquire(deadline: number, signal: AbortSignal): Promise<Acquisition> {
     if (signal.aborted) return 'cancelled';
-    if (this.tryTake()) return undefined;
+    if (this.tryAcquire()) return 'acquired';
     if (this.#waiting.size >= this.#queueLength) return 'busy';
     return new Promise((resolve) => {
-      const leave = (reason?: 'starved' | 'cancelled') => (): void => {
-        this.#waiting.delete(start);
+      const leaveQueue = (outcome: Acquisition): void => {
+        this.#waiting.delete(grant);
         clearTimeout(timer);
         signal.removeEventListener('abort', cancel);
-        resolve(reason);
+        resolve(outcome);
       };
-      const [start, cancel] = [leave(), leave('cancelled')];
-      const timer = setTimeout(leave('starved'), deadline - performance.now());
+      const grant = (): void => leaveQueue('acquired');
+      const cancel = (): void => leaveQueue('cancelled');
+      const timer = deadline === Infinity ? undefined : setTimeout(leaveQueue, deadline - performance.now(), 'starved');
       signal.addEventListener('abort', cancel);
-      this.#waiting.add(start);
+      this.#waiting.add(grant);
     });
   }
 
   release(): void {
-    const [next] = this.#waiting;
-    if (next) next();
+    const [grantNext] = this.#waiting;
+    if (grantNext) grantNext();
     else this.#free++;
   }
 }

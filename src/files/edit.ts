@@ -20,12 +20,12 @@ function codecOf(bytes: Buffer): { encoding: BufferEncoding; order(bytes: Buffer
   return { encoding, order: (some: Buffer): Buffer => (mark === 'feff' ? Buffer.from(some).swap16() : some) };
 }
 
-function contentsOf(guard: PathGuard, place: ResolvedPath): Buffer {
-  const { descriptor, stats } = guard.open(place, 'file');
+function contentsOf(guard: PathGuard, target: ResolvedPath): Buffer {
+  const { descriptor, stats } = guard.open(target, 'file');
   try {
     if (stats.size <= MAX_BYTES) return readFileSync(descriptor);
     throw new FileError(
-      `'${place.given}' is larger than ${MAX_BYTES / 2 ** 20} MB.`,
+      `'${target.given}' is larger than ${MAX_BYTES / 2 ** 20} MB.`,
       'Edit it in the shell, with sed.',
     );
   } finally {
@@ -34,8 +34,14 @@ function contentsOf(guard: PathGuard, place: ResolvedPath): Buffer {
 }
 
 /** Applies all the edits, each to the result of the one before, or none. Gives a diff. */
-export async function editFile(guard: PathGuard, place: ResolvedPath, edits: Edit[], dryRun: boolean): Promise<string> {
-  const bytes = contentsOf(guard, place);
+export async function editFile(
+  guard: PathGuard,
+  target: ResolvedPath,
+  edits: Edit[],
+  dryRun: boolean,
+  signal: AbortSignal,
+): Promise<string> {
+  const bytes = contentsOf(guard, target);
   const { encoding, order } = codecOf(bytes);
   const before = order(bytes).toString(encoding);
   let after = before;
@@ -50,8 +56,9 @@ export async function editFile(guard: PathGuard, place: ResolvedPath, edits: Edi
       );
     }
     await new Promise(setImmediate);
+    signal.throwIfAborted();
   }
   if (after === before) return 'The edits change nothing.';
-  if (!dryRun) await writeWhole(guard, place, order(Buffer.from(after, encoding)));
-  return `${dryRun ? 'Dry run: nothing was written.\n' : ''}${diffOf(place.given, before, after)}`;
+  if (!dryRun) await writeWhole(guard, target, order(Buffer.from(after, encoding)), signal);
+  return `${dryRun ? 'Dry run: nothing was written.\n' : ''}${diffOf(target.given, before, after)}`;
 }

@@ -6,7 +6,7 @@ import type { Edit } from './edit.ts';
 import { listDirectory } from './list.ts';
 import type { PathGuard, ResolvedPath } from './path-guard.ts';
 import { type Range, readFile } from './read.ts';
-import { inTurn, writeWhole } from './write.ts';
+import { withFileLock, writeWhole } from './write.ts';
 
 interface AtPath {
   path?: string;
@@ -17,6 +17,7 @@ export class Files {
   readonly #guard: PathGuard;
   readonly #folderOf: (caller: Caller) => string;
 
+  /** `folderOf` gives the folder in which a caller's relative paths start. */
   constructor(guard: PathGuard, folderOf: (caller: Caller) => string) {
     this.#guard = guard;
     this.#folderOf = folderOf;
@@ -27,9 +28,10 @@ export class Files {
   }
 
   async write(args: AtPath & { content: string }, context: CallContext): Promise<ToolResult> {
-    const place = this.#locate(args, context);
-    await inTurn(place, () => writeWhole(this.#guard, place, Buffer.from(args.content)));
-    return textResult(`Successfully wrote to '${place.given}'.`);
+    const { signal } = context;
+    const target = this.#locate(args, context);
+    await withFileLock(target, signal, () => writeWhole(this.#guard, target, Buffer.from(args.content), signal));
+    return textResult(`Successfully wrote to '${target.given}'.`);
   }
 
   async list(args: AtPath, context: CallContext): Promise<ToolResult> {
@@ -37,15 +39,19 @@ export class Files {
   }
 
   async edit(args: AtPath & { edits: Edit[]; dry_run?: boolean }, context: CallContext): Promise<ToolResult> {
-    const place = this.#locate(args, context);
-    const change = async (): Promise<string> =>
-      (await import('./edit.ts')).editFile(this.#guard, place, args.edits, args.dry_run ?? false);
-    return textResult(await inTurn(place, change));
+    const { signal } = context;
+    const target = this.#locate(args, context);
+    const change = async (): Promise<string> => {
+      const { editFile } = await import('./edit.ts');
+      return editFile(this.#guard, target, args.edits, args.dry_run ?? false, signal);
+    };
+    return textResult(await withFileLock(target, signal, change));
   }
 
   async search(args: AtPath & { glob?: string; pattern?: string }, context: CallContext): Promise<ToolResult> {
     const search = { place: this.#locate(args, context), glob: args.glob, pattern: args.pattern };
-    return textResult(await (await import('./search.ts')).searchFiles(this.#guard, search, context.signal));
+    const { searchFiles } = await import('./search.ts');
+    return textResult(await searchFiles(this.#guard, search, context.signal));
   }
 
   #locate({ path }: AtPath, { caller }: CallContext): ResolvedPath {

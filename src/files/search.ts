@@ -15,7 +15,7 @@ export interface Search {
 
 const MAX_RESULTS = 500;
 const TIME_LIMIT_MS = 20_000;
-const slots = new Semaphore(4, 64);
+const running = new Semaphore(4, 64);
 
 function collect(search: Search, signal: AbortSignal): Promise<string[]> {
   const worker = new Worker(builtFile('search-worker.cjs'), { workerData: search, env: {}, execArgv: [] });
@@ -48,11 +48,11 @@ export async function searchFiles(
 ): Promise<string> {
   const isFile = statSync(search.place.real, { throwIfNoEntry: false })?.isFile();
   closeSync(guard.open(search.place, isFile ? 'file' : 'directory').descriptor);
-  if (await slots.take(performance.now() + TIME_LIMIT_MS, signal))
+  if ((await running.acquire(performance.now() + TIME_LIMIT_MS, signal)) !== 'acquired')
     throw new FileError('Too many searches are running.', 'Try again.');
   try {
     return (await collect({ ...search, policy: guard.policy }, signal)).join('\n') || 'No matches.';
   } finally {
-    slots.release();
+    running.release();
   }
 }

@@ -1,47 +1,69 @@
 import { randomUUID } from 'node:crypto';
-import { accessSync, closeSync, constants, fsync, lstatSync } from 'node:fs';
-import { open, rename, rm } from 'node:fs/promises';
+import { accessSync, closeSync, constants, lstatSync, type Stats } from 'node:fs';
+import type { FileHandle } from 'node:fs/promises';
 import { basename } from 'node:path';
-import { promisify } from 'node:util';
+import { writeAtomically } from '../base/atomic-write.ts';
+import { Semaphore } from '../base/semaphore.ts';
 import { FileError } from './file-error.ts';
-import { type PathGuard, pathOfOpen, type ResolvedPath } from './path-guard.ts';
+import type { ResolvedPath } from './path-guard.ts';
+import { type PathGuard, pathOfOpen } from './path-guard.ts';
 
-const latestChanges: Map<string, Promise<unknown>> = new Map();
+/** By real path, for each file that is being changed. */
+const locks: Map<string, Semaphore> = new Map();
 
-/** Changes to one file happen one after another, so that none undoes another. */
-export function inTurn<Value>({ real }: ResolvedPath, change: () => Promise<Value>): Promise<Value> {
-  const mine = (latestChanges.get(real) ?? Promise.resolve()).then(change, change);
-  latestChanges.set(real, mine);
-  return mine.finally(() => latestChanges.get(real) === mine && latestChanges.delete(real));
+/** Runs the changes to one file one after another, so that none undoes another. */
+export async function withFileLock<Value>(
+  { real }: ResolvedPath,
+  signal: AbortSignal,
+  change: () => Promise<Value>,
+): Promise<Value> {
+  signal.throwIfAborted();
+  const lock = locks.get(real) ?? new Semaphore(1, Infinity);
+  locks.set(real, lock);
+  if ((await lock.acquire(Infinity, signal)) !== 'acquired') throw signal.reason;
+  try {
+    return await change();
+  } finally {
+    lock.release();
+    if (!lock.allTaken) locks.delete(real);
+  }
+}
+
+async function copyOwnerAndMode(file: FileHandle, old: Stats): Promise<void> {
+  try {
+    await file.chown(old.uid, old.gid);
+  } catch {
+    // Only root may give a file away. Others may still keep its group, if they are in it.
+    await file.chown(-1, old.gid).catch(() => {});
+  }
+  await file.chmod(old.mode);
 }
 
 /** Replaces a file whole or not at all, keeping its permissions and owner. */
-export async function writeWhole(guard: PathGuard, place: ResolvedPath, bytes: Buffer): Promise<void> {
-  const notAFile = new FileError(`'${place.given}' is not a file.`, 'Only plain files can be written.');
-  if (place.real === guard.policy.root || place.given.endsWith('/')) throw notAFile;
-  const folder = guard.openFolderOf(place);
-  const [path, draft] = [
-    `${pathOfOpen(folder)}/${basename(place.real)}`,
-    `${pathOfOpen(folder)}/.pinion-${randomUUID()}`,
-  ];
+export async function writeWhole(
+  guard: PathGuard,
+  target: ResolvedPath,
+  content: Buffer,
+  signal: AbortSignal,
+): Promise<void> {
+  const notAFile = new FileError(`'${target.given}' is not a file.`, 'Only plain files can be written.');
+  if (target.real === guard.policy.root || target.given.endsWith('/')) throw notAFile;
+  const folder = guard.openFolderOf(target);
+  const path = `${pathOfOpen(folder)}/${basename(target.real)}`;
   try {
     const old = lstatSync(path, { throwIfNoEntry: false });
     if (old && !old.isFile()) throw notAFile;
     // A rename would get round a file's being read-only.
     if (old) accessSync(path, constants.W_OK);
-    const file = await open(draft, 'wx', old ? 0o600 : 0o666);
-    try {
-      await file.writeFile(bytes);
-      // Only root may give a file away.
-      if (old) await file.chown(old.uid, old.gid).catch(() => file.chown(-1, old.gid).catch(() => {}));
-      if (old) await file.chmod(old.mode);
-      await file.sync();
-    } finally {
-      await file.close();
-    }
-    await rename(draft, path);
-    await promisify(fsync)(folder);
+    await writeAtomically({
+      path,
+      content,
+      signal,
+      draft: `${pathOfOpen(folder)}/.pinion-${randomUUID()}`,
+      mode: old ? 0o600 : 0o666,
+      prepare: async (file: FileHandle): Promise<void> => old && copyOwnerAndMode(file, old),
+    });
   } finally {
-    await rm(draft, { force: true }).finally(() => closeSync(folder));
+    closeSync(folder);
   }
 }

@@ -78,7 +78,7 @@ export class ShellSessions {
         `The session "${request.session}" is busy with ${JSON.stringify(session.command.slice(0, 80))}, so nothing was run. ` +
         'Wait for it or interrupt it with shell_input, or use another session.',
     });
-    if (await session.turn.take(performance.now() + timeoutMs, request.signal)) return busy();
+    if ((await session.turn.acquire(performance.now() + timeoutMs, request.signal)) !== 'acquired') return busy();
     try {
       if (this.#byOwner.get(request.owner)?.get(request.session) !== session)
         return { refusal: 'The session was closed, so nothing was run.' };

@@ -71,7 +71,7 @@ export class Runner {
     if (name === undefined) return this.#start(job, request, context, undefined, 0);
 
     const session = this.#sessions.open(caller, name);
-    if (session.turn.tryTake()) return this.#start(job, request, context, session, 0);
+    if (session.turn.tryAcquire()) return this.#start(job, request, context, session, 0);
     // The script that holds the session may be waiting for this one.
     if (nesting) throw new UserError(`The session "${name}" is busy, and a script cannot wait for one. Use another.`);
     return this.#awaitTurn(job, request, context, session);
@@ -84,8 +84,8 @@ export class Runner {
     session: ScriptSession,
   ): Promise<ToolResult> {
     const asked = performance.now();
-    const reason = await session.turn.take(asked + job.timeoutMs, context.signal);
-    if (reason === undefined) return this.#start(job, request, context, session, performance.now() - asked);
+    const reason = await session.turn.acquire(asked + job.timeoutMs, context.signal);
+    if (reason === 'acquired') return this.#start(job, request, context, session, performance.now() - asked);
     throw new UserError(
       `The session "${session.name}" is busy with other scripts, so this one did not run. Try again later.`,
     );
@@ -135,8 +135,8 @@ export class Runner {
   ): Promise<JobResult> {
     this.#slotsByDepth[depth] ??= new Semaphore(this.#limits.workers, this.#limits.queueLength);
     const slots = this.#slotsByDepth[depth];
-    const reason = await slots.take(deadline, live.signal);
-    if (reason) return { kind: 'stopped', reason };
+    const reason = await slots.acquire(deadline, live.signal);
+    if (reason !== 'acquired') return { kind: 'stopped', reason };
     try {
       return await (this.#runtime as Runtime).run({ ...job, timeoutMs: deadline - performance.now() }, live, hint);
     } finally {
