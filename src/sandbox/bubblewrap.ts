@@ -1,4 +1,4 @@
-// The boundary around a shell: bubblewrap.
+// Builds the bubblewrap (bwrap) command that confines a shell.
 import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
@@ -10,38 +10,46 @@ export interface SandboxSettings {
   shellNetwork: boolean;
 }
 
-/** A mount point cannot be renamed, so no later shell finds a hidden folder under another name. */
-function pinned(hidden: string[], writable: string[]): string[] {
+/**
+ * The writable folders above hidden paths. Each is made a mount point, which cannot be renamed; otherwise a shell could
+ * move a hidden path to where the next shell would see it.
+ */
+function parentsToPin(hidden: string[], writable: string[]): string[] {
   const folders = new Set<string>();
   for (const path of hidden) {
-    for (let at = dirname(path); at !== '/' && writable.some((top) => isWithin(at, top)); at = dirname(at))
-      folders.add(at);
+    let parent = dirname(path);
+    while (parent !== '/' && writable.some((top) => isWithin(parent, top))) {
+      folders.add(parent);
+      parent = dirname(parent);
+    }
   }
   return [...folders];
 }
 
+/** The words to put before a command to run it in the sandbox. */
 export function sandboxCommand(
   { root, own, secrets }: PathPolicy,
   { shellWritable, shellNetwork }: SandboxSettings,
 ): string[] {
   const writable = [root, ...shellWritable.map((path) => realPath(path))];
   try {
-    // What is not there cannot be covered, and the shell could then make it.
+    // Only a folder that exists can be hidden. If the data folder were missing, the shell could create it.
     mkdirSync(own[0] as string, { recursive: true, mode: 0o700 });
   } catch {
-    // Nor can the shell, then.
+    // If Pinion cannot create it, the shell cannot either.
   }
   const present = [...new Set([...own, ...secrets])].filter((path) => existsSync(path));
   const hidden = present.filter((path) => !present.some((other) => other !== path && isWithin(path, other)));
-  const bound = [...new Set([...writable, ...pinned(hidden, writable)])].filter((path) => path !== '/').sort();
-  const whole = writable.includes('/');
+  const bound = [...new Set([...writable, ...parentsToPin(hidden, writable)])].filter((path) => path !== '/').sort();
+  const allWritable = writable.includes('/');
+  const resolvConf = realPath('/etc/resolv.conf');
   return [
     findProgram('bwrap') ?? 'bwrap',
     ...['--unshare-all', ...(shellNetwork ? ['--share-net'] : []), '--die-with-parent', '--cap-drop', 'ALL'],
-    ...[whole ? '--bind' : '--ro-bind', '/', '/', '--dev', '/dev', '--proc', '/proc'],
-    // A socket works through a read-only mount, and those of Docker, D-Bus and the SSH agent are in these two.
-    ...(whole ? [] : ['--tmpfs', '/tmp', '--setenv', 'TMPDIR', '/tmp']),
-    ...['--tmpfs', '/run', '--ro-bind-try', realPath('/etc/resolv.conf'), realPath('/etc/resolv.conf')],
+    ...[allWritable ? '--bind' : '--ro-bind', '/', '/', '--dev', '/dev', '--proc', '/proc'],
+    // Sockets work through a read-only mount, so /tmp and /run (Docker, D-Bus, ssh-agent) are replaced.
+    ...(allWritable ? [] : ['--tmpfs', '/tmp', '--setenv', 'TMPDIR', '/tmp']),
+    ...['--tmpfs', '/run', '--ro-bind-try', resolvConf, resolvConf],
     ...bound.flatMap((path) => ['--bind-try', path, path]),
     ...hidden.flatMap((path) =>
       statSync(path).isDirectory() ? ['--tmpfs', path, '--remount-ro', path] : ['--ro-bind', '/dev/null', path],
@@ -52,11 +60,12 @@ export function sandboxCommand(
   ];
 }
 
-/** Why the sandbox does not work here, and how to mend that. Nothing, if it works. */
+/** Tries the sandbox, and says why it fails and how to fix that. Returns `undefined` if it works. */
 export function sandboxProblem([program = '', ...args]: string[]): string | undefined {
   const { error, status, stderr } = spawnSync(program, [...args, '/bin/sh', '-c', ':'], { cwd: '/', timeout: 10_000 });
   if (status === 0) return undefined;
-  if ((error as NodeJS.ErrnoException | undefined)?.code === 'ENOENT')
+  if ((error as NodeJS.ErrnoException | undefined)?.code === 'ENOENT') {
     return 'bubblewrap is not installed (Debian and Ubuntu: apt install bubblewrap)';
+  }
   return `bubblewrap fails here (${error?.message ?? String(stderr).trim()}); allow unprivileged user namespaces`;
 }

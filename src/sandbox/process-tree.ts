@@ -1,11 +1,12 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { addToReaper, INSTANCE_TAG, removeFromReaper, TREE_VARIABLE } from './reaper.ts';
 
-const SWEEPS = 5;
+/** A process may fork while the tree is being killed, so the search is repeated up to this many times. */
+const MAX_SWEEPS = 5;
 
-let families = 0;
+let treeCount = 0;
 
-/** A negative id is a process group. */
+/** Signals a process, or a process group if `id` is negative. */
 export function signal(id: number, name: NodeJS.Signals): void {
   try {
     process.kill(id, name);
@@ -14,7 +15,7 @@ export function signal(id: number, name: NodeJS.Signals): void {
   }
 }
 
-/** Empty, if the process has ended or is another user's. */
+/** Reads /proc/PID/NAME. Returns '' if the process has ended or is another user's. */
 export function procFile(pid: number, name: string): string {
   try {
     return readFileSync(`/proc/${pid}/${name}`, 'latin1');
@@ -25,7 +26,9 @@ export function procFile(pid: number, name: string): string {
 
 export function processState(pid: number): { alive: boolean; session: number; foregroundGroup: number } {
   const stat = procFile(pid, 'stat');
-  const [state, , , session, , foregroundGroup] = stat.slice(stat.lastIndexOf(') ') + 2).split(' ');
+  // The fields follow the program's name, which is in parentheses and may hold anything.
+  const fields = stat.slice(stat.lastIndexOf(') ') + 2).split(' ');
+  const [state, , , session, , foregroundGroup] = fields;
   return { alive: stat !== '' && state !== 'Z', session: Number(session), foregroundGroup: Number(foregroundGroup) };
 }
 
@@ -34,7 +37,7 @@ export function processState(pid: number): { alive: boolean; session: number; fo
  * leave that session, as daemons do.
  */
 export class ProcessTree {
-  readonly #tag: string = `${INSTANCE_TAG}-${++families}`;
+  readonly #tag: string = `${INSTANCE_TAG}-${++treeCount}`;
   #leader: number | undefined;
 
   /** For the child's environment. */
@@ -42,25 +45,33 @@ export class ProcessTree {
     return { [TREE_VARIABLE]: this.#tag };
   }
 
+  /** Makes a child that has just been started the root of the tree. */
   adopt(leader: number): void {
     this.#leader = leader;
     addToReaper(leader);
   }
 
-  /** Says whether there was anyone to signal. */
+  /** Signals every process in the tree. Returns whether there were any. */
   signal(name: NodeJS.Signals): boolean {
     const members = this.#leader === undefined ? [] : this.#members();
     for (const pid of members) signal(pid, name);
     return members.length > 0;
   }
 
-  /** `stayedTogether` saves the search, for a child that cannot start programs. */
-  kill(stayedTogether: boolean = false): void {
+  /** `groupOnly` skips the search of /proc, for a child that cannot start programs. */
+  kill(groupOnly: boolean = false): void {
     if (this.#leader === undefined) return;
     signal(-this.#leader, 'SIGKILL');
-    for (let sweep = 0; sweep < SWEEPS && !stayedTogether && this.signal('SIGKILL'); ) sweep++;
+    if (!groupOnly) this.#killRemaining();
     removeFromReaper(this.#leader);
     this.#leader = undefined;
+  }
+
+  #killRemaining(): void {
+    for (let sweep = 0; sweep < MAX_SWEEPS; sweep++) {
+      const foundAny = this.signal('SIGKILL');
+      if (!foundAny) return;
+    }
   }
 
   #members(): number[] {

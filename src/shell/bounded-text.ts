@@ -19,10 +19,14 @@ export class BoundedText {
     if (this.#tail.length > 2 * this.#tailLength) this.#trim();
   }
 
+  /** Returns the text so far, with a note of how much was dropped, and clears it. */
   take(): string {
     this.#trim();
-    const [head, tail, dropped] = [this.#head, this.#tail, this.#dropped];
-    this.#head = this.#tail = '';
+    const head = this.#head;
+    const tail = this.#tail;
+    const dropped = this.#dropped;
+    this.#head = '';
+    this.#tail = '';
     this.#dropped = 0;
     // A cut may have split an emoji.
     return dropped === 0 ? head + tail : `${head}\n[… ${dropped} characters dropped …]\n${tail}`.toWellFormed();

@@ -18,8 +18,9 @@ const CONTROL_C = '\x03';
 const CONTROL_D = '\x04';
 /** The kernel keeps 4,096 bytes of a typed line, and a character takes up to four. */
 const LINE_PIECE = /[^\n]{1000}(?=[^\n])/gu;
-const LAUNCH = 'stty -echo -opost iutf8 && exec <"$0/orders" && rm -r "$0" && exec "$@"';
-/** Nobody is there to page through output, or to watch a line being edited. */
+/** Sets the terminal up, makes the control pipe in the folder $0 stdin, removes that folder, and starts the shell. */
+const LAUNCH = 'stty -echo -opost iutf8 && exec <"$0/control" && rm -r "$0" && exec "$@"';
+/** Turns off pagers and line editing, which need a person at the terminal. */
 const PLAIN_OUTPUT: Record<string, string> = {
   PAGER: 'cat',
   GIT_PAGER: 'cat',
@@ -48,17 +49,22 @@ function loadPty(): typeof NodePty {
 export class Terminal {
   readonly #dialect: Dialect;
   readonly #processes: ProcessTree = new ProcessTree();
+  /** Starts each report that the shell prints after a command. */
   readonly #marker: string = `\x1e${randomUUID()}`;
   readonly #pty: NodePty.IPty & { ptsName: string };
-  readonly #orders: Socket;
+  /** A FIFO from which the shell reads its instructions; see dialects.ts. */
+  readonly #controlPipe: Socket;
+  /** The number of the current command. Reports of earlier ones are ignored. */
   #serial = 0;
-  #typed = false;
+  #mayHaveUnreadInput = false;
 
   constructor({ program, sandbox }: ShellSetup, cwd: string, listener: TerminalListener) {
     const { spawn } = loadPty();
     const folder = mkdtempSync(join(tmpdir(), 'pinion-shell-'));
-    execFileSync('mkfifo', [join(folder, 'orders')]);
-    this.#orders = new Socket({ fd: openSync(join(folder, 'orders'), 'r+'), readable: false }).on('error', () => {});
+    const fifo = join(folder, 'control');
+    execFileSync('mkfifo', [fifo]);
+    this.#controlPipe = new Socket({ fd: openSync(fifo, 'r+'), readable: false });
+    this.#controlPipe.on('error', () => {});
     this.#dialect = dialectOf(program);
     const wrapper = sandbox ? sandboxCommand(sandbox.policy, sandbox.settings) : [];
     this.#pty = spawn('/bin/sh', ['-c', LAUNCH, folder, ...wrapper, program, ...this.#dialect.args], {
@@ -70,48 +76,50 @@ export class Terminal {
       encoding: null,
     }) as NodePty.IPty & { ptsName: string };
     this.#processes.adopt(this.#pty.pid);
-    // While this end is open, the shell's last words can be read after it has gone.
-    const held = openSync(this.#pty.ptsName, constants.O_RDWR | constants.O_NOCTTY);
+    // Holding the shell's end of the pty open lets its last output be read after it has exited.
+    const ptyDescriptor = openSync(this.#pty.ptsName, constants.O_RDWR | constants.O_NOCTTY);
 
     const output = new MarkedOutput(this.#marker, '\0', listener.printed, (report) => {
-      const [, serial, exitCode, where = ''] = /^(\d+) (\d+) (.*)$/s.exec(report) ?? [];
-      if (Number(serial) === this.#serial) listener.finished(Number(exitCode), where.replaceAll('\r\n', '\n'));
+      const [, serial, exitCode, directory = ''] = /^(\d+) (\d+) (.*)$/s.exec(report) ?? [];
+      if (Number(serial) === this.#serial) listener.finished(Number(exitCode), directory.replaceAll('\r\n', '\n'));
     });
     this.#pty.onData((bytes) => output.push(bytes as unknown as Buffer));
     this.#pty.onExit(({ exitCode, signal }) => {
       this.kill();
-      this.#orders.destroy();
-      closeSync(held);
+      this.#controlPipe.destroy();
+      closeSync(ptyDescriptor);
       rmSync(folder, { recursive: true, force: true });
       listener.ended(signal ? 128 + signal : exitCode);
     });
-    this.#orders.write(this.#dialect.greeting() + this.#dialect.report(this.#marker, this.#serial));
+    this.#controlPipe.write(this.#dialect.setup() + this.#dialect.report(this.#marker, this.#serial));
   }
 
-  /** The name of the program that has the terminal. */
+  /** The name of the program in the foreground, or '' if that is the shell itself. */
   get foreground(): string {
     const { foregroundGroup } = processState(this.#pty.pid);
-    return procFile(foregroundGroup, 'cmdline').includes(this.#dialect.args.join('\0'))
-      ? ''
-      : procFile(foregroundGroup, 'comm').trim();
+    const isShell = procFile(foregroundGroup, 'cmdline').includes(this.#dialect.args.join('\0'));
+    return isShell ? '' : procFile(foregroundGroup, 'comm').trim();
   }
 
   run(command: string): void {
-    this.#orders.write(this.#dialect.run(command, this.#typed) + this.#dialect.report(this.#marker, ++this.#serial));
-    this.#typed = false;
+    this.#serial++;
+    const run = this.#dialect.run(command, this.#mayHaveUnreadInput);
+    const report = this.#dialect.report(this.#marker, this.#serial);
+    this.#controlPipe.write(run + report);
+    this.#mayHaveUnreadInput = false;
   }
 
   type(text: string): void {
-    this.#typed = true;
-    // Where the kernel gathers lines, Control-D hands over the part so far.
+    this.#mayHaveUnreadInput = true;
+    // In canonical mode the kernel buffers a line, and Control-D passes on the part so far.
     const inPieces = text.replace(LINE_PIECE, `$&${CONTROL_D}`);
-    this.#pty.write(inPieces !== text && this.#gathersLines() ? inPieces : text);
+    this.#pty.write(inPieces !== text && this.#isCanonicalMode() ? inPieces : text);
   }
 
   interrupt(): void {
     this.#pty.write(CONTROL_C);
-    this.#orders.write(this.#dialect.report(this.#marker, this.#serial));
-    this.#typed = true;
+    this.#controlPipe.write(this.#dialect.report(this.#marker, this.#serial));
+    this.#mayHaveUnreadInput = true;
   }
 
   killForeground(): void {
@@ -123,7 +131,7 @@ export class Terminal {
     this.#processes.kill();
   }
 
-  #gathersLines(): boolean {
+  #isCanonicalMode(): boolean {
     return !execFileSync('stty', ['-F', this.#pty.ptsName, '-a']).includes('-icanon');
   }
 }

@@ -18,6 +18,7 @@ export const SHELLS: ReadonlySet<string> = new Set([
 
 const MAX_DEPTH = 32;
 
+/** One run of a program, with its arguments and its input and output. */
 export interface Invocation {
   /** In lower case, without its folder. */
   program: string;
@@ -32,28 +33,33 @@ export interface Invocation {
   /** The programs whose output reaches its stdin, and those in substitutions in its code or script argument. */
   piped: Invocation[];
   substituted: Invocation[];
+  /** It runs under sudo or the like. */
   elevated: boolean;
-  /** It is a call of the function that it is in, in a pipeline or the background. */
-  multiplies: boolean;
+  /** It calls the function that it is in, from a pipeline or in the background. */
+  forksItself: boolean;
   inLoop: boolean;
 }
 
-/** What surrounds a command. */
+/** What a command inherits from the syntax around it. */
 interface Scope {
   depth: number;
   piped: Invocation[];
   elevated: boolean;
   inFunction: string | undefined;
+  /** It is in a pipeline or in the background. */
   forks: boolean;
   inLoop: boolean;
 }
 
-type Surroundings = Pick<Invocation, 'reads' | 'writes' | 'substituted'> & { stdin: string | undefined };
+type CommandIo = Pick<Invocation, 'reads' | 'writes' | 'substituted'> & { stdin: string | undefined };
 
 /** The code that a shell is given with -c, and whether it reads its code from stdin instead. */
 export function shellCode(args: string[]): { code: string | undefined; fromStdin: boolean } {
-  const operand = args.find((word, at) => !/^[-+]/.test(word) && !/^[-+]\w*o$/i.test(args[at - 1] ?? ''));
+  const isOption = (word: string): boolean => /^[-+]/.test(word);
+  const takesValue = (word: string): boolean => /^[-+]\w*o$/i.test(word);
+  const operand = args.find((word, at) => !isOption(word) && !takesValue(args[at - 1] ?? ''));
   const has = (letter: string): boolean => args.some((word) => /^-[a-z]+$/i.test(word) && word.includes(letter));
+  // With -n, a shell only checks the syntax.
   if (has('n')) return { code: undefined, fromStdin: false };
   return {
     code: has('c') ? operand : undefined,
@@ -61,7 +67,7 @@ export function shellCode(args: string[]): { code: string | undefined; fromStdin
   };
 }
 
-class Finder {
+class InvocationFinder {
   readonly found: Invocation[] = [];
   readonly #home: string;
   #cwd: string;
@@ -71,80 +77,95 @@ class Finder {
     this.#home = home;
   }
 
-  script(text: string, scope: Scope): void {
+  visitScript(text: string, scope: Scope): void {
     if (scope.depth > MAX_DEPTH) throw new RangeError();
     this.#visit(parse(text), { ...scope, depth: scope.depth + 1 });
   }
 
-  /** Gives the invocations inside the node. */
+  /** Returns the invocations inside the node. */
   #visit(node: SyntaxNode, scope: Scope): Invocation[] {
     const from = this.found.length;
-    if (node.type === 'Command') this.#command(node, scope);
-    else if (node.type === 'Pipeline') {
+    if (node.type === 'Command') {
+      this.#visitCommand(node, scope);
+    } else if (node.type === 'Pipeline') {
       const forks = scope.forks || node.commands.length > 1;
       let { piped } = scope;
       // The nearest few stages are enough, and keep a pipeline of any length cheap.
-      for (const stage of node.commands)
-        piped = [...piped, ...this.#visit(stage, { ...scope, piped, forks })].slice(-MAX_DEPTH);
+      for (const stage of node.commands) {
+        const inStage = this.#visit(stage, { ...scope, piped, forks });
+        piped = [...piped, ...inStage].slice(-MAX_DEPTH);
+      }
     } else {
       const cwd = this.#cwd;
       const inner = { ...scope };
-      if (node.type === 'Function') Object.assign(inner, { inFunction: node.name.value, forks: false });
+      if (node.type === 'Function') {
+        inner.inFunction = node.name.value;
+        inner.forks = false;
+      }
       if (node.type === 'Statement' && node.background) inner.forks = true;
       if (node.type === 'While') inner.inLoop = true;
       forEachChild(node, (child) => this.#visit(child, inner));
+      // A `cd` inside one of these does not apply to what follows.
       if (['Subshell', 'CommandExpansion', 'Function'].includes(node.type)) this.#cwd = cwd;
     }
     return this.found.slice(from);
   }
 
-  #command(node: Command, scope: Scope): void {
-    const around: Surroundings = { reads: [], writes: [], substituted: [], stdin: undefined };
+  #visitCommand(node: Command, scope: Scope): void {
+    const io: CommandIo = { reads: [], writes: [], substituted: [], stdin: undefined };
     const piped = [...scope.piped];
     forEachChild(node, (child) => {
       const inside = this.#visit(child, { ...scope, piped: [] });
-      if (child.type === 'Word' && /^["']?([$<]\(|`)/.test(child.text)) around.substituted.push(...inside);
+      if (child.type === 'Word' && /^["']?([$<]\(|`)/.test(child.text)) io.substituted.push(...inside);
       if (child.type === 'HereString' || (child.type === 'Redirect' && child.operator === '<')) piped.push(...inside);
     });
     for (const redirect of node.redirects) {
-      if (redirect.type === 'HereDoc') around.stdin = redirect.body.text;
-      else if (redirect.type === 'HereString') around.stdin = redirect.target?.value;
-      else (redirect.operator === '<' ? around.reads : around.writes).push(redirect.target?.value ?? '');
+      if (redirect.type === 'HereDoc') io.stdin = redirect.body.text;
+      else if (redirect.type === 'HereString') io.stdin = redirect.target?.value;
+      else if (redirect.operator === '<') io.reads.push(redirect.target?.value ?? '');
+      else io.writes.push(redirect.target?.value ?? '');
     }
     const words = [...(node.name ? [node.name] : []), ...node.args].map((word) =>
       word.type === 'Word' ? word.value : word.text,
     );
-    this.#words(words, around, { ...scope, piped });
+    this.#addInvocation(words, io, { ...scope, piped });
   }
 
-  #words([name = '', ...args]: string[], around: Surroundings, scope: Scope): void {
+  /** Records a program, and then any command that it runs in turn. */
+  #addInvocation([name = '', ...args]: string[], io: CommandIo, scope: Scope): void {
     if (scope.depth > MAX_DEPTH) throw new RangeError();
-    const [cwd, program] = [this.#cwd, basename(name).toLowerCase()];
-    const path = (word: string): string =>
-      resolve(
-        cwd,
-        word.replace(/^(~\w*|\$HOME|\$\{HOME\})(?=\/|$)/, () => this.#home),
-      );
+    const cwd = this.#cwd;
+    const program = basename(name).toLowerCase();
+    const path = (word: string): string => {
+      const expanded = word.replace(/^(~\w*|\$HOME|\$\{HOME\})(?=\/|$)/, () => this.#home);
+      return resolve(cwd, expanded);
+    };
     const operands = args.filter((word) => !word.startsWith('-'));
     const { piped, elevated, inLoop } = scope;
-    const multiplies = scope.forks && name === scope.inFunction;
-    this.found.push({ ...around, program, args, operands, path, piped, elevated, multiplies, inLoop });
+    const forksItself = scope.forks && name === scope.inFunction;
+    this.found.push({ ...io, program, args, operands, path, piped, elevated, forksItself, inLoop });
     if (program === 'cd') this.#cwd = path(operands[0] ?? '~');
 
     const inner = { ...scope, depth: scope.depth + 1, elevated: elevated || /^(sudo|doas|pkexec|su)$/.test(program) };
     const wrapped = unwrap(program, args);
-    const isText = program === 'watch' || wrapped?.options.includes('-S');
-    if (wrapped && isText && program !== 'sudo') this.script(wrapped.inner.join(' '), inner);
-    else if (wrapped?.inner.length) this.#words(wrapped.inner, around, inner);
-    else if (program === 'eval') this.script(args.join(' '), inner);
-    else if (program === 'su' && args.includes('-c')) this.script(args[args.indexOf('-c') + 1] ?? '', inner);
-    else if (program === 'find') {
+    // watch and `env -S` take their command as text to parse. To sudo, -S means something else.
+    const takesText = program === 'watch' || (program !== 'sudo' && wrapped?.options.includes('-S'));
+    if (wrapped && takesText) {
+      this.visitScript(wrapped.inner.join(' '), inner);
+    } else if (wrapped?.inner.length) {
+      this.#addInvocation(wrapped.inner, io, inner);
+    } else if (program === 'eval') {
+      this.visitScript(args.join(' '), inner);
+    } else if (program === 'su' && args.includes('-c')) {
+      this.visitScript(args[args.indexOf('-c') + 1] ?? '', inner);
+    } else if (program === 'find') {
       const start = args.findIndex((word) => /^-exec(dir)?$/.test(word));
-      if (start !== -1) this.#words(args.slice(start + 1), around, inner);
+      if (start !== -1) this.#addInvocation(args.slice(start + 1), io, inner);
     } else if (SHELLS.has(program)) {
       const { code, fromStdin } = shellCode(args);
       const echoed = piped.findLast((each) => /^(echo|printf)$/.test(each.program))?.operands.join(' ');
-      this.script((fromStdin ? (around.stdin ?? echoed) : code) ?? '', fromStdin ? { ...inner, piped: [] } : inner);
+      if (fromStdin) this.visitScript(io.stdin ?? echoed ?? '', { ...inner, piped: [] });
+      else this.visitScript(code ?? '', inner);
       this.#cwd = cwd;
     }
   }
@@ -152,7 +173,14 @@ class Finder {
 
 /** Throws a RangeError for a command that is nested too deeply. */
 export function invocationsIn(command: string, cwd: string, home: string): Invocation[] {
-  const finder = new Finder(cwd, home);
-  finder.script(command, { depth: 0, piped: [], elevated: false, inFunction: undefined, forks: false, inLoop: false });
+  const finder = new InvocationFinder(cwd, home);
+  finder.visitScript(command, {
+    depth: 0,
+    piped: [],
+    elevated: false,
+    inFunction: undefined,
+    forks: false,
+    inLoop: false,
+  });
   return finder.found;
 }

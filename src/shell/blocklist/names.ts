@@ -1,4 +1,4 @@
-/** Apart from the rules, so that reading the settings does not load the parser. */
+/** Kept apart from the rules, so that reading the settings does not load the shell parser. */
 export const RULE_NAMES = [
   'remove-root',
   'find-delete',

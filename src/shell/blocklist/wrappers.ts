@@ -21,13 +21,18 @@ const WRAPPERS: ReadonlyMap<string, RegExp> = new Map([
   ['watch', /^-(n|-interval)$/],
 ]);
 
-/** The wrapper's own options, and the words of the command that it runs. Nothing, for any other program. */
+/** Splits a wrapper's arguments into its own options and the command it runs. Returns `undefined` for a non-wrapper. */
 export function unwrap(program: string, args: string[]): { options: string[]; inner: string[] } | undefined {
   const takesValue = WRAPPERS.get(program);
   if (takesValue === undefined) return undefined;
   let at = 0;
-  for (; /^(-|\w+=)/.test(args[at] ?? ''); at++) if (takesValue.test(args[at] as string)) at++;
+  while (/^(-|\w+=)/.test(args[at] ?? '')) {
+    at += takesValue.test(args[at] as string) ? 2 : 1;
+  }
   const options = args.slice(0, at);
-  const onlyAsks = program === 'command' && options.some((option) => /^-\w*v/i.test(option));
-  return { options, inner: onlyAsks ? [] : args.slice(program === 'timeout' ? at + 1 : at) };
+  const onlyLooksUp = program === 'command' && options.some((option) => /^-\w*v/i.test(option));
+  if (onlyLooksUp) return { options, inner: [] };
+  // timeout takes a duration before the command.
+  const commandStart = program === 'timeout' ? at + 1 : at;
+  return { options, inner: args.slice(commandStart) };
 }

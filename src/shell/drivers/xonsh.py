@@ -1,4 +1,4 @@
-# Runs inside xonsh, and obeys the orders on stdin; see ../dialects.ts. `session` holds the user's variables.
+# Runs inside xonsh, and runs the instructions on stdin; see ../dialects.ts. `session` holds the user's variables.
 import contextlib
 import json
 import os
@@ -12,7 +12,7 @@ import traceback
 from xonsh.built_ins import XSH
 from xonsh.procs import specs
 
-orders = os.fdopen(os.dup(0), "rb")
+control_pipe = os.fdopen(os.dup(0), "rb")
 terminal = os.open("/dev/tty", os.O_RDWR)
 os.dup2(terminal, 0)
 
@@ -33,9 +33,10 @@ def run_job_or_stop(*args, **options):
     """A job that is interrupted ends the whole command, as it does in bash."""
     result = run_job(*args, **options)
     # xonsh records 0 for a job that a signal has killed.
-    killer, _ = getattr(getattr(result, "proc", None), "signal", None) or (0, 0)
-    if killer:
-        XSH.history.last_cmd_rtn = -killer
+    process = getattr(result, "proc", None)
+    fatal_signal, _ = getattr(process, "signal", None) or (0, 0)
+    if fatal_signal:
+        XSH.history.last_cmd_rtn = -fatal_signal
     if XSH.history.last_cmd_rtn == -signal.SIGINT:
         raise KeyboardInterrupt
     return result
@@ -46,8 +47,9 @@ specs.run_subproc = run_job_or_stop
 
 def run(command):
     # To xonsh, a bare exit is only the name of a function.
-    if leaving := re.fullmatch(r"\s*(?:exit|quit)(?:\s+(\d+))?\s*", command):
-        sys.exit(int(leaving[1] or 0))
+    exit_match = re.fullmatch(r"\s*(?:exit|quit)(?:\s+(\d+))?\s*", command)
+    if exit_match:
+        sys.exit(int(exit_match[1] or 0))
     XSH.history.last_cmd_rtn = None
     signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
@@ -64,12 +66,12 @@ def run(command):
 
 
 status = 0
-for order in map(json.loads, orders):
-    if "command" in order:
-        if order["drain"]:
+for instruction in map(json.loads, control_pipe):
+    if "command" in instruction:
+        if instruction["discardInput"]:
             termios.tcflush(terminal, termios.TCIFLUSH)
         try:
-            status = run(order["command"])
+            status = run(instruction["command"])
         except KeyboardInterrupt:
             status = 130
         sys.stdout.flush()
@@ -81,4 +83,4 @@ for order in map(json.loads, orders):
         with contextlib.suppress(OSError):
             if not os.path.samefile(folder, "."):
                 folder = os.getcwd()
-        os.write(terminal, os.fsencode(f"{order['marker']}{order['serial']} {status} {folder}\0"))
+        os.write(terminal, os.fsencode(f"{instruction['marker']}{instruction['serial']} {status} {folder}\0"))
