@@ -1,4 +1,4 @@
-// Reads tcl-mcp-server's saved tools. Nothing in its folder is ever written.
+// Reads tcl-mcp-server's saved tools. Its folder is never written to.
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { JsonObject } from '../../base/json.ts';
@@ -24,14 +24,14 @@ function convert(json: unknown): SavedTool {
   const old = objectAt(json, 'tool');
   const path = oldPath(old);
   // tcl-mcp-server took any text for a name.
-  const fit = (part: string): string =>
+  const sanitize = (part: string): string =>
     part.replace(/[^A-Za-z\d-]+/g, '_').replace(/^[_-]+|_$/g, '') || standInFor(part);
   const tool = {
     format: FORMAT,
-    user: fit(path.user),
-    package: fit(path.package),
-    name: fit(path.name),
-    version: fit(path.version).replaceAll('_', '.') || LATEST,
+    user: sanitize(path.user),
+    package: sanitize(path.package),
+    name: sanitize(path.name),
+    version: sanitize(path.version).replaceAll('_', '.') || LATEST,
     description: old.description,
     parameters: old.parameters,
     script: old.script,
@@ -42,12 +42,13 @@ function convert(json: unknown): SavedTool {
   return readSavedTool(tool, userToolName(tool));
 }
 
-/** The names of the tools that tcl-mcp-server would load. Nothing, if its index is missing or damaged. */
+/** The names of the tools that tcl-mcp-server would load. Returns `undefined` if its index is missing or damaged. */
 function indexedNames(tools: string, result: Imported): Set<string> | undefined {
   const index = join(tools, 'index.json');
   if (!existsSync(index)) return undefined;
   try {
-    return new Set(Object.values(objectAt(readJsonFile(index), 'tools')).map((entry) => userToolName(oldPath(entry))));
+    const entries = Object.values(objectAt(readJsonFile(index), 'tools'));
+    return new Set(entries.map((entry) => userToolName(oldPath(entry))));
   } catch (error) {
     result.notes.push(`${index} was passed over, and every tool's file was read: ${(error as Error).message}.`);
     return undefined;
@@ -60,13 +61,14 @@ export async function importTools(folder: string, store: RecordFolder<SavedTool>
   const users = join(folder, 'tools/users');
   const indexed = indexedNames(join(folder, 'tools'), result);
   const unseen = new Set(indexed);
-  const files = existsSync(users) ? readdirSync(users, { recursive: true, encoding: 'utf8' }) : [];
-  store.refresh();
-
-  for (const file of files
+  const paths = existsSync(users) ? readdirSync(users, { recursive: true, encoding: 'utf8' }) : [];
+  const files = paths
     .filter((name) => name.endsWith('.json'))
     .sort()
-    .map((name) => join(users, name))) {
+    .map((name) => join(users, name));
+  store.refresh();
+
+  for (const file of files) {
     let tool: SavedTool;
     let oldName: string;
     try {
@@ -79,15 +81,20 @@ export async function importTools(folder: string, store: RecordFolder<SavedTool>
       continue;
     }
     const name = userToolName(tool);
-    if (indexed && !indexed.has(oldName)) result.notes.push(`${file} was left out, since index.json does not name it.`);
-    else if (!store.records.has(name) && (await store.create(name, tool))) {
+    if (indexed && !indexed.has(oldName)) {
+      result.notes.push(`${file} was left out, since index.json does not name it.`);
+      continue;
+    }
+    const created = store.records.has(name) ? false : await store.create(name, tool);
+    if (created) {
       result.count++;
       if (name !== oldName) result.notes.push(`${JSON.stringify(oldName)} is now ${name}.`);
     } else if (store.records.get(name)?.script !== tool.script) {
       result.notes.push(`${file} was left out, since another tool is saved as ${name}.`);
     }
   }
-  for (const name of unseen)
+  for (const name of unseen) {
     result.problems.push(`index.json names ${JSON.stringify(name)}, but no readable file holds it.`);
+  }
   return result;
 }

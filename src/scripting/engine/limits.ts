@@ -1,23 +1,23 @@
 export interface TclLimits {
-  /** For a call that names no `timeout_ms`. */
+  /** The default, for a call without `timeout_ms`. */
   timeoutMs: number;
   memoryBytes: number;
   /** What a script prints and returns, together. */
   outputBytes: number;
   workers: number;
-  /** Scripts that may wait for a worker. */
+  /** How many scripts may wait for a worker. */
   queueLength: number;
-  /** Tool calls by a script and by every script that it calls. */
+  /** How many tool calls a script may make, counting those of the scripts that it calls. */
   calls: number;
-  /** For each credential. */
+  /** How many sessions each credential may have. */
   sessions: number;
   sessionIdleMs: number;
-  /** For all sessions together. */
+  /** The memory of all sessions together. */
   sessionBytes: number;
 }
 
 export const MAX_TIMEOUT_MS = 600_000;
-/** Scripts that call scripts. */
+/** How deeply scripts may call other scripts. */
 export const MAX_DEPTH = 16;
-/** Of a tool's script. */
+/** The largest script that a tool may have. */
 export const MAX_SCRIPT_BYTES: number = 2 ** 20;

@@ -18,6 +18,7 @@ export class Printout {
     this.#room = maxBytes;
   }
 
+  /** How many more bytes may be printed. */
   get room(): number {
     return this.#room;
   }
@@ -32,10 +33,11 @@ export class Printout {
     if (toStderr) this.#stderr += text;
   }
 
-  /** What was printed since the last time. */
+  /** Returns what was printed since the last call, and clears it. */
   take(): Printed {
     const printed = { all: this.#all, stderr: this.#stderr };
-    this.#all = this.#stderr = '';
+    this.#all = '';
+    this.#stderr = '';
     return printed;
   }
 }

@@ -4,16 +4,18 @@ import type { Job, JobResult } from './job.ts';
 import { MAX_TIMEOUT_MS, type TclLimits } from './limits.ts';
 
 const MAX_TRACE_LENGTH = 1000;
-/** Of output that went past its limit, this much is shown. */
+/** How much is shown of output that went past its limit. */
 const OVERFLOW_SAMPLE_LENGTH = 4000;
 
-function head(text: string, length: number): string {
+function truncate(text: string, length: number): string {
+  if (text.length <= length) return text;
   // The cut must not fall inside a surrogate pair.
-  return text.length <= length ? text : `${text.slice(0, length).replace(/[\ud800-\udbff]$/, '')}…`;
+  return `${text.slice(0, length).replace(/[\ud800-\udbff]$/, '')}…`;
 }
 
-function after(printed: string, text: string): string {
-  return printed === '' || text === '' || printed.endsWith('\n') ? printed + text : `${printed}\n${text}`;
+function appendOnNewLine(printed: string, text: string): string {
+  const needsNewline = printed !== '' && text !== '' && !printed.endsWith('\n');
+  return needsNewline ? `${printed}\n${text}` : printed + text;
 }
 
 function explain({ reason, detail }: JobResult & { kind: 'stopped' }, job: Job, limits: TclLimits): string {
@@ -41,14 +43,17 @@ function explain({ reason, detail }: JobResult & { kind: 'stopped' }, job: Job, 
   }
 }
 
-/** One text: what the script printed, then its value or what went wrong. */
+/** A job's result as one text: what the script printed, then its value or what went wrong. */
 export function report(printed: string, result: JobResult, job: Job, limits: TclLimits): ToolResult {
-  if (result.kind === 'value') return textResult(after(printed, result.value));
+  if (result.kind === 'value') return textResult(appendOnNewLine(printed, result.value));
   if (result.kind === 'error') {
     const { message, trace, line } = result;
+    // Tcl's stack trace usually starts by repeating the message.
     const frames = trace === '' || trace.startsWith(message) ? trace.slice(message.length) : `\n${trace}`;
-    return errorResult(after(printed, `Error at line ${line}: ${message}${head(frames, MAX_TRACE_LENGTH)}`));
+    return errorResult(
+      appendOnNewLine(printed, `Error at line ${line}: ${message}${truncate(frames, MAX_TRACE_LENGTH)}`),
+    );
   }
-  const shown = result.reason === 'output' ? head(printed, OVERFLOW_SAMPLE_LENGTH) : printed;
-  return errorResult(after(shown, `Error: ${explain(result, job, limits)}`));
+  const shown = result.reason === 'output' ? truncate(printed, OVERFLOW_SAMPLE_LENGTH) : printed;
+  return errorResult(appendOnNewLine(shown, `Error: ${explain(result, job, limits)}`));
 }

@@ -1,9 +1,9 @@
 export type StopReason = 'time' | 'memory' | 'output' | 'stack' | 'exit' | 'cancelled' | 'crash' | 'unsaved';
 
-/** What Tcl says when it panics for want of memory. */
+/** Matches Tcl's panic messages for running out of memory. */
 export const OUT_OF_MEMORY = /unable to (re)?alloc|max (size|length) .*exceeded|out of memory/i;
 
-/** Thrown by the host through the WebAssembly stack, where no Tcl `catch` can hold it. */
+/** Thrown to end a script. It unwinds the WebAssembly stack, so Tcl's `catch` cannot intercept it. */
 export class Stop {
   readonly reason: StopReason;
   readonly detail: string;

@@ -66,6 +66,7 @@ export const FILE_SCHEMA: JsonObject = objectOf({ ...TOOL_FIELDS, json_arguments
 
 let check: Check | undefined;
 
+/** Validates the contents of a tool's file. Throws if they are not valid. */
 export function readSavedTool(json: unknown, name: string): SavedTool {
   checkFormat(json, FORMAT, 'a saved tool');
   check ??= checkFor(FILE_SCHEMA);

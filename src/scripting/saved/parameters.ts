@@ -30,10 +30,8 @@ export function schemaOf(parameters: readonly Parameter[]): JsonObject {
     // Some hosts refuse an array that says nothing of its items.
     return [parameter.name, { type, description: parameter.description, items: type === 'array' ? {} : undefined }];
   });
-  return objectOf(
-    Object.fromEntries(properties),
-    parameters.filter(({ required }) => required).map(({ name }) => name),
-  );
+  const requiredNames = parameters.filter(({ required }) => required).map(({ name }) => name);
+  return objectOf(Object.fromEntries(properties), requiredNames);
 }
 
 /** Does what the compiled schema would, without the 14 MB of ajv's compiler. */
@@ -46,10 +44,14 @@ export function checkOf(parameters: readonly Parameter[]): Check {
       const type = types[index];
       if (!Object.hasOwn(args, name)) {
         if (required) return `Missing required parameter: ${name} (${type})`;
-      } else if (type === 'integer' && Number.isInteger(args[name])) {
-        if (!Number.isSafeInteger(args[name]))
-          return `"${name}" must be below 2^53, or JSON rounds it; declare it a string`;
-      } else if (jsonTypeOf(args[name]) !== type) return `"${name}" must be ${type}, not ${jsonTypeOf(args[name])}`;
+        continue;
+      }
+      const value = args[name];
+      if (type === 'integer' && Number.isInteger(value)) {
+        if (!Number.isSafeInteger(value)) return `"${name}" must be below 2^53, or JSON rounds it; declare it a string`;
+      } else if (jsonTypeOf(value) !== type) {
+        return `"${name}" must be ${type}, not ${jsonTypeOf(value)}`;
+      }
     }
     return undefined;
   };

@@ -13,16 +13,14 @@ function readParameter(text: string, line: number): Parameter {
   return { name, type_name, description, required: need?.toLowerCase() === 'required' };
 }
 
-/** The header is the comments and blank lines before the first command. */
+/** Reads the @description, @version and @param tags in the comments before the first command. */
 export function parseToolFile(text: string): { definition: Definition; version: string } {
   const script = asSourced(text);
   const descriptions: string[] = [];
   const parameters: Parameter[] = [];
   let version = LATEST;
-  for (const [index, line] of script
-    .split('\n')
-    .map((each) => each.trim())
-    .entries()) {
+  const lines = script.split('\n').map((line) => line.trim());
+  for (const [index, line] of lines.entries()) {
     if (line !== '' && !line.startsWith('#')) break;
     const [, tag = '', rest = ''] = /^#+\s*@(\w+):?\s*(.*)$/s.exec(line) ?? [];
     if (/^description$/i.test(tag)) descriptions.push(rest);

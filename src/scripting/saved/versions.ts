@@ -1,13 +1,21 @@
 import { LATEST } from '../../core/names.ts';
 
+function compareText(one: string, other: string): number {
+  if (one === other) return 0;
+  return one < other ? -1 : 1;
+}
+
+/** Compares runs of digits as numbers, and runs of letters as text. A missing part counts as 0. */
 function compareParts(one: string, other: string): number {
   const partsOf = (text: string): string[] => text.match(/\d+|[a-z]+/gi) ?? [];
-  const [ones, others] = [partsOf(one), partsOf(other)];
-  for (let index = 0; index < Math.max(ones.length, others.length); index++) {
-    const [mine = '0', theirs = '0'] = [ones[index], others[index]];
-    const order = Number(mine) - Number(theirs);
-    if (order < 0 || order > 0) return order;
-    if (Number.isNaN(order) && mine !== theirs) return mine < theirs ? -1 : 1;
+  const oneParts = partsOf(one);
+  const otherParts = partsOf(other);
+  for (let index = 0; index < Math.max(oneParts.length, otherParts.length); index++) {
+    const onePart = oneParts[index] ?? '0';
+    const otherPart = otherParts[index] ?? '0';
+    const difference = Number(onePart) - Number(otherPart);
+    const order = Number.isNaN(difference) ? compareText(onePart, otherPart) : difference;
+    if (order !== 0) return order;
   }
   return 0;
 }
@@ -16,11 +24,12 @@ function compareParts(one: string, other: string): number {
 export function compareVersions(one: string, other: string): number {
   if (one === LATEST || other === LATEST) return Number(one === LATEST) - Number(other === LATEST);
   const split = (version: string): string[] => version.replace(/^v(?=\d)/i, '').split(/-(.*)/);
-  const [[release = '', preview], [otherRelease = '', otherPreview]] = [split(one), split(other)];
+  const [release = '', prerelease] = split(one);
+  const [otherRelease = '', otherPrerelease] = split(other);
   return (
     compareParts(release, otherRelease) ||
-    Number(preview === undefined) - Number(otherPreview === undefined) ||
-    compareParts(preview ?? '', otherPreview ?? '') ||
-    (one < other ? -1 : Number(one > other))
+    Number(prerelease === undefined) - Number(otherPrerelease === undefined) ||
+    compareParts(prerelease ?? '', otherPrerelease ?? '') ||
+    compareText(one, other)
   );
 }

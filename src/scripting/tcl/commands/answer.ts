@@ -1,3 +1,4 @@
+// Helpers for the Tcl commands that are implemented in TypeScript.
 import type { Answer } from '../../engine/job.ts';
 
 export function failedAnswer(error: unknown): Answer {

@@ -9,6 +9,7 @@ export interface JsonNode {
   fields?: Map<string, JsonNode>;
 }
 
+/** A value's type, by its first character. Any other character starts a number. */
 const TYPES: Record<string, string> = {
   '{': 'object',
   '[': 'array',
@@ -17,6 +18,11 @@ const TYPES: Record<string, string> = {
   f: 'boolean',
   n: 'null',
 };
+
+/** The text is known to be valid JSON, so commas and colons are skipped like spaces. */
+const TOKEN_START = /[^\s,:]/g;
+const SCALAR_END = /[\s,\]}]/g;
+const QUOTE_OR_BACKSLASH = /["\\]/g;
 
 export function checkJson(text: string): void {
   try {
@@ -34,28 +40,47 @@ export function parseTree(written: string): JsonNode {
     pattern.lastIndex = at;
     at = pattern.exec(source)?.index ?? source.length;
   };
-  const [TOKEN, SCALAR_END, STRING_STOP] = [/[^\s,:]/g, /[\s,\]}]/g, /["\\]/g];
 
-  const read = (depth: number): JsonNode | undefined => {
-    skipTo(TOKEN);
-    const start = at;
-    const first = source[at++];
-    if (first === ']' || first === '}') return undefined;
-    if (first === '"') {
-      for (skipTo(STRING_STOP); source[at++] === '\\'; skipTo(STRING_STOP)) at++;
-    } else if (first !== '[' && first !== '{') skipTo(SCALAR_END);
-    else if (depth >= MAX_NESTING) throw tooDeep();
-    else {
-      const node: JsonNode = first === '[' ? { text: '', items: [] } : { text: '', fields: new Map() };
-      for (let next = read(depth + 1); next; next = read(depth + 1)) {
-        node.items?.push(next);
-        node.fields?.set(JSON.parse(next.text), read(depth + 1) as JsonNode);
-      }
-      node.text = source.slice(start, at);
-      return node;
+  const skipRestOfString = (): void => {
+    skipTo(QUOTE_OR_BACKSLASH);
+    while (source[at] === '\\') {
+      at += 2;
+      skipTo(QUOTE_OR_BACKSLASH);
     }
+    at++;
+  };
+
+  /** Reads the next value. Returns `undefined` at the end of an array or an object. */
+  const read = (depth: number): JsonNode | undefined => {
+    skipTo(TOKEN_START);
+    const start = at;
+    const first = source[start];
+    at++;
+    if (first === ']' || first === '}') return undefined;
+    if (first === '[' || first === '{') return readContainer(start, depth);
+    if (first === '"') skipRestOfString();
+    else skipTo(SCALAR_END);
     return { text: source.slice(start, at) };
   };
+
+  const readContainer = (start: number, depth: number): JsonNode => {
+    if (depth >= MAX_NESTING) throw tooDeep();
+    const node: JsonNode = source[start] === '[' ? { text: '', items: [] } : { text: '', fields: new Map() };
+    let next = read(depth + 1);
+    while (next) {
+      if (node.fields) {
+        const key = JSON.parse(next.text);
+        const value = read(depth + 1) as JsonNode;
+        node.fields.set(key, value);
+      } else {
+        node.items?.push(next);
+      }
+      next = read(depth + 1);
+    }
+    node.text = source.slice(start, at);
+    return node;
+  };
+
   return read(0) as JsonNode;
 }
 
@@ -69,8 +94,9 @@ export function nodeToTcl({ text, items, fields }: JsonNode): string {
   return text[0] === '"' ? JSON.parse(text) : text;
 }
 
-/** A key of an object, or an index of an array: 0, end, end-1. */
+/** Looks up an object's key, or an array's index (0, end, end-1). Returns `undefined` if there is none. */
 export function childOf({ items, fields }: JsonNode, key: string): JsonNode | undefined {
+  if (!items) return fields?.get(key);
   const [, index, end, back = 0] = /^(?:(\d+)|(end)(?:-(\d+))?)$/.exec(key) ?? [];
-  return fields?.get(key) ?? items?.[end ? items.length - 1 - Number(back) : Number(index)];
+  return items[end ? items.length - 1 - Number(back) : Number(index)];
 }

@@ -1,33 +1,33 @@
-// The json ensemble of scripts/prelude.tcl.
+// Implements Tcl's `json` command, which ../scripts/prelude.tcl forwards here.
 import type { Answer } from '../../engine/job.ts';
 import { failedAnswer, inPairs, wrongArguments } from './answer.ts';
 import { checkJson, childOf, type JsonNode, nodeToTcl, parseTree, typeOf } from './json-tree.ts';
 import { formatList } from './lists.ts';
 
 export const JSON_SERVICE = 'JSON';
-/** The prelude's note of the document that the host holds. The host forgets it when a job ends. */
+/** The Tcl variable that records which document `JsonCommands` has cached. The cache lasts for one job. */
 export const HELD_VARIABLE = '::pinion::held';
 
 const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?$/i;
 const SHOWN_KEYS = 20;
 
-const shown = (text: string): string => JSON.stringify(text.slice(0, 60));
+const excerpt = (text: string): string => JSON.stringify(text.slice(0, 60));
 
-function missing(node: JsonNode, key: string): Error {
+function missingKey(node: JsonNode, key: string): Error {
   const { items, fields } = node;
-  if (items) return new Error(`no index ${shown(key)} in a JSON array of ${items.length}`);
-  if (!fields) return new Error(`no key ${shown(key)} in a JSON ${typeOf(node)}`);
-  return new Error(
-    `no key ${shown(key)} in a JSON object with the keys: ${[...fields.keys()].slice(0, SHOWN_KEYS).join(', ')}`,
-  );
+  if (items) return new Error(`no index ${excerpt(key)} in a JSON array of ${items.length}`);
+  if (!fields) return new Error(`no key ${excerpt(key)} in a JSON ${typeOf(node)}`);
+  const known = [...fields.keys()].slice(0, SHOWN_KEYS).join(', ');
+  return new Error(`no key ${excerpt(key)} in a JSON object with the keys: ${known}`);
 }
 
+/** Runs a subcommand that reads JSON, on the value at the path `keys`. */
 function query(verb: string, root: JsonNode, keys: string[]): string {
   let node = root;
   for (const key of keys) {
     const child = childOf(node, key);
     if (child === undefined && verb === 'exists') return '0';
-    if (child === undefined) throw missing(node, key);
+    if (child === undefined) throw missingKey(node, key);
     node = child;
   }
   if (verb === 'get' || verb === 'parse') return nodeToTcl(node);
@@ -39,12 +39,12 @@ function query(verb: string, root: JsonNode, keys: string[]): string {
   throw new Error(`a JSON ${typeOf(node)} has no ${verb}`);
 }
 
-function member(json: string): string {
+function checkedJson(json: string): string {
   try {
     checkJson(json);
     return json;
   } catch {
-    throw new Error(`${shown(json)} is not JSON: make text into JSON with [json string $text]`);
+    throw new Error(`${excerpt(json)} is not JSON: make text into JSON with [json string $text]`);
   }
 }
 
@@ -52,18 +52,19 @@ function scalar(verb: string, value: string): string {
   if (verb === 'string') return JSON.stringify(value);
   if (verb === 'number' && JSON_NUMBER.test(value.trim())) return value.trim();
   if (verb === 'boolean' && /^(1|true|yes|on|0|false|no|off)$/i.test(value)) return String(/^(1|t|y|on)/i.test(value));
-  throw new Error(`${shown(value)} is not a JSON ${verb}`);
+  throw new Error(`${excerpt(value)} is not a JSON ${verb}`);
 }
 
+/** Runs a subcommand that makes JSON. Returns `undefined` for any other. */
 function build(verb: string, words: string[]): string | undefined {
   switch (verb) {
     case 'array':
-      return `[${words.map(member).join(',')}]`;
-    case 'object':
+      return `[${words.map(checkedJson).join(',')}]`;
+    case 'object': {
       if (words.length % 2 !== 0) throw wrongArguments('json object ?key json ...?');
-      return `{${inPairs(words)
-        .map(([key, json]) => `${JSON.stringify(key)}:${member(json)}`)
-        .join(',')}}`;
+      const members = inPairs(words).map(([key, json]) => `${JSON.stringify(key)}:${checkedJson(json)}`);
+      return `{${members.join(',')}}`;
+    }
     case 'null':
       if (words.length > 0) throw wrongArguments('json null');
       return 'null';
@@ -77,27 +78,32 @@ function build(verb: string, words: string[]): string | undefined {
   }
 }
 
-/** Answers one job's requests. */
+/**
+ * Answers one job's `json` requests. So that a document is not sent and parsed for every query, `hold TEXT` caches it,
+ * and `held VERB KEY...` queries the cached one.
+ */
 export class JsonCommands {
-  #heldText = '';
-  #heldTree: JsonNode | undefined;
+  #cachedText = '';
+  #cachedTree: JsonNode | undefined;
 
   answer([, verb = '', ...words]: string[]): Answer {
     const [first = '', ...keys] = words;
     try {
       return { failed: false, text: build(verb, words) ?? this.#read(verb, first, keys) };
     } catch (error) {
-      return (verb === 'held' ? first : verb) === 'valid' ? { failed: false, text: '0' } : failedAnswer(error);
+      const subcommand = verb === 'held' ? first : verb;
+      return subcommand === 'valid' ? { failed: false, text: '0' } : failedAnswer(error);
     }
   }
 
   #read(verb: string, first: string, keys: string[]): string {
     if (verb === 'hold') {
-      [this.#heldText, this.#heldTree] = [first, undefined];
+      this.#cachedText = first;
+      this.#cachedTree = undefined;
       return '';
     }
     if (verb !== 'held') return query(verb, parseTree(first), keys);
-    this.#heldTree ??= parseTree(this.#heldText);
-    return query(first, this.#heldTree, keys);
+    this.#cachedTree ??= parseTree(this.#cachedText);
+    return query(first, this.#cachedTree, keys);
   }
 }

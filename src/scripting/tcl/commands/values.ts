@@ -19,13 +19,14 @@ export function toTcl(value: unknown, depth: number = 0): string {
   return formatList(parts.map((part) => toTcl(part, depth + 1)));
 }
 
-/** A dict's values, typed by a tool's schema. Nothing, if the text is not a dict. */
+/** Converts a dict to a tool's arguments, typed by its schema. Returns `undefined` if the text is not a dict. */
 export function dictToArguments(dict: string, schema: JsonObject): JsonObject | undefined {
   let depth = 0;
   const readContainer: ContainerReader = (text, type, branch, read): unknown => {
     const words = parseList(text);
     if (words === undefined || (type === 'object' && words.length % 2 !== 0)) return undefined;
-    if (++depth > MAX_NESTING) throw tooDeep();
+    depth++;
+    if (depth > MAX_NESTING) throw tooDeep();
     const positional = [branch.prefixItems, branch.items].find(Array.isArray);
     const container =
       type === 'array'

@@ -16,8 +16,9 @@ export class NativeRun implements Receiver {
   readonly #listener: JobListener;
   readonly #printout: Printout;
   readonly #json: JsonCommands = new JsonCommands();
-  #end!: (result: JobResult) => void;
+  #finish!: (result: JobResult) => void;
   #image: Image | undefined;
+  /** The end of stderr, which tells whether a crash was for lack of memory. */
   #lastStderr = '';
 
   constructor(tclsh: Tclsh, job: Job, listener: JobListener, limits: TclLimits) {
@@ -25,7 +26,7 @@ export class NativeRun implements Receiver {
     this.#listener = listener;
     this.#printout = new Printout(limits.outputBytes);
     const deadline = performance.now() + job.timeoutMs;
-    const watch = setInterval(() => {
+    const watchTimer = setInterval(() => {
       listener.printed(this.#printout.take());
       if (listener.signal.aborted) this.#stop('cancelled');
       else if (performance.now() >= deadline) this.#stop('time');
@@ -33,9 +34,9 @@ export class NativeRun implements Receiver {
     }, WATCH_EVERY_MS);
 
     this.result = new Promise((resolve) => {
-      this.#end = (result: JobResult): void => {
+      this.#finish = (result: JobResult): void => {
         tclsh.receiver = undefined;
-        clearInterval(watch);
+        clearInterval(watchTimer);
         listener.printed(this.#printout.take());
         resolve(result);
       };
@@ -57,13 +58,14 @@ export class NativeRun implements Receiver {
   }
 
   message(kind: string, words: string[]): void {
-    const [text = '', more = '', line] = words;
+    // `detail` is an error's stack trace, or the status given to `exit`.
+    const [text = '', detail = '', line] = words;
     if (kind === 'ask') void this.#ask(words);
     else if (kind === 'checkpoint') this.#image = Buffer.from(text);
-    else if (kind === 'stopped') this.#stop(text === 'exit' ? 'exit' : 'output', more);
+    else if (kind === 'stopped') this.#stop(text === 'exit' ? 'exit' : 'output', detail);
     else if (Buffer.byteLength(text) > this.#printout.room) this.#stop('output');
-    else if (kind === 'value') this.#end({ kind, value: text, image: this.#image });
-    else this.#end({ kind: 'error', message: text, trace: more, line: Number(line), image: this.#image });
+    else if (kind === 'value') this.#finish({ kind, value: text, image: this.#image });
+    else this.#finish({ kind: 'error', message: text, trace: detail, line: Number(line), image: this.#image });
   }
 
   died(how: string): void {
@@ -78,6 +80,6 @@ export class NativeRun implements Receiver {
   }
 
   #stop(reason: StopReason, detail?: string): void {
-    this.#end({ kind: 'stopped', reason, detail });
+    this.#finish({ kind: 'stopped', reason, detail });
   }
 }

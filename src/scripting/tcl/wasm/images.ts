@@ -1,3 +1,4 @@
+// Loads the built WebAssembly module, and its images: snapshots of the memory of a ready Tcl interpreter.
 import { readFileSync } from 'node:fs';
 import { builtFile } from '../../../base/product.ts';
 import type { Image } from '../../engine/job.ts';
@@ -5,13 +6,13 @@ import type { Image } from '../../engine/job.ts';
 let plain: Image | undefined;
 let withClock: Image | undefined;
 
-/** The tracked one marks what it writes: it is quicker to restore, and slower to run. */
+/** The tracked build marks the pages that it writes to, so it is quicker to restore and slower to run. */
 export function loadModule(tracked: boolean): WebAssembly.Module {
   return new WebAssembly.Module(readFileSync(builtFile(tracked ? 'tcl/tcl-tracked.wasm' : 'tcl/tcl.wasm')));
 }
 
 /**
- * A fresh interpreter for a script. Tcl takes some 10 ms to load `clock`, and an image that has it takes
+ * The image to start a script from. Tcl takes some 10 ms to load `clock`, and an image that has it takes
  * longer to restore, so only scripts that mention it get that one. The plain image still loads it on demand.
  */
 export function freshImage(script: string): Image {

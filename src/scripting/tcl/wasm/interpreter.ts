@@ -1,10 +1,10 @@
-// The one file that faces the WebAssembly module (see platform/host.h). No pointer leaves it.
+// The only file that calls the WebAssembly module (see platform/host.h). Pointers into its memory never leave it.
 import type { Answer, Evaluation, Image, Variables } from '../../engine/job.ts';
 import { OUT_OF_MEMORY, Stop } from '../../engine/stop.ts';
 import { marksAreIntact, markWritten, restoreMarked } from './dirty-pages.ts';
 import type { TclStdlib } from './stdlib.ts';
 
-/** Whoever runs a script watches over it. Each method may throw a `Stop`. */
+/** Enforces a running script's limits, and serves its output and requests. Each method may throw a `Stop`. */
 export interface Supervisor {
   readonly maxMemoryBytes: number;
   readonly maxTextBytes: number;
@@ -13,6 +13,7 @@ export interface Supervisor {
   sleep(milliseconds: number): void;
   /** The bytes are valid only during the call. */
   print(toStderr: boolean, bytes: Buffer): void;
+  /** Answers a command that the host implements, such as `json` or a tool call. */
   ask(words: string[]): Answer;
 }
 
@@ -30,35 +31,39 @@ interface Exports {
 }
 
 const PAGE_BYTES = 65536;
+/** The module counts its fuel down as it computes. At zero it calls `refuel`, which checks the limits. */
 const FUEL_RATION = 20_000;
 const MAX_SEED = 0x7ffffffe;
+/** What `fileSize` returns in place of a size. */
 const MISSING = -1;
 const FOLDER = -2;
 /** Larger than any of Tcl's stack frames, so a blank stretch of this size marks the end of what was used. */
 const BLANK_STACK: Buffer = Buffer.alloc(32 * 1024);
 
-const NOTHING: Image = new Uint8Array();
+const EMPTY_IMAGE: Image = new Uint8Array();
 
+/** One instance of the Tcl module. Each script starts from an image, which is a snapshot of its memory. */
 export class Interpreter {
   readonly #exports: Exports;
-  readonly #library: TclStdlib;
+  readonly #stdlib: TclStdlib;
   /** The stack lies below this address, and the image starts at it. */
   readonly #base: number;
   readonly #tracked: boolean;
-  /** The image that the memory was last made into. */
-  #restored: Image | undefined;
+  /** The image that was last restored. Only the tracked build keeps it. */
+  #lastImage: Image | undefined;
   #memory: Buffer;
   #usedEnd: number;
   #supervisor!: Supervisor;
   /** The text that the module has handed over: a request's words, or the script's result. */
-  #given: string[] = [];
+  #received: string[] = [];
   #answer = '';
 
-  constructor(module: WebAssembly.Module, library: TclStdlib, tracked: boolean = false) {
+  constructor(module: WebAssembly.Module, stdlib: TclStdlib, tracked: boolean = false) {
     this.#tracked = tracked;
-    this.#library = library;
+    this.#stdlib = stdlib;
     this.#exports = new WebAssembly.Instance(module, { host: this.#imports() }).exports as unknown as Exports;
-    this.#base = this.#usedEnd = this.#exports.__stack_pointer.value;
+    this.#base = this.#exports.__stack_pointer.value;
+    this.#usedEnd = this.#base;
     this.#memory = Buffer.from(this.#exports.memory.buffer);
   }
 
@@ -67,41 +72,41 @@ export class Interpreter {
     return this.#memory.length - this.#base;
   }
 
-  /** For tests, which must see that nothing is left anywhere. */
+  /** For tests, which check that a script leaves no data behind. */
   get wholeMemory(): Buffer {
     return this.#memory;
   }
 
-  /** Creates Tcl from nothing. Only the build does that; everyone else restores an image. */
+  /** Initialises Tcl from scratch. Only the build does this; the server restores an image instead. */
   boot(supervisor: Supervisor): void {
     this.#supervisor = supervisor;
     this.#exports._initialize();
     this.#exports.boot();
   }
 
-  /** Everything that an interpreter is between two scripts: its static data and its heap. `stale` is reused if it fits. */
-  snapshot(stale?: Image): Image {
+  /** Copies the interpreter's state between scripts: its static data and heap. `reusable` is overwritten if it fits. */
+  snapshot(reusable?: Image): Image {
     const current = this.#memory.subarray(this.#base, this.#exports.heapEnd());
-    const image = stale?.length === current.length ? stale : new Uint8Array(current.length);
+    const image = reusable?.length === current.length ? reusable : new Uint8Array(current.length);
     image.set(current);
     return image;
   }
 
-  /** Becomes the image, whatever happened before, and wipes what earlier scripts left outside it. */
+  /** Resets the memory to the image, and wipes what earlier scripts left outside it. */
   restore(image: Image): void {
     if (this.#tracked && !marksAreIntact(this.#memory)) {
       this.#memory.fill(0);
-      this.#restored = undefined;
+      this.#lastImage = undefined;
     }
     const end = this.#base + image.length;
-    if (this.#tracked) restoreMarked(this.#memory, image === this.#restored ? image : NOTHING, this.#base);
-    if (image !== this.#restored) {
+    if (this.#tracked) restoreMarked(this.#memory, image === this.#lastImage ? image : EMPTY_IMAGE, this.#base);
+    if (image !== this.#lastImage) {
       this.#growTo(end);
       this.#memory.set(image, this.#base);
       if (this.#usedEnd > end) this.#memory.fill(0, end, this.#usedEnd);
     }
     this.#usedEnd = end;
-    if (this.#tracked) this.#restored = image;
+    if (this.#tracked) this.#lastImage = image;
     else this.#wipeStack();
   }
 
@@ -113,7 +118,7 @@ export class Interpreter {
     }
   }
 
-  /** Gives a restored interpreter random numbers of its own. */
+  /** Seeds the random numbers, which would otherwise repeat after every restore. */
   seed(): void {
     this.#exports.fuel.value = FUEL_RATION;
     this.#exports.seed(1 + Math.floor(Math.random() * MAX_SEED));
@@ -122,28 +127,30 @@ export class Interpreter {
   /** After this throws a `Stop`, the interpreter is usable only once it is restored. */
   evaluate(script: string, supervisor: Supervisor, variables?: Variables): Evaluation {
     const exports = this.#exports;
-    const given: string[] = [];
-    this.#given = given;
+    const received: string[] = [];
+    this.#received = received;
     this.#supervisor = supervisor;
     exports.fuel.value = FUEL_RATION;
     try {
       for (const [name, value] of variables ?? []) this.#bind(name, value);
       const length = Buffer.byteLength(script);
-      const line = exports.evaluate(this.#block(script, length), length);
-      const [text = '', trace = ''] = given.splice(0);
-      return line === 0 ? { kind: 'value', value: text } : { kind: 'error', message: text, trace, line };
+      const errorLine = exports.evaluate(this.#copyIn(script, length), length);
+      const [text = '', trace = ''] = received.splice(0);
+      if (errorLine === 0) return { kind: 'value', value: text };
+      return { kind: 'error', message: text, trace, line: errorLine };
     } catch (thrown) {
       throw this.#unwind(thrown);
     }
   }
 
-  #block(text: string, length: number): number {
+  /** Copies text into a new block of the module's memory, and returns its address. */
+  #copyIn(text: string, length: number): number {
     const block = this.#exports.allocate(length);
     this.#write(text, block, length);
     return block;
   }
 
-  /** Gives the number of bytes that fitted. */
+  /** Returns the number of bytes written. */
   #write(content: string | Uint8Array, at: number, room: number = this.#memory.length - at): number {
     const length =
       typeof content === 'string'
@@ -154,15 +161,14 @@ export class Interpreter {
   }
 
   #bind(name: string, value: string | undefined): void {
-    const [nameLength, length] = [Buffer.byteLength(name), Buffer.byteLength(value ?? '')];
-    this.#exports.bind(
-      this.#block(name, nameLength),
-      nameLength,
-      value === undefined ? 0 : this.#block(value, length),
-      length,
-    );
+    const nameLength = Buffer.byteLength(name);
+    const valueLength = Buffer.byteLength(value ?? '');
+    const namePointer = this.#copyIn(name, nameLength);
+    const valuePointer = value === undefined ? 0 : this.#copyIn(value, valueLength);
+    this.#exports.bind(namePointer, nameLength, valuePointer, valueLength);
   }
 
+  /** Resets the module's stack after an exception, and converts the exception to a `Stop`. */
   #unwind(thrown: unknown): Stop {
     const pointer = this.#exports.__stack_pointer;
     const overflowed = pointer.value < BLANK_STACK.length;
@@ -179,14 +185,14 @@ export class Interpreter {
     this.#memory = Buffer.from(this.#exports.memory.buffer);
   }
 
-  #cString(pointer: number): string {
+  #readCString(pointer: number): string {
     return this.#memory.toString('utf8', pointer, this.#memory.indexOf(0, pointer));
   }
 
-  /** The host's work burns no fuel, so a look-up checks the deadline itself. */
-  #path(pointer: number): string {
+  /** Work in the host uses no fuel, so each file look-up checks the limits itself. */
+  #readPath(pointer: number): string {
     this.#supervisor.check();
-    return this.#cString(pointer);
+    return this.#readCString(pointer);
   }
 
   #imports(): WebAssembly.ModuleImports {
@@ -197,29 +203,34 @@ export class Interpreter {
         this.#supervisor.print(descriptor === 2, this.#memory.subarray(bytes, bytes + length)),
       give: (bytes: number, length: number): void => {
         if (length > this.#supervisor.maxTextBytes) throw new Stop('output');
-        this.#given.push(this.#memory.toString('utf8', bytes, bytes + length));
+        this.#received.push(this.#memory.toString('utf8', bytes, bytes + length));
       },
       word: (bytes: number, length: number): void => {
         this.#supervisor.check();
-        this.#given.push(this.#memory.toString('utf8', bytes, bytes + length));
+        this.#received.push(this.#memory.toString('utf8', bytes, bytes + length));
       },
       ask: (): number => {
-        const { failed, text } = this.#supervisor.ask(this.#given.splice(0));
+        const { failed, text } = this.#supervisor.ask(this.#received.splice(0));
         this.#answer = text;
-        return failed ? -1 - Buffer.byteLength(text) : Buffer.byteLength(text);
+        const length = Buffer.byteLength(text);
+        // A negative result means failure, and still carries the length.
+        return failed ? -1 - length : length;
       },
       answer: (destination: number): void => {
         this.#write(this.#answer, destination);
         this.#answer = '';
       },
       fileSize: (path: number): number => {
-        const entry = this.#library.find(this.#path(path));
-        return entry === undefined ? MISSING : Array.isArray(entry) ? FOLDER : entry.size;
+        const entry = this.#stdlib.find(this.#readPath(path));
+        if (entry === undefined) return MISSING;
+        return Array.isArray(entry) ? FOLDER : entry.size;
       },
-      readFile: (path: number, destination: number): void =>
-        void this.#write(this.#library.read(this.#path(path)), destination),
+      readFile: (path: number, destination: number): void => {
+        const content = this.#stdlib.read(this.#readPath(path));
+        this.#write(content, destination);
+      },
       folderEntry: (path: number, index: number, destination: number, capacity: number): number => {
-        const entry = this.#library.find(this.#path(path));
+        const entry = this.#stdlib.find(this.#readPath(path));
         const name = Array.isArray(entry) ? entry[index] : undefined;
         return name === undefined ? 0 : this.#write(`${name}\0`, destination, capacity);
       },
@@ -236,7 +247,7 @@ export class Interpreter {
         throw new Stop('exit', String(status));
       },
       panic: (pointer: number): never => {
-        const message = this.#cString(pointer);
+        const message = this.#readCString(pointer);
         throw new Stop(OUT_OF_MEMORY.test(message) ? 'memory' : 'crash', message);
       },
     };

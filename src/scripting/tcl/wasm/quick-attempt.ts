@@ -6,12 +6,15 @@ import { JSON_SERVICE, JsonCommands } from '../commands/json.ts';
 import type { Supervisor } from './interpreter.ts';
 
 export const BUDGET_MS = 2;
-/** The host's work cannot be stopped halfway, so it takes on only small requests here. */
+/** A `json` request cannot be interrupted, so only small ones are served on the main thread. */
 const MAX_WORD_LENGTH = 32 * 1024;
 /** The main thread's instance is never replaced, so it is kept small. */
 const MEMORY_BYTES = 4 * 2 ** 20;
 
-/** Watches a script on the main thread, and stops it as soon as it would hold other callers up. */
+/**
+ * Supervises a script on the main thread. It stops the script as soon as it would delay other callers, so that a worker
+ * can run it instead.
+ */
 export class QuickAttempt implements Supervisor {
   readonly maxMemoryBytes: number;
   readonly printout: Printout;
@@ -30,14 +33,14 @@ export class QuickAttempt implements Supervisor {
     return this.printout.room;
   }
 
-  /** Nothing, for a script that ended before its first check. */
+  /** The time since the first check, or 0 if the script ended before it. */
   get spentMs(): number {
     return this.#deadline === 0 ? 0 : performance.now() - this.#deadline + BUDGET_MS;
   }
 
   check(): void {
-    // The clock starts at the first check. Most scripts end before that, even while V8 is still compiling Tcl.
     if (!this.#hasBudget) throw new Stop('time');
+    // The clock starts at the first check. Most scripts end before that, even while V8 is still compiling Tcl.
     const now = performance.now();
     if (this.#deadline === 0) this.#deadline = now + BUDGET_MS;
     else if (now > this.#deadline) throw new Stop('time');

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { builtFile } from '../../../base/product.ts';
 
-/** A folder is the names in it. A file is its size, and its bytes deflated, in base64. */
+/** A folder's list of names, or a file's size and its deflated bytes in base64. */
 export type StdlibEntry = string[] | { size: number; deflated: string };
 
 /** The only files that a script can see: Tcl's own scripts, encodings, locales and time zones. */

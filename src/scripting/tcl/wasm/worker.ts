@@ -12,6 +12,7 @@ import { TclStdlib } from './stdlib.ts';
 import { CANCELLED, type FromWorker, type ToWorker, type WorkerSetup } from './worker-messages.ts';
 
 const REPORT_EVERY_MS = 100;
+/** WebAssembly memory never shrinks, so a worker that has used more than this is replaced. */
 const KEPT_MEMORY_BYTES = 16 * 2 ** 20;
 const LOWEST_PRIORITY = 19;
 
@@ -23,6 +24,7 @@ function post(message: FromWorker): void {
   port.postMessage(message);
 }
 
+/** Supervises a script in a worker, where it may block while it sleeps or waits for the main thread. */
 class LongRun implements Supervisor {
   readonly maxMemoryBytes: number = limits.memoryBytes;
   readonly printout: Printout = new Printout(limits.outputBytes);
@@ -43,11 +45,11 @@ class LongRun implements Supervisor {
     if (Atomics.load(wakeSignal, 0) & CANCELLED) throw new Stop('cancelled');
     const now = performance.now();
     if (now >= this.#deadline) throw new Stop('time');
-    if (now >= this.#nextReport) this.#report();
+    if (now >= this.#nextReport) this.#postOutput();
   }
 
   sleep(milliseconds: number): void {
-    if (performance.now() + milliseconds >= this.#nextReport) this.#report();
+    if (performance.now() + milliseconds >= this.#nextReport) this.#postOutput();
     this.#wait(Atomics.load(wakeSignal, 0), milliseconds);
   }
 
@@ -55,14 +57,14 @@ class LongRun implements Supervisor {
     if (words[0] === JSON_SERVICE) return this.#json.answer(words);
     post({ kind: 'ask', printed: this.printout.take(), words });
     for (;;) {
-      const rung = Atomics.load(wakeSignal, 0);
+      const lastSignal = Atomics.load(wakeSignal, 0);
       const received = receiveMessageOnPort(port)?.message as ToWorker | undefined;
       if (received?.kind === 'answer') {
         this.waited = true;
         this.check();
         return received.answer;
       }
-      this.#wait(rung, Infinity);
+      this.#wait(lastSignal, Infinity);
     }
   }
 
@@ -70,14 +72,15 @@ class LongRun implements Supervisor {
     this.printout.add(toStderr, bytes);
   }
 
-  #wait(rung: number, milliseconds: number): void {
+  /** Blocks until the wake signal differs from `lastSignal`, the time has passed, or the deadline is reached. */
+  #wait(lastSignal: number, milliseconds: number): void {
     this.waited = true;
     this.check();
-    Atomics.wait(wakeSignal, 0, rung, Math.min(milliseconds, this.#deadline - performance.now()));
+    Atomics.wait(wakeSignal, 0, lastSignal, Math.min(milliseconds, this.#deadline - performance.now()));
     this.check();
   }
 
-  #report(): void {
+  #postOutput(): void {
     this.#nextReport = performance.now() + REPORT_EVERY_MS;
     const printed = this.printout.take();
     if (printed.all !== '') post({ kind: 'printed', printed });
@@ -94,7 +97,8 @@ port.on('message', (message: ToWorker) => {
   const run = new LongRun(message.job.timeoutMs);
   const result = runJob(interpreter, message.job, run);
   const slow = run.waited || performance.now() - began > BUDGET_MS;
-  const spent = interpreter.memoryBytes > KEPT_MEMORY_BYTES || (result.kind === 'stopped' && result.reason === 'stack');
+  const overflowed = result.kind === 'stopped' && result.reason === 'stack';
+  const spent = interpreter.memoryBytes > KEPT_MEMORY_BYTES || overflowed;
   const image = result.kind === 'stopped' ? undefined : result.image;
   const ended: FromWorker = { kind: 'ended', printed: run.printout.take(), result, slow, spent };
   port.postMessage(ended, image ? [image.buffer as ArrayBuffer] : []);
