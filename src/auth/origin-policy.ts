@@ -19,12 +19,12 @@ export function isOpenToOthers({ host, allowHost }: OriginSettings): boolean {
   return ![host, ...allowHost].every((name) => LOOPBACK.test(name));
 }
 
-/** Keeps other people's web pages out: by their `Origin`, and by `Host` against DNS rebinding. */
+/** Refuses requests from other sites' pages: it checks `Origin`, and `Host` against DNS rebinding. */
 export class OriginPolicy {
   readonly #hosts: Set<string>;
   readonly #origins: Set<string>;
   readonly #anyAddress: boolean;
-  /** Nearly every request has the `Host` of the one before. */
+  /** A cache of one, since nearly every request has the same `Host` as the one before. */
   #lastGoodHost: string | undefined;
 
   constructor({ host, allowHost, allowOrigin }: OriginSettings) {
@@ -44,10 +44,11 @@ export class OriginPolicy {
     return allowed;
   }
 
-  /** `host` is the request's own, already allowed: the console's page has that origin. */
+  /** `host` is the request's `Host` header, already checked. Same-origin requests, such as the console's, pass. */
   allowsOrigin(header: string, host: string): boolean {
     const origin = header.toLowerCase();
-    if (/^https?:\/\/(.+)$/.exec(origin)?.[1] === host.toLowerCase()) return true;
+    const isSameOrigin = /^https?:\/\/(.+)$/.exec(origin)?.[1] === host.toLowerCase();
+    if (isSameOrigin) return true;
     const name = hostName(ORIGIN.exec(origin)?.[1] ?? '');
     return name !== undefined && (LOOPBACK.test(name) || this.#origins.has(origin) || this.#origins.has('*'));
   }

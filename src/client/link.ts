@@ -1,20 +1,23 @@
 export type Headers = Record<string, string>;
 
-/** A way to another server. It knows how messages travel, and nothing of what they mean. */
+/** A transport to another MCP server. It carries messages without interpreting them. */
 export interface Link {
   /** Streamable HTTP has headers, and a stream for each request. The others have one stream for everything. */
   readonly isStreamable: boolean;
-  /** A request has an id, and its failure goes to the listener. Resolves, where order needs it, once it has arrived. */
+  /**
+   * Only a request has an `id`; if it fails, the listener is told. A link that could reorder messages returns a
+   * promise, which resolves once this one has been delivered.
+   */
   send(json: string, id: number | undefined, headers: Headers): Promise<void> | undefined;
-  /** Hangs up on a request. */
+  /** Closes a request's stream without waiting for the answer. */
   abandon?(id: number): void;
-  /** Opens a legacy server's stream for messages that belong to no request. */
+  /** Opens the stream on which a legacy (handshake-based) server sends messages that belong to no request. */
   listen?(headers: Headers): void;
   close(): Promise<void>;
 }
 
 export interface LinkListener {
-  /** `via` is the request on whose stream it came. */
+  /** `via` is the id of the request on whose stream the message came, if any. */
   received(message: unknown, via: number | undefined): void;
   failed(id: number, error: Error): void;
   closed(reason: string): void;
@@ -22,7 +25,7 @@ export interface LinkListener {
 
 export type OpenLink = (listener: LinkListener) => Link;
 
-/** The server has surely not acted on the request, so it may be sent again on a new link. */
+/** The request never reached the server or was turned away, so it is safe to send again on a new link. */
 export class Undelivered extends Error {
   readonly status: number | undefined;
 
@@ -32,7 +35,7 @@ export class Undelivered extends Error {
   }
 }
 
-/** Nothing came in time. `silent` is true if nothing at all came from the server meanwhile. */
+/** No answer came in time. `silent` is true if the server sent no other message either. */
 export class TimedOut extends Error {
   readonly silent: boolean;
 

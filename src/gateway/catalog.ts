@@ -15,20 +15,25 @@ export type Catalog = { isLegacy: boolean; tools: ChildTool[] } & Record<Resourc
 const MAX_PAGES = 1000;
 const MAX_ITEMS = 10_000;
 
-/** Stops at a page with nothing new, so a cursor that goes in circles does no harm. */
-async function drain(upstream: Upstream, method: string, field: string, key: string): Promise<JsonObject[]> {
+/** Collects a paged list, without repeats of `key`. It stops at a repeated cursor or a page of repeats. */
+async function listAllPages(upstream: Upstream, method: string, field: string, key: string): Promise<JsonObject[]> {
   const items = new Map<string, JsonObject>();
-  const cursors = new Set<unknown>();
+  const seenCursors = new Set<unknown>();
   let cursor: unknown;
   try {
     do {
-      cursors.add(cursor);
+      seenCursors.add(cursor);
       const page = await upstream.request(method, { cursor });
       const listed = (Array.isArray(page[field]) ? page[field] : []).filter(isObject);
       const before = items.size;
-      for (const item of listed) if (typeof item[key] === 'string' && !items.has(item[key])) items.set(item[key], item);
-      cursor = listed.length > 0 && items.size === before ? undefined : (page.nextCursor ?? undefined);
-    } while (!cursors.has(cursor) && cursors.size < MAX_PAGES && items.size < MAX_ITEMS);
+      for (const item of listed) {
+        const id = item[key];
+        if (typeof id === 'string' && !items.has(id)) items.set(id, item);
+      }
+      const onlyRepeats = listed.length > 0 && items.size === before;
+      if (onlyRepeats) break;
+      cursor = page.nextCursor ?? undefined;
+    } while (!seenCursors.has(cursor) && seenCursors.size < MAX_PAGES && items.size < MAX_ITEMS);
   } catch (error) {
     if (!(error instanceof McpError)) throw error;
   }
@@ -37,20 +42,22 @@ async function drain(upstream: Upstream, method: string, field: string, key: str
 
 export async function fetchCatalog(upstream: Upstream, isLegacy: boolean): Promise<Catalog> {
   const { capabilities: has } = upstream;
-  const named = (items: JsonObject[]): JsonObject[] =>
+  const withNames = (items: JsonObject[]): JsonObject[] =>
     items.map((item) => ({ ...item, name: scalarText(item.name ?? item.uri ?? item.uriTemplate) }));
   const [tools, prompts, resources, resourceTemplates] = await Promise.all([
-    // Some servers with tools declare nothing.
-    has.tools || !(has.prompts || has.resources) ? drain(upstream, 'tools/list', 'tools', 'name') : [],
-    has.prompts ? drain(upstream, 'prompts/list', 'prompts', 'name') : [],
-    has.resources ? drain(upstream, 'resources/list', 'resources', 'uri').then(named) : [],
-    has.resources ? drain(upstream, 'resources/templates/list', 'resourceTemplates', 'uriTemplate').then(named) : [],
+    // Some servers with tools declare no capabilities.
+    has.tools || !(has.prompts || has.resources) ? listAllPages(upstream, 'tools/list', 'tools', 'name') : [],
+    has.prompts ? listAllPages(upstream, 'prompts/list', 'prompts', 'name') : [],
+    has.resources ? listAllPages(upstream, 'resources/list', 'resources', 'uri').then(withNames) : [],
+    has.resources
+      ? listAllPages(upstream, 'resources/templates/list', 'resourceTemplates', 'uriTemplate').then(withNames)
+      : [],
   ]);
   const usable = tools.flatMap((tool) => normalizeTool(tool) ?? []).filter((tool) => upstream.canCall(tool));
   return { isLegacy, tools: usable, prompts, resources, resourceTemplates };
 }
 
-/** Only a cache: what is missing, damaged or for other settings is fetched again. */
+/** Catalogs on disk. One that is missing, damaged or for other settings reads as `undefined`, and is fetched again. */
 export class CatalogCache {
   readonly #folder: string;
 
@@ -61,10 +68,9 @@ export class CatalogCache {
   read(config: ServerConfig): Catalog | undefined {
     try {
       const { key, catalog } = readJsonFile(this.#pathOf(config.id)) as { key: string; catalog: Catalog };
-      const isWhole = [catalog.tools, catalog.prompts, catalog.resources, catalog.resourceTemplates].every((list) =>
-        list.every(isObject),
-      );
-      return isWhole && key === keyOf(config) ? catalog : undefined;
+      const lists = [catalog.tools, catalog.prompts, catalog.resources, catalog.resourceTemplates];
+      const isIntact = lists.every((list) => list.every(isObject));
+      return isIntact && key === keyOf(config) ? catalog : undefined;
     } catch {
       return undefined;
     }
@@ -76,7 +82,8 @@ export class CatalogCache {
   }
 
   async remove(id: string): Promise<void> {
-    await (await import('../store/durable.ts')).removeFile(this.#pathOf(id)).catch(() => {});
+    const { removeFile } = await import('../store/durable.ts');
+    await removeFile(this.#pathOf(id)).catch(() => {});
   }
 
   #pathOf(id: string): string {
@@ -84,6 +91,7 @@ export class CatalogCache {
   }
 }
 
+/** A digest of the settings that decide which server is reached. */
 function keyOf({ command, args, env, cwd, url, headers }: ServerConfig): string {
   return digest(JSON.stringify([command, args, env, cwd, url, headers]));
 }

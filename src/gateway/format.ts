@@ -19,7 +19,7 @@ export interface ServerConfig {
   cwd?: string;
   url?: string;
   headers?: Record<string, string>;
-  /** Where ${VAR} is a reference, if anywhere: `values` is in env and headers. */
+  /** Where ${VAR} is expanded: in env and headers (`values`), in every setting that starts the server, or nowhere. */
   references?: 'values' | 'everywhere';
   prefix?: string;
   allow?: string[];
@@ -65,6 +65,7 @@ export const SERVER_SCHEMA: JsonObject = objectOf(
 
 let check: Check | undefined;
 
+/** Validates the contents of a server's file. Throws if they are not valid. */
 export function readServer(json: unknown, id: string): ServerConfig {
   checkFormat(json, FORMAT, 'a server');
   check ??= checkFor(SERVER_SCHEMA);
@@ -72,9 +73,11 @@ export function readServer(json: unknown, id: string): ServerConfig {
   if (problem) throw new Error(problem);
   const config = json as unknown as ServerConfig;
   if (config.id !== id) throw new Error(`it holds ${config.id}, so that must be its name`);
-  if ((config.command === undefined) === (config.url === undefined))
-    throw new Error('it needs either a command or a url');
-  if (config.url !== undefined && !/^(https?:\/\/|\$\{)/i.test(config.url))
+  const hasCommand = config.command !== undefined;
+  const hasUrl = config.url !== undefined;
+  if (hasCommand === hasUrl) throw new Error('it needs either a command or a url');
+  if (config.url !== undefined && !/^(https?:\/\/|\$\{)/i.test(config.url)) {
     throw new Error('its url must begin with http:// or https://');
+  }
   return config;
 }

@@ -3,7 +3,7 @@ import type { Child, State } from './child.ts';
 import { isOffered } from './names.ts';
 import { shownTarget } from './secrets.ts';
 
-/** tcl-mcp-server's four words, and what each state means. */
+/** For each state: the status that tcl-mcp-server would report, and a description. */
 const STATES: Record<State, [status: string, meaning: string]> = {
   idle: ['Disconnected', 'idle; it starts on its first call'],
   starting: ['Connecting', 'starting'],
@@ -19,6 +19,7 @@ export function toolCount({ catalog, config }: Child): number | undefined {
   return catalog?.tools.filter(({ name }) => isOffered(name, config)).length;
 }
 
+/** A server's settings and state, without its secrets. */
 export function factsOf(child: Child): JsonObject {
   const { config, stderrLog } = child;
   return {
@@ -41,13 +42,16 @@ export function factsOf(child: Child): JsonObject {
   };
 }
 
-/** As `Label: value` lines. */
+function labelOf(key: string): string {
+  if (/^(id|url|pid)$/.test(key)) return key.toUpperCase();
+  return key.charAt(0).toUpperCase() + key.slice(1).replace('_', ' ');
+}
+
+/** The facts as `Label: value` lines. */
 export function describe(child: Child): string {
   const facts = Object.entries({ ...factsOf(child), state: STATES[child.state][1] });
   const lines = facts.flatMap(([key, value]) => {
-    const label = /^(id|url|pid)$/.test(key)
-      ? key.toUpperCase()
-      : key[0]?.toUpperCase() + key.slice(1).replace('_', ' ');
+    const label = labelOf(key);
     const parts = [value ?? []].flat();
     if (parts.length === 0) return [];
     return key === 'stderr' ? [`${label}:`, ...parts.map((line) => `  ${line}`)] : [`${label}: ${parts.join(', ')}`];

@@ -1,4 +1,4 @@
-// What a tool gives, in the forms that a caller's revision knows.
+// Converts a tool's results to the forms that the caller's protocol revision knows.
 
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
@@ -13,6 +13,7 @@ const BLOCKS_SINCE: ReadonlyMap<string, Revision> = new Map([
   ['resource_link', '2025-06-18'],
 ]);
 
+/** A kind of block that the revision lacks becomes JSON text, without its data. */
 export function blockFor(block: Block, revision: Revision): Block {
   const since = BLOCKS_SINCE.get(block.type);
   if (since !== undefined && revision >= since) return block;
@@ -23,7 +24,10 @@ export function outputSchemaFor(schema: JsonObject | undefined, revision: Revisi
   return revision === MODERN || (revision >= '2025-06-18' && schema?.type === 'object') ? schema : undefined;
 }
 
-/** A caller that names no revision is taken for an old one, so a structured object goes to all: the old ignore it. */
+/**
+ * A structured object goes to every revision: a caller that names none is assumed to be old but may not be, and old
+ * clients ignore the field.
+ */
 export function resultFor(result: ToolResult, revision: Revision): ToolResult {
   const { structuredContent } = result;
   const content = result.content.map((block) => blockFor(block, revision));

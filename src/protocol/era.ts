@@ -1,3 +1,6 @@
+// Works out a request's protocol revision. There are two eras: in the modern (stateless) one every request names its
+// revision in `_meta`, and in the legacy one an `initialize` handshake settles it.
+
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
 import type { LogLevel } from '../core/context.ts';
@@ -13,11 +16,12 @@ export function unsupportedVersion(requested: string): RpcError {
 }
 
 export function checkLogLevel(level: unknown, field: string, status: number): asserts level is LogLevel {
-  if (!LOG_LEVELS.includes(level as LogLevel))
+  if (!LOG_LEVELS.includes(level as LogLevel)) {
     throw invalidParams(`${field} must be one of ${LOG_LEVELS.join(', ')}.`, status);
+  }
 }
 
-function lacking(key: string, kind: string): RpcError {
+function missingMeta(key: string, kind: string): RpcError {
   return invalidParams(`A ${MODERN} request needs params._meta["${key}"], ${kind}.`, 400);
 }
 
@@ -29,16 +33,16 @@ export function standingRevision({ headers, negotiated }: Exchange): Revision {
   return revision;
 }
 
-/** Tells the eras apart, and checks what the request's own era requires of it. */
+/** The revision of one request. Throws if the request lacks what that revision requires. */
 export function revisionOf(message: Message, meta: JsonObject | undefined, exchange: Exchange): Revision {
   const version = meta?.[META.protocolVersion];
   if (meta === undefined || version === undefined) {
-    if (exchange.headers?.version === MODERN) throw lacking(META.protocolVersion, 'a string');
+    if (exchange.headers?.version === MODERN) throw missingMeta(META.protocolVersion, 'a string');
     // A handshake settles the revision in its body, whatever its header says.
     return message.method === 'initialize' ? ASSUMED : standingRevision(exchange);
   }
-  if (typeof version !== 'string') throw lacking(META.protocolVersion, 'a string');
-  if (!isObject(meta[META.clientCapabilities])) throw lacking(META.clientCapabilities, 'an object');
+  if (typeof version !== 'string') throw missingMeta(META.protocolVersion, 'a string');
+  if (!isObject(meta[META.clientCapabilities])) throw missingMeta(META.clientCapabilities, 'an object');
   if (meta[META.logLevel] !== undefined) checkLogLevel(meta[META.logLevel], META.logLevel, 400);
   const { headers } = exchange;
   if (headers !== undefined) checkVersionHeader(headers, version);

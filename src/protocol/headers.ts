@@ -15,15 +15,16 @@ interface HeaderParam {
 
 const BASE64 = /^=\?base64\?(.*)\?=$/;
 const NUMBER = /^-?\d+(\.\d+)?$/;
-const NAMED_BY: ReadonlyMap<string, string> = new Map([
+/** The parameter that the Mcp-Name header repeats. */
+const NAME_FIELD_BY_METHOD: ReadonlyMap<string, string> = new Map([
   ['tools/call', 'name'],
   ['prompts/get', 'name'],
   ['resources/read', 'uri'],
 ]);
 
-type Described = Pick<Tool, 'inputSchema'>;
+type HasSchema = Pick<Tool, 'inputSchema'>;
 
-const paramsByTool: WeakMap<Described, HeaderParam[]> = new WeakMap();
+const paramsByTool: WeakMap<HasSchema, HeaderParam[]> = new WeakMap();
 
 function findHeaderParams({ properties }: JsonObject, path: string[]): HeaderParam[] {
   return Object.entries(isObject(properties) ? properties : {}).flatMap(([name, schema]) => {
@@ -36,7 +37,7 @@ function findHeaderParams({ properties }: JsonObject, path: string[]): HeaderPar
   });
 }
 
-export function headerParamsOf(tool: Described): HeaderParam[] {
+export function headerParamsOf(tool: HasSchema): HeaderParam[] {
   let headerParams = paramsByTool.get(tool);
   if (headerParams === undefined) {
     headerParams = findHeaderParams(tool.inputSchema, []);
@@ -45,7 +46,7 @@ export function headerParamsOf(tool: Described): HeaderParam[] {
   return headerParams;
 }
 
-/** Nothing, if the value is wrapped as base64 and is not base64. */
+/** Unwraps a `=?base64?...?=` value; any other is returned as it is. Returns `undefined` if the base64 is invalid. */
 export function decodeHeader(value: string): string | undefined {
   const encoded = value.startsWith('=?') ? BASE64.exec(value)?.[1] : undefined;
   if (encoded === undefined) return value;
@@ -54,18 +55,23 @@ export function decodeHeader(value: string): string | undefined {
 }
 
 function mismatch(header: string, sent: string, source: string): RpcError {
-  const fault = sent === '' ? 'is missing' : `is ${quoted(sent)}`;
-  return new RpcError(CODE.headerMismatch, 400, `The ${header} header ${fault}, but must equal ${source} in the body.`);
+  const problem = sent === '' ? 'is missing' : `is ${quoted(sent)}`;
+  return new RpcError(
+    CODE.headerMismatch,
+    400,
+    `The ${header} header ${problem}, but must equal ${source} in the body.`,
+  );
 }
 
 export function checkVersionHeader(headers: McpHeaders, version: string): void {
-  if (headers.version !== version)
+  if (headers.version !== version) {
     throw mismatch('MCP-Protocol-Version', headers.version, `the version ${quoted(version)}`);
+  }
 }
 
 export function checkHeaders(headers: McpHeaders, { method, params }: Message): void {
   if (headers.method !== method) throw mismatch('Mcp-Method', headers.method, `the method ${quoted(method)}`);
-  const field = NAMED_BY.get(method);
+  const field = NAME_FIELD_BY_METHOD.get(method);
   if (field !== undefined && decodeHeader(headers.name) !== (params?.[field] ?? '')) {
     throw mismatch('Mcp-Name', headers.name, `params.${field}`);
   }
@@ -75,18 +81,19 @@ function valueAt(path: string[], args: unknown): unknown {
   return path.reduce((parent, key) => (isObject(parent) ? parent[key] : undefined), args);
 }
 
-function agrees(sent: string, value: unknown): boolean {
+function headerMatches(sent: string, value: unknown): boolean {
   const text = decodeHeader(sent);
   if (typeof value === 'number') return text !== undefined && NUMBER.test(text) && Number(text) === value;
   // The schema will refuse a list or an object, with a better message.
-  return (typeof value === 'object' && value !== null) || text === String(value ?? '');
+  if (typeof value === 'object' && value !== null) return true;
+  return text === String(value ?? '');
 }
 
 export function checkHeaderParams(sentHeaders: ReadonlyMap<string, string>, tool: Tool, args: JsonObject): void {
   for (const { header, path } of headerParamsOf(tool)) {
     const value = valueAt(path, args);
     const sent = sentHeaders.get(header) ?? '';
-    if (!agrees(sent, value)) throw mismatch(header, sent, `the argument "${path.join('.')}"`);
+    if (!headerMatches(sent, value)) throw mismatch(header, sent, `the argument "${path.join('.')}"`);
   }
 }
 
@@ -96,20 +103,18 @@ function encodeHeader(text: string): string {
 }
 
 /** Whether a client can send what the tool's schema asks for. */
-export function hasValidHeaderParams(tool: Described): boolean {
+export function hasValidHeaderParams(tool: HasSchema): boolean {
   const headerParams = headerParamsOf(tool);
   const isValid = ({ header, type }: HeaderParam): boolean =>
     /^Mcp-Param-[\w!#$%&'*+.^`|~-]+$/.test(header) && /^(string|integer|boolean)$/.test(scalarText(type));
-  return (
-    headerParams.every(isValid) &&
-    new Set(headerParams.map(({ header }) => header.toLowerCase())).size === headerParams.length
-  );
+  const distinctHeaders = new Set(headerParams.map(({ header }) => header.toLowerCase()));
+  return headerParams.every(isValid) && distinctHeaders.size === headerParams.length;
 }
 
-/** What a client sends with a request. */
-export function headersFor(method: string, params: JsonObject, tool: Described | undefined): Record<string, string> {
+/** The headers that a client sends with a request. */
+export function headersFor(method: string, params: JsonObject, tool: HasSchema | undefined): Record<string, string> {
   const headers: Record<string, string> = { 'Mcp-Method': method };
-  const field = NAMED_BY.get(method);
+  const field = NAME_FIELD_BY_METHOD.get(method);
   if (field !== undefined) headers['Mcp-Name'] = encodeHeader(String(params[field]));
   for (const { header, path } of tool ? headerParamsOf(tool) : []) {
     const value = valueAt(path, params.arguments);

@@ -40,7 +40,7 @@ export interface Message {
 const MAX_QUOTED_LENGTH = 100;
 const utf8: TextDecoder = new TextDecoder('utf-8', { fatal: true });
 
-/** A caller's own words, short enough for an error message. */
+/** Quotes a caller's text, cut short enough for an error message. */
 export function quoted(text: string): string {
   return JSON.stringify(text.length > MAX_QUOTED_LENGTH ? `${text.slice(0, MAX_QUOTED_LENGTH)}…` : text);
 }
@@ -53,16 +53,14 @@ export function invalidParams(message: string, status: number = 200): RpcError {
   return new RpcError(CODE.invalidParams, status, message);
 }
 
-/** A larger integer would come back rounded, and the caller would not know its reply. */
+/** An integer beyond 2^53 is refused: it would come back rounded, and the caller could not match the reply. */
 export function isRequestId(value: unknown): value is RequestId {
   return typeof value === 'string' || Number.isSafeInteger(value);
 }
 
 export function parse(bytes: Uint8Array | ArrayBuffer): unknown {
-  if (
-    bytes.byteLength >= CHECKED_FROM_BYTES &&
-    exceedsJsonLimits(bytes instanceof Uint8Array ? bytes : new Uint8Array(bytes))
-  ) {
+  const isLarge = bytes.byteLength >= CHECKED_FROM_BYTES;
+  if (isLarge && exceedsJsonLimits(bytes instanceof Uint8Array ? bytes : new Uint8Array(bytes))) {
     throw invalidRequest(
       `A message may hold ${MAX_VALUES} values, nested ${MAX_DEPTH} deep. Send bulky data as a string.`,
       413,
@@ -75,7 +73,7 @@ export function parse(bytes: Uint8Array | ArrayBuffer): unknown {
   }
 }
 
-/** Nothing, for a response or a malformed notification. */
+/** Validates a parsed message. Returns `undefined` for a response or a malformed notification, which get no reply. */
 export function readMessage(value: unknown): Message | undefined {
   if (!isObject(value)) throw invalidRequest('A message must be a JSON object.');
   const { jsonrpc, id, method, params } = value;
@@ -88,6 +86,7 @@ export function readMessage(value: unknown): Message | undefined {
   throw invalidParams('"params" must be an object.', 400);
 }
 
+/** `result` is already JSON. */
 export function resultJson(id: RequestId, result: string): string {
   return `{"jsonrpc":"2.0","id":${typeof id === 'number' ? id : JSON.stringify(id)},"result":${result}}`;
 }

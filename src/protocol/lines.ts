@@ -8,7 +8,7 @@ const OTHER_LINE_ENDS = /[\u0085\u2028\u2029]/g;
 
 const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 
-/** The same JSON, as what every reader takes for one line. */
+/** Adds a newline to JSON, and escapes the characters that some readers would take for one. */
 export const asLine = (json: string): string => `${json.replace(OTHER_LINE_ENDS, escaped)}\n`;
 
 /** Splits bytes into lines. Unlike `readline`, it bounds a line's length and leaves the decoding to its reader. */
@@ -28,27 +28,29 @@ export class LineSplitter {
   push(chunk: Buffer): void {
     let start = 0;
     for (let end = chunk.indexOf(NEWLINE); end !== -1; end = chunk.indexOf(NEWLINE, start)) {
-      this.#keep(chunk.subarray(start, end));
+      this.#append(chunk.subarray(start, end));
       this.endLine();
       start = end + 1;
     }
-    if (start < chunk.length) this.#keep(chunk.subarray(start));
+    if (start < chunk.length) this.#append(chunk.subarray(start));
   }
 
-  /** Also for the end of the input, where the last line may have no newline. */
+  /** Call this at the end of the input too, since the last line may have no newline. */
   endLine(): void {
     const parts = this.#parts;
     this.#parts = [];
     this.#length = 0;
     const line = parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts);
-    if (!line.every((byte) => BLANK.has(byte))) this.#onLine(line);
+    const isBlank = line.every((byte) => BLANK.has(byte));
+    if (!isBlank) this.#onLine(line);
   }
 
-  #keep(part: Buffer): void {
+  #append(part: Buffer): void {
     if (this.#length > this.#maxBytes) return;
     this.#length += part.length;
-    if (this.#length <= this.#maxBytes) this.#parts.push(part);
-    else {
+    if (this.#length <= this.#maxBytes) {
+      this.#parts.push(part);
+    } else {
       this.#parts = [];
       this.#onTooLong();
     }

@@ -1,7 +1,7 @@
 /** The stateless revision. All the others begin with a handshake, and are called legacy here. */
 export const MODERN = '2026-07-28';
 export const NEWEST_LEGACY = '2025-11-25';
-/** For a caller that has named no revision. */
+/** The revision assumed for a caller that has named none. */
 export const ASSUMED = '2025-03-26';
 
 export const REVISIONS = [MODERN, NEWEST_LEGACY, '2025-06-18', ASSUMED, '2024-11-05'] as const;
@@ -9,6 +9,7 @@ export const REVISIONS = [MODERN, NEWEST_LEGACY, '2025-06-18', ASSUMED, '2024-11
 /** A revision is a date, so comparing two as text tells which is newer. */
 export type Revision = (typeof REVISIONS)[number];
 
+/** Returns `undefined` if the text is not a supported revision. */
 export function knownRevision(text: unknown): Revision | undefined {
   return REVISIONS[REVISIONS.indexOf(text as Revision)];
 }
@@ -26,6 +27,7 @@ export const hasTitles = (revision: Revision): boolean => revision >= '2025-06-1
 /** Earlier revisions answer invalid arguments with a protocol error, which a model never sees. */
 export const reportsInvalidArgumentsAsResults = (revision: Revision): boolean => revision >= '2025-11-25';
 
+/** The keys that MCP reserves in `_meta`. */
 export const META = {
   protocolVersion: 'io.modelcontextprotocol/protocolVersion',
   clientCapabilities: 'io.modelcontextprotocol/clientCapabilities',

@@ -6,13 +6,14 @@ export class SseLink implements Link {
   readonly isStreamable: boolean = false;
   readonly #remote: Remote;
   readonly #listener: LinkListener;
+  /** The URL to post messages to, which the server sends as an event. */
   readonly #endpoint: Promise<string>;
 
   constructor(remote: Remote, listener: LinkListener) {
     this.#remote = remote;
     this.#listener = listener;
-    this.#endpoint = new Promise((named) => {
-      this.#read(named).then(
+    this.#endpoint = new Promise((onEndpoint) => {
+      this.#read(onEndpoint).then(
         () => listener.closed('its stream ended'),
         (error: Error) => listener.closed(error.message),
       );
@@ -22,7 +23,10 @@ export class SseLink implements Link {
   async send(json: string, id: number | undefined, headers: Headers): Promise<void> {
     try {
       const url = this.#remote.within(await this.#endpoint);
-      const { statusCode = 0 } = (await this.#remote.fetch('POST', headers, json, undefined, url)).resume();
+      const response = await this.#remote.fetch('POST', headers, json, undefined, url);
+      // The answer comes on the event stream, so this body is discarded.
+      response.resume();
+      const { statusCode = 0 } = response;
       if (statusCode >= 300) throw statusError(statusCode);
     } catch (error) {
       if (id !== undefined) this.#listener.failed(id, error as Error);
@@ -33,12 +37,14 @@ export class SseLink implements Link {
     this.#remote.close();
   }
 
-  async #read(named: (endpoint: string) => void): Promise<void> {
+  async #read(onEndpoint: (endpoint: string) => void): Promise<void> {
     const response = await this.#remote.fetch('GET', { Accept: 'text/event-stream' });
-    if (!isEventStream(response))
+    if (!isEventStream(response)) {
       throw new Error(`it is not an MCP endpoint (HTTP ${response.statusCode}); check the URL`);
-    await this.#remote.events(response, ({ event, data }) =>
-      event === 'endpoint' ? named(data) : this.#listener.received(jsonIn(data), undefined),
-    );
+    }
+    await this.#remote.events(response, ({ event, data }) => {
+      if (event === 'endpoint') onEndpoint(data);
+      else this.#listener.received(jsonIn(data), undefined);
+    });
   }
 }
