@@ -1,4 +1,4 @@
-// Finds places in a text without copying it, since it may be a whole large file.
+// Finds positions in a text without copying it, since it may be a whole large file.
 
 /** The number of the line that holds an index, from 1. */
 export function lineAt(text: string, index: number): number {
@@ -9,9 +9,10 @@ export function lineAt(text: string, index: number): number {
 
 /** How many characters two texts share at each end. The two ends never overlap. */
 export function sharedEnds(before: string, after: string): { head: number; tail: number } {
-  const most = Math.min(before.length, after.length);
-  let [head, tail] = [0, 0];
-  while (head < most && before.charCodeAt(head) === after.charCodeAt(head)) head++;
-  while (head + tail < most && before[before.length - 1 - tail] === after[after.length - 1 - tail]) tail++;
+  const shorter = Math.min(before.length, after.length);
+  let head = 0;
+  let tail = 0;
+  while (head < shorter && before.charCodeAt(head) === after.charCodeAt(head)) head++;
+  while (head + tail < shorter && before[before.length - 1 - tail] === after[after.length - 1 - tail]) tail++;
   return { head, tail };
 }

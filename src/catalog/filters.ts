@@ -9,16 +9,18 @@ export interface Filters {
   filter?: string;
 }
 
-/** `user` takes in every user; `user:NAME`, or the name alone, takes one. */
+/** `user` matches every user's tools; `user:NAME`, or the name alone, matches one user's. */
 function inNamespace(tool: Tool, wanted: string): boolean {
   const own = namespaceOf(tool).toLowerCase();
   return [own, ...own.split(':')].includes(wanted === 'mcp' ? 'xmcp' : wanted);
 }
 
+/** The id of the MCP server that a tool comes from, or `undefined` for a local tool. */
 export function serverOf({ origin }: Tool): string | undefined {
   return origin?.kind === 'mcp' ? origin.server : undefined;
 }
 
+/** The tools that pass every filter that is given. */
 export function filtered(tools: Tool[], { namespace, server, search, filter }: Filters): Tool[] {
   const texts = [search, filter].flatMap((text) => text?.toLowerCase() ?? []);
   return tools.filter(

@@ -2,18 +2,28 @@ import type { Tool } from '../core/tool.ts';
 
 const MAX_WORDS = 16;
 
+/** `shortName` is the last part of `fullName`, without a version. */
+function namePoints(word: string, shortName: string, fullName: string): number {
+  if (shortName.split(/[_-]/).includes(word)) return 8;
+  if (shortName.includes(word)) return 5;
+  return fullName.includes(word) ? 3 : 0;
+}
+
 function score({ name, description }: Tool, phrase: string, words: string[]): number {
-  const [full, text] = [name.toLowerCase(), description.toLowerCase()];
-  const own = full.replace(/__v\d[\w-]*$/, '').replace(/.*__/, '');
-  const found = words.filter((word) => full.includes(word) || text.includes(word));
+  const fullName = name.toLowerCase();
+  const shortName = fullName.replace(/__v\d[\w-]*$/, '').replace(/.*__/, '');
+  const text = description.toLowerCase();
+  const found = words.filter((word) => fullName.includes(word) || text.includes(word));
   if (found.length === 0) return 0;
-  // All the words count for more than any one, and the name for more than the description.
-  let points = 100 * found.length + (full === phrase || own === words.join('_') ? 90 : 0);
+  // The number of words found counts most, then a match in the name, then one in the description.
+  let points = 100 * found.length;
+  if (fullName === phrase || shortName === words.join('_')) points += 90;
   for (const word of found) {
-    points += own.split(/[_-]/).includes(word) ? 8 : own.includes(word) ? 5 : full.includes(word) ? 3 : 0;
+    points += namePoints(word, shortName, fullName);
     if (text.includes(word)) points += 1;
   }
-  return points + (text.includes(phrase) ? 2 : 0);
+  if (text.includes(phrase)) points += 2;
+  return points;
 }
 
 /** The tools whose name or description has any word of the query, in any case, best first. */

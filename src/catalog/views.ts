@@ -23,7 +23,8 @@ export interface ParameterView {
 }
 
 export function sourceOf({ origin }: Tool): string {
-  return origin === undefined ? 'system' : origin.kind === 'tcl' ? 'user_tcl' : 'external_mcp';
+  if (origin === undefined) return 'system';
+  return origin.kind === 'tcl' ? 'user_tcl' : 'external_mcp';
 }
 
 export function parametersOf({ inputSchema }: Tool): ParameterView[] {
@@ -52,9 +53,11 @@ export function details(tool: Tool, isAdmin: boolean): JsonObject {
   const { name, origin } = tool;
   const common = { ...summary(tool, true), namespace: namespaceOf(tool), parameters: parametersOf(tool) };
   if (origin === undefined) return { ...common, system_info: { type: 'builtin', privileged: tool.right === 'admin' } };
-  if (origin.kind === 'mcp')
+  if (origin.kind === 'mcp') {
     return { ...common, mcp_info: { server_id: origin.server, original_name: origin.name, mapped_path: name } };
+  }
   const { script } = origin;
+  // Cut by code points, so that no surrogate pair is split.
   const script_preview = [...script.slice(0, 2 * PREVIEW_LENGTH)].slice(0, PREVIEW_LENGTH).join('');
   return {
     ...common,

@@ -1,21 +1,25 @@
-// Keeps V8's heap small. A server that has hardly been called does none of this.
+// Keeps V8's heap small. This starts only after the first few hundred calls.
 
-const LOOK_EVERY_CALLS = 256;
+const CHECK_EVERY_CALLS = 256;
 const ENOUGH_YOUNG_BYTES = 8 * 2 ** 20;
-const QUIET_MS = 5500;
+const IDLE_MS = 5500;
 
 let calls = 0;
 let mayGrow = true;
-let watch: NodeJS.Timeout | undefined;
+let idleTimer: NodeJS.Timeout | undefined;
 
 function allowGrowth(allowed: boolean): void {
-  if (allowed !== mayGrow)
+  if (allowed !== mayGrow) {
     process.getBuiltinModule('node:v8').setFlagsFromString(`--semi-space-growth-factor=${allowed ? 2 : 1}`);
+  }
   mayGrow = allowed;
 }
 
-/** Under load the space for new objects grows to 32 MB, where 8 is as fast. Its limit is fixed once Node has started. */
-function restrainYoungSpace(): void {
+/**
+ * Under load, V8's space for new objects grows to 32 MB, though 8 MB is as fast. Its maximum cannot be changed once
+ * Node has started, so its growth is switched off instead.
+ */
+function limitYoungSpace(): void {
   const young = process
     .getBuiltinModule('node:v8')
     .getHeapSpaceStatistics()
@@ -23,30 +27,32 @@ function restrainYoungSpace(): void {
   allowGrowth((young?.space_size ?? 0) < ENOUGH_YOUNG_BYTES);
 }
 
-/** V8 collects only as it allocates, so an idle server would keep a burst's garbage. This session opens no port. */
-function giveMemoryBack(): void {
+/** V8 collects only as it allocates, so an idle server would keep its garbage. The inspector opens no port here. */
+function collectGarbage(): void {
   if (!process.features.inspector) return;
-  const session = new (process.getBuiltinModule('node:inspector').Session)();
+  const { Session } = process.getBuiltinModule('node:inspector');
+  const session = new Session();
   session.connect();
   session.post('HeapProfiler.collectGarbage', () => setImmediate(() => session.disconnect()));
   allowGrowth(true);
 }
 
-function watchForQuiet(): NodeJS.Timeout {
-  let seen = calls;
+function collectWhenIdle(): NodeJS.Timeout {
+  let callsAtLastTick = calls;
   return setInterval(() => {
-    if (seen === calls) {
-      clearInterval(watch);
-      watch = undefined;
-      giveMemoryBack();
+    if (callsAtLastTick === calls) {
+      clearInterval(idleTimer);
+      idleTimer = undefined;
+      collectGarbage();
     }
-    seen = calls;
-  }, QUIET_MS).unref();
+    callsAtLastTick = calls;
+  }, IDLE_MS).unref();
 }
 
-/** For each call. */
+/** Call this once for each tool call. */
 export function tendHeap(): void {
-  if (++calls % LOOK_EVERY_CALLS !== 0) return;
-  if (mayGrow) restrainYoungSpace();
-  watch ??= watchForQuiet();
+  calls++;
+  if (calls % CHECK_EVERY_CALLS !== 0) return;
+  if (mayGrow) limitYoungSpace();
+  idleTimer ??= collectWhenIdle();
 }

@@ -24,9 +24,8 @@ export function commandHelp(program: string, name: string, { words, summary, det
 function settingsHelp(): string {
   const rows = SETTING_NAMES.map((name) => {
     const { value = '', help, fallback } = OPTIONS[name];
-    const shown =
-      typeof fallback === 'number' || (typeof fallback === 'string' && fallback !== '') ? ` (${fallback})` : '';
-    return [`--${flagOf(name)} ${value}`, help + shown];
+    const showsDefault = typeof fallback === 'number' || (typeof fallback === 'string' && fallback !== '');
+    return [`--${flagOf(name)} ${value}`, showsDefault ? `${help} (${fallback})` : help];
   });
   const others = [
     ['--config FILE', 'Settings as JSON (~/.config/pinion/config.json)'],
@@ -41,15 +40,13 @@ PINION_TOKEN sets a bearer token with every right that is on.`;
 }
 
 export function help(program: string): string {
+  const commands = Object.entries(COMMANDS).map(([name, { words, summary }]) => [`${name} ${words}`, summary]);
   return `Usage: ${program} [COMMAND] [OPTIONS]
 
 An MCP server with sandboxed Tcl and tools saved in it, a shell with file tools, and other MCP servers behind it.
 
 Commands:
-${table(
-  Object.entries(COMMANDS).map(([name, { words, summary }]) => [`${name} ${words}`, summary]),
-  INDENT,
-)}
+${table(commands, INDENT)}
 
 ${settingsHelp()}`;
 }

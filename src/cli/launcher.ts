@@ -1,10 +1,11 @@
 #!/usr/bin/env node
-// Starts main.cjs with the code that the build compiled, which saves parsing it. Another V8 ignores that code.
+// Starts main.cjs with the V8 code cache from the build, which saves parsing it. Another V8 version ignores the cache.
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { Script } from 'node:vm';
 
 const folder: string = import.meta.dirname;
-const [filename, cache] = [`${folder}/main.cjs`, `${folder}/main.cache`];
+const filename: string = `${folder}/main.cjs`;
+const cache: string = `${folder}/main.cache`;
 const script = new Script(`(function(require,__filename,__dirname){${readFileSync(filename, 'latin1')}\n})`, {
   filename,
   cachedData: existsSync(cache) ? readFileSync(cache) : undefined,

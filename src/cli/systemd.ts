@@ -2,7 +2,7 @@ import { log } from '../base/log.ts';
 
 const { NOTIFY_SOCKET, WATCHDOG_USEC } = process.env;
 
-/** By way of systemd's own program, since Node has no datagram sockets of this kind. */
+/** Sends an sd_notify state. It runs systemd-notify, because Node has no Unix datagram sockets. */
 export function tellSystemd(state: string): void {
   if (!NOTIFY_SOCKET) return;
   const env = { PATH: process.env.PATH, NOTIFY_SOCKET };
@@ -11,11 +11,13 @@ export function tellSystemd(state: string): void {
   });
 }
 
-/** The watchdog is fed from the event loop, so a server that has stalled is restarted. */
+/** Reports readiness and starts the watchdog pings. They come from the event loop, so a stalled server is restarted. */
 export function announceReady(): void {
   if (!NOTIFY_SOCKET) return;
-  // No shell or child may speak for the service.
+  // Child processes must not be able to notify systemd as this service.
   for (const name of ['NOTIFY_SOCKET', 'WATCHDOG_USEC', 'WATCHDOG_PID']) delete process.env[name];
   tellSystemd('READY=1');
-  if (WATCHDOG_USEC) setInterval(() => tellSystemd('WATCHDOG=1'), Number(WATCHDOG_USEC) / 3000).unref();
+  if (!WATCHDOG_USEC) return;
+  const watchdogMs = Number(WATCHDOG_USEC) / 1000;
+  setInterval(() => tellSystemd('WATCHDOG=1'), watchdogMs / 3).unref();
 }

@@ -1,11 +1,12 @@
-/** Others' text must not reach a terminal as control codes. */
+/** Replaces control characters with spaces, so that untrusted text cannot drive the terminal. */
 export function printable(text: string): string {
   return text.replace(/\p{Cc}+/gu, ' ');
 }
 
+/** Lays rows out in aligned columns. */
 export function table(rows: string[][], indent: string = ''): string {
   const widths = (rows[0] ?? []).map((_, column) =>
-    rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0),
+    rows.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 0),
   );
   const line = (row: string[]): string =>
     row.map((cell, column) => printable(cell).padEnd(widths[column] ?? 0)).join('  ');

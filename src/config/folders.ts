@@ -6,11 +6,12 @@ export function homeFolder(env: NodeJS.ProcessEnv): string {
   try {
     return env.HOME || process.getBuiltinModule('node:os').userInfo().homedir;
   } catch {
-    // A container may run as a user that it has no record of.
+    // In a container, the user may have no entry in /etc/passwd.
     return '/';
   }
 }
 
+/** The user's XDG base directory for config or for data. */
 export function userFolder(kind: keyof typeof FOLDERS, env: NodeJS.ProcessEnv): string {
   const [variable, inHome] = FOLDERS[kind];
   const named = env[variable] ?? '';

@@ -1,4 +1,4 @@
-// Readers for a setting's value. Each takes text, and throws what it expected.
+// Readers for a setting's value. Each parses text, and throws `Expected` if it is not valid.
 
 import { resolve } from 'node:path';
 import { hostName } from '../auth/origin-policy.ts';
@@ -6,14 +6,15 @@ import type { Right } from '../core/rights.ts';
 import { RIGHTS } from '../core/rights.ts';
 import { homeFolder } from './folders.ts';
 
+/** Its message says what a valid value is, and completes "... must be". */
 export class Expected extends Error {}
 
 export type Reader<Value> = (text: string) => Value;
 
-export function integer(least: number, most: number): Reader<number> {
+export function integer(min: number, max: number): Reader<number> {
   return (text: string): number => {
-    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
-    throw new Expected(`a whole number from ${least} to ${most}`);
+    if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+    throw new Expected(`a whole number from ${min} to ${max}`);
   };
 }
 
@@ -62,7 +63,7 @@ export function rights(text: string): Right[] {
 
 export function address(text: string): string {
   const bare = text.replace(/^\[(.*)\]$/, '$1');
-  // The engines would otherwise differ on whether this name is IPv4 or IPv6.
+  // The HTTP engines would otherwise differ on whether this name is IPv4 or IPv6.
   if (bare.toLowerCase() === 'localhost') return '127.0.0.1';
   if (/^([\w.-]+|[\da-f.]*:[\da-f.]*:[\da-f:.]*)$/i.test(bare)) return bare;
   throw new Expected('an address without a port, such as 127.0.0.1 or 0.0.0.0');
@@ -81,11 +82,12 @@ export function allowedOrigin(text: string): string {
   return `${url.protocol}//${url.host}`.toLowerCase();
 }
 
+/** `molt`, tcl-mcp-server's name for its sandboxed runtime, is read as `wasm`. */
 export function runtime(text: string): 'wasm' | 'tcl' {
   return oneOf(['wasm', 'tcl'])(text.replace(/^molt$/i, 'wasm'));
 }
 
-/** No shell expands the `~` in a config file or a host's arguments. */
+/** An absolute path. `~` is expanded here, since no shell does it for a config file or an MCP host's arguments. */
 export function folder(text: string): string {
   if (text === '') throw new Expected('a path');
   return resolve(text.replace(/^~(?=\/|$)/, () => homeFolder(process.env)));

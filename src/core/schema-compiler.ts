@@ -14,18 +14,19 @@ const VALIDATE_LIMIT_MS = 250;
 /** With these, the time to validate can grow much faster than the arguments. */
 const COSTLY_KEYWORD = /"(pattern|patternProperties|uniqueItems|\$ref|\$dynamicRef|\$recursiveRef)":/;
 
-const watched: { work?: () => unknown } = createContext({});
+const vmContext: { work?: () => unknown } = createContext({});
 const runWork = new Script('work()');
 
-function within<Value>(limitMs: number, what: string, work: () => Value): Value {
-  watched.work = work;
+/** Runs `work` through `node:vm`, whose timeout can interrupt synchronous code. */
+function withTimeLimit<Value>(limitMs: number, what: string, work: () => Value): Value {
+  vmContext.work = work;
   try {
-    return runWork.runInContext(watched, { timeout: limitMs });
+    return runWork.runInContext(vmContext, { timeout: limitMs });
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error;
     throw new Error(`${what} took over ${limitMs} ms; simplify its patterns and references`);
   } finally {
-    watched.work = undefined;
+    vmContext.work = undefined;
   }
 }
 
@@ -36,7 +37,7 @@ function dialectOf(uri: unknown): typeof Ajv | typeof Ajv2019 | typeof Ajv2020 {
   throw new Error('its $schema is none of 2020-12, 2019-09 and draft-07');
 }
 
-/** Whoever wrote the schema, neither compiling nor using it can stall the server. Both may throw. */
+/** Compiles an untrusted schema. Compiling and validating both have time limits, and both may throw. */
 export function compileSchema({
   $schema,
   $async: _,
@@ -44,11 +45,11 @@ export function compileSchema({
 }: JsonObject): (args: unknown) => ValidateFunction['errors'] {
   const text = JSON.stringify(schema);
   if (text.length > MAX_SCHEMA_LENGTH) throw new Error(`it is larger than ${MAX_SCHEMA_LENGTH / 1024} KB`);
+  const Dialect = dialectOf($schema);
   // An instance of its own keeps one schema's `$id`s from another, and goes away with the tool.
-  const ajv = new (dialectOf($schema))({ ...AJV_OPTIONS, validateSchema: false, ownProperties: true });
-  const validate = within(COMPILE_LIMIT_MS, 'compiling it', () => ajv.compile(schema));
+  const ajv = new Dialect({ ...AJV_OPTIONS, validateSchema: false, ownProperties: true });
+  const validate = withTimeLimit(COMPILE_LIMIT_MS, 'compiling it', () => ajv.compile(schema));
   const errorsIn = (args: unknown): ValidateFunction['errors'] => (validate(args) ? undefined : validate.errors);
-  return COSTLY_KEYWORD.test(text)
-    ? (args) => within(VALIDATE_LIMIT_MS, 'applying it', () => errorsIn(args))
-    : errorsIn;
+  if (!COSTLY_KEYWORD.test(text)) return errorsIn;
+  return (args) => withTimeLimit(VALIDATE_LIMIT_MS, 'applying it', () => errorsIn(args));
 }

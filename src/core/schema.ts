@@ -12,10 +12,8 @@ export function field(type: string, description: string, more: JsonObject = {}):
 }
 
 export function propertiesOf({ properties }: JsonObject): [name: string, schema: JsonObject][] {
-  return Object.entries(isObject(properties) ? properties : {}).map(([name, each]) => [
-    name,
-    isObject(each) ? each : {},
-  ]);
+  if (!isObject(properties)) return [];
+  return Object.entries(properties).map(([name, each]) => [name, isObject(each) ? each : {}]);
 }
 
 /** The schema of one of an object's fields. */
@@ -28,5 +26,6 @@ export function isRequired({ required }: JsonObject, name: string): boolean {
 }
 
 export function jsonTypeOf(value: unknown): string {
-  return value === null ? 'null' : Array.isArray(value) ? 'array' : typeof value;
+  if (value === null) return 'null';
+  return Array.isArray(value) ? 'array' : typeof value;
 }

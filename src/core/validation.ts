@@ -11,9 +11,10 @@ const explainLast = (errors: ValidateFunction['errors']): string | undefined =>
 
 const unusable = (error: unknown): string => `the tool's schema cannot be used: ${(error as Error).message}`;
 
-/** Throws if the schema is not one. */
+/** Compiles a schema into a check of a tool's arguments. Throws if the schema is invalid. */
 export function compileCheck(schema: JsonObject): Check {
-  const errorsIn = loadModuleFile<typeof SchemaCompiler>(builtFile('schema-compiler.cjs')).compileSchema(schema);
+  const compiler = loadModuleFile<typeof SchemaCompiler>(builtFile('schema-compiler.cjs'));
+  const errorsIn = compiler.compileSchema(schema);
   return (args: JsonObject): string | undefined => {
     try {
       return explainLast(errorsIn(args));
@@ -23,10 +24,16 @@ export function compileCheck(schema: JsonObject): Check {
   };
 }
 
-/** The build has compiled the built-in schemas. */
+/**
+ * Like `compileCheck`, but uses the build's precompiled validator if there is one. An invalid schema gives a check that
+ * always fails.
+ */
 export function checkFor(schema: JsonObject): Check {
-  const known = loadModuleFile<Record<string, ValidateFunction>>(builtFile('validators.cjs'))[JSON.stringify(schema)];
-  if (known) return (args: JsonObject): string | undefined => (known(args) ? undefined : explainLast(known.errors));
+  const precompiled = loadModuleFile<Record<string, ValidateFunction>>(builtFile('validators.cjs'));
+  const validate = precompiled[JSON.stringify(schema)];
+  if (validate) {
+    return (args: JsonObject): string | undefined => (validate(args) ? undefined : explainLast(validate.errors));
+  }
   try {
     return compileCheck(schema);
   } catch (error) {
@@ -45,10 +52,13 @@ function explainInvalid({ instancePath, keyword, params, message, data, parentSc
   switch (keyword) {
     case 'required': {
       const property: unknown = parentSchema?.properties?.[params.missingProperty];
-      return `${field(params.missingProperty)} is required${isObject(property) && property.type ? ` (${property.type})` : ''}`;
+      const typeHint = isObject(property) && property.type ? ` (${property.type})` : '';
+      return `${field(params.missingProperty)} is required${typeHint}`;
     }
-    case 'additionalProperties':
-      return `${field(params.additionalProperty)} is not known; expected ${Object.keys(parentSchema?.properties ?? {}).join(', ') || 'no fields'}`;
+    case 'additionalProperties': {
+      const expected = Object.keys(parentSchema?.properties ?? {}).join(', ') || 'no fields';
+      return `${field(params.additionalProperty)} is not known; expected ${expected}`;
+    }
     case 'type':
       return `${field()} must be ${[params.type].flat().join(' or ')}, not ${jsonTypeOf(data)}`;
     case 'enum':

@@ -6,22 +6,23 @@ const MAX_LENGTH = 64 * 1024;
 /** More than the context that is shown, since a change among repeated lines may be placed further on. */
 const MARGIN_LINES = 20;
 
-/** How many characters the texts share at each end, in whole lines, short of a margin around the change. */
+/** How many characters can be skipped at each end: whole shared lines, less a margin around the change. */
 function sharedLines(before: string, after: string): { head: number; tail: number } {
   let { head, tail } = sharedEnds(before, after);
   let end = before.length - tail;
   for (let line = 0; line < MARGIN_LINES; line++) {
     head = head < 2 ? 0 : before.lastIndexOf('\n', head - 2) + 1;
-    end = before.indexOf('\n', end) + 1 || before.length;
+    const newline = before.indexOf('\n', end);
+    end = newline === -1 ? before.length : newline + 1;
   }
   return { head, tail: before.length - end };
 }
 
-/** A unified diff. Only the changed stretch is split into lines, which in a large file is most of an edit's cost. */
+/** A unified diff. Only the changed part is split into lines, since splitting a large file is slow. */
 export function diffOf(name: string, before: string, after: string): string {
   const { head, tail } = sharedLines(before, after);
-  const stretch = (text: string): string => text.slice(head, text.length - tail);
-  const patch = structuredPatch(name, name, stretch(before), stretch(after), undefined, undefined, {
+  const changedPart = (text: string): string => text.slice(head, text.length - tail);
+  const patch = structuredPatch(name, name, changedPart(before), changedPart(after), undefined, undefined, {
     context: 3,
     timeout: LIMIT_MS,
   });

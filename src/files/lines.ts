@@ -1,4 +1,4 @@
-// Finds where a line starts, in a file of any size, in flat memory.
+// Finds where a line starts, in a file of any size, in constant memory.
 import { read, type Stats } from 'node:fs';
 import { promisify } from 'node:util';
 
@@ -7,16 +7,17 @@ const MAX_BOOKMARKS = 64;
 const NEWLINE = 0x0a;
 
 const readAt = promisify(read);
-/** Where recent reads ended, so that going on costs no more than starting did. */
+/** Where the last read of each file ended, so that reading the next page need not scan from the start. */
 const bookmarks: Map<string, { line: number; position: number }> = new Map();
 const keyOf = ({ dev, ino, size, mtimeMs }: Stats): string => `${dev} ${ino} ${size} ${mtimeMs}`;
 
+/** Remembers the byte position at which a line starts. */
 export function bookmark(stats: Stats, line: number, position: number): void {
   if (bookmarks.size >= MAX_BOOKMARKS) bookmarks.clear();
   bookmarks.set(keyOf(stats), { line, position });
 }
 
-/** Lines count from 1. Nothing, if the file ends before that line. */
+/** The byte position of a line, counted from 1. Returns `undefined` if the file ends before that line. */
 export async function startOfLine(
   descriptor: number,
   stats: Stats,
@@ -28,16 +29,19 @@ export async function startOfLine(
   const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
   while (line < wanted) {
     signal.throwIfAborted();
-    const bytes = chunk.subarray(0, (await readAt(descriptor, chunk, 0, CHUNK_BYTES, position)).bytesRead);
+    const { bytesRead } = await readAt(descriptor, chunk, 0, CHUNK_BYTES, position);
+    const bytes = chunk.subarray(0, bytesRead);
     if (bytes.length === 0) return undefined;
     for (let at = bytes.indexOf(NEWLINE); at !== -1; at = bytes.indexOf(NEWLINE, at + 1)) {
-      if (++line === wanted) return position + at + 1;
+      line++;
+      if (line === wanted) return position + at + 1;
     }
     position += bytes.length;
   }
   return position;
 }
 
+/** The byte position at which the last `count` lines start. */
 export async function startOfLastLines(
   descriptor: number,
   { size }: Stats,
@@ -51,7 +55,11 @@ export async function startOfLastLines(
     signal.throwIfAborted();
     const start = Math.max(0, end - CHUNK_BYTES);
     const { bytesRead } = await readAt(descriptor, chunk, 0, end - start, start);
-    for (let at = bytesRead - 1; at >= 0; at--) if (chunk[at] === NEWLINE && ++found === count) return start + at + 1;
+    for (let at = bytesRead - 1; at >= 0; at--) {
+      if (chunk[at] !== NEWLINE) continue;
+      found++;
+      if (found === count) return start + at + 1;
+    }
   }
   return 0;
 }

@@ -16,7 +16,7 @@ const PAGE_BYTES = 128 * 1024;
 const MAX_IMAGE_BYTES = 5 * 2 ** 20;
 const SNIFFED_BYTES = 4096;
 const NEWLINE = 0x0a;
-/** The kinds that models take, by their first bytes in hex. */
+/** The image formats that models accept, by their first bytes in hex. */
 const IMAGES: [RegExp, string][] = [
   [/^89504e470d0a1a0a/, 'image/png'],
   [/^ffd8ff/, 'image/jpeg'],
@@ -24,79 +24,106 @@ const IMAGES: [RegExp, string][] = [
   [/^52494646.{8}57454250/, 'image/webp'],
 ];
 
-/** One byte more than a page tells whether the file goes on. */
-const shared: Buffer = Buffer.allocUnsafe(PAGE_BYTES + 1);
+/** Reused by every read. The extra byte shows whether the file goes on after the page. */
+const pageBuffer: Buffer = Buffer.allocUnsafe(PAGE_BYTES + 1);
 
 function readPage(descriptor: number, position: number): Buffer {
   let length = 0;
   // A file under /proc has no size, and comes in short reads.
-  for (let got = -1; got !== 0 && length < shared.length; length += got) {
-    got = readSync(descriptor, shared, length, shared.length - length, position + length);
+  while (length < pageBuffer.length) {
+    const bytesRead = readSync(descriptor, pageBuffer, length, pageBuffer.length - length, position + length);
+    if (bytesRead === 0) break;
+    length += bytesRead;
   }
-  return shared.subarray(0, length);
+  return pageBuffer.subarray(0, length);
 }
 
-function image(descriptor: number, { size }: Stats, mimeType: string, { given }: ResolvedPath): ToolResult {
-  if (size > MAX_IMAGE_BYTES)
+function imageResult(descriptor: number, { size }: Stats, mimeType: string, { given }: ResolvedPath): ToolResult {
+  if (size > MAX_IMAGE_BYTES) {
     throw new FileError(
       `'${given}' is an image of ${size} bytes.`,
       `Scale it down to ${MAX_IMAGE_BYTES / 2 ** 20} MB.`,
     );
+  }
   return { content: [{ type: 'image', data: readFileSync(descriptor, 'base64'), mimeType }] };
 }
 
-/** Whole lines if it can, and otherwise whole characters. `line` is the first one's number, where that is known. */
-function page(bytes: Buffer, position: number, line: number | undefined, limit: number, stats: Stats): string {
-  let [end, lines] = [0, 0];
-  if (limit === Infinity && bytes.length <= PAGE_BYTES) return bytes.toString();
-  for (
-    let at = bytes.indexOf(NEWLINE);
-    at !== -1 && at < PAGE_BYTES && lines < limit;
-    at = bytes.indexOf(NEWLINE, end)
-  ) {
-    end = at + 1;
-    lines++;
-  }
-  if (bytes.length <= PAGE_BYTES && (lines < limit || end === bytes.length)) return bytes.toString();
-  if (lines === 0) for (end = PAGE_BYTES; end > PAGE_BYTES - 3 && ((bytes[end] as number) & 0xc0) === 0x80; ) end--;
-  const next = line !== undefined && lines > 0 ? line + lines : undefined;
-  if (next !== undefined) bookmark(stats, next, position + end);
-  const how = next === undefined ? `byte_offset=${position + end}` : `offset=${next}`;
-  return `${bytes.toString('utf8', 0, end)}${lines === 0 ? '\n' : ''}[The file has ${stats.size} bytes. Go on with ${how}.]`;
+/** Where to cut a page without splitting a UTF-8 character. */
+function lastCharacterBoundary(bytes: Buffer): number {
+  const isContinuation = (at: number): boolean => ((bytes[at] as number) & 0xc0) === 0x80;
+  let end = PAGE_BYTES;
+  while (end > PAGE_BYTES - 3 && isContinuation(end)) end--;
+  return end;
 }
 
+/**
+ * The text of one page, and how to read on if there is more. It ends after a whole line if it can, and otherwise
+ * after a whole character. `firstLine` is the number of its first line, where that is known.
+ */
+function pageText(bytes: Buffer, position: number, firstLine: number | undefined, limit: number, stats: Stats): string {
+  const reachesEndOfFile = bytes.length <= PAGE_BYTES;
+  if (limit === Infinity && reachesEndOfFile) return bytes.toString();
+  let end = 0;
+  let lines = 0;
+  while (lines < limit) {
+    const newline = bytes.indexOf(NEWLINE, end);
+    if (newline === -1 || newline >= PAGE_BYTES) break;
+    end = newline + 1;
+    lines++;
+  }
+  if (reachesEndOfFile && (lines < limit || end === bytes.length)) return bytes.toString();
+  if (lines === 0) end = lastCharacterBoundary(bytes);
+
+  const nextLine = firstLine !== undefined && lines > 0 ? firstLine + lines : undefined;
+  if (nextLine !== undefined) bookmark(stats, nextLine, position + end);
+  const nextArgument = nextLine === undefined ? `byte_offset=${position + end}` : `offset=${nextLine}`;
+  const text = bytes.toString('utf8', 0, end);
+  const separator = lines === 0 ? '\n' : '';
+  return `${text}${separator}[The file has ${stats.size} bytes. Go on with ${nextArgument}.]`;
+}
+
+/** A negative offset counts lines from the end. Returns `undefined` if the file ends before the line. */
+function positionOfLine(
+  descriptor: number,
+  stats: Stats,
+  offset: number,
+  signal: AbortSignal,
+): Promise<number | undefined> {
+  if (offset < 0) return startOfLastLines(descriptor, stats, -offset, signal);
+  return startOfLine(descriptor, stats, offset, signal);
+}
+
+/** Reads an image, or one page of a text file. */
 export async function readFile(
   guard: PathGuard,
-  place: ResolvedPath,
+  path: ResolvedPath,
   range: Range,
   context: CallContext,
 ): Promise<ToolResult> {
   const { offset = 1, limit = Infinity, byte_offset } = range;
-  const { descriptor, stats } = guard.open(place, 'file');
+  const { descriptor, stats } = guard.open(path, 'file');
   try {
     const first = readPage(descriptor, 0);
     const start = first.toString('hex', 0, 12);
     const mimeType = IMAGES.find(([magic]) => magic.test(start))?.[1];
-    if (mimeType) return image(descriptor, stats, mimeType, place);
+    if (mimeType) return imageResult(descriptor, stats, mimeType, path);
     if (first.subarray(0, SNIFFED_BYTES).includes(0)) {
       throw new FileError(
-        `'${place.given}' is a binary file, or UTF-16.`,
+        `'${path.given}' is a binary file, or UTF-16.`,
         'In the shell, file, xxd or iconv can read it.',
       );
     }
-    if (byte_offset === undefined && (offset === 0 || offset === 1)) return textResult(page(first, 0, 1, limit, stats));
+    if (byte_offset === undefined && (offset === 0 || offset === 1)) {
+      return textResult(pageText(first, 0, 1, limit, stats));
+    }
 
-    const position =
-      byte_offset ??
-      (await (offset < 0
-        ? startOfLastLines(descriptor, stats, -offset, context.signal)
-        : startOfLine(descriptor, stats, offset, context.signal)));
+    const position = byte_offset ?? (await positionOfLine(descriptor, stats, offset, context.signal));
     const bytes = position === undefined ? Buffer.alloc(0) : readPage(descriptor, position);
-    if (position === undefined || (bytes.length === 0 && position > 0))
-      throw new FileError(`'${place.given}' ends before that offset.`, 'A negative offset counts lines from the end.');
-    return textResult(
-      page(bytes, position, byte_offset === undefined && offset > 0 ? offset : undefined, limit, stats),
-    );
+    if (position === undefined || (bytes.length === 0 && position > 0)) {
+      throw new FileError(`'${path.given}' ends before that offset.`, 'A negative offset counts lines from the end.');
+    }
+    const firstLine = byte_offset === undefined && offset > 0 ? offset : undefined;
+    return textResult(pageText(bytes, position, firstLine, limit, stats));
   } finally {
     closeSync(descriptor);
   }

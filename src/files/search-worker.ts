@@ -10,16 +10,20 @@ import type { Search } from './search.ts';
 
 const MAX_SEARCHED_LENGTH = 2 ** 20;
 const SHOWN_LENGTH = 300;
+const SNIFFED_BYTES = 4096;
 
-const { policy, place, glob, pattern } = workerData as Search;
+/** A .gitignore's rules, and the folder that it is in. */
+type IgnoreFile = [folder: string, rules: Ignore];
+
+const { policy, place: root, glob, pattern } = workerData as Search;
 const guard = new PathGuard(policy, 'root');
-const wanted = glob ? picomatch(glob, { dot: true, basename: !glob.includes('/') }) : (): boolean => true;
+const matchesGlob = glob ? picomatch(glob, { dot: true, basename: !glob.includes('/') }) : (): boolean => true;
 const expression = pattern
   ? new RegExp(pattern.replace(/^\(\?i\)/, ''), pattern.startsWith('(?i)') ? 'i' : '')
   : undefined;
 const chunk = Buffer.allocUnsafe(256 * 1024);
 
-/** Nothing, for what has gone or may not be read. */
+/** Opens a path for `use`, and closes it after. Returns `undefined` if it has gone or may not be read. */
 function withOpen<Value>(
   real: string,
   kind: 'file' | 'directory',
@@ -36,21 +40,27 @@ function withOpen<Value>(
   }
 }
 
-function searchLines(descriptor: number, shownPath: string, sought: RegExp): void {
+function searchLines(descriptor: number, shownPath: string, regex: RegExp): void {
   const decoder = new StringDecoder();
-  let [number, rest] = [0, ''];
-  for (let length = -1; length !== 0; ) {
-    length = readSync(descriptor, chunk);
-    if (number === 0 && chunk.subarray(0, Math.min(length, 4096)).includes(0)) return;
-    const lines = (rest + decoder.write(chunk.subarray(0, length))).split('\n');
-    rest = length === 0 ? '' : (lines.pop() as string).slice(0, MAX_SEARCHED_LENGTH);
-    for (const whole of length === 0 && lines[0] === '' ? [] : lines) {
-      const line = whole.replace(/^\ufeff|\r$/g, '');
-      const at = line.search(sought);
-      number++;
+  let lineNumber = 0;
+  let partialLine = '';
+  let atEnd = false;
+  while (!atEnd) {
+    const length = readSync(descriptor, chunk);
+    atEnd = length === 0;
+    const isBinary = lineNumber === 0 && chunk.subarray(0, Math.min(length, SNIFFED_BYTES)).includes(0);
+    if (isBinary) return;
+    const lines = (partialLine + decoder.write(chunk.subarray(0, length))).split('\n');
+    if (atEnd && lines[0] === '') return;
+    if (!atEnd) partialLine = (lines.pop() as string).slice(0, MAX_SEARCHED_LENGTH);
+    for (const rawLine of lines) {
+      lineNumber++;
+      const line = rawLine.replace(/^\ufeff|\r$/g, '');
+      const at = line.search(regex);
       if (at === -1) continue;
       const from = line.length > SHOWN_LENGTH ? Math.max(0, at - SHOWN_LENGTH / 3) : 0;
-      parentPort?.postMessage(`${shownPath}:${number}:${line.slice(from, from + SHOWN_LENGTH).toWellFormed()}`);
+      const excerpt = line.slice(from, from + SHOWN_LENGTH).toWellFormed();
+      parentPort?.postMessage(`${shownPath}:${lineNumber}:${excerpt}`);
     }
   }
 }
@@ -60,28 +70,36 @@ function visit(real: string, shownPath: string): void {
   else parentPort?.postMessage(shownPath);
 }
 
-/** `ignores` holds each .gitignore above, with its folder. Links are not followed. */
-function walk(folder: string, ignores: [folder: string, rules: Ignore][]): void {
-  const real = join(place.real, folder);
+/** The deepest .gitignore that has a rule for the path decides. */
+function isIgnored(path: string, ignoreFiles: IgnoreFile[]): boolean {
+  const verdicts = ignoreFiles.map(([folder, rules]) => rules.test(path.slice(folder.length)));
+  return verdicts.findLast(({ ignored, unignored }) => ignored || unignored)?.ignored ?? false;
+}
+
+/** `inherited` holds the .gitignore files of the folders above. Links are not followed. */
+function walk(folder: string, inherited: IgnoreFile[]): void {
+  const real = join(root.real, folder);
   const entries = withOpen(real, 'directory', (descriptor) =>
     readdirSync(pathOfOpen(descriptor), { withFileTypes: true }),
   );
-  const own = entries?.some(({ name }) => name === '.gitignore')
+  if (entries === undefined) return;
+  const gitignore = entries.some(({ name }) => name === '.gitignore')
     ? withOpen(join(real, '.gitignore'), 'file', (descriptor) => readFileSync(descriptor, 'utf8'))
     : undefined;
-  const all: typeof ignores = own
-    ? [...ignores, [folder, ignore({ ignorecase: false, allowRelativePaths: true }).add(own)]]
-    : ignores;
-  for (const entry of entries?.sort((one, other) => (one.name < other.name ? -1 : 1)) ?? []) {
+  const ignoreFiles: IgnoreFile[] = gitignore
+    ? [...inherited, [folder, ignore({ ignorecase: false, allowRelativePaths: true }).add(gitignore)]]
+    : inherited;
+  entries.sort((one, other) => (one.name < other.name ? -1 : 1));
+  for (const entry of entries) {
     const path = folder + entry.name + (entry.isDirectory() ? '/' : '');
-    const verdict = all
-      .map(([top, rules]) => rules.test(path.slice(top.length)))
-      .findLast((each) => each.ignored || each.unignored);
-    if (entry.name === '.git' || verdict?.ignored || guard.isHidden(join(real, entry.name))) continue;
-    if (entry.isDirectory()) walk(path, all);
-    else if (wanted(path) && (entry.isFile() || !expression)) visit(join(real, entry.name), join(place.given, path));
+    if (isIgnored(path, ignoreFiles) || entry.name === '.git' || guard.isHidden(join(real, entry.name))) continue;
+    if (entry.isDirectory()) {
+      walk(path, ignoreFiles);
+    } else if (matchesGlob(path) && (entry.isFile() || !expression)) {
+      visit(join(real, entry.name), join(root.given, path));
+    }
   }
 }
 
-if (statSync(place.real).isDirectory()) walk('', []);
-else if (wanted(basename(place.real))) visit(place.real, place.given);
+if (statSync(root.real).isDirectory()) walk('', []);
+else if (matchesGlob(basename(root.real))) visit(root.real, root.given);

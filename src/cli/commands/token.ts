@@ -12,10 +12,11 @@ const SECONDS: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400, w: 60
 function expiry(text: string): string {
   const [, count, unit = ''] = /^([1-9]\d{0,4}) ?([smhdwy])$/i.exec(text) ?? [];
   if (count === undefined) throw new Expected('a time such as 90m, 12h or 30d');
-  return new Date(Date.now() + 1000 * Number(count) * (SECONDS[unit.toLowerCase()] as number)).toISOString();
+  const seconds = Number(count) * (SECONDS[unit.toLowerCase()] as number);
+  return new Date(Date.now() + 1000 * seconds).toISOString();
 }
 
-/** A pattern that no name can fit would deny nothing, in silence. */
+/** Refuses a pattern that no tool name can match, since as a denial it would silently have no effect. */
 function toolPattern(text: string): string {
   if (/^(! *)?[\w.*-]+$/.test(text)) return text;
   throw new Expected(
@@ -31,8 +32,9 @@ export async function create({ words: [name = ''], flags, settings }: Invocation
       throw error instanceof Expected ? new UserError(`--${key} must be ${error.message}.`) : error;
     }
   };
-  if (!NAME.test(name))
+  if (!NAME.test(name)) {
     throw new UserError("A token's name may hold up to 64 letters, digits, and . _ @ - after the first.");
+  }
   const token = `pinion_${randomBytes(32).toString('base64url')}`;
   const tools = flag('tools', commaListOf(toolPattern));
   const stored: StoredToken = {
@@ -44,8 +46,8 @@ export async function create({ words: [name = ''], flags, settings }: Invocation
     created_at: new Date().toISOString(),
     expires_at: flag('expires', expiry),
   };
-  if (!(await tokenStore(settings.dataDir).create(name, stored)))
-    throw new UserError(`There is already a token named ${name}. Revoke it, or choose another name.`);
+  const created = await tokenStore(settings.dataDir).create(name, stored);
+  if (!created) throw new UserError(`There is already a token named ${name}. Revoke it, or choose another name.`);
   await print(token);
   return 0;
 }
@@ -61,19 +63,18 @@ export async function list({ flags, settings }: Invocation): Promise<number> {
     isExpired(token) ? 'expired' : (token.expires_at ?? 'never'),
   ];
   if (flags.json) await printJson({ tokens: tokens.map(({ sha256: _hash, format: _format, ...shown }) => shown) });
-  else
-    await print(
-      tokens.length > 0 ? table([['NAME', 'RIGHTS', 'TOOLS', 'EXPIRES'], ...tokens.map(row)]) : 'There are no tokens.',
-    );
+  else if (tokens.length === 0) await print('There are no tokens.');
+  else await print(table([['NAME', 'RIGHTS', 'TOOLS', 'EXPIRES'], ...tokens.map(row)]));
   return 0;
 }
 
 export async function revoke({ words: [name = ''], settings }: Invocation): Promise<number> {
   const store = tokenStore(settings.dataDir);
-  if (!NAME.test(name) || !(await store.remove(name)))
-    throw new UserError(
-      `There is no token named ${name} in ${settings.dataDir}.${didYouMean(name, [...store.records.keys()])}`,
-    );
+  const removed = NAME.test(name) ? await store.remove(name) : false;
+  if (!removed) {
+    const hint = didYouMean(name, [...store.records.keys()]);
+    throw new UserError(`There is no token named ${name} in ${settings.dataDir}.${hint}`);
+  }
   await print(`Revoked ${name}.`);
   return 0;
 }

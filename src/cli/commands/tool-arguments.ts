@@ -6,7 +6,7 @@ import { propertiesOf, propertyOf } from '../../core/schema.ts';
 
 const PAIR = /^\s*([\w.-]+)\s*=(.*)$/s;
 
-function asJson(text: string): unknown {
+function tryParseJson(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
@@ -14,18 +14,22 @@ function asJson(text: string): unknown {
   }
 }
 
-/** The tool's schema types the value. Where it says nothing, a number or a boolean is taken for one. */
-function typed(key: string, text: string, schema: JsonObject): [string, unknown] {
+/** Converts the text to the type in the tool's schema. A key that it lacks may be a number or a boolean. */
+function typedEntry(key: string, text: string, schema: JsonObject): [string, unknown] {
   const property = propertyOf(schema, key);
-  return [key, fromText(text, isObject(property) ? property : { type: ['number', 'boolean'] }, schema, asJson)];
+  const valueSchema = isObject(property) ? property : { type: ['number', 'boolean'] };
+  return [key, fromText(text, valueSchema, schema, tryParseJson)];
 }
 
 function typedPair(pair: string, schema: JsonObject): [string, unknown] {
   const [, key = '', text = ''] = PAIR.exec(pair) ?? [];
-  return typed(key, text, schema);
+  return typedEntry(key, text, schema);
 }
 
-/** A JSON object; or key=value pairs, between commas or as words; or else the value of `value`. */
+/**
+ * Reads a tool's arguments from the command line: a JSON object, key=value pairs (between commas or as separate words),
+ * or else one word as the argument named `value`.
+ */
 export function toolArguments(words: string[], schema: JsonObject): JsonObject {
   const [first = ''] = words;
   if (words.length <= 1 && first.trim() === '') return {};
@@ -36,12 +40,12 @@ export function toolArguments(words: string[], schema: JsonObject): JsonObject {
     return Object.fromEntries(pairs.map((pair) => typedPair(pair, schema)));
   }
   if (words.length > 1) throw new UserError('Give the arguments as one quoted JSON object, or as key=value words.');
-  const json = asJson(first);
+  const json = tryParseJson(first);
   if (isObject(json)) return json;
   if (first.trimStart().startsWith('{') && !declared.includes('value')) {
     throw new UserError(
       `The arguments are not valid JSON. Quote them for the shell, as in '{"${declared[0] ?? 'key'}": "text"}'.`,
     );
   }
-  return Object.fromEntries([typed('value', first, schema)]);
+  return Object.fromEntries([typedEntry('value', first, schema)]);
 }

@@ -1,12 +1,12 @@
-/** Strings become text nodes, so nothing that a tool says is ever markup. */
+/** Creates an element. Strings become text nodes, so a tool's output is never parsed as HTML. */
 export function element<Tag extends keyof HTMLElementTagNameMap>(
   tag: Tag,
   properties: Partial<HTMLElementTagNameMap[Tag]> = {},
   ...children: (Node | string)[]
 ): HTMLElementTagNameMap[Tag] {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
+  const created = Object.assign(document.createElement(tag), properties);
+  created.append(...children);
+  return created;
 }
 
 export function byId<Kind extends HTMLElement = HTMLElement>(id: string): Kind {

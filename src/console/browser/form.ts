@@ -17,19 +17,22 @@ const LONG_TEXT = /script|content|command|code|body/i;
 
 const typeOf = ({ type }: Schema): unknown => [type].flat().find((each) => each !== 'null');
 
+function choicesOf(schema: Schema): unknown[] | undefined {
+  if (Array.isArray(schema.enum)) return schema.enum;
+  return typeOf(schema) === 'boolean' ? [true, false] : undefined;
+}
+
 function controlFor(name: string, schema: Schema): Control {
   const type = typeOf(schema);
-  const choices = Array.isArray(schema.enum) ? schema.enum : type === 'boolean' ? [true, false] : undefined;
+  const choices = choicesOf(schema);
   const placeholder = schema.default === undefined ? '' : JSON.stringify(schema.default);
-  if (choices)
-    return element(
-      'select',
-      {},
-      new Option(),
-      ...choices.map((choice) => new Option(String(choice), JSON.stringify(choice))),
-    );
-  if (type === 'integer' || type === 'number')
+  if (choices) {
+    const options = choices.map((choice) => new Option(String(choice), JSON.stringify(choice)));
+    return element('select', {}, new Option(), ...options);
+  }
+  if (type === 'integer' || type === 'number') {
     return element('input', { type: 'number', step: type === 'integer' ? '1' : 'any', placeholder });
+  }
   if (type === 'string' && !LONG_TEXT.test(name)) return element('input', { placeholder, spellcheck: false });
   return element('textarea', {
     rows: 4,
@@ -49,7 +52,10 @@ function valueIn(control: Control, schema: Schema): unknown {
   }
 }
 
-/** `read` gives nothing if a field is wrong, which the browser then points out. An empty optional field is left out. */
+/**
+ * `read` returns the arguments without empty optional fields, or `undefined` if a field is invalid, which the browser
+ * then points out.
+ */
 export function fieldsFor({ properties = {}, required = [] }: Schema): {
   labels: HTMLElement[];
   read(): Json | undefined;

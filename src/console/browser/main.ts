@@ -15,7 +15,7 @@ const LOADERS: Record<string, (() => Promise<void>) | undefined> = {
 
 const readMetrics = setUpPlots();
 const currentView = (): string => Object.keys(LOADERS).find((name) => location.hash === `#${name}`) ?? 'tools';
-/** After a failure nothing is asked again until the user acts, so the token is not asked for every second. */
+/** After a failure, polling stops until the user acts, so the token is not asked for every second. */
 let failed = false;
 
 async function attempt(work: (() => Promise<void>) | undefined): Promise<void> {
@@ -31,8 +31,9 @@ async function attempt(work: (() => Promise<void>) | undefined): Promise<void> {
 
 function show(): Promise<void> {
   for (const name of Object.keys(LOADERS)) byId(`${name}-view`).hidden = name !== currentView();
-  for (const link of document.querySelectorAll('a'))
+  for (const link of document.querySelectorAll('a')) {
     link.ariaCurrent = link.hash === `#${currentView()}` ? 'page' : null;
+  }
   return attempt(LOADERS[currentView()]);
 }
 

@@ -1,4 +1,4 @@
-// An ordinary client of the server that the page came from.
+// A small MCP client of the server that the page came from.
 import { createParser } from 'eventsource-parser';
 import { askForToken, authorization } from './token.ts';
 
@@ -16,7 +16,7 @@ export interface Progress {
   message?: string;
 }
 
-export interface Watch {
+export interface CallOptions {
   signal: AbortSignal;
   onProgress(progress: Progress): void;
 }
@@ -44,13 +44,14 @@ function post(message: Json, signal?: AbortSignal): Promise<Response> {
   return fetch(ENDPOINT, { method: 'POST', headers, body: JSON.stringify({ jsonrpc: '2.0', ...message }), signal });
 }
 
-async function lastMessage(response: Response, watch: Watch | undefined): Promise<Message> {
+/** Reads the answer from a JSON body or from an event stream, passing on progress on the way. */
+async function lastMessage(response: Response, options: CallOptions | undefined): Promise<Message> {
   if (!response.headers.get('content-type')?.startsWith('text/event-stream')) return response.json();
   let last: Message = { error: { message: 'The call ended without an answer.' } };
   const parser = createParser({
     onEvent({ data }): void {
       const message: Message = JSON.parse(data);
-      if (message.method === 'notifications/progress') watch?.onProgress(message.params as Progress);
+      if (message.method === 'notifications/progress') options?.onProgress(message.params as Progress);
       else if (message.method === undefined) last = message;
     },
   });
@@ -58,19 +59,20 @@ async function lastMessage(response: Response, watch: Watch | undefined): Promis
   return last;
 }
 
-export async function request<Answer>(method: string, params: Json, watch?: Watch): Promise<Answer> {
-  const id = ++lastId;
-  watch?.signal.addEventListener(
+export async function request<Answer>(method: string, params: Json, options?: CallOptions): Promise<Answer> {
+  lastId++;
+  const id = lastId;
+  options?.signal.addEventListener(
     'abort',
     () => void post({ method: 'notifications/cancelled', params: { requestId: id } }),
   );
   const response = await post(
-    { id, method, params: watch ? { ...params, _meta: { progressToken: id } } : params },
-    watch?.signal,
+    { id, method, params: options ? { ...params, _meta: { progressToken: id } } : params },
+    options?.signal,
   );
   const sessionId = response.headers.get('mcp-session-id');
   if (sessionId) session = { 'Mcp-Session-Id': sessionId, 'MCP-Protocol-Version': REVISION };
-  const { result, error } = await lastMessage(response, watch);
+  const { result, error } = await lastMessage(response, options);
   if (error && response.headers.has('www-authenticate')) askForToken(error.message);
   if (error) throw new Error(error.message);
   return result as Answer;
@@ -86,11 +88,11 @@ export async function connect(): Promise<void> {
   await post({ method: 'notifications/initialized' });
 }
 
-export function callTool(name: string, args: Json, watch?: Watch): Promise<Result> {
-  return request('tools/call', { name, arguments: args }, watch);
+export function callTool(name: string, args: Json, options?: CallOptions): Promise<Result> {
+  return request('tools/call', { name, arguments: args }, options);
 }
 
-/** It names the token by a variable, so that it is safe to paste. */
+/** The call as a curl command. The token appears as a variable, so the command is safe to share. */
 export function asCurl(name: string, args: Json): string {
   const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
   const body = JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name, arguments: args } });

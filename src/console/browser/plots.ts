@@ -4,12 +4,14 @@ import { authorization } from './token.ts';
 const POINTS = 60;
 const SVG = 'http://www.w3.org/2000/svg';
 
-/** Adds a plot to the page, and gives the way to add a point to it. */
+/** Adds a plot to the page. Returns a function that adds a point to it. */
 function plot(title: string, unit: string): (value: number) => void {
   const values: number[] = [];
   const figure = element('strong', {}, '–');
   const shape = (tag: string): Element => document.createElementNS(SVG, tag);
-  const [svg, area, line] = [shape('svg'), shape('polygon'), shape('polyline')];
+  const svg = shape('svg');
+  const area = shape('polygon');
+  const line = shape('polyline');
   svg.setAttribute('viewBox', `0 0 ${POINTS - 1} 1`);
   svg.setAttribute('preserveAspectRatio', 'none');
   svg.setAttribute('aria-hidden', 'true');
@@ -18,8 +20,10 @@ function plot(title: string, unit: string): (value: number) => void {
     element('figure', { className: 'card' }, element('figcaption', {}, element('small', {}, title), figure), svg),
   );
   return (value: number): void => {
-    if (values.push(value) > POINTS) values.shift();
-    const [top, left] = [1.15 * Math.max(...values) || 1, POINTS - values.length];
+    values.push(value);
+    if (values.length > POINTS) values.shift();
+    const top = 1.15 * Math.max(...values) || 1;
+    const left = POINTS - values.length;
     const points = values.map((each, index) => `${left + index},${1 - each / top}`).join(' ');
     line.setAttribute('points', points);
     area.setAttribute('points', `${left},1 ${points} ${POINTS - 1},1`);
@@ -27,9 +31,11 @@ function plot(title: string, unit: string): (value: number) => void {
   };
 }
 
-/** Gives the way to take a reading. */
+/** Returns a function that reads the server's metrics and updates the plots. */
 export function setUpPlots(): () => Promise<void> {
-  const [rate, latency, memory] = [plot('Calls', '/s'), plot('Mean latency', 'ms'), plot('Memory', 'MB')];
+  const plotRate = plot('Calls', '/s');
+  const plotLatency = plot('Mean latency', 'ms');
+  const plotMemory = plot('Memory', 'MB');
   let last: { at: number; calls: number; seconds: number } | undefined;
   return async (): Promise<void> => {
     const response = await fetch('metrics', { headers: authorization() });
@@ -43,10 +49,11 @@ export function setUpPlots(): () => Promise<void> {
       seconds: total('pinion_tool_duration_seconds_sum'),
     };
     if (last && now.calls >= last.calls) {
-      rate((1000 * (now.calls - last.calls)) / (now.at - last.at));
-      latency((1000 * (now.seconds - last.seconds)) / (now.calls - last.calls) || 0);
+      const calls = now.calls - last.calls;
+      plotRate((1000 * calls) / (now.at - last.at));
+      plotLatency((1000 * (now.seconds - last.seconds)) / calls || 0);
     }
-    memory(total('process_resident_memory_bytes') / 2 ** 20);
+    plotMemory(total('process_resident_memory_bytes') / 2 ** 20);
     last = now;
   };
 }

@@ -11,14 +11,15 @@ interface Server {
   restarts: number;
 }
 
-/** Cards are kept and updated, so that a refresh takes neither the focus nor a result away. */
+/** Cards are kept and updated, so that a refresh keeps the focus and any result. */
 const cards: Map<string, { card: HTMLElement; facts: HTMLElement }> = new Map();
 
 function cardFor({ id: server_id, name }: Server): { card: HTMLElement; facts: HTMLElement } {
-  const [facts, result] = [element('p'), element('div')];
+  const facts = element('p');
+  const result = element('div');
   const restart = async (): Promise<void> => {
-    if (await showCall(result, 'sbin__mcp_disconnect', { server_id }))
-      await showCall(result, 'sbin__mcp_connect', { server_id });
+    const disconnected = await showCall(result, 'sbin__mcp_disconnect', { server_id });
+    if (disconnected) await showCall(result, 'sbin__mcp_connect', { server_id });
   };
   const actions = element(
     'p',
@@ -57,8 +58,9 @@ export async function loadServers(): Promise<void> {
     return card;
   });
   const view = byId('servers-view');
-  if (shown.length === 0)
+  if (shown.length === 0) {
     view.replaceChildren(element('p', { className: 'card faint' }, 'No other servers. Add one with pinion mcp add.'));
-  else if (shown.length !== view.children.length || shown.some((card, index) => card !== view.children[index]))
+  } else if (shown.length !== view.children.length || shown.some((card, index) => card !== view.children[index])) {
     view.replaceChildren(...shown);
+  }
 }

@@ -2,7 +2,7 @@ import { byId, onSubmit } from './dom.ts';
 import type { Json } from './mcp.ts';
 import { showCall } from './result.ts';
 
-/** Each line is as in a tool file's @param. */
+/** Reads one parameter a line, written as `name:type:required description`. */
 function parametersIn(text: string): Json[] {
   return Array.from(text.matchAll(/^ *(\S+) *(.*)$/gm), ([, declaration = '', description]) => {
     const [name, type_name, need] = declaration.split(':');

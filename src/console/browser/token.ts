@@ -2,7 +2,7 @@ import { byId, onSubmit } from './dom.ts';
 
 const KEY = 'pinion-token';
 
-/** It lasts as long as the tab. */
+/** The header for the user's token, which is kept until the tab is closed. */
 export function authorization(): Record<string, string> {
   const token = sessionStorage.getItem(KEY);
   return token ? { Authorization: `Bearer ${token}` } : {};
@@ -15,7 +15,8 @@ export function askForToken(reason: string): void {
 }
 
 export function setUpToken(changed: () => void): void {
-  const [dialog, input] = [byId<HTMLDialogElement>('token-dialog'), byId<HTMLInputElement>('token')];
+  const dialog = byId<HTMLDialogElement>('token-dialog');
+  const input = byId<HTMLInputElement>('token');
   byId('use-token').onclick = (): void => askForToken('Make one with pinion token create. Leave it empty to use none.');
   byId('token-cancel').onclick = (): void => dialog.close();
   onSubmit(byId('token-form'), () => {

@@ -14,7 +14,7 @@ const MAX_SHOWN = 200;
 let tools: Tool[] = [];
 let chosen: string | undefined;
 
-function open({ name, description = '', inputSchema }: Tool): void {
+function showTool({ name, description = '', inputSchema }: Tool): void {
   const { labels, read } = fieldsFor(inputSchema);
   const result = element('div');
   const copy = (): void => {
@@ -47,7 +47,7 @@ function open({ name, description = '', inputSchema }: Tool): void {
   );
 }
 
-function list(): void {
+function showList(): void {
   const words = byId<HTMLInputElement>('search').value.toLowerCase().split(/\s+/);
   const has = (text: string): boolean => words.every((word) => text.toLowerCase().includes(word));
   const found = tools
@@ -55,8 +55,8 @@ function list(): void {
     .sort((one, other) => Number(has(other.name)) - Number(has(one.name)));
   const item = (tool: Tool): HTMLElement => {
     const onclick = (): void => {
-      open(tool);
-      list();
+      showTool(tool);
+      showList();
       byId('tool').querySelector<HTMLElement>('input, textarea, select, button')?.focus();
     };
     return element(
@@ -70,15 +70,12 @@ function list(): void {
       ),
     );
   };
-  const rest =
-    found.length === 0
-      ? 'No tool matches.'
-      : found.length > MAX_SHOWN
-        ? `${found.length - MAX_SHOWN} more. Narrow the search.`
-        : '';
+  let note = '';
+  if (found.length === 0) note = 'No tool matches.';
+  else if (found.length > MAX_SHOWN) note = `${found.length - MAX_SHOWN} more. Narrow the search.`;
   byId('tool-list').replaceChildren(
     ...found.slice(0, MAX_SHOWN).map(item),
-    element('li', { className: 'faint' }, rest),
+    element('li', { className: 'faint' }, note),
   );
 }
 
@@ -92,13 +89,13 @@ export async function loadTools(): Promise<void> {
   } while (cursor !== undefined);
   tools = all;
   const first = tools.find(({ name }) => name === 'echo') ?? tools[0];
-  if (first && !tools.some(({ name }) => name === chosen)) open(first);
-  list();
+  if (first && !tools.some(({ name }) => name === chosen)) showTool(first);
+  showList();
 }
 
 export function setUpTools(): void {
   const search = byId<HTMLInputElement>('search');
-  search.oninput = list;
+  search.oninput = showList;
   search.onkeydown = (event: KeyboardEvent): void => {
     if (event.key !== 'Enter') return;
     event.preventDefault();
