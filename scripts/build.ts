@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { bundle } from './bundle.ts';
 import { buildConsole } from './console.ts';
 import { buildTcl } from './tcl/build.ts';
+import { buildTypes } from './types.ts';
 import { buildValidators } from './validators.ts';
 
 const root: string = join(import.meta.dirname, '..');
@@ -13,6 +14,7 @@ try {
   cpSync(join(root, 'src/shell/drivers'), join(root, 'dist/shell'), { recursive: true });
   buildConsole(join(root, 'src/console/browser'), join(root, 'dist/console.json'));
   buildValidators(join(root, 'build/validators.cjs'));
+  buildTypes(root, join(root, 'dist/types'));
   await bundle(root, join(root, 'dist'));
 } catch (error) {
   console.error(error instanceof Error ? error.message : error);

@@ -8,6 +8,7 @@ import { PRESETS } from '../src/compat/presets.ts';
 const ENTRIES: Record<string, string> = {
   pinion: 'src/cli/launcher.ts',
   main: 'src/cli/main.ts',
+  index: 'src/index.ts',
   'tcl-worker': 'src/scripting/tcl/wasm/worker.ts',
   'shell-worker': 'src/shell/worker.ts',
   'search-worker': 'src/files/search-worker.ts',

@@ -21,6 +21,9 @@ const prefix: string = resolve(process.env.PREFIX || '/usr/local');
 const staged = (path: string): string => join(process.env.DESTDIR ?? '', prefix, path);
 const [TREE, UNIT] = ['lib/pinion', 'lib/systemd/system/pinion.service'];
 
+/** The installed tree is for the commands. The library comes with the npm package. */
+const LEFT_OUT = /\.(map|test\.js)$|\/dist\/(index\.cjs|types)$/;
+
 /** Of the native packages, only what this host loads. */
 function nativeFiles(): string[] {
   const { platform, arch, versions } = process;
@@ -66,7 +69,7 @@ function install(): void {
     cpSync(join(root, path), join(draft, path), {
       recursive: true,
       dereference: true,
-      filter: (file) => !/\.(map|test\.js)$/.test(file),
+      filter: (file) => !LEFT_OUT.test(file),
     });
   }
   for (const name of readdirSync(draft, { recursive: true, encoding: 'utf8' })) {

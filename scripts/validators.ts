@@ -2,22 +2,16 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import standalone from 'ajv/dist/standalone/index.js';
-import { App } from '../src/app/app.ts';
-import { OPTIONS, SETTING_NAMES, type Settings } from '../src/config/options.ts';
+import { createPinion } from '../src/app/create.ts';
 import { AJV_OPTIONS } from '../src/core/schema-compiler.ts';
 import { SERVER_SCHEMA } from '../src/gateway/format.ts';
 import { FILE_SCHEMA } from '../src/scripting/saved/format.ts';
 
 /** Compiles the built-in schemas to plain code, keyed by their JSON, so that a server need not load ajv for them. */
 export function buildValidators(path: string): void {
-  const defaults = Object.fromEntries(SETTING_NAMES.map((name) => [name, OPTIONS[name].fallback])) as Settings;
-  const { registry, owner } = new App({
-    ...defaults,
-    privileged: true,
-    shell: true,
-    dataDir: join(dirname(path), 'no-data'),
-  });
-  const schemas = [...registry.visibleTo(owner).map(({ inputSchema }) => inputSchema), FILE_SCHEMA, SERVER_SCHEMA];
+  const app = createPinion({ privileged: true, shell: true, dataDir: join(dirname(path), 'no-data') });
+  const tools = app.registry.visibleTo(app.localCaller);
+  const schemas = [...tools.map(({ inputSchema }) => inputSchema), FILE_SCHEMA, SERVER_SCHEMA];
 
   const ajv = new Ajv2020({ ...AJV_OPTIONS, code: { source: true } });
   const exported: Record<string, string> = {};

@@ -1,143 +1,212 @@
-// Wires the tools together, whichever way they are reached.
-import { basename } from 'node:path';
-import type { JsonObject } from '../base/json.ts';
-import { log } from '../base/log.ts';
-import { serverTools } from '../catalog/server-tools.ts';
-import { catalogTools } from '../catalog/tools.ts';
-import { tendHeap } from '../cli/heap.ts';
-import { PINION, type Preset } from '../compat/presets.ts';
-import { treeClimberTool } from '../compat/tree-climber/command-tool.ts';
+import { isObject } from '../base/json.ts';
+import { logBug } from '../base/log.ts';
+import { UserError } from '../base/user-error.ts';
+import { waitUntil } from '../base/waiting.ts';
 import type { Settings } from '../config/options.ts';
-import type { Caller } from '../core/caller.ts';
+import { readOptions } from '../config/settings.ts';
+import type { CallArguments } from '../core/call.ts';
+import { Caller } from '../core/caller.ts';
+import { CallContext } from '../core/context.ts';
+import { Pipeline } from '../core/pipeline.ts';
 import { Registry } from '../core/registry.ts';
 import type { ToolResult } from '../core/result.ts';
-import { errorResult } from '../core/result.ts';
 import { rightsSwitchedOn } from '../core/rights.ts';
 import type { Tool } from '../core/tool.ts';
-import { fileTools } from '../files/tools.ts';
+import type { Files } from '../files/files.ts';
 import { Gateway } from '../gateway/gateway.ts';
-import type { Operation } from '../gateway/management.ts';
-import { gatewayTools, manage } from '../gateway/tools.ts';
 import { Dispatcher } from '../protocol/dispatcher.ts';
 import type { TclLimits } from '../scripting/engine/limits.ts';
-import { addTcl, type Tcl } from '../scripting/scripting.ts';
-import { type Act, shellTools } from '../shell/tools.ts';
+import type { ReadToolFile } from '../scripting/saved/discovery.ts';
+import type { Scripting } from '../scripting/scripting.ts';
+import { createScripting } from '../scripting/scripting.ts';
+import type { UseShell } from '../shell/tools.ts';
 import { AuditLog } from '../telemetry/audit.ts';
 import { Metrics } from '../telemetry/metrics.ts';
-import { echoTool } from './echo-tool.ts';
+import { serveStdio } from '../transport/stdio.ts';
+import type { Address } from './api.ts';
+import { HttpService } from './http-service.ts';
+import type { Profile } from './profile.ts';
+import { tclLimitsOf } from './tcl-limits.ts';
 import type { Workspace } from './workspace.ts';
 
 /** What no first reply needs is done this long after the start. */
-const SETTLE_MS = 20;
-const KB = 2 ** 10;
-const MB = 2 ** 20;
+const AFTER_START_MS = 20;
+/** Cancelled calls get this long to stop before the workers go. */
+const STOP_MS = 1000;
 
-function tclLimits(settings: Settings): TclLimits {
-  return {
-    timeoutMs: settings.tclTimeoutMs,
-    memoryBytes: settings.tclMemoryMb * MB,
-    outputBytes: settings.tclOutputKb * KB,
-    workers: settings.tclWorkers,
-    queueLength: settings.tclQueue,
-    calls: settings.tclCalls,
-    sessions: settings.tclSessions,
-    sessionIdleMs: settings.tclSessionIdleS * 1000,
-    sessionBytes: settings.tclSessionsMb * MB,
-  };
+export interface AppOptions {
+  settings: Settings;
+  profile: Profile;
+  /** Added to those of the profile. */
+  tools: Tool[];
+  /** The bearer token that has every right. */
+  token: string | undefined;
 }
 
+/** One instance of Pinion: its tools, whichever way they are reached, and all that must be stopped when it closes. */
 export class App {
   readonly settings: Settings;
   readonly registry: Registry;
-  readonly tcl: Tcl;
+  readonly pipeline: Pipeline;
+  readonly dispatcher: Dispatcher;
+  readonly scripting: Scripting;
   readonly gateway: Gateway;
   readonly metrics: Metrics = new Metrics();
-  /** Whoever started the process, on stdio or the command line. */
-  readonly owner: Caller;
+  /** Whoever started the process: on stdio, on the command line, or through the library. */
+  readonly localCaller: Caller;
+  /** These three may be changed by a reload. */
+  readonly tclLimits: TclLimits;
   audit: AuditLog | undefined;
-  readonly #preset: Preset;
-  readonly #limits: TclLimits;
+  http: HttpService | undefined;
+  readonly #options: AppOptions;
+  readonly #localCalls: Set<CallContext> = new Set();
   #workspace: Promise<Workspace> | undefined;
+  #afterStart: NodeJS.Timeout | undefined;
+  #listening: Promise<Address> | undefined;
+  #closed: Promise<void> | undefined;
 
-  constructor(settings: Settings, preset: Preset = PINION) {
-    const { runtime, dataDir } = settings;
+  constructor(options: AppOptions) {
+    const { settings, profile, tools } = options;
+    this.#options = options;
     this.settings = settings;
-    this.#preset = preset;
-    this.#limits = tclLimits(settings);
-    this.owner = { id: 'local', rights: rightsSwitchedOn(settings) };
-    const registry = new Registry(this.owner.rights, settings.listTools);
-    this.tcl = addTcl(registry, { runtime, dataDir, limits: this.#limits, sharedSession: preset.sharedSession });
-    this.gateway = new Gateway(registry, dataDir, settings.maxMessageMb * MB);
-    registry.addSource(this.gateway);
-    registry.load([echoTool, ...catalogTools(registry), ...serverTools(registry), ...gatewayTools(this.gateway)]);
-
-    // That program has its four tools and no others.
-    this.registry = this.#isTreeClimber ? new Registry(this.owner.rights, 'all') : registry;
-    this.registry.load(this.#workspaceTools());
+    this.tclLimits = tclLimitsOf(settings);
+    this.localCaller = new Caller('local', rightsSwitchedOn(settings));
+    this.registry = new Registry(settings.listTools);
+    this.pipeline = new Pipeline(this.registry, this.localCaller.rights);
+    this.gateway = new Gateway(this.registry, settings.dataDir, this.maxMessageBytes);
+    this.scripting = createScripting(this.pipeline, {
+      runtime: settings.runtime,
+      dataDir: settings.dataDir,
+      limits: this.tclLimits,
+      wrapScripts: profile.wrapScripts,
+      toolFileReader: (): Promise<ReadToolFile> => this.#toolFileReader(),
+    });
+    this.dispatcher = new Dispatcher(this.pipeline, profile.install(this), profile);
+    this.#addTools(tools);
     this.audit = settings.auditLog ? new AuditLog(settings.auditLog) : undefined;
-    this.registry.witness = (tool, outcome, milliseconds, context): void => {
-      this.metrics.count(tool, outcome !== 'ok', milliseconds);
-      tendHeap();
-      this.audit?.record(tool, outcome, milliseconds, context);
-    };
+    this.pipeline.observers.push((call, outcome, milliseconds) => {
+      this.metrics.record(call, outcome, milliseconds);
+      this.audit?.record(call, outcome, milliseconds);
+    });
   }
 
-  /** Finds out what would otherwise fail only on first use. */
+  get maxMessageBytes(): number {
+    return this.settings.maxMessageMb * 2 ** 20;
+  }
+
+  /** Finds out now what would otherwise fail only on first use. */
   async check(): Promise<void> {
     if (this.settings.shell) await this.#openWorkspace();
   }
 
-  /** Carries out one of the mcp commands, which take no right: whoever can give one owns the data folder. */
-  command({ operation, args }: { operation: Operation; args: JsonObject }): Promise<ToolResult> {
-    return manage(this.gateway, operation, args).catch((error: Error) => errorResult(error.message));
-  }
-
-  /** Takes up the limits that can change under a running server. */
-  relimit(settings: Settings): void {
-    const { timeoutMs, calls, sessions, sessionIdleMs, sessionBytes } = tclLimits(settings);
-    Object.assign(this.#limits, { timeoutMs, calls, sessions, sessionIdleMs, sessionBytes });
-  }
-
-  startServing(): Dispatcher {
-    if (this.#isTreeClimber) return new Dispatcher(this.registry, undefined, this.#preset);
-    this.tcl.userTools.store.watch();
-    setTimeout(() => void this.#settle(), SETTLE_MS);
-    return new Dispatcher(this.registry, this.gateway.shelves, this.#preset);
-  }
-
-  async stop(): Promise<void> {
-    await Promise.all([this.gateway.stop(), this.#workspace?.then(({ shells }) => shells.stop())]);
-  }
-
-  get #isTreeClimber(): boolean {
-    return this.#preset.replaces === 'tree-climber-mcp';
-  }
-
-  async #settle(): Promise<void> {
-    this.gateway.serve();
+  readonly call = async (name: string, args: CallArguments = {}): Promise<ToolResult> => {
+    this.#checkOpen();
+    if (typeof args !== 'function' && !isObject(args))
+      throw new UserError(`The arguments of ${name} must be an object.`);
+    this.#watchSources();
+    const context = new CallContext(this.localCaller);
+    this.#localCalls.add(context);
     try {
-      (await import('../transport/control.ts')).listenForCommands(this.settings.dataDir, (request) =>
-        this.command(request as never),
-      );
-    } catch (error) {
-      if (this.gateway.children.length > 0)
-        log('warning', `the mcp commands cannot reach this server: ${(error as Error).message}`);
+      return await this.pipeline.callTool(name, args, context);
+    } finally {
+      this.#localCalls.delete(context);
+    }
+  };
+
+  readonly listen = async (address: Partial<Pick<Settings, 'port' | 'host'>> = {}): Promise<Address> => {
+    this.#checkOpen();
+    if (this.#listening) throw new UserError('This Pinion is already listening. Create another for a second address.');
+    this.#listening = this.#listen(readOptions(address, ['port', 'host']));
+    return this.#listening.catch((error: unknown) => {
+      this.#listening = undefined;
+      throw error;
+    });
+  };
+
+  readonly serveStdio = async (): Promise<void> => {
+    this.#checkOpen();
+    await this.check();
+    this.#startServing();
+    return serveStdio(this.dispatcher, this.localCaller, this.maxMessageBytes);
+  };
+
+  readonly close = (): Promise<void> => {
+    this.#closed ??= this.#drain().then(() => this.#stop());
+    return this.#closed;
+  };
+
+  readonly useShell: UseShell = async (session, action, context) =>
+    (await this.#workspaceFor(context)).shells.act(session, action, context);
+
+  readonly useFiles = async (context: CallContext): Promise<Files> => (await this.#workspaceFor(context)).files;
+
+  #checkOpen(): void {
+    if (this.#closed) throw new UserError('This Pinion has been closed. Create another.');
+  }
+
+  #addTools(tools: Tool[]): void {
+    for (const tool of tools) {
+      if (this.registry.find(tool.name))
+        throw new UserError(`There is already a tool named ${tool.name}. Rename yours.`);
+      this.registry.add([tool]);
     }
   }
 
+  #watchSources(): void {
+    for (const source of this.registry.sources) source.watch();
+  }
+
+  #startServing(): void {
+    this.#watchSources();
+    this.#afterStart ??= setTimeout(() => this.#options.profile.afterStart?.(this).catch(logBug), AFTER_START_MS);
+  }
+
+  async #listen(address: Partial<Settings>): Promise<Address> {
+    await this.check();
+    const settings = { ...this.settings, ...address };
+    const http = new HttpService(this, settings, this.#options.token);
+    const listening = await http.listen(settings);
+    Object.assign(this.settings, address);
+    this.http = http;
+    this.#startServing();
+    return listening;
+  }
+
+  /** Takes no more connections, and gives the running calls time to finish. */
+  async #drain(): Promise<void> {
+    await this.#listening?.catch(() => {});
+    clearTimeout(this.#afterStart);
+    const limitMs = this.settings.drainS * 1000;
+    await Promise.all([
+      (this.http ?? this.dispatcher).drain(limitMs),
+      waitUntil(() => this.#localCalls.size === 0, limitMs),
+    ]);
+  }
+
+  async #stop(): Promise<void> {
+    this.http?.close();
+    this.localCaller.owner.end();
+    await waitUntil(() => this.pipeline.isIdle, STOP_MS);
+    const workspace = await this.#workspace?.catch(() => undefined);
+    await Promise.all([this.gateway.close(), this.scripting.close(), workspace?.shells.close()]);
+    await (await import('../sandbox/reaper.ts')).stopReaperIfIdle();
+    this.audit?.close();
+    this.audit = undefined;
+  }
+
   #openWorkspace(): Promise<Workspace> {
-    this.#workspace ??= import('./workspace.ts').then(({ openWorkspace }) =>
-      openWorkspace(this.settings, this.#preset),
-    );
+    this.#workspace ??= import('./workspace.ts').then(({ Workspace }) => new Workspace(this.settings));
     return this.#workspace;
   }
 
-  #workspaceTools(): Tool[] {
-    const act: Act = async (...request) => (await this.#openWorkspace()).shells.act(...request);
-    const where = `a persistent ${basename(this.settings.shellProgram)} on a terminal`;
-    return [
-      ...(this.#isTreeClimber ? [treeClimberTool(act, where)] : shellTools(act, where)),
-      ...fileTools(async () => (await this.#openWorkspace()).files, this.#isTreeClimber),
-    ];
+  async #workspaceFor({ caller }: CallContext): Promise<Workspace> {
+    const workspace = await this.#openWorkspace();
+    await workspace.admit(caller);
+    return workspace;
+  }
+
+  async #toolFileReader(): Promise<ReadToolFile> {
+    const writable = this.settings.shell ? (await this.#openWorkspace()).writable : [];
+    return (await import('./tool-files.ts')).toolFileReader(writable, this.settings.dataDir);
   }
 }

@@ -1,23 +1,38 @@
-// Wires the shell and the file tools together. It is loaded only under --shell.
-
 import { log } from '../base/log.ts';
-import type { Preset } from '../compat/presets.ts';
 import type { Settings } from '../config/options.ts';
+import type { Caller } from '../core/caller.ts';
 import { Files } from '../files/files.ts';
 import { PathGuard } from '../files/path-guard.ts';
+import { realPath } from '../sandbox/path-policy.ts';
 import { Shells } from '../shell/shells.ts';
 import { pathPolicyOf } from './paths.ts';
+import { ShellHistory } from './shell-history.ts';
 
-export interface Workspace {
-  shells: Shells;
-  files: Files;
-}
+/** The shell and the file tools, which share one path policy. This file is loaded only under --shell. */
+export class Workspace {
+  readonly shells: Shells;
+  readonly files: Files;
+  /** The real paths under which a caller can change files. */
+  readonly writable: string[];
+  readonly #dataDir: string;
+  #recorded: Promise<void> | undefined;
 
-export function openWorkspace(settings: Settings, preset: Preset): Workspace {
-  const policy = pathPolicyOf(settings);
-  const shells = new Shells(settings, policy);
-  if (shells.warning) log('warning', shells.warning);
-  const isStart = preset.replaces === 'tree-climber-mcp' && !settings.filesystemRoot;
-  const guard = new PathGuard(policy, isStart ? 'current working directory' : 'allowed filesystem root');
-  return { shells, files: new Files(guard, (caller) => shells.folderOf(caller)) };
+  constructor(settings: Settings) {
+    const policy = pathPolicyOf(settings);
+    this.shells = new Shells(settings, policy);
+    this.files = new Files(new PathGuard(policy), (caller) => this.shells.folderOf(caller));
+    const granted = [policy.root, ...settings.shellWritable.map((path) => realPath(path))];
+    this.writable = this.shells.isSandboxed ? granted : ['/'];
+    this.#dataDir = settings.dataDir;
+    if (this.shells.warning) log('warning', this.shells.warning);
+  }
+
+  /** Notes on disk that a caller without the admin right has been let in, before it can write anything. */
+  async admit(caller: Caller): Promise<void> {
+    if (caller.rights.has('admin')) return;
+    this.#recorded ??= new ShellHistory(this.#dataDir).add(this.writable).catch((error: Error) => {
+      log('warning', `other servers will not know what this shell can write. ${error.message}`);
+    });
+    await this.#recorded;
+  }
 }

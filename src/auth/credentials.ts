@@ -1,96 +1,160 @@
 import { UserError } from '../base/user-error.ts';
-import type { Caller } from '../core/caller.ts';
-import { type Quota, RateLimiter } from '../core/rate-limiter.ts';
+import type { MaybePromise } from '../base/waiting.ts';
+import { andThen } from '../base/waiting.ts';
+import { Caller } from '../core/caller.ts';
+import type { Quota } from '../core/rate-limiter.ts';
+import { RateLimiter } from '../core/rate-limiter.ts';
 import type { Right } from '../core/rights.ts';
 import { SWITCHES } from '../core/rights.ts';
 import { ToolPatterns } from '../core/tool-patterns.ts';
 import type { RecordFolder } from '../store/record-folder.ts';
-import { hashOf, isExpired, type StoredToken, tokenStore } from './tokens.ts';
+import type { StoredToken } from './tokens.ts';
+import { hashOf, isExpired, tokenStore } from './tokens.ts';
 
-const REVIEW_EVERY_MS = 250;
+const CHECK_EXPIRY_MS = 250;
+/** A token that is not known makes the server check every token's file. Such tokens share one check in this long. */
+const RESCAN_MS = 20;
+const BEARER = /^bearer +(.+)$/i;
 
 export interface CredentialSettings {
-  on: ReadonlySet<Right>;
+  rightsOn: ReadonlySet<Right>;
   dataDir: string;
+  /** The value of `PINION_TOKEN`. */
   ownerToken: string | undefined;
 }
 
-/** Its rights are taken away when it is revoked, so that scripts which are still running lose them too. */
-type Revocable = Caller & { rights: Set<Right> };
+/** A token that has been shown and found good. The owner's token is not stored. */
+interface Login {
+  caller: Caller;
+  stored: StoredToken | undefined;
+}
 
-/** Tells who an HTTP caller is. */
+/** Tells who an HTTP caller is, and ends the callers whose credentials no longer hold. */
 export class Credentials {
-  onRevoked: (caller: Caller) => void = (): void => {};
-  readonly store: RecordFolder<StoredToken>;
-  readonly #on: ReadonlySet<Right>;
+  readonly #store: RecordFolder<StoredToken>;
+  readonly #rightsOn: ReadonlySet<Right>;
   readonly #ownerToken: string | undefined;
   readonly #quota: Quota = { rate: 0, concurrency: 0 };
-  /** The tokens that have been shown and found good, so that each is hashed once. */
-  readonly #known: Map<string, { caller: Revocable; stored: StoredToken | undefined }> = new Map();
-  #anonymous: Revocable | undefined;
-  #reviews: NodeJS.Timeout | undefined;
+  /** By token, so that each is hashed once. */
+  readonly #logins: Map<string, Login> = new Map();
+  #anonymous: Caller | undefined;
+  #expiryChecks: NodeJS.Timeout | undefined;
+  #rescannedAt = -Infinity;
+  #nextRescan: Promise<void> | undefined;
 
-  constructor({ on, dataDir, ownerToken }: CredentialSettings) {
-    this.#on = on;
+  constructor({ rightsOn, dataDir, ownerToken }: CredentialSettings) {
+    this.#rightsOn = rightsOn;
     this.#ownerToken = ownerToken;
-    this.store = tokenStore(dataDir);
+    this.#store = tokenStore(dataDir, () => this.#review());
   }
 
+  /** Whether any caller at all could be let in. */
+  get exist(): boolean {
+    if (this.#ownerToken || this.#anonymous) return true;
+    this.#store.refresh();
+    return this.#store.records.size > 0;
+  }
+
+  /** Sets the rights of callers without a token, and every credential's quota. It throws before it changes anything. */
   configure(anonymous: readonly Right[], quota: Quota): void {
-    const off = anonymous.find((right) => !this.#on.has(right));
-    if (off)
+    const off = anonymous.find((right) => !this.#rightsOn.has(right));
+    if (off) {
       throw new UserError(`--anonymous gives the ${off} right, which is off. Add ${SWITCHES[off]}, or leave it out.`);
+    }
     Object.assign(this.#quota, quota);
-    const before = this.#anonymous;
-    if (String([...(before?.rights ?? [])]) === String([...new Set(anonymous)])) return;
-    this.#anonymous = anonymous.length > 0 ? this.#caller('anonymous', anonymous) : undefined;
-    if (before) this.#revoke(before);
+    if (this.#anonymous && this.#widen(this.#anonymous, anonymous)) return;
+    this.#anonymous?.owner.end();
+    this.#anonymous = anonymous.length > 0 ? this.#newCaller('anonymous', anonymous) : undefined;
   }
 
-  /** Nobody, for a wrong token, and for no token where anonymous callers have no rights. */
-  identify(authorization: string): Caller | undefined {
+  /** Gives `undefined` for a wrong token, and for no token where anonymous callers have no rights. */
+  identify(authorization: string): MaybePromise<Caller | undefined> {
     if (authorization === '') return this.#anonymous;
-    const token = authorization.startsWith('Bearer ') ? authorization.slice(7) : '';
-    return (this.#known.get(token) ?? this.#verify(/^bearer +(.+)$/i.exec(authorization)?.[1] ?? ''))?.caller;
+    // Hot path: the usual spelling needs no regular expression.
+    const known = authorization.startsWith('Bearer ') ? this.#logins.get(authorization.slice(7)) : undefined;
+    if (known) return known.caller;
+    const token = BEARER.exec(authorization)?.[1];
+    if (token === undefined) return undefined;
+    return this.#logIn(token) ?? andThen(this.#rescan(), () => this.#logIn(token));
   }
 
-  #caller(id: string, rights: Iterable<Right>, tools?: string[]): Revocable {
-    return {
-      id,
-      rights: new Set([...rights].filter((right) => this.#on.has(right))),
-      tools: tools && new ToolPatterns(tools),
-      limiter: new RateLimiter(this.#quota),
-    };
+  /** Ends every caller, with all that it has started. */
+  close(): void {
+    clearInterval(this.#expiryChecks);
+    this.#store.close();
+    this.#anonymous?.owner.end();
+    for (const { caller } of this.#logins.values()) caller.owner.end();
+  }
+
+  #newCaller(id: string, rights: readonly Right[], patterns?: string[]): Caller {
+    const tools = patterns && new ToolPatterns(patterns);
+    return new Caller(id, this.#switchedOn(rights), { tools, limiter: new RateLimiter(this.#quota) });
+  }
+
+  #switchedOn(rights: readonly Right[]): Right[] {
+    return rights.filter((right) => this.#rightsOn.has(right));
+  }
+
+  /** Gives the caller these rights, and returns true, unless that would take one away. */
+  #widen(caller: Caller, rights: readonly Right[]): boolean {
+    const losesNone = [...caller.rights].every((right) => rights.includes(right));
+    if (losesNone) caller.grant(this.#switchedOn(rights));
+    return losesNone;
+  }
+
+  #logIn(token: string): Caller | undefined {
+    const login = this.#logins.get(token) ?? this.#verify(hashOf(token));
+    if (login) this.#logins.set(token, login);
+    return login?.caller;
   }
 
   /** Comparing hashes tells nothing of a token by the time that it takes. */
-  #verify(token: string): { caller: Caller } | undefined {
-    if (token === '' || this.#known.has(token)) return this.#known.get(token);
-    const hash = hashOf(token);
+  #verify(hash: string): Login | undefined {
     if (this.#ownerToken && hash === hashOf(this.#ownerToken)) {
-      return this.#known.set(token, { caller: this.#caller('PINION_TOKEN', this.#on), stored: undefined }).get(token);
+      return { caller: this.#newCaller('PINION_TOKEN', [...this.#rightsOn]), stored: undefined };
     }
-    this.store.rescan();
-    const stored = [...this.store.records.values()].find(({ sha256 }) => sha256 === hash);
+    this.#followStore();
+    const stored = [...this.#store.records.values()].find(({ sha256 }) => sha256 === hash);
     if (!stored || isExpired(stored)) return undefined;
-    if (!this.#reviews) this.store.watch();
-    this.#reviews ??= setInterval(() => this.#review(), REVIEW_EVERY_MS).unref();
-    // A new token under an old name must not inherit its sessions.
-    const caller = this.#caller(`${stored.name}#${hash.slice(0, 8)}`, stored.rights, stored.tools);
-    return this.#known.set(token, { caller, stored }).get(token);
+    // The hash tells a new token from an old one of the same name.
+    const id = `${stored.name}#${hash.slice(0, 8)}`;
+    return { caller: this.#newCaller(id, stored.rights, stored.tools), stored };
+  }
+
+  /** A server whose callers show no token never reads or watches the tokens. */
+  #followStore(): void {
+    if (this.#expiryChecks) return;
+    this.#expiryChecks = setInterval(() => this.#review(), CHECK_EXPIRY_MS).unref();
+    this.#store.watch();
+    this.#store.rescan();
+  }
+
+  /** So that a token works as soon as it is made. */
+  #rescan(): MaybePromise<void> {
+    const rescan = (): void => {
+      this.#nextRescan = undefined;
+      this.#store.rescan();
+      this.#rescannedAt = performance.now();
+    };
+    if (performance.now() - this.#rescannedAt > RESCAN_MS) return rescan();
+    this.#nextRescan ??= new Promise((resolve) => setTimeout(resolve, RESCAN_MS)).then(rescan);
+    return this.#nextRescan;
   }
 
   #review(): void {
-    this.store.refresh();
-    for (const [token, { caller, stored }] of this.#known) {
-      if (!stored || (this.store.records.get(stored.name) === stored && !isExpired(stored))) continue;
-      this.#known.delete(token);
-      this.#revoke(caller);
+    for (const [token, login] of this.#logins) {
+      if (this.#stillHolds(login)) continue;
+      this.#logins.delete(token);
+      login.caller.owner.end();
     }
   }
 
-  #revoke(caller: Revocable): void {
-    caller.rights.clear();
-    this.onRevoked(caller);
+  /** A token that has lost a right or changed its patterns logs in again, with nothing left from before. */
+  #stillHolds({ caller, stored }: Login): boolean {
+    if (stored === undefined) return true;
+    const now = this.#store.records.get(stored.name);
+    if (now?.sha256 !== stored.sha256 || isExpired(now)) return false;
+    if (now === stored) return true;
+    return JSON.stringify(now.tools) === JSON.stringify(stored.tools) && this.#widen(caller, now.rights);
   }
 }

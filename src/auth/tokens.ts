@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import type { Right } from '../core/rights.ts';
 import { isDenial } from '../core/tool-patterns.ts';
 import { checkFormat } from '../store/format.ts';
+import type { OnChange } from '../store/record-folder.ts';
 import { RecordFolder } from '../store/record-folder.ts';
 
 /** Format 2 is format 1 with denials among its `tools`. */
@@ -41,6 +42,6 @@ function readToken(json: unknown, name: string): StoredToken {
   return token;
 }
 
-export function tokenStore(dataDir: string): RecordFolder<StoredToken> {
-  return new RecordFolder(join(dataDir, 'tokens'), readToken, () => {});
+export function tokenStore(dataDir: string, onChange: OnChange = (): void => {}): RecordFolder<StoredToken> {
+  return new RecordFolder(join(dataDir, 'tokens'), readToken, onChange);
 }

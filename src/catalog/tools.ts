@@ -1,24 +1,22 @@
 // The tools that find, describe and call other tools.
 
 import type { JsonObject } from '../base/json.ts';
-import { didYouMean } from '../base/suggestions.ts';
 import type { CallContext } from '../core/context.ts';
-import { CallRejected } from '../core/errors.ts';
-import type { Registry } from '../core/registry.ts';
+import type { Pipeline } from '../core/pipeline.ts';
 import type { ToolResult } from '../core/result.ts';
-import { errorResult, jsonResult, textResult } from '../core/result.ts';
+import { jsonResult, textResult } from '../core/result.ts';
 import { field, objectOf } from '../core/schema.ts';
 import type { Tool } from '../core/tool.ts';
+import { execTool, inspectTool } from './by-name-tools.ts';
 import { type Filters, filtered } from './filters.ts';
 import { search } from './search.ts';
-import { details, namespaces, sourceOf, summary } from './views.ts';
+import { serverToolsTool } from './server-tools.ts';
+import { namespaces, sourceOf, summary } from './views.ts';
 
-const EXEC = 'bin__exec_tool';
 const SEARCH_RESULTS = 20;
 const NO_TOOLS = 'No tools found matching the criteria.';
 const READS = { right: 'basic', annotations: { readOnlyHint: true, openWorldHint: false } } as const;
 
-const TOOL_PATH: JsonObject = field('string', "The tool's name");
 const NAMESPACE: JsonObject = field('string', 'bin, sbin, docs, core, xmcp, user, or user:NAME');
 const TEXT_FILTER: JsonObject = field('string', 'Text that the name or description must have');
 const LIMIT: JsonObject = field('integer', 'The most to return', { minimum: 0 });
@@ -29,43 +27,14 @@ interface ListArguments extends Filters {
   format?: string;
 }
 
-export function catalogTools(registry: Registry): Tool[] {
+export function catalogTools(pipeline: Pipeline): Tool[] {
+  const { registry } = pipeline;
   const visible = ({ caller }: CallContext): Tool[] => registry.visibleTo(caller);
-  const explain = (refusal: unknown, name: string, context: CallContext): string => {
-    if (!(refusal instanceof CallRejected)) throw refusal;
-    return (
-      refusal.message +
-      (refusal.kind === 'unknown'
-        ? didYouMean(
-            name,
-            visible(context).map((tool) => tool.name),
-          )
-        : '')
-    );
-  };
 
   return [
-    {
-      name: EXEC,
-      description: 'Calls any tool by name, including one that is new or not listed.',
-      inputSchema: objectOf({ tool_path: TOOL_PATH, params: field('object', 'Its arguments') }, ['tool_path']),
-      right: 'basic',
-      listed: 'minimal',
-      handler(
-        { tool_path, params = {} }: { tool_path: string; params?: JsonObject },
-        context: CallContext,
-      ): ToolResult | Promise<ToolResult> {
-        try {
-          const { name, origin } = registry.reach(tool_path, context.caller);
-          if (name === EXEC) return errorResult(`${EXEC} cannot call itself. Give it the tool that you want.`);
-          const result = registry.call(tool_path, params, context);
-          if (origin?.kind !== 'mcp') return result;
-          return Promise.resolve(result).then((whole) => ({ ...jsonResult(whole), isError: whole.isError }));
-        } catch (error) {
-          return errorResult(explain(error, tool_path, context));
-        }
-      },
-    },
+    execTool(pipeline),
+    inspectTool(pipeline),
+    serverToolsTool(registry),
     {
       ...READS,
       name: 'bin__search_tools',
@@ -80,20 +49,6 @@ export function catalogTools(registry: Registry): Tool[] {
           .slice(0, limit)
           .map((tool) => ({ mcp_name: tool.name, description: tool.description, source_type: sourceOf(tool) }));
         return jsonResult({ query, results, count: results.length, total: found.length });
-      },
-    },
-    {
-      ...READS,
-      name: 'bin__inspect_tool',
-      description: "Shows a tool's description, its schema and where it comes from.",
-      inputSchema: objectOf({ tool_path: TOOL_PATH }, ['tool_path']),
-      listed: 'minimal',
-      handler({ tool_path }: { tool_path: string }, context: CallContext): ToolResult {
-        try {
-          return jsonResult(details(registry.reach(tool_path, context.caller), context.caller.rights.has('admin')));
-        } catch (error) {
-          return textResult(`Tool not found. ${explain(error, tool_path, context)}`);
-        }
       },
     },
     {

@@ -1,8 +1,8 @@
-import { App } from '../app/app.ts';
-import type { Preset } from '../compat/presets.ts';
+import type { App } from '../app/app.ts';
+import { createPinion } from '../app/create.ts';
+import type { Preset } from '../compat/preset.ts';
 import type { Settings } from '../config/options.ts';
 import type { Flags } from '../config/settings.ts';
-import type { CallContext } from '../core/context.ts';
 
 /** A command as it was typed. */
 export interface Invocation {
@@ -30,26 +30,27 @@ export interface Command {
   run(invocation: Invocation): Promise<number>;
 }
 
-/** The server that a command works on. Under an old name, its first start imports the old data. */
-export async function openServer({ settings, preset }: Invocation): Promise<App> {
-  const server = new App(settings, preset);
-  await server.check();
-  if (preset.replaces === 'tcl-mcp-server')
-    await (await import('./commands/import.ts')).importOnce(server, settings.dataDir);
-  return server;
-}
-
-export function ownersContext({ owner }: App): CallContext {
-  return { caller: owner, signal: new AbortController().signal, progress: (): void => {}, log: (): void => {} };
+/** Makes the app that a command works on, as the library would, and closes it afterwards. */
+export async function withApp<Value>(
+  { settings, preset }: Invocation,
+  use: (app: App) => Promise<Value>,
+): Promise<Value> {
+  const app = createPinion({}, { settings, profile: preset.profile });
+  try {
+    await app.check();
+    await preset.prepare?.(app);
+    return await use(app);
+  } finally {
+    await app.close();
+  }
 }
 
 /** Resolves once the text is written, so that exiting loses none of it. */
 export function print(text: string, stream: NodeJS.WriteStream = process.stdout): Promise<void> {
   // A reader such as `head` may leave early.
   stream.once('error', () => {});
-  return new Promise((resolve) =>
-    stream.write(text === '' || text.endsWith('\n') ? text : `${text}\n`, () => resolve()),
-  );
+  const lines = text === '' || text.endsWith('\n') ? text : `${text}\n`;
+  return new Promise((resolve) => stream.write(lines, () => resolve()));
 }
 
 export function printJson(value: unknown): Promise<void> {

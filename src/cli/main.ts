@@ -2,7 +2,9 @@ import { realpathSync } from 'node:fs';
 import { basename } from 'node:path';
 import { VERSION } from '../base/product.ts';
 import { UserError } from '../base/user-error.ts';
+import type { Preset } from '../compat/preset.ts';
 import { PINION, PRESETS } from '../compat/presets.ts';
+import type { Flags } from '../config/settings.ts';
 import { loadSettings } from '../config/settings.ts';
 import { checkUsage, findCommand, parseArguments } from './arguments.ts';
 import { print } from './command.ts';
@@ -13,19 +15,23 @@ async function showHelp(program: string, words: string[]): Promise<void> {
   await print(found ? commandHelp(program, found.name, found.command) : help(program));
 }
 
+async function runCommand(preset: Preset, typedFlags: Flags, allWords: string[]): Promise<number> {
+  const { name, command, rest: words } = findCommand(allWords);
+  checkUsage(name, command, words, typedFlags);
+  const flags = { ...typedFlags, ...preset.impliedFlags?.(name, words) };
+  return command.run({ preset, flags, words, settings: await loadSettings(flags, process.env, preset.sources) });
+}
+
 async function main(): Promise<number> {
   // Each preset is a file of its own name, which only loads this one.
   const startedAs = basename(realpathSync(process.argv[1] as string), '.cjs');
-  const preset = PRESETS[startedAs] ?? PINION;
-  const program = preset === PINION ? 'pinion' : startedAs;
+  const loadPreset = PRESETS[startedAs];
+  const program = loadPreset ? startedAs : 'pinion';
   const { flags, words } = parseArguments(process.argv.slice(2));
-  if (words[0] === 'help' || flags.help) await showHelp(program, words.slice(words[0] === 'help' ? 1 : 0));
-  else if (flags.version) await print(preset === PINION ? `pinion ${VERSION}` : `${program} (pinion ${VERSION})`);
-  else {
-    const { name, command, rest } = findCommand(words);
-    checkUsage(name, command, rest, flags);
-    return command.run({ preset, flags, words: rest, settings: await loadSettings(flags, process.env, preset) });
-  }
+  if (words[0] === 'help') await showHelp(program, words.slice(1));
+  else if (flags.help) await showHelp(program, words);
+  else if (flags.version) await print(loadPreset ? `${program} (pinion ${VERSION})` : `pinion ${VERSION}`);
+  else return runCommand(loadPreset ? await loadPreset() : PINION, flags, words);
   return 0;
 }
 

@@ -1,8 +1,7 @@
-// Finds out which era a server speaks, and begins with it.
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
 import { VERSION } from '../base/product.ts';
+import { withTimeout } from '../base/waiting.ts';
 import { McpError } from '../core/errors.ts';
 import { RELAYED } from '../protocol/capabilities.ts';
 import { CODE } from '../protocol/jsonrpc.ts';
@@ -59,7 +58,7 @@ async function initialize(peer: Peer): Promise<Handshake> {
 
 async function eitherEra(peer: Peer): Promise<Handshake> {
   const probe = discover(peer, true);
-  const unlessSilent = (): Promise<Handshake | undefined> => Promise.race([probe, sleep(SILENCE_MS, undefined)]);
+  const unlessSilent = (): Promise<Handshake | undefined> => withTimeout(probe, SILENCE_MS, undefined);
   const first = await (peer.link.isStreamable ? probe : unlessSilent());
   // A modern server that is slow to start refuses the handshake and answers the probe after all, in either order.
   return first ?? initialize(peer).catch(async (error: unknown) => (await unlessSilent()) ?? Promise.reject(error));

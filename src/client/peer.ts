@@ -1,7 +1,8 @@
 import type { JsonObject } from '../base/json.ts';
 import { isObject, scalarText } from '../base/json.ts';
-import type { CallContext, ClientRequest, LogLevel } from '../core/context.ts';
-import { LOG_LEVELS } from '../core/context.ts';
+import type { ClientRequest, LogLevel } from '../core/client.ts';
+import { LOG_LEVELS } from '../core/client.ts';
+import type { CallContext } from '../core/context.ts';
 import { McpError } from '../core/errors.ts';
 import { isQuestion } from '../protocol/capabilities.ts';
 import { CODE, isRequestId, notificationJson } from '../protocol/jsonrpc.ts';
@@ -42,17 +43,6 @@ function isWritable(value: unknown): boolean {
   }
 }
 
-function whenStopped(context: CallContext, listener: () => void): () => void {
-  if (context.onStop !== undefined) {
-    context.onStop = listener;
-    return (): void => {
-      context.onStop = null;
-    };
-  }
-  context.signal.addEventListener('abort', listener);
-  return (): void => context.signal.removeEventListener('abort', listener);
-}
-
 /** The client's end of JSON-RPC, shared by many callers. It gives each only what is theirs. */
 export class Peer implements LinkListener {
   readonly link: Link;
@@ -83,10 +73,11 @@ export class Peer implements LinkListener {
   request(method: string, params: JsonObject, { timeoutMs, headers, context }: RequestOptions): Promise<JsonObject> {
     return new Promise((resolve, reject) => {
       if (this.closedBecause !== undefined) throw new Error(this.closedBecause);
+      if (context?.isCancelled) throw new Error('the call was cancelled');
       const id = ++this.#lastId;
       const json = JSON.stringify({ jsonrpc: '2.0', id, method, params });
       const timer = timeoutMs > 0 ? setTimeout(() => this.#timeOut(id), timeoutMs) : undefined;
-      const stopListening = context && whenStopped(context, () => this.cancel(id, new Error('the call was cancelled')));
+      const stopListening = context?.onCancel(() => this.cancel(id, new Error('the call was cancelled')));
       if (context) this.attribution.usedBy(context.caller.id);
       this.#pending.set(id, {
         client: context?.client?.identity ?? context ?? this,

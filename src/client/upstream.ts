@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
-import type { CallContext, ClientRequest } from '../core/context.ts';
+import type { Caller } from '../core/caller.ts';
+import type { ClientRequest } from '../core/client.ts';
+import type { CallContext } from '../core/context.ts';
 import { McpError } from '../core/errors.ts';
 import type { Tool } from '../core/tool.ts';
 import { relayedPartOf } from '../protocol/capabilities.ts';
@@ -44,6 +46,11 @@ export class Upstream {
     this.revision = revision;
     this.capabilities = capabilities;
     if (revision === MODERN) this.#listen();
+  }
+
+  /** For a caller whose requests are made in Pinion's own name, as subscriptions are. */
+  usedBy(caller: Caller): void {
+    this.#peer.attribution.usedBy(caller.id);
   }
 
   canCall(tool: Described): boolean {

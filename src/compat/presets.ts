@@ -1,43 +1,26 @@
-// The commands that Pinion replaces are Pinion under other names.
-import { VERSION } from '../base/product.ts';
-import type { SettingName } from '../config/options.ts';
-import type { ServerOptions } from '../protocol/methods.ts';
+// The commands that Pinion replaces are Pinion under other names. Each one's code loads only under its name.
+import type { App } from '../app/app.ts';
+import { STANDARD_PROFILE } from '../app/profile.ts';
+import type { Preset } from './preset.ts';
+import { copyStderrIfAsked } from './tcl-mcp-server/debug-stderr.ts';
+import type { ImpliedSettings } from './tcl-mcp-server/preset.ts';
 
-export interface Preset extends ServerOptions {
-  /** The program that it stands in for. */
-  replaces?: 'tcl-mcp-server' | 'tree-climber-mcp';
-  /** Settings that the name implies. Only a flag beats them. */
-  implied: Partial<Record<SettingName, string>>;
-  /** Settings that anything beats. */
-  defaults: Partial<Record<SettingName, string>>;
-  /** The Tcl session of calls that name none. */
-  sharedSession?: string;
+function tclMcpServer(implied: ImpliedSettings): () => Promise<Preset> {
+  return async (): Promise<Preset> => (await import('./tcl-mcp-server/preset.ts')).tclMcpServerPreset(implied);
 }
 
-export const PINION: Preset = { serverInfo: { name: 'pinion', version: VERSION }, implied: {}, defaults: {} };
-
-function tclMcpServer(implied: Preset['implied']): Preset {
-  return {
-    replaces: 'tcl-mcp-server',
-    serverInfo: { name: 'tcl-mcp-server', version: '1.0.0' },
-    failuresAreErrors: true,
-    implied,
-    defaults: { listTools: 'all' },
-    sharedSession: 'default',
-  };
-}
-
-export const PRESETS: Record<string, Preset> = {
+export const PRESETS: Record<string, () => Promise<Preset>> = {
   'tcl-mcp-server': tclMcpServer({}),
   'tcl-mcp-server-admin': tclMcpServer({ privileged: 'true' }),
   'tcl-mcp-server-molt': tclMcpServer({ runtime: 'wasm' }),
   'tcl-mcp-server-admin-molt': tclMcpServer({ privileged: 'true', runtime: 'wasm' }),
   'tcl-mcp-server-ctcl': tclMcpServer({ runtime: 'tcl' }),
   'tcl-mcp-server-admin-ctcl': tclMcpServer({ privileged: 'true', runtime: 'tcl' }),
-  'tree-climber-mcp': {
-    replaces: 'tree-climber-mcp',
-    serverInfo: { name: 'tree-climber', version: '0.1.0' },
-    implied: { shell: 'true' },
-    defaults: { shellProgram: 'xonsh', shellNetwork: 'true' },
-  },
+  'tree-climber-mcp': async (): Promise<Preset> => (await import('./tree-climber/preset.ts')).treeClimberPreset,
+};
+
+/** Under its own name, Pinion keeps one habit of tcl-mcp-server. */
+export const PINION: Preset = {
+  profile: STANDARD_PROFILE,
+  prepare: async ({ gateway }: App): Promise<void> => copyStderrIfAsked(gateway),
 };

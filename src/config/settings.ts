@@ -1,24 +1,39 @@
+// Where settings come from, and which source wins.
+
 import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { log } from '../base/log.ts';
+import type { JsonObject } from '../base/json.ts';
+import { isObject } from '../base/json.ts';
+import { didYouMean } from '../base/suggestions.ts';
 import { UserError } from '../base/user-error.ts';
-import { PINION, type Preset } from '../compat/presets.ts';
-import { findProgram } from '../sandbox/environment.ts';
-import { findTclsh, NO_TCLSH } from '../scripting/tcl/native/locate.ts';
 import { userFolder } from './folders.ts';
-import { flagOf, OPTIONS, SETTING_NAMES, type SettingName, type Settings, variableOf } from './options.ts';
+import type { SettingName, Settings } from './options.ts';
+import { flagOf, OPTIONS, SETTING_NAMES, variableOf } from './options.ts';
 import { Expected } from './values.ts';
 
-/** A setting's text, and where it came from. */
+/** A setting's text, and the name of its source for an error message. */
 export interface Given {
   text: string;
   source: string;
 }
 
+export type SettingSource = (name: SettingName) => Given | undefined;
+
+/** More sources, each ranked just below one of the usual three. */
+export interface ExtraSources {
+  belowFlags?: SettingSource;
+  belowVariables?: SettingSource;
+  belowFile?: SettingSource;
+}
+
 export type Flags = Record<string, string | boolean | (string | boolean)[] | undefined>;
 
-async function fromFile(path: string, required: boolean): Promise<Map<SettingName, Given> | undefined> {
-  if (!required && !existsSync(path)) return undefined;
+export function given(text: Flags[string], source: string): Given | undefined {
+  return text === undefined ? undefined : { text: String(text), source };
+}
+
+async function readConfigFile(path: string, isRequired: boolean): Promise<Map<SettingName, Given>> {
+  if (!isRequired && !existsSync(path)) return new Map();
   let bytes: Buffer;
   try {
     bytes = readFileSync(path);
@@ -30,60 +45,66 @@ async function fromFile(path: string, required: boolean): Promise<Map<SettingNam
   return (await import('./config-file.ts')).parseConfig(bytes, path);
 }
 
-function from(text: Flags[string], source: string): Given | undefined {
-  return text === undefined ? undefined : { text: String(text), source };
-}
-
-/** tcl-mcp-server warned of a runtime that it lacked, and went on. */
-function oldRuntime(env: NodeJS.ProcessEnv): string | undefined {
-  const name = env.TCL_MCP_RUNTIME?.trim().toLowerCase();
-  if (!name || name === 'molt' || name === 'wasm' || (name === 'tcl' && findTclsh())) return name || undefined;
-  log('warning', `TCL_MCP_RUNTIME is ignored. ${name === 'tcl' ? NO_TCLSH : 'It must be molt or tcl.'}`);
-  return undefined;
-}
-
-function read(name: SettingName, given: Given | undefined): unknown {
-  if (given === undefined) return OPTIONS[name].fallback;
+function readSetting(name: SettingName, { text, source }: Given): unknown {
   try {
-    return OPTIONS[name].read(given.text.trim());
+    return OPTIONS[name].read(text.trim());
   } catch (error) {
     if (!(error instanceof Expected)) throw error;
-    throw new UserError(`${given.source} must be ${error.message}, not ${JSON.stringify(given.text)}.`);
+    throw new UserError(`${source} must be ${error.message}, not ${JSON.stringify(text)}.`);
   }
 }
 
-/** A flag beats a variable, which beats the config file. */
-export async function loadSettings(flags: Flags, env: NodeJS.ProcessEnv, preset: Preset = PINION): Promise<Settings> {
-  const named = (flags.config as string | undefined) || env.PINION_CONFIG;
-  const configFile = resolve(named || join(userFolder('config', env), 'pinion/config.json'));
-  const file = await fromFile(configFile, Boolean(named));
-  // A mistake in the file is one even while a flag hides it.
-  for (const [name, given] of file ?? []) read(name, given);
-  const find = (name: SettingName): Given | undefined =>
-    from(flags[flagOf(name)] ?? preset.implied[name], `--${flagOf(name)}`) ??
-    from(env[variableOf(name)]?.trim() || undefined, variableOf(name)) ??
-    from(name === 'runtime' && preset.replaces === 'tcl-mcp-server' ? oldRuntime(env) : undefined, 'TCL_MCP_RUNTIME') ??
-    file?.get(name) ??
-    from(preset.defaults[name], 'The default');
-  const settings = Object.fromEntries(SETTING_NAMES.map((name) => [name, read(name, find(name))])) as Settings;
+function usualConfigFile(env: NodeJS.ProcessEnv): string {
+  return join(userFolder('config', env), 'pinion/config.json');
+}
+
+/** Fills in the defaults, and checks the settings against each other. */
+function complete(chosen: Partial<Settings>, env: NodeJS.ProcessEnv): Settings {
+  const defaults = Object.fromEntries(SETTING_NAMES.map((name) => [name, OPTIONS[name].fallback]));
+  const settings = { ...defaults, configFile: usualConfigFile(env), ...chosen } as Settings;
   settings.dataDir ||= join(userFolder('data', env), 'pinion');
-  if (settings.filesystemRoot && settings.allowAllPaths)
+  if (settings.filesystemRoot && settings.allowAllPaths) {
     throw new UserError('--filesystem-root and --allow-all-paths exclude each other. Keep one.');
-  if (
-    preset.replaces === 'tree-climber-mcp' &&
-    find('shellProgram')?.source === 'The default' &&
-    !findProgram('xonsh')
-  ) {
-    log('warning', 'xonsh is not installed, so commands run in bash. Debian and Ubuntu: apt install xonsh.');
-    settings.shellProgram = 'bash';
   }
-  return { ...settings, configFile };
+  return settings;
 }
 
-/** Only ever a variable: a flag would show in `ps`. */
-export function ownerToken(env: NodeJS.ProcessEnv): string | undefined {
-  const token = env.PINION_TOKEN?.trim();
-  if (token && /[^ -~]/.test(token))
-    throw new UserError('PINION_TOKEN must be printable ASCII, to fit in an HTTP header.');
-  return token;
+/** For the command line. A flag beats a variable, which beats the config file. */
+export async function loadSettings(flags: Flags, env: NodeJS.ProcessEnv, extra: ExtraSources = {}): Promise<Settings> {
+  const named = (flags.config as string | undefined) || env.PINION_CONFIG;
+  const configFile = resolve(named || usualConfigFile(env));
+  const file = await readConfigFile(configFile, Boolean(named));
+  // A mistake in the file is one even while a flag hides it.
+  for (const [name, value] of file) readSetting(name, value);
+  const find: SettingSource = (name) =>
+    given(flags[flagOf(name)], `--${flagOf(name)}`) ??
+    extra.belowFlags?.(name) ??
+    given(env[variableOf(name)]?.trim() || undefined, variableOf(name)) ??
+    extra.belowVariables?.(name) ??
+    file.get(name) ??
+    extra.belowFile?.(name);
+  const chosen: JsonObject = { configFile };
+  for (const name of SETTING_NAMES) {
+    const found = find(name);
+    if (found) chosen[name] = readSetting(name, found);
+  }
+  return complete(chosen, env);
+}
+
+/** Checks the values that a program gives, just as their flags would be checked. */
+export function readOptions(options: object, known: readonly SettingName[]): Partial<Settings> {
+  if (!isObject(options)) throw new UserError('The options must be an object, such as { port: 8080 }.');
+  const chosen: JsonObject = {};
+  for (const [key, value] of Object.entries(options)) {
+    const name = known.find((each) => each === key);
+    if (name === undefined) throw new UserError(`There is no option "${key}".${didYouMean(key, [...known])}`);
+    if (value === undefined || value === null) continue;
+    chosen[name] = readSetting(name, { text: String(value), source: `The option "${name}"` });
+  }
+  return chosen;
+}
+
+/** For the library, which takes neither variables nor a config file: they belong to the `pinion` command. */
+export function settingsFromOptions(options: object): Settings {
+  return complete(readOptions(options, SETTING_NAMES), process.env);
 }

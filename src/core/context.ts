@@ -1,12 +1,10 @@
-import type { JsonObject } from '../base/json.ts';
+import { Lifetime } from '../base/lifetime.ts';
 import type { Caller } from './caller.ts';
-
-export const LOG_LEVELS = ['debug', 'info', 'notice', 'warning', 'error', 'critical', 'alert', 'emergency'] as const;
-
-export type LogLevel = (typeof LOG_LEVELS)[number];
+import type { LogLevel, McpClient } from './client.ts';
 
 /** What a call inherits from the script that made it. */
 export interface Nesting {
+  /** 1 for a call by a script that a client started. */
   readonly depth: number;
   /** On the clock of `performance.now()`. */
   readonly deadline: number;
@@ -14,35 +12,76 @@ export interface Nesting {
   readonly tally: { calls: number };
 }
 
-/** A request that a tool makes of its caller: for input, a model's answer, or roots. */
-export interface ClientRequest {
-  method: string;
-  params?: JsonObject;
-}
-
-/** The MCP client behind a call, for tools that relay to another server. */
-export interface Client {
-  /** The same for all calls that surely come from one client. */
-  readonly identity: object;
-  readonly capabilities: JsonObject;
-  readonly logLevel: LogLevel | undefined;
-  /** The request's `_meta`, and any answers that came with it unasked. */
-  readonly meta: JsonObject | undefined;
-  readonly answers: JsonObject | undefined;
-  /** Gives the answers under the keys of their questions. */
-  ask(questions: Record<string, ClientRequest>): Promise<JsonObject>;
-}
-
-/** What a handler knows of the call that it serves. */
-export interface CallContext {
+/**
+ * A piece of work, as its handler sees it. The work is not the request that started it: it may outlive that request
+ * while it waits for an answer, and work from the library or the command line has no request at all.
+ */
+export class CallContext {
   readonly caller: Caller;
-  /** Aborts when the call is cancelled. It is made on first use, so a quick handler leaves it alone. */
-  readonly signal: AbortSignal;
-  readonly nesting?: Nesting;
-  readonly client?: Client;
-  /** Where there is one, a cheaper way than `signal` to hear of cancelling. It holds one listener. */
-  onStop?: (() => void) | null;
-  /** These two reach the caller only if it asked for them. */
-  progress(done: number, message?: string, total?: number): void;
-  log(level: LogLevel, logger: string, data: unknown): void;
+  readonly nesting: Nesting | undefined;
+  readonly #parent: CallContext | undefined;
+  readonly #lifetime: Lifetime = new Lifetime();
+  #client: McpClient | undefined;
+  #controller: AbortController | undefined;
+
+  constructor(caller: Caller, nesting?: Nesting, parent?: CallContext) {
+    this.caller = caller;
+    this.nesting = nesting;
+    this.#parent = parent;
+  }
+
+  get client(): McpClient | undefined {
+    return this.#parent ? this.#parent.client : this.#client;
+  }
+
+  get isCancelled(): boolean {
+    return this.#lifetime.ended;
+  }
+
+  /** Aborts when the work is cancelled. It is made on first use; `onCancel` is cheaper. */
+  get signal(): AbortSignal {
+    if (this.#controller === undefined) {
+      const controller = new AbortController();
+      this.#controller = controller;
+      this.onCancel(() => controller.abort());
+    }
+    return this.#controller.signal;
+  }
+
+  /** From now on, the progress, logs and questions of this work and its children go to this client. */
+  reportTo(client: McpClient): void {
+    this.#client = client;
+  }
+
+  /** Part of this work, which is cancelled with it. Cancel the child when it is done, to let go of it. */
+  child({ caller = this.caller, nesting = this.nesting }: { caller?: Caller; nesting?: Nesting } = {}): CallContext {
+    const child = new CallContext(caller, nesting, this);
+    const unlink = this.onCancel(() => child.cancel());
+    child.onCancel(unlink);
+    return child;
+  }
+
+  /** Returns a function that removes the listener. */
+  onCancel(listener: () => void): () => void {
+    return this.#lifetime.onEnd(listener);
+  }
+
+  cancel(): void {
+    this.#lifetime.end();
+  }
+
+  /** Reaches the client only if it asked for progress. A script reports its own, and not that of its calls. */
+  progress(done: number, message?: string, total?: number): void {
+    if (this.nesting === undefined) this.client?.progress(done, message, total);
+  }
+
+  /** Reaches the client only if it asked for logs of this level. */
+  log(level: LogLevel, logger: string, data: unknown): void {
+    this.client?.log(level, logger, data);
+  }
+}
+
+/** The nesting of the calls that a script makes, when that script runs in this context. */
+export function nestedIn({ nesting }: CallContext, deadline: number): Nesting {
+  return { depth: (nesting?.depth ?? 0) + 1, deadline, tally: nesting?.tally ?? { calls: 0 } };
 }

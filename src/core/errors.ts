@@ -1,3 +1,5 @@
+import { UserError } from '../base/user-error.ts';
+
 /** An error that must reach the client as a JSON-RPC error, even from a tool. */
 export class McpError extends Error {
   readonly code: number;
@@ -10,12 +12,23 @@ export class McpError extends Error {
   }
 }
 
-/** Why a call never reached its tool. `off`: no credential would help. `forbidden`: a better one would. */
-export class CallRejected extends Error {
-  readonly kind: 'unknown' | 'off' | 'forbidden' | 'invalid';
+/**
+ * - `unknown`: no tool has the name.
+ * - `off`: the right is switched off, so no credential would help.
+ * - `forbidden`: another credential would help.
+ * - `invalid`: the arguments do not fit.
+ */
+export type RejectionKind = 'unknown' | 'off' | 'forbidden' | 'invalid';
 
-  constructor(kind: CallRejected['kind'], message: string) {
+/** Why a call never reached its handler. */
+export class CallRejected extends Error {
+  readonly kind: RejectionKind;
+
+  constructor(kind: RejectionKind, message: string) {
     super(message);
     this.kind = kind;
   }
 }
+
+/** A call failed before its handler through no fault of the caller, as when its server does not start. */
+export class CallFailed extends UserError {}

@@ -16,6 +16,16 @@ export function userToolName({ user, package: group, name, version }: UserToolPa
   return `user__${user}__${group}__${name}${version === LATEST ? '' : `__v${version.replaceAll('.', '_')}`}`;
 }
 
+/** A saved tool's name without its version. Any other name is left as it is. No part of a name holds `__`. */
+export function withoutVersion(name: string): string {
+  return name.startsWith('user__') ? name.split('__', 4).join('__') : name;
+}
+
+/** What the names of a server's tools begin with, unless it was given another prefix. */
+export function serverPrefix(id: string): string {
+  return `mcp__${id}__`;
+}
+
 /** The name for the other ways to write one: /bin/N, /USER/PACKAGE/N:VERSION, and user__xmcp__SERVER__N. */
 export function plainName(written: string): string {
   if (!written.includes('/')) return written.replace(/^user__xmcp__/, 'mcp__');

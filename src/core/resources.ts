@@ -1,15 +1,24 @@
 import type { JsonObject } from '../base/json.ts';
-import type { CallContext } from './context.ts';
+import type { Listeners } from '../base/listeners.ts';
+import type { MaybePromise } from '../base/waiting.ts';
+import type { Target } from './call.ts';
+import type { Caller } from './caller.ts';
 
-/** Each is the name of the list in its result. */
+/** Each is also the name of the field that holds the list in its result. */
 export type ResourceList = 'prompts' | 'resources' | 'resourceTemplates';
 
-/** What there is besides tools: the prompts and resources of other servers. It all needs the gateway right. */
+export interface ResourceRequest {
+  method: 'prompts/get' | 'resources/read' | 'completion/complete' | 'resources/subscribe';
+  params: JsonObject;
+  /** For a subscription, which lasts until the context of its call is cancelled. */
+  onUpdate?(): void;
+}
+
+/** What there is besides tools: the prompts and resources of other servers. */
 export interface ResourceProvider {
-  list(shelf: ResourceList): JsonObject[];
-  /** For prompts/get, resources/read and completion/complete. Rejects with an `McpError`. */
-  request(method: string, params: JsonObject, context: CallContext): Promise<JsonObject>;
-  /** Returns the way to stop, and a promise that the resource's server has agreed. Throws an `McpError` for an unknown URI. */
-  subscribe(uri: string, updated: () => void): { stop(): void; agreed: Promise<void> };
-  onChange(listener: (kind: 'prompts' | 'resources') => void): void;
+  /** Gets the kind of list that has changed, and a test of whether a caller can see the change. */
+  readonly changes: Listeners<[kind: 'prompts' | 'resources', concerns: (caller: Caller) => boolean]>;
+  list(list: ResourceList, caller: Caller): JsonObject[];
+  /** The pipeline's first step for such a request. Throws an `McpError` for what no server has. */
+  resolve(request: ResourceRequest, caller: Caller): MaybePromise<Target>;
 }

@@ -1,4 +1,5 @@
 import type { JsonObject } from '../base/json.ts';
+import { isObject } from '../base/json.ts';
 
 /** Text, an image, or whatever another server sent. */
 export type Block = { type: string; text?: string } & JsonObject;
@@ -8,6 +9,10 @@ export interface ToolResult {
   structuredContent?: unknown;
   _meta?: JsonObject;
   isError?: boolean;
+}
+
+export function isBlock(block: unknown): block is Block {
+  return isObject(block) && typeof block.type === 'string' && (block.type !== 'text' || typeof block.text === 'string');
 }
 
 export function textResult(text: string): ToolResult {

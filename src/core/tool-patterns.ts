@@ -1,6 +1,14 @@
 import { fitsWildcard } from '../base/wildcards.ts';
+import { serverPrefix, withoutVersion } from './names.ts';
+import type { Tool } from './tool.ts';
 
 export const isDenial = (pattern: string): boolean => pattern.startsWith('!');
+
+/** What a token's rights and patterns are checked against: a tool, or a resource or prompt of another server. */
+export interface Guarded extends Pick<Tool, 'name' | 'right' | 'alias' | 'origin'> {
+  /** For what is not a tool, and so has no name that a pattern could fit. */
+  isPermittedBy?(patterns: ToolPatterns): boolean;
+}
 
 /**
  * The `--tools` of a token. In a pattern `*` stands for any text, and a leading `!` denies. A denial wins wherever it
@@ -16,11 +24,28 @@ export class ToolPatterns {
     this.#allowed = allowed.length === 0 && this.#denied.length > 0 ? ['*'] : allowed;
   }
 
-  allows(name: string): boolean {
-    return this.#allowed.some((pattern) => fitsWildcard(name, pattern));
+  /** The verdict is the same whichever of its names the tool was called by. */
+  permits(target: Guarded): boolean {
+    if (target.isPermittedBy) return target.isPermittedBy(this);
+    const { name, alias, origin } = target;
+    if (!this.#allows(name) && !(alias !== undefined && this.#allows(alias))) return false;
+    // A denial also holds for every version of a saved tool, and for a server's tool under any prefix.
+    const generalName = origin?.kind === 'mcp' ? serverPrefix(origin.server) + origin.name : withoutVersion(name);
+    return !this.denies(name) && !this.denies(generalName);
+  }
+
+  /** Whether the patterns ask for names with this prefix. It is for a server whose tools are not known. */
+  mentions(prefix: string): boolean {
+    const everyName = `${prefix}*`;
+    const isMentioned = this.#allows(everyName) || this.#allowed.some((pattern) => pattern.startsWith(prefix));
+    return isMentioned && !this.denies(everyName);
   }
 
   denies(name: string): boolean {
     return this.#denied.some((pattern) => fitsWildcard(name, pattern));
+  }
+
+  #allows(name: string): boolean {
+    return this.#allowed.some((pattern) => fitsWildcard(name, pattern));
   }
 }

@@ -1,4 +1,6 @@
 import type { JsonObject } from '../base/json.ts';
+import type { MaybePromise } from '../base/waiting.ts';
+import type { ToolAnnotations } from './annotations.ts';
 import type { CallContext } from './context.ts';
 import type { ToolResult } from './result.ts';
 import type { Right } from './rights.ts';
@@ -8,29 +10,31 @@ export const LISTINGS = ['minimal', 'default', 'all'] as const;
 
 export type Listing = (typeof LISTINGS)[number];
 
-/** Where a tool that is not built in comes from. */
+/** Where a tool that is not built in comes from: a saved script, or another server that calls it `name`. */
 export type Origin = { kind: 'tcl'; script: string } | { kind: 'mcp'; server: string; name: string };
 
+/** Says what is wrong with a call's arguments, or returns `undefined` if they are valid. */
+export type Check = (args: JsonObject) => string | undefined;
+
+/** For a tool that checks its own arguments. */
+export const ACCEPT_ANY: Check = (): undefined => undefined;
+
 export interface Tool<Arguments = never> {
+  /** The canonical name, which lists and the audit log show. */
   readonly name: string;
+  /** A second name that calls it. The newest version of a saved tool has the name without a version. */
+  readonly alias?: string;
   readonly title?: string;
   readonly description: string;
   readonly inputSchema: JsonObject;
   readonly outputSchema?: JsonObject;
-  readonly annotations?: {
-    readOnlyHint?: boolean;
-    destructiveHint?: boolean;
-    idempotentHint?: boolean;
-    openWorldHint?: boolean;
-  };
+  readonly annotations?: ToolAnnotations;
   readonly right: Right;
-  /** The shortest listing that shows it, if not `default`. An alias is in no listing and no catalog. */
-  readonly listed?: Listing | 'alias';
+  /** The shortest listing that shows it, if not `default`. */
+  readonly listed?: Listing;
   readonly origin?: Origin;
-  /** Says what is wrong with the arguments, for a tool whose schema is too plain to be worth compiling. */
+  /** Takes the place of the compiled `inputSchema`. */
   readonly check?: Check;
-  /** The arguments fit the schema. A handler that can answer at once returns no promise. */
-  handler(args: Arguments, context: CallContext): ToolResult | Promise<ToolResult>;
+  /** Only the pipeline calls this, with valid arguments. A handler that can answer at once returns no promise. */
+  handler(args: Arguments, context: CallContext): MaybePromise<ToolResult>;
 }
-
-export type Check = (args: JsonObject) => string | undefined;

@@ -1,4 +1,7 @@
-/** A refusal in two parts: the first is word for word that of tree-climber-mcp, and the second says what to do. */
+/** What refusals call the folder to which the file tools are kept. */
+export const ROOT_NAME = 'allowed filesystem root';
+
+/** A refusal in two parts: what is wrong, and what to do. Programs match the first part, so its words must stay. */
 export class FileError extends Error {
   readonly advice: string;
 

@@ -1,7 +1,7 @@
 import { closeSync, constants, fstatSync, mkdirSync, openSync, readlinkSync, type Stats, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute } from 'node:path';
 import { isWithin, type PathPolicy, realPath } from '../sandbox/path-policy.ts';
-import { FileError } from './file-error.ts';
+import { FileError, ROOT_NAME } from './file-error.ts';
 
 /** Through these, a process gives away its secrets. */
 const PROCESS_SECRETS = /^\/proc\/\d+\/(task\/\d+\/)?(environ|mem)$/;
@@ -18,11 +18,9 @@ export const pathOfOpen = (descriptor: number): string => `/proc/self/fd/${descr
 /** Keeps the file tools inside the root. What is opened is checked again, since a shell may swap links meanwhile. */
 export class PathGuard {
   readonly policy: PathPolicy;
-  readonly rootName: string;
 
-  constructor(policy: PathPolicy, rootName: string) {
+  constructor(policy: PathPolicy) {
     this.policy = policy;
-    this.rootName = rootName;
   }
 
   locate(given: string, cwd: string): ResolvedPath {
@@ -89,7 +87,7 @@ export class PathGuard {
     const { root } = this.policy;
     if (!isWithin(real, root))
       throw new FileError(
-        `Access to '${given}' is outside the ${this.rootName}.`,
+        `Access to '${given}' is outside the ${ROOT_NAME}.`,
         `The root is ${root}; --filesystem-root sets it.`,
       );
     if (this.isHidden(real))

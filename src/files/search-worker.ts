@@ -16,7 +16,7 @@ const SNIFFED_BYTES = 4096;
 type IgnoreFile = [folder: string, rules: Ignore];
 
 const { policy, place: root, glob, pattern } = workerData as Search;
-const guard = new PathGuard(policy, 'root');
+const guard = new PathGuard(policy);
 const matchesGlob = glob ? picomatch(glob, { dot: true, basename: !glob.includes('/') }) : (): boolean => true;
 const expression = pattern
   ? new RegExp(pattern.replace(/^\(\?i\)/, ''), pattern.startsWith('(?i)') ? 'i' : '')

@@ -1,10 +1,9 @@
 import type { JsonObject } from '../base/json.ts';
 import type { CallContext } from '../core/context.ts';
 import type { ToolResult } from '../core/result.ts';
-import { errorResult, textResult } from '../core/result.ts';
+import { errorResult } from '../core/result.ts';
 import { field, objectOf } from '../core/schema.ts';
 import type { Tool } from '../core/tool.ts';
-import { checkFor } from '../core/validation.ts';
 import { FileError } from './file-error.ts';
 import type { Files } from './files.ts';
 
@@ -80,39 +79,28 @@ const DEFINITIONS: Definition[] = [
   },
 ];
 
-/** Node's message ends with a path of ours, which would only confuse. */
-function explain(error: unknown, doing: string, withAdvice: boolean): string {
-  if (error instanceof FileError) return `Error: ${error.message} ${withAdvice ? error.advice : ''}`.trimEnd();
-  return `Error ${doing}: ${(error as Error).message.replace(/^(E[A-Z]+: [^,]*),.*/s, '$1')}`;
-}
+/** Makes the result of a call that failed, from what went wrong and what to do about it. */
+export type RefuseFile = (message: string, advice: string) => ToolResult;
 
-/** tree-climber-mcp has three of them, and its refusals are ordinary text. */
-function asTreeClimber(tool: Tool<JsonObject>): Tool<JsonObject> {
-  const required = (tool.inputSchema.required ?? []) as string[];
-  const lacks = (args: JsonObject): string | undefined =>
-    required.find((name) => (name === 'path' ? !args[name] : args[name] == null));
-  const check = checkFor(tool.inputSchema);
-  return {
-    ...tool,
-    check: (args: JsonObject): string | undefined => (lacks(args) ? undefined : check(args)),
-    handler: (args: JsonObject, context: CallContext): ToolResult | Promise<ToolResult> =>
-      lacks(args) ? textResult(`Error: '${lacks(args)}' argument is required.`) : tool.handler(args, context),
-  };
-}
+const refuseWithAdvice: RefuseFile = (message, advice) => errorResult(`${message} ${advice}`.trimEnd());
 
-export function fileTools(files: () => Promise<Files>, isTreeClimber: boolean): Tool[] {
-  const tools = DEFINITIONS.map(
-    ({ method, doing, ...definition }): Tool<JsonObject> => ({
-      ...definition,
-      right: 'shell',
-      async handler(args: JsonObject, context: CallContext): Promise<ToolResult> {
-        try {
-          return await (await files())[method](args as never, context);
-        } catch (error) {
-          return (isTreeClimber ? textResult : errorResult)(explain(error, doing, !isTreeClimber));
-        }
-      },
-    }),
-  );
-  return isTreeClimber ? tools.slice(0, 3).map(asTreeClimber) : tools;
+export function fileTools(
+  useFiles: (context: CallContext) => Promise<Files>,
+  refuse: RefuseFile = refuseWithAdvice,
+): Tool<JsonObject>[] {
+  return DEFINITIONS.map(({ method, doing, ...definition }) => ({
+    ...definition,
+    right: 'shell',
+    async handler(args: JsonObject, context: CallContext): Promise<ToolResult> {
+      try {
+        const files = await useFiles(context);
+        return await files[method](args as never, context);
+      } catch (error) {
+        if (error instanceof FileError) return refuse(`Error: ${error.message}`, error.advice);
+        // Node's message ends with a path of ours, which would only confuse.
+        const cause = (error as Error).message.replace(/^(E[A-Z]+: [^,]*),.*/s, '$1');
+        return refuse(`Error ${doing}: ${cause}`, '');
+      }
+    },
+  }));
 }

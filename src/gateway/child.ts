@@ -1,9 +1,12 @@
 import type { JsonObject } from '../base/json.ts';
 import { scalarText } from '../base/json.ts';
+import type { Listeners } from '../base/listeners.ts';
+import { UserError } from '../base/user-error.ts';
 import { TimedOut, Undelivered } from '../client/link.ts';
 import type { Upstream } from '../client/upstream.ts';
 import type { CallContext } from '../core/context.ts';
 import { McpError } from '../core/errors.ts';
+import type { Tool } from '../core/tool.ts';
 import { MODERN } from '../protocol/revisions.ts';
 import { type Catalog, type CatalogCache, fetchCatalog } from './catalog.ts';
 import type { Connection } from './connection.ts';
@@ -19,21 +22,25 @@ const CHECK_EVERY_MS = 15_000;
 const PING_MS = 5000;
 const MIN_START_MS = 10_000;
 
-/** `idle` starts on a call, `held` and `failed` only when told to, and `waiting` is between retries. */
-export type State = 'idle' | 'starting' | 'running' | 'waiting' | 'held' | 'failed';
+/** `idle` starts on a call, `disconnected` and `failed` only when told to, and `waiting` is between retries. */
+export type State = 'idle' | 'starting' | 'running' | 'waiting' | 'disconnected' | 'failed';
 
 export interface ChildHost {
   readonly cache: CatalogCache;
   readonly maxMessageBytes: number;
+  /** Gets each piece of a child's stderr, with any secrets still in it. */
+  readonly stderr: Listeners<[config: ServerConfig, text: string]>;
   catalogChanged(): void;
 }
 
 /** Supervises one server: starts it when it is wanted, restarts it when it breaks, and stops it when it is not used. */
 export class Child {
-  readonly config: ServerConfig & Record<'idle_s' | 'timeout_ms' | 'max_retries', number>;
+  readonly config: ServerConfig & Required<Pick<ServerConfig, keyof typeof DEFAULTS>>;
   readonly stderrLog: StderrLog;
   /** Who listens to each resource. They keep the child running. */
   readonly subscribers: Map<string, Set<() => void>> = new Map();
+  /** Its tools as the gateway offers them, by the server's own names for them. */
+  readonly tools: Map<string, Tool> = new Map();
   state: State = 'idle';
   catalog: Catalog | undefined;
   upstream: Upstream | undefined;
@@ -52,6 +59,8 @@ export class Child {
   #checks: NodeJS.Timeout | undefined;
   #refreshing: Promise<void> | undefined;
   #stale = false;
+  /** Resolves when every connection that was given up has closed. */
+  #closed: Promise<void> = Promise.resolve();
 
   constructor(config: ServerConfig, host: ChildHost) {
     this.config = { ...DEFAULTS, ...config };
@@ -65,14 +74,14 @@ export class Child {
   }
 
   /** For Pinion's own start. A child that is started only for its catalog stops again. */
-  begin(): void {
+  autoStart(): void {
     if (this.state !== 'idle' || !this.config.auto_start || (this.catalog && this.config.idle_s > 0)) return;
     this.#ready().catch(() => {});
   }
 
   /** Also revives a child that has failed or was disconnected. */
   connect(): Promise<Upstream> {
-    if (this.state === 'failed' || this.state === 'held') this.state = 'idle';
+    if (this.state === 'failed' || this.state === 'disconnected') this.state = 'idle';
     this.#failures = 0;
     this.#wake?.();
     return this.use();
@@ -83,7 +92,7 @@ export class Child {
     return this.#ready();
   }
 
-  async stop(state: 'idle' | 'held'): Promise<void> {
+  async stop(state: 'idle' | 'disconnected'): Promise<void> {
     this.state = state;
     await this.#drop('it was disconnected');
   }
@@ -93,7 +102,7 @@ export class Child {
     this.#inFlight++;
     try {
       for (let tries = 1; ; tries++) {
-        const upstream = this.upstream ?? (await this.#readyFor(context));
+        const upstream = this.upstream ?? (await this.use());
         try {
           return await upstream.request(
             method,
@@ -106,13 +115,16 @@ export class Child {
         }
       }
     } catch (error) {
-      throw error instanceof McpError
-        ? error
-        : new Error(`The server ${this.config.id} failed: ${this.stderrLog.explain(error as Error)}`);
+      throw error instanceof McpError ? error : this.failure(error as Error);
     } finally {
       this.#inFlight--;
       this.#usedAt = performance.now();
     }
+  }
+
+  /** An error for a caller, which names the server and holds no secret. */
+  failure(cause: Error): UserError {
+    return new UserError(`The server ${this.config.id} failed: ${this.stderrLog.explain(cause)}`);
   }
 
   /** Gives the time that it took, in milliseconds. A server that does not answer is restarted. */
@@ -140,17 +152,11 @@ export class Child {
     throw new Error(`${error.message}. The call may have had its effect, and was not repeated`);
   }
 
-  async #readyFor(context: CallContext): Promise<Upstream> {
-    const upstream = await this.use();
-    context.signal.throwIfAborted();
-    return upstream;
-  }
-
   async #ready(): Promise<Upstream> {
     if (this.upstream) return this.upstream;
     const isRemote = this.config.url !== undefined;
     const revive = `Bring it back with sbin__mcp_connect, or: pinion mcp connect ${this.config.id}`;
-    if (this.state === 'held') throw new Error(`it is disconnected. ${revive}`);
+    if (this.state === 'disconnected') throw new Error(`it is disconnected. ${revive}`);
     // Trying a remote costs nothing, so a call always does.
     if (this.state === 'failed' && !isRemote)
       throw new Error(`${this.stderrLog.lastError}, and it is marked failed. ${revive}`);
@@ -169,9 +175,14 @@ export class Child {
     this.state = 'starting';
     if (delayMs > 0) this.restarts++;
     const connection = new Connection(this.config, this.#host.maxMessageBytes, {
-      noted: (text: string): void => this.stderrLog.note(text),
+      noted: (text: string): void => {
+        this.stderrLog.append(text);
+        this.#host.stderr.emit(this.config, text);
+      },
       notified: (method: string, params: JsonObject): void => this.#notified(method, params),
-      closed: (reason: string): void => void (isCurrent() && this.#broke(reason)),
+      closed: (reason: string): void => {
+        if (isCurrent()) this.#broke(reason);
+      },
     });
     this.#connection = connection;
     const limitMs = Math.max(this.config.timeout_ms, MIN_START_MS);
@@ -221,9 +232,14 @@ export class Child {
     const connection = this.#connection;
     this.#life++;
     this.#wake?.();
-    this.#connection = this.upstream = this.#starting = this.#wake = undefined;
+    this.#wake = undefined;
+    this.#connection = undefined;
+    this.#starting = undefined;
+    this.upstream = undefined;
     clearInterval(this.#checks);
-    await connection?.close(reason);
+    const closing = connection?.close(reason);
+    this.#closed = this.#closed.then(() => closing);
+    await this.#closed;
   }
 
   #broke(reason: string): void {

@@ -1,41 +1,48 @@
 import { join } from 'node:path';
-import type { JsonObject } from '../base/json.ts';
-import type { CallContext } from '../core/context.ts';
-import type { Registry, ToolSource } from '../core/registry.ts';
-import type { ToolResult } from '../core/result.ts';
-import { errorResult } from '../core/result.ts';
+import { Listeners } from '../base/listeners.ts';
+import { withTimeout } from '../base/waiting.ts';
+import type { Caller } from '../core/caller.ts';
+import { serverPrefix } from '../core/names.ts';
+import type { Registry } from '../core/registry.ts';
 import type { Tool } from '../core/tool.ts';
+import type { PendingTool, Purpose, ToolChange, ToolSource } from '../core/tool-source.ts';
 import { RecordFolder } from '../store/record-folder.ts';
 import { CatalogCache } from './catalog.ts';
-import { Child, type ChildHost } from './child.ts';
-import { readServer, type ServerConfig } from './format.ts';
-import { isOffered, publicNames, usualPrefix } from './names.ts';
+import type { ChildHost } from './child.ts';
+import { Child } from './child.ts';
+import type { ServerConfig } from './format.ts';
+import { readServer } from './format.ts';
+import { claims, couldHave, isOffered, publicNames } from './names.ts';
 import { relayTool } from './relay-tool.ts';
 import { ResourceRouter } from './resource-router.ts';
 
 /** How long a command waits for a server's tools. */
 export const PATIENCE_MS = 8000;
 
-/** Keeps the children in step with the stored servers, and the registry in step with the children. */
+/** Keeps the children in step with the stored servers, and offers their tools to the registry. */
 export class Gateway implements ToolSource, ChildHost {
+  readonly changes: Listeners<[ToolChange]> = new Listeners();
+  readonly stderr: ChildHost['stderr'] = new Listeners();
+  readonly resources: ResourceRouter = new ResourceRouter(() => this.refresh());
   readonly store: RecordFolder<ServerConfig>;
   readonly cache: CatalogCache;
-  readonly shelves: ResourceRouter = new ResourceRouter(() => this.refresh());
   readonly maxMessageBytes: number;
   readonly #registry: Registry;
   readonly #children: Map<string, Child> = new Map();
   /** Each published tool, with the child and the catalog entry that it was made from. */
-  #published: Map<string, { child: Child; json: string }> = new Map();
-  #serving = false;
+  #published: Map<string, { tool: Tool; child: Child; json: string }> = new Map();
+  /** Resolves when the children that were removed or replaced have stopped. */
+  #retired: Promise<unknown> = Promise.resolve();
+  #state: 'on demand' | 'supervising' | 'closed' = 'on demand';
 
   constructor(registry: Registry, dataDir: string, maxMessageBytes: number) {
     this.#registry = registry;
     this.maxMessageBytes = maxMessageBytes;
     this.cache = new CatalogCache(dataDir);
-    this.store = new RecordFolder(join(dataDir, 'servers'), readServer, (ids) => this.#changed(ids));
+    this.store = new RecordFolder(join(dataDir, 'servers'), readServer, (ids) => this.#replaceChildren(ids));
   }
 
-  /** By id, which settles who gets a name that two want. */
+  /** Sorted by id, which settles who gets a name that two want. */
   get children(): Child[] {
     this.refresh();
     return this.#sorted();
@@ -45,90 +52,88 @@ export class Gateway implements ToolSource, ChildHost {
     this.store.refresh();
   }
 
-  serve(): void {
+  watch(): void {
     this.store.watch();
-    this.#serving = true;
-    for (const child of this.children) child.begin();
+  }
+
+  /** From now on, starts the children that should run without being called. */
+  supervise(): void {
+    const { children } = this;
+    this.#state = 'supervising';
+    for (const child of children) child.autoStart();
   }
 
   /** For a command, which has no later moment at which to hear of the tools of a server that has never run. */
   async learnCatalogs(): Promise<void> {
-    const unknown = this.children.filter(({ catalog, config }) => !catalog && config.auto_start);
-    await Promise.race([
-      Promise.allSettled(unknown.map((child) => child.use())),
-      new Promise((resolve) => setTimeout(resolve, PATIENCE_MS)),
-    ]);
+    const cold = this.children.filter(({ catalog, config }) => !catalog && config.auto_start);
+    await withTimeout(Promise.allSettled(cold.map((child) => child.use())), PATIENCE_MS, undefined);
   }
 
-  async stop(): Promise<void> {
-    this.#serving = false;
-    await Promise.all(this.#sorted().map((child) => child.stop('held')));
+  async close(): Promise<void> {
+    this.#state = 'closed';
+    this.store.close();
+    await Promise.all([this.#retired, ...this.#sorted().map((child) => child.stop('disconnected'))]);
   }
 
-  whyMissing(name: string): string | undefined {
-    return [...this.store.damaged].find(([id]) => name.startsWith(usualPrefix(id)))?.[1];
+  whyMissing(name: string, caller: Caller): string | undefined {
+    if (!caller.mayCall({ name, right: 'gateway' })) return undefined;
+    const cold = this.#sorted().find(({ catalog, config }) => !catalog && claims(config, name));
+    if (cold) return `The server ${cold.config.id} has never run, so its tools are not known. A call starts it.`;
+    return [...this.store.damaged].find(([id]) => name.startsWith(serverPrefix(id)))?.[1];
   }
 
-  provisional(name: string): Tool | undefined {
-    const child = this.#sorted().find(
-      ({ catalog, config }) => !catalog && name.startsWith(config.prefix || usualPrefix(config.id)),
-    );
-    if (!child) return undefined;
-    const handler = async (args: JsonObject, context: CallContext): Promise<ToolResult> => {
-      await child
-        .use()
-        .catch((error: Error) =>
-          Promise.reject(new Error(`The server ${child.config.id} failed: ${child.stderrLog.explain(error)}`)),
-        );
-      const tool = this.#registry.find(name) as Tool<JsonObject> | undefined;
-      return (
-        tool?.handler(args, context) ??
-        errorResult(`Unknown tool: ${name}. bin__search_tools finds the tools there are.`)
-      );
+  pending(name: string, purpose: Purpose): PendingTool | undefined {
+    const mayStart = ({ config }: Child): boolean => purpose === 'call' || config.auto_start;
+    const cold = this.#sorted().filter((child) => !child.catalog && couldHave(child.config, name) && mayStart(child));
+    if (cold.length === 0) return undefined;
+    const claimant = cold.find(({ config }) => claims(config, name));
+    const load = async (): Promise<void> => {
+      const starts = await Promise.allSettled(cold.map((child) => child.use()));
+      const start = claimant && starts[cold.indexOf(claimant)];
+      if (claimant && start?.status === 'rejected' && !this.#published.has(name)) throw claimant.failure(start.reason);
     };
-    return {
-      name: `${child.config.prefix || usualPrefix(child.config.id)}*`,
-      description: '',
-      inputSchema: { type: 'object' },
-      right: 'gateway',
-      check: (): undefined => undefined,
-      handler,
-    };
+    return { name, right: 'gateway', isClaimed: claimant !== undefined, load };
   }
 
   catalogChanged(): void {
     const before = this.#published;
     const now: typeof before = new Map();
     const added: Tool[] = [];
-    const isTaken = (name: string): boolean => now.has(name) || (this.#registry.has(name) && !before.has(name));
+    const isTaken = (name: string): boolean =>
+      now.has(name) || (this.#registry.find(name) !== undefined && !before.has(name));
     for (const child of this.#sorted()) {
       const offered = (child.catalog?.tools ?? []).filter(({ name }) => isOffered(name, child.config));
-      for (const [name, tool] of publicNames(child.config, offered, isTaken)) {
-        const json = JSON.stringify(tool);
-        now.set(name, { child, json });
-        if (before.get(name)?.child !== child || before.get(name)?.json !== json)
-          added.push(relayTool(child, name, tool));
+      child.tools.clear();
+      for (const [name, entry] of publicNames(child.config, offered, isTaken)) {
+        const json = JSON.stringify(entry);
+        const old = before.get(name);
+        const tool = old?.child === child && old.json === json ? old.tool : relayTool(child, name, entry);
+        if (tool !== old?.tool) added.push(tool);
+        now.set(name, { tool, child, json });
+        child.tools.set(entry.name, tool);
       }
     }
     this.#published = now;
-    this.#registry.update(
-      added,
-      [...before.keys()].filter((name) => !now.has(name)),
-    );
-    this.shelves.arrange(this.#sorted());
+    const removed = [...before.keys()].filter((name) => !now.has(name));
+    this.changes.emit({ added, removed, isFirstRead: false });
+    this.resources.update(this.#sorted());
   }
 
   #sorted(): Child[] {
     return [...this.#children.values()].sort((one, other) => (one.config.id < other.config.id ? -1 : 1));
   }
 
-  #changed(ids: string[]): void {
+  #replaceChildren(ids: string[]): void {
+    if (this.#state === 'closed') return;
     for (const id of ids) {
+      const stopped = this.#children.get(id)?.stop('disconnected');
+      this.#retired = this.#retired.then(() => stopped);
+      this.#children.delete(id);
       const config = this.store.records.get(id);
-      void this.#children.get(id)?.stop('held');
-      if (config) this.#children.set(id, new Child(config, this));
-      else this.#children.delete(id);
-      if (this.#serving) this.#children.get(id)?.begin();
+      if (config === undefined) continue;
+      const child = new Child(config, this);
+      this.#children.set(id, child);
+      if (this.#state === 'supervising') child.autoStart();
     }
     this.catalogChanged();
   }

@@ -1,7 +1,7 @@
 // Reads other programs' lists of servers. Their files are never written.
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the references of those programs.
 import { existsSync, readFileSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, dirname, resolve } from 'node:path';
 import { parseEnv } from 'node:util';
 import { getNodeValue } from 'jsonc-parser';
 import type { JsonObject } from '../base/json.ts';
@@ -10,23 +10,23 @@ import { UserError } from '../base/user-error.ts';
 import { type Imported, standInFor } from '../store/imported.ts';
 import { parseJsonc } from '../store/jsonc.ts';
 import type { RecordFolder } from '../store/record-folder.ts';
-import { readJsonFile } from '../store/text-file.ts';
 import type { ServerConfig } from './format.ts';
 import { validateServer } from './management.ts';
 
 type Store = RecordFolder<ServerConfig>;
 
 /** A key in any case. */
-function fieldOf(holder: unknown, key: string): unknown {
+export function fieldOf(holder: unknown, key: string): unknown {
   return (
     Object.entries(isObject(holder) ? holder : {}).find(([each]) => each.toLowerCase() === key.toLowerCase())?.[1] ??
     undefined
   );
 }
 
-const entriesOf = (holder: unknown): [string, unknown][] => Object.entries(isObject(holder) ? holder : {});
+export const entriesOf = (holder: unknown): [string, unknown][] => Object.entries(isObject(holder) ? holder : {});
 
-async function save(
+/** Saves each server that can be read, under an id made from its name. None replaces a server that is there. */
+export async function saveServers(
   servers: [name: string, read: () => JsonObject][],
   store: Store,
   result: Imported,
@@ -126,26 +126,5 @@ export function importHostConfig(path: string, store: Store): Promise<Imported> 
   );
   if (servers.length + result.notes.length === 0)
     throw new UserError(`${path} has no "mcpServers" or "servers". Name a host's MCP settings.`);
-  return save(servers, store, result);
-}
-
-/** The mcp-index.json in a data folder of tcl-mcp-server. */
-export async function importOldServers(folder: string, store: Store): Promise<Imported> {
-  const path = join(folder, 'mcp-index.json');
-  const result: Imported = { count: 0, notes: [], problems: [] };
-  let index: unknown;
-  try {
-    index = existsSync(path) ? readJsonFile(path) : {};
-  } catch (error) {
-    result.problems.push(`${path} was not imported: ${(error as Error).message}.`);
-  }
-  const read = (entry: unknown): JsonObject => ({
-    ...Object.fromEntries(entriesOf(fieldOf(entry, 'config')).filter(([, value]) => value !== null)),
-    auto_start: fieldOf(entry, 'auto_start'),
-  });
-  return save(
-    entriesOf(fieldOf(index, 'servers')).map(([id, entry]) => [id, (): JsonObject => read(entry)]),
-    store,
-    result,
-  );
+  return saveServers(servers, store, result);
 }

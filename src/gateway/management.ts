@@ -1,14 +1,13 @@
-// What the sbin__mcp_ tools and the mcp commands do.
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { JsonObject } from '../base/json.ts';
 import { didYouMean } from '../base/suggestions.ts';
 import { UserError } from '../base/user-error.ts';
+import { withTimeout } from '../base/waiting.ts';
 import type { ToolResult } from '../core/result.ts';
 import { textResult } from '../core/result.ts';
 import type { Child } from './child.ts';
 import { FORMAT, readServer, SERVER_FIELDS, type ServerConfig } from './format.ts';
 import { type Gateway, PATIENCE_MS } from './gateway.ts';
-import { describe, factsOf, statusOf, toolCount } from './status.ts';
+import { describe, factsOf, stateName, statusOf, toolCount } from './status.ts';
 
 export type Operation = keyof typeof OPERATIONS;
 
@@ -59,20 +58,19 @@ async function add(gateway: Gateway, given: JsonObject): Promise<ToolResult> {
     (error: Error) => `${added}, but it did not start: ${failure(child, error)}`,
   );
   return textResult(
-    await Promise.race([outcome, sleep(PATIENCE_MS, `${added}. It is slow to start; its tools appear when it has.`)]),
+    await withTimeout(outcome, PATIENCE_MS, `${added}. It is slow to start; its tools appear when it has.`),
   );
 }
 
 async function remove(gateway: Gateway, args: JsonObject): Promise<ToolResult> {
   const child = childOf(gateway, args);
-  const stopped = child.stop('held');
+  const stopped = child.stop('disconnected');
   await gateway.store.remove(child.config.id);
   await Promise.all([stopped, gateway.cache.remove(child.config.id)]);
   return textResult(`MCP server '${child.config.id}' removed`);
 }
 
-function list(gateway: Gateway, { detailed }: JsonObject): ToolResult {
-  const { children } = gateway;
+export function listServers(children: Child[], detailed: boolean): ToolResult {
   const lines = children.map((child) =>
     detailed ? `\n${describe(child)}` : `${child.config.id} - Status: ${statusOf(child)}`,
   );
@@ -82,11 +80,15 @@ function list(gateway: Gateway, { detailed }: JsonObject): ToolResult {
     id: child.config.id,
     name: child.config.name,
     status: statusOf(child),
-    state: child.state,
+    state: stateName(child),
     tools: toolCount(child),
     restarts: child.restarts,
   });
   return { ...textResult(text), structuredContent: { servers: children.map(detailed ? factsOf : brief) } };
+}
+
+function list(gateway: Gateway, { detailed }: JsonObject): ToolResult {
+  return listServers(gateway.children, detailed === true);
 }
 
 function info(gateway: Gateway, args: JsonObject): ToolResult {
@@ -94,7 +96,7 @@ function info(gateway: Gateway, args: JsonObject): ToolResult {
   return { ...textResult(describe(child)), structuredContent: factsOf(child) };
 }
 
-async function attempt(child: Child, work: () => Promise<string>): Promise<ToolResult> {
+async function report(child: Child, work: () => Promise<string>): Promise<ToolResult> {
   const server = `MCP server '${child.config.id}'`;
   try {
     return textResult(`${server} ${await work()}`);
@@ -105,17 +107,17 @@ async function attempt(child: Child, work: () => Promise<string>): Promise<ToolR
 
 function connect(gateway: Gateway, args: JsonObject): Promise<ToolResult> {
   const child = childOf(gateway, args);
-  return attempt(child, () => child.connect().then(() => `connected, with ${toolCount(child)} tools`));
+  return report(child, () => child.connect().then(() => `connected, with ${toolCount(child)} tools`));
 }
 
 function disconnect(gateway: Gateway, args: JsonObject): Promise<ToolResult> {
   const child = childOf(gateway, args);
-  return attempt(child, () => child.stop('held').then(() => 'disconnected'));
+  return report(child, () => child.stop('disconnected').then(() => 'disconnected'));
 }
 
 function ping(gateway: Gateway, args: JsonObject): Promise<ToolResult> {
   const child = childOf(gateway, args);
-  return attempt(child, async () => `is responsive (${(await child.ping(await child.use())).toFixed(1)} ms)`);
+  return report(child, async () => `is responsive (${(await child.ping(await child.use())).toFixed(1)} ms)`);
 }
 
 export const OPERATIONS = { add, remove, list, info, connect, disconnect, ping };

@@ -1,16 +1,13 @@
 import type { JsonObject } from '../base/json.ts';
-import { isObject } from '../base/json.ts';
 import type { CallContext } from '../core/context.ts';
 import { McpError } from '../core/errors.ts';
-import type { Block, ToolResult } from '../core/result.ts';
-import { errorResult } from '../core/result.ts';
+import type { ToolResult } from '../core/result.ts';
+import { errorResult, isBlock } from '../core/result.ts';
 import type { Tool } from '../core/tool.ts';
+import { ACCEPT_ANY } from '../core/tool.ts';
 import { CODE } from '../protocol/jsonrpc.ts';
 import type { Child } from './child.ts';
 import type { ChildTool } from './normalize.ts';
-
-const isBlock = (block: unknown): block is Block =>
-  isObject(block) && typeof block.type === 'string' && (block.type !== 'text' || typeof block.text === 'string');
 
 function asResult({ content = [], structuredContent, isError, _meta }: JsonObject): ToolResult {
   const blocks = (Array.isArray(content) ? content : [content]).map((block) =>
@@ -37,7 +34,7 @@ export function relayTool(child: Child, name: string, tool: ChildTool): Tool<Jso
     right: 'gateway',
     origin: { kind: 'mcp', server: child.config.id, name: tool.name },
     // The server checks its own arguments, so none of its schemas is ever compiled here.
-    check: (): undefined => undefined,
+    check: ACCEPT_ANY,
     handler: (args: JsonObject, context: CallContext): Promise<ToolResult> =>
       child.request('tools/call', { name: tool.name, arguments: args }, context, tool).then(asResult, asErrorResult),
   };

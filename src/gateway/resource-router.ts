@@ -1,154 +1,144 @@
 import type { JsonObject } from '../base/json.ts';
 import { isObject, scalarText } from '../base/json.ts';
-import { fitsWildcard } from '../base/wildcards.ts';
+import { Listeners } from '../base/listeners.ts';
+import type { MaybePromise } from '../base/waiting.ts';
+import { lacksRight } from '../core/authorise.ts';
+import type { Target } from '../core/call.ts';
+import type { Caller } from '../core/caller.ts';
 import type { CallContext } from '../core/context.ts';
 import { McpError } from '../core/errors.ts';
-import type { ResourceList, ResourceProvider } from '../core/resources.ts';
+import type { ResourceList, ResourceProvider, ResourceRequest } from '../core/resources.ts';
+import { ACCEPT_ANY } from '../core/tool.ts';
+import type { ToolPatterns } from '../core/tool-patterns.ts';
 import { CODE, quoted } from '../protocol/jsonrpc.ts';
+import { mayReach, permitsServer } from './access.ts';
 import type { Child } from './child.ts';
-import { publicNames } from './names.ts';
+import { claims, couldHave } from './names.ts';
+import { relayResource } from './relay-resource.ts';
+import type { Route } from './resource-index.ts';
+import { ResourceIndex } from './resource-index.ts';
 
-/** An item under its public name, and what its own server calls it. */
-interface Placed {
-  child: Child;
-  own: string;
-  item: JsonObject;
+/** What a request is about. */
+type Subject = { prompt: string } | { uri: string };
+
+const LISTS: Record<'prompts' | 'resources', ResourceList[]> = {
+  prompts: ['prompts'],
+  resources: ['resources', 'resourceTemplates'],
+};
+
+function subjectOf({ method, params }: ResourceRequest): Subject {
+  const ref = isObject(params.ref) ? params.ref : {};
+  const isCompletion = method === 'completion/complete';
+  const { name, uri } = isCompletion ? ref : params;
+  if (isCompletion ? ref.type === 'ref/prompt' : method === 'prompts/get') return { prompt: scalarText(name) };
+  if (typeof uri !== 'string') throw new McpError(CODE.invalidParams, 'params.uri must be a string.');
+  return { uri };
 }
 
-type Route = Omit<Placed, 'item'>;
-
-const KEYS: Record<ResourceList, string> = { prompts: 'name', resources: 'uri', resourceTemplates: 'uriTemplate' };
-const SHELVES = Object.keys(KEYS) as ResourceList[];
-
-/** A URI stays as it is, unless an earlier server has it too. */
-const qualified = ({ config }: Child, uri: string): string => `pinion:${config.id}/${uri}`;
-const schemeOf = (uri: string): string => uri.slice(0, uri.indexOf(':') + 1);
-
-function throwAsMcpError(error: unknown): never {
-  throw error instanceof McpError ? error : new McpError(CODE.internal, (error as Error).message);
+function notFound(subject: Subject): McpError {
+  if ('prompt' in subject) {
+    return new McpError(
+      CODE.invalidParams,
+      `Unknown prompt: ${quoted(subject.prompt)}. prompts/list has those there are.`,
+    );
+  }
+  const message = `Resource not found: ${quoted(subject.uri)}. resources/list has those there are.`;
+  return new McpError(CODE.missingResource, message, subject);
 }
 
-/** The children's prompts and resources. */
+/** Each child's part of some lists, as JSON. */
+function contentsByChild(index: ResourceIndex, lists: ResourceList[]): Map<Child, string> {
+  const contents = new Map<Child, string>();
+  for (const { child, item } of lists.flatMap((list) => index.entries(list))) {
+    contents.set(child, (contents.get(child) ?? '') + JSON.stringify(item));
+  }
+  return contents;
+}
+
+/** Offers the children's prompts and resources, to each caller those of the servers that it may reach. */
 export class ResourceRouter implements ResourceProvider {
+  readonly changes: ResourceProvider['changes'] = new Listeners();
   readonly #refresh: () => void;
-  readonly #listeners: ((kind: 'prompts' | 'resources') => void)[] = [];
-  #children: Child[] = [];
-  #placed: Record<ResourceList, Map<string, Placed>> = {
-    prompts: new Map(),
-    resources: new Map(),
-    resourceTemplates: new Map(),
-  };
+  #index: ResourceIndex = new ResourceIndex([]);
 
+  /** `refresh` has the gateway read any change to the stored servers, and call `update`. */
   constructor(refresh: () => void) {
     this.#refresh = refresh;
   }
 
-  arrange(children: Child[]): void {
-    const contents = (shelves: ResourceList[]): string => JSON.stringify(shelves.map((shelf) => this.#items(shelf)));
-    const snapshot = (): string[] => [contents(['prompts']), contents(['resources', 'resourceTemplates'])];
-    const before = snapshot();
-    this.#children = children;
-    this.#placed = { prompts: new Map(), resources: new Map(), resourceTemplates: new Map() };
-    for (const child of children) for (const shelf of SHELVES) this.#place(child, shelf);
-    const after = snapshot();
-    for (const [index, kind] of (['prompts', 'resources'] as const).entries()) {
-      if (before[index] !== after[index]) for (const listener of this.#listeners) listener(kind);
+  update(children: Child[]): void {
+    const old = this.#index;
+    this.#index = new ResourceIndex(children);
+    for (const kind of ['prompts', 'resources'] as const) {
+      const before = contentsByChild(old, LISTS[kind]);
+      const after = contentsByChild(this.#index, LISTS[kind]);
+      const changed = [...before.keys(), ...after.keys()].filter((child) => before.get(child) !== after.get(child));
+      if (changed.length > 0) this.changes.emit(kind, (caller) => changed.some((child) => mayReach(caller, child)));
     }
   }
 
-  onChange(listener: (kind: 'prompts' | 'resources') => void): void {
-    this.#listeners.push(listener);
-  }
-
-  list(shelf: ResourceList): JsonObject[] {
+  list(list: ResourceList, caller: Caller): JsonObject[] {
     this.#refresh();
-    return this.#items(shelf);
+    const reachable = new Set(this.#reachable(caller));
+    const isDenied = ({ name }: JsonObject): boolean => list === 'prompts' && !!caller.tools?.denies(String(name));
+    return this.#index
+      .entries(list)
+      .filter(({ child, item }) => reachable.has(child) && !isDenied(item))
+      .map(({ item }) => item);
   }
 
-  async request(method: string, params: JsonObject, context: CallContext): Promise<JsonObject> {
-    const send = ({ child }: Route, sent: JsonObject): Promise<JsonObject> =>
-      child.request(method, sent, context).catch(throwAsMcpError);
-    if (method === 'prompts/get') {
-      const route = this.#prompt(params.name);
-      return send(route, { name: route.own, arguments: params.arguments });
+  resolve(request: ResourceRequest, caller: Caller): MaybePromise<Target> {
+    this.#refresh();
+    const subject = subjectOf(request);
+    const cold = this.#listed(subject) ? [] : this.#coldChildren(subject, caller);
+    if (cold.length === 0) return this.#target(request, subject, caller);
+    return Promise.allSettled(cold.map((child) => child.use())).then(() => this.#target(request, subject, caller));
+  }
+
+  #reachable(caller: Caller): Child[] {
+    return this.#index.children.filter((child) => mayReach(caller, child));
+  }
+
+  #listed(subject: Subject): Route | undefined {
+    return 'prompt' in subject ? this.#index.prompt(subject.prompt) : this.#index.listedResource(subject.uri);
+  }
+
+  /** The servers that have never run and may have the subject. A plain URI starts none that waits to be called. */
+  #coldChildren(subject: Subject, caller: Caller): Child[] {
+    const cold = this.#reachable(caller).filter(({ catalog }) => !catalog);
+    if ('prompt' in subject) return cold.filter(({ config }) => couldHave(config, subject.prompt));
+    const named = this.#index.namedChild(subject.uri);
+    return cold.filter((child) => (named ? child === named : child.config.auto_start));
+  }
+
+  /** A server that the caller may not reach is chosen only as a last resort, so that the request is refused. */
+  #unlisted(subject: Subject, caller: Caller): Route | undefined {
+    const index = this.#index;
+    if ('uri' in subject) {
+      const { uri } = subject;
+      return index.unlistedResource(uri, this.#reachable(caller)) ?? index.unlistedResource(uri, index.children);
     }
-    if (method === 'resources/read') {
-      const route = this.#resource(params.uri);
-      const result = await send(route, { uri: route.own });
-      const asAsked = (part: unknown): unknown =>
-        isObject(part) && part.uri === route.own ? { ...part, uri: params.uri } : part;
-      return { ...result, contents: Array.isArray(result.contents) ? result.contents.map(asAsked) : [] };
-    }
-    const ref = isObject(params.ref) ? params.ref : {};
-    const key = ref.type === 'ref/prompt' ? 'name' : 'uri';
-    const route = key === 'name' ? this.#prompt(ref.name) : this.#resource(ref.uri);
-    return send(route, { ref: { ...ref, [key]: route.own }, argument: params.argument, context: params.context }).catch(
-      (error: McpError) => (error.code === CODE.unknownMethod ? { completion: { values: [] } } : Promise.reject(error)),
+    const { prompt } = subject;
+    const child = index.children.find(
+      ({ catalog, config }) => !catalog && couldHave(config, prompt) && claims(config, prompt),
     );
+    return child && !mayReach(caller, child) ? { child, own: prompt, name: prompt } : undefined;
   }
 
-  subscribe(uri: string, updated: () => void): { stop(): void; agreed: Promise<void> } {
-    const { child, own } = this.#resource(uri);
-    const listeners = child.subscribers.get(own) ?? new Set();
-    child.subscribers.set(own, listeners.add(updated));
+  #target(request: ResourceRequest, subject: Subject, caller: Caller): Target {
+    const route = this.#listed(subject) ?? this.#unlisted(subject, caller);
+    if (route === undefined && caller.rights.has('gateway')) throw notFound(subject);
+    if (route === undefined) throw lacksRight('This', 'gateway');
     return {
-      agreed: child
-        .use()
-        .then((upstream) => upstream.watchResource(own, listeners.size > 0))
-        .catch(throwAsMcpError),
-      stop(): void {
-        if (!listeners.delete(updated) || listeners.size > 0) return;
-        child.subscribers.delete(own);
-        child.upstream?.watchResource(own, false).catch(() => {});
-      },
+      name: route.name,
+      server: route.child.config.id,
+      right: 'gateway',
+      inputSchema: {},
+      check: ACCEPT_ANY,
+      isPermittedBy: (patterns: ToolPatterns): boolean =>
+        permitsServer(patterns, route.child) && !('prompt' in subject && patterns.denies(subject.prompt)),
+      handler: (_params: JsonObject, context: CallContext): Promise<JsonObject> =>
+        relayResource(route, request, context),
     };
-  }
-
-  #items(shelf: ResourceList): JsonObject[] {
-    return Array.from(this.#placed[shelf].values(), ({ item }) => item);
-  }
-
-  #place(child: Child, shelf: ResourceList): void {
-    const [placed, key, items] = [this.#placed[shelf], KEYS[shelf], child.catalog?.[shelf] ?? []];
-    const byUri = (item: JsonObject): [string, JsonObject] => [
-      placed.has(String(item[key])) ? qualified(child, String(item[key])) : String(item[key]),
-      item,
-    ];
-    const named = shelf === 'prompts' ? publicNames(child.config, items, (name) => placed.has(name)) : items.map(byUri);
-    for (const [name, item] of named)
-      placed.set(name, { child, own: String(item[key]), item: { ...item, [key]: name } });
-  }
-
-  #prompt(name: unknown): Route {
-    this.#refresh();
-    const route = this.#placed.prompts.get(name as string);
-    if (route) return route;
-    throw new McpError(
-      CODE.invalidParams,
-      `Unknown prompt: ${quoted(scalarText(name))}. prompts/list has those there are.`,
-    );
-  }
-
-  /** A resource that is in no list, such as one that a tool links to, goes by its template, and then by its scheme. */
-  #resource(uri: unknown): Route {
-    if (typeof uri !== 'string') throw new McpError(CODE.invalidParams, 'params.uri must be a string.');
-    this.#refresh();
-    const { resources, resourceTemplates } = this.#placed;
-    const listed = resources.get(uri) ?? resourceTemplates.get(uri);
-    if (listed) return listed;
-    const named = this.#children.find((child) => uri.startsWith(qualified(child, '')));
-    if (named) return { child: named, own: uri.slice(qualified(named, '').length) };
-    const all = [...resourceTemplates.values(), ...resources.values()];
-    const near =
-      [...resourceTemplates.values()].find(({ own }) => fitsWildcard(uri, own.replace(/\{[^{}]*\}/g, '*'))) ??
-      all.find(({ own }) => schemeOf(own) === schemeOf(uri));
-    if (near) return { child: near.child, own: uri };
-    throw new McpError(
-      CODE.missingResource,
-      `Resource not found: ${quoted(uri)}. resources/list has those there are.`,
-      {
-        uri,
-      },
-    );
   }
 }

@@ -9,11 +9,14 @@ const STATES: Record<State, [status: string, meaning: string]> = {
   starting: ['Connecting', 'starting'],
   running: ['Connected', 'running'],
   waiting: ['Connecting', 'waiting to restart'],
-  held: ['Disconnected', 'disconnected until it is connected again'],
+  disconnected: ['Disconnected', 'disconnected until it is connected again'],
   failed: ['Error', 'failed; connect revives it'],
 };
 
 export const statusOf = ({ state }: Child): string => STATES[state][0];
+
+/** Programs read this from the JSON of the mcp commands, where `disconnected` has the name `held`. */
+export const stateName = ({ state }: Child): string => (state === 'disconnected' ? 'held' : state);
 
 export function toolCount({ catalog, config }: Child): number | undefined {
   return catalog?.tools.filter(({ name }) => isOffered(name, config)).length;
@@ -30,7 +33,7 @@ export function factsOf(child: Child): JsonObject {
     variables: Object.keys(config.env ?? {}),
     headers: Object.keys(config.headers ?? {}),
     status: statusOf(child),
-    state: child.state,
+    state: stateName(child),
     pid: child.pid,
     revision: child.upstream?.revision,
     tools: toolCount(child),

@@ -1,14 +1,11 @@
-import { appendFileSync, mkdirSync } from 'node:fs';
 import { log } from '../base/log.ts';
 import type { ServerConfig } from './format.ts';
 import { redacted } from './secrets.ts';
 
 const TAIL_LENGTH = 8192;
 const SHOWN_LINES = 20;
-/** Where tcl-mcp-server puts children's stderr under TCL_MCP_DEBUG_STDERR. */
-const DEBUG_FOLDER = '/tmp/tcl-mcp-logs';
 
-/** What a child has said on stderr, and how it last failed. Nothing leaves here with a secret in it. */
+/** What a child has said on stderr, and how it last failed. Secrets are hidden in all that leaves here. */
 export class StderrLog {
   lastError: string | undefined;
   readonly #config: ServerConfig;
@@ -25,17 +22,8 @@ export class StderrLog {
     return lines.filter((line) => line.trim() !== '').slice(-SHOWN_LINES);
   }
 
-  note(text: string): void {
+  append(text: string): void {
     this.#tail = (this.#tail + text).slice(-TAIL_LENGTH);
-    if (process.env.TCL_MCP_DEBUG_STDERR === undefined) return;
-    try {
-      mkdirSync(DEBUG_FOLDER, { recursive: true, mode: 0o700 });
-      appendFileSync(`${DEBUG_FOLDER}/mcp-${this.#config.id}.stderr.log`, redacted(text, this.#config), {
-        mode: 0o600,
-      });
-    } catch {
-      // The tail still has it.
-    }
   }
 
   failed(reason: string, givesUp: boolean): void {

@@ -1,18 +1,45 @@
 import type { JsonObject } from '../base/json.ts';
+import type { Caller } from '../core/caller.ts';
+import type { CallContext } from '../core/context.ts';
+import type { Pipeline } from '../core/pipeline.ts';
 import type { ToolResult } from '../core/result.ts';
+import { errorResult } from '../core/result.ts';
 import { field, objectOf } from '../core/schema.ts';
 import type { Tool } from '../core/tool.ts';
+import { mayReach } from './access.ts';
+import { executeMcpTool } from './execute-tool.ts';
 import { SERVER_FIELDS } from './format.ts';
 import type { Gateway } from './gateway.ts';
 import type { Operation } from './management.ts';
 
 const SERVER_ID: JsonObject = field('string', "The server's id");
 
-export async function manage(gateway: Gateway, operation: Operation, args: JsonObject): Promise<ToolResult> {
+/** What one of the mcp commands asks of a server. */
+export interface McpCommand {
+  operation: Operation;
+  args: JsonObject;
+}
+
+async function manage(gateway: Gateway, operation: Operation, args: JsonObject): Promise<ToolResult> {
   return (await import('./management.ts')).OPERATIONS[operation](gateway, args);
 }
 
-export function gatewayTools(gateway: Gateway): Tool[] {
+/** A command takes no right, since whoever can give one owns the data folder. */
+export function runMcpCommand(gateway: Gateway, { operation, args }: McpCommand): Promise<ToolResult> {
+  return manage(gateway, operation, args).catch((error: Error) => errorResult(error.message));
+}
+
+/** A caller sees the servers that it may reach. One that may look into any server sees them all. */
+async function listFor(caller: Caller, gateway: Gateway): Promise<ToolResult> {
+  const { listServers } = await import('./management.ts');
+  const seesAll = caller.mayCall({ name: 'sbin__mcp_info', right: 'admin' });
+  return listServers(
+    gateway.children.filter((child) => seesAll || mayReach(caller, child)),
+    false,
+  );
+}
+
+export function gatewayTools(gateway: Gateway, pipeline: Pipeline): Tool[] {
   const tool = (operation: Operation, description: string, more: Partial<Tool> = {}): Tool => ({
     name: `sbin__mcp_${operation}`,
     description,
@@ -39,7 +66,8 @@ export function gatewayTools(gateway: Gateway): Tool[] {
       inputSchema: objectOf({}),
       right: 'basic',
       listed: 'all',
-      handler: (): Promise<ToolResult> => manage(gateway, 'list', {}),
+      handler: (_args: JsonObject, { caller }: CallContext): Promise<ToolResult> => listFor(caller, gateway),
     }),
+    executeMcpTool(gateway, pipeline),
   ];
 }

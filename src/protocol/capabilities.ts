@@ -2,7 +2,7 @@
 
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
-import type { ClientRequest } from '../core/context.ts';
+import type { ClientRequest } from '../core/client.ts';
 import { McpError } from '../core/errors.ts';
 import { CODE } from './jsonrpc.ts';
 

@@ -1,119 +1,82 @@
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
-import { logBug } from '../base/log.ts';
+import { waitUntil } from '../base/waiting.ts';
 import type { Caller } from '../core/caller.ts';
-import { McpError } from '../core/errors.ts';
+import type { Pipeline } from '../core/pipeline.ts';
 import type { Registry } from '../core/registry.ts';
 import type { ResourceProvider } from '../core/resources.ts';
 import { BatchReply, MAX_BATCH_LENGTH } from './batch.ts';
 import { revisionOf, standingRevision } from './era.ts';
 import type { Exchange } from './exchange.ts';
 import { decodeHeader, headerParamsOf } from './headers.ts';
-import {
-  CODE,
-  errorJson,
-  invalidRequest,
-  isRequestId,
-  type Message,
-  parse,
-  type RequestId,
-  RpcError,
-  readMessage,
-  resultJson,
-} from './jsonrpc.ts';
-import { Methods, type ServerOptions } from './methods.ts';
+import type { RequestId } from './jsonrpc.ts';
+import { CODE, invalidRequest, isRequestId, type Message, parse, RpcError, readMessage } from './jsonrpc.ts';
+import type { ServerOptions } from './methods.ts';
+import { Methods } from './methods.ts';
+import type { Replier } from './reply.ts';
+import { replyWithError } from './reply.ts';
 import { RpcRequest } from './request.ts';
 import { allowsBatches, MODERN } from './revisions.ts';
-import { Subscriptions } from './subscriptions.ts';
-import { ToolList } from './tool-list.ts';
 
-/** Where one message's reply goes: the exchange itself, or its place in a batch. */
-type Replier = Pick<Exchange, 'reply'>;
-
-/** A call that is told to stop gets this long to say so. */
+/** Work that is cancelled at the end of a drain gets this long to say so. */
 const STOP_MS = 400;
-const POLL_MS = 5;
 const NO_PARAMS: JsonObject = Object.freeze({});
-
-const INTERNAL_ERROR = "Internal error. The server's log has the cause.";
 
 function idOf(value: unknown): RequestId | undefined {
   return isObject(value) && isRequestId(value.id) ? value.id : undefined;
 }
 
-/** Never throws, even for an error that cannot be written as JSON. */
-function fail(id: RequestId | undefined, error: unknown, to: Replier): void {
-  try {
-    if (!(error instanceof RpcError)) throw error;
-    to.reply(errorJson(id, error), error.status);
-  } catch (bug) {
-    logBug(bug);
-    to.reply(errorJson(id, new RpcError(CODE.internal, 200, INTERNAL_ERROR)), 200);
-  }
-}
-
-function inEraOf({ revision }: RpcRequest, { code, message, data }: McpError): RpcError {
-  if (revision !== MODERN)
-    return new RpcError(code === CODE.missingCapability ? CODE.internal : code, 200, message, data);
-  const status = code === CODE.missingCapability ? 400 : 200;
-  return new RpcError(code === CODE.missingResource ? CODE.invalidParams : code, status, message, data);
-}
-
-/** Turns JSON-RPC messages into replies, for every transport. It stays synchronous whenever the tool does. */
+/** Turns JSON-RPC messages into replies, for every transport. It stays synchronous whenever the pipeline does. */
 export class Dispatcher {
   /** The requests that could not be answered at once. */
   readonly running: Set<RpcRequest> = new Set();
   readonly #registry: Registry;
-  readonly #subscriptions: Subscriptions;
   readonly #methods: Methods;
 
-  constructor(registry: Registry, library: ResourceProvider | undefined, manner: ServerOptions) {
-    this.#registry = registry;
-    // The list must hear of a change before any caller does.
-    const toolList = new ToolList(registry);
-    this.#subscriptions = new Subscriptions(registry, library);
-    this.#methods = new Methods(registry, library, toolList, this.#subscriptions, manner);
+  constructor(pipeline: Pipeline, provider: ResourceProvider | undefined, options: ServerOptions) {
+    this.#registry = pipeline.registry;
+    this.#methods = new Methods(pipeline, provider, options);
   }
 
   /** Calls `exchange.reply` exactly once, now or later. The bytes are not kept. */
   receive(bytes: Uint8Array | ArrayBuffer, exchange: Exchange): void {
     try {
+      // A body may take a long time to come, and its token may have been revoked meanwhile.
+      if (exchange.caller.owner.ended) throw invalidRequest('This credential has ended. Send the request again.', 401);
       const value = parse(bytes);
       if (Array.isArray(value)) this.#batch(value, exchange);
       else this.#single(value, exchange, exchange);
     } catch (error) {
-      fail(undefined, error, exchange);
+      replyWithError(exchange, undefined, error);
     }
   }
 
-  /** Ends the subscriptions, lets the other requests finish for a while, and then tells them to stop. */
+  /** Ends the subscriptions, lets the other requests finish for a while, and then cancels their work. */
   async drain(limitMs: number, isQuiet: () => boolean = (): boolean => true): Promise<void> {
-    const settle = async (ms: number, stops: (call: RpcRequest) => boolean): Promise<void> => {
-      for (const end = performance.now() + ms; (this.running.size > 0 || !isQuiet()) && performance.now() < end; ) {
-        for (const call of this.running) if (stops(call)) call.stop();
-        await new Promise((resolve) => setTimeout(resolve, POLL_MS));
-      }
+    const isDrainedAfterStopping = (shouldStop: (request: RpcRequest) => boolean): boolean => {
+      for (const request of this.running) if (shouldStop(request)) request.work.cancel();
+      return [...this.running].every(({ lifetime }) => lifetime.ended) && isQuiet();
     };
-    await settle(limitMs, (call) => call.endless);
-    await settle(STOP_MS, () => true);
+    await waitUntil(() => isDrainedAfterStopping(({ isEndless }) => isEndless), limitMs);
+    await waitUntil(() => isDrainedAfterStopping(() => true), STOP_MS);
   }
 
-  /** Sends a legacy caller the notifications that belong to no request. Returns the way to stop. */
+  /** Sends a legacy client the notifications that belong to no request. Returns a function that stops them. */
   watch(caller: Caller, send: (json: string) => void): () => void {
-    return this.#subscriptions.watch(caller, send);
+    return this.#methods.subscriptions.watch(caller, send);
   }
 
-  /** Which further headers to read from a request with this `Mcp-Name`. Engines forget headers before the body comes. */
-  paramHeaders(caller: Caller, mcpName: string): string[] | undefined {
+  /** Whether the tool in an `Mcp-Name` header may declare `Mcp-Param-*` headers. One that is not known yet may. */
+  mayHaveHeaderParams(mcpName: string): boolean {
     const tool = this.#registry.find(decodeHeader(mcpName) ?? '');
-    const headerParams = tool && caller.rights.has(tool.right) ? headerParamsOf(tool) : undefined;
-    return headerParams?.length ? headerParams.map(({ header }) => header) : undefined;
+    return tool === undefined || headerParamsOf(tool).length > 0;
   }
 
   #batch(values: unknown[], exchange: Exchange): void {
     const revision = standingRevision(exchange);
-    if (!allowsBatches(revision))
+    if (!allowsBatches(revision)) {
       throw invalidRequest(`Revision ${revision} has no batches. Send one message at a time.`);
+    }
     if (values.length === 0 || values.length > MAX_BATCH_LENGTH) {
       throw invalidRequest(`A batch must hold 1 to ${MAX_BATCH_LENGTH} messages, not ${values.length}.`);
     }
@@ -123,58 +86,64 @@ export class Dispatcher {
     }
   }
 
-  #single(value: unknown, exchange: Exchange, to: Replier): void {
+  #single(value: unknown, exchange: Exchange, replier: Replier): void {
     try {
       const message = readMessage(value);
       if (message?.id !== undefined) {
-        this.#request(message, message.id, exchange, to);
+        this.#request(message, message.id, exchange, replier);
         return;
       }
+      // This throws for an unknown revision, which is refused in a notification too.
       standingRevision(exchange);
       if (message === undefined) exchange.session?.answer(value as JsonObject);
       const cancelled = message?.method === 'notifications/cancelled' ? message.params?.requestId : undefined;
       if (isRequestId(cancelled)) exchange.session?.cancel(cancelled);
-      to.reply(undefined, 202);
+      replier.reply(undefined, 202);
     } catch (error) {
-      fail(idOf(value), error, to);
+      replyWithError(replier, idOf(value), error);
     }
   }
 
-  #request(message: Message, id: RequestId, exchange: Exchange, to: Replier): void {
+  #request(message: Message, id: RequestId, exchange: Exchange, replier: Replier): void {
     const { method, params = NO_PARAMS } = message;
     const meta = isObject(params._meta) ? params._meta : undefined;
     const revision = revisionOf(message, meta, exchange);
-    if (to !== exchange && (method === 'initialize' || revision === MODERN)) {
+    const isInBatch = replier !== exchange;
+    if (isInBatch && (method === 'initialize' || revision === MODERN)) {
       throw invalidRequest(`Neither initialize nor a ${MODERN} request may be in a batch. Send it alone.`);
     }
     const excess = exchange.caller.limiter?.take();
     if (excess !== undefined) throw new RpcError(CODE.internal, 429, excess);
-    const call = new RpcRequest(id, revision, meta, exchange);
-    const answer = this.#methods.answer(method, params, call);
-    if (typeof answer === 'string') {
-      call.markAnswered();
-      to.reply(resultJson(id, answer), 200);
-    } else void this.#await(answer, call, to);
+
+    const request = new RpcRequest(id, revision, meta, exchange, replier);
+    try {
+      const answer = this.#methods.answer(method, params, request);
+      if (typeof answer === 'string') request.succeed(answer);
+      else void this.#await(answer, request);
+    } catch (error) {
+      request.fail(error);
+    }
   }
 
   /** Only a request that is still running can be cancelled, so only such a request is remembered. */
-  async #await(answer: Promise<string>, call: RpcRequest, to: Replier): Promise<void> {
-    const session = call.exchange.keepSession();
-    const limiter = call.endless ? undefined : call.caller.limiter;
-    session?.calls.add(call);
-    this.running.add(call);
+  async #await(answer: Promise<string>, request: RpcRequest): Promise<void> {
+    const { exchange, caller } = request;
+    const session = exchange.keepSession();
+    const limiter = request.isEndless ? undefined : caller.limiter;
+    const cancel = (): void => request.cancel();
+    const disown = caller.owner.onEnd(cancel);
+    session?.requests.add(request);
+    this.running.add(request);
     if (limiter) limiter.running++;
-    if (call.revision === MODERN) call.exchange.onHangUp(() => call.cancel());
+    if (request.revision === MODERN) exchange.onHangUp(cancel);
     try {
-      const result = await answer;
-      to.reply(call.cancelled ? undefined : resultJson(call.id, result), 200);
+      request.succeed(await answer);
     } catch (error) {
-      if (call.cancelled) to.reply(undefined, 200);
-      else fail(call.id, error instanceof McpError ? inEraOf(call, error) : error, to);
+      request.fail(error);
     } finally {
-      call.markAnswered();
-      session?.calls.delete(call);
-      this.running.delete(call);
+      disown();
+      session?.requests.delete(request);
+      this.running.delete(request);
       if (limiter) limiter.running--;
     }
   }

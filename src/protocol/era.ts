@@ -3,8 +3,8 @@
 
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
-import type { LogLevel } from '../core/context.ts';
-import { LOG_LEVELS } from '../core/context.ts';
+import type { LogLevel } from '../core/client.ts';
+import { LOG_LEVELS } from '../core/client.ts';
 import type { Exchange } from './exchange.ts';
 import { checkHeaders, checkVersionHeader } from './headers.ts';
 import { CODE, invalidParams, type Message, quoted, RpcError } from './jsonrpc.ts';

@@ -8,8 +8,8 @@ export interface McpHeaders {
   readonly version: string;
   readonly method: string;
   readonly name: string;
-  /** The `Mcp-Param-*` headers that the named tool declares. */
-  readonly params: ReadonlyMap<string, string> | undefined;
+  /** Every header, by its name in lower case. They are kept only if the tool may declare `Mcp-Param-*` headers. */
+  readonly all: ReadonlyMap<string, string> | undefined;
 }
 
 /** One message or batch from a caller, and the way back to that caller. Each transport has its own. */

@@ -92,7 +92,7 @@ function headerMatches(sent: string, value: unknown): boolean {
 export function checkHeaderParams(sentHeaders: ReadonlyMap<string, string>, tool: Tool, args: JsonObject): void {
   for (const { header, path } of headerParamsOf(tool)) {
     const value = valueAt(path, args);
-    const sent = sentHeaders.get(header) ?? '';
+    const sent = sentHeaders.get(header.toLowerCase()) ?? '';
     if (!headerMatches(sent, value)) throw mismatch(header, sent, `the argument "${path.join('.')}"`);
   }
 }

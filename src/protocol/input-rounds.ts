@@ -1,124 +1,135 @@
-// A stateless caller cannot be sent a request. Its own ends with the questions, and it repeats that with the answers.
-// Meanwhile the work waits here, under a random handle that is good once, for the same caller and request.
+// A stateless client cannot be sent a request. When work has questions for it, its own request ends with them, and it
+// repeats that request with the answers. Meanwhile the work waits here, under a random handle that is good once.
 
 import type { JsonObject } from '../base/json.ts';
-import { isObject } from '../base/json.ts';
-import type { ClientRequest } from '../core/context.ts';
+import { isObject, scalarText } from '../base/json.ts';
+import type { Caller } from '../core/caller.ts';
+import type { ClientRequest } from '../core/client.ts';
+import type { CallContext } from '../core/context.ts';
+import type { TableSession } from '../core/session-table.ts';
+import { SessionTable } from '../core/session-table.ts';
 import { invalidParams } from './jsonrpc.ts';
+import type { Answer } from './methods.ts';
 import type { RpcRequest } from './request.ts';
 import { ANSWER_LIMIT_MS } from './session.ts';
 
 const MAX_WAITING = 1000;
 
-interface Asked {
-  questions: Record<string, ClientRequest>;
+type Questions = Record<string, ClientRequest>;
+
+/** Questions that were asked together, and the answers so far. */
+interface Inquiry {
+  questions: Questions;
   answers: JsonObject;
   resolve(answers: JsonObject): void;
 }
 
-/** Makes the result that carries questions. */
-type Encode = (fields: JsonObject) => string;
+/** Keeps a conversation until its next request, and gives the result that carries the questions. */
+type Park = (conversation: Conversation, questions: Questions) => string;
 
-const subjectOf = (method: string, { name, uri }: JsonObject, { caller }: RpcRequest): string =>
-  JSON.stringify([caller.id, method, name ?? uri]);
+/** What a repeated request must have in common with the first. */
+const subjectOf = (method: string, { name, uri }: JsonObject): string => JSON.stringify([method, name ?? uri]);
 
-const unanswered = ({ questions, answers }: Asked): [string, ClientRequest][] =>
-  Object.entries(questions).filter(([key]) => !Object.hasOwn(answers, key));
+function unanswered({ questions, answers }: Inquiry): [string, ClientRequest][] {
+  return Object.entries(questions).filter(([key]) => !Object.hasOwn(answers, key));
+}
 
-class Conversation {
-  readonly first: RpcRequest;
-  readonly #work: Promise<string>;
-  readonly #park: (questions: Record<string, ClientRequest>, conversation: Conversation) => string;
-  readonly #asked: Asked[] = [];
+/** One piece of work, and the requests that a client makes for it, one after another. */
+class Conversation implements TableSession {
+  readonly busy: boolean = false;
+  readonly idleMs: number = ANSWER_LIMIT_MS;
+  readonly work: CallContext;
+  readonly subject: string;
+  readonly #result: Promise<string>;
+  readonly #park: Park;
+  readonly #inquiries: Inquiry[] = [];
   /** Ends the request that is open now, if one is. */
   #reply: ((result: string) => void) | undefined;
 
-  constructor(
-    first: RpcRequest,
-    work: Promise<string>,
-    park: (questions: Record<string, ClientRequest>, conversation: Conversation) => string,
-  ) {
-    this.first = first;
-    this.#work = work;
+  constructor(work: CallContext, subject: string, result: Promise<string>, park: Park) {
+    this.work = work;
+    this.subject = subject;
+    this.#result = result;
     this.#park = park;
-    first.askInRounds = (questions: Record<string, ClientRequest>): Promise<JsonObject> =>
-      new Promise((resolve) => {
-        this.#asked.push({ questions, answers: {}, resolve });
-        this.#askNext();
-      });
   }
 
-  /** Gives the final result, or the next questions. */
-  round(answers: JsonObject = {}): Promise<string> {
-    const [asked] = this.#asked;
-    for (const [key] of asked ? unanswered(asked) : []) {
-      if (asked && Object.hasOwn(answers, key)) asked.answers = { ...asked.answers, [key]: answers[key] };
-    }
-    if (asked && unanswered(asked).length === 0) this.#asked.shift()?.resolve(asked.answers);
+  /** Gives this request the final result, or the next questions. */
+  round(request: RpcRequest, answers: JsonObject = {}): Promise<string> {
+    request.takeOver(this.work);
+    request.askInRounds = (questions: Questions): Promise<JsonObject> => this.#ask(questions);
+    this.#accept(answers);
     return new Promise((resolve, reject) => {
       this.#reply = resolve;
-      this.#work.then(resolve, reject);
-      this.#askNext();
+      this.#result.then(resolve, reject);
+      this.#sendQuestions();
     });
   }
 
-  #askNext(): void {
-    const [asked] = this.#asked;
-    if (!asked || !this.#reply) return;
-    this.#reply(this.#park(Object.fromEntries(unanswered(asked)), this));
+  end(): void {
+    this.work.cancel();
+  }
+
+  #ask(questions: Questions): Promise<JsonObject> {
+    return new Promise((resolve) => {
+      this.#inquiries.push({ questions, answers: {}, resolve });
+      this.#sendQuestions();
+    });
+  }
+
+  #accept(answers: JsonObject): void {
+    const [inquiry] = this.#inquiries;
+    if (inquiry === undefined) return;
+    for (const [key] of unanswered(inquiry)) {
+      if (Object.hasOwn(answers, key)) inquiry.answers = { ...inquiry.answers, [key]: answers[key] };
+    }
+    if (unanswered(inquiry).length > 0) return;
+    this.#inquiries.shift();
+    inquiry.resolve(inquiry.answers);
+  }
+
+  #sendQuestions(): void {
+    const [inquiry] = this.#inquiries;
+    if (!inquiry || !this.#reply) return;
+    this.#reply(this.#park(this, Object.fromEntries(unanswered(inquiry))));
     this.#reply = undefined;
   }
 }
 
 export class InputRounds {
-  readonly #encode: Encode;
-  readonly #waiting: Map<unknown, { conversation: Conversation; subject: string; expiry: NodeJS.Timeout }> = new Map();
+  readonly #waiting: SessionTable<Conversation> = new SessionTable();
+  readonly #park: Park;
 
-  constructor(encode: Encode) {
-    this.#encode = encode;
+  /** `encode` makes an `input_required` result of its fields. */
+  constructor(encode: (fields: JsonObject) => string) {
+    this.#park = (conversation: Conversation, inputRequests: Questions): string => {
+      const requestState = crypto.randomUUID();
+      if (this.#waiting.size >= MAX_WAITING) this.#waiting.evict();
+      this.#waiting.add(conversation.work.caller.owner, requestState, conversation);
+      return encode({ inputRequests, requestState });
+    };
   }
 
   /** Starts the work, or takes up that which the request's state names. */
-  serve(
-    method: string,
-    params: JsonObject,
-    call: RpcRequest,
-    start: () => string | Promise<string>,
-  ): string | Promise<string> {
+  serve(method: string, params: JsonObject, request: RpcRequest, start: () => Answer): Answer {
     const { requestState, inputResponses: answers } = params;
-    if (answers !== undefined && !(isObject(answers) && Object.values(answers).every(isObject)))
+    if (answers !== undefined && !(isObject(answers) && Object.values(answers).every(isObject))) {
       throw invalidParams('params.inputResponses must be an object that holds a result for each key of inputRequests.');
-    if (requestState !== undefined)
-      return this.#resume(requestState, subjectOf(method, params, call), call).round(answers);
-    call.answers = answers;
-    const work = start();
-    if (typeof work === 'string') return work;
-    return new Conversation(call, work, (questions, conversation) =>
-      this.#park(questions, conversation, subjectOf(method, params, call)),
-    ).round();
+    }
+    if (requestState !== undefined) {
+      return this.#take(requestState, subjectOf(method, params), request.caller).round(request, answers);
+    }
+    request.answers = answers;
+    const result = start();
+    if (typeof result === 'string') return result;
+    return new Conversation(request.work, subjectOf(method, params), result, this.#park).round(request);
   }
 
-  #park(inputRequests: Record<string, ClientRequest>, conversation: Conversation, subject: string): string {
-    const requestState = crypto.randomUUID();
-    if (this.#waiting.size >= MAX_WAITING) this.#take(this.#waiting.keys().next().value)?.first.stop();
-    const expiry = setTimeout(() => this.#take(requestState)?.first.stop(), ANSWER_LIMIT_MS).unref();
-    this.#waiting.set(requestState, { conversation, subject, expiry });
-    return this.#encode({ inputRequests, requestState });
-  }
-
-  #take(handle: unknown): Conversation | undefined {
-    const waiting = this.#waiting.get(handle);
-    clearTimeout(waiting?.expiry);
-    this.#waiting.delete(handle);
-    return waiting?.conversation;
-  }
-
-  #resume(handle: unknown, subject: string, call: RpcRequest): Conversation {
-    const conversation = this.#waiting.get(handle)?.subject === subject ? this.#take(handle) : undefined;
-    if (!conversation)
+  #take(handle: unknown, subject: string, { owner }: Caller): Conversation {
+    const conversation = this.#waiting.find(owner, scalarText(handle));
+    if (conversation?.subject !== subject) {
       throw invalidParams('This requestState is unknown, used or expired. Send the request again without it.');
-    conversation.first.successor = call;
-    call.onStop = (): void => conversation.first.stop();
+    }
+    this.#waiting.take(conversation);
     return conversation;
   }
 }

@@ -1,29 +1,30 @@
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
-import type { Registry } from '../core/registry.ts';
+import type { MaybePromise } from '../base/waiting.ts';
+import { andThen } from '../base/waiting.ts';
+import type { Pipeline } from '../core/pipeline.ts';
 import type { ResourceProvider } from '../core/resources.ts';
 import { checkLogLevel } from './era.ts';
 import { InputRounds } from './input-rounds.ts';
 import { CODE, quoted, RpcError } from './jsonrpc.ts';
 import type { RpcRequest } from './request.ts';
-import { askLibrary } from './resource-methods.ts';
-import { ASSUMED, META, MODERN, negotiate, REVISIONS } from './revisions.ts';
-import type { Subscriptions } from './subscriptions.ts';
-import { callTool } from './tool-call.ts';
-import type { ToolList } from './tool-list.ts';
+import { ResourceMethods } from './resource-methods.ts';
+import { META, MODERN, negotiate, REVISIONS } from './revisions.ts';
+import { Subscriptions } from './subscriptions.ts';
+import type { ToolCaller } from './tool-call.ts';
+import { answerToolCall } from './tool-call.ts';
+import { ToolList } from './tool-list.ts';
 
-/** How the server presents itself. */
 export interface ServerOptions {
   serverInfo: { name: string; version: string };
-  /** For callers of the oldest revisions, a failed call is error -32603, as it was in tcl-mcp-server. */
-  failuresAreErrors?: boolean;
+  wrapToolCalls?(callTool: ToolCaller): ToolCaller;
 }
 
-/** A result, as JSON. */
-export type Answer = string | Promise<string>;
+/** A request's result, as JSON. */
+export type Answer = MaybePromise<string>;
 
 const CAPABILITIES: JsonObject = { tools: { listChanged: true }, logging: {} };
-const LIBRARY_CAPABILITIES: JsonObject = {
+const RESOURCE_CAPABILITIES: JsonObject = {
   prompts: { listChanged: true },
   resources: { listChanged: true, subscribe: true },
   completions: {},
@@ -38,60 +39,40 @@ function unknownMethod(method: string, { revision }: RpcRequest): RpcError {
 
 /** What each request means, in each era. */
 export class Methods {
-  readonly #registry: Registry;
-  readonly #library: ResourceProvider | undefined;
+  readonly subscriptions: Subscriptions;
+  readonly #toolList: ToolList;
+  readonly #callTool: ToolCaller;
+  readonly #resources: ResourceMethods | undefined;
   readonly #capabilities: JsonObject;
   readonly #rounds: InputRounds = new InputRounds((fields) => this.#modernResult(fields, {}, 'input_required'));
-  readonly #subscriptions: Subscriptions;
-  readonly #toolList: ToolList;
   readonly #serverInfo: ServerOptions['serverInfo'];
-  readonly #failuresAreErrors: boolean;
-  /** How every modern result ends. */
+  /** The text with which every modern result ends. */
   readonly #modernEnd: string;
 
-  constructor(
-    registry: Registry,
-    library: ResourceProvider | undefined,
-    toolList: ToolList,
-    subscriptions: Subscriptions,
-    { serverInfo, failuresAreErrors = false }: ServerOptions,
-  ) {
-    this.#registry = registry;
-    this.#library = library;
-    this.#capabilities = library ? { ...CAPABILITIES, ...LIBRARY_CAPABILITIES } : CAPABILITIES;
-    this.#toolList = toolList;
-    this.#subscriptions = subscriptions;
-    this.#serverInfo = serverInfo;
-    this.#failuresAreErrors = failuresAreErrors;
+  constructor(pipeline: Pipeline, provider: ResourceProvider | undefined, options: ServerOptions) {
+    const callTool: ToolCaller = (name, args, request) => pipeline.callTool(name, args, request.work);
+    // The list must hear of a change before any client does.
+    this.#toolList = new ToolList(pipeline.registry);
+    this.subscriptions = new Subscriptions(pipeline, provider);
+    this.#callTool = options.wrapToolCalls?.(callTool) ?? callTool;
+    this.#resources = provider && new ResourceMethods(pipeline, provider);
+    this.#capabilities = provider ? { ...CAPABILITIES, ...RESOURCE_CAPABILITIES } : CAPABILITIES;
+    this.#serverInfo = options.serverInfo;
     this.#modernEnd = `,${this.#modernResult({}).slice(1)}`;
   }
 
-  answer(method: string, params: JsonObject, call: RpcRequest): Answer {
-    const modern = call.revision === MODERN;
-    if (method === 'tools/call') {
-      if (!modern) return this.#callTool(params, call, '}');
-      return this.#rounds.serve(method, params, call, () => this.#callTool(params, call, this.#modernEnd));
-    }
-    if (method === 'tools/list') {
-      const page = this.#toolList.page(call.caller, call.revision, params.cursor);
-      return modern ? `{${page},${LIST_CACHING}${this.#modernEnd}` : `{${page}}`;
-    }
-    return modern ? this.#modern(method, params, call) : this.#legacy(method, params, call);
+  answer(method: string, params: JsonObject, request: RpcRequest): Answer {
+    return request.revision === MODERN ? this.#modern(method, params, request) : this.#legacy(method, params, request);
   }
 
-  #callTool(params: JsonObject, call: RpcRequest, end: string): Answer {
-    const fields = callTool(this.#registry, params, call, this.#failuresAreErrors && call.revision <= ASSUMED);
-    return typeof fields === 'string' ? `{${fields}${end}` : fields.then((later) => `{${later}${end}`);
-  }
-
-  #askLibrary(method: string, params: JsonObject, call: RpcRequest): Promise<JsonObject> {
-    const result = this.#library && askLibrary(this.#library, method, params, call);
-    if (!result) throw unknownMethod(method, call);
-    return result;
-  }
-
-  #modern(method: string, params: JsonObject, call: RpcRequest): Answer {
+  #modern(method: string, params: JsonObject, request: RpcRequest): Answer {
     switch (method) {
+      case 'tools/call':
+        return this.#rounds.serve(method, params, request, () =>
+          answerToolCall(this.#callTool, params, request, this.#modernEnd),
+        );
+      case 'tools/list':
+        return `{${this.#toolPage(params, request)},${LIST_CACHING}${this.#modernEnd}`;
       case 'server/discover':
         return this.#modernResult({
           supportedVersions: REVISIONS,
@@ -100,41 +81,51 @@ export class Methods {
           cacheScope: 'public',
         });
       case 'subscriptions/listen':
-        return this.#subscriptions
-          .listen(params, call)
-          .then(() => this.#modernResult({}, { [META.subscriptionId]: call.id }));
+        return this.subscriptions
+          .listen(params, request)
+          .then(() => this.#modernResult({}, { [META.subscriptionId]: request.id }));
       default:
-        return this.#rounds.serve(method, params, call, () =>
-          this.#askLibrary(method, params, call).then((result) => this.#modernResult(result)),
+        return this.#rounds.serve(method, params, request, () =>
+          andThen(this.#askResources(method, params, request), (result) => this.#modernResult(result)),
         );
     }
   }
 
-  #legacy(method: string, params: JsonObject, call: RpcRequest): Answer {
+  #legacy(method: string, params: JsonObject, request: RpcRequest): Answer {
     switch (method) {
+      case 'tools/call':
+        return answerToolCall(this.#callTool, params, request, '}');
+      case 'tools/list':
+        return `{${this.#toolPage(params, request)}}`;
       case 'initialize': {
         const protocolVersion = negotiate(params.protocolVersion);
-        call.exchange.handshake(protocolVersion, isObject(params.capabilities) ? params.capabilities : {});
+        request.exchange.handshake(protocolVersion, isObject(params.capabilities) ? params.capabilities : {});
         return JSON.stringify({ protocolVersion, capabilities: this.#capabilities, serverInfo: this.#serverInfo });
       }
       case 'ping':
         return '{}';
       case 'logging/setLevel': {
         checkLogLevel(params.level, 'params.level', 200);
-        const session = call.exchange.keepSession();
+        const session = request.exchange.keepSession();
         if (session) session.logLevel = params.level;
         return '{}';
       }
       default:
-        return this.#askLibrary(method, params, call).then(JSON.stringify);
+        return andThen(this.#askResources(method, params, request), (result) => JSON.stringify(result));
     }
   }
 
+  #toolPage({ cursor }: JsonObject, { caller, revision }: RpcRequest): string {
+    return this.#toolList.page(caller, revision, cursor);
+  }
+
+  #askResources(method: string, params: JsonObject, request: RpcRequest): MaybePromise<JsonObject> {
+    const result = this.#resources?.answer(method, params, request);
+    if (!result) throw unknownMethod(method, request);
+    return result;
+  }
+
   #modernResult(fields: JsonObject, meta: JsonObject = {}, resultType: string = 'complete'): string {
-    return JSON.stringify({
-      ...fields,
-      resultType,
-      _meta: { ...meta, [META.serverInfo]: this.#serverInfo },
-    });
+    return JSON.stringify({ ...fields, resultType, _meta: { ...meta, [META.serverInfo]: this.#serverInfo } });
   }
 }

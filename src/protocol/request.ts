@@ -1,50 +1,58 @@
 import type { JsonObject } from '../base/json.ts';
+import { Lifetime } from '../base/lifetime.ts';
+import { logBug } from '../base/log.ts';
 import type { Caller } from '../core/caller.ts';
-import type { CallContext, Client, ClientRequest, LogLevel } from '../core/context.ts';
-import { LOG_LEVELS } from '../core/context.ts';
+import type { ClientRequest, LogLevel, McpClient } from '../core/client.ts';
+import { LOG_LEVELS } from '../core/client.ts';
+import { CallContext } from '../core/context.ts';
 import { checkCanAnswer } from './capabilities.ts';
 import type { Exchange } from './exchange.ts';
-import { isRequestId, notificationJson, type RequestId } from './jsonrpc.ts';
-import { hasProgressMessages, META, MODERN, type Revision } from './revisions.ts';
+import type { RequestId } from './jsonrpc.ts';
+import { isRequestId, notificationJson, resultJson } from './jsonrpc.ts';
+import type { Replier } from './reply.ts';
+import { asRpcError, replyWithError } from './reply.ts';
+import type { Revision } from './revisions.ts';
+import { hasProgressMessages, META, MODERN } from './revisions.ts';
 import type { Session } from './session.ts';
 
-/** One request, from its arrival to its answer. */
-export class RpcRequest implements CallContext, Client {
+/** One JSON-RPC request, from its arrival to its reply. Until then, it is its work's way back to the client. */
+export class RpcRequest implements McpClient {
   readonly id: RequestId;
   readonly revision: Revision;
   readonly exchange: Exchange;
   readonly meta: JsonObject | undefined;
+  /** Ends with the reply. */
+  readonly lifetime: Lifetime = new Lifetime();
   /** A subscription, which never finishes by itself. */
-  endless = false;
-  cancelled = false;
-  onStop: (() => void) | null = null;
+  isEndless = false;
   answers: JsonObject | undefined;
-  /** These two are for a stateless caller, which answers questions by repeating its request; see rounds.ts. */
-  askInRounds: Client['ask'] | undefined;
-  successor: RpcRequest | undefined;
-  #answered = false;
-  #onAnswered: (() => void)[] | undefined;
-  #stopped = false;
-  #controller: AbortController | undefined;
+  /** How a stateless client is asked a question: see input-rounds.ts. */
+  askInRounds: McpClient['ask'] | undefined;
+  readonly #replier: Replier;
+  #work: CallContext;
   #progress = -Infinity;
 
-  constructor(id: RequestId, revision: Revision, meta: JsonObject | undefined, exchange: Exchange) {
+  constructor(id: RequestId, revision: Revision, meta: JsonObject | undefined, exchange: Exchange, replier: Replier) {
     this.id = id;
     this.revision = revision;
     this.meta = meta;
     this.exchange = exchange;
+    this.#replier = replier;
+    this.#work = new CallContext(exchange.caller);
+    this.#work.reportTo(this);
   }
 
   get caller(): Caller {
     return this.exchange.caller;
   }
 
-  get client(): Client {
-    return this;
+  /** The work that this request started, or has taken over. */
+  get work(): CallContext {
+    return this.#work;
   }
 
   get identity(): object {
-    return this.exchange.keepSession() ?? this;
+    return this.exchange.keepSession() ?? this.#work;
   }
 
   get capabilities(): JsonObject {
@@ -55,62 +63,70 @@ export class RpcRequest implements CallContext, Client {
     return this.revision === MODERN ? (this.meta?.[META.logLevel] as LogLevel) : this.exchange.session?.logLevel;
   }
 
-  get signal(): AbortSignal {
-    this.#controller ??= new AbortController();
-    if (this.#stopped) this.#controller.abort();
-    return this.#controller.signal;
+  /** For a request that brings the answers which an earlier one's work waits for. */
+  takeOver(work: CallContext): void {
+    this.#work = work;
+    work.reportTo(this);
   }
 
-  /** Tells the handler to stop. Its answer is still sent. */
-  stop(): void {
-    if (this.#stopped) return;
-    this.#stopped = true;
-    this.#controller?.abort();
-    this.onStop?.();
+  /** `result` is JSON. Only the first of `succeed`, `fail` and `cancel` reaches the client, and none of them throws. */
+  succeed(result: string): void {
+    if (!this.#finish()) return;
+    try {
+      this.#replier.reply(resultJson(this.id, result), 200);
+    } catch (error) {
+      replyWithError(this.#replier, this.id, error);
+    }
   }
 
-  /** The caller wants no answer. */
+  fail(error: unknown): void {
+    if (this.#finish()) replyWithError(this.#replier, this.id, asRpcError(error, this.revision));
+  }
+
+  /** Ends the request at once with no answer, however long its work takes to stop. */
   cancel(): void {
-    this.cancelled = true;
-    this.stop();
-  }
-
-  markAnswered(): void {
-    this.#answered = true;
-    if (this.#onAnswered) for (const listener of this.#onAnswered) listener();
-  }
-
-  whenAnswered(listener: () => void): void {
-    if (this.#answered) listener();
-    else this.#onAnswered = [...(this.#onAnswered ?? []), listener];
+    if (!this.#finish()) return;
+    this.#work.cancel();
+    this.#replier.reply(undefined, 200);
   }
 
   notify(method: string, params: JsonObject): void {
-    if (!this.cancelled && !this.#answered) this.exchange.notify(notificationJson(method, params));
+    if (this.lifetime.ended) return;
+    try {
+      this.exchange.notify(notificationJson(method, params));
+    } catch (error) {
+      // Handlers report from timers and events, where a throw would end the process.
+      logBug(error);
+    }
   }
 
   progress(done: number, message?: string, total?: number): void {
-    const call = this.successor ?? this;
-    const progressToken = call.meta?.progressToken;
-    if (!isRequestId(progressToken) || done <= call.#progress) return;
-    call.#progress = done;
+    const progressToken = this.meta?.progressToken;
+    if (!isRequestId(progressToken) || done <= this.#progress) return;
+    this.#progress = done;
     const shown = hasProgressMessages(this.revision) ? message : undefined;
-    call.notify('notifications/progress', { progressToken, progress: done, total, message: shown });
+    this.notify('notifications/progress', { progressToken, progress: done, total, message: shown });
   }
 
   log(level: LogLevel, logger: string, data: unknown): void {
-    const call = this.successor ?? this;
-    const least = call.logLevel;
+    const least = this.logLevel;
     if (least === undefined || LOG_LEVELS.indexOf(level) < LOG_LEVELS.indexOf(least)) return;
-    call.notify('notifications/message', { level, logger, data });
+    this.notify('notifications/message', { level, logger, data });
   }
 
   async ask(questions: Record<string, ClientRequest>): Promise<JsonObject> {
     for (const question of Object.values(questions)) checkCanAnswer(this.capabilities, question);
     if (this.askInRounds) return this.askInRounds(questions);
-    // A legacy caller that has declared a capability has a session.
+    // A legacy client that has declared a capability has a session.
     const session = this.exchange.keepSession() as Session;
     const asked = Object.entries(questions).map(async ([key, question]) => [key, await session.ask(question, this)]);
     return Object.fromEntries(await Promise.all(asked));
+  }
+
+  /** Returns false if the request had already ended. */
+  #finish(): boolean {
+    if (this.lifetime.ended) return false;
+    this.lifetime.end();
+    return true;
   }
 }

@@ -2,96 +2,109 @@
 
 import type { JsonObject } from '../base/json.ts';
 import { isObject, scalarText } from '../base/json.ts';
-import type { ResourceList, ResourceProvider } from '../core/resources.ts';
+import type { MaybePromise } from '../base/waiting.ts';
+import { CallContext } from '../core/context.ts';
+import type { Pipeline } from '../core/pipeline.ts';
+import type { ResourceList, ResourceProvider, ResourceRequest } from '../core/resources.ts';
 import type { Block } from '../core/result.ts';
 import { blockFor } from './content.ts';
 import { invalidParams, notificationJson } from './jsonrpc.ts';
 import type { RpcRequest } from './request.ts';
+import type { Revision } from './revisions.ts';
 import { MODERN } from './revisions.ts';
+import type { Session } from './session.ts';
 import { MAX_SUBSCRIPTIONS, RESOURCE_UPDATED } from './subscriptions.ts';
 
 const PAGE_SIZE = 500;
-const SHELVES: ReadonlyMap<string, ResourceList> = new Map([
-  ['prompts/list', 'prompts'],
-  ['resources/list', 'resources'],
-  ['resources/templates/list', 'resourceTemplates'],
-]);
 const UNCACHED: JsonObject = { ttlMs: 0, cacheScope: 'private' };
 
-function checkRight({ caller }: RpcRequest): void {
-  if (!caller.rights.has('gateway'))
-    throw invalidParams(
-      'This needs the gateway right. Send a bearer token that has it, or add it to --anonymous.',
-      403,
-    );
+function withContentFor(message: JsonObject, revision: Revision): JsonObject {
+  return isObject(message.content) ? { ...message, content: blockFor(message.content as Block, revision) } : message;
 }
 
-function page(library: ResourceProvider, shelf: ResourceList, cursor: unknown, call: RpcRequest): JsonObject {
-  const start = cursor === undefined || cursor === null ? 0 : Number(/^from:(\d+)$/.exec(scalarText(cursor))?.[1]);
-  if (Number.isNaN(start))
-    throw invalidParams('The cursor is not one that this list gave. Leave it out to start again.');
-  const all = call.caller.rights.has('gateway') ? library.list(shelf) : [];
-  const end = start + PAGE_SIZE;
-  const caching = call.revision === MODERN ? UNCACHED : {};
-  return { [shelf]: all.slice(start, end), nextCursor: end < all.length ? `from:${end}` : undefined, ...caching };
-}
+export class ResourceMethods {
+  readonly #pipeline: Pipeline;
+  readonly #provider: ResourceProvider;
 
-async function relay(
-  library: ResourceProvider,
-  method: string,
-  params: JsonObject,
-  call: RpcRequest,
-): Promise<JsonObject> {
-  checkRight(call);
-  const result = await library.request(method, params, call);
-  if (method === 'resources/read' && call.revision === MODERN) return { ...result, ...UNCACHED };
-  if (!Array.isArray(result.messages)) return result;
-  const adapt = (message: JsonObject): JsonObject =>
-    isObject(message.content) ? { ...message, content: blockFor(message.content as Block, call.revision) } : message;
-  return { ...result, messages: result.messages.filter(isObject).map(adapt) };
-}
-
-async function changeSubscription(
-  library: ResourceProvider,
-  wanted: boolean,
-  { uri }: JsonObject,
-  call: RpcRequest,
-): Promise<JsonObject> {
-  checkRight(call);
-  const session = call.exchange.keepSession();
-  if (typeof uri !== 'string') throw invalidParams('params.uri must be a string.');
-  if (!session) throw invalidParams('A subscription needs a session. Send initialize, then its Mcp-Session-Id.');
-  session.subscriptions ??= new Map();
-  const { subscriptions } = session;
-  const end = (): void => {
-    subscriptions.get(uri)?.();
-    subscriptions.delete(uri);
-  };
-  if (!wanted) end();
-  else if (!subscriptions.has(uri)) {
-    if (subscriptions.size >= MAX_SUBSCRIPTIONS)
-      throw invalidParams(`A session may have ${MAX_SUBSCRIPTIONS} subscriptions. End one.`);
-    const { stop, agreed } = library.subscribe(uri, () => session.send?.(notificationJson(RESOURCE_UPDATED, { uri })));
-    subscriptions.set(uri, stop);
-    await agreed.catch((error: unknown) => {
-      end();
-      throw error;
-    });
+  constructor(pipeline: Pipeline, provider: ResourceProvider) {
+    this.#pipeline = pipeline;
+    this.#provider = provider;
   }
-  return {};
-}
 
-/** Nothing, for any other method. */
-export function askLibrary(
-  library: ResourceProvider,
-  method: string,
-  params: JsonObject,
-  call: RpcRequest,
-): Promise<JsonObject> | undefined {
-  const shelf = SHELVES.get(method);
-  if (shelf) return Promise.resolve(page(library, shelf, params.cursor, call));
-  if (['prompts/get', 'resources/read', 'completion/complete'].includes(method))
-    return relay(library, method, params, call);
-  if (call.revision === MODERN || !/^resources\/(un)?subscribe$/.test(method)) return undefined;
-  return changeSubscription(library, method === 'resources/subscribe', params, call);
+  /** Returns `undefined` for any other method. */
+  answer(method: string, params: JsonObject, request: RpcRequest): MaybePromise<JsonObject> | undefined {
+    const isLegacy = request.revision !== MODERN;
+    switch (method) {
+      case 'prompts/list':
+        return this.#page('prompts', params, request);
+      case 'resources/list':
+        return this.#page('resources', params, request);
+      case 'resources/templates/list':
+        return this.#page('resourceTemplates', params, request);
+      case 'prompts/get':
+      case 'resources/read':
+      case 'completion/complete':
+        return this.#relay({ method, params }, request);
+      case 'resources/subscribe':
+        return isLegacy ? this.#subscribe(params, request) : undefined;
+      case 'resources/unsubscribe':
+        return isLegacy ? this.#unsubscribe(params, request) : undefined;
+      default:
+        return undefined;
+    }
+  }
+
+  #page(list: ResourceList, { cursor }: JsonObject, { caller, revision }: RpcRequest): JsonObject {
+    const start = cursor === undefined || cursor === null ? 0 : Number(/^from:(\d+)$/.exec(scalarText(cursor))?.[1]);
+    if (Number.isNaN(start)) {
+      throw invalidParams('The cursor is not one that this list gave. Leave it out to start again.');
+    }
+    const all = this.#provider.list(list, caller);
+    const end = start + PAGE_SIZE;
+    const nextCursor = end < all.length ? `from:${end}` : undefined;
+    return { [list]: all.slice(start, end), nextCursor, ...(revision === MODERN ? UNCACHED : {}) };
+  }
+
+  async #relay(asked: ResourceRequest, { work, revision }: RpcRequest): Promise<JsonObject> {
+    const result = await this.#pipeline.request(this.#provider, asked, work);
+    if (asked.method === 'resources/read' && revision === MODERN) return { ...result, ...UNCACHED };
+    if (!Array.isArray(result.messages)) return result;
+    const messages = result.messages.filter(isObject).map((message) => withContentFor(message, revision));
+    return { ...result, messages };
+  }
+
+  #subscriptionOf({ uri }: JsonObject, { exchange }: RpcRequest): { uri: string; session: Session } {
+    const session = exchange.keepSession();
+    if (typeof uri !== 'string') throw invalidParams('params.uri must be a string.');
+    if (!session) throw invalidParams('A subscription needs a session. Send initialize, then its Mcp-Session-Id.');
+    return { uri, session };
+  }
+
+  /** The subscription outlives its request, so it is work of its own, which the session keeps. */
+  async #subscribe(params: JsonObject, request: RpcRequest): Promise<JsonObject> {
+    const { uri, session } = this.#subscriptionOf(params, request);
+    session.subscriptions ??= new Map();
+    const { subscriptions } = session;
+    if (subscriptions.has(uri)) return {};
+    if (subscriptions.size >= MAX_SUBSCRIPTIONS) {
+      throw invalidParams(`A session may have ${MAX_SUBSCRIPTIONS} subscriptions. End one.`);
+    }
+    const subscription = new CallContext(request.caller);
+    const onUpdate = (): void => session.send?.(notificationJson(RESOURCE_UPDATED, { uri }));
+    subscriptions.set(uri, subscription);
+    subscription.onCancel(() => subscriptions.delete(uri));
+    try {
+      await this.#pipeline.request(this.#provider, { method: 'resources/subscribe', params, onUpdate }, subscription);
+      return {};
+    } catch (error) {
+      subscription.cancel();
+      throw error;
+    }
+  }
+
+  #unsubscribe(params: JsonObject, request: RpcRequest): JsonObject {
+    const { uri, session } = this.#subscriptionOf(params, request);
+    session.subscriptions?.get(uri)?.cancel();
+    return {};
+  }
 }

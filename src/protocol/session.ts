@@ -1,53 +1,55 @@
 import type { JsonObject } from '../base/json.ts';
 import { isObject, scalarText } from '../base/json.ts';
-import type { ClientRequest, LogLevel } from '../core/context.ts';
+import { withTimeout } from '../base/waiting.ts';
+import type { ClientRequest, LogLevel } from '../core/client.ts';
+import type { CallContext } from '../core/context.ts';
 import { McpError } from '../core/errors.ts';
-import { CODE, type RequestId } from './jsonrpc.ts';
+import type { RequestId } from './jsonrpc.ts';
+import { CODE } from './jsonrpc.ts';
 import type { RpcRequest } from './request.ts';
 
-/** A caller that has hung up never answers, and says nothing of it. */
+/** How long a client has to answer a question. One that has hung up never does, and says nothing of it. */
 export const ANSWER_LIMIT_MS: number = 10 * 60_000;
 
 let lastQuestion = 0;
 
-/** What is remembered of one caller between its messages. */
+const failure = (message: string): JsonObject => ({ error: { message } });
+
+/** What is remembered of one client between its messages. */
 export class Session {
-  /** Until a legacy caller sets a level, it gets no logs. */
+  /** Until a legacy client sets a level, it gets no logs. */
   logLevel: LogLevel | undefined;
-  /** The way to a legacy caller for what belongs to no request, while there is one. */
+  /** Sends a legacy client what belongs to no request, while it has a stream for that. */
   send: ((json: string) => void) | undefined;
-  /** A set, as a careless caller may have two requests under one id. */
-  readonly calls: Set<RpcRequest> = new Set();
-  /** The way to end each subscription to a resource, by its URI. */
-  subscriptions: Map<string, () => void> | undefined;
+  /** Those that are running. A set, as a careless client may have two under one id. */
+  readonly requests: Set<RpcRequest> = new Set();
+  /** The work of each subscription to a resource, by its URI. */
+  subscriptions: Map<string, CallContext> | undefined;
+  /** What takes the response to each open question, by its id. */
   #questions: Map<unknown, (response: JsonObject) => void> | undefined;
 
   cancel(id: RequestId): void {
-    for (const call of this.calls) if (call.id === id) call.cancel();
+    for (const request of this.requests) if (request.id === id) request.cancel();
   }
 
   end(): void {
-    for (const call of this.calls) call.cancel();
-    for (const stop of this.subscriptions?.values() ?? []) stop();
+    for (const request of this.requests) request.cancel();
+    for (const subscription of this.subscriptions?.values() ?? []) subscription.cancel();
     this.subscriptions = undefined;
   }
 
-  /** Puts a request to a legacy caller, in the course of one of its own. */
-  async ask({ method, params }: ClientRequest, call: RpcRequest): Promise<unknown> {
+  /** Puts a question to a legacy client, in the course of one of its own requests. */
+  async ask({ method, params }: ClientRequest, request: RpcRequest): Promise<unknown> {
     const id = `pinion-${++lastQuestion}`;
     this.#questions ??= new Map();
     const questions = this.#questions;
-    const overdue = setTimeout(
-      () => this.answer({ id, error: { message: 'The caller gave no answer.' } }),
-      ANSWER_LIMIT_MS,
-    );
-    const { result, error } = await new Promise<JsonObject>((resolve) => {
+    const response = new Promise<JsonObject>((resolve) => {
       questions.set(id, resolve);
-      call.whenAnswered(() => resolve({ error: { message: 'The call has ended.' } }));
-      if (!call.exchange.notify(JSON.stringify({ jsonrpc: '2.0', id, method, params })))
-        resolve({ error: { message: 'The caller cannot be asked. It must accept text/event-stream.' } });
+      request.lifetime.onEnd(() => resolve(failure('The call has ended.')));
+      const isSent = request.exchange.notify(JSON.stringify({ jsonrpc: '2.0', id, method, params }));
+      if (!isSent) resolve(failure('The caller cannot be asked. It must accept text/event-stream.'));
     });
-    clearTimeout(overdue);
+    const { result, error } = await withTimeout(response, ANSWER_LIMIT_MS, failure('The caller gave no answer.'));
     questions.delete(id);
     if (isObject(error)) throw new McpError(Number(scalarText(error.code)) || CODE.internal, scalarText(error.message));
     return result;

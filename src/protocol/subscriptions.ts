@@ -1,8 +1,9 @@
 import type { JsonObject } from '../base/json.ts';
 import { isObject, scalarText } from '../base/json.ts';
-import { type Caller, mayCall } from '../core/caller.ts';
-import type { Registry } from '../core/registry.ts';
-import type { ResourceProvider } from '../core/resources.ts';
+import { Listeners } from '../base/listeners.ts';
+import type { Caller } from '../core/caller.ts';
+import type { Pipeline } from '../core/pipeline.ts';
+import type { ResourceProvider, ResourceRequest } from '../core/resources.ts';
 import { invalidParams, notificationJson } from './jsonrpc.ts';
 import type { RpcRequest } from './request.ts';
 import { META } from './revisions.ts';
@@ -10,81 +11,77 @@ import { META } from './revisions.ts';
 export const RESOURCE_UPDATED = 'notifications/resources/updated';
 export const MAX_SUBSCRIPTIONS = 1000;
 
-const KINDS = ['tools', 'prompts', 'resources'] as const;
+type ListKind = 'tools' | 'prompts' | 'resources';
 
-type Kind = (typeof KINDS)[number];
+const listChanged = (kind: ListKind): string => `notifications/${kind}/list_changed`;
 
-const changeOf = (kind: Kind): string => `notifications/${kind}/list_changed`;
-
-/** Tells callers that a list or a resource has changed, each in the way of its era. */
+/** Tells clients that a list or a resource has changed, each in the way of its era. */
 export class Subscriptions {
-  readonly #library: ResourceProvider | undefined;
-  readonly #watchers: Set<{ caller: Caller; changed(kind: Kind): void }> = new Set();
+  readonly #pipeline: Pipeline;
+  readonly #provider: ResourceProvider | undefined;
+  readonly #kinds: readonly ListKind[];
+  readonly #changes: Listeners<[kind: ListKind, concerns: (caller: Caller) => boolean]> = new Listeners();
 
-  constructor(registry: Registry, library: ResourceProvider | undefined) {
-    this.#library = library;
-    registry.onChange((tools) => {
-      for (const { caller, changed } of this.#watchers)
-        if (tools.some((tool) => mayCall(caller, tool))) changed('tools');
-    });
-    library?.onChange((kind) => {
-      for (const { caller, changed } of this.#watchers) if (caller.rights.has('gateway')) changed(kind);
-    });
-  }
-
-  /** For a legacy caller's standing stream. Returns the way to stop. */
-  watch(caller: Caller, send: (json: string) => void): () => void {
-    return this.#add(caller, (kind) => send(notificationJson(changeOf(kind))));
-  }
-
-  /** Serves `subscriptions/listen`, until the call is stopped. */
-  listen({ notifications }: JsonObject, call: RpcRequest): Promise<void> {
-    if (!isObject(notifications)) throw invalidParams('subscriptions/listen needs params.notifications, an object.');
-    call.exchange.holdOpen();
-    call.endless = true;
-    const _meta = { [META.subscriptionId]: call.id };
-    const kinds = KINDS.filter(
-      (kind) => notifications[`${kind}ListChanged`] === true && (kind === 'tools' || this.#library),
+  constructor(pipeline: Pipeline, provider: ResourceProvider | undefined) {
+    this.#pipeline = pipeline;
+    this.#provider = provider;
+    this.#kinds = provider ? ['tools', 'prompts', 'resources'] : ['tools'];
+    pipeline.registry.changes.add((tools) =>
+      this.#changes.emit('tools', (caller) => tools.some((tool) => caller.mayCall(tool))),
     );
-    const resources = this.#subscribe(notifications.resourceSubscriptions, call, _meta);
-    call.notify('notifications/subscriptions/acknowledged', {
+    provider?.changes.add((kind, concerns) => this.#changes.emit(kind, concerns));
+  }
+
+  /** For a legacy client's standing stream. Returns a function that stops it. */
+  watch(caller: Caller, send: (json: string) => void): () => void {
+    return this.#watchLists(caller, (kind) => send(notificationJson(listChanged(kind))));
+  }
+
+  /** Serves `subscriptions/listen`, until the request's work is cancelled. */
+  listen({ notifications }: JsonObject, request: RpcRequest): Promise<void> {
+    if (!isObject(notifications)) throw invalidParams('subscriptions/listen needs params.notifications, an object.');
+    request.exchange.holdOpen();
+    request.isEndless = true;
+    const _meta = { [META.subscriptionId]: request.id };
+    const kinds = this.#kinds.filter((kind) => notifications[`${kind}ListChanged`] === true);
+    const wanted = Array.isArray(notifications.resourceSubscriptions) ? notifications.resourceSubscriptions : [];
+    const uris = new Set(wanted.slice(0, MAX_SUBSCRIPTIONS).map(scalarText));
+    const accepted = [...uris].filter((uri) => this.#subscribe(uri, request, _meta));
+    request.notify('notifications/subscriptions/acknowledged', {
       _meta,
       notifications: {
         ...Object.fromEntries(kinds.map((kind) => [`${kind}ListChanged`, true])),
-        resourceSubscriptions: resources.size > 0 ? [...resources.keys()] : undefined,
+        resourceSubscriptions: accepted.length > 0 ? accepted : undefined,
       },
     });
-    const stopWatching = this.#add(
-      call.caller,
-      (kind) => kinds.includes(kind) && call.notify(changeOf(kind), { _meta }),
-    );
-    return new Promise((resolve) => {
-      call.onStop = (): void => {
-        for (const stop of [stopWatching, ...resources.values()]) stop();
-        resolve();
-      };
+    const stopWatching = this.#watchLists(request.caller, (kind) => {
+      if (kinds.includes(kind)) request.notify(listChanged(kind), { _meta });
     });
+    request.work.onCancel(stopWatching);
+    return new Promise((resolve) => request.work.onCancel(resolve));
   }
 
-  /** The way to stop, for each URI that is accepted. */
-  #subscribe(uris: unknown, call: RpcRequest, _meta: JsonObject): Map<string, () => void> {
-    const stops = new Map<string, () => void>();
-    if (!this.#library || !Array.isArray(uris) || !call.caller.rights.has('gateway')) return stops;
-    for (const uri of new Set(uris.slice(0, MAX_SUBSCRIPTIONS).map(scalarText))) {
-      try {
-        const { stop, agreed } = this.#library.subscribe(uri, () => call.notify(RESOURCE_UPDATED, { uri, _meta }));
-        stops.set(uri, stop);
-        agreed.catch(() => {});
-      } catch {
-        // The acknowledgement leaves it out.
-      }
+  /** Returns whether the URI is accepted. The acknowledgement does not wait for its server. */
+  #subscribe(uri: string, request: RpcRequest, _meta: JsonObject): boolean {
+    if (!this.#provider) return false;
+    const onUpdate = (): void => request.notify(RESOURCE_UPDATED, { uri, _meta });
+    const asked: ResourceRequest = { method: 'resources/subscribe', params: { uri }, onUpdate };
+    try {
+      Promise.resolve(this.#pipeline.request(this.#provider, asked, request.work)).catch(() => {});
+      return true;
+    } catch {
+      return false;
     }
-    return stops;
   }
 
-  #add(caller: Caller, changed: (kind: Kind) => void): () => void {
-    const watcher = { caller, changed };
-    this.#watchers.add(watcher);
-    return () => void this.#watchers.delete(watcher);
+  #watchLists(caller: Caller, changed: (kind: ListKind) => void): () => void {
+    const stopChanges = this.#changes.add((kind, concerns) => {
+      if (concerns(caller)) changed(kind);
+    });
+    const stopRights = caller.rightsGained.add(() => this.#kinds.forEach(changed));
+    return (): void => {
+      stopChanges();
+      stopRights();
+    };
   }
 }

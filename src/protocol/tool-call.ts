@@ -1,17 +1,26 @@
+// The tools/call request.
+
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
+import type { MaybePromise } from '../base/waiting.ts';
+import type { CallArguments } from '../core/call.ts';
 import { CallRejected } from '../core/errors.ts';
-import type { Registry } from '../core/registry.ts';
 import type { ToolResult } from '../core/result.ts';
-import { errorResult, textOf } from '../core/result.ts';
+import { errorResult } from '../core/result.ts';
+import type { Tool } from '../core/tool.ts';
 import { resultFor } from './content.ts';
 import { checkHeaderParams } from './headers.ts';
-import { CODE, invalidParams, RpcError } from './jsonrpc.ts';
+import { invalidParams } from './jsonrpc.ts';
+import type { Answer } from './methods.ts';
 import type { RpcRequest } from './request.ts';
+import type { Revision } from './revisions.ts';
 import { reportsInvalidArgumentsAsResults } from './revisions.ts';
 
-/** The result as JSON without the braces. */
-function fields(result: ToolResult, { revision }: RpcRequest): string {
+/** Makes a client's call. A server can wrap the usual one, to change what its clients get. */
+export type ToolCaller = (name: string, args: CallArguments, request: RpcRequest) => MaybePromise<ToolResult>;
+
+/** The result as JSON, without the braces. */
+function resultFields(result: ToolResult, revision: Revision): string {
   const { content, isError, structuredContent, _meta } = result;
   const [block] = content;
   // Hot path: nearly every result is one text, and stringifying a string is far cheaper than walking objects.
@@ -22,35 +31,38 @@ function fields(result: ToolResult, { revision }: RpcRequest): string {
   return JSON.stringify(resultFor(result, revision)).slice(1, -1);
 }
 
-function fieldsOrError(result: ToolResult, call: RpcRequest): string {
-  if (result.isError) throw new RpcError(CODE.internal, 200, textOf(result));
-  return fields(result, call);
+/** Later revisions give invalid arguments as a result, where a model sees them. Any other failure is thrown on. */
+function failureFields(error: unknown, revision: Revision): string {
+  const isInvalid = error instanceof CallRejected && error.kind === 'invalid';
+  if (!isInvalid || !reportsInvalidArgumentsAsResults(revision)) throw error;
+  return resultFields(errorResult(error.message), revision);
 }
 
-export function callTool(
-  registry: Registry,
-  params: JsonObject,
-  call: RpcRequest,
-  failuresAreErrors: boolean,
-): string | Promise<string> {
-  const { name } = params;
+function argumentsOf(params: JsonObject, { exchange }: RpcRequest): CallArguments {
   const args = params.arguments ?? {};
-  if (typeof name !== 'string') throw invalidParams('tools/call needs params.name, a string.');
   if (!isObject(args)) throw invalidParams('params.arguments must be an object.');
+  const headers = exchange.headers?.all;
+  if (headers === undefined) return args;
+  return (tool: Tool): JsonObject => {
+    checkHeaderParams(headers, tool, args);
+    return args;
+  };
+}
 
-  const mirrored = call.exchange.headers?.params;
-  const tool = mirrored && registry.find(name);
-  if (tool) checkHeaderParams(mirrored, tool, args);
-
+/** Gives the result as JSON. `end` is the text that closes it in the request's era. */
+export function answerToolCall(callTool: ToolCaller, params: JsonObject, request: RpcRequest, end: string): Answer {
+  const { name } = params;
+  const { revision } = request;
+  if (typeof name !== 'string') throw invalidParams('tools/call needs params.name, a string.');
+  const args = argumentsOf(params, request);
   try {
-    const result = registry.call(name, args, call);
-    const encode = failuresAreErrors ? fieldsOrError : fields;
-    return result instanceof Promise ? result.then((later) => encode(later, call)) : encode(result, call);
+    const result = callTool(name, args, request);
+    if (!(result instanceof Promise)) return `{${resultFields(result, revision)}${end}`;
+    return result.then(
+      (later) => `{${resultFields(later, revision)}${end}`,
+      (error: unknown) => `{${failureFields(error, revision)}${end}`,
+    );
   } catch (error) {
-    if (!(error instanceof CallRejected)) throw error;
-    if (failuresAreErrors && error.kind !== 'forbidden') throw new RpcError(CODE.internal, 200, error.message);
-    if (error.kind === 'invalid' && reportsInvalidArgumentsAsResults(call.revision))
-      return fields(errorResult(error.message), call);
-    throw invalidParams(error.message, error.kind === 'forbidden' ? 403 : 200);
+    return `{${failureFields(error, revision)}${end}`;
   }
 }

@@ -30,7 +30,7 @@ export class ToolList {
 
   constructor(registry: Registry) {
     this.#registry = registry;
-    registry.onChange(() => {
+    registry.changes.add(() => {
       this.#pages = new WeakMap();
     });
   }

@@ -1,10 +1,10 @@
 // Nothing that Pinion starts outlives it, even if it is killed. A small shell holds a pipe from Pinion, and when that
-// closes, it kills what is left of each family: see family.ts.
+// closes, it kills what is left of each process tree: see process-tree.ts.
 import { type ChildProcess, spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
 
 export const TREE_VARIABLE = 'PINION_FAMILY';
-/** Begins the tag of every family of this process. */
+/** Begins the tag of every process tree of this process. */
 export const INSTANCE_TAG: string = `${process.pid}-${Date.now()}`;
 
 const IDLE_MS = 5000;
@@ -39,16 +39,22 @@ function startReaper(): ChildProcess {
   return shell;
 }
 
-function stopReaper(): void {
-  reaper?.stdin?.end();
+/** Stops the reaper if it has no tree to watch, and resolves once it has gone. */
+export async function stopReaperIfIdle(): Promise<void> {
+  const idle = leaders.size === 0 ? reaper : undefined;
+  if (idle === undefined) return;
   reaper = undefined;
+  clearTimeout(idleTimer);
+  idle.ref();
+  idle.stdin?.end();
+  await new Promise((resolve) => idle.on('exit', resolve).on('error', resolve));
 }
 
 function updateReaper(): void {
   reaper ??= startReaper();
   reaper.stdin?.write(`${[...leaders].join(' ')}\n`);
   clearTimeout(idleTimer);
-  if (leaders.size === 0) idleTimer = setTimeout(stopReaper, IDLE_MS).unref();
+  if (leaders.size === 0) idleTimer = setTimeout(stopReaperIfIdle, IDLE_MS).unref();
 }
 
 export function addToReaper(leader: number): void {
@@ -56,7 +62,7 @@ export function addToReaper(leader: number): void {
   updateReaper();
 }
 
-/** For a family whose processes have all been killed. */
+/** For a tree whose processes have all been killed. */
 export function removeFromReaper(leader: number): void {
   if (leaders.delete(leader)) updateReaper();
 }

@@ -1,8 +1,11 @@
 import { UserError } from '../base/user-error.ts';
-import type { Registry } from '../core/registry.ts';
+import type { Pipeline } from '../core/pipeline.ts';
 import type { Tool } from '../core/tool.ts';
 import type { Runtime } from './engine/job.ts';
-import { type Census, Runner, type RunnerSettings } from './engine/runner.ts';
+import type { TclLimits } from './engine/limits.ts';
+import type { RunScript } from './engine/runner.ts';
+import { Runner } from './engine/runner.ts';
+import type { ReadToolFile } from './saved/discovery.ts';
 import { savedToolTools } from './saved/tools.ts';
 import { UserTools } from './saved/user-tools.ts';
 import { executeTool } from './tcl/execute-tool.ts';
@@ -12,30 +15,49 @@ import { NativeRuntime } from './tcl/native/native-runtime.ts';
 import { runtimeInfoTool } from './tcl/runtime-info-tool.ts';
 import { Sandbox } from './tcl/wasm/sandbox.ts';
 
-export interface TclSettings extends RunnerSettings {
+export interface ScriptingSettings {
   runtime: 'wasm' | 'tcl';
   dataDir: string;
+  limits: TclLimits;
+  /** Wraps how callers' own scripts and tools are run. */
+  wrapScripts?: (run: RunScript) => RunScript;
+  /** Loaded on the first discovery. */
+  toolFileReader(): Promise<ReadToolFile>;
 }
 
-export interface Tcl {
+export interface Scripting {
+  runner: Runner;
   userTools: UserTools;
-  census(): Census;
+  /** The built-in tools that run, save and explain scripts. */
+  tools: Tool[];
+  close(): Promise<void>;
 }
 
-function runtimeStarter({ runtime, limits }: TclSettings): () => Runtime {
+function runtimeStarter({ runtime, limits }: ScriptingSettings): () => Runtime {
   if (runtime === 'wasm') return (): Runtime => new Sandbox(limits);
   const tclsh = findTclsh();
   if (tclsh === undefined) throw new UserError(NO_TCLSH);
   return (): Runtime => new NativeRuntime(tclsh, limits);
 }
 
-/** Puts everything Tcl into a registry. Nothing is loaded or read until a tool is used. */
-export function addTcl(registry: Registry, settings: TclSettings): Tcl {
-  const { runtime, limits, dataDir } = settings;
-  const runner = new Runner(registry, settings, runtimeStarter(settings));
-  const userTools = new UserTools(registry, runner, dataDir);
-  const tools: Tool[] = [executeTool(runner, runtime), runtimeInfoTool(runner, runtime, limits), guideTool];
-  registry.load([...tools, ...savedToolTools(registry, runner, userTools)]);
-  registry.addSource(userTools);
-  return { userTools, census: (): Census => runner.census() };
+/** Wires scripts and saved tools together. No interpreter is loaded and no file read until a tool is used. */
+export function createScripting(pipeline: Pipeline, settings: ScriptingSettings): Scripting {
+  const { runtime, limits, dataDir, wrapScripts, toolFileReader } = settings;
+  const runner = new Runner(pipeline, limits, runtimeStarter(settings));
+  const run = wrapScripts?.(runner.run) ?? runner.run;
+  const userTools = new UserTools(run, dataDir);
+  return {
+    runner,
+    userTools,
+    tools: [
+      executeTool(run, runtime),
+      runtimeInfoTool(runner, runtime, limits),
+      guideTool,
+      ...savedToolTools({ pipeline, runner, userTools, run, toolFileReader }),
+    ],
+    close(): Promise<void> {
+      userTools.store.close();
+      return runner.close();
+    },
+  };
 }

@@ -33,8 +33,12 @@ export interface ShellResult {
 /** `rule` names the rule of the blocklist that refused. */
 export type Outcome = { result: ShellResult } | { refusal: string; rule?: string } | { closed: boolean };
 
+/** `owner` is a number that stands for one credential's owner. */
 export type ToWorker =
-  { setup: ShellSetup } | { id: number; owner: string; session: string; action: Action } | { cancel: number };
+  | { setup: ShellSetup }
+  | { id: number; owner: number; session: string; action: Action }
+  | { cancel: number }
+  | { endOwner: number };
 
 export type FromWorker =
   | { id: number; outcome: Outcome }

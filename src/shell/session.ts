@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { Semaphore } from '../base/semaphore.ts';
+import type { TableSession } from '../core/session-table.ts';
 import type { ShellResult, ShellSetup } from './messages.ts';
 import { Screen } from './screen.ts';
 import { Terminal } from './terminal.ts';
@@ -9,17 +10,24 @@ const QUEUE_LENGTH = 64;
 const START_LIMIT_MS = 20_000;
 const ENDED = 'The shell has ended. The next command starts a new one, without its variables and jobs.';
 
+export interface SessionListener {
+  /** A running command has printed something, so the session is not idle. */
+  active(): void;
+  ended(): void;
+}
+
 /** A named shell, and the state of its latest command. It outlives a shell that exits. */
-export class ShellSession {
+export class ShellSession implements TableSession {
   /** Commands that are sent together run one after another. */
   readonly turn: Semaphore = new Semaphore(1, QUEUE_LENGTH);
-  readonly expiry: NodeJS.Timeout;
+  readonly idleMs: number;
   cwd: string;
   command = '';
   running = false;
-  /** The command has finished, and nobody has been told. */
+  /** The command has finished, and its result has not been given. */
   unreported = false;
   readonly #setup: ShellSetup;
+  readonly #listener: SessionListener;
   readonly #watches: Set<Watch> = new Set();
   readonly #screen: Screen;
   #terminal: Terminal | undefined;
@@ -30,11 +38,16 @@ export class ShellSession {
   #note: string | undefined;
   #interrupted = false;
 
-  constructor(setup: ShellSetup, expire: () => void) {
+  constructor(setup: ShellSetup, listener: SessionListener) {
     this.#setup = setup;
     this.#screen = new Screen(setup.outputLength);
     this.cwd = setup.start;
-    this.expiry = setTimeout(expire, setup.idleMs);
+    this.idleMs = setup.idleMs;
+    this.#listener = listener;
+  }
+
+  get busy(): boolean {
+    return this.turn.allTaken;
   }
 
   get foreground(): string {
@@ -71,7 +84,8 @@ export class ShellSession {
     this.#earlier = untold + this.#screen.take();
     this.command = command;
     this.running = true;
-    this.unreported = this.#interrupted = false;
+    this.unreported = false;
+    this.#interrupted = false;
     this.#terminal?.run(command);
   }
 
@@ -102,20 +116,21 @@ export class ShellSession {
       earlier_output: this.#earlier || undefined,
       note: this.#note,
     };
-    this.#earlier = this.#lastOutput = '';
+    this.#earlier = '';
+    this.#lastOutput = '';
     this.#note = undefined;
     this.unreported = false;
     return result;
   }
 
-  close(): void {
-    clearTimeout(this.expiry);
+  end(): void {
     this.#terminal?.kill();
+    this.#listener.ended();
   }
 
   #printed(bytes: Buffer): void {
     this.#screen.write(bytes);
-    if (this.running) this.expiry.refresh();
+    if (this.running) this.#listener.active();
     for (const watch of this.#watches) watch.printed(bytes);
   }
 

@@ -1,3 +1,5 @@
+import type { Owner } from '../core/caller.ts';
+import { SessionTable } from '../core/session-table.ts';
 import { Blocklist } from './blocklist/blocklist.ts';
 import { SHELLS } from './blocklist/invocations.ts';
 import type { Action, Outcome, ShellSetup } from './messages.ts';
@@ -9,8 +11,8 @@ const WAIT_MS = 30_000;
 const QUIET_MS = 400;
 const INTERRUPT_MS = 2000;
 
-export interface Request {
-  owner: string;
+export interface ShellRequest {
+  owner: Owner;
   session: string;
   action: Action;
   signal: AbortSignal;
@@ -22,7 +24,7 @@ export class ShellSessions {
   readonly #setup: ShellSetup;
   readonly #blocklist: Blocklist;
   readonly #onEmpty: () => void;
-  readonly #byOwner: Map<string, Map<string, ShellSession>> = new Map();
+  readonly #table: SessionTable<ShellSession> = new SessionTable();
 
   constructor(setup: ShellSetup, onEmpty: () => void) {
     this.#setup = setup;
@@ -30,48 +32,42 @@ export class ShellSessions {
     this.#onEmpty = onEmpty;
   }
 
-  async act(request: Request): Promise<Outcome> {
+  async act(request: ShellRequest): Promise<Outcome> {
     const { owner, session: name, action } = request;
-    const session = this.#byOwner.get(owner)?.get(name);
-    session?.expiry.refresh();
-    if (action.kind === 'close') return { closed: this.#close(owner, name) };
+    const session = this.#table.find(owner, name);
     if (action.kind === 'run') return this.#run(session ?? this.#create(owner, name), action, request);
+    if (action.kind === 'close') {
+      if (session) this.#table.end(session);
+      else this.#reportIfEmpty();
+      return { closed: session !== undefined };
+    }
     if (!session) throw new Error(`There is no shell session "${name}". shell_run starts one.`);
     return this.#input(session, action, request);
   }
 
-  closeAll(): void {
-    for (const own of this.#byOwner.values()) for (const session of own.values()) session.close();
-  }
-
-  #create(owner: string, name: string): ShellSession {
-    const own = this.#byOwner.get(owner) ?? new Map<string, ShellSession>();
-    if (own.size >= this.#setup.sessions) {
+  #create(owner: Owner, name: string): ShellSession {
+    const names = this.#table.namesOf(owner);
+    if (names.length >= this.#setup.sessions) {
       throw new Error(
-        `The limit of ${own.size} shell sessions is reached. End one with shell_close, or raise --shell-sessions. ` +
-          `They are: ${[...own.keys()].join(', ')}.`,
+        `The limit of ${names.length} shell sessions is reached. End one with shell_close, or raise --shell-sessions. ` +
+          `They are: ${names.join(', ')}.`,
       );
     }
-    const session = new ShellSession(this.#setup, () =>
-      session.turn.allTaken ? session.expiry.refresh() : this.#close(owner, name),
-    );
-    this.#byOwner.set(owner, own.set(name, session));
-    return session;
+    const session: ShellSession = new ShellSession(this.#setup, {
+      active: (): void => this.#table.touch(session),
+      ended: (): void => this.#reportIfEmpty(),
+    });
+    return this.#table.add(owner, name, session);
   }
 
-  #close(owner: string, name: string): boolean {
-    const own = this.#byOwner.get(owner);
-    own?.get(name)?.close();
-    const existed = own?.delete(name) ?? false;
-    if (own?.size === 0) this.#byOwner.delete(owner);
-    if (this.#byOwner.size === 0) this.#onEmpty();
-    return existed;
+  #reportIfEmpty(): void {
+    if (this.#table.size === 0) this.#onEmpty();
   }
 
   async #run(
     session: ShellSession,
     { command, timeoutMs }: Action & { kind: 'run' },
-    request: Request,
+    request: ShellRequest,
   ): Promise<Outcome> {
     const busy = (): Outcome => ({
       refusal:
@@ -80,8 +76,7 @@ export class ShellSessions {
     });
     if ((await session.turn.acquire(performance.now() + timeoutMs, request.signal)) !== 'acquired') return busy();
     try {
-      if (this.#byOwner.get(request.owner)?.get(request.session) !== session)
-        return { refusal: 'The session was closed, so nothing was run.' };
+      if (!this.#table.has(session)) return { refusal: 'The session was closed, so nothing was run.' };
       if (session.running) return busy();
       const refused = this.#blocklist.judge(command, session.cwd);
       if (refused) return refused;
@@ -94,7 +89,7 @@ export class ShellSessions {
     }
   }
 
-  async #input(session: ShellSession, action: Action & { kind: 'input' }, request: Request): Promise<Outcome> {
+  async #input(session: ShellSession, action: Action & { kind: 'input' }, request: ShellRequest): Promise<Outcome> {
     const { text, interrupt, timeoutMs } = action;
     if (session.running) {
       const refused = text && SHELLS.has(session.foreground) && this.#blocklist.judge(text, session.cwd);
@@ -113,7 +108,7 @@ export class ShellSessions {
     );
   }
 
-  async #wait(session: ShellSession, watch: Watch, { signal }: Request): Promise<Outcome> {
+  async #wait(session: ShellSession, watch: Watch, { signal }: ShellRequest): Promise<Outcome> {
     signal.onabort = (): void => {
       session.interrupt();
       setTimeout(watch.end, INTERRUPT_MS);
@@ -121,7 +116,7 @@ export class ShellSessions {
     const result = await session.result(watch);
     signal.onabort = null;
     watch.end();
-    session.expiry.refresh();
+    this.#table.touch(session);
     return { result };
   }
 }

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { UserError } from '../base/user-error.ts';
-import type { Caller } from '../core/caller.ts';
+import type { Caller, Owner } from '../core/caller.ts';
 import type { CallContext } from '../core/context.ts';
 import { type SandboxSettings, sandboxCommand, sandboxProblem } from '../sandbox/bubblewrap.ts';
 import { findProgram } from '../sandbox/environment.ts';
@@ -35,8 +35,10 @@ export class Shells {
   readonly #settings: ShellSettings;
   readonly #policy: PathPolicy;
   readonly #program: string;
-  readonly #folders: Map<string, string> = new Map();
+  #folders: WeakMap<Owner, string> = new WeakMap();
   #worker: WorkerProcess | undefined;
+  /** It may take no more requests, and yet not have exited. */
+  #lastWorker: WorkerProcess | undefined;
 
   constructor(settings: ShellSettings, policy: PathPolicy) {
     this.#settings = settings;
@@ -48,31 +50,42 @@ export class Shells {
       problem && `WARNING: the shell runs WITHOUT A SANDBOX, with all the access of this user: ${problem}.`;
   }
 
+  get isSandboxed(): boolean {
+    return this.#settings.sandbox !== 'off' && this.warning === undefined;
+  }
+
   /** The directory of the caller's default shell. */
-  folderOf({ id }: Caller): string {
-    return this.#folders.get(id) ?? this.#policy.start;
+  folderOf({ owner }: Caller): string {
+    return this.#folders.get(owner) ?? this.#policy.start;
   }
 
   async act(session: string, action: Action, context: CallContext): Promise<Outcome> {
-    this.#worker ??= new WorkerProcess(this.#setup(), () => {
-      this.#worker = undefined;
-      this.#folders.clear();
-    });
-    const outcome = await this.#worker.act(session, action, context);
-    if (session === 'default' && 'result' in outcome) this.#folders.set(context.caller.id, outcome.result.cwd);
-    if (session === 'default' && 'closed' in outcome) this.#folders.delete(context.caller.id);
+    const { owner } = context.caller;
+    if (context.isCancelled) throw new Error('The call was cancelled before it began.');
+    const outcome = await (this.#worker ?? this.#startWorker()).act(session, action, context);
+    if (session === 'default' && 'result' in outcome) this.#folders.set(owner, outcome.result.cwd);
+    if (session === 'default' && 'closed' in outcome) this.#folders.delete(owner);
     return outcome;
   }
 
-  async stop(): Promise<void> {
-    await this.#worker?.stop();
+  async close(): Promise<void> {
+    await this.#lastWorker?.stop();
+  }
+
+  #startWorker(): WorkerProcess {
+    this.#worker = new WorkerProcess(this.#setup(), () => {
+      this.#worker = undefined;
+      this.#folders = new WeakMap();
+    });
+    this.#lastWorker = this.#worker;
+    return this.#worker;
   }
 
   #setup(): ShellSetup {
     const settings = this.#settings;
     return {
       program: this.#program,
-      sandbox: settings.sandbox === 'off' || this.warning ? undefined : { policy: this.#policy, settings },
+      sandbox: this.isSandboxed ? { policy: this.#policy, settings } : undefined,
       start: this.#policy.start,
       home: this.#policy.home,
       block: settings.shellBlock,

@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import type { JsonObject } from '../base/json.ts';
 import type { CallContext } from '../core/context.ts';
 import type { ToolResult } from '../core/result.ts';
@@ -6,7 +7,7 @@ import { field, objectOf } from '../core/schema.ts';
 import type { Tool } from '../core/tool.ts';
 import type { Action, Outcome } from './messages.ts';
 
-export type Act = (session: string, action: Action, context: CallContext) => Promise<Outcome>;
+export type UseShell = (session: string, action: Action, context: CallContext) => Promise<Outcome>;
 
 interface Common {
   session?: string;
@@ -49,7 +50,10 @@ function present(outcome: Outcome): ToolResult {
   return { ...textResult(text), structuredContent: outcome.result };
 }
 
-export function shellTools(act: Act, where: string): Tool[] {
+/** For a tool's description. */
+export const describeShell = (program: string): string => `a persistent ${basename(program)} on a terminal`;
+
+export function shellTools(act: UseShell, program: string): Tool[] {
   const call = (session: string | undefined, action: Action, context: CallContext): Promise<ToolResult> =>
     act(session ?? 'default', action, context).then(present);
   return [
@@ -57,7 +61,7 @@ export function shellTools(act: Act, where: string): Tool[] {
       ...RUNS,
       name: 'shell_run',
       description:
-        `Runs a command in ${where}. The directory, variables and functions persist. ` +
+        `Runs a command in ${describeShell(program)}. The directory, variables and functions persist. ` +
         'A command that outlasts its timeout goes on, and shell_input reaches it.',
       inputSchema: objectOf({ command: field('string', 'One or more lines'), session: SESSION, timeout: TIMEOUT }, [
         'command',

@@ -1,6 +1,6 @@
 import { type ChildProcess, fork } from 'node:child_process';
-import { once } from 'node:events';
 import { builtFile } from '../base/product.ts';
+import type { Owner } from '../core/caller.ts';
 import type { CallContext } from '../core/context.ts';
 import { inheritedEnvironment } from '../sandbox/environment.ts';
 import type { Action, FromWorker, Outcome, ShellSetup, ToWorker } from './messages.ts';
@@ -14,6 +14,9 @@ interface Pending {
 /** The server's handle on the shell worker. */
 export class WorkerProcess {
   readonly #child: ChildProcess;
+  readonly #exited: Promise<unknown>;
+  /** The owners that have used the worker, each with the number that stands for it there. */
+  readonly #owners: Map<Owner, { key: number; disown(): void }> = new Map();
   readonly #pending: Map<number, Pending> = new Map();
   #onGone: (() => void) | undefined;
   #lastId = 0;
@@ -32,24 +35,36 @@ export class WorkerProcess {
     this.#child.on('message', (message: FromWorker) => this.#receive(message));
     this.#child.on('error', (error) => this.#lost(error.message));
     this.#child.on('exit', (code, signal) => this.#lost(signal ?? `exit code ${code}`));
+    this.#exited = new Promise((resolve) => this.#child.on('exit', resolve).on('error', resolve));
     this.#post({ setup });
   }
 
   async act(session: string, action: Action, context: CallContext): Promise<Outcome> {
     const id = ++this.#lastId;
-    const cancel = (): void => this.#post({ cancel: id });
-    context.signal.throwIfAborted();
-    context.signal.addEventListener('abort', cancel);
-    this.#post({ id, owner: context.caller.id, session, action });
+    this.#post({ id, owner: this.#keyOf(context.caller.owner), session, action });
+    const stopListening = context.onCancel(() => this.#post({ cancel: id }));
     const outcome = await new Promise<Outcome>((resolve) => this.#pending.set(id, { context, reports: 0, resolve }));
-    context.signal.removeEventListener('abort', cancel);
+    stopListening();
     return outcome;
   }
 
   /** Resolves once the worker has killed its shells and gone. */
-  stop(): Promise<unknown> {
-    this.#child.disconnect();
-    return once(this.#child, 'exit');
+  async stop(): Promise<void> {
+    if (this.#child.connected) this.#child.disconnect();
+    await this.#exited;
+  }
+
+  /** An owner's first request has the worker end its shells when it ends. */
+  #keyOf(owner: Owner): number {
+    const known = this.#owners.get(owner);
+    if (known) return known.key;
+    const key = this.#lastId;
+    const disown = owner.onEnd(() => {
+      this.#owners.delete(owner);
+      this.#post({ endOwner: key });
+    });
+    this.#owners.set(owner, { key, disown });
+    return key;
   }
 
   #post(message: ToWorker): void {
@@ -66,13 +81,15 @@ export class WorkerProcess {
     }
     if (this.#idleAt === this.#lastId && this.#pending.size === 0) {
       this.#lost('idle');
-      this.#child.disconnect();
+      void this.stop();
     }
   }
 
   #lost(how: string): void {
     this.#onGone?.();
     this.#onGone = undefined;
+    for (const { disown } of this.#owners.values()) disown();
+    this.#owners.clear();
     const refusal = `The shell worker ended (${how}), and its sessions with it. The command may have run in part. The next one starts a new shell.`;
     for (const { resolve } of this.#pending.values()) resolve({ refusal });
     this.#pending.clear();

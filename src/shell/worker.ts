@@ -1,8 +1,11 @@
 // The entry of the process that holds the ptys, so that a crash in native code spares the server.
+
+import { Owner } from '../core/caller.ts';
 import type { FromWorker, Outcome, ToWorker } from './messages.ts';
 import { ShellSessions } from './sessions.ts';
 
 const inFlight: Map<number, AbortController> = new Map();
+const owners: Map<number, Owner> = new Map();
 let sessions: ShellSessions;
 let lastId = 0;
 
@@ -10,12 +13,28 @@ function post(message: FromWorker): void {
   if (process.connected) process.send?.(message);
 }
 
-async function serve({ id, ...request }: Extract<ToWorker, { id: number }>): Promise<void> {
+function ownerFor(key: number): Owner {
+  const owner = owners.get(key) ?? new Owner();
+  owners.set(key, owner);
+  return owner;
+}
+
+function endOwner(key: number): void {
+  owners.get(key)?.end();
+  owners.delete(key);
+}
+
+async function serve({ id, owner, ...request }: Extract<ToWorker, { id: number }>): Promise<void> {
   const controller = new AbortController();
   inFlight.set(id, controller);
   lastId = id;
   const outcome = await sessions
-    .act({ ...request, signal: controller.signal, progress: (progress: string): void => post({ id, progress }) })
+    .act({
+      ...request,
+      owner: ownerFor(owner),
+      signal: controller.signal,
+      progress: (progress: string): void => post({ id, progress }),
+    })
     .catch((error: Error): Outcome => ({ refusal: error.message }));
   inFlight.delete(id);
   post({ id, outcome });
@@ -24,11 +43,12 @@ async function serve({ id, ...request }: Extract<ToWorker, { id: number }>): Pro
 process.on('message', (message: ToWorker) => {
   if ('setup' in message) sessions = new ShellSessions(message.setup, () => post({ idle: lastId }));
   else if ('cancel' in message) inFlight.get(message.cancel)?.abort();
+  else if ('endOwner' in message) endOwner(message.endOwner);
   else void serve(message);
 });
 
 process.on('disconnect', () => {
-  sessions.closeAll();
+  for (const key of owners.keys()) endOwner(key);
   // A plain exit would wait for node-pty's threads.
   process.kill(process.pid, 'SIGKILL');
 });

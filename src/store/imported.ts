@@ -11,3 +11,7 @@ export interface Imported {
 export function standInFor(name: string): string {
   return Buffer.from(name).toString('hex').slice(0, 32);
 }
+
+export function importReport(what: string, from: string, { notes, problems }: Imported): string {
+  return [`Imported ${what} from ${from}`, ...notes, ...problems].join('\n');
+}

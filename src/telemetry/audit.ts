@@ -1,7 +1,8 @@
 import { appendFileSync, closeSync, openSync } from 'node:fs';
 import { log, writeToStderr } from '../base/log.ts';
 import { UserError } from '../base/user-error.ts';
-import type { CallContext } from '../core/context.ts';
+import type { CallOutcome } from '../core/call.ts';
+import { type Call, TOOL_CALL } from '../core/call.ts';
 
 /** One JSON line for each call. It holds no arguments and no results, where secrets would be. */
 export class AuditLog {
@@ -23,15 +24,17 @@ export class AuditLog {
   }
 
   /** The lines from one turn of the event loop go in one write. */
-  record(tool: string, outcome: string, milliseconds: number, { caller, nesting }: CallContext): void {
+  record({ method, name, target, context }: Call, outcome: CallOutcome, milliseconds: number): void {
     if (this.#pending === '') setImmediate(this.#flush);
     const entry = {
       time: new Date().toISOString(),
-      caller: caller.id,
-      tool,
+      caller: context.caller.id,
+      tool: name,
       outcome,
       duration_ms: Math.round(milliseconds * 1000) / 1000,
-      depth: nesting?.depth ?? 0,
+      depth: context.nesting?.depth ?? 0,
+      method: method === TOOL_CALL ? undefined : method,
+      server: target?.server,
     };
     this.#pending += `${JSON.stringify(entry)}\n`;
   }

@@ -1,5 +1,9 @@
 // Counts tool calls, and renders metrics in Prometheus's text format.
 
+import type { CallOutcome } from '../core/call.ts';
+import { type Call, TOOL_CALL, UNKNOWN } from '../core/call.ts';
+import { plainName } from '../core/names.ts';
+
 /** The upper bounds of the duration histogram's buckets. */
 const BUCKET_BOUNDS_MS: readonly number[] = [0.1, 0.5, 2.5, 10, 50, 250, 1000, 5000, 30_000];
 
@@ -39,10 +43,18 @@ export function gauge(name: string, help: string, value: number): MetricFamily {
   return { name, type: 'gauge', help, samples: [[{}, value]] };
 }
 
+/** The tool's name, or its alias if it was called by that. Only the names of real tools become labels. */
+function labelOf({ target, written }: Call): string {
+  if (target === undefined) return UNKNOWN;
+  return target.alias !== undefined && plainName(written) === target.alias ? target.alias : target.name;
+}
+
 export class Metrics {
   readonly #byTool: Map<string, ToolStats> = new Map();
 
-  count(tool: string, failed: boolean, milliseconds: number): void {
+  record(call: Call, outcome: CallOutcome, milliseconds: number): void {
+    if (call.method !== TOOL_CALL) return;
+    const tool = labelOf(call);
     let stats = this.#byTool.get(tool);
     if (stats === undefined) {
       stats = { errors: 0, milliseconds: 0, buckets: Array(BUCKET_BOUNDS_MS.length + 1).fill(0) };
@@ -52,7 +64,7 @@ export class Metrics {
     while (bucket < BUCKET_BOUNDS_MS.length && milliseconds > (BUCKET_BOUNDS_MS[bucket] as number)) bucket++;
     (stats.buckets[bucket] as number)++;
     stats.milliseconds += milliseconds;
-    if (failed) stats.errors++;
+    if (outcome !== 'ok') stats.errors++;
   }
 
   render(others: MetricFamily[]): string {

@@ -19,7 +19,8 @@ export class Connection implements Exchange {
   constructor(dispatcher: Dispatcher, caller: Caller, send: (json: string) => void) {
     this.#dispatcher = dispatcher;
     this.caller = caller;
-    this.#send = this.session.send = send;
+    this.#send = send;
+    this.session.send = send;
   }
 
   keepSession(): Session {
@@ -45,7 +46,7 @@ export class Connection implements Exchange {
 
   onHangUp(): void {}
 
-  /** Nobody is left to hear an answer. */
+  /** For when the client has gone. Its running requests are cancelled. */
   close(): void {
     this.#stopWatching?.();
     this.session.end();

@@ -1,69 +1,123 @@
-// How a command reaches the servers that run on its data folder: each listens on a socket there, which only its user can open.
-import { existsSync, mkdirSync, openSync, readdirSync, rmSync } from 'node:fs';
+// How a command reaches the servers that run on its data folder. Each server listens on a socket there, which only
+// its user can open.
+import { closeSync, existsSync, mkdirSync, openSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { connect, createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 
 const FOLDER = 'running';
 const REPLY_LIMIT_MS = 120_000;
+const CHECK_EVERY_MS = 300;
 
-/** By way of a descriptor, since a socket's path may have only 107 bytes. */
-function socketFolder(dataDir: string): string {
-  return `/proc/self/fd/${openSync(join(dataDir, FOLDER), 'r')}`;
+let socketsMade = 0;
+
+type Answerer = (request: unknown) => Promise<unknown>;
+
+/** A socket's path may have only 107 bytes, so its folder is reached by way of a descriptor. */
+function openSocketFolder(dataDir: string): { path: string; close(): void } {
+  const descriptor = openSync(join(dataDir, FOLDER), 'r');
+  return { path: `/proc/self/fd/${descriptor}`, close: (): void => closeSync(descriptor) };
 }
 
+/** Unlike the stream consumers, this leaves the socket open for the answer. */
 function readAll(socket: Socket): Promise<string> {
-  let text = '';
+  const parts: string[] = [];
   return new Promise((resolve, reject) => {
-    socket
-      .setEncoding('utf8')
-      .on('error', reject)
-      .on('end', () => resolve(text));
-    socket.on('data', (part: string) => {
-      text += part;
+    socket.setEncoding('utf8');
+    socket.on('data', (part: string) => parts.push(part));
+    socket.on('end', () => resolve(parts.join('')));
+    socket.on('error', reject);
+  });
+}
+
+/** Gives `undefined` if no server is there. The socket of one that was killed is removed. */
+function connectTo(path: string): Promise<Socket | undefined> {
+  return new Promise((resolve) => {
+    const socket = connect({ path, allowHalfOpen: true }, () => resolve(socket));
+    socket.on('error', ({ code }: NodeJS.ErrnoException) => {
+      if (code === 'ECONNREFUSED') rmSync(path, { force: true });
+      resolve(undefined);
     });
   });
 }
 
-/** Nothing, if no server is there. The socket of one that was killed is removed. */
-function reach(path: string): Promise<Socket | undefined> {
-  return new Promise((resolve) => {
-    const socket = connect({ path, allowHalfOpen: true }, () => resolve(socket));
-    socket.on('error', ({ code }: NodeJS.ErrnoException) =>
-      resolve(void (code === 'ECONNREFUSED' && rmSync(path, { force: true }))),
-    );
-  });
+async function removeDeadSockets(dataDir: string): Promise<void> {
+  const folder = openSocketFolder(dataDir);
+  try {
+    for (const name of readdirSync(folder.path)) (await connectTo(join(folder.path, name)))?.destroy();
+  } finally {
+    folder.close();
+  }
 }
 
-export function listenForCommands(dataDir: string, answer: (request: unknown) => Promise<unknown>): void {
+/** One socket in the folder that is at the data folder's path now. */
+function listenOnce(dataDir: string, answer: Answerer): { isReachable(): boolean; close(): void } {
   mkdirSync(join(dataDir, FOLDER), { recursive: true, mode: 0o700 });
-  const folder = socketFolder(dataDir);
-  for (const name of readdirSync(folder)) void reach(join(folder, name)).then((socket) => socket?.destroy());
-  const path = join(folder, `${Date.now()}-${process.pid}`);
+  removeDeadSockets(dataDir).catch(() => {});
+  const folder = openSocketFolder(dataDir);
+  const name = `${Date.now()}-${process.pid}-${++socketsMade}`;
+  const path = join(folder.path, name);
   const server = createServer({ allowHalfOpen: true }, (socket) => {
+    socket.unref();
     readAll(socket)
       .then(async (text) => socket.end(JSON.stringify(await answer(JSON.parse(text)))))
       .catch(() => socket.destroy());
   });
-  server
-    .on('error', () => {})
-    .listen(path)
-    .unref();
-  process.on('exit', () => rmSync(path, { force: true }));
+  server.on('error', () => {});
+  server.listen(path).unref();
+  const inodeOf = (socketPath: string): number | undefined => statSync(socketPath, { throwIfNoEntry: false })?.ino;
+  const inode = inodeOf(path);
+  return {
+    isReachable: (): boolean => inodeOf(join(dataDir, FOLDER, name)) === inode,
+    close(): void {
+      // Closing the server removes its socket, for which it needs the folder.
+      server.close();
+      folder.close();
+    },
+  };
+}
+
+/** Answers commands, and moves when the data folder is replaced. Returns a function that stops it. */
+export function listenForCommands(dataDir: string, answer: Answerer): () => void {
+  let listening = listenOnce(dataDir, answer);
+  let misses = 0;
+  const moveIfLost = (): void => {
+    misses = !listening.isReachable() && existsSync(dataDir) ? misses + 1 : 0;
+    // After one miss, the folder may still be in the middle of being removed.
+    if (misses < 2) return;
+    const lost = listening;
+    listening = listenOnce(dataDir, answer);
+    lost.close();
+    misses = 0;
+  };
+  const checks = setInterval(() => {
+    try {
+      moveIfLost();
+    } catch {
+      // The new folder cannot be used yet. The next check tries again.
+    }
+  }, CHECK_EVERY_MS).unref();
+  return (): void => {
+    clearInterval(checks);
+    listening.close();
+  };
 }
 
 /** The answers of the running servers, oldest first: of all, or only of the first. */
 export async function askRunning(dataDir: string, request: unknown, all: boolean): Promise<unknown[]> {
   if (!existsSync(join(dataDir, FOLDER))) return [];
-  const folder = socketFolder(dataDir);
+  const folder = openSocketFolder(dataDir);
   const answers: unknown[] = [];
-  for (const name of readdirSync(folder).sort()) {
-    const socket = await reach(join(folder, name));
-    if (!socket) continue;
-    socket
-      .setTimeout(REPLY_LIMIT_MS, () => socket.destroy(new Error('it gave no answer')))
-      .end(JSON.stringify(request));
-    answers.push(JSON.parse(await readAll(socket)));
-    if (!all) break;
+  try {
+    for (const name of readdirSync(folder.path).sort()) {
+      const socket = await connectTo(join(folder.path, name));
+      if (!socket) continue;
+      socket.setTimeout(REPLY_LIMIT_MS, () => socket.destroy(new Error('it gave no answer')));
+      socket.end(JSON.stringify(request));
+      answers.push(JSON.parse(await readAll(socket)));
+      if (!all) break;
+    }
+  } finally {
+    folder.close();
   }
   return answers;
 }

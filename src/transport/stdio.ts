@@ -23,19 +23,32 @@ export function serveStdio(dispatcher: Dispatcher, caller: Caller, maxMessageByt
     () => send(errorJson(undefined, tooLarge(maxMessageBytes))),
   );
 
-  stdout.on('drain', () => stdin.resume());
-  stdin.on('data', (chunk: Buffer) => {
+  const read = (chunk: Buffer): void => {
     stdout.cork();
     lines.push(chunk);
     stdout.uncork();
+  };
+  stdout.on('drain', () => {
+    if (!caller.owner.ended) stdin.resume();
   });
+  stdin.on('data', read);
 
   return new Promise((resolve) => {
-    stdout.on('error', () => resolve());
-    stdin.on('error', () => resolve());
+    caller.owner.onEnd(() => {
+      connection.close();
+      stdin.off('data', read).pause();
+      resolve();
+    });
+    const lost = (): void => {
+      connection.close();
+      resolve();
+    };
+    stdout.on('error', lost);
+    stdin.on('error', lost);
     stdin.on('end', async () => {
       lines.endLine();
       await dispatcher.drain(GRACE_MS);
+      connection.close();
       stdout.write('', () => resolve());
     });
   });

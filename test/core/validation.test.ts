@@ -1,15 +1,15 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { App } from '../../src/app/app.ts';
+import { createPinion } from '../../src/app/create.ts';
 import { builtFile, loadModuleFile } from '../../src/base/product.ts';
-import { loadSettings } from '../../src/config/settings.ts';
 import { checkFor } from '../../src/core/validation.ts';
-import { cleanEnv } from '../support/processes.ts';
+import { scratch } from '../support/processes.ts';
 
 test("every built-in tool's schema is compiled by the build", async () => {
-  const { registry, owner } = new App(await loadSettings({ privileged: true, shell: true }, cleanEnv()));
+  const { registry, localCaller } = createPinion({ privileged: true, shell: true, dataDir: scratch() });
   const compiled = loadModuleFile(builtFile('validators.cjs'));
-  for (const { name, inputSchema } of registry.visibleTo(owner)) assert.ok(compiled[JSON.stringify(inputSchema)], name);
+  for (const { name, inputSchema } of registry.visibleTo(localCaller))
+    assert.ok(compiled[JSON.stringify(inputSchema)], name);
 });
 
 test('an error names the field and what was expected', () => {

@@ -31,9 +31,6 @@ const MAY_IMPORT = {
   cli: [...SHARED, ...FEATURES, 'app', 'auth', 'compat', 'config', 'transport'],
 };
 
-/** The list changes as the presets leave the core. */
-const MOVING = { client: ['gateway'], config: ['compat'], app: ['compat', 'cli'], cli: ['telemetry'] };
-
 const partOf = (path) => (path.startsWith('..') ? path : path.split('/')[0]);
 
 test('the allowed imports have no cycle', () => {
@@ -51,7 +48,7 @@ test('every file imports only what its part may', () => {
     const source = readFileSync(join(ROOT, 'src', file), 'utf8');
     for (const [, path] of source.matchAll(/(?:from |import ?\(?)'(\.[^']+)'/g)) {
       const target = partOf(join(dirname(file), path));
-      assert.ok([part, ...MAY_IMPORT[part], ...(MOVING[part] ?? [])].includes(target), `${file} imports ${path}`);
+      assert.ok([part, ...MAY_IMPORT[part]].includes(target), `${file} imports ${path}`);
     }
   }
 });

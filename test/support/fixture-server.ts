@@ -1,13 +1,11 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { App } from '../../src/app/app.ts';
 import { parseArguments } from '../../src/cli/arguments.ts';
 import { serve, serveStdio } from '../../src/cli/commands/serve.ts';
+import { PINION } from '../../src/compat/presets.ts';
 import { loadSettings } from '../../src/config/settings.ts';
 import { textResult } from '../../src/core/result.ts';
 
-const { flags, words } = parseArguments(process.argv.slice(2));
-const server = new App(await loadSettings(flags, process.env));
 const states = new Map();
 
 const tool = (name, handler, more = {}) => ({
@@ -21,10 +19,10 @@ const tool = (name, handler, more = {}) => ({
 const ok = () => textResult('ok');
 const mirrored = (type, header) => ({ type, 'x-mcp-header': header });
 
-server.registry.update([
+const fixtureTools = (registry) => [
   ...['gateway', 'shell', 'admin'].map((right) => tool(`needs_${right}`, ok, { right })),
   tool('add_tools', ({ prefix, count = 1, right = 'basic' }) => {
-    server.registry.update(Array.from({ length: count }, (_, index) => tool(`${prefix}${index}`, ok, { right })));
+    registry.add(Array.from({ length: count }, (_, index) => tool(`${prefix}${index}`, ok, { right })));
     return ok();
   }),
   tool('report', async (_, context) => {
@@ -62,6 +60,9 @@ server.registry.update([
       },
     },
   }),
-]);
+];
 
-process.exit(await (words[0] === 'serve' ? serve : serveStdio)({ flags }, server));
+const { flags, words } = parseArguments(process.argv.slice(2));
+const preset = { ...PINION, prepare: async ({ registry }) => registry.add(fixtureTools(registry)) };
+const invocation = { flags, words: [], preset, settings: await loadSettings(flags, process.env) };
+process.exit(await (words[0] === 'serve' ? serve : serveStdio)(invocation));

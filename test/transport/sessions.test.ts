@@ -1,12 +1,14 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { Caller } from '../../src/core/caller.ts';
 import { HttpSessions } from '../../src/transport/http/sessions.ts';
 
 const MINUTE = 60_000;
-const caller = { id: 'anonymous', rights: new Set() };
+const caller = new Caller('anonymous', []);
 
 test('state expires when idle, and is kept while in use', (t) => {
-  t.mock.timers.enable({ apis: ['setInterval', 'Date'] });
+  t.mock.timers.enable({ apis: ['setTimeout', 'Date'] });
+  t.mock.method(performance, 'now', () => Date.now());
   const sessions = new HttpSessions();
   const kept = () => ['empty', 'idle', 'used', 'streaming'].filter((id) => sessions.find(caller, id));
   sessions.keep(caller, 'empty');

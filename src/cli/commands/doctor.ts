@@ -1,35 +1,30 @@
 import { randomUUID } from 'node:crypto';
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import { App } from '../../app/app.ts';
+import type { App } from '../../app/app.ts';
+import { createPinion } from '../../app/create.ts';
 import { pathPolicyOf } from '../../app/paths.ts';
 import { tokenStore } from '../../auth/tokens.ts';
 import type { JsonObject } from '../../base/json.ts';
 import type { Settings } from '../../config/options.ts';
 import type { ToolResult } from '../../core/result.ts';
 import { textOf } from '../../core/result.ts';
+import { runMcpCommand } from '../../gateway/tools.ts';
 import { sandboxCommand, sandboxProblem } from '../../sandbox/bubblewrap.ts';
 import { createFile, removeFile } from '../../store/durable.ts';
 import { askRunning } from '../../transport/control.ts';
 import { loadUws, OFFICIAL_BUILD } from '../../transport/http/uws-binding.ts';
-import { type Invocation, ownersContext, print, printJson } from '../command.ts';
+import { type Invocation, print, printJson } from '../command.ts';
 import { table } from '../table.ts';
 
 /** It gives what it found, or throws what is wrong and how to mend it. That is a failure only where it is `needed`. */
 type Examination = [name: string, needed: boolean, examine: () => string | Promise<string>];
 
-function checked(result: ToolResult): string {
+async function tryTool(settings: Settings, name: string, args: JsonObject): Promise<string> {
+  const app = createPinion({}, { settings: { ...settings, auditLog: '' } });
+  const result = await app.call(name, args).finally(app.close);
   if (result.isError) throw new Error(textOf(result));
   return textOf(result);
-}
-
-async function tryTool(settings: Settings, name: string, args: JsonObject): Promise<string> {
-  const server = new App({ ...settings, auditLog: '' });
-  try {
-    return checked(await server.registry.call(name, args, ownersContext(server)));
-  } finally {
-    await server.stop();
-  }
 }
 
 function engine(): string {
@@ -45,7 +40,7 @@ function sandbox(settings: Settings): string {
   return 'bubblewrap works';
 }
 
-async function dataFolder({ settings: { dataDir }, tcl, gateway }: App): Promise<string> {
+async function dataFolder({ settings: { dataDir }, scripting, gateway }: App): Promise<string> {
   const probe = join(dataDir, `.doctor-${randomUUID()}`);
   await createFile(probe, '').catch(({ code }: NodeJS.ErrnoException) => {
     throw new Error(
@@ -53,7 +48,7 @@ async function dataFolder({ settings: { dataDir }, tcl, gateway }: App): Promise
     );
   });
   await removeFile(probe);
-  const stores = [tcl.userTools.store, gateway.store, tokenStore(dataDir)];
+  const stores = [scripting.userTools.store, gateway.store, tokenStore(dataDir)];
   for (const store of stores) store.refresh();
   const damaged = stores.flatMap((store) => [...store.damaged.values()]);
   if (damaged.length > 0) throw new Error(`${damaged.join(' ')} Mend it, or move it away.`);
@@ -62,17 +57,17 @@ async function dataFolder({ settings: { dataDir }, tcl, gateway }: App): Promise
   return `${dataDir}: ${tools} tools, ${servers} servers, ${tokens} tokens`;
 }
 
-async function child(server: App, server_id: string): Promise<string> {
+async function child(app: App, server_id: string): Promise<string> {
   const request = { operation: 'ping', args: { server_id } } as const;
-  const [running] = await askRunning(server.settings.dataDir, request, false);
-  const result = (running as ToolResult | undefined) ?? (await server.command(request));
+  const [running] = await askRunning(app.settings.dataDir, request, false);
+  const result = (running as ToolResult | undefined) ?? (await runMcpCommand(app.gateway, request));
   if (result.isError)
     throw new Error(`${textOf(result)} See pinion mcp info ${server_id}, and mend it with pinion mcp add.`);
   return textOf(result);
 }
 
 export async function doctor({ settings, flags }: Invocation): Promise<number> {
-  const server = new App({ ...settings, runtime: 'wasm', auditLog: '' });
+  const app = createPinion({}, { settings: { ...settings, runtime: 'wasm', auditLog: '' } });
   const tcl = (runtime: Settings['runtime']) => (): Promise<string> =>
     tryTool({ ...settings, runtime }, 'bin__tcl_execute', { script: 'string cat "Tcl " [info patchlevel]' });
   const pty = (): Promise<string> =>
@@ -85,9 +80,9 @@ export async function doctor({ settings, flags }: Invocation): Promise<number> {
     ['tclsh', settings.runtime === 'tcl', tcl('tcl')],
     ['pty', settings.shell, pty],
     ['sandbox', settings.shell && settings.sandbox !== 'off', (): string => sandbox(settings)],
-    ['data folder', true, (): Promise<string> => dataFolder(server)],
-    ...server.gateway.children.map(
-      ({ config: { id } }): Examination => [`server ${id}`, true, (): Promise<string> => child(server, id)],
+    ['data folder', true, (): Promise<string> => dataFolder(app)],
+    ...app.gateway.children.map(
+      ({ config: { id } }): Examination => [`server ${id}`, true, (): Promise<string> => child(app, id)],
     ),
   ];
   const findings = await Promise.all(
@@ -99,7 +94,7 @@ export async function doctor({ settings, flags }: Invocation): Promise<number> {
       }
     }),
   );
-  await server.stop();
+  await app.close();
   await (flags.json ? printJson({ findings }) : print(table(findings.map(Object.values))));
   return findings.some(({ status }) => status === 'FAIL') ? 1 : 0;
 }

@@ -1,21 +1,27 @@
+import type { ParameterView } from '../../catalog/views.ts';
 import { details, parametersOf } from '../../catalog/views.ts';
-import { type Invocation, print, printJson } from '../command.ts';
+import { CallContext } from '../../core/context.ts';
+import type { Invocation } from '../command.ts';
+import { print, printJson } from '../command.ts';
 import { printable } from '../table.ts';
-import { namedTool } from './named-tool.ts';
+import { withNamedTool } from './named-tool.ts';
 
-export async function info(invocation: Invocation): Promise<number> {
-  const { tool } = await namedTool(invocation);
-  const parameters = parametersOf(tool).map(
-    ({ name, type_name, required, description }) =>
-      `  ${name} (${type_name}) [${required ? 'required' : 'optional'}]${description && ` - ${description}`}`,
-  );
-  const lines = [
-    `Tool: ${tool.name}`,
-    `Description: ${tool.description}`,
-    `Parameters:${parameters.length ? '' : ' none'}`,
-  ];
-  await (invocation.flags.json
-    ? printJson(details(tool, true))
-    : print([...lines, ...parameters].map(printable).join('\n')));
-  return 0;
+function describeParameter({ name, type_name, required, description }: ParameterView): string {
+  return `  ${name} (${type_name}) [${required ? 'required' : 'optional'}]${description && ` - ${description}`}`;
+}
+
+export function info(invocation: Invocation): Promise<number> {
+  return withNamedTool(invocation, async ({ pipeline, localCaller }, name) => {
+    const tool = await pipeline.describeTool(name, new CallContext(localCaller));
+    const parameters = parametersOf(tool).map(describeParameter);
+    const lines = [
+      `Tool: ${tool.name}`,
+      `Description: ${tool.description}`,
+      parameters.length > 0 ? 'Parameters:' : 'Parameters: none',
+      ...parameters,
+    ];
+    if (invocation.flags.json) await printJson(details(tool, true));
+    else await print(lines.map(printable).join('\n'));
+    return 0;
+  });
 }

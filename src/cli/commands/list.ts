@@ -1,17 +1,21 @@
-import { type Filters, filtered } from '../../catalog/filters.ts';
+import type { Filters } from '../../catalog/filters.ts';
+import { filtered } from '../../catalog/filters.ts';
 import { summary } from '../../catalog/views.ts';
-import { type Invocation, openServer, print, printJson } from '../command.ts';
+import type { Invocation } from '../command.ts';
+import { print, printJson, withApp } from '../command.ts';
 import { table } from '../table.ts';
 
-export async function list(invocation: Invocation): Promise<number> {
-  const { registry, owner, gateway } = await openServer(invocation);
-  await gateway.learnCatalogs();
-  await gateway.stop();
-  const { namespace, filter } = invocation.flags as Filters;
-  const tools = filtered(registry.visibleTo(owner), { namespace, filter });
-  if (invocation.flags.json || invocation.preset.replaces === 'tcl-mcp-server') {
-    await printJson({ tools: tools.map((tool) => summary(tool, false)), count: tools.length });
-  } else if (tools.length === 0) await print('No tools match.', process.stderr);
-  else await print(table(tools.map(({ name, description }) => [name, description.split(/(?<=\.)\s|\n/)[0] as string])));
-  return 0;
+const firstSentence = (text: string): string => text.split(/(?<=\.)\s|\n/)[0] as string;
+
+export function list(invocation: Invocation): Promise<number> {
+  return withApp(invocation, async ({ registry, localCaller, gateway }) => {
+    if (registry.sources.includes(gateway)) await gateway.learnCatalogs();
+    const { namespace, filter } = invocation.flags as Filters;
+    const tools = filtered(registry.visibleTo(localCaller), { namespace, filter });
+    if (invocation.flags.json)
+      await printJson({ tools: tools.map((tool) => summary(tool, false)), count: tools.length });
+    else if (tools.length === 0) await print('No tools match.', process.stderr);
+    else await print(table(tools.map(({ name, description }) => [name, firstSentence(description)])));
+    return 0;
+  });
 }

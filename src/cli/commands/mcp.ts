@@ -5,9 +5,11 @@ import type { ToolResult } from '../../core/result.ts';
 import { textOf } from '../../core/result.ts';
 import { importHostConfig } from '../../gateway/import.ts';
 import type { Operation } from '../../gateway/management.ts';
+import type { McpCommand } from '../../gateway/tools.ts';
+import { runMcpCommand } from '../../gateway/tools.ts';
+import { importReport } from '../../store/imported.ts';
 import { askRunning } from '../../transport/control.ts';
-import { type Invocation, openServer, print, printJson } from '../command.ts';
-import { account } from './import.ts';
+import { type Invocation, print, printJson, withApp } from '../command.ts';
 
 function pairs(given: Flags[string], flag: string, form: string): JsonObject | undefined {
   const split = (text: string): string[] => {
@@ -46,12 +48,12 @@ function newServer({ words: [id, name, first, ...args], flags }: Invocation): Js
   };
 }
 
-async function alone(invocation: Invocation, operation: Operation, args: JsonObject): Promise<ToolResult> {
-  const server = await openServer(invocation);
-  const result = await server.command({ operation, args });
-  await server.gateway.stop();
-  if (!result.isError && operation.endsWith('connect'))
+/** For when no server is running on the data folder. */
+async function runAlone(invocation: Invocation, command: McpCommand): Promise<ToolResult> {
+  const result = await withApp(invocation, ({ gateway }) => runMcpCommand(gateway, command));
+  if (!result.isError && command.operation.endsWith('connect')) {
     await print('No Pinion is running on this data folder, so that lasted only for this command.', process.stderr);
+  }
   return result;
 }
 
@@ -64,7 +66,7 @@ export async function mcp(operation: Operation, invocation: Invocation): Promise
       throw new UserError(`Cannot ask the servers on ${settings.dataDir}: ${error.message}.`);
     },
   );
-  const results = answers.length > 0 ? (answers as ToolResult[]) : [await alone(invocation, operation, args)];
+  const results = answers.length > 0 ? (answers as ToolResult[]) : [await runAlone(invocation, { operation, args })];
   for (const result of results) {
     if (result.isError) await print(`pinion: ${textOf(result)}`, process.stderr);
     else await (flags.json ? printJson(result.structuredContent) : print(textOf(result)));
@@ -74,7 +76,9 @@ export async function mcp(operation: Operation, invocation: Invocation): Promise
 
 export async function mcpImport(invocation: Invocation): Promise<number> {
   const path = invocation.words[0] as string;
-  const imported = await importHostConfig(path, (await openServer(invocation)).gateway.store);
-  await (invocation.flags.json ? printJson(imported) : print(account(`${imported.count} servers`, path, imported)));
+  const imported = await withApp(invocation, ({ gateway }) => importHostConfig(path, gateway.store));
+  await (invocation.flags.json
+    ? printJson(imported)
+    : print(importReport(`${imported.count} servers`, path, imported)));
   return imported.problems.length > 0 ? 1 : 0;
 }

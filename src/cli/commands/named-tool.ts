@@ -1,41 +1,48 @@
+// The tool that a command's first word names. That word may be only the last part of a name.
 import type { App } from '../../app/app.ts';
 import { didYouMean } from '../../base/suggestions.ts';
 import { UserError } from '../../base/user-error.ts';
-import { CallRejected } from '../../core/errors.ts';
-import { plainName } from '../../core/names.ts';
+import { Caller } from '../../core/caller.ts';
+import { CallRejected, McpError } from '../../core/errors.ts';
+import { withoutVersion } from '../../core/names.ts';
+import { locateTool } from '../../core/resolve.ts';
 import { RIGHTS } from '../../core/rights.ts';
 import type { Tool } from '../../core/tool.ts';
-import { type Invocation, openServer } from '../command.ts';
+import type { Invocation } from '../command.ts';
+import { withApp } from '../command.ts';
 
-/** A name without `__` is the first tool whose name ends in it. */
-function fullName({ registry, owner }: App, typed: string): string {
-  if (registry.find(typed) || typed.includes('__')) return typed;
-  const everyone = { id: owner.id, rights: new Set(RIGHTS) };
-  const names = [owner, everyone].flatMap((caller) => registry.visibleTo(caller).map(({ name }) => name));
-  return (
-    names.map((name) => name.replace(/^(user(__.+){3})__v.+$/, '$1')).find((name) => name.endsWith(`__${typed}`)) ??
-    typed
-  );
+/** With every right, so that a tool whose right is off is found, and the refusal can name its flag. */
+function allTools({ registry }: App): Tool[] {
+  return registry.visibleTo(new Caller('', RIGHTS));
 }
 
-/** The tool that a command's first word names, and the server that has it. */
-export async function namedTool(invocation: Invocation): Promise<{ server: App; tool: Tool; name: string }> {
+function findName(app: App, typed: string): string | undefined {
+  const found = locateTool(app.registry, typed, app.localCaller, 'describe');
+  if (found && 'handler' in found) return typed;
+  if (typed.includes('__')) return undefined;
+  const tools = [...app.registry.visibleTo(app.localCaller), ...allTools(app)];
+  return tools.map(({ name }) => withoutVersion(name)).find((name) => name.endsWith(`__${typed}`));
+}
+
+function asUserError(error: unknown, app: App, typed: string): unknown {
+  if (!(error instanceof CallRejected || error instanceof McpError)) return error;
+  if (error instanceof McpError || error.kind !== 'unknown') return new UserError(error.message);
+  const names = allTools(app).map(({ name }) => name);
+  const message = error.message.replace('bin__search_tools finds', 'The list command shows');
+  return new UserError(message + didYouMean(typed, names));
+}
+
+export function withNamedTool(
+  invocation: Invocation,
+  use: (app: App, name: string) => Promise<number>,
+): Promise<number> {
   const typed = invocation.words[0] as string;
-  // tcl-mcp-server's own manual runs these without --privileged.
-  const promoted = invocation.preset.replaces === 'tcl-mcp-server' && plainName(typed).startsWith('sbin__');
-  const server = await openServer(
-    promoted ? { ...invocation, settings: { ...invocation.settings, privileged: true } } : invocation,
-  );
-  if (!server.registry.find(fullName(server, typed))) await server.gateway.learnCatalogs();
-  try {
-    const name = fullName(server, typed);
-    return { server, name, tool: server.registry.reach(name, server.owner) };
-  } catch (error) {
-    if (!(error instanceof CallRejected)) throw error;
-    if (error.kind !== 'unknown') throw new UserError(error.message);
-    const names = server.registry.visibleTo({ id: '', rights: new Set(RIGHTS) }).map(({ name }) => name);
-    throw new UserError(
-      error.message.replace('bin__search_tools finds', 'The list command shows') + didYouMean(typed, names),
-    );
-  }
+  return withApp(invocation, async (app) => {
+    if (findName(app, typed) === undefined) await app.gateway.learnCatalogs();
+    try {
+      return await use(app, findName(app, typed) ?? typed);
+    } catch (error) {
+      throw asUserError(error, app, typed);
+    }
+  });
 }

@@ -1,49 +1,58 @@
+// The commands that serve. They own the process: its signals, its heap and its dealings with systemd.
+
 import type { App } from '../../app/app.ts';
-import { HttpService } from '../../app/http-service.ts';
-import { writeToStderr } from '../../base/log.ts';
+import { logBug, writeToStderr } from '../../base/log.ts';
 import { VERSION } from '../../base/product.ts';
-import { ownerToken } from '../../config/settings.ts';
-import { serveStdio as speakStdio } from '../../transport/stdio.ts';
-import { type Invocation, openServer, print } from '../command.ts';
+import { loadSettings } from '../../config/settings.ts';
+import type { Invocation } from '../command.ts';
+import { print, withApp } from '../command.ts';
+import { tendHeap } from '../heap.ts';
 import { announceReady, tellSystemd } from '../systemd.ts';
 
 /** Resolves on the first SIGTERM or SIGINT. A second one ends the process at once. */
 function toldToStop(): Promise<void> {
   return new Promise((resolve) => {
-    let told = false;
+    let isStopping = false;
     const stop = (): void => {
-      if (told) process.exit(1);
-      told = true;
+      if (isStopping) process.exit(1);
+      isStopping = true;
       resolve();
     };
     process.on('SIGTERM', stop).on('SIGINT', stop);
   });
 }
 
-export async function serveStdio(invocation: Invocation, given?: App): Promise<number> {
-  const server = given ?? (await openServer(invocation));
-  const { maxMessageMb, drainS } = server.settings;
-  const dispatcher = server.startServing();
-  const drained = toldToStop()
-    .then(() => dispatcher.drain(drainS * 1000))
-    .then(() => print(''));
-  await Promise.race([speakStdio(dispatcher, server.owner, maxMessageMb * 2 ** 20), drained]);
-  await server.stop();
+function tendProcess(app: App): void {
+  app.pipeline.observers.push(tendHeap);
+  // A bug in one caller's call must not end everyone else's.
+  process.on('unhandledRejection', logBug);
+}
+
+export async function serveStdio(invocation: Invocation): Promise<number> {
+  await withApp(invocation, (app) => {
+    tendProcess(app);
+    return Promise.race([app.serveStdio(), toldToStop()]);
+  });
+  // Waits for the last replies to be written.
+  await print('');
   return 0;
 }
 
-export async function serve(invocation: Invocation, given?: App): Promise<number> {
-  const server = given ?? (await openServer(invocation));
-  const service = new HttpService(server, ownerToken(process.env));
-  const { url, engine } = await service.listen();
-  const stopped = toldToStop();
-  process.on('SIGHUP', async () => (await import('./reload.ts')).reload(invocation, server, service));
-  writeToStderr(`pinion ${VERSION} listening on ${url} (${engine})\n`);
-  announceReady();
+export function serve(invocation: Invocation): Promise<number> {
+  const { flags, preset } = invocation;
+  return withApp(invocation, async (app) => {
+    tendProcess(app);
+    const { url, engine } = await app.listen();
+    const stopped = toldToStop();
+    process.on('SIGHUP', async () => {
+      const { reload } = await import('../../app/reload.ts');
+      await reload(app, () => loadSettings(flags, process.env, preset.sources));
+    });
+    writeToStderr(`pinion ${VERSION} listening on ${url} (${engine})\n`);
+    announceReady();
 
-  await stopped;
-  tellSystemd('STOPPING=1');
-  await service.drain(server.settings.drainS * 1000);
-  await server.stop();
-  return 0;
+    await stopped;
+    tellSystemd('STOPPING=1');
+    return 0;
+  });
 }

@@ -1,7 +1,6 @@
 import * as http from 'node:http';
 import * as https from 'node:https';
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
-import type { ServerConfig } from '../../gateway/format.ts';
 import { type Headers, Undelivered } from '../link.ts';
 
 /** Shorter than servers' usual 5 s, so that a request is seldom sent on a connection that is being closed. */
@@ -27,7 +26,7 @@ export class Remote {
   readonly #headers: Headers;
   readonly #maxBytes: number;
 
-  constructor({ url = '', headers = {} }: ServerConfig, maxBytes: number) {
+  constructor({ url = '', headers = {} }: { url?: string; headers?: Headers }, maxBytes: number) {
     this.url = new URL(url);
     this.#client = this.url.protocol === 'https:' ? https : http;
     this.#agent = new this.#client.Agent({ keepAlive: true, timeout: KEEP_ALIVE_MS });

@@ -1,7 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
-import type { ServerConfig } from '../../gateway/format.ts';
+import { withTimeout } from '../../base/waiting.ts';
 import { asLine, LineSplitter } from '../../protocol/lines.ts';
 import { ProcessTree } from '../../sandbox/process-tree.ts';
 import type { Link, LinkListener } from '../link.ts';
@@ -11,6 +10,13 @@ const INHERITED = /^(HOME|LOGNAME|USER|PATH|SHELL|TERM|LANG|LC_ALL|TZ|TMPDIR)$/;
 const GRACE_MS = 700;
 const LAST_WORDS_MS = 100;
 const MAX_BACKLOG_MESSAGES = 4;
+
+export interface ChildCommand {
+  command?: string;
+  args?: string[];
+  env?: Record<string, string>;
+  cwd?: string;
+}
 
 /** A child process that speaks one message a line. */
 export class StdioLink implements Link {
@@ -24,7 +30,7 @@ export class StdioLink implements Link {
 
   /** `noted` gets its stderr, and whatever on its stdout is not a message. */
   constructor(
-    { command = '', args = [], env, cwd }: ServerConfig,
+    { command = '', args = [], env, cwd }: ChildCommand,
     maxBytes: number,
     noted: (text: string) => void,
     listener: LinkListener,
@@ -75,11 +81,13 @@ export class StdioLink implements Link {
   }
 
   async close(): Promise<void> {
-    const goes = (): Promise<boolean> => Promise.race([this.#gone.then(() => true), sleep(GRACE_MS, false)]);
+    const gone = this.#gone.then(() => true);
+    const goes = (): Promise<boolean> => withTimeout(gone, GRACE_MS, false);
     this.#flush();
     this.#child.stdin?.end();
     if (!(await goes()) && this.#processes.signal('SIGTERM')) await goes();
     this.#processes.kill();
+    await goes();
   }
 
   #flush(): void {

@@ -7,8 +7,10 @@ import type { ToolResult } from '../../core/result.ts';
 import { textResult } from '../../core/result.ts';
 import { field, objectOf } from '../../core/schema.ts';
 import type { Tool } from '../../core/tool.ts';
+import { ACCEPT_ANY } from '../../core/tool.ts';
 import type { Action, Outcome } from '../../shell/messages.ts';
-import type { Act } from '../../shell/tools.ts';
+import type { UseShell } from '../../shell/tools.ts';
+import { describeShell } from '../../shell/tools.ts';
 
 const INTERRUPT: Action = { kind: 'input', text: undefined, interrupt: true, timeoutMs: 1000 };
 
@@ -21,17 +23,17 @@ async function stop(act: (action: Action) => Promise<Outcome>): Promise<void> {
   await act({ kind: 'close' });
 }
 
-export function treeClimberTool(act: Act, where: string): Tool {
+export function treeClimberTool(act: UseShell, program: string): Tool {
   return {
     name: 'command_line_interface_tool',
-    description: `Runs a command in ${where}, and returns its output. The directory and variables persist.`,
+    description: `Runs a command in ${describeShell(program)}, and returns its output. The directory and variables persist.`,
     inputSchema: objectOf(
       { bash_command: field('string', 'The command'), timeout: field('number', 'Seconds, from 1 to 60 (10)') },
       ['bash_command'],
     ),
     annotations: { readOnlyHint: false, destructiveHint: true, openWorldHint: true },
     right: 'shell',
-    check: (): undefined => undefined,
+    check: ACCEPT_ANY,
     async handler({ bash_command: command, timeout }: JsonObject, context: CallContext): Promise<ToolResult> {
       if (typeof command !== 'string' || command === '') return textResult('Error: bash_command parameter is required');
       const inDefault = (action: Action): Promise<Outcome> => act('default', action, context);

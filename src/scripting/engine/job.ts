@@ -52,4 +52,6 @@ export interface Runtime {
   run(job: Job, listener: JobListener, hint: PlacementHint | undefined): Promise<JobResult>;
   /** No job will start from this image. */
   discard(image: Image): void;
+  /** Stops its workers. The jobs have been cancelled by then. */
+  close(): Promise<void>;
 }

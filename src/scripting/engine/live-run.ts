@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { CallContext } from '../../core/context.ts';
-import type { Registry } from '../../core/registry.ts';
+import { nestedIn } from '../../core/context.ts';
+import type { Pipeline } from '../../core/pipeline.ts';
 import { failedAnswer } from '../tcl/commands/answer.ts';
 import { McpCommands } from '../tcl/commands/mcp.ts';
 import type { Answer, JobListener } from './job.ts';
@@ -19,27 +20,18 @@ export class LiveRun implements JobListener {
   allPrinted = '';
   readonly #context: CallContext;
   readonly #commands: McpCommands;
-  readonly #calls: AbortController = new AbortController();
+  /** The context of the calls that the script makes. */
+  readonly #calls: CallContext;
   readonly #heartbeat: NodeJS.Timeout;
   #reports = 0;
 
-  constructor(registry: Registry, limits: TclLimits, context: CallContext, deadline: number) {
-    const { depth = 0, tally = { calls: 0 } } = context.nesting ?? {};
-    setMaxListeners(0, this.#calls.signal);
+  constructor(pipeline: Pipeline, limits: TclLimits, context: CallContext, deadline: number) {
     this.#context = context;
+    this.#calls = context.child({ nesting: nestedIn(context, deadline) });
+    // Each of the calls that run side by side may listen to it.
+    setMaxListeners(0, this.#calls.signal);
+    this.#commands = new McpCommands(pipeline, { depth: MAX_DEPTH, calls: limits.calls }, this.#calls);
     this.#heartbeat = setInterval(() => context.progress(++this.#reports), HEARTBEAT_MS);
-    this.#commands = new McpCommands(
-      registry,
-      { depth: MAX_DEPTH, calls: limits.calls },
-      {
-        caller: context.caller,
-        signal: this.#calls.signal,
-        client: context.client,
-        nesting: { depth: depth + 1, deadline, tally },
-        progress: (): void => {},
-        log: context.log.bind(context),
-      },
-    );
   }
 
   get signal(): AbortSignal {
@@ -60,6 +52,6 @@ export class LiveRun implements JobListener {
   /** However the script ended, the calls that it still waits for are cancelled. */
   close(): void {
     clearInterval(this.#heartbeat);
-    this.#calls.abort();
+    this.#calls.cancel();
   }
 }

@@ -1,7 +1,8 @@
 import { Semaphore } from '../../base/semaphore.ts';
 import { UserError } from '../../base/user-error.ts';
+import type { MaybePromise } from '../../base/waiting.ts';
 import type { CallContext } from '../../core/context.ts';
-import type { Registry } from '../../core/registry.ts';
+import type { Pipeline } from '../../core/pipeline.ts';
 import type { ToolResult } from '../../core/result.ts';
 import { HELD_VARIABLE } from '../tcl/commands/json.ts';
 import type { Image, Job, JobResult, PlacementHint, Runtime, Variables } from './job.ts';
@@ -15,66 +16,61 @@ export interface ScriptRequest {
   variables?: Variables;
   timeoutMs?: number;
   session?: string;
+  /** How long the session is kept unused, in place of the usual limit. */
+  sessionIdleMs?: number;
   endSession?: boolean;
   hint?: PlacementHint;
-  /** Runs fresh even where calls share a session. */
-  isolated?: boolean;
 }
 
-export interface RunnerSettings {
-  limits: TclLimits;
-  /** The session of calls that name none. */
-  sharedSession: string | undefined;
-}
-
-export interface Census {
-  workers: number;
-  sessions: number;
-}
-
-type Outcome = ToolResult | Promise<ToolResult>;
+export type RunScript = (request: ScriptRequest, context: CallContext) => MaybePromise<ToolResult>;
 
 /** Runs scripts for callers, in whichever runtime: their sessions, their turn, and their result. */
 export class Runner {
-  readonly #registry: Registry;
-  readonly #limits: TclLimits;
-  readonly #sharedSession: string | undefined;
+  readonly limits: TclLimits;
+  readonly #pipeline: Pipeline;
   readonly #startRuntime: () => Runtime;
   readonly #sessions: ScriptSessions;
-  /** A script only ever waits for deeper ones, so with slots for each depth nested calls cannot deadlock. */
-  readonly #slotsByDepth: Semaphore[] = [];
+  /** A script only ever waits for deeper ones, so with workers for each depth nested calls cannot deadlock. */
+  readonly #workersByDepth: Semaphore[] = [];
   #runtime: Runtime | undefined;
 
-  constructor(registry: Registry, { limits, sharedSession }: RunnerSettings, startRuntime: () => Runtime) {
-    this.#registry = registry;
-    this.#limits = limits;
-    this.#sharedSession = sharedSession;
+  constructor(pipeline: Pipeline, limits: TclLimits, startRuntime: () => Runtime) {
+    this.limits = limits;
+    this.#pipeline = pipeline;
     this.#startRuntime = startRuntime;
-    this.#sessions = new ScriptSessions(limits, sharedSession, (image: Image) => this.#runtime?.discard(image));
+    this.#sessions = new ScriptSessions(limits, (image: Image) => this.#runtime?.discard(image));
   }
 
-  census(): Census {
-    return { workers: this.#runtime?.workers ?? 0, sessions: this.#sessions.count };
+  get workerCount(): number {
+    return this.#runtime?.workers ?? 0;
   }
 
-  run(request: ScriptRequest, context: CallContext): Outcome {
+  get sessionCount(): number {
+    return this.#sessions.count;
+  }
+
+  readonly run: RunScript = (request, context) => {
     const { nesting, caller } = context;
-    const inherited = nesting && Math.max(1, Math.ceil(nesting.deadline - performance.now()));
+    const inheritedMs = nesting && Math.max(1, Math.ceil(nesting.deadline - performance.now()));
     const job: Job = {
       script: request.script,
-      timeoutMs: Math.min(request.timeoutMs ?? inherited ?? this.#limits.timeoutMs, inherited ?? Infinity),
+      timeoutMs: Math.min(request.timeoutMs ?? inheritedMs ?? this.limits.timeoutMs, inheritedMs ?? Infinity),
       variables: request.variables,
       session: undefined,
       trusted: caller.rights.has('admin'),
     };
-    const name = request.session ?? (nesting || request.isolated ? undefined : this.#sharedSession);
+    const name = request.session;
     if (name === undefined) return this.#start(job, request, context, undefined, 0);
 
-    const session = this.#sessions.open(caller, name);
+    const session = this.#sessions.open(caller, name, request.sessionIdleMs);
     if (session.turn.tryAcquire()) return this.#start(job, request, context, session, 0);
     // The script that holds the session may be waiting for this one.
     if (nesting) throw new UserError(`The session "${name}" is busy, and a script cannot wait for one. Use another.`);
     return this.#awaitTurn(job, request, context, session);
+  };
+
+  async close(): Promise<void> {
+    await this.#runtime?.close();
   }
 
   async #awaitTurn(
@@ -97,13 +93,13 @@ export class Runner {
     context: CallContext,
     session: ScriptSession | undefined,
     waitedMs: number,
-  ): Outcome {
+  ): MaybePromise<ToolResult> {
     if (session) {
       job.session = { image: session.image };
       job.variables = [...(job.variables ?? []), [HELD_VARIABLE, undefined]];
     }
     const finish = (printed: string, result: JobResult): ToolResult =>
-      report(printed, session ? this.#settle(session, result, request) : result, job, this.#limits);
+      report(printed, session ? this.#settle(session, result, request) : result, job, this.limits);
 
     let quick: ReturnType<Runtime['attempt']>;
     try {
@@ -117,7 +113,7 @@ export class Runner {
       return finish(quick.printed.all, quick.result);
     }
     const deadline = performance.now() + job.timeoutMs - waitedMs;
-    const live = new LiveRun(this.#registry, this.#limits, context, deadline);
+    const live = new LiveRun(this.#pipeline, this.limits, context, deadline);
     return this.#runInTurn(job, live, request.hint, context.nesting?.depth ?? 0, deadline)
       .catch(crashed)
       .then((result) => {
@@ -133,21 +129,21 @@ export class Runner {
     depth: number,
     deadline: number,
   ): Promise<JobResult> {
-    this.#slotsByDepth[depth] ??= new Semaphore(this.#limits.workers, this.#limits.queueLength);
-    const slots = this.#slotsByDepth[depth];
-    const reason = await slots.acquire(deadline, live.signal);
+    this.#workersByDepth[depth] ??= new Semaphore(this.limits.workers, this.limits.queueLength);
+    const workers = this.#workersByDepth[depth];
+    const reason = await workers.acquire(deadline, live.signal);
     if (reason !== 'acquired') return { kind: 'stopped', reason };
     try {
       return await (this.#runtime as Runtime).run({ ...job, timeoutMs: deadline - performance.now() }, live, hint);
     } finally {
-      slots.release();
+      workers.release();
     }
   }
 
   /** A script that was stopped leaves its session as it was. */
   #settle(session: ScriptSession, result: JobResult, { endSession }: ScriptRequest): JobResult {
-    const fits = result.kind === 'stopped' || this.#sessions.advance(session, result.image);
-    if (endSession) this.#sessions.advance(session, undefined);
+    const fits = result.kind === 'stopped' || this.#sessions.save(session, result.image);
+    if (endSession) this.#sessions.clear(session);
     this.#sessions.release(session);
     return fits || endSession ? result : { kind: 'stopped', reason: 'unsaved' };
   }

@@ -1,88 +1,87 @@
 import { Semaphore } from '../../base/semaphore.ts';
 import { UserError } from '../../base/user-error.ts';
 import type { Caller } from '../../core/caller.ts';
+import type { TableSession } from '../../core/session-table.ts';
+import { SessionTable } from '../../core/session-table.ts';
 import type { Image } from './job.ts';
 import type { TclLimits } from './limits.ts';
 
-export interface ScriptSession {
-  readonly owner: string;
+/** A named interpreter state, which later scripts of the same credential start from. */
+export interface ScriptSession extends TableSession {
   readonly name: string;
   /** One script at a time. */
   readonly turn: Semaphore;
   image: Image | undefined;
-  expiry: NodeJS.Timeout | undefined;
+  idleMs: number;
 }
 
-/** Named sessions, each of which belongs to the credential that made it. */
+/** Every credential's script sessions, and the memory that they hold together. */
 export class ScriptSessions {
   readonly #limits: TclLimits;
-  readonly #lasting: string | undefined;
   readonly #discard: (image: Image) => void;
-  readonly #byOwner: Map<string, Map<string, ScriptSession>> = new Map();
+  readonly #table: SessionTable<ScriptSession> = new SessionTable();
   #bytes = 0;
 
-  /** A session with the `lasting` name never expires. */
-  constructor(limits: TclLimits, lasting: string | undefined, discard: (image: Image) => void) {
+  /** `discard` hears of each image from which no script will start. */
+  constructor(limits: TclLimits, discard: (image: Image) => void) {
     this.#limits = limits;
-    this.#lasting = lasting;
     this.#discard = discard;
   }
 
   get count(): number {
-    return [...this.#byOwner.values()].reduce((sum, own) => sum + own.size, 0);
+    return this.#table.size;
   }
 
-  open({ id: owner }: Caller, name: string): ScriptSession {
-    const own = this.#byOwner.get(owner) ?? new Map<string, ScriptSession>();
-    const known = own.get(name);
-    if (known) return known;
-    if (own.size >= this.#limits.sessions) {
+  /** Finds the session, or makes it. */
+  open({ owner }: Caller, name: string, idleMs: number = this.#limits.sessionIdleMs): ScriptSession {
+    const known = this.#table.find(owner, name);
+    if (known) {
+      known.idleMs = Math.max(known.idleMs, idleMs);
+      return known;
+    }
+    if (this.#table.countOf(owner) >= this.#limits.sessions) {
       throw new UserError(
         `The limit of ${this.#limits.sessions} Tcl sessions is reached. End one with end_session, or raise --tcl-sessions. ` +
-          `They are: ${[...own.keys()].join(', ')}.`,
+          `They are: ${this.#table.namesOf(owner).join(', ')}.`,
       );
     }
-    const session = {
-      owner,
+    const session: ScriptSession = {
       name,
+      idleMs,
       turn: new Semaphore(1, this.#limits.queueLength),
       image: undefined,
-      expiry: undefined,
+      get busy(): boolean {
+        return this.turn.allTaken;
+      },
+      end: (): void => this.clear(session),
     };
-    this.#byOwner.set(owner, own.set(name, session));
-    return session;
+    return this.#table.add(owner, name, session);
   }
 
-  /** Says whether there was room. If there was not, the session stays as it was. */
-  advance(session: ScriptSession, image: Image | undefined): boolean {
+  /** Returns false, and leaves the session as it was, if there is no room or the session has ended. */
+  save(session: ScriptSession, image: Image | undefined): boolean {
     const growth = (image?.length ?? 0) - (session.image?.length ?? 0);
-    const fits = this.#bytes + growth <= this.#limits.sessionBytes;
-    const unwanted = fits ? session.image : image;
-    if (unwanted) this.#discard(unwanted);
-    if (!fits) return false;
-    this.#bytes += growth;
+    if (!this.#table.has(session) || this.#bytes + growth > this.#limits.sessionBytes) {
+      if (image) this.#discard(image);
+      return false;
+    }
+    this.clear(session);
     session.image = image;
+    this.#bytes += image?.length ?? 0;
     return true;
+  }
+
+  clear(session: ScriptSession): void {
+    if (session.image === undefined) return;
+    this.#bytes -= session.image.length;
+    this.#discard(session.image);
+    session.image = undefined;
   }
 
   /** Ends a script's turn. */
   release(session: ScriptSession): void {
     session.turn.release();
-    clearTimeout(session.expiry);
-    if (session.turn.allTaken) return;
-    if (session.image === undefined) this.#forget(session);
-    else if (session.name !== this.#lasting) {
-      session.expiry = setTimeout(
-        () => session.turn.allTaken || this.#forget(session),
-        this.#limits.sessionIdleMs,
-      ).unref();
-    }
-  }
-
-  #forget(session: ScriptSession): void {
-    this.advance(session, undefined);
-    const own = this.#byOwner.get(session.owner);
-    own?.delete(session.name);
-    if (own?.size === 0) this.#byOwner.delete(session.owner);
+    this.#table.touch(session);
+    if (!session.busy && session.image === undefined) this.#table.end(session);
   }
 }

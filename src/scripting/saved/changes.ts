@@ -3,10 +3,12 @@
 import type { JsonObject } from '../../base/json.ts';
 import { UserError } from '../../base/user-error.ts';
 import type { CallContext } from '../../core/context.ts';
+import { nestedIn } from '../../core/context.ts';
 import { LATEST, plainName, userToolName } from '../../core/names.ts';
-import type { Runner } from '../engine/runner.ts';
 import { FORMAT, type SavedTool } from './format.ts';
 import { scriptTool } from './script-tool.ts';
+import type { SavedToolServices } from './tools.ts';
+import { ADD_TOOL } from './tools.ts';
 import type { UserTools } from './user-tools.ts';
 import { validateDefinition, validateExamples, validatePath, validateSyntax } from './validation.ts';
 
@@ -31,43 +33,36 @@ function toRecord(given: NewTool): SavedTool {
   };
 }
 
-async function validated(
-  given: NewTool,
-  runner: Runner,
-  context: CallContext,
-  validateName: (name: string) => void,
-): Promise<SavedTool> {
-  try {
-    const record = toRecord(given);
-    validatePath(record);
-    validateName(userToolName(record));
-    validateDefinition(record);
-    await validateSyntax(runner, record.script, context);
-    if (record.examples) {
-      await validateExamples(scriptTool(runner, userToolName(record), 'basic', record, true), record.examples, context);
-    }
-    context.signal.throwIfAborted();
-    return record;
-  } catch (error) {
-    throw new UserError(`The tool was not saved. ${(error as Error).message}`);
-  }
+/** The examples pass through the pipeline like a script's calls, so each is authorised and audited. */
+function runExamples(record: SavedTool, { pipeline, runner }: SavedToolServices, context: CallContext): Promise<void> {
+  // Whoever may save a tool may try it, unless a pattern denies its name.
+  const draft = { ...scriptTool(runner.run, userToolName(record), 'admin', record), alias: ADD_TOOL };
+  return validateExamples(record.examples ?? [], (args) => {
+    const nesting = nestedIn(context, context.nesting?.deadline ?? performance.now() + runner.limits.timeoutMs);
+    return pipeline.callDraft(draft, args, context.child({ nesting }));
+  });
 }
 
-export async function addTool(
-  given: NewTool,
-  { store }: UserTools,
-  runner: Runner,
-  context: CallContext,
-): Promise<string> {
+export async function addTool(given: NewTool, services: SavedToolServices, context: CallContext): Promise<string> {
+  const { store } = services.userTools;
   const taken = (name: string): UserError =>
     new UserError(
       store.damaged.get(name) ??
         `Tool '${name}' already exists. Give this one a new version, or remove that one first.`,
     );
   store.refresh();
-  const record = await validated(given, runner, context, (name) => {
-    if (store.records.has(name)) throw taken(name);
-  });
+  let record: SavedTool;
+  try {
+    record = toRecord(given);
+    validatePath(record);
+    if (store.records.has(userToolName(record))) throw taken(userToolName(record));
+    validateDefinition(record);
+    await validateSyntax(services.runner, record.script, context);
+    await runExamples(record, services, context);
+    context.signal.throwIfAborted();
+  } catch (error) {
+    throw new UserError(`The tool was not saved. ${(error as Error).message}`);
+  }
   const name = userToolName(record);
   if (!(await store.create(name, record))) throw taken(name);
   return `Tool '${name}' added successfully and persisted`;

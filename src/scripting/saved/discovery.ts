@@ -3,21 +3,28 @@ import { join } from 'node:path';
 import type { JsonObject } from '../../base/json.ts';
 import { UserError } from '../../base/user-error.ts';
 import type { CallContext } from '../../core/context.ts';
-import { type UserToolPath, userToolName } from '../../core/names.ts';
-import type { Registry } from '../../core/registry.ts';
+import { LATEST, type UserToolPath, userToolName, withoutVersion } from '../../core/names.ts';
 import type { ToolResult } from '../../core/result.ts';
 import type { Right } from '../../core/rights.ts';
 import type { Tool } from '../../core/tool.ts';
-import { readTextFile } from '../../store/text-file.ts';
 import { MAX_SCRIPT_BYTES } from '../engine/limits.ts';
-import type { Runner } from '../engine/runner.ts';
+import type { RunScript } from '../engine/runner.ts';
 import { scriptTool } from './script-tool.ts';
 import { parseToolFile } from './tool-file.ts';
-import type { Discovered, UserTools } from './user-tools.ts';
+import type { SavedToolServices } from './tools.ts';
+import type { ToolVersion } from './user-tools.ts';
 import { validateDefinition, validateNamePart, validatePath } from './validation.ts';
 
 const MAX_FILES = 10_000;
 const EXTENSION = /\.tcl$/i;
+
+export interface ToolFile {
+  text: string;
+  /** Set if the file must not run with the admin right. It says why, and what to do about it. */
+  whyNotAdmin: string | undefined;
+}
+
+export type ReadToolFile = (path: string, maxBytes: number) => ToolFile;
 
 async function namesIn(...path: string[]): Promise<string[]> {
   try {
@@ -43,10 +50,9 @@ async function toolFiles(root: string): Promise<string[][]> {
   return files;
 }
 
-function fromFile(runner: Runner, root: string, parts: string[]): Discovered {
-  const file = join(root, ...parts);
-  const read = (): ReturnType<typeof parseToolFile> => parseToolFile(readTextFile(file, MAX_SCRIPT_BYTES));
-  const { definition, version } = read();
+function toolFromFile(root: string, parts: string[], run: RunScript, readFile: ReadToolFile): ToolVersion {
+  const read = (): ToolFile => readFile(join(root, ...parts), MAX_SCRIPT_BYTES);
+  const { definition, version } = parseToolFile(read().text);
   const [top, user = '', group = ''] = parts;
   const name = (parts.at(-1) as string).replace(EXTENSION, '');
   const path: UserToolPath | undefined = top === 'users' ? { user, package: group, name, version } : undefined;
@@ -58,32 +64,40 @@ function fromFile(runner: Runner, root: string, parts: string[]): Discovered {
   const right: Right = top === 'sbin' ? 'admin' : 'basic';
   const description = definition.description || `The script ${parts.join('/')}`;
   const tool: Tool<JsonObject> = {
-    ...scriptTool(runner, fullName, right, { ...definition, description }),
+    ...scriptTool(run, fullName, right, { ...definition, description }),
     // The script is read again for each call, so that an edit needs no new discovery.
-    handler: (args: JsonObject, context: CallContext): ToolResult | Promise<ToolResult> =>
-      scriptTool(runner, fullName, right, { ...definition, script: read().definition.script }).handler(args, context),
+    async handler(args: JsonObject, context: CallContext): Promise<ToolResult> {
+      const { text, whyNotAdmin } = read();
+      const { script } = parseToolFile(text).definition;
+      const caller = whyNotAdmin ? context.caller.withoutAdmin(whyNotAdmin) : context.caller;
+      const work = context.child({ caller });
+      try {
+        return await scriptTool(run, fullName, right, { ...definition, script }).handler(args, work);
+      } finally {
+        work.cancel();
+      }
+    },
   };
-  return { tool, path };
+  return { tool, version: path?.version ?? LATEST };
 }
 
 /** Replaces the discovered tools with those now under the root. Says how many there are, and what was skipped. */
-export async function discover(
-  root: string,
-  registry: Registry,
-  runner: Runner,
-  userTools: UserTools,
-): Promise<string> {
-  const found = new Map<string, Discovered>();
+export async function discover(root: string, services: SavedToolServices): Promise<string> {
+  const { pipeline, userTools, run } = services;
+  const readFile = await services.toolFileReader();
+  const found = new Map<string, ToolVersion>();
   const skipped: string[] = [];
+  const isTaken = (name: string): boolean => {
+    const isAnothers = pipeline.registry.find(name)?.name === name && !userTools.isDiscovered(name);
+    return isAnothers || found.has(name) || userTools.isSaved(name);
+  };
+  userTools.refresh();
   for (const parts of await toolFiles(root)) {
     await new Promise(setImmediate);
     try {
-      const discovered = fromFile(runner, root, parts);
+      const discovered = toolFromFile(root, parts, run, readFile);
       const { name } = discovered.tool;
-      const taken = registry.find(name);
-      const isOthers = taken && taken.listed !== 'alias' && !userTools.isDiscovered(name);
-      if (isOthers || found.has(name) || userTools.store.records.has(name))
-        throw new UserError(`The name ${name} is taken`);
+      if (isTaken(name)) throw new UserError(`The name ${withoutVersion(name)} is taken`);
       found.set(name, discovered);
     } catch (error) {
       skipped.push(`Skipped ${join('tools', ...parts)}: ${(error as Error).message}.`);

@@ -5,7 +5,7 @@ import type { Right } from '../../core/rights.ts';
 import { propertiesOf } from '../../core/schema.ts';
 import type { Tool } from '../../core/tool.ts';
 import type { PlacementHint, Variables } from '../engine/job.ts';
-import type { Runner } from '../engine/runner.ts';
+import type { RunScript } from '../engine/runner.ts';
 import { toTcl } from '../tcl/commands/values.ts';
 import { asSourced } from '../tcl/source-text.ts';
 import { checkOf, type Parameter, schemaOf } from './parameters.ts';
@@ -25,13 +25,7 @@ function asJsonText(value: unknown): string {
   return typeof value === 'string' ? value : JSON.stringify(value);
 }
 
-export function scriptTool(
-  runner: Runner,
-  name: string,
-  right: Right,
-  definition: Definition,
-  isolated?: boolean,
-): Tool<JsonObject> {
+export function scriptTool(run: RunScript, name: string, right: Right, definition: Definition): Tool<JsonObject> {
   const { description, parameters = [], schema } = definition;
   const inputSchema = schema ?? schemaOf(parameters);
   const convert = definition.json_arguments ? asJsonText : toTcl;
@@ -50,7 +44,7 @@ export function scriptTool(
         const value = Object.hasOwn(args, variable) ? args[variable] : property.default;
         return [variable, value === undefined ? undefined : convert(value)];
       });
-      return runner.run({ script: ready.script, variables, hint, isolated }, context);
+      return run({ script: ready.script, variables, hint }, context);
     },
   };
 }

@@ -1,27 +1,40 @@
 // The tools that manage saved and discovered tools.
 import { resolve } from 'node:path';
 import type { CallContext } from '../../core/context.ts';
-import type { Registry } from '../../core/registry.ts';
+import type { Pipeline } from '../../core/pipeline.ts';
 import type { ToolResult } from '../../core/result.ts';
 import { textResult } from '../../core/result.ts';
 import { field, objectOf } from '../../core/schema.ts';
 import type { Tool } from '../../core/tool.ts';
-import type { Runner } from '../engine/runner.ts';
+import type { Runner, RunScript } from '../engine/runner.ts';
 import type { NewTool } from './changes.ts';
+import type { ReadToolFile } from './discovery.ts';
 import { TOOL_FIELDS } from './format.ts';
 import type { UserTools } from './user-tools.ts';
 
-export function savedToolTools(registry: Registry, runner: Runner, userTools: UserTools): Tool[] {
+export const ADD_TOOL = 'sbin__tcl_tool_add';
+
+export interface SavedToolServices {
+  pipeline: Pipeline;
+  runner: Runner;
+  userTools: UserTools;
+  /** Runs a caller's script or tool. */
+  run: RunScript;
+  toolFileReader(): Promise<ReadToolFile>;
+}
+
+export function savedToolTools(services: SavedToolServices): Tool[] {
+  const { userTools } = services;
   return [
     {
-      name: 'sbin__tcl_tool_add',
+      name: ADD_TOOL,
       description:
         'Saves a Tcl script as the tool user__USER__PACKAGE__NAME, for everyone and for good. ' +
         'If it does not appear among your tools, call it through bin__exec_tool.',
       inputSchema: objectOf(TOOL_FIELDS, ['user', 'package', 'name', 'description', 'script']),
       right: 'admin',
       handler: async (given: NewTool, context: CallContext): Promise<ToolResult> =>
-        textResult(await (await import('./changes.ts')).addTool(given, userTools, runner, context)),
+        textResult(await (await import('./changes.ts')).addTool(given, services, context)),
     },
     {
       name: 'sbin__tcl_tool_remove',
@@ -53,7 +66,7 @@ export function savedToolTools(registry: Registry, runner: Runner, userTools: Us
       annotations: { destructiveHint: false, idempotentHint: true, openWorldHint: false },
       right: 'basic',
       handler: async (): Promise<ToolResult> =>
-        textResult(await (await import('./discovery.ts')).discover(resolve('tools'), registry, runner, userTools)),
+        textResult(await (await import('./discovery.ts')).discover(resolve('tools'), services)),
     },
   ];
 }

@@ -1,104 +1,118 @@
 import { join } from 'node:path';
-import { LATEST, type UserToolPath, userToolName } from '../../core/names.ts';
-import type { Registry, ToolSource } from '../../core/registry.ts';
+import { Listeners } from '../../base/listeners.ts';
+import { withoutVersion } from '../../core/names.ts';
 import type { Tool } from '../../core/tool.ts';
+import type { ToolChange, ToolSource } from '../../core/tool-source.ts';
 import { RecordFolder } from '../../store/record-folder.ts';
-import type { Runner } from '../engine/runner.ts';
-import { readSavedTool, type SavedTool } from './format.ts';
+import type { RunScript } from '../engine/runner.ts';
+import type { SavedTool } from './format.ts';
+import { readSavedTool } from './format.ts';
 import { scriptTool } from './script-tool.ts';
 import { compareVersions } from './versions.ts';
 
-/** A tool from a .tcl file. Only those under users/ have a path. */
-export interface Discovered {
-  tool: Tool;
-  path: UserToolPath | undefined;
-}
-
-interface Version {
+/** One version of a tool. */
+export interface ToolVersion {
   tool: Tool;
   version: string;
 }
 
-/** A name without its version. No part of a name holds `__`. */
-const familyOf = (name: string): string => name.split('__', 4).join('__');
-
-/** Keeps the registry in step with the saved and the discovered tools. Of two with one name, the saved one counts. */
+/**
+ * Offers the saved tools, and those discovered in files, to the registry. The versions of one tool are a family,
+ * which is named without a version. A family is all saved or all discovered, and a saved one wins.
+ */
 export class UserTools implements ToolSource {
+  readonly changes: Listeners<[ToolChange]> = new Listeners();
   readonly store: RecordFolder<SavedTool>;
-  readonly #registry: Registry;
-  readonly #runner: Runner;
-  readonly #families: Map<string, Map<string, Version>> = new Map();
-  #discovered: Map<string, Discovered> = new Map();
+  readonly #run: RunScript;
+  /** These two are by family, and then by full name. */
+  readonly #saved: Map<string, Map<string, ToolVersion>> = new Map();
+  #discovered: Map<string, Map<string, ToolVersion>> = new Map();
 
-  constructor(registry: Registry, runner: Runner, dataDir: string) {
-    this.#registry = registry;
-    this.#runner = runner;
-    this.store = new RecordFolder(join(dataDir, 'tools'), readSavedTool, (names, first) => this.#publish(names, first));
+  constructor(run: RunScript, dataDir: string) {
+    this.#run = run;
+    this.store = new RecordFolder(join(dataDir, 'tools'), readSavedTool, (names, isFirstRead) =>
+      this.#savedChanged(names, isFirstRead),
+    );
   }
 
   refresh(): void {
     this.store.refresh();
   }
 
+  watch(): void {
+    this.store.watch();
+  }
+
   peek(name: string): void {
-    if (name.startsWith('user__')) this.store.peek(familyOf(name));
+    if (name.startsWith('user__')) this.store.peek(withoutVersion(name));
   }
 
   whyMissing(name: string): string | undefined {
-    for (const [stored, problem] of this.store.damaged)
-      if (stored === name || familyOf(stored) === name) return problem;
-    return undefined;
+    return [...this.store.damaged].find(([stored]) => stored === name || withoutVersion(stored) === name)?.[1];
   }
 
   /** The full name of the version that a name calls. */
   resolve(name: string): string {
-    return this.#newest(name)?.tool.name ?? name;
+    return this.#versionsOf(name).at(-1)?.tool.name ?? name;
+  }
+
+  /** Whether any version of this tool is saved, even in a file that is damaged. */
+  isSaved(name: string): boolean {
+    const family = withoutVersion(name);
+    return this.#saved.has(family) || this.whyMissing(family) !== undefined;
   }
 
   isDiscovered(name: string): boolean {
-    return this.#discovered.has(name);
+    return this.#discovered.get(withoutVersion(name))?.has(name) ?? false;
   }
 
-  setDiscovered(found: Discovered[]): void {
-    const before = this.#discovered;
-    this.#discovered = new Map(found.map((each) => [each.tool.name, each]));
-    this.#publish([...new Set([...before.keys(), ...this.#discovered.keys()])], false);
+  setDiscovered(found: ToolVersion[]): void {
+    const families = [...this.#discovered.keys()];
+    const removed = families.flatMap((family) => this.#discoveredNames(family));
+    this.#discovered = new Map();
+    for (const each of found) {
+      // It may have been saved while the other files were being read.
+      if (!this.isSaved(each.tool.name)) addVersion(this.#discovered, each);
+    }
+    const added = [...this.#discovered.keys()].flatMap((family) => this.#toolsOf(family));
+    this.changes.emit({ added, removed, isFirstRead: false });
   }
 
-  #newest(family: string): Version | undefined {
-    return [...(this.#families.get(family)?.values() ?? [])]
-      .sort((one, other) => compareVersions(one.version, other.version))
-      .at(-1);
+  #discoveredNames(family: string): string[] {
+    return [...(this.#discovered.get(family)?.keys() ?? [])];
   }
 
-  #current(name: string): Version | undefined {
-    const saved = this.store.records.get(name);
-    if (saved) return { tool: scriptTool(this.#runner, userToolName(saved), 'basic', saved), version: saved.version };
-    const found = this.#discovered.get(name);
-    return found && { tool: found.tool, version: found.path?.version ?? LATEST };
+  /** Oldest first. */
+  #versionsOf(family: string): ToolVersion[] {
+    const versions = this.#saved.get(family) ?? this.#discovered.get(family);
+    return [...(versions?.values() ?? [])].sort((one, other) => compareVersions(one.version, other.version));
   }
 
-  #publish(names: string[], first: boolean): void {
-    const tools = new Map<string, Tool | undefined>();
+  /** The newest version also answers to the family's name. */
+  #toolsOf(family: string): Tool[] {
+    const tools = this.#versionsOf(family).map(({ tool }) => tool);
+    const newest = tools.at(-1);
+    return tools.map((tool) => (tool === newest && tool.name !== family ? { ...tool, alias: family } : tool));
+  }
+
+  #savedChanged(names: string[], isFirstRead: boolean): void {
+    const families = [...new Set(names.map(withoutVersion))];
+    const removed = [...names, ...families.flatMap((family) => this.#discoveredNames(family))];
     for (const name of names) {
-      const current = this.#current(name);
-      const versions = this.#families.get(familyOf(name)) ?? new Map<string, Version>();
-      if (current) versions.set(name, current);
-      else versions.delete(name);
-      this.#families.set(familyOf(name), versions);
-      tools.set(name, current?.tool);
+      const saved = this.store.records.get(name);
+      if (saved) addVersion(this.#saved, { tool: scriptTool(this.#run, name, 'basic', saved), version: saved.version });
+      else this.#saved.get(withoutVersion(name))?.delete(name);
     }
-    for (const family of new Set(names.map(familyOf))) {
-      const newest = this.#newest(family)?.tool;
-      if (newest === undefined) this.#families.delete(family);
-      tools.set(family, newest && (newest.name === family ? newest : { ...newest, name: family, listed: 'alias' }));
+    for (const family of families) {
+      this.#discovered.delete(family);
+      if (this.#saved.get(family)?.size === 0) this.#saved.delete(family);
     }
-    const added = [...tools.values()].filter((tool) => tool !== undefined);
-    if (first) this.#registry.load(added);
-    else
-      this.#registry.update(
-        added,
-        [...tools.keys()].filter((name) => tools.get(name) === undefined),
-      );
+    this.changes.emit({ added: families.flatMap((family) => this.#toolsOf(family)), removed, isFirstRead });
   }
+}
+
+function addVersion(families: Map<string, Map<string, ToolVersion>>, version: ToolVersion): void {
+  const { name } = version.tool;
+  const family = withoutVersion(name);
+  families.set(family, (families.get(family) ?? new Map()).set(name, version));
 }

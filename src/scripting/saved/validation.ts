@@ -3,12 +3,14 @@ import { readFileSync } from 'node:fs';
 import type { JsonObject } from '../../base/json.ts';
 import { builtFile } from '../../base/product.ts';
 import { UserError } from '../../base/user-error.ts';
+import type { MaybePromise } from '../../base/waiting.ts';
 import type { CallContext } from '../../core/context.ts';
+import type { CallRejected } from '../../core/errors.ts';
 import { MAX_NAME_LENGTH, type UserToolPath, userToolName } from '../../core/names.ts';
+import type { ToolResult } from '../../core/result.ts';
 import { textOf } from '../../core/result.ts';
 import { propertiesOf } from '../../core/schema.ts';
-import type { Tool } from '../../core/tool.ts';
-import { checkFor, compileCheck } from '../../core/validation.ts';
+import { compileCheck } from '../../core/validation.ts';
 import { MAX_SCRIPT_BYTES } from '../engine/limits.ts';
 import type { Runner } from '../engine/runner.ts';
 import { toTcl } from '../tcl/commands/values.ts';
@@ -66,29 +68,31 @@ export function validateDefinition({ description, script, parameters, schema }: 
 
 export async function validateSyntax(runner: Runner, script: string, context: CallContext): Promise<void> {
   const checker = readFileSync(builtFile('tcl/check-syntax.tcl'), 'utf8');
-  const result = await runner.run(
-    { script: checker, variables: [['script', asSourced(script)]], isolated: true },
-    context,
-  );
+  const result = await runner.run({ script: checker, variables: [['script', asSourced(script)]] }, context);
   if (result.isError) throw new UserError(`The script could not be checked: ${textOf(result)}`);
   if (textOf(result) !== '') throw new UserError(`The script has a syntax error at ${textOf(result)}`);
 }
 
+/** Calls a tool that is not saved yet with each of its examples. */
 export async function validateExamples(
-  tool: Tool<JsonObject>,
   examples: Example[],
-  context: CallContext,
+  call: (args: JsonObject) => MaybePromise<ToolResult>,
 ): Promise<void> {
   if (examples.length > MAX_EXAMPLES) throw new UserError(`A tool may have at most ${MAX_EXAMPLES} examples`);
-  const check = tool.check ?? checkFor(tool.inputSchema);
   for (const [index, { arguments: args = {}, expected }] of examples.entries()) {
     const failed = (how: string): UserError => new UserError(`Example ${index + 1} ${how}`);
-    const problem = check(args);
-    if (problem) throw failed(`has invalid arguments: ${problem}`);
-    const result = await tool.handler(args, context);
+    let result: ToolResult;
+    try {
+      result = await call(args);
+    } catch (error) {
+      const { kind, message } = error as CallRejected;
+      if (kind !== 'invalid') throw failed(`could not be run: ${message}`);
+      throw failed(`has invalid arguments: ${message.replace(/^Invalid arguments for \S+ |\.$/g, '')}`);
+    }
     const text = textOf(result);
     if (result.isError) throw failed(`failed: ${text}`);
-    if (expected !== undefined && text.trimEnd() !== toTcl(expected).trimEnd())
+    if (expected !== undefined && text.trimEnd() !== toTcl(expected).trimEnd()) {
       throw failed(`gave ${shown(text)}, not ${shown(toTcl(expected))}`);
+    }
   }
 }

@@ -3,7 +3,7 @@ import type { ToolResult } from '../../core/result.ts';
 import { field, objectOf } from '../../core/schema.ts';
 import type { Tool } from '../../core/tool.ts';
 import { MAX_TIMEOUT_MS } from '../engine/limits.ts';
-import type { Runner } from '../engine/runner.ts';
+import type { RunScript } from '../engine/runner.ts';
 import { asSourced } from './source-text.ts';
 
 interface Arguments {
@@ -15,7 +15,7 @@ interface Arguments {
 
 const MAX_SESSION_NAME_LENGTH = 128;
 
-export function executeTool(runner: Runner, runtime: 'wasm' | 'tcl'): Tool<Arguments> {
+export function executeTool(run: RunScript, runtime: 'wasm' | 'tcl'): Tool<Arguments> {
   const where =
     runtime === 'wasm'
       ? 'in a sandbox with no files, processes or network'
@@ -45,6 +45,6 @@ export function executeTool(runner: Runner, runtime: 'wasm' | 'tcl'): Tool<Argum
       { script, session, end_session, timeout_ms }: Arguments,
       context: CallContext,
     ): ToolResult | Promise<ToolResult> =>
-      runner.run({ script: asSourced(script), session, endSession: end_session, timeoutMs: timeout_ms }, context),
+      run({ script: asSourced(script), session, endSession: end_session, timeoutMs: timeout_ms }, context),
   };
 }

@@ -68,10 +68,7 @@ export function runtimeInfoTool(runner: Runner, runtime: string, limits: TclLimi
       args: { include_examples?: boolean; category_filter?: string },
       context: CallContext,
     ): Promise<ToolResult> {
-      const result = await runner.run(
-        { script: readFileSync(builtFile('tcl/probe.tcl'), 'utf8'), isolated: true },
-        context,
-      );
+      const result = await runner.run({ script: readFileSync(builtFile('tcl/probe.tcl'), 'utf8') }, context);
       if (result.isError) return result;
       const probe: Probe = JSON.parse(textOf(result));
       const more = Object.entries(POWERS).flatMap(([power, { example }]) => (probe[power as Power] ? [example] : []));

@@ -10,12 +10,19 @@ export interface BodyReader {
 
 /** One request and its response. Once the caller has hung up or the response has ended, writing does nothing. */
 export interface HttpCall {
-  /** These five may be used only before the handler returns. An absent header or query is the empty string. */
   readonly method: string;
   readonly path: string;
+  /** The caller has hung up, or the response has ended. */
+  readonly isOver: boolean;
+
+  /** These four may be used only before the handler returns, or after `hold`. What is absent is the empty string. */
   readonly query: string;
   header(lowerCaseName: string): string;
+  /** A copy of every header, by its name in lower case. */
+  allHeaders(): ReadonlyMap<string, string>;
   readBody(maxBytes: number, reader: BodyReader): void;
+  /** Keeps the request, for a handler that must wait before it reads it. It costs a copy of what has come. */
+  hold(maxBodyBytes: number): void;
 
   /** A whole response. */
   send(status: number, headers: readonly Header[], body: string): void;
@@ -33,7 +40,8 @@ export interface HttpCall {
 export interface Listening {
   port: number;
   /** Takes no more connections. Those that are open go on. */
-  close(): void;
+  stopAccepting(): void;
+  closeConnections(): void;
 }
 
 export interface Engine {

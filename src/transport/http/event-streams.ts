@@ -25,7 +25,7 @@ export function acceptsEvents(accept: string): boolean {
 
 /** All of a server's open SSE responses. */
 export class EventStreams {
-  readonly #open: Map<HttpCall, Caller> = new Map();
+  readonly #open: Set<HttpCall> = new Set();
   readonly #maxBacklog: number;
   #timer: NodeJS.Timeout | undefined;
 
@@ -35,10 +35,6 @@ export class EventStreams {
 
   get count(): number {
     return this.#open.size;
-  }
-
-  dropAllOf(caller: Caller): void {
-    for (const [call, its] of this.#open) if (its === caller) call.drop();
   }
 
   /** For a stream that would stay open with no work behind it. */
@@ -51,24 +47,34 @@ export class EventStreams {
     );
   }
 
-  open(call: HttpCall, caller: Caller, headers: readonly Header[]): EventStream {
+  /** The stream is dropped when its caller's credential ends. */
+  open(call: HttpCall, { owner }: Caller, headers: readonly Header[]): EventStream {
+    const disown = owner.onEnd(() => call.drop());
+    const forget = (): void => {
+      disown();
+      this.#open.delete(call);
+      if (this.#open.size > 0) return;
+      clearInterval(this.#timer);
+      this.#timer = undefined;
+    };
     call.open([...STREAM_HEADERS, ...headers]);
-    this.#open.set(call, caller);
+    call.onHangUp(forget);
+    this.#open.add(call);
     this.#timer ??= setInterval(() => this.#keepAlive(), KEEP_ALIVE_MS).unref();
-    call.onHangUp(() => this.#open.delete(call));
+    if (call.isOver) forget();
     return {
       send: (data: string, event: string = 'message'): void => {
         if (call.backlog > this.#maxBacklog) call.drop();
         else call.write(`event: ${event}\ndata: ${asLine(data)}\n`);
       },
       end: (): void => {
-        this.#open.delete(call);
+        forget();
         call.end();
       },
     };
   }
 
   #keepAlive(): void {
-    for (const call of this.#open.keys()) call.write(KEEP_ALIVE);
+    for (const call of this.#open) call.write(KEEP_ALIVE);
   }
 }

@@ -1,5 +1,5 @@
 import { UserError } from '../../base/user-error.ts';
-import type { Engine, HttpCall } from './engine.ts';
+import type { Engine, HttpCall, Listening } from './engine.ts';
 import { MCP_PATHS } from './routes.ts';
 import { loadUws, OFFICIAL_BUILD } from './uws-binding.ts';
 import { uwsEngine } from './uws-engine.ts';
@@ -12,10 +12,9 @@ export interface ListenSettings {
   httpEngine: (typeof ENGINE_CHOICES)[number];
 }
 
-export interface HttpServer {
+export interface HttpServer extends Listening {
   url: string;
   engine: string;
-  close(): void;
 }
 
 const NO_SUCH_ADDRESS = 'this machine has no such address. Choose another with --host';
@@ -47,7 +46,7 @@ export async function listen(
   const name = host.includes(':') ? `[${host}]` : host;
   try {
     const listening = await engine.listen(host, port, handler);
-    return { url: `http://${name}:${listening.port}`, engine: engine.name, close: listening.close };
+    return { ...listening, url: `http://${name}:${listening.port}`, engine: engine.name };
   } catch (error) {
     const { code = '', message } = error as NodeJS.ErrnoException;
     throw new UserError(`Cannot listen on ${name}:${port}: ${CAUSES[code] ?? message}${code && ` (${code})`}.`);

@@ -38,7 +38,7 @@ class NodeCall implements HttpCall {
     return this.#response.writableLength;
   }
 
-  get #over(): boolean {
+  get isOver(): boolean {
     return this.#response.writableEnded || this.#response.destroyed;
   }
 
@@ -46,24 +46,31 @@ class NodeCall implements HttpCall {
     return (this.#request.headers[name] as string | undefined) ?? '';
   }
 
+  allHeaders(): ReadonlyMap<string, string> {
+    return new Map(Object.keys(this.#request.headers).map((name) => [name, this.header(name)]));
+  }
+
+  /** Node keeps the headers anyway, and reads no more of a body than its buffer holds. */
+  hold(): void {}
+
   readBody(maxBytes: number, reader: BodyReader): void {
     const parts = new BodyParts(maxBytes, reader);
     this.#request.on('data', (part: Buffer) => parts.add(part)).on('end', () => parts.end());
   }
 
   send(status: number, headers: readonly Header[], body: string): void {
-    if (this.#over) return;
+    if (this.isOver) return;
     this.#response.statusCode = status;
     for (const [name, value] of headers) this.#response.setHeader(name, value);
     this.#response.end(body);
   }
 
   open(headers: readonly Header[]): void {
-    if (!this.#over) this.#response.writeHead(200, headers.flat());
+    if (!this.isOver) this.#response.writeHead(200, headers.flat());
   }
 
   write(text: string): void {
-    if (!this.#over) this.#response.write(text);
+    if (!this.isOver) this.#response.write(text);
   }
 
   end(): void {
@@ -89,11 +96,19 @@ export const nodeEngine: Engine = {
     );
     server.timeout = IDLE_MS;
     // The HTTP server's own close would also cut idle connections, on which a request may be on its way.
-    const close = (): void => void Server.prototype.close.call(server);
+    const stopAccepting = (): void => {
+      Server.prototype.close.call(server);
+    };
+    const closeConnections = (): void => {
+      server.close();
+      server.closeAllConnections();
+    };
     return new Promise((resolve, reject) => {
       server
         .on('error', reject)
-        .listen(port, host, () => resolve({ port: (server.address() as AddressInfo).port, close }));
+        .listen(port, host, () =>
+          resolve({ port: (server.address() as AddressInfo).port, stopAccepting, closeConnections }),
+        );
     });
   },
 };

@@ -25,18 +25,19 @@ export interface Admitted {
 }
 
 const ADVICE: Record<number, Header> = {
+  401: ['WWW-Authenticate', 'Bearer error="invalid_token"'],
   403: ['WWW-Authenticate', 'Bearer error="insufficient_scope"'],
   429: ['Retry-After', '1'],
 };
 const TAKES_JSON = /application\/(json|\*)|\*\/\*/i;
 
-function readMcpHeaders({ call, caller }: Admitted, version: string, dispatcher: Dispatcher): McpHeaders {
+function readMcpHeaders(call: HttpCall, version: string, dispatcher: Dispatcher): McpHeaders {
   // Each header costs a call into the engine, so a legacy request is asked for none of these.
-  if (version < MODERN) return { version, method: '', name: '', params: undefined };
+  if (version < MODERN) return { version, method: '', name: '', all: undefined };
+  const method = call.header('mcp-method');
   const name = call.header('mcp-name');
-  const wanted = dispatcher.paramHeaders(caller, name);
-  const params = wanted && new Map(wanted.map((header) => [header, call.header(header.toLowerCase())]));
-  return { version, method: call.header('mcp-method'), name, params };
+  const needsAll = method === 'tools/call' && dispatcher.mayHaveHeaderParams(name);
+  return { version, method, name, all: needsAll ? call.allHeaders() : undefined };
 }
 
 /** A Streamable HTTP POST. Its answer is JSON, unless a notification has to go first. */
@@ -65,7 +66,7 @@ export class PostExchange implements Exchange, BodyReader {
     this.#accept = request.call.header('accept');
     this.caller = request.caller;
     this.negotiated = negotiated;
-    this.headers = readMcpHeaders(request, version, endpoint.dispatcher);
+    this.headers = readMcpHeaders(request.call, version, endpoint.dispatcher);
   }
 
   get session(): HttpSession | undefined {

@@ -30,6 +30,12 @@ function isForConsole(call: HttpCall): boolean {
   );
 }
 
+function refuseFor(error: unknown, call: HttpCall, cors: readonly Header[]): void {
+  if (!(error instanceof RpcError)) logBug(error);
+  const reason = error instanceof RpcError ? error : new RpcError(CODE.internal, 503, 'Internal error.');
+  refuse(call, reason.status === 405 ? [...cors, ALLOW] : cors, reason);
+}
+
 /** What is served besides MCP. */
 export interface Pages {
   console(): { headers: Header[]; html: string };
@@ -38,7 +44,7 @@ export interface Pages {
 
 /** Decides whether a request may be served, and by what. */
 export class Routes {
-  sites: OriginPolicy;
+  origins: OriginPolicy;
   /** Set once the server is stopping. Requests are still served, and this is when the last one came. */
   closingSince: number | undefined;
   readonly #pages: Pages;
@@ -48,12 +54,12 @@ export class Routes {
 
   constructor(
     dispatcher: Dispatcher,
-    sites: OriginPolicy,
+    origins: OriginPolicy,
     credentials: Credentials,
     pages: Pages,
     maxMessageBytes: number,
   ) {
-    this.sites = sites;
+    this.origins = origins;
     this.#pages = pages;
     this.#credentials = credentials;
     this.#endpoint = {
@@ -63,10 +69,6 @@ export class Routes {
       maxMessageBytes,
     };
     this.#sse = new SseTransport(this.#endpoint);
-    credentials.onRevoked = (caller: Caller): void => {
-      this.#endpoint.streams.dropAllOf(caller);
-      for (const call of dispatcher.running) if (call.caller === caller) call.cancel();
-    };
   }
 
   get openStreams(): number {
@@ -76,7 +78,7 @@ export class Routes {
   handle(call: HttpCall): void {
     let cors = NO_HEADERS;
     try {
-      cors = this.#checkSite(call);
+      cors = this.#checkOrigin(call);
       if (this.closingSince !== undefined) {
         this.closingSince = performance.now();
         cors = [...cors, CLOSE];
@@ -85,11 +87,9 @@ export class Routes {
         call.send(204, [...cors, ...preflightHeaders(call.header('access-control-request-headers'))], '');
       } else if (call.path === '/healthz') this.#sendHealth(call, cors);
       else if (call.method !== 'POST' && isForConsole(call)) this.#sendConsole(call);
-      else this.#admit(call, cors);
+      else this.#authenticate(call, cors);
     } catch (error) {
-      if (!(error instanceof RpcError)) logBug(error);
-      const reason = error instanceof RpcError ? error : new RpcError(CODE.internal, 503, 'Internal error.');
-      refuse(call, reason.status === 405 ? [...cors, ALLOW] : cors, reason);
+      refuseFor(error, call, cors);
     }
   }
 
@@ -103,9 +103,9 @@ export class Routes {
     call.send(200, headers, html);
   }
 
-  #checkSite(call: HttpCall): readonly Header[] {
+  #checkOrigin(call: HttpCall): readonly Header[] {
     const host = call.header('host');
-    if (!this.sites.allowsHost(host)) {
+    if (!this.origins.allowsHost(host)) {
       throw invalidRequest(
         `The Host ${quoted(host)} is not allowed. Start the server with --allow-host for that name.`,
         403,
@@ -113,22 +113,35 @@ export class Routes {
     }
     const origin = call.header('origin');
     if (origin === '') return NO_HEADERS;
-    if (this.sites.allowsOrigin(origin, host)) return corsHeaders(origin);
+    if (this.origins.allowsOrigin(origin, host)) return corsHeaders(origin);
     throw invalidRequest(
       `The Origin ${quoted(origin)} is not allowed. Start the server with --allow-origin for it.`,
       403,
     );
   }
 
-  #admit(call: HttpCall, cors: readonly Header[]): void {
-    const authorization = call.header('authorization');
-    const caller = this.#credentials.identify(authorization);
+  /** Telling who the caller is may take a wait, during which the request is held. */
+  #authenticate(call: HttpCall, cors: readonly Header[]): void {
+    const caller = this.#credentials.identify(call.header('authorization'));
+    if (!(caller instanceof Promise)) {
+      this.#admit(call, cors, caller);
+      return;
+    }
+    call.hold(this.#endpoint.maxMessageBytes);
+    caller
+      .then((identified) => {
+        if (!call.isOver) this.#admit(call, cors, identified);
+      })
+      .catch((error: unknown) => refuseFor(error, call, cors));
+  }
+
+  #admit(call: HttpCall, cors: readonly Header[], caller: Caller | undefined): void {
     if (caller !== undefined) {
       this.#route({ call, caller, cors });
       return;
     }
     const [challenge, problem] =
-      authorization === ''
+      call.header('authorization') === ''
         ? ['Bearer', 'This server needs a token']
         : ['Bearer error="invalid_token"', 'The token is not valid'];
     const fix = 'Send "Authorization: Bearer TOKEN" with the server\'s PINION_TOKEN, or one from pinion token create';

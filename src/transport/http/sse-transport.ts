@@ -40,7 +40,7 @@ export class SseTransport {
       'No open stream has this sessionId. Open one with GET /sse, and POST where it says.',
       404,
     );
-    if (connection?.caller.id !== caller.id) throw gone;
+    if (connection?.caller !== caller) throw gone;
     readMessage(call, maxMessageBytes, {
       onBody: (body: Body): void => {
         // The stream may have closed while the body came.

@@ -16,7 +16,7 @@ export function readMessage(call: HttpCall, maxBytes: number, reader: BodyReader
 function checkSession({ sessions }: Endpoint, { caller }: Admitted, id: string): Revision | undefined {
   if (id === '') return undefined;
   const revision = revisionOfSession(id);
-  if (revision !== undefined && !sessions.find(caller, id)?.ended) return revision;
+  if (revision !== undefined && !sessions.find(caller, id)?.isDeleted) return revision;
   throw invalidRequest('This Mcp-Session-Id is unknown or has ended. Send initialize again, without it.', 404);
 }
 
@@ -50,7 +50,9 @@ export function openStandingStream(endpoint: Endpoint, request: Admitted): void 
   const close = (): void => {
     stopWatching();
     stream.end();
-    if (session?.closeStream === close) session.closeStream = session.send = undefined;
+    if (session?.closeStream !== close) return;
+    session.closeStream = undefined;
+    session.send = undefined;
   };
   if (session) Object.assign(session, { closeStream: close, send: stream.send });
   call.onHangUp(close);
@@ -64,7 +66,7 @@ export function endSession(endpoint: Endpoint, request: Admitted): void {
   if (!checkSession(endpoint, request, id))
     throw invalidRequest('DELETE ends a session, so it needs an Mcp-Session-Id header.', 405);
   const session = endpoint.sessions.keep(caller, id);
-  session.ended = true;
+  session.isDeleted = true;
   session.end();
   session.closeStream?.();
   call.send(200, cors, '');

@@ -11,6 +11,8 @@ export interface UwsBinding {
 interface UwsApp {
   any(pattern: string, handler: UwsHandler): UwsApp;
   post(pattern: string, handler: UwsHandler): UwsApp;
+  /** Closes every socket. */
+  close(): void;
   listen(host: string, port: number, options: number, done: (socket: object | false) => void): UwsApp;
 }
 
@@ -20,6 +22,7 @@ export interface UwsRequest {
   getCaseSensitiveMethod(): string;
   getUrl(): string;
   getQuery(): string | undefined;
+  forEach(visit: (lowerCaseName: string, value: string) => void): void;
   getHeader(lowerCaseName: string): string;
 }
 

@@ -1,5 +1,6 @@
 import { BodyParts } from './body-parts.ts';
 import { type BodyReader, type Engine, type Header, type HttpCall, KEEP_ALIVE, type Listening } from './engine.ts';
+import { HeldBody } from './held-body.ts';
 import type { UwsBinding, UwsRequest, UwsResponse } from './uws-binding.ts';
 
 /** LIBUS_LISTEN_EXCLUSIVE_PORT. Without it, a second server would share the port in silence. */
@@ -22,9 +23,11 @@ class UwsCall implements HttpCall {
   readonly method: string;
   readonly path: string;
   backlog = 0;
+  isOver = false;
   readonly #request: UwsRequest;
   readonly #response: UwsResponse;
-  #over = false;
+  /** uWebSockets.js forgets a request when its handler returns, so one that waits is copied here. */
+  #held: { query: string; headers: ReadonlyMap<string, string>; body: HeldBody } | undefined;
   /** uWebSockets.js corks a socket during its own callbacks. Any other write must ask for that. */
   #corked = false;
   #hangUpListeners: (() => void)[] | undefined;
@@ -35,23 +38,42 @@ class UwsCall implements HttpCall {
     this.method = method;
     this.path = path;
     response.onAborted(() => {
-      this.#over = true;
+      this.isOver = true;
       for (const listener of this.#hangUpListeners ?? []) listener();
     });
   }
 
   get query(): string {
-    return this.#request.getQuery() ?? '';
+    return this.#held?.query ?? this.#request.getQuery() ?? '';
   }
 
   header(name: string): string {
-    return this.#request.getHeader(name);
+    return this.#held ? (this.#held.headers.get(name) ?? '') : this.#request.getHeader(name);
+  }
+
+  allHeaders(): ReadonlyMap<string, string> {
+    if (this.#held) return this.#held.headers;
+    const headers = new Map<string, string>();
+    this.#request.forEach((name, value) => {
+      if (!headers.has(name)) headers.set(name, value);
+    });
+    return headers;
+  }
+
+  hold(maxBodyBytes: number): void {
+    const body = new HeldBody();
+    this.readBody(maxBodyBytes, body);
+    this.#held = { query: this.query, headers: this.allHeaders(), body };
   }
 
   readBody(maxBytes: number, reader: BodyReader): void {
+    if (this.#held) {
+      this.#held.body.passTo(reader);
+      return;
+    }
     let parts: BodyParts | undefined;
     this.#response.onData((part, isLast) => {
-      if (this.#over) return;
+      if (this.isOver) return;
       this.#corked = true;
       // Hot path: a body that comes whole is read in place. Parts are copied, as their memory is reused.
       if (isLast && parts === undefined && part.byteLength <= maxBytes) reader.onBody(part);
@@ -65,14 +87,14 @@ class UwsCall implements HttpCall {
   }
 
   send(status: number, headers: readonly Header[], body: string): void {
-    if (this.#over) return;
-    this.#over = true;
+    if (this.isOver) return;
+    this.isOver = true;
     if (this.#corked) this.#writeWhole(status, headers, body);
     else this.#response.cork(() => this.#writeWhole(status, headers, body));
   }
 
   open(headers: readonly Header[]): void {
-    if (this.#over) return;
+    if (this.isOver) return;
     this.#response.cork(() => this.#writeHeaders(headers));
     // Left to drain a backlog by itself, uWebSockets.js starts its idle timeout and closes the stream 10 s
     // later. With this listener it does not, but then only a write sends what is waiting.
@@ -83,17 +105,17 @@ class UwsCall implements HttpCall {
   }
 
   write(text: string): void {
-    if (!this.#over) this.#response.cork(() => this.#write(text));
+    if (!this.isOver) this.#response.cork(() => this.#write(text));
   }
 
   end(): void {
-    if (this.#over) return;
-    this.#over = true;
+    if (this.isOver) return;
+    this.isOver = true;
     this.#response.cork(() => this.#response.end());
   }
 
   drop(): void {
-    if (!this.#over) this.#response.close();
+    if (!this.isOver) this.#response.close();
   }
 
   onHangUp(listener: () => void): void {
@@ -103,7 +125,7 @@ class UwsCall implements HttpCall {
 
   /** A write that returns false has been buffered, and must not be repeated. */
   #write(text: string): void {
-    if (!this.#over) this.backlog = this.#response.write(text) ? 0 : this.backlog + text.length;
+    if (!this.isOver) this.backlog = this.#response.write(text) ? 0 : this.backlog + text.length;
   }
 
   #writeHeaders(headers: readonly Header[]): void {
@@ -140,9 +162,15 @@ export function uwsEngine(uws: UwsBinding, hotPaths: readonly string[]): Engine 
       );
       return new Promise((resolve, reject) => {
         app.listen(host, port, EXCLUSIVE_PORT, (socket) => {
-          if (socket)
-            resolve({ port: uws.us_socket_local_port(socket), close: () => uws.us_listen_socket_close(socket) });
-          else void whyNotListening(host, port).then(reject);
+          if (!socket) {
+            void whyNotListening(host, port).then(reject);
+            return;
+          }
+          resolve({
+            port: uws.us_socket_local_port(socket),
+            stopAccepting: (): void => uws.us_listen_socket_close(socket),
+            closeConnections: (): void => app.close(),
+          });
         });
       });
     },

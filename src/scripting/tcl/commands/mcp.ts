@@ -3,16 +3,15 @@
 import type { JsonObject } from '../../../base/json.ts';
 import { isObject } from '../../../base/json.ts';
 import type { CallContext, Nesting } from '../../../core/context.ts';
-import type { Registry } from '../../../core/registry.ts';
+import type { Pipeline } from '../../../core/pipeline.ts';
 import { textOf } from '../../../core/result.ts';
+import type { Tool } from '../../../core/tool.ts';
 import { inPairs, wrongArguments } from './answer.ts';
 import { formatList, parseList } from './lists.ts';
 import { dictToArguments } from './values.ts';
 
 /** The calls of one mcp::parallel that are in flight at once. */
 const LANES = 32;
-
-type ScriptContext = CallContext & { nesting: Nesting };
 
 function jsonToArguments(json: string): JsonObject | undefined {
   try {
@@ -25,18 +24,19 @@ function jsonToArguments(json: string): JsonObject | undefined {
 
 /** Makes one script's calls, with the rights of its caller. */
 export class McpCommands {
-  readonly #registry: Registry;
+  readonly #pipeline: Pipeline;
   readonly #most: { depth: number; calls: number };
-  readonly #context: ScriptContext;
+  readonly #context: CallContext;
 
-  constructor(registry: Registry, most: { depth: number; calls: number }, context: ScriptContext) {
-    this.#registry = registry;
+  constructor(pipeline: Pipeline, most: { depth: number; calls: number }, context: CallContext) {
+    this.#pipeline = pipeline;
     this.#most = most;
     this.#context = context;
   }
 
   async answer([, verb, ...words]: string[]): Promise<string> {
-    if (verb === 'tools') return formatList(this.#registry.visibleTo(this.#context.caller).map(({ name }) => name));
+    if (verb === 'tools')
+      return formatList(this.#pipeline.registry.visibleTo(this.#context.caller).map(({ name }) => name));
     const asJson = words[0] === '-json';
     const [first, ...rest] = asJson ? words.slice(1) : words;
     if (verb === 'call') {
@@ -50,7 +50,7 @@ export class McpCommands {
   }
 
   async #call(name: string, given: string, asJson: boolean): Promise<string> {
-    const { nesting } = this.#context;
+    const nesting = this.#context.nesting as Nesting;
     if (nesting.depth > this.#most.depth) {
       throw new Error(
         `Calls are nested past the depth limit of ${this.#most.depth}. Look for a tool that calls itself.`,
@@ -61,13 +61,12 @@ export class McpCommands {
         `The script is past its limit of ${this.#most.calls} tool calls. Make fewer, or raise --tcl-calls.`,
       );
     }
-    const args = asJson
-      ? jsonToArguments(given)
-      : dictToArguments(given, this.#registry.find(name)?.inputSchema ?? { type: 'object' });
-    if (args === undefined) {
+    const readArguments = ({ inputSchema }: Tool): JsonObject => {
+      const args = asJson ? jsonToArguments(given) : dictToArguments(given, inputSchema);
+      if (args) return args;
       throw new Error(`The arguments of ${name} must be ${asJson ? 'a JSON object' : 'a dict; for JSON, use -json'}.`);
-    }
-    const result = await this.#registry.call(name, args, this.#context);
+    };
+    const result = await this.#pipeline.callTool(name, readArguments, this.#context);
     if (result.isError) throw new Error(textOf(result));
     return asJson ? JSON.stringify(result) : textOf(result);
   }
@@ -81,7 +80,7 @@ export class McpCommands {
       for (const [index, [name, given]] of pending) {
         // Quick tools answer on the spot, and other callers must get their turn between them.
         await new Promise(setImmediate);
-        if (failure || this.#context.signal.aborted) return;
+        if (failure || this.#context.isCancelled) return;
         try {
           results[index] = await this.#call(name, given, asJson);
         } catch (error) {

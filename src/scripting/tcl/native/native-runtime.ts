@@ -1,6 +1,10 @@
+import { waitUntil } from '../../../base/waiting.ts';
 import type { Image, Job, JobListener, JobResult, Runtime } from '../../engine/job.ts';
 import type { TclLimits } from '../../engine/limits.ts';
 import type { Tclsh } from './tclsh.ts';
+
+/** How long closing waits for the processes that it has killed. */
+const EXIT_MS = 1000;
 
 /**
  * Runs each job in a tclsh of its own, which a session keeps. A session's image is a script that makes its
@@ -11,6 +15,8 @@ export class NativeRuntime implements Runtime {
   readonly #limits: TclLimits;
   /** The process that is in the state of each image. */
   readonly #parked: Map<Image, Tclsh> = new Map();
+  /** Each process, until it has exited. */
+  readonly #started: Set<Tclsh> = new Set();
   #busy = 0;
 
   constructor(program: string, limits: TclLimits) {
@@ -30,6 +36,10 @@ export class NativeRuntime implements Runtime {
     const [{ Tclsh }, { NativeRun }] = await Promise.all([import('./tclsh.ts'), import('./native-run.ts')]);
     const parked = job.session?.image && this.#unpark(job.session.image);
     const tclsh = parked?.alive ? parked : new Tclsh(this.#program, job);
+    if (tclsh !== parked) {
+      this.#started.add(tclsh);
+      tclsh.exited.onEnd(() => this.#started.delete(tclsh));
+    }
     this.#busy++;
     const result = await new NativeRun(tclsh, job, listener, this.#limits).result;
     this.#busy--;
@@ -40,6 +50,11 @@ export class NativeRuntime implements Runtime {
 
   discard(image: Image): void {
     this.#unpark(image)?.kill();
+  }
+
+  async close(): Promise<void> {
+    for (const image of this.#parked.keys()) this.discard(image);
+    await waitUntil(() => this.#started.size === 0, EXIT_MS);
   }
 
   #unpark(image: Image): Tclsh | undefined {

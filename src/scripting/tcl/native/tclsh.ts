@@ -1,6 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import type { Writable } from 'node:stream';
+import { Lifetime } from '../../../base/lifetime.ts';
 import { MarkedOutput } from '../../../base/marked-output.ts';
 import { builtFile } from '../../../base/product.ts';
 import { inheritedEnvironment } from '../../../sandbox/environment.ts';
@@ -17,6 +18,7 @@ export interface Receiver {
 
 /** One tclsh that runs scripts/native-runner.tcl, and whatever that starts. */
 export class Tclsh {
+  readonly exited: Lifetime = new Lifetime();
   alive = true;
   receiver: Receiver | undefined;
   readonly #child: ChildProcess;
@@ -75,6 +77,7 @@ export class Tclsh {
 
   #died(how: string): void {
     this.alive = false;
+    this.exited.end();
     this.receiver?.died(how);
   }
 }

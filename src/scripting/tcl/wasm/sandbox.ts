@@ -44,6 +44,10 @@ export class Sandbox implements Runtime {
 
   discard(): void {}
 
+  async close(): Promise<void> {
+    await this.#pool?.close();
+  }
+
   #spend(ms: number): void {
     if (ms > 0 && this.#spentMs === 0) {
       setTimeout(() => {

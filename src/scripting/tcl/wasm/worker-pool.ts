@@ -9,6 +9,8 @@ const IDLE_MS = 10_000;
 export class WorkerPool {
   readonly #limits: TclLimits;
   readonly #idle: { worker: WorkerThread; timer: NodeJS.Timeout }[] = [];
+  /** Each worker, until its thread has ended. */
+  readonly #threads: Set<WorkerThread> = new Set();
   #busy = 0;
   /** Shared by the workers, and let go with the last of them. */
   #module: WebAssembly.Module | undefined;
@@ -32,19 +34,26 @@ export class WorkerPool {
     return result;
   }
 
+  async close(): Promise<void> {
+    for (const { timer } of this.#idle.splice(0)) clearTimeout(timer);
+    await Promise.all([...this.#threads].map((worker) => worker.close()));
+  }
+
   /** The most recently used worker, so that those left over from a burst go idle. */
   #take(): WorkerThread {
     const parked = this.#idle.pop();
     clearTimeout(parked?.timer);
     if (parked?.worker.usable) return parked.worker;
     this.#module ??= loadModule(false);
-    return new WorkerThread(this.#module, this.#limits);
+    const worker = new WorkerThread(this.#module, this.#limits, () => this.#threads.delete(worker));
+    this.#threads.add(worker);
+    return worker;
   }
 
   #park(worker: WorkerThread): void {
     // Timers fire in the order of parking, so the one that is due is always the first.
     const timer = setTimeout(() => {
-      this.#idle.shift()?.worker.close();
+      void this.#idle.shift()?.worker.close();
       if (this.size === 0) this.#module = undefined;
     }, IDLE_MS).unref();
     this.#idle.push({ worker, timer });

@@ -25,7 +25,7 @@ export class WorkerThread {
   readonly #wakeSignal: Int32Array = new Int32Array(new SharedArrayBuffer(4));
   #receive: ((message: FromWorker) => void) | undefined;
 
-  constructor(module: WebAssembly.Module, limits: TclLimits) {
+  constructor(module: WebAssembly.Module, limits: TclLimits, onExit: () => void) {
     const workerData: WorkerSetup = { module, limits, wakeSignal: this.#wakeSignal };
     this.#worker = new Worker(builtFile('tcl-worker.cjs'), {
       workerData,
@@ -41,6 +41,10 @@ export class WorkerThread {
     this.#worker.on('error', (error: NodeJS.ErrnoException) =>
       this.#fail(error.code === 'ERR_WORKER_OUT_OF_MEMORY' ? 'memory' : 'crash', error.message),
     );
+    this.#worker.on('exit', () => {
+      this.#fail('crash', 'its worker was stopped');
+      onExit();
+    });
     this.#worker.unref();
   }
 
@@ -62,7 +66,7 @@ export class WorkerThread {
           this.#receive = undefined;
           clearTimeout(overdue);
           listener.signal.removeEventListener('abort', cancel);
-          if (message.spent) this.close();
+          if (message.spent) void this.close();
           resolve(message);
         }
       };
@@ -71,9 +75,9 @@ export class WorkerThread {
     });
   }
 
-  close(): void {
+  async close(): Promise<void> {
     this.usable = false;
-    void this.#worker.terminate();
+    await this.#worker.terminate();
   }
 
   #answer(answer: Answer): void {

@@ -1,0 +1,96 @@
+// The types of the library. They must need no other package's types.
+import type { JsonObject } from '../base/json.ts';
+import type { Settings } from '../config/options.ts';
+import type { ToolAnnotations } from '../core/annotations.ts';
+import type { LogLevel } from '../core/client.ts';
+import type { ToolResult } from '../core/result.ts';
+import type { Right } from '../core/rights.ts';
+
+/** The settings of the command line, in camel case: `--allow-origin` is `allowOrigin`. */
+export type PinionSettings = Partial<Omit<Settings, 'configFile'>>;
+
+export interface PinionOptions extends PinionSettings {
+  /** Your own tools, each made by `defineTool`. */
+  tools?: readonly ToolDefinition<never>[];
+  /** A bearer token with every right that is on. The default is the variable `PINION_TOKEN`. */
+  token?: string;
+}
+
+export interface Address {
+  /** Such as `http://127.0.0.1:8080`. MCP is served there, and at `/mcp` under it. */
+  url: string;
+  /** `uWebSockets.js` or `node:http`. */
+  engine: string;
+}
+
+export interface Pinion {
+  /** Serves MCP over HTTP. Port 0 takes any free one. */
+  listen(address?: { port?: number; host?: string }): Promise<Address>;
+  /** Serves MCP on stdin and stdout. Resolves when stdin ends. */
+  serveStdio(): Promise<void>;
+  /**
+   * Calls any tool, with every right that is on. A tool that fails gives a result with `isError`. An unknown name, a
+   * right that is off or invalid arguments reject with a `CallRejected`.
+   */
+  call(name: string, args?: JsonObject): Promise<ToolResult>;
+  /** Gives running calls `drainS` seconds, and then stops every worker, watcher, socket and child. */
+  close(): Promise<void>;
+}
+
+/** What a handler knows of the call that it serves. */
+export interface ToolContext {
+  /** The credential, as the audit log names it. */
+  readonly caller: { readonly id: string };
+  /** Aborts when the call is cancelled, its token is revoked, or Pinion closes. */
+  readonly signal: AbortSignal;
+  /** These two reach the client only if it asked for them. */
+  progress(done: number, message?: string, total?: number): void;
+  log(level: LogLevel, logger: string, data: unknown): void;
+}
+
+/** Text, or a whole result. One with only `structuredContent` gets that as its text too. */
+export type ToolOutput = string | ToolResult | (Partial<ToolResult> & { structuredContent: unknown });
+
+export interface ToolDefinition<Arguments = JsonObject, Schema = object> {
+  /** Up to 128 letters, digits, `_`, `-` and dots. */
+  name: string;
+  title?: string;
+  description: string;
+  /** A JSON Schema of type `object`. The handler gets only arguments that fit it. */
+  inputSchema?: Schema;
+  outputSchema?: object;
+  annotations?: ToolAnnotations;
+  /** The right that a caller needs. The default is `basic`. */
+  right?: Right;
+  /** What it throws becomes a result with `isError`. */
+  handler(args: Arguments, context: ToolContext): ToolOutput | PromiseLike<ToolOutput>;
+}
+
+interface Scalars {
+  string: string;
+  number: number;
+  integer: number;
+  boolean: boolean;
+  null: null;
+}
+
+type RequiredKeys<Schema> = Schema extends { required: readonly (infer Key)[] } ? Key : never;
+
+type FromProperties<Properties, Needed> = {
+  -readonly [Key in keyof Properties & Needed]: FromSchema<Properties[Key]>;
+} & {
+  -readonly [Key in Exclude<keyof Properties, Needed>]?: FromSchema<Properties[Key]>;
+};
+
+/** The type of the values that fit a plain JSON Schema. What it cannot tell is `unknown`. */
+export type FromSchema<Schema> = Schema extends { enum: readonly (infer Choice)[] }
+  ? Choice
+  : Schema extends { type: infer Name extends keyof Scalars }
+    ? Scalars[Name]
+    : Schema extends { type: 'array' }
+      ? (Schema extends { items: infer Item } ? FromSchema<Item> : unknown)[]
+      : Schema extends { properties: infer Properties }
+        ? FromProperties<Properties, RequiredKeys<Schema>>
+        : Schema extends { type: 'object' }
+          ? JsonObject
+          : unknown;

@@ -1,0 +1,29 @@
+import { UserError } from '../base/user-error.ts';
+import type { Settings } from '../config/options.ts';
+import { settingsFromOptions } from '../config/settings.ts';
+import type { PinionOptions } from './api.ts';
+import { App } from './app.ts';
+import { libraryTool } from './library-tool.ts';
+import type { Profile } from './profile.ts';
+import { STANDARD_PROFILE } from './profile.ts';
+
+/** A program that calls `close` has no supervisor to wait for, and wants to end. */
+const LIBRARY_DRAIN_S = 1;
+
+/** What the command line brings: settings from flags, variables and the config file, and a preset's profile. */
+export interface Launch {
+  settings?: Settings;
+  profile?: Profile;
+}
+
+/** The one way to make an app, for the library and the command line alike. */
+export function createPinion(options: PinionOptions = {}, launch: Launch = {}): App {
+  const { tools = [], token = process.env.PINION_TOKEN, ...given } = options;
+  if (!Array.isArray(tools)) throw new UserError('The option "tools" must be an array of what defineTool returns.');
+  return new App({
+    settings: launch.settings ?? settingsFromOptions({ ...given, drainS: given.drainS ?? LIBRARY_DRAIN_S }),
+    profile: launch.profile ?? STANDARD_PROFILE,
+    tools: tools.map(libraryTool),
+    token,
+  });
+}

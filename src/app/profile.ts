@@ -1,0 +1,52 @@
+import { log } from '../base/log.ts';
+import { VERSION } from '../base/product.ts';
+import { catalogTools } from '../catalog/tools.ts';
+import type { ResourceProvider } from '../core/resources.ts';
+import type { ToolResult } from '../core/result.ts';
+import { fileTools } from '../files/tools.ts';
+import type { McpCommand } from '../gateway/tools.ts';
+import { gatewayTools, runMcpCommand } from '../gateway/tools.ts';
+import type { ServerOptions } from '../protocol/methods.ts';
+import type { ScriptingSettings } from '../scripting/scripting.ts';
+import { shellTools } from '../shell/tools.ts';
+import type { App } from './app.ts';
+import { echoTool } from './echo-tool.ts';
+
+/** What kind of server an app is: what it is called, which tools it has, and what it wraps around them. */
+export interface Profile extends ServerOptions {
+  /** Adds tools to the app's registry. Returns the app's resources and prompts, if it has any. */
+  install(app: App): ResourceProvider | undefined;
+  /** Runs shortly after the app has begun to serve, so that it does not delay the first reply. */
+  afterStart?(app: App): Promise<void>;
+  wrapScripts?: ScriptingSettings['wrapScripts'];
+}
+
+function install(app: App): ResourceProvider {
+  const { pipeline, registry, scripting, gateway, settings } = app;
+  registry.addSource(scripting.userTools);
+  registry.addSource(gateway);
+  registry.add([
+    echoTool,
+    ...scripting.tools,
+    ...catalogTools(pipeline),
+    ...gatewayTools(gateway, pipeline),
+    ...shellTools(app.useShell, settings.shellProgram),
+    ...fileTools(app.useFiles),
+  ]);
+  return gateway.resources;
+}
+
+/** Starts the other servers, and lets the mcp commands reach this process. */
+async function afterStart({ gateway, settings, localCaller }: App): Promise<void> {
+  gateway.supervise();
+  const { listenForCommands } = await import('../transport/control.ts');
+  try {
+    const answer = (request: unknown): Promise<ToolResult> => runMcpCommand(gateway, request as McpCommand);
+    localCaller.owner.onEnd(listenForCommands(settings.dataDir, answer));
+  } catch (error) {
+    if (gateway.children.length === 0) return;
+    log('warning', `the mcp commands cannot reach this server: ${(error as Error).message}`);
+  }
+}
+
+export const STANDARD_PROFILE: Profile = { serverInfo: { name: 'pinion', version: VERSION }, install, afterStart };

@@ -1,0 +1,40 @@
+import type { Child } from '../gateway/child.ts';
+import type { MetricFamily, Sample } from '../telemetry/metrics.ts';
+import { gauge } from '../telemetry/metrics.ts';
+import type { App } from './app.ts';
+
+/** What /metrics shows besides the calls, read when it is asked for. */
+export function readings({ gateway, scripting, dispatcher }: App, openStreams: number): MetricFamily[] {
+  const { children } = gateway;
+  const { user, system } = process.cpuUsage();
+  const byServer = (read: (child: Child) => number): Sample[] =>
+    children.map((child) => [{ server: child.config.id }, read(child)]);
+  return [
+    {
+      name: 'pinion_child_up',
+      type: 'gauge',
+      help: 'Whether a server is connected.',
+      samples: byServer(({ state }) => Number(state === 'running')),
+    },
+    {
+      name: 'pinion_child_failed',
+      type: 'gauge',
+      help: 'Whether it is marked failed.',
+      samples: byServer(({ state }) => Number(state === 'failed')),
+    },
+    {
+      name: 'pinion_child_restarts_total',
+      type: 'counter',
+      help: 'Its restarts.',
+      samples: byServer(({ restarts }) => restarts),
+    },
+    gauge('pinion_children', 'Other servers that are configured.', children.length),
+    gauge('pinion_tcl_workers', 'Tcl worker threads or processes.', scripting.runner.workerCount),
+    gauge('pinion_tcl_sessions', 'Named Tcl sessions.', scripting.runner.sessionCount),
+    gauge('pinion_requests_running', 'Requests that have not been answered.', dispatcher.running.size),
+    gauge('pinion_streams_open', 'Open event streams.', openStreams),
+    gauge('process_resident_memory_bytes', 'Resident memory.', process.memoryUsage.rss()),
+    gauge('process_start_time_seconds', 'When the process started.', performance.timeOrigin / 1000),
+    { name: 'process_cpu_seconds_total', type: 'counter', help: 'CPU time.', samples: [[{}, (user + system) / 1e6]] },
+  ];
+}

@@ -1,0 +1,44 @@
+import { log } from '../base/log.ts';
+import type { SettingName, Settings } from '../config/options.ts';
+import { flagOf, SETTING_NAMES } from '../config/options.ts';
+import { AuditLog } from '../telemetry/audit.ts';
+import type { App } from './app.ts';
+import { tclLimitsOf } from './tcl-limits.ts';
+
+/** The settings that can change under a running server. */
+const LIVE: readonly SettingName[] = [
+  'allowOrigin',
+  'allowHost',
+  'anonymous',
+  'rateLimit',
+  'maxConcurrent',
+  'auditLog',
+  'drainS',
+  'tclTimeoutMs',
+  'tclCalls',
+  'tclSessions',
+  'tclSessionIdleS',
+  'tclSessionsMb',
+];
+
+/** Takes up all of the new settings that it can, or none. The audit log is opened again, for when it has been rotated. */
+export async function reload(app: App, loadSettings: () => Promise<Settings>): Promise<void> {
+  let spareAudit: AuditLog | undefined;
+  try {
+    const wanted = await loadSettings();
+    // The server still listens where it did, so that is what decides who may call without a token.
+    const next = { ...app.settings, ...Object.fromEntries(LIVE.map((name) => [name, wanted[name]])) };
+    const audit = next.auditLog ? new AuditLog(next.auditLog) : undefined;
+    spareAudit = audit;
+    app.http?.configure(next);
+    Object.assign(app.tclLimits, tclLimitsOf(next));
+    Object.assign(app.settings, next);
+    spareAudit = app.audit;
+    app.audit = audit;
+    const waiting = SETTING_NAMES.filter((name) => String(wanted[name]) !== String(next[name])).map(flagOf);
+    log('info', `reloaded the settings.${waiting.length > 0 ? ` These take a restart: ${waiting.join(', ')}.` : ''}`);
+  } catch (error) {
+    log('error', `the settings were not reloaded, and the old ones stay. ${(error as Error).message}`);
+  }
+  spareAudit?.close();
+}

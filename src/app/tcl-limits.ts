@@ -1,0 +1,19 @@
+import type { Settings } from '../config/options.ts';
+import type { TclLimits } from '../scripting/engine/limits.ts';
+
+const KB = 2 ** 10;
+const MB = 2 ** 20;
+
+export function tclLimitsOf(settings: Settings): TclLimits {
+  return {
+    timeoutMs: settings.tclTimeoutMs,
+    memoryBytes: settings.tclMemoryMb * MB,
+    outputBytes: settings.tclOutputKb * KB,
+    workers: settings.tclWorkers,
+    queueLength: settings.tclQueue,
+    calls: settings.tclCalls,
+    sessions: settings.tclSessions,
+    sessionIdleMs: settings.tclSessionIdleS * 1000,
+    sessionBytes: settings.tclSessionsMb * MB,
+  };
+}

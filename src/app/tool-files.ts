@@ -1,0 +1,35 @@
+// Decides how far a discovered .tcl file can be trusted. A caller with the shell right may have written it.
+import { closeSync, constants, openSync, readlinkSync } from 'node:fs';
+import { isWithin } from '../sandbox/path-policy.ts';
+import type { ReadToolFile, ToolFile } from '../scripting/saved/discovery.ts';
+import { readTextFile } from '../store/text-file.ts';
+import { ShellHistory } from './shell-history.ts';
+
+/** The file's text, and the path that it really has. Both come from one open file, so a link cannot change between. */
+function readWithRealPath(path: string, maxBytes: number): { text: string; real: string } {
+  const descriptor = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOCTTY);
+  try {
+    const opened = `/proc/self/fd/${descriptor}`;
+    return { real: readlinkSync(opened), text: readTextFile(opened, maxBytes) };
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/** `writableNow` is what this server's own shell may write. */
+export function toolFileReader(writableNow: string[], dataDir: string): ReadToolFile {
+  const history = new ShellHistory(dataDir);
+  return (path: string, maxBytes: number): ToolFile => {
+    const { text, real } = readWithRealPath(path, maxBytes);
+    // A link may lead through a folder that a shell can write, wherever it starts and ends.
+    const covers = (folder: string): boolean => real !== path || isWithin(real, folder);
+    const record = history.recordCovering(covers);
+    const isWritableNow = writableNow.some(covers);
+    if (!isWritableNow && record === undefined) return { text, whyNotAdmin: undefined };
+    // Otherwise a link would show a shell's caller the files that are hidden from it.
+    if (!/\.tcl$/i.test(real)) throw new Error('it is a link to something that is not a .tcl file');
+    const fix = isWritableNow ? "move it out of the shell's reach" : `check it and delete ${record}`;
+    const cause = 'A caller with the shell right could have written this tool, so it runs without that right';
+    return { text, whyNotAdmin: `${cause}. Save it with sbin__tcl_tool_add, or ${fix}.` };
+  };
+}

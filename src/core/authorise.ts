@@ -1,0 +1,34 @@
+import type { Caller } from './caller.ts';
+import { CallRejected } from './errors.ts';
+import type { Right } from './rights.ts';
+import { SWITCHES } from './rights.ts';
+import type { Guarded } from './tool-patterns.ts';
+
+export function lacksRight(subject: string, right: Right): CallRejected {
+  const fix = "Send a bearer token that has it, such as the server's PINION_TOKEN, or add it to --anonymous";
+  return new CallRejected('forbidden', `${subject} needs the ${right} right. ${fix}.`);
+}
+
+function whyRejected(caller: Caller, target: Guarded, rightsOn: ReadonlySet<Right>): CallRejected {
+  const forbidden = (message: string): CallRejected => new CallRejected('forbidden', message);
+  const { name, right } = target;
+  // A resource's canonical name holds the id of a server that the caller is not meant to know.
+  const isTool = target.isPermittedBy === undefined;
+  if (caller.owner.ended) return forbidden('This credential has ended. Use another token.');
+  if (caller.rights.has(right)) {
+    const problem = isTool ? `${name} is not among` : 'This belongs to a server that is not among';
+    return forbidden(`${problem} the --tools of this token. Use another token.`);
+  }
+  const subject = isTool ? name : 'This';
+  const need = `${subject} needs the ${right} right`;
+  if (!rightsOn.has(right)) {
+    return new CallRejected('off', `${need}, which is off. Start the server with ${SWITCHES[right]}.`);
+  }
+  if (right === 'admin' && caller.whyNotAdmin) return forbidden(`${need}. ${caller.whyNotAdmin}`);
+  return lacksRight(subject, right);
+}
+
+/** Throws a `CallRejected` that names the missing flag or token, unless the caller may call the target. */
+export function authorise(caller: Caller, target: Guarded, rightsOn: ReadonlySet<Right>): void {
+  if (!caller.mayCall(target)) throw whyRejected(caller, target, rightsOn);
+}

@@ -1,0 +1,48 @@
+import type { JsonObject } from '../base/json.ts';
+import type { MaybePromise } from '../base/waiting.ts';
+import type { CallContext } from './context.ts';
+import type { Tool } from './tool.ts';
+import type { Guarded } from './tool-patterns.ts';
+
+export const TOOL_CALL = 'tools/call';
+/** Stands for a name that is nothing's. That is the caller's own text, which belongs in neither a metric nor a log. */
+export const UNKNOWN = '(unknown)';
+
+/** What a call is resolved to: a tool, or one request to another server about a resource or a prompt. */
+export interface Target extends Guarded, Pick<Tool, 'inputSchema' | 'check'> {
+  /** The server that has the resource or the prompt. */
+  readonly server?: string;
+  handler(args: never, context: CallContext): MaybePromise<object>;
+}
+
+/** The arguments, or a function that reads them once the tool is known, as when its schema must type some text. */
+export type CallArguments = JsonObject | ((tool: Tool) => JsonObject);
+
+/** `refused` means that the handler was never reached. */
+export type CallOutcome = 'ok' | 'error' | 'refused';
+
+/** One call on its way through the pipeline. Each step fills in more of it. */
+export class Call {
+  /** `tools/call`, `resources/read`, `prompts/get` and so on. */
+  readonly method: string;
+  /** The tool's name as the caller wrote it. */
+  readonly written: string;
+  readonly context: CallContext;
+  readonly began: number = performance.now();
+  args: CallArguments;
+  target: Target | undefined;
+  /** The canonical name. For a server that has never run, it is the name that was asked for. */
+  name: string = UNKNOWN;
+  /** Set once the call has passed every step, and a failure is no longer a refusal. */
+  isAdmitted = false;
+
+  constructor(method: string, written: string, args: CallArguments, context: CallContext) {
+    this.method = method;
+    this.written = written;
+    this.args = args;
+    this.context = context;
+  }
+}
+
+/** Hears of every call, once it has ended. */
+export type CallObserver = (call: Call, outcome: CallOutcome, milliseconds: number) => void;

@@ -1,0 +1,27 @@
+import type { JsonObject } from '../base/json.ts';
+
+export const LOG_LEVELS = ['debug', 'info', 'notice', 'warning', 'error', 'critical', 'alert', 'emergency'] as const;
+
+export type LogLevel = (typeof LOG_LEVELS)[number];
+
+/** A request that a tool makes of the client that called it: for input, a model's answer, or roots. */
+export interface ClientRequest {
+  method: string;
+  params?: JsonObject;
+}
+
+/** The way back to the MCP client behind a call. The protocol provides it. */
+export interface McpClient {
+  /** The same object for all calls that surely come from one client. */
+  readonly identity: object;
+  readonly capabilities: JsonObject;
+  readonly logLevel: LogLevel | undefined;
+  /** The `_meta` of its request. */
+  readonly meta: JsonObject | undefined;
+  /** Answers that came with its request, unasked. */
+  readonly answers: JsonObject | undefined;
+  /** Gives the answers under the keys of their questions. */
+  ask(questions: Record<string, ClientRequest>): Promise<JsonObject>;
+  progress(done: number, message?: string, total?: number): void;
+  log(level: LogLevel, logger: string, data: unknown): void;
+}

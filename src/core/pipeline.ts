@@ -1,0 +1,194 @@
+import type { JsonObject } from '../base/json.ts';
+import type { MaybePromise } from '../base/waiting.ts';
+import { andThen } from '../base/waiting.ts';
+import { authorise } from './authorise.ts';
+import type { CallArguments, CallObserver, CallOutcome, Target } from './call.ts';
+import { Call, TOOL_CALL, UNKNOWN } from './call.ts';
+import type { Caller } from './caller.ts';
+import type { CallContext } from './context.ts';
+import { CallFailed, CallRejected, McpError } from './errors.ts';
+import type { Registry } from './registry.ts';
+import { locateTool, unknownTool } from './resolve.ts';
+import type { ResourceProvider, ResourceRequest } from './resources.ts';
+import type { ToolResult } from './result.ts';
+import { errorResult } from './result.ts';
+import type { Right } from './rights.ts';
+import type { Check, Tool } from './tool.ts';
+import type { Guarded } from './tool-patterns.ts';
+import type { PendingTool, Purpose } from './tool-source.ts';
+import { checkFor } from './validation.ts';
+
+/** A step throws to refuse the call. It returns a promise only if it has to wait. */
+type Step = (call: Call) => MaybePromise<void>;
+
+const cancelled = (): Error => new CallFailed('The call was cancelled before it began.');
+
+/** By schema. Each is compiled on first use. */
+const checks: WeakMap<JsonObject, Check> = new WeakMap();
+
+function checkOfSchema(schema: JsonObject): Check {
+  let check = checks.get(schema);
+  if (check === undefined) {
+    check = checkFor(schema);
+    checks.set(schema, check);
+  }
+  return check;
+}
+
+function validate(call: Call): void {
+  const target = call.target as Target;
+  if (typeof call.args === 'function') call.args = call.args(target as Tool);
+  const problem = (target.check ?? checkOfSchema(target.inputSchema))(call.args);
+  if (problem !== undefined) throw new CallRejected('invalid', `Invalid arguments for ${target.name}: ${problem}.`);
+}
+
+/** Ends the wait for a step as soon as the call is cancelled, however long the step would take. */
+function stepOrCancel(call: Call, step: Promise<void>): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const stopListening = call.context.onCancel(() => reject(cancelled()));
+    step.then(resolve, reject).finally(stopListening);
+  });
+}
+
+function setTarget(call: Call, target: Target): void {
+  call.target = target;
+  call.name = target.name;
+}
+
+/**
+ * The one way to any handler. Every tool call, resource read and prompt, from a client, a script or the library, is
+ * resolved, authorised and validated here, and then observed. It stays synchronous unless a step or the handler waits.
+ */
+export class Pipeline {
+  readonly registry: Registry;
+  readonly observers: CallObserver[] = [];
+  readonly #rightsOn: ReadonlySet<Right>;
+  /** What follows the first step, which resolves the call in the way of its kind. */
+  readonly #steps: readonly Step[] = [(call) => this.#authorise(call.context.caller, call.target as Target), validate];
+  #waiting = 0;
+
+  constructor(registry: Registry, rightsOn: ReadonlySet<Right>) {
+    this.registry = registry;
+    this.#rightsOn = rightsOn;
+  }
+
+  /** Whether every call has ended. */
+  get isIdle(): boolean {
+    return this.#waiting === 0;
+  }
+
+  /** A refusal is thrown, or rejects the promise. What goes wrong in the tool is an error result, unless an `McpError`. */
+  callTool(name: string, args: CallArguments, context: CallContext): MaybePromise<ToolResult> {
+    return this.#run(new Call(TOOL_CALL, name, args, context), this.#resolveToCall) as MaybePromise<ToolResult>;
+  }
+
+  /** The same, for a tool that is not in the registry yet. */
+  callDraft(tool: Tool, args: JsonObject, context: CallContext): MaybePromise<ToolResult> {
+    const resolve: Step = (call) => setTarget(call, tool);
+    return this.#run(new Call(TOOL_CALL, tool.name, args, context), resolve) as MaybePromise<ToolResult>;
+  }
+
+  /** Asks another server for a resource, a prompt or a completion. Every failure is thrown, or rejects the promise. */
+  request(provider: ResourceProvider, request: ResourceRequest, context: CallContext): MaybePromise<JsonObject> {
+    const resolve: Step = (call) =>
+      andThen(provider.resolve(request, context.caller), (target) => setTarget(call, target));
+    return this.#run(new Call(request.method, '', request.params, context), resolve) as MaybePromise<JsonObject>;
+  }
+
+  /** The tool that a name means, if the caller may call it. This is no call, so it is not observed. */
+  describeTool(name: string, context: CallContext): MaybePromise<Tool> {
+    const call = new Call(TOOL_CALL, name, {}, context);
+    return andThen(this.#resolveTool(call, 'describe'), () => {
+      this.#authorise(context.caller, call.target as Tool);
+      return call.target as Tool;
+    });
+  }
+
+  #run(call: Call, resolve: Step): MaybePromise<object> {
+    let result: MaybePromise<object>;
+    try {
+      result = this.#continue(call, resolve(call), 0);
+    } catch (error) {
+      return this.#fail(call, error);
+    }
+    return result instanceof Promise ? this.#await(call, result) : this.#finish(call, result);
+  }
+
+  /** Runs the steps from `next` on, and then the handler, once the step before has finished. */
+  #continue(call: Call, before: MaybePromise<void>, next: number): MaybePromise<object> {
+    if (before instanceof Promise) return stepOrCancel(call, before).then(() => this.#continue(call, undefined, next));
+    const step = this.#steps[next];
+    if (step) return this.#continue(call, step(call), next + 1);
+    if (call.context.isCancelled) throw cancelled();
+    call.isAdmitted = true;
+    return (call.target as Target).handler(call.args as never, call.context);
+  }
+
+  /** Only a call that waits can outlast its credential, so only such a call is given to the owner. */
+  #await(call: Call, result: Promise<object>): Promise<object> {
+    const { context } = call;
+    const disown = context.caller.owner.onEnd(() => context.cancel());
+    const settle = (): void => {
+      this.#waiting--;
+      disown();
+    };
+    this.#waiting++;
+    return result.then(
+      (value) => {
+        settle();
+        return this.#finish(call, value);
+      },
+      (error: unknown) => {
+        settle();
+        return this.#fail(call, error);
+      },
+    );
+  }
+
+  #finish(call: Call, result: object): object {
+    this.#observe(call, (result as ToolResult).isError ? 'error' : 'ok');
+    return result;
+  }
+
+  #fail(call: Call, error: unknown): ToolResult {
+    const isRefusal = !call.isAdmitted && !(error instanceof CallFailed);
+    this.#observe(call, isRefusal ? 'refused' : 'error');
+    if (isRefusal || call.method !== TOOL_CALL || error instanceof McpError) throw error;
+    return errorResult(`Error: ${error instanceof Error ? error.message : String(error)}`);
+  }
+
+  #observe(call: Call, outcome: CallOutcome): void {
+    const milliseconds = outcome === 'refused' ? 0 : performance.now() - call.began;
+    for (const observer of this.observers) observer(call, outcome, milliseconds);
+  }
+
+  #authorise(caller: Caller, target: Guarded): void {
+    authorise(caller, target, this.#rightsOn);
+  }
+
+  readonly #resolveToCall: Step = (call) => this.#resolveTool(call, 'call');
+
+  #resolveTool(call: Call, purpose: Purpose): MaybePromise<void> {
+    const found = locateTool(this.registry, call.written, call.context.caller, purpose);
+    if (found === undefined) throw unknownTool(this.registry, call.written, call.context.caller);
+    return 'handler' in found ? setTarget(call, found) : this.#resolvePending(call, found);
+  }
+
+  /** A server is started only for a caller who may call the name. The real tool is then authorised like any other. */
+  #resolvePending(call: Call, pending: PendingTool): Promise<void> {
+    const { caller } = call.context;
+    call.name = pending.name;
+    this.#authorise(caller, pending);
+    return pending.load().then(
+      () => {
+        const tool = this.registry.find(pending.name);
+        if (tool) return setTarget(call, tool);
+        call.name = UNKNOWN;
+        throw unknownTool(this.registry, call.written, caller);
+      },
+      (error: Error) => {
+        throw new CallFailed(error.message);
+      },
+    );
+  }
+}

@@ -1,0 +1,41 @@
+// The pipeline's first step for a tool: from a name as the caller wrote it to the one tool that it means.
+
+import type { Caller } from './caller.ts';
+import { CallRejected } from './errors.ts';
+import { MAX_NAME_LENGTH, plainName } from './names.ts';
+import type { Registry } from './registry.ts';
+import type { Tool } from './tool.ts';
+import type { PendingTool, Purpose } from './tool-source.ts';
+
+/** A path has more characters than the name that it stands for. */
+const MAX_WRITTEN_LENGTH: number = 2 * MAX_NAME_LENGTH;
+
+/** Reads from disk only as much as it takes to find the name. */
+function readTool(registry: Registry, name: string): Tool | undefined {
+  for (const source of registry.sources) source.peek?.(name);
+  if (registry.find(name) === undefined) registry.refresh();
+  return registry.find(name);
+}
+
+/** The tool with this name or path. Failing that, a tool that the caller should be taken to ask a cold server for. */
+export function locateTool(
+  registry: Registry,
+  written: string,
+  caller: Caller,
+  purpose: Purpose,
+): Tool | PendingTool | undefined {
+  const known = registry.find(written);
+  if (known !== undefined || written.length > MAX_WRITTEN_LENGTH) return known;
+  const name = plainName(written);
+  const tool = readTool(registry, name);
+  if (tool) return tool;
+  const pending = registry.sources.map((source) => source.pending?.(name, purpose)).find(Boolean);
+  return pending && (pending.isClaimed || caller.mayCall(pending)) ? pending : undefined;
+}
+
+export function unknownTool(registry: Registry, written: string, caller: Caller): CallRejected {
+  const shown = written.slice(0, MAX_NAME_LENGTH);
+  const reason = registry.sources.map((source) => source.whyMissing(plainName(shown), caller)).find(Boolean);
+  const advice = reason ?? 'bin__search_tools finds the tools there are.';
+  return new CallRejected('unknown', `Unknown tool: ${shown}. ${advice}`);
+}

@@ -1,0 +1,116 @@
+import type { Owner } from './caller.ts';
+
+export interface TableSession {
+  /** A busy session neither expires nor is evicted. */
+  readonly busy: boolean;
+  /** How long it is kept unused. It may change, and may be `Infinity`. */
+  readonly idleMs: number;
+  /** Frees what it holds. The table calls this once it has removed the session. */
+  end(): void;
+}
+
+interface Entry {
+  owner: Owner;
+  name: string;
+  lastUsed: number;
+  expiry: NodeJS.Timeout | undefined;
+}
+
+/** One owner's sessions. */
+interface Group<Session> {
+  byName: Map<string, Session>;
+  disown(): void;
+}
+
+/** Named sessions of any kind. Each belongs to the credential that made it, and ends with it or when it is idle. */
+export class SessionTable<Session extends TableSession> {
+  /** Oldest first. */
+  readonly #entries: Map<Session, Entry> = new Map();
+  readonly #groups: Map<Owner, Group<Session>> = new Map();
+
+  get size(): number {
+    return this.#entries.size;
+  }
+
+  countOf(owner: Owner): number {
+    return this.#groups.get(owner)?.byName.size ?? 0;
+  }
+
+  namesOf(owner: Owner): string[] {
+    return [...(this.#groups.get(owner)?.byName.keys() ?? [])];
+  }
+
+  has(session: Session): boolean {
+    return this.#entries.has(session);
+  }
+
+  /** Finding a session counts as using it. */
+  find(owner: Owner, name: string): Session | undefined {
+    const session = this.#groups.get(owner)?.byName.get(name);
+    if (session) this.touch(session);
+    return session;
+  }
+
+  touch(session: Session): void {
+    const entry = this.#entries.get(session);
+    if (entry) entry.lastUsed = performance.now();
+  }
+
+  /** The name must be free. If the owner has ended, so does the session, at once. */
+  add(owner: Owner, name: string, session: Session): Session {
+    const entry: Entry = { owner, name, lastUsed: performance.now(), expiry: undefined };
+    this.#entries.set(session, entry);
+    this.#checkAfter(session.idleMs, session, entry);
+    const group = this.#groups.get(owner);
+    if (group) group.byName.set(name, session);
+    else this.#addGroup(owner, new Map([[name, session]]));
+    return session;
+  }
+
+  /** Removes a session without ending it. Returns whether it was there. */
+  take(session: Session): boolean {
+    const entry = this.#entries.get(session);
+    if (entry === undefined) return false;
+    clearTimeout(entry.expiry);
+    this.#entries.delete(session);
+    const group = this.#groups.get(entry.owner) as Group<Session>;
+    group.byName.delete(entry.name);
+    if (group.byName.size === 0) {
+      group.disown();
+      this.#groups.delete(entry.owner);
+    }
+    return true;
+  }
+
+  end(session: Session): void {
+    if (this.take(session)) session.end();
+  }
+
+  /** Ends the oldest session that is not busy. */
+  evict(): void {
+    for (const session of this.#entries.keys()) {
+      if (session.busy) continue;
+      this.end(session);
+      return;
+    }
+  }
+
+  #addGroup(owner: Owner, byName: Map<string, Session>): void {
+    const group: Group<Session> = { byName, disown: (): void => {} };
+    this.#groups.set(owner, group);
+    group.disown = owner.onEnd(() => {
+      for (const session of byName.values()) this.end(session);
+    });
+  }
+
+  #checkAfter(ms: number, session: Session, entry: Entry): void {
+    if (ms !== Infinity) entry.expiry = setTimeout(() => this.#check(session, entry), ms).unref();
+  }
+
+  #check(session: Session, entry: Entry): void {
+    if (session.busy) entry.lastUsed = performance.now();
+    const leftMs = entry.lastUsed + session.idleMs - performance.now();
+    if (leftMs > 0) this.#checkAfter(leftMs, session, entry);
+    else this.end(session);
+  }
+}

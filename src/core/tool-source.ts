@@ -1,0 +1,37 @@
+import type { Listeners } from '../base/listeners.ts';
+import type { Caller } from './caller.ts';
+import type { Tool } from './tool.ts';
+import type { Guarded } from './tool-patterns.ts';
+
+export interface ToolChange {
+  /** New tools, and those that replace one of the same name. */
+  added: Tool[];
+  removed: string[];
+  /** The tools were there all along and have only now been read, so clients need not be told. */
+  isFirstRead: boolean;
+}
+
+/** A name is resolved to call its tool, or only to describe it. */
+export type Purpose = 'call' | 'describe';
+
+/** A tool that may exist, on a server whose tools are not known because it has never run. */
+export interface PendingTool extends Guarded {
+  /** The name has the server's prefix. A server with no prefix could have any name, but claims none. */
+  readonly isClaimed: boolean;
+  /** Starts the server. Rejects if one that claims the name does not start. */
+  load(): Promise<void>;
+}
+
+/** Has tools that come and go, and that are not read until someone needs them. */
+export interface ToolSource {
+  readonly changes: Listeners<[ToolChange]>;
+  /** Reports any changes. It is cheap when there are none. */
+  refresh(): void;
+  /** From now on, reports changes as they happen. */
+  watch(): void;
+  /** May find one tool for less than `refresh` costs. */
+  peek?(name: string): void;
+  pending?(name: string, purpose: Purpose): PendingTool | undefined;
+  /** Why a tool that the caller could expect is not there. */
+  whyMissing(name: string, caller: Caller): string | undefined;
+}

@@ -1,0 +1,73 @@
+// Calls a server's tool by the server's id and its own name for the tool, as tcl-mcp-server's clients do.
+
+import type { JsonObject } from '../base/json.ts';
+import { withTimeout } from '../base/waiting.ts';
+import type { Caller } from '../core/caller.ts';
+import type { CallContext } from '../core/context.ts';
+import { serverPrefix } from '../core/names.ts';
+import type { Pipeline } from '../core/pipeline.ts';
+import type { ToolResult } from '../core/result.ts';
+import { errorResult, jsonResult, textOf, textResult } from '../core/result.ts';
+import { field, objectOf } from '../core/schema.ts';
+import type { Tool } from '../core/tool.ts';
+import { mayReach } from './access.ts';
+import type { Gateway } from './gateway.ts';
+import { likelyName } from './names.ts';
+
+const DEFAULT_TIMEOUT_MS = 30_000;
+
+interface Arguments {
+  server_id: string;
+  tool_name: string;
+  params?: JsonObject;
+  response_format?: string;
+  timeout_ms?: number;
+}
+
+function inFormat(result: ToolResult, format: string): ToolResult {
+  const isLoneText = result.content.length === 1 && result.content[0]?.type === 'text';
+  const wantsText = format === 'text' || (format === 'auto' && isLoneText);
+  return { ...(wantsText ? textResult(textOf(result)) : jsonResult(result)), isError: result.isError };
+}
+
+/** The tool's name here. That of a server which has never run is known only once it has. */
+async function publicName(gateway: Gateway, { server_id, tool_name }: Arguments, caller: Caller): Promise<string> {
+  const child = gateway.children.find(({ config }) => config.id === server_id);
+  const usualName = serverPrefix(server_id) + tool_name;
+  if (child === undefined) return usualName;
+  const likely = likelyName(child.config, tool_name);
+  if (!child.catalog && (mayReach(caller, child) || caller.mayCall({ name: likely, right: 'gateway' }))) {
+    await child.use().catch((error: Error) => Promise.reject(child.failure(error)));
+  }
+  return child.tools.get(tool_name)?.name ?? usualName;
+}
+
+export function executeMcpTool(gateway: Gateway, pipeline: Pipeline): Tool<Arguments> {
+  return {
+    name: 'bin__execute_mcp',
+    description: 'Calls a tool of another MCP server.',
+    inputSchema: objectOf(
+      {
+        server_id: field('string', "The server's id"),
+        tool_name: field('string', "The tool's name on that server"),
+        params: field('object', 'Its arguments'),
+        response_format: field('string', 'auto gives a lone text as it is, and anything else as JSON', {
+          enum: ['auto', 'json', 'text'],
+        }),
+        timeout_ms: field('integer', 'Time limit in milliseconds', { minimum: 1, maximum: 2 ** 31 - 1 }),
+      },
+      ['server_id', 'tool_name'],
+    ),
+    right: 'basic',
+    listed: 'all',
+    async handler(args: Arguments, context: CallContext): Promise<ToolResult> {
+      const { params = {}, response_format = 'auto', timeout_ms = DEFAULT_TIMEOUT_MS } = args;
+      const relayed = context.child();
+      const relay = async (): Promise<ToolResult> =>
+        pipeline.callTool(await publicName(gateway, args, context.caller), params, relayed);
+      const result = await withTimeout(relay(), timeout_ms, undefined).finally(() => relayed.cancel());
+      if (result) return inFormat(result, response_format);
+      return errorResult(`Error: The call timed out after ${timeout_ms} ms. Raise timeout_ms.`);
+    },
+  };
+}

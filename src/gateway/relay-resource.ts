@@ -1,0 +1,74 @@
+// Passes a request about a resource or a prompt on to its server, under the name that the server knows.
+
+import type { JsonObject } from '../base/json.ts';
+import { isObject } from '../base/json.ts';
+import type { CallContext } from '../core/context.ts';
+import { McpError } from '../core/errors.ts';
+import type { ResourceRequest } from '../core/resources.ts';
+import { CODE } from '../protocol/jsonrpc.ts';
+import { mayReach } from './access.ts';
+import type { Route } from './resource-index.ts';
+
+function throwAsMcpError(error: unknown): never {
+  throw error instanceof McpError ? error : new McpError(CODE.internal, (error as Error).message);
+}
+
+function send({ child }: Route, method: string, params: JsonObject, context: CallContext): Promise<JsonObject> {
+  return child.request(method, params, context).catch(throwAsMcpError);
+}
+
+async function read(route: Route, { uri }: JsonObject, context: CallContext): Promise<JsonObject> {
+  const result = await send(route, 'resources/read', { uri: route.own }, context);
+  const withPublicUri = (part: unknown): unknown =>
+    isObject(part) && part.uri === route.own ? { ...part, uri } : part;
+  return { ...result, contents: Array.isArray(result.contents) ? result.contents.map(withPublicUri) : [] };
+}
+
+async function complete(route: Route, params: JsonObject, context: CallContext): Promise<JsonObject> {
+  const given = params.ref as JsonObject;
+  const ref = { ...given, [given.type === 'ref/prompt' ? 'name' : 'uri']: route.own };
+  try {
+    return await send(
+      route,
+      'completion/complete',
+      { ref, argument: params.argument, context: params.context },
+      context,
+    );
+  } catch (error) {
+    if ((error as McpError).code !== CODE.unknownMethod) throw error;
+    return { completion: { values: [] } };
+  }
+}
+
+async function subscribe({ child, own }: Route, onUpdate: () => void, context: CallContext): Promise<JsonObject> {
+  const listeners = child.subscribers.get(own) ?? new Set();
+  const listener = (): void => {
+    // The server's tools may have changed since, and with them who may reach it.
+    if (mayReach(context.caller, child)) onUpdate();
+  };
+  child.subscribers.set(own, listeners.add(listener));
+  context.onCancel(() => {
+    listeners.delete(listener);
+    if (listeners.size > 0) return;
+    child.subscribers.delete(own);
+    child.upstream?.watchResource(own, false).catch(() => {});
+  });
+  const upstream = await child.use().catch(throwAsMcpError);
+  upstream.usedBy(context.caller);
+  await upstream.watchResource(own, child.subscribers.has(own)).catch(throwAsMcpError);
+  return {};
+}
+
+export function relayResource(route: Route, request: ResourceRequest, context: CallContext): Promise<JsonObject> {
+  const { method, params, onUpdate = (): void => {} } = request;
+  switch (method) {
+    case 'prompts/get':
+      return send(route, method, { name: route.own, arguments: params.arguments }, context);
+    case 'resources/read':
+      return read(route, params, context);
+    case 'completion/complete':
+      return complete(route, params, context);
+    case 'resources/subscribe':
+      return subscribe(route, onUpdate, context);
+  }
+}

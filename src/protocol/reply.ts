@@ -1,0 +1,35 @@
+import { logBug } from '../base/log.ts';
+import { CallFailed, CallRejected, McpError } from '../core/errors.ts';
+import type { Exchange } from './exchange.ts';
+import type { RequestId } from './jsonrpc.ts';
+import { CODE, errorJson, invalidParams, RpcError } from './jsonrpc.ts';
+import type { Revision } from './revisions.ts';
+import { MODERN } from './revisions.ts';
+
+/** Where one message's reply goes: the exchange itself, or its place in a batch. */
+export type Replier = Pick<Exchange, 'reply'>;
+
+const INTERNAL_ERROR = "Internal error. The server's log has the cause.";
+
+/** Replies with an error. It never throws, even for one that cannot be written as JSON. */
+export function replyWithError(to: Replier, id: RequestId | undefined, error: unknown): void {
+  try {
+    if (!(error instanceof RpcError)) throw error;
+    to.reply(errorJson(id, error), error.status);
+  } catch (bug) {
+    logBug(bug);
+    to.reply(errorJson(id, new RpcError(CODE.internal, 200, INTERNAL_ERROR)), 200);
+  }
+}
+
+/** Gives an error of the core the code and the HTTP status that it has in a revision. */
+export function asRpcError(error: unknown, revision: Revision): unknown {
+  if (error instanceof CallRejected) return invalidParams(error.message, error.kind === 'forbidden' ? 403 : 200);
+  if (error instanceof CallFailed) return new RpcError(CODE.internal, 200, error.message);
+  if (!(error instanceof McpError)) return error;
+  const { code, message, data } = error;
+  const lacksCapability = code === CODE.missingCapability;
+  if (revision !== MODERN) return new RpcError(lacksCapability ? CODE.internal : code, 200, message, data);
+  const modernCode = code === CODE.missingResource ? CODE.invalidParams : code;
+  return new RpcError(modernCode, lacksCapability ? 400 : 200, message, data);
+}
