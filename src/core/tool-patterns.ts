@@ -41,6 +41,15 @@ export class ToolPatterns {
     return isMentioned && !this.denies(everyName);
   }
 
+  /** Whether the patterns allow some name with this prefix, as `*read*` does with any. */
+  couldAllow(prefix: string): boolean {
+    const couldFit = (pattern: string): boolean => {
+      const [start = ''] = pattern.split('*');
+      return start.startsWith(prefix) || (pattern.includes('*') && prefix.startsWith(start));
+    };
+    return this.#allowed.some(couldFit) && !this.denies(`${prefix}*`);
+  }
+
   denies(name: string): boolean {
     return this.#denied.some((pattern) => fitsWildcard(name, pattern));
   }

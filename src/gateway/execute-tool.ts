@@ -10,9 +10,9 @@ import type { ToolResult } from '../core/result.ts';
 import { errorResult, jsonResult, textOf, textResult } from '../core/result.ts';
 import { field, objectOf } from '../core/schema.ts';
 import type { Tool } from '../core/tool.ts';
-import { mayReach } from './access.ts';
+import { mayStart } from './access.ts';
 import type { Gateway } from './gateway.ts';
-import { likelyName } from './names.ts';
+import { couldHave } from './names.ts';
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 
@@ -35,10 +35,12 @@ async function publicName(gateway: Gateway, { server_id, tool_name }: Arguments,
   const child = gateway.children.find(({ config }) => config.id === server_id);
   const usualName = serverPrefix(server_id) + tool_name;
   if (child === undefined) return usualName;
-  const likely = likelyName(child.config, tool_name);
-  if (!child.catalog && (mayReach(caller, child) || caller.mayCall({ name: likely, right: 'gateway' }))) {
+  if (!child.catalog && mayStart(caller, child)) {
     await child.use().catch((error: Error) => Promise.reject(child.failure(error)));
   }
+  // A caller that may not start the server is refused under the name that the tool would have.
+  const prefixed = (child.config.prefix ?? '') + tool_name;
+  if (!child.catalog && child.config.prefix && couldHave(child.config, prefixed)) return prefixed;
   return child.tools.get(tool_name)?.name ?? usualName;
 }
 

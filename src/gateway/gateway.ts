@@ -83,8 +83,10 @@ export class Gateway implements ToolSource, ChildHost {
   }
 
   pending(name: string, purpose: Purpose): PendingTool | undefined {
-    const mayStart = ({ config }: Child): boolean => purpose === 'call' || config.auto_start;
-    const cold = this.#sorted().filter((child) => !child.catalog && couldHave(child.config, name) && mayStart(child));
+    const startsForPurpose = ({ config }: Child): boolean => purpose === 'call' || config.auto_start;
+    const cold = this.#sorted().filter(
+      (child) => !child.catalog && couldHave(child.config, name) && startsForPurpose(child),
+    );
     if (cold.length === 0) return undefined;
     const claimant = cold.find(({ config }) => claims(config, name));
     const load = async (): Promise<void> => {

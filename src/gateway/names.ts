@@ -43,11 +43,6 @@ export function couldHave(config: ServerConfig, name: string): boolean {
   return mayTake(config, name) && cleaned(name) === name && (config.prefix === '' || claims(config, name));
 }
 
-/** The name that one of the server's items gets, if it is free and short enough. */
-export function likelyName({ id, prefix }: ServerConfig, own: string): string {
-  return (prefix ?? serverPrefix(id)) + cleaned(own);
-}
-
 /** Gives each of a server's items a free name. One that is taken under a chosen prefix falls back to the usual one. */
 export function publicNames<Item extends { name?: unknown }>(
   config: ServerConfig,
@@ -62,7 +57,7 @@ export function publicNames<Item extends { name?: unknown }>(
   for (const item of items.toSorted((one, other) => (rank(one) < rank(other) ? -1 : 1))) {
     const own = String(item.name);
     const prefix = config.prefix ?? usual;
-    const plain = likelyName(config, own);
+    const plain = prefix + cleaned(own);
     const needsMark = plain.length > MAX_LENGTH || named.has(plain);
     const name = [needsMark ? marked(prefix, own) : plain, usual + cleaned(own)].find(isFree) ?? marked(usual, own);
     named.set(name, item);

@@ -11,7 +11,7 @@ import type { ResourceList, ResourceProvider, ResourceRequest } from '../core/re
 import { ACCEPT_ANY } from '../core/tool.ts';
 import type { ToolPatterns } from '../core/tool-patterns.ts';
 import { CODE, quoted } from '../protocol/jsonrpc.ts';
-import { mayReach, permitsServer } from './access.ts';
+import { mayReach, mayStart, permitsServer } from './access.ts';
 import type { Child } from './child.ts';
 import { claims, couldHave } from './names.ts';
 import { relayResource } from './relay-resource.ts';
@@ -105,7 +105,7 @@ export class ResourceRouter implements ResourceProvider {
 
   /** The servers that have never run and may have the subject. A plain URI starts none that waits to be called. */
   #coldChildren(subject: Subject, caller: Caller): Child[] {
-    const cold = this.#reachable(caller).filter(({ catalog }) => !catalog);
+    const cold = this.#index.children.filter((child) => !child.catalog && mayStart(caller, child));
     if ('prompt' in subject) return cold.filter(({ config }) => couldHave(config, subject.prompt));
     const named = this.#index.namedChild(subject.uri);
     return cold.filter((child) => (named ? child === named : child.config.auto_start));

@@ -10,7 +10,8 @@ let sessions: ShellSessions;
 let lastId = 0;
 
 function post(message: FromWorker): void {
-  if (process.connected) process.send?.(message);
+  // The server may have gone already. The callback takes that error, and the disconnect event follows.
+  process.send?.(message, undefined, undefined, () => {});
 }
 
 function ownerFor(key: number): Owner {

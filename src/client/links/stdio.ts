@@ -58,7 +58,8 @@ export class StdioLink implements Link {
       );
       child.on('close', ended).on('exit', (code, signal) => {
         this.#processes.kill();
-        setTimeout(ended, LAST_WORDS_MS, code, signal);
+        const lastWords = setTimeout(ended, LAST_WORDS_MS, code, signal);
+        child.once('close', () => clearTimeout(lastWords));
       });
     });
     child.stdout?.on('data', (chunk: Buffer) => lines.push(chunk));
