@@ -1,0 +1,273 @@
+// Draws servers, credentials and calls at random, and compares each outcome and audit line with a small model.
+// SEEDS=7,8 runs other worlds.
+import assert from 'node:assert/strict';
+import { cpSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, test } from 'node:test';
+import { auditLog } from '../support/audit.ts';
+import { childFile, node } from '../support/gateway.ts';
+import { bearer, post } from '../support/http.ts';
+import { modern, request, toolCall } from '../support/messages.ts';
+import { ENGINES } from '../support/needs.ts';
+import { eventually, scratch, writeTree } from '../support/processes.ts';
+import { seeded } from '../support/random.ts';
+import { ownServer } from '../support/tcl.ts';
+import { tokenRecord } from '../support/tokens.ts';
+
+const SEEDS = process.env.SEEDS?.split(',').map(Number) ?? [1, 2, 3, 4, 5, 6];
+const STEPS = 250;
+
+// The model. A tool is { name, right, alias?, general? }, and a credential { rights, tools? } or undefined.
+const fits = (name, pattern) => name !== undefined && new RegExp(`^${pattern.replaceAll('*', '.*')}$`).test(name);
+
+function mayCall(on, { rights, tools = ['*'] }, tool) {
+  const denials = tools.filter((pattern) => pattern[0] === '!').map((pattern) => pattern.slice(1));
+  const allowances = denials.length === tools.length ? ['*'] : tools.filter((pattern) => pattern[0] !== '!');
+  const isAllowed = allowances.some((pattern) => fits(tool.name, pattern) || fits(tool.alias, pattern));
+  const isDenied = denials.some((pattern) => fits(tool.name, pattern) || fits(tool.general, pattern));
+  return on.includes(tool.right) && rights.includes(tool.right) && isAllowed && !isDenied;
+}
+
+/** `chain` is the tool that is called, after any that calls it. Gives whether it ran, and the lines, innermost first. */
+function expected(on, credential, chain) {
+  if (credential === undefined) return { ran: false, lines: [] };
+  const [first, ...rest] = chain;
+  const passes = first.ofServer
+    ? first.ofServer.some((tool) => mayCall(on, credential, tool)) && !first.isDenied?.(credential)
+    : mayCall(on, credential, first);
+  if (!passes) return { ran: false, lines: [`${first.name} refused`] };
+  const inner = rest.length > 0 ? expected(on, credential, rest) : { ran: true, lines: [] };
+  return { ran: inner.ran, lines: [...inner.lines, `${first.name} ${inner.ran ? 'ok' : 'error'}`] };
+}
+
+// The world.
+const RIGHTS = ['basic', 'gateway', 'shell', 'admin'];
+const SAVED = 'user__kim__num__n';
+const basic = (name) => ({ name, right: 'basic' });
+const PATTERNS = [
+  '*',
+  '*',
+  'bin__*',
+  'bin__*',
+  'echo',
+  'sbin__*',
+  'list_*',
+  'user__*',
+  SAVED,
+  `${SAVED}__v1`,
+  `${SAVED}__v2`,
+].concat(['mcp__*', 'mcp__a__*', 'mcp__b__*', 'mcp__a__sum', 'mcp__b__secret', 'p_*', 'p_sum', '*secret']);
+
+class World {
+  tokens = new Map();
+  versions = ['1'];
+  prefixes = {};
+  made = 0;
+  folder = join(scratch(), 'data');
+
+  constructor(random) {
+    Object.assign(this, random);
+    this.on = RIGHTS.filter((right) => ['basic', 'gateway'].includes(right) || this.below(3) > 0);
+    this.anonymous = this.on.filter(() => this.below(2));
+    this.saveVersion('1');
+    for (const id of ['a', 'b']) this.replaceServer(id);
+    for (const name of ['one', 'two', 'three']) this.replaceToken(name);
+  }
+
+  write(path, json) {
+    if (this.below(2)) return writeTree({ [path]: json }, this.folder);
+    writeTree({ [`${path}.new`]: json }, this.folder);
+    renameSync(join(this.folder, `${path}.new`), join(this.folder, path));
+  }
+
+  saveVersion(version) {
+    const script = `return "v${version} ran"`;
+    const record = { format: 1, user: 'kim', package: 'num', name: 'n', version, description: '', script };
+    this.write(`tools/${SAVED}__v${version}.json`, record);
+  }
+
+  /** New settings make it cold again. */
+  replaceServer(id) {
+    this.prefixes[id] = id === 'b' && this.below(2) ? 'p_' : `mcp__${id}__`;
+    const settings = { prefix: this.prefixes[id], auto_start: this.below(3) === 0, env: { LIFE: String(++this.made) } };
+    this.write(`servers/${id}.json`, {
+      format: 1,
+      id,
+      name: `life ${this.made}`,
+      ...node(childFile('named'), id),
+      ...settings,
+    });
+    return `life ${this.made}`;
+  }
+
+  replaceToken(name) {
+    const pattern = () => (this.below(3) === 0 ? '!' : '') + this.pick(PATTERNS);
+    const tools = this.below(4) === 0 ? undefined : [pattern(), ...this.several(4, pattern)];
+    const token = { secret: `secret${++this.made}`, rights: RIGHTS.filter(() => this.below(5) > 0), tools };
+    const record = tokenRecord(name, token.secret, { rights: token.rights, tools });
+    this.write(`tokens/${name}.json`, record);
+    const old = this.tokens.get(name);
+    this.tokens.set(name, { ...token, id: `${name}#${record.sha256.slice(0, 8)}` });
+    return old;
+  }
+
+  serverTools(id) {
+    return ['sum', 'secret'].map((own) => ({
+      name: this.prefixes[id] + own,
+      general: `mcp__${id}__${own}`,
+      right: 'gateway',
+      shows: `${id} ${own} 1`,
+      relayed: { server_id: id, tool_name: own },
+    }));
+  }
+
+  drawTool() {
+    const saved = this.versions.map((version) => ({
+      ...basic(`${SAVED}__v${version}`),
+      alias: version === this.versions.at(-1) ? SAVED : undefined,
+      general: SAVED,
+      shows: `v${version} ran`,
+    }));
+    const builtIn = [
+      { ...basic('echo'), shows: 'echoed' },
+      { name: 'sbin__tcl_tool_reload', right: 'admin', shows: 'Reloaded' },
+      { name: 'list_directory', right: 'shell', shows: 'marker' },
+    ];
+    return this.pick([...builtIn, ...saved, ...this.serverTools('a'), ...this.serverTools('b')]);
+  }
+
+  drawSpelling({ name, alias = name }) {
+    const written = this.pick([name, alias]);
+    const path = written
+      .replace(/^user__/, '')
+      .replace('__v', ':')
+      .replaceAll('__', '/');
+    const odd = [
+      `/${path}`,
+      `${'/'.repeat(100)}${path.replaceAll('/', '//')}`,
+      written.replace(/^mcp__/, 'user__xmcp__'),
+    ];
+    return this.pick([written, written, ...odd]);
+  }
+
+  /** Gives a message, the chain of tools that it calls, and the text that shows that the last one ran. */
+  drawToolCall() {
+    const tool = this.drawTool();
+    const [name, args] = [this.drawSpelling(tool), { a: 1, text: 'echoed' }];
+    const viaScript = (script) => [toolCall('bin__tcl_execute', { script }), basic('bin__tcl_execute')];
+    const [message, ...outer] = this.pick([
+      () => [toolCall(name, args)],
+      () => [modern(toolCall(name, args))],
+      () => [[toolCall(name, args)]],
+      () => viaScript(`mcp::call ${name} {a 1 text echoed}`),
+      () => viaScript(`mcp::parallel -json {${name} {${JSON.stringify(args)}}}`),
+      () => [toolCall('bin__exec_tool', { tool_path: name, params: args }), basic('bin__exec_tool')],
+      () => [
+        ...viaScript(`mcp::call -json bin__exec_tool {${JSON.stringify({ tool_path: name, params: args })}}`),
+        basic('bin__exec_tool'),
+      ],
+      () =>
+        tool.relayed
+          ? [toolCall('bin__execute_mcp', { ...tool.relayed, params: args }), basic('bin__execute_mcp')]
+          : [toolCall(name, args)],
+    ])();
+    return { message, chain: [...outer, tool], shows: tool.shows };
+  }
+
+  drawResourceRequest() {
+    const id = this.pick(['a', 'b']);
+    const ofServer = this.serverTools(id);
+    const [uri, name] = [`pinion:${id}/${id}://note`, `${this.prefixes[id]}greet`];
+    const isDenied = ({ tools = [] }) => tools.some((pattern) => pattern[0] === '!' && fits(name, pattern.slice(1)));
+    const { message, ...rest } = this.pick([
+      { message: request('resources/read', { uri }), chain: [{ name: uri, ofServer }], shows: `${id} note` },
+      { message: request('prompts/get', { name }), chain: [{ name, ofServer, isDenied }], shows: `${id} greeting` },
+    ]);
+    return { message: this.pick([message, [message]]), ...rest };
+  }
+}
+
+/** Changes the data folder, and waits until the server shows that it has noticed. */
+async function change(world, ask) {
+  const isRefused = (token) => eventually(async () => (await ask(request('ping'), token.secret)).status === 401);
+  const listsVersion2 = async () => (await ask(request('tools/list'), 'owner')).body.includes(`${SAVED}__v2`);
+  const replaceToken = async () => {
+    const old = world.replaceToken(world.pick(['one', 'two', 'three']));
+    await isRefused(old);
+    world.revoked = old;
+  };
+  await world.pick([
+    replaceToken,
+    replaceToken,
+    async () => {
+      const had = world.versions.includes('2');
+      world.versions = had ? ['1'] : ['1', '2'];
+      if (had) rmSync(join(world.folder, `tools/${SAVED}__v2.json`));
+      else world.saveVersion('2');
+      await eventually(async () => (await listsVersion2()) !== had);
+    },
+    async () => {
+      const name = world.replaceServer(world.pick(['a', 'b']));
+      await eventually(async () => (await ask(toolCall('bin__mcp_list'), 'owner')).body.includes(`"${name}"`));
+    },
+    async () => {
+      const backup = `${world.folder}.${++world.made}`;
+      renameSync(world.folder, backup);
+      for (const kind of ['tools', 'servers', 'tokens'])
+        cpSync(join(backup, kind), join(world.folder, kind), { recursive: true });
+      await eventually(async () => (await ask(request('tools/list'), 'owner')).body.includes(`${SAVED}__v1`));
+      await replaceToken();
+    },
+  ])();
+}
+
+/** Of a server that has never run, no resource is listed, and a refusal does not start it to find out. */
+const asIfWarm = ({ tool, outcome }) =>
+  `${outcome === 'refused' ? tool.replace(/^pinion:(\w)\/\(unlisted\)$/, 'pinion:$1/$1://note') : tool} ${outcome}`;
+
+describe('rights', { concurrency: 2 }, () => {
+  for (const seed of SEEDS) {
+    const { engine, options } = ENGINES[seed % ENGINES.length];
+    test(`every outcome and audit line is the model's, in world ${seed} on ${engine}`, options, async (t) => {
+      const [world, audit, cwd] = [new World(seeded(seed)), auditLog(), scratch()];
+      const { on, anonymous, folder } = world;
+      const switches = [on.includes('shell') && '--shell', on.includes('admin') && '--privileged'].filter(Boolean);
+      const args = [`--data-dir=${folder}`, audit.flag, '--sandbox=off', `--anonymous=${anonymous.join() || 'none'}`];
+      writeFileSync(join(cwd, 'marker'), '');
+      const server = await ownServer(t, { engine, args: [...args, ...switches], cwd, env: { PINION_TOKEN: 'owner' } });
+      const ask = (message, secret) => post(server.url, message, secret ? bearer(secret) : {});
+      /** The lines so far. The owner's call marks their end, so that a line too many shows too. */
+      const auditLines = async () => {
+        await ask(toolCall('docs__molt_book'), 'owner');
+        const lines = [];
+        while (lines.at(-1)?.tool !== 'docs__molt_book') lines.push(...(await audit.next()));
+        return lines.slice(0, -1).filter(({ tool }) => tool !== 'bin__mcp_list');
+      };
+
+      const seen = new Set();
+      for (let step = 0; step < STEPS; step++) {
+        if (world.below(12) === 0) await change(world, ask);
+        const [secret, credential] = world.pick([
+          ...[...world.tokens.values(), ...world.tokens.values()].map((token) => [token.secret, token]),
+          ['owner', { id: 'PINION_TOKEN', rights: RIGHTS }],
+          [undefined, anonymous.length > 0 ? { id: 'anonymous', rights: anonymous } : undefined],
+          [world.revoked?.secret ?? 'wrong', undefined],
+        ]);
+        const { message, chain, shows } = world.below(5) === 0 ? world.drawResourceRequest() : world.drawToolCall();
+        const { status, body } = await ask(message, secret);
+        const lines = await auditLines();
+        const model = expected(on, credential, chain);
+        const story = `step ${step}: ${JSON.stringify({ on, credential, message, body })}`;
+        assert.equal(status === 401, credential === undefined, story);
+        assert.equal(!/"(error|isError)":/.test(body) && body.includes(shows), model.ran, story);
+        assert.deepEqual(lines.map(asIfWarm), model.lines, story);
+        assert.ok(
+          lines.every(({ caller }) => caller === credential.id),
+          story,
+        );
+        seen.add(`${chain.length > 1} ${model.ran}`);
+      }
+      assert.equal(seen.size, 4, 'direct and nested calls must each be both allowed and refused');
+    });
+  }
+});
