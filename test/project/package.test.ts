@@ -1,13 +1,13 @@
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { promisify } from 'node:util';
 import { StdioCaller } from '../support/callers.ts';
-import { tcl, textOf } from '../support/messages.ts';
+import { tcl, textOf, toolCall } from '../support/messages.ts';
 import { needsProgram } from '../support/needs.ts';
-import { ROOT, scratch } from '../support/processes.ts';
+import { ROOT, scratch, writeTree } from '../support/processes.ts';
 
 const run = async (cwd, command, ...args) => (await promisify(execFile)(command, args, { cwd })).stdout;
 
@@ -21,47 +21,81 @@ function copyOfSource() {
   return copy;
 }
 
-async function installAndUse(t, specifier) {
-  const project = join(scratch(), 'project');
-  mkdirSync(project);
-  writeFileSync(join(project, 'package.json'), '{}');
-  await run(project, 'npm', 'install', '--no-audit', '--no-fund', '--prefer-offline', specifier);
-  const caller = new StdioCaller([join(project, 'node_modules/.bin/pinion')]);
-  t.after(() => caller.close());
-  assert.equal(textOf(await caller.ask(tcl('after 1; clock format [expr {2 + 2}] -format %S'))), '04');
-  assert.ok(existsSync(join(project, 'node_modules/pinion-mcp/dist/tcl/LICENSE.tcl')));
-  assert.equal(existsSync(join(project, 'node_modules/@yowasp')), false);
+const INSTALL = ['install', '--no-audit', '--no-fund', '--prefer-offline'];
+
+async function installInProject(specifier) {
+  const project = writeTree({ 'package.json': {} });
+  await run(project, 'npm', ...INSTALL, specifier);
+  return project;
 }
 
-test('installed from npm pack, it runs Tcl', async (t) => {
+/** `modules` is the node_modules that holds the package, and `bin` the folder of its commands. */
+async function checkInstalled(t, modules, bin) {
+  const flags = ['--shell', '--sandbox=off', `--filesystem-root=${scratch()}`];
+  const caller = new StdioCaller([join(bin, 'pinion'), ...flags]);
+  t.after(() => caller.close());
+  assert.equal(textOf(await caller.ask(tcl('after 1; clock format [expr {2 + 2}] -format %S'))), '04');
+  assert.match(textOf(await caller.ask(toolCall('shell_run', { command: 'echo pty' }))), /^pty\n/);
+  assert.ok(existsSync(join(modules, 'pinion-mcp/dist/tcl/LICENSE.tcl')));
+  assert.ok(!existsSync(join(modules, '@yowasp')) && !existsSync(join(modules, 'pinion-mcp/node_modules/@yowasp')));
+}
+
+async function gitUrl() {
+  const copy = copyOfSource();
+  const identity = ['user.name=test', 'user.email=test@localhost', 'commit.gpgsign=false'].flatMap((each) => [
+    '-c',
+    each,
+  ]);
+  await run(copy, 'git', 'init');
+  await run(copy, 'git', 'add', '.');
+  await run(copy, 'git', ...identity, 'commit', '-m', 'Copy');
+  return `git+file://${copy}`;
+}
+
+const COMMON_JS = `
+import pinion = require('pinion-mcp');
+const greet = pinion.defineTool<{ name: string }>({ name: 'greet', description: '', handler: ({ name }) => name });
+const typed = pinion.defineTool({
+  name: 'typed',
+  description: '',
+  inputSchema: { type: 'object', properties: { n: { type: 'integer' }, mode: { enum: ['a', 'b'] } }, required: ['n'] },
+  // @ts-expect-error A number has no length.
+  handler: ({ n, mode }) => \`\${n.length} \${mode satisfies 'a' | 'b' | undefined}\`,
+});
+// @ts-expect-error A port is a number.
+const wrong: pinion.PinionOptions = { port: 'high' };
+const instance = pinion.createPinion({ dataDir: './data', tools: [greet, typed], anonymous: ['basic'] });
+instance.call('greet', { name: 'Kim' }).then(({ content }) => console.log(content[0]?.text)).then(instance.close);
+`;
+
+test('installed from npm pack', async (t) => {
   const copy = copyOfSource();
   symlinkSync(join(ROOT, 'node_modules'), join(copy, 'node_modules'));
   await run(copy, 'npm', 'pack');
-  await installAndUse(
-    t,
-    join(
-      copy,
-      readdirSync(copy).find((name) => name.endsWith('.tgz')),
-    ),
+  const archive = readdirSync(copy).find((name) => name.endsWith('.tgz'));
+  const project = await installInProject(join(copy, archive));
+
+  await t.test('it runs Tcl and a shell', (t) =>
+    checkInstalled(t, join(project, 'node_modules'), join(project, 'node_modules/.bin')),
   );
+
+  await t.test("the manual's example and a CommonJS program pass the type checker, run, and end", async () => {
+    const [, example] = /^```ts\n(.*?)^```/ms.exec(readFileSync(join(ROOT, 'docs/library.md'), 'utf8'));
+    const compilerOptions = { strict: true, module: 'nodenext', target: 'es2022', types: [] };
+    writeTree({ 'server.mts': example, 'common.cts': COMMON_JS, 'tsconfig.json': { compilerOptions } }, project);
+    await run(project, join(ROOT, 'node_modules/.bin/tsc')).catch(({ stdout }) => assert.fail(stdout));
+    assert.equal(await run(project, process.execPath, 'server.mjs'), `${/^\/\/ => (.*)$/m.exec(example)[1]}\n`);
+    assert.equal(await run(project, process.execPath, 'common.cjs'), 'Kim\n');
+  });
 });
 
-test('installed from a git URL, it runs Tcl', needsProgram('git'), async (t) => {
-  const copy = copyOfSource();
-  await run(copy, 'git', 'init');
-  await run(copy, 'git', 'add', '.');
-  await run(
-    copy,
-    'git',
-    '-c',
-    'user.name=test',
-    '-c',
-    'user.email=test@localhost',
-    '-c',
-    'commit.gpgsign=false',
-    'commit',
-    '-m',
-    'Copy',
-  );
-  await installAndUse(t, `git+file://${copy}`);
+test('installed in a project from a git URL, it runs Tcl and a shell', needsProgram('git'), async (t) => {
+  const modules = join(await installInProject(await gitUrl()), 'node_modules');
+  await checkInstalled(t, modules, join(modules, '.bin'));
+});
+
+test('installed globally from a git URL, it runs Tcl and a shell', needsProgram('git'), async (t) => {
+  const prefix = scratch();
+  await run(scratch(), 'npm', ...INSTALL, '--global', `--prefix=${prefix}`, await gitUrl());
+  await checkInstalled(t, join(prefix, 'lib/node_modules'), join(prefix, 'bin'));
 });
