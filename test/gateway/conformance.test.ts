@@ -33,7 +33,11 @@ for (const [revision, era] of [
 
 for (const revision of ['2025-11-25', '2026-07-28']) {
   const required = readFileSync(join(official('conformance'), `../../requirements/${revision}.yaml`), 'utf8');
-  for (const [, scenario] of required.split(/^client:|^not_scored:/m)[1].matchAll(/^\s*- ([\w-]+)$/gm)) {
+  for (const [, scenario] of required.split(/^client:|^not_scored:/m)[1].matchAll(/^\s*- (\S+)/gm)) {
+    if (scenario.startsWith('auth/')) {
+      test.todo(`the client scenario ${scenario} of ${revision} is not done: Pinion cannot sign in with OAuth`);
+      continue;
+    }
     test(`the client scenario ${scenario} of ${revision} passes`, options, () => {
       const command = `${process.execPath} --import tsx test/gateway/conformance-client.ts`;
       return passes('client', '--command', command, '--scenario', scenario, '--spec-version', revision);

@@ -161,8 +161,29 @@ test("a child's tools get unique names that hosts accept, in whatever order they
     );
 
     const [typed, pattern] = [name(), several(4, () => pick(['a', '_', '*'])).join('')];
-    assert.equal(typeof (plainName(typed) + didYouMean(typed, [...named.keys()])), 'string');
     assert.equal(fitsWildcard(typed, pattern), new RegExp(`^${pattern.replaceAll('*', '.*')}$`).test(typed));
+  }
+});
+
+test('every way to write a name means that name, and a slip in one is met with it', () => {
+  const part = () => Array.from({ length: 4 + below(4) }, () => pick([...'abcdefghijkl'])).join('');
+  const slashes = () => '/'.repeat(1 + below(3));
+  for (let round = 0; round < 1000; round++) {
+    const [user, group, name] = [part(), part(), part()];
+    const saved = `user__${user}__${group}__${name}`;
+    const path = (...parts) => parts.map((each) => slashes() + each).join('');
+    for (const [written, meant] of [
+      [path(user, group, name), saved],
+      [`${path('users', user, group, name)}:1.0`, `${saved}__v1_0`],
+      [path('bin', name), `bin__${name}`],
+      [path('mcp', group, name), `mcp__${group}__${name}`],
+      [`user__xmcp__${group}__${name}`, `mcp__${group}__${name}`],
+    ]) {
+      assert.deepEqual([plainName(written), plainName(meant)], [meant, meant]);
+    }
+    const at = below(name.length);
+    const slip = `user__${user}__${group}__${name.slice(0, at)}z${name.slice(at + 1)}`;
+    assert.equal(didYouMean(slip, ['echo', `bin__${part()}`, saved]), ` Did you mean ${saved}?`);
   }
 });
 
