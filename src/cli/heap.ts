@@ -50,7 +50,7 @@ function collectWhenIdle(): NodeJS.Timeout {
 }
 
 /** Call this once for each tool call. */
-export function tendHeap(): void {
+export function noteCallForHeap(): void {
   calls++;
   if (calls % CHECK_EVERY_CALLS !== 0) return;
   if (mayGrow) limitYoungSpace();

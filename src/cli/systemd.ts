@@ -3,7 +3,7 @@ import { log } from '../base/log.ts';
 const { NOTIFY_SOCKET, WATCHDOG_USEC } = process.env;
 
 /** Sends an sd_notify state. It runs systemd-notify, because Node has no Unix datagram sockets. */
-export function tellSystemd(state: string): void {
+export function notifySystemd(state: string): void {
   if (!NOTIFY_SOCKET) return;
   const env = { PATH: process.env.PATH, NOTIFY_SOCKET };
   process.getBuiltinModule('node:child_process').execFile('systemd-notify', [state], { env }, (error) => {
@@ -16,8 +16,8 @@ export function announceReady(): void {
   if (!NOTIFY_SOCKET) return;
   // Child processes must not be able to notify systemd as this service.
   for (const name of ['NOTIFY_SOCKET', 'WATCHDOG_USEC', 'WATCHDOG_PID']) delete process.env[name];
-  tellSystemd('READY=1');
+  notifySystemd('READY=1');
   if (!WATCHDOG_USEC) return;
   const watchdogMs = Number(WATCHDOG_USEC) / 1000;
-  setInterval(() => tellSystemd('WATCHDOG=1'), watchdogMs / 3).unref();
+  setInterval(() => notifySystemd('WATCHDOG=1'), watchdogMs / 3).unref();
 }

@@ -4,7 +4,7 @@ import type { ClientRequest, LogLevel } from '../core/client.ts';
 import { LOG_LEVELS } from '../core/client.ts';
 import type { CallContext } from '../core/context.ts';
 import { McpError } from '../core/errors.ts';
-import { isQuestion } from '../protocol/capabilities.ts';
+import { isClientRequest } from '../protocol/capabilities.ts';
 import { CODE, isRequestId, notificationJson } from '../protocol/jsonrpc.ts';
 import { Attribution, type SharedCall } from './attribution.ts';
 import { type Headers, type Link, type LinkListener, type OpenLink, TimedOut } from './link.ts';
@@ -197,7 +197,7 @@ export class Peer implements LinkListener {
 
   async #ask(question: ClientRequest, via: number | undefined): Promise<unknown> {
     if (question.method === 'ping') return {};
-    if (!isQuestion(question.method) || !isWritable(question))
+    if (!isClientRequest(question.method) || !isWritable(question))
       throw new McpError(CODE.unknownMethod, 'Method not found.');
     const pending =
       via === undefined ? this.attribution.callForQuestion(this.#callsInFlight()) : this.#pending.get(via);

@@ -49,7 +49,7 @@ export class Files {
   }
 
   async search(args: AtPath & { glob?: string; pattern?: string }, context: CallContext): Promise<ToolResult> {
-    const search = { place: this.#locate(args, context), glob: args.glob, pattern: args.pattern };
+    const search = { root: this.#locate(args, context), glob: args.glob, pattern: args.pattern };
     const { searchFiles } = await import('./search.ts');
     return textResult(await searchFiles(this.#guard, search, context.signal));
   }

@@ -26,9 +26,9 @@ export class PathGuard {
   locate(given: string, cwd: string): ResolvedPath {
     if (given.includes('\0')) throw new FileError('A path cannot hold a NUL.');
     const path = given.replace(/^~(?=\/|$)/, () => this.policy.home);
-    const place = { given, real: realPath(isAbsolute(path) ? path : `${cwd}/${path}`) };
-    this.#check(place);
-    return place;
+    const target = { given, real: realPath(isAbsolute(path) ? path : `${cwd}/${path}`) };
+    this.#check(target);
+    return target;
   }
 
   isHidden(real: string): boolean {
@@ -69,7 +69,7 @@ export class PathGuard {
     }
   }
 
-  /** Opens the folder that holds a place, and makes it if need be. */
+  /** Opens the folder that holds a path, and makes it if need be. */
   openFolderOf({ given, real }: ResolvedPath): number {
     const folder = { given: dirname(given), real: dirname(real) };
     if (!statSync(folder.real, { throwIfNoEntry: false })) {

@@ -15,7 +15,7 @@ const SNIFFED_BYTES = 4096;
 /** A .gitignore's rules, and the folder that it is in. */
 type IgnoreFile = [folder: string, rules: Ignore];
 
-const { policy, place: root, glob, pattern } = workerData as Search;
+const { policy, root, glob, pattern } = workerData as Search;
 const guard = new PathGuard(policy);
 const matchesGlob = glob ? picomatch(glob, { dot: true, basename: !glob.includes('/') }) : (): boolean => true;
 const expression = pattern

@@ -8,7 +8,7 @@ import type { PathGuard, ResolvedPath } from './path-guard.ts';
 
 export interface Search {
   policy: PathPolicy;
-  place: ResolvedPath;
+  root: ResolvedPath;
   glob: string | undefined;
   pattern: string | undefined;
 }
@@ -46,8 +46,8 @@ export async function searchFiles(
   search: Omit<Search, 'policy'>,
   signal: AbortSignal,
 ): Promise<string> {
-  const isFile = statSync(search.place.real, { throwIfNoEntry: false })?.isFile();
-  closeSync(guard.open(search.place, isFile ? 'file' : 'directory').descriptor);
+  const isFile = statSync(search.root.real, { throwIfNoEntry: false })?.isFile();
+  closeSync(guard.open(search.root, isFile ? 'file' : 'directory').descriptor);
   if ((await running.acquire(performance.now() + TIME_LIMIT_MS, signal)) !== 'acquired')
     throw new FileError('Too many searches are running.', 'Try again.');
   try {

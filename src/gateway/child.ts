@@ -175,7 +175,7 @@ export class Child {
     this.state = 'starting';
     if (delayMs > 0) this.restarts++;
     const connection = new Connection(this.config, this.#host.maxMessageBytes, {
-      noted: (text: string): void => {
+      onStderr: (text: string): void => {
         this.stderrLog.append(text);
         this.#host.stderr.emit(this.config, text);
       },

@@ -4,10 +4,10 @@ import { Peer, type PeerListener } from '../client/peer.ts';
 import { Upstream } from '../client/upstream.ts';
 import { McpError } from '../core/errors.ts';
 import { DEFAULTS, type ServerConfig } from './format.ts';
-import { resolved } from './secrets.ts';
+import { expandConfig } from './secrets.ts';
 
 export interface ConnectionListener extends PeerListener {
-  noted(text: string): void;
+  onStderr(text: string): void;
 }
 
 /** One life of a child or one session with a remote, from the handshake to the end. */
@@ -30,10 +30,10 @@ export class Connection {
 
   /** `wasLegacy` saves a child the question of its era, which some do not survive. */
   async open(wasLegacy: boolean): Promise<Upstream> {
-    const config = resolved(this.#config);
+    const config = expandConfig(this.#config);
     if (config.url === undefined) {
       const { StdioLink } = await import('../client/links/stdio.ts');
-      const open: OpenLink = (listener) => new StdioLink(config, this.#maxBytes, this.#listener.noted, listener);
+      const open: OpenLink = (listener) => new StdioLink(config, this.#maxBytes, this.#listener.onStderr, listener);
       return this.#handshake(open, wasLegacy).catch((error: unknown) => {
         const mayBeTheOtherEra = wasLegacy
           ? error instanceof McpError

@@ -7,7 +7,7 @@ import { textResult } from '../core/result.ts';
 import type { Child } from './child.ts';
 import { FORMAT, readServer, SERVER_FIELDS, type ServerConfig } from './format.ts';
 import { type Gateway, PATIENCE_MS } from './gateway.ts';
-import { describe, factsOf, stateName, statusOf, toolCount } from './status.ts';
+import { describe, serverDetails, stateName, statusOf, toolCount } from './status.ts';
 
 export type Operation = keyof typeof OPERATIONS;
 
@@ -84,7 +84,7 @@ export function listServers(children: Child[], detailed: boolean): ToolResult {
     tools: toolCount(child),
     restarts: child.restarts,
   });
-  return { ...textResult(text), structuredContent: { servers: children.map(detailed ? factsOf : brief) } };
+  return { ...textResult(text), structuredContent: { servers: children.map(detailed ? serverDetails : brief) } };
 }
 
 function list(gateway: Gateway, { detailed }: JsonObject): ToolResult {
@@ -93,7 +93,7 @@ function list(gateway: Gateway, { detailed }: JsonObject): ToolResult {
 
 function info(gateway: Gateway, args: JsonObject): ToolResult {
   const child = childOf(gateway, args);
-  return { ...textResult(describe(child)), structuredContent: factsOf(child) };
+  return { ...textResult(describe(child)), structuredContent: serverDetails(child) };
 }
 
 async function report(child: Child, work: () => Promise<string>): Promise<ToolResult> {

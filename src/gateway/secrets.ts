@@ -23,7 +23,7 @@ function expandReferences(text: string, onValue: (value: string) => void): strin
 }
 
 /** The settings with their references expanded. `onValue` is called with each value that is filled in. */
-export function resolved(config: ServerConfig, onValue: (value: string) => void = (): void => {}): ServerConfig {
+export function expandConfig(config: ServerConfig, onValue: (value: string) => void = (): void => {}): ServerConfig {
   if (config.references === undefined) return config;
   const expand = (text: string): string => expandReferences(text, onValue);
   const expandValues = (record: Record<string, string> = {}): Record<string, string> =>
@@ -46,7 +46,7 @@ function secretsOf(stored: ServerConfig): string[] {
   const secrets: string[] = [];
   let config = stored;
   try {
-    config = resolved(stored, (value) => secrets.push(value));
+    config = expandConfig(stored, (value) => secrets.push(value));
   } catch {
     // A variable is missing, so the server cannot have started. The stored values are all there is to hide.
   }
@@ -64,7 +64,7 @@ function secretsOf(stored: ServerConfig): string[] {
   return candidates.filter((secret) => secret.length >= SHORTEST_SECRET);
 }
 
-export function redacted(text: string, config: ServerConfig): string {
+export function redact(text: string, config: ServerConfig): string {
   return secretsOf(config)
     .sort((one, other) => other.length - one.length)
     .reduce((rest, secret) => rest.replaceAll(secret, HIDDEN), text);
@@ -76,5 +76,5 @@ export function shownTarget(config: ServerConfig): string {
     ?.replace(/\/\/[^/]*@/, '//')
     .replace(/\?.*/, `?${HIDDEN}`)
     .replace(/\/[\w=-]{20,}/g, `/${HIDDEN}`);
-  return redacted(url ?? [config.command, ...(config.args ?? [])].join(' '), config);
+  return redact(url ?? [config.command, ...(config.args ?? [])].join(' '), config);
 }

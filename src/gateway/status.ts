@@ -23,7 +23,7 @@ export function toolCount({ catalog, config }: Child): number | undefined {
 }
 
 /** A server's settings and state, without its secrets. */
-export function factsOf(child: Child): JsonObject {
+export function serverDetails(child: Child): JsonObject {
   const { config, stderrLog } = child;
   return {
     id: config.id,
@@ -52,7 +52,7 @@ function labelOf(key: string): string {
 
 /** The facts as `Label: value` lines. */
 export function describe(child: Child): string {
-  const facts = Object.entries({ ...factsOf(child), state: STATES[child.state][1] });
+  const facts = Object.entries({ ...serverDetails(child), state: STATES[child.state][1] });
   const lines = facts.flatMap(([key, value]) => {
     const label = labelOf(key);
     const parts = [value ?? []].flat();

@@ -1,6 +1,6 @@
 import { log } from '../base/log.ts';
 import type { ServerConfig } from './format.ts';
-import { redacted } from './secrets.ts';
+import { redact } from './secrets.ts';
 
 const TAIL_LENGTH = 8192;
 const SHOWN_LINES = 20;
@@ -16,7 +16,7 @@ export class StderrLog {
   }
 
   get tail(): string[] {
-    const lines = redacted(this.#tail, this.#config).split(/\r?\n/);
+    const lines = redact(this.#tail, this.#config).split(/\r?\n/);
     // The cut may have fallen inside a secret.
     if (this.#tail.length === TAIL_LENGTH) lines.shift();
     return lines.filter((line) => line.trim() !== '').slice(-SHOWN_LINES);
@@ -27,12 +27,12 @@ export class StderrLog {
   }
 
   failed(reason: string, givesUp: boolean): void {
-    this.lastError = redacted(reason, this.#config);
+    this.lastError = redact(reason, this.#config);
     const next = givesUp ? 'It is marked failed.' : 'It will be tried again.';
     log('warning', `the server ${this.#config.id} failed: ${this.lastError}. ${next}`);
   }
 
   explain({ message }: Error): string {
-    return `${redacted(message, this.#config)}.`;
+    return `${redact(message, this.#config)}.`;
   }
 }

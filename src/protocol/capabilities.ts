@@ -22,7 +22,7 @@ export const RELAYED: JsonObject = { elicitation: {}, sampling: {}, roots: {} };
 const NAMES: string[] = Object.keys(RELAYED);
 
 /** Whether the method is a request that a client answers. */
-export const isQuestion = (method: unknown): boolean => CAPABILITY_BY_METHOD.has(method as string);
+export const isClientRequest = (method: unknown): boolean => CAPABILITY_BY_METHOD.has(method as string);
 
 /** Throws unless the client has said that it can answer. */
 export function checkCanAnswer(capabilities: JsonObject, { method }: ClientRequest): void {

@@ -6,7 +6,7 @@ import type { Pipeline } from '../core/pipeline.ts';
 import type { Registry } from '../core/registry.ts';
 import type { ResourceProvider } from '../core/resources.ts';
 import { BatchReply, MAX_BATCH_LENGTH } from './batch.ts';
-import { revisionOf, standingRevision } from './era.ts';
+import { connectionRevision, revisionOf } from './era.ts';
 import type { Exchange } from './exchange.ts';
 import { decodeHeader, headerParamsOf } from './headers.ts';
 import type { RequestId } from './jsonrpc.ts';
@@ -73,7 +73,7 @@ export class Dispatcher {
   }
 
   #batch(values: unknown[], exchange: Exchange): void {
-    const revision = standingRevision(exchange);
+    const revision = connectionRevision(exchange);
     if (!allowsBatches(revision)) {
       throw invalidRequest(`Revision ${revision} has no batches. Send one message at a time.`);
     }
@@ -94,7 +94,7 @@ export class Dispatcher {
         return;
       }
       // This throws for an unknown revision, which is refused in a notification too.
-      standingRevision(exchange);
+      connectionRevision(exchange);
       if (message === undefined) exchange.session?.answer(value as JsonObject);
       const cancelled = message?.method === 'notifications/cancelled' ? message.params?.requestId : undefined;
       if (isRequestId(cancelled)) exchange.session?.cancel(cancelled);

@@ -26,7 +26,7 @@ function missingMeta(key: string, kind: string): RpcError {
 }
 
 /** The revision that a caller is on, going by its header and its handshake alone. */
-export function standingRevision({ headers, negotiated }: Exchange): Revision {
+export function connectionRevision({ headers, negotiated }: Exchange): Revision {
   if (headers === undefined || headers.version === '') return negotiated ?? ASSUMED;
   const revision = knownRevision(headers.version);
   if (revision === undefined) throw unsupportedVersion(headers.version);
@@ -39,7 +39,7 @@ export function revisionOf(message: Message, meta: JsonObject | undefined, excha
   if (meta === undefined || version === undefined) {
     if (exchange.headers?.version === MODERN) throw missingMeta(META.protocolVersion, 'a string');
     // A handshake settles the revision in its body, whatever its header says.
-    return message.method === 'initialize' ? ASSUMED : standingRevision(exchange);
+    return message.method === 'initialize' ? ASSUMED : connectionRevision(exchange);
   }
   if (typeof version !== 'string') throw missingMeta(META.protocolVersion, 'a string');
   if (!isObject(meta[META.clientCapabilities])) throw missingMeta(META.clientCapabilities, 'an object');

@@ -78,7 +78,7 @@ export class ShellSessions {
     try {
       if (!this.#table.has(session)) return { refusal: 'The session was closed, so nothing was run.' };
       if (session.running) return busy();
-      const refused = this.#blocklist.judge(command, session.cwd);
+      const refused = this.#blocklist.check(command, session.cwd);
       if (refused) return refused;
       await session.open();
       request.signal.throwIfAborted();
@@ -92,7 +92,7 @@ export class ShellSessions {
   async #input(session: ShellSession, action: Action & { kind: 'input' }, request: ShellRequest): Promise<Outcome> {
     const { text, interrupt, timeoutMs } = action;
     if (session.running) {
-      const refused = text && SHELLS.has(session.foreground) && this.#blocklist.judge(text, session.cwd);
+      const refused = text && SHELLS.has(session.foreground) && this.#blocklist.check(text, session.cwd);
       if (refused) return refused;
       if (interrupt) session.interrupt();
       if (text !== undefined) session.type(text);

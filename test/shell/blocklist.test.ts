@@ -10,7 +10,7 @@ import { seeded } from '../support/random.ts';
 
 const start = '/home/kim/project';
 const ruleFor = (command, more = {}) =>
-  new Blocklist({ start, home: '/home/kim', block: [], unblock: [], ...more }).judge(command, start)?.rule ?? 'ok';
+  new Blocklist({ start, home: '/home/kim', block: [], unblock: [], ...more }).check(command, start)?.rule ?? 'ok';
 const table = [...readFileSync(join(import.meta.dirname, 'verdicts.txt'), 'utf8').matchAll(/^([a-z-]+) +(.*)$/gm)];
 
 test('every verdict in the table is right', () => {

@@ -7,7 +7,7 @@ export async function check({ settings, words }: Invocation): Promise<number> {
   const { Blocklist } = loadModuleFile<typeof BlocklistModule>(builtFile('blocklist.cjs'));
   const { start, home } = pathPolicyOf(settings);
   const blocklist = new Blocklist({ start, home, block: settings.shellBlock, unblock: settings.shellUnblock });
-  const verdict = blocklist.judge(words[0] as string, start);
+  const verdict = blocklist.check(words[0] as string, start);
   await print(verdict?.refusal ?? 'Allowed.');
   return verdict ? 1 : 0;
 }

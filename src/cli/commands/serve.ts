@@ -6,8 +6,8 @@ import { VERSION } from '../../base/product.ts';
 import { loadSettings } from '../../config/settings.ts';
 import type { Invocation } from '../command.ts';
 import { print, withApp } from '../command.ts';
-import { tendHeap } from '../heap.ts';
-import { announceReady, tellSystemd } from '../systemd.ts';
+import { noteCallForHeap } from '../heap.ts';
+import { announceReady, notifySystemd } from '../systemd.ts';
 
 /** Resolves on the first SIGTERM or SIGINT. A second one ends the process at once. */
 function toldToStop(): Promise<void> {
@@ -23,7 +23,7 @@ function toldToStop(): Promise<void> {
 }
 
 function tendProcess(app: App): void {
-  app.pipeline.observers.push(tendHeap);
+  app.pipeline.observers.push(noteCallForHeap);
   // A bug in one caller's call must not end everyone else's.
   process.on('unhandledRejection', logBug);
 }
@@ -52,7 +52,7 @@ export function serve(invocation: Invocation): Promise<number> {
     announceReady();
 
     await stopped;
-    tellSystemd('STOPPING=1');
+    notifySystemd('STOPPING=1');
     return 0;
   });
 }

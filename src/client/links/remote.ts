@@ -10,7 +10,7 @@ const UNREACHED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH)$
 export const isEventStream = ({ headers }: http.IncomingMessage): boolean =>
   /^text\/event-stream/i.test(headers['content-type'] ?? '');
 
-export function jsonIn(text: string): unknown {
+export function tryParseJson(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {

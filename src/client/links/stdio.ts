@@ -28,11 +28,11 @@ export class StdioLink implements Link {
   readonly #gone: Promise<void>;
   #outgoing = '';
 
-  /** `noted` gets its stderr, and whatever on its stdout is not a message. */
+  /** `onStderr` gets its stderr, and whatever on its stdout is not a message. */
   constructor(
     { command = '', args = [], env, cwd }: ChildCommand,
     maxBytes: number,
-    noted: (text: string) => void,
+    onStderr: (text: string) => void,
     listener: LinkListener,
   ) {
     const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name));
@@ -48,7 +48,7 @@ export class StdioLink implements Link {
 
     const tooLong = (): void =>
       listener.closed(`it sent a message larger than ${maxBytes / 2 ** 20} MB; --max-message-mb raises that`);
-    const lines = new LineSplitter(maxBytes, (line) => this.#read(line.toString(), noted), tooLong);
+    const lines = new LineSplitter(maxBytes, (line) => this.#read(line.toString(), onStderr), tooLong);
     this.#gone = new Promise((resolve) => {
       const end = (reason: string): void => resolve(listener.closed(reason));
       const ended = (code: number | null, signal: string | null): void =>
@@ -63,7 +63,7 @@ export class StdioLink implements Link {
       });
     });
     child.stdout?.on('data', (chunk: Buffer) => lines.push(chunk));
-    child.stderr?.setEncoding('utf8').on('data', noted);
+    child.stderr?.setEncoding('utf8').on('data', onStderr);
     child.stdin?.on('error', () => {});
   }
 
@@ -96,14 +96,14 @@ export class StdioLink implements Link {
     this.#outgoing = '';
   }
 
-  #read(line: string, noted: (text: string) => void): void {
+  #read(line: string, onStderr: (text: string) => void): void {
     // Noise without a newline may stand before a message.
     const start = line[0] === '{' ? 0 : line.search(/\[?\{\s*"(jsonrpc|id|result|error|method)"/);
     let message: unknown;
     try {
       message = JSON.parse(line.slice(Math.max(start, 0)));
     } catch {
-      noted(`${line}\n`);
+      onStderr(`${line}\n`);
     }
     this.#listener.received(message, undefined);
   }

@@ -1,6 +1,6 @@
 import { appendFileSync, mkdirSync } from 'node:fs';
 import type { Gateway } from '../../gateway/gateway.ts';
-import { redacted } from '../../gateway/secrets.ts';
+import { redact } from '../../gateway/secrets.ts';
 
 const FOLDER = '/tmp/tcl-mcp-logs';
 
@@ -10,7 +10,7 @@ export function copyStderrIfAsked(gateway: Gateway): void {
   gateway.stderr.add((config, text) => {
     try {
       mkdirSync(FOLDER, { recursive: true, mode: 0o700 });
-      appendFileSync(`${FOLDER}/mcp-${config.id}.stderr.log`, redacted(text, config), { mode: 0o600 });
+      appendFileSync(`${FOLDER}/mcp-${config.id}.stderr.log`, redact(text, config), { mode: 0o600 });
     } catch {
       // The end of it can still be seen with mcp info.
     }

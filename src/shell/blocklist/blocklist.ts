@@ -34,7 +34,7 @@ export class Blocklist {
   }
 
   /** Says why a command is refused. Returns `undefined` if it may run. */
-  judge(command: string, cwd: string): Verdict | undefined {
+  check(command: string, cwd: string): Verdict | undefined {
     if (command.includes('\0')) return { rule: '', refusal: "A command cannot hold a NUL. Write it as printf '\\0'." };
     if (this.#rules.length === 0) return undefined;
     let invocations: Invocation[];

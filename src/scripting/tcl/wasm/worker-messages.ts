@@ -21,7 +21,7 @@ export interface Ended {
   /** The main thread could not have run the job. */
   slow: boolean;
   /** The worker holds memory that only its end gives back. */
-  spent: boolean;
+  shouldReplace: boolean;
 }
 
 export type FromWorker =

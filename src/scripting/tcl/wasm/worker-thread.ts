@@ -66,7 +66,7 @@ export class WorkerThread {
           this.#receive = undefined;
           clearTimeout(overdue);
           listener.signal.removeEventListener('abort', cancel);
-          if (message.spent) void this.close();
+          if (message.shouldReplace) void this.close();
           resolve(message);
         }
       };
@@ -89,6 +89,6 @@ export class WorkerThread {
   #fail(reason: 'memory' | 'crash', detail: string): void {
     this.usable = false;
     const result: JobResult = { kind: 'stopped', reason, detail };
-    this.#receive?.({ kind: 'ended', printed: { all: '', stderr: '' }, result, slow: true, spent: true });
+    this.#receive?.({ kind: 'ended', printed: { all: '', stderr: '' }, result, slow: true, shouldReplace: true });
   }
 }

@@ -98,8 +98,8 @@ port.on('message', (message: ToWorker) => {
   const result = runJob(interpreter, message.job, run);
   const slow = run.waited || performance.now() - began > BUDGET_MS;
   const overflowed = result.kind === 'stopped' && result.reason === 'stack';
-  const spent = interpreter.memoryBytes > KEPT_MEMORY_BYTES || overflowed;
+  const shouldReplace = interpreter.memoryBytes > KEPT_MEMORY_BYTES || overflowed;
   const image = result.kind === 'stopped' ? undefined : result.image;
-  const ended: FromWorker = { kind: 'ended', printed: run.printout.take(), result, slow, spent };
+  const ended: FromWorker = { kind: 'ended', printed: run.printout.take(), result, slow, shouldReplace };
   port.postMessage(ended, image ? [image.buffer as ArrayBuffer] : []);
 });
