@@ -1,3 +1,4 @@
+// Agrees a revision of MCP with another server. Modern servers answer `server/discover`, and legacy ones `initialize`.
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
 import { VERSION } from '../base/product.ts';
@@ -18,6 +19,7 @@ export interface Handshake {
   capabilities: JsonObject;
 }
 
+/** The `_meta` that every modern request carries in place of a handshake. */
 export function modernMeta(capabilities: JsonObject): JsonObject {
   return { [META.protocolVersion]: MODERN, [META.clientInfo]: CLIENT_INFO, [META.clientCapabilities]: capabilities };
 }
@@ -25,7 +27,7 @@ export function modernMeta(capabilities: JsonObject): JsonObject {
 const hasModern = (versions: unknown): boolean => Array.isArray(versions) && versions.includes(MODERN);
 const capabilitiesIn = ({ capabilities }: JsonObject): JsonObject => (isObject(capabilities) ? capabilities : {});
 
-/** Nothing, for a legacy server. */
+/** Returns `undefined` for a legacy server. */
 async function discover(peer: Peer, mayRetry: boolean): Promise<Handshake | undefined> {
   const headers = { 'MCP-Protocol-Version': MODERN, 'Mcp-Method': 'server/discover' };
   try {
@@ -51,22 +53,29 @@ async function initialize(peer: Peer): Promise<Handshake> {
   await peer.notify('notifications/initialized');
   peer.link.listen?.(peer.headers);
   const capabilities = capabilitiesIn(result);
-  // Each caller's own level is applied on the way.
+  // Ask for every log message. Each caller's own level filters them as they are relayed.
   if (capabilities.logging) peer.request('logging/setLevel', { level: 'debug' }, { timeoutMs: 0 }).catch(() => {});
   return { revision, capabilities };
 }
 
-async function eitherEra(peer: Peer): Promise<Handshake> {
+async function discoverOrInitialize(peer: Peer): Promise<Handshake> {
   const probe = discover(peer, true);
-  const unlessSilent = (): Promise<Handshake | undefined> => withTimeout(probe, SILENCE_MS, undefined);
-  const first = await (peer.link.isStreamable ? probe : unlessSilent());
-  // A modern server that is slow to start refuses the handshake and answers the probe after all, in either order.
-  return first ?? initialize(peer).catch(async (error: unknown) => (await unlessSilent()) ?? Promise.reject(error));
+  const probeWithTimeout = (): Promise<Handshake | undefined> => withTimeout(probe, SILENCE_MS, undefined);
+  const discovered = await (peer.link.isStreamable ? probe : probeWithTimeout());
+  if (discovered) return discovered;
+  try {
+    return await initialize(peer);
+  } catch (error) {
+    // A modern server that is slow to start refuses `initialize` and answers the probe after all, in either order.
+    const discoveredLate = await probeWithTimeout();
+    if (discoveredLate) return discoveredLate;
+    throw error;
+  }
 }
 
-/** It has no time limit: closing the link ends it. */
+/** `knownLegacy` skips `server/discover`. There is no time limit: close the link to give up. */
 export async function handshake(peer: Peer, knownLegacy: boolean): Promise<Handshake> {
-  const agreed = await (knownLegacy ? initialize(peer) : eitherEra(peer));
+  const agreed = await (knownLegacy ? initialize(peer) : discoverOrInitialize(peer));
   if (agreed.revision === MODERN) {
     peer.headers = { 'MCP-Protocol-Version': MODERN };
     peer.cancelsByHangingUp = peer.link.isStreamable;

@@ -10,16 +10,16 @@ import { Attribution, type SharedCall } from './attribution.ts';
 import { type Headers, type Link, type LinkListener, type OpenLink, TimedOut } from './link.ts';
 
 export interface PeerListener {
-  /** For what belongs to no request. */
+  /** Gets the notifications that belong to no request. */
   notified(method: string, params: JsonObject): void;
   closed(reason: string): void;
 }
 
 export interface RequestOptions {
-  /** 0 is for ever. */
+  /** 0 means no limit. */
   timeoutMs: number;
   headers?: Headers;
-  /** Whose request it is, if not Pinion's own. */
+  /** The call that the request is made for. Pinion's own requests have none. */
   context?: CallContext;
 }
 
@@ -28,14 +28,14 @@ interface Pending extends RequestOptions, SharedCall {
   reject(error: Error): void;
   timer: NodeJS.Timeout | undefined;
   /** The count of messages that had been received when it was sent. */
-  heard: number;
-  /** Questions that its caller has yet to answer. The clock stands still for those. */
-  questions: number;
+  receivedBefore: number;
+  /** Requests from the server that the caller has yet to answer. It cannot time out while there are any. */
+  openQuestions: number;
   stopListening: (() => void) | undefined;
 }
 
-/** JSON can be read that is too deep to be written. */
-function isWritable(value: unknown): boolean {
+/** `JSON.parse` accepts nesting so deep that `JSON.stringify` overflows the stack on it. */
+function canStringify(value: unknown): boolean {
   try {
     return JSON.stringify(value) !== undefined;
   } catch {
@@ -43,20 +43,30 @@ function isWritable(value: unknown): boolean {
   }
 }
 
-/** The client's end of JSON-RPC, shared by many callers. It gives each only what is theirs. */
+function resultResponse(result: unknown): JsonObject {
+  if (canStringify(result)) return { result };
+  return { error: { code: CODE.internal, message: 'The client gave no usable answer.' } };
+}
+
+function errorResponse({ code, message }: McpError): JsonObject {
+  if (code === CODE.missingCapability) return { error: { code: CODE.unknownMethod, message } };
+  return { error: { code: code ?? CODE.internal, message } };
+}
+
+/** The client's end of JSON-RPC, shared by many callers. Routes each message to the caller it belongs to. */
 export class Peer implements LinkListener {
   readonly link: Link;
   readonly attribution: Attribution = new Attribution();
   /** Sent with every message. */
   headers: Headers = {};
-  /** In the stateless era over HTTP, hanging up is the way to cancel. */
+  /** True for the stateless revision of MCP over HTTP, where closing a request's stream cancels it. */
   cancelsByHangingUp = false;
   closedBecause: string | undefined;
   readonly #name: string;
   readonly #listener: PeerListener;
   readonly #pending: Map<unknown, Pending> = new Map();
   #lastId = 0;
-  #heard = 0;
+  #receivedCount = 0;
 
   constructor(name: string, open: OpenLink, listener: PeerListener) {
     this.#name = name;
@@ -64,7 +74,7 @@ export class Peer implements LinkListener {
     this.link = open(this);
   }
 
-  /** Also the token for its progress. */
+  /** The id that the next request will get, which is also its progress token. */
   get nextId(): number {
     return this.#lastId + 1;
   }
@@ -74,7 +84,8 @@ export class Peer implements LinkListener {
     return new Promise((resolve, reject) => {
       if (this.closedBecause !== undefined) throw new Error(this.closedBecause);
       if (context?.isCancelled) throw new Error('the call was cancelled');
-      const id = ++this.#lastId;
+      this.#lastId++;
+      const id = this.#lastId;
       const json = JSON.stringify({ jsonrpc: '2.0', id, method, params });
       const timer = timeoutMs > 0 ? setTimeout(() => this.#timeOut(id), timeoutMs) : undefined;
       const stopListening = context?.onCancel(() => this.cancel(id, new Error('the call was cancelled')));
@@ -87,8 +98,8 @@ export class Peer implements LinkListener {
         resolve,
         reject,
         timer,
-        heard: this.#heard,
-        questions: 0,
+        receivedBefore: this.#receivedCount,
+        openQuestions: 0,
         stopListening,
       });
       void this.link.send(json, id, headers ? { ...this.headers, ...headers } : this.headers);
@@ -100,7 +111,7 @@ export class Peer implements LinkListener {
   }
 
   cancel(id: number, why: Error): void {
-    const pending = this.#take(id);
+    const pending = this.#removePending(id);
     if (!pending) return;
     pending.reject(why);
     this.link.abandon?.(id);
@@ -109,29 +120,30 @@ export class Peer implements LinkListener {
   }
 
   received(message: unknown, via: number | undefined): void {
-    for (const one of Array.isArray(message) ? message : [message]) {
-      if (!isObject(one)) continue;
-      this.#heard++;
-      const { id, method } = one;
-      const params = isObject(one.params) ? one.params : {};
-      if (typeof method !== 'string') this.#settle(id ?? via, one);
+    const batch = Array.isArray(message) ? message : [message];
+    for (const item of batch) {
+      if (!isObject(item)) continue;
+      this.#receivedCount++;
+      const { id, method } = item;
+      const params = isObject(item.params) ? item.params : {};
+      if (typeof method !== 'string') this.#settle(id ?? via, item);
       else if (isRequestId(id)) void this.#answer(id, { method, params }, via);
-      else this.#notified(method, params, via);
+      else this.#onNotification(method, params, via);
     }
   }
 
   failed(id: number, error: Error): void {
-    this.#take(id)?.reject(error);
+    this.#removePending(id)?.reject(error);
   }
 
   closed(reason: string): void {
     if (this.closedBecause !== undefined) return;
     this.closedBecause = reason;
     this.#listener.closed(reason);
-    for (const id of this.#pending.keys()) this.#take(id)?.reject(new Error(reason));
+    for (const id of this.#pending.keys()) this.#removePending(id)?.reject(new Error(reason));
   }
 
-  #take(id: unknown): Pending | undefined {
+  #removePending(id: unknown): Pending | undefined {
     const pending = this.#pending.get(id);
     this.#pending.delete(id);
     clearTimeout(pending?.timer);
@@ -142,20 +154,25 @@ export class Peer implements LinkListener {
 
   #settle(id: unknown, { result, error }: JsonObject): void {
     if (result === undefined && error === undefined) return;
-    const number = typeof id === 'string' ? Number(id) : id;
-    const pending = this.#take(number);
-    if (!pending) this.attribution.answeredLate(number);
-    else if (isObject(error))
-      pending.reject(
-        new McpError(Number(scalarText(error.code)) || CODE.internal, scalarText(error.message), error.data),
-      );
-    else if (isObject(result)) pending.resolve(result);
-    else pending.reject(new Error('its answer is not an object'));
+    const requestId = typeof id === 'string' ? Number(id) : id;
+    const pending = this.#removePending(requestId);
+    if (!pending) {
+      this.attribution.answeredLate(requestId);
+    } else if (isObject(error)) {
+      const code = Number(scalarText(error.code)) || CODE.internal;
+      pending.reject(new McpError(code, scalarText(error.message), error.data));
+    } else if (isObject(result)) {
+      pending.resolve(result);
+    } else {
+      pending.reject(new Error('its answer is not an object'));
+    }
   }
 
   #timeOut(id: number): void {
     const pending = this.#pending.get(id) as Pending;
-    if (pending.questions === 0) this.cancel(id, new TimedOut(pending.timeoutMs, pending.heard === this.#heard));
+    if (pending.openQuestions > 0) return;
+    const wasSilent = pending.receivedBefore === this.#receivedCount;
+    this.cancel(id, new TimedOut(pending.timeoutMs, wasSilent));
   }
 
   /** The callers' requests that await an answer, oldest first. */
@@ -163,52 +180,55 @@ export class Peer implements LinkListener {
     return [...this.#pending.values()].filter(({ context }) => context);
   }
 
-  #notified(method: string, params: JsonObject, via: number | undefined): void {
-    const { progressToken, progress, total, message, level, logger, data = null } = params;
-    if (method === 'notifications/progress') {
-      const pending = this.#pending.get(progressToken);
-      if (!pending?.context || typeof progress !== 'number') return;
-      pending.timer?.refresh();
-      pending.context.progress(
-        progress,
-        typeof message === 'string' ? message : undefined,
-        typeof total === 'number' ? total : undefined,
-      );
-    } else if (method === 'notifications/message') {
-      const call = via === undefined ? this.attribution.callForLog(this.#callsInFlight()) : this.#pending.get(via);
-      if (LOG_LEVELS.includes(level as LogLevel) && isWritable(data))
-        call?.context?.log(level as LogLevel, typeof logger === 'string' ? logger : this.#name, data);
-    } else this.#listener.notified(method, params);
+  #onNotification(method: string, params: JsonObject, via: number | undefined): void {
+    if (method === 'notifications/progress') this.#relayProgress(params);
+    else if (method === 'notifications/message') this.#relayLog(params, via);
+    else this.#listener.notified(method, params);
   }
 
-  async #answer(id: string | number, question: ClientRequest, via: number | undefined): Promise<void> {
-    const response = await this.#ask(question, via).then(
-      (result) =>
-        isWritable(result)
-          ? { result }
-          : { error: { code: CODE.internal, message: 'The client gave no usable answer.' } },
-      ({ code, message }: McpError) => ({
-        error: { code: code === CODE.missingCapability ? CODE.unknownMethod : (code ?? CODE.internal), message },
-      }),
+  /** Progress also restarts the request's time limit. */
+  #relayProgress({ progressToken, progress, total, message }: JsonObject): void {
+    const pending = this.#pending.get(progressToken);
+    if (!pending?.context || typeof progress !== 'number') return;
+    pending.timer?.refresh();
+    pending.context.progress(
+      progress,
+      typeof message === 'string' ? message : undefined,
+      typeof total === 'number' ? total : undefined,
     );
-    if (this.closedBecause === undefined)
-      void this.link.send(JSON.stringify({ jsonrpc: '2.0', id, ...response }), undefined, this.headers);
   }
 
-  async #ask(question: ClientRequest, via: number | undefined): Promise<unknown> {
+  #relayLog({ level, logger, data = null }: JsonObject, via: number | undefined): void {
+    const call = via === undefined ? this.attribution.callForLog(this.#callsInFlight()) : this.#pending.get(via);
+    if (!LOG_LEVELS.includes(level as LogLevel) || !canStringify(data)) return;
+    call?.context?.log(level as LogLevel, typeof logger === 'string' ? logger : this.#name, data);
+  }
+
+  /** Answers a request from the server, such as for sampling or elicitation. */
+  async #answer(id: string | number, question: ClientRequest, via: number | undefined): Promise<void> {
+    const response = await this.#askCaller(question, via).then(resultResponse, errorResponse);
+    if (this.closedBecause === undefined) {
+      void this.link.send(JSON.stringify({ jsonrpc: '2.0', id, ...response }), undefined, this.headers);
+    }
+  }
+
+  async #askCaller(question: ClientRequest, via: number | undefined): Promise<unknown> {
     if (question.method === 'ping') return {};
-    if (!isClientRequest(question.method) || !isWritable(question))
+    if (!isClientRequest(question.method) || !canStringify(question)) {
       throw new McpError(CODE.unknownMethod, 'Method not found.');
+    }
     const pending =
       via === undefined ? this.attribution.callForQuestion(this.#callsInFlight()) : this.#pending.get(via);
     const client = pending?.context?.client;
-    if (!pending || !client)
+    if (!pending || !client) {
       throw new McpError(CODE.internal, 'The gateway cannot tell which of its clients to ask. Try again.');
-    pending.questions++;
+    }
+    pending.openQuestions++;
     try {
-      return (await client.ask({ question })).question;
+      const answers = await client.ask({ question });
+      return answers.question;
     } finally {
-      pending.questions--;
+      pending.openQuestions--;
       pending.timer?.refresh();
     }
   }

@@ -17,12 +17,12 @@ import type { Peer } from './peer.ts';
 const MAX_ROUNDS = 32;
 const ROUND_PAUSE_MS = 100;
 const RELISTEN_MS = 2000;
-const TRACING: readonly string[] = ['traceparent', 'tracestate', 'baggage'];
+const TRACING_KEYS: readonly string[] = ['traceparent', 'tracestate', 'baggage'];
 
-type Described = Pick<Tool, 'inputSchema'>;
+type ToolSchema = Pick<Tool, 'inputSchema'>;
 
-/** Without what concerns only this hop. */
-function forCaller(result: JsonObject): JsonObject {
+/** Removes the fields of a result that concern only the connection between Pinion and the server. */
+function withoutHopFields(result: JsonObject): JsonObject {
   if (result.resultType === undefined && result._meta === undefined) return result;
   const { resultType: _type, ttlMs: _ttl, cacheScope: _scope, _meta, ...rest } = result;
   const kept = Object.entries(isObject(_meta) ? _meta : {}).filter(
@@ -31,13 +31,13 @@ function forCaller(result: JsonObject): JsonObject {
   return kept.length > 0 ? { ...rest, _meta: Object.fromEntries(kept) } : rest;
 }
 
-/** Another server, whichever era it speaks. */
+/** Another MCP server, with one interface for both the legacy (handshake) and the modern (stateless) revisions. */
 export class Upstream {
   readonly revision: Revision;
   readonly capabilities: JsonObject;
   readonly #peer: Peer;
   readonly #timeoutMs: number;
-  readonly #uris: Set<string> = new Set();
+  readonly #watchedUris: Set<string> = new Set();
   #listenId: number | undefined;
 
   constructor(peer: Peer, { revision, capabilities }: Handshake, timeoutMs: number) {
@@ -48,94 +48,106 @@ export class Upstream {
     if (revision === MODERN) this.#listen();
   }
 
-  /** For a caller whose requests are made in Pinion's own name, as subscriptions are. */
+  /** Records a caller whose requests, such as subscriptions, are sent without a `CallContext`. */
   usedBy(caller: Caller): void {
     this.#peer.attribution.usedBy(caller.id);
   }
 
-  canCall(tool: Described): boolean {
+  /** Modern Streamable HTTP copies some arguments into headers, so the tool must declare those validly. */
+  canCall(tool: ToolSchema): boolean {
     return this.revision !== MODERN || !this.#peer.link.isStreamable || hasValidHeaderParams(tool);
   }
 
   /** `tool` describes the tool of a tools/call. */
-  request(method: string, params: JsonObject, context?: CallContext, tool?: Described): Promise<JsonObject> {
-    if (this.revision === MODERN) return this.#inRounds(method, params, context, tool);
-    const _meta = this.#callersMeta(context);
-    return this.#peer
-      .request(method, _meta ? { ...params, _meta } : params, { timeoutMs: this.#timeoutMs, context })
-      .then(forCaller);
+  request(method: string, params: JsonObject, context?: CallContext, tool?: ToolSchema): Promise<JsonObject> {
+    if (this.revision === MODERN) return this.#requestInRounds(method, params, context, tool);
+    const _meta = this.#forwardedMeta(context);
+    const sent = _meta ? { ...params, _meta } : params;
+    return this.#peer.request(method, sent, { timeoutMs: this.#timeoutMs, context }).then(withoutHopFields);
   }
 
-  /** Any answer will do, even an error. */
+  /** Resolves if the server answers at all, even with an error. */
   async ping(timeoutMs: number): Promise<void> {
     const asking =
       this.revision === MODERN
-        ? this.#modern('server/discover', {}, timeoutMs)
+        ? this.#requestModern('server/discover', {}, timeoutMs)
         : this.#peer.request('ping', {}, { timeoutMs });
-    await asking.catch((error: unknown) => (error instanceof McpError ? undefined : Promise.reject(error)));
+    try {
+      await asking;
+    } catch (error) {
+      if (!(error instanceof McpError)) throw error;
+    }
   }
 
   async watchResource(uri: string, wanted: boolean): Promise<void> {
-    if (this.#uris.has(uri) === wanted) return;
-    if (wanted) this.#uris.add(uri);
-    else this.#uris.delete(uri);
+    if (this.#watchedUris.has(uri) === wanted) return;
+    if (wanted) this.#watchedUris.add(uri);
+    else this.#watchedUris.delete(uri);
     if (this.revision === MODERN) this.#listen();
     else await this.request(wanted ? 'resources/subscribe' : 'resources/unsubscribe', { uri });
   }
 
-  #callersMeta(context: CallContext | undefined): JsonObject | undefined {
+  /** The part of the caller's `_meta` that goes on to the server: tracing, and a progress token of our own. */
+  #forwardedMeta(context: CallContext | undefined): JsonObject | undefined {
     const given = context?.client?.meta;
     if (given === undefined) return undefined;
-    const meta = Object.fromEntries(TRACING.filter((key) => key in given).map((key) => [key, given[key]]));
+    const meta = Object.fromEntries(TRACING_KEYS.filter((key) => key in given).map((key) => [key, given[key]]));
     return given.progressToken === undefined ? meta : { ...meta, progressToken: this.#peer.nextId };
   }
 
-  #modern(
+  #requestModern(
     method: string,
     params: JsonObject,
     timeoutMs: number,
     context?: CallContext,
-    tool?: Described,
+    tool?: ToolSchema,
   ): Promise<JsonObject> {
     const client = context?.client;
     const _meta = {
-      ...this.#callersMeta(context),
+      ...this.#forwardedMeta(context),
       ...modernMeta(relayedPartOf(client?.capabilities ?? {})),
       [META.logLevel]: client?.logLevel,
     };
     const headers = this.#peer.link.isStreamable ? headersFor(method, params, tool) : undefined;
     return this.#peer.request(method, { ...params, _meta }, { timeoutMs, headers, context }).catch((error: unknown) => {
-      // Its tools or its era have changed, which a new handshake finds out.
+      // The server's tools or revision have changed. `Undelivered` leads to a new handshake and a retry.
       const isStale =
         error instanceof McpError && (error.code === CODE.headerMismatch || error.code === CODE.unsupportedVersion);
       throw isStale ? new Undelivered(error.message) : error;
     });
   }
 
-  async #inRounds(
+  /** Repeats a modern request with the caller's answers for as long as the server asks for more input. */
+  async #requestInRounds(
     method: string,
     params: JsonObject,
     context: CallContext | undefined,
-    tool: Described | undefined,
+    tool: ToolSchema | undefined,
   ): Promise<JsonObject> {
-    let more: JsonObject = { inputResponses: context?.client?.answers };
+    let roundParams: JsonObject = { inputResponses: context?.client?.answers };
     for (let round = 0; round < MAX_ROUNDS; round++) {
-      const result = await this.#modern(method, { ...params, ...more }, this.#timeoutMs, context, tool).catch(
-        (error: Error) => {
-          // The rounds before this one did reach it.
-          throw round > 0 && error instanceof Undelivered ? new Error(error.message) : error;
-        },
-      );
+      const result = await this.#requestModern(
+        method,
+        { ...params, ...roundParams },
+        this.#timeoutMs,
+        context,
+        tool,
+      ).catch((error: Error) => {
+        // Earlier rounds did reach the server, so the call as a whole is not safe to retry.
+        throw round > 0 && error instanceof Undelivered ? new Error(error.message) : error;
+      });
       const { resultType = 'complete', inputRequests, requestState } = result;
-      if (resultType === 'complete') return forCaller(result);
+      if (resultType === 'complete') return withoutHopFields(result);
       if (resultType !== 'input_required') throw new Error('it gave a kind of result that is not known here');
-      more = { requestState, inputResponses: await this.#answers(inputRequests, context) };
+      const inputResponses = await this.#askCaller(inputRequests, context);
+      roundParams = { requestState, inputResponses };
       context?.signal.throwIfAborted();
     }
     throw new Error(`it still asked for input after ${MAX_ROUNDS} rounds`);
   }
 
-  #answers(questions: unknown, context: CallContext | undefined): Promise<JsonObject | undefined> {
+  /** Gets the caller's answers. If the server asked no questions, only pauses before the next round. */
+  #askCaller(questions: unknown, context: CallContext | undefined): Promise<JsonObject | undefined> {
     if (!isObject(questions) || Object.keys(questions).length === 0) return sleep(ROUND_PAUSE_MS, undefined);
     if (!context?.client) throw new Error('it asks for input, and only an MCP client can give that');
     const { client, signal } = context;
@@ -145,23 +157,27 @@ export class Upstream {
     });
   }
 
-  /** One stream for everything, opened again when what is wanted changes, or when it ends. */
+  /** Opens the stream of a modern server's notifications. It is reopened if it ends or the subscriptions change. */
   #listen(): void {
     const changes = ['tools', 'prompts', 'resources'].filter(
       (kind) => (this.capabilities[kind] as JsonObject | undefined)?.listChanged,
     );
     if (this.#listenId !== undefined) this.#peer.cancel(this.#listenId, new Error('replaced'));
     this.#listenId = undefined;
-    if ((changes.length === 0 && this.#uris.size === 0) || this.#peer.closedBecause !== undefined) return;
+    const isNeeded = changes.length > 0 || this.#watchedUris.size > 0;
+    if (!isNeeded || this.#peer.closedBecause !== undefined) return;
     const id = this.#peer.nextId;
     this.#listenId = id;
     const notifications = {
       ...Object.fromEntries(changes.map((kind) => [`${kind}ListChanged`, true])),
-      resourceSubscriptions: [...this.#uris],
+      resourceSubscriptions: [...this.#watchedUris],
     };
-    const again = (error: unknown): void => {
-      if (!(error instanceof McpError)) setTimeout(() => this.#listenId === id && this.#listen(), RELISTEN_MS).unref();
+    const listenAgain = (error: unknown): void => {
+      if (error instanceof McpError) return;
+      setTimeout(() => {
+        if (this.#listenId === id) this.#listen();
+      }, RELISTEN_MS).unref();
     };
-    this.#modern('subscriptions/listen', { notifications }, 0).then(again, again);
+    this.#requestModern('subscriptions/listen', { notifications }, 0).then(listenAgain, listenAgain);
   }
 }

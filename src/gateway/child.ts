@@ -21,10 +21,13 @@ const STABLE_MS = 60_000;
 const CHECK_EVERY_MS = 15_000;
 const PING_MS = 5000;
 const MIN_START_MS = 10_000;
+/** A server that keeps announcing changes while it starts has its catalog fetched at most this often. */
+const MAX_FETCHES_AT_START = 3;
 
 /** `idle` starts on a call, `disconnected` and `failed` only when told to, and `waiting` is between retries. */
 export type State = 'idle' | 'starting' | 'running' | 'waiting' | 'disconnected' | 'failed';
 
+/** What a `Child` needs from the gateway. */
 export interface ChildHost {
   readonly cache: CatalogCache;
   readonly maxMessageBytes: number;
@@ -37,30 +40,34 @@ export interface ChildHost {
 export class Child {
   readonly config: ServerConfig & Required<Pick<ServerConfig, keyof typeof DEFAULTS>>;
   readonly stderrLog: StderrLog;
-  /** Who listens to each resource. They keep the child running. */
+  /** The listeners for each resource URI. A child with subscribers is never stopped for being idle. */
   readonly subscribers: Map<string, Set<() => void>> = new Map();
   /** Its tools as the gateway offers them, by the server's own names for them. */
   readonly tools: Map<string, Tool> = new Map();
   state: State = 'idle';
+  /** What the server offers. It is cached on disk, so it can be listed while the server is stopped. */
   catalog: Catalog | undefined;
+  /** Set only while the server is running. */
   upstream: Upstream | undefined;
   restarts = 0;
   readonly #host: ChildHost;
   #connection: Connection | undefined;
   #starting: Promise<Upstream> | undefined;
   /** Ends the wait before a retry. */
-  #wake: (() => void) | undefined;
-  /** Goes up whenever a connection is given up, so that what still belongs to it can tell. */
-  #life = 0;
+  #endBackoff: (() => void) | undefined;
+  /** Goes up whenever a connection is dropped, so that its late callbacks can be ignored. */
+  #generation = 0;
+  /** Failures in a row, which set the backoff. */
   #failures = 0;
   #startedAt = 0;
+  /** 0 until the first use. */
   #usedAt = 0;
   #inFlight = 0;
-  #checks: NodeJS.Timeout | undefined;
+  #checkTimer: NodeJS.Timeout | undefined;
   #refreshing: Promise<void> | undefined;
-  #stale = false;
-  /** Resolves when every connection that was given up has closed. */
-  #closed: Promise<void> = Promise.resolve();
+  #catalogIsStale = false;
+  /** Resolves when every connection that was dropped has closed. */
+  #allClosed: Promise<void> = Promise.resolve();
 
   constructor(config: ServerConfig, host: ChildHost) {
     this.config = { ...DEFAULTS, ...config };
@@ -73,28 +80,31 @@ export class Child {
     return this.#connection?.pid;
   }
 
-  /** For Pinion's own start. A child that is started only for its catalog stops again. */
+  /** Called when Pinion starts. Starts the server if it is to stay running, or if its catalog is not known yet. */
   autoStart(): void {
-    if (this.state !== 'idle' || !this.config.auto_start || (this.catalog && this.config.idle_s > 0)) return;
-    this.#ready().catch(() => {});
+    if (this.state !== 'idle' || !this.config.auto_start) return;
+    const canWaitForFirstCall = this.catalog !== undefined && this.config.idle_s > 0;
+    if (canWaitForFirstCall) return;
+    this.#ensureRunning().catch(() => {});
   }
 
-  /** Also revives a child that has failed or was disconnected. */
+  /** Starts the server now, even if it has failed, was disconnected or is waiting to retry. */
   connect(): Promise<Upstream> {
     if (this.state === 'failed' || this.state === 'disconnected') this.state = 'idle';
     this.#failures = 0;
-    this.#wake?.();
+    this.#endBackoff?.();
     return this.use();
   }
 
+  /** Starts the server if need be, and resets its idle time. */
   async use(): Promise<Upstream> {
     this.#usedAt = performance.now();
-    return this.#ready();
+    return this.#ensureRunning();
   }
 
   async stop(state: 'idle' | 'disconnected'): Promise<void> {
     this.state = state;
-    await this.#drop('it was disconnected');
+    await this.#dropConnection('it was disconnected');
   }
 
   /** Rejects with an `McpError` for the server's own error, and otherwise with what went wrong. */
@@ -103,15 +113,13 @@ export class Child {
     try {
       for (let tries = 1; ; tries++) {
         const upstream = this.upstream ?? (await this.use());
+        const isFirstTry = tries === 1;
+        // A retry follows a new handshake, which may have changed the tool's schema.
+        const currentTool = isFirstTry ? tool : this.catalog?.tools.find(({ name }) => name === tool?.name);
         try {
-          return await upstream.request(
-            method,
-            params,
-            context,
-            tries === 1 ? tool : this.catalog?.tools.find(({ name }) => name === tool?.name),
-          );
+          return await upstream.request(method, params, context, currentTool);
         } catch (error) {
-          this.#recover(error as Error, upstream, tries === 1);
+          this.#throwUnlessRetryable(error as Error, upstream, isFirstTry);
         }
       }
     } catch (error) {
@@ -127,159 +135,189 @@ export class Child {
     return new UserError(`The server ${this.config.id} failed: ${this.stderrLog.explain(cause)}`);
   }
 
-  /** Gives the time that it took, in milliseconds. A server that does not answer is restarted. */
+  /** Returns the round-trip time in milliseconds. A server that does not answer is restarted. */
   async ping(upstream: Upstream): Promise<number> {
-    const asked = performance.now();
+    const sentAt = performance.now();
     try {
       await upstream.ping(Math.min(PING_MS, this.config.timeout_ms));
-      return performance.now() - asked;
+      return performance.now() - sentAt;
     } catch (error) {
-      if (upstream === this.upstream) this.#broke(`it did not answer a ping: ${(error as Error).message}`);
+      if (upstream === this.upstream) this.#onFailure(`it did not answer a ping: ${(error as Error).message}`);
       throw error;
     }
   }
 
-  /** Returns only if the request may be sent again, which takes knowing that it never arrived. */
-  #recover(error: Error, upstream: Upstream, mayRepeat: boolean): void {
+  /** Handles a failed request. It may be sent again only if it is known never to have reached the server. */
+  #throwUnlessRetryable(error: Error, upstream: Upstream, mayRepeat: boolean): void {
     if (error instanceof McpError) throw error;
     if (error instanceof Undelivered) {
-      if (upstream === this.upstream) void this.#drop(error.message);
+      if (upstream === this.upstream) void this.#dropConnection(error.message);
       if (this.state === 'running') this.state = 'idle';
       if (mayRepeat) return;
       throw error;
     }
-    if (error instanceof TimedOut && (error.silent || this.#inFlight === 1)) this.ping(upstream).catch(() => {});
+    const mayBeHung = error instanceof TimedOut && (error.silent || this.#inFlight === 1);
+    if (mayBeHung) this.ping(upstream).catch(() => {});
     throw new Error(`${error.message}. The call may have had its effect, and was not repeated`);
   }
 
-  async #ready(): Promise<Upstream> {
+  async #ensureRunning(): Promise<Upstream> {
     if (this.upstream) return this.upstream;
     const isRemote = this.config.url !== undefined;
-    const revive = `Bring it back with sbin__mcp_connect, or: pinion mcp connect ${this.config.id}`;
-    if (this.state === 'disconnected') throw new Error(`it is disconnected. ${revive}`);
-    // Trying a remote costs nothing, so a call always does.
-    if (this.state === 'failed' && !isRemote)
-      throw new Error(`${this.stderrLog.lastError}, and it is marked failed. ${revive}`);
-    if (isRemote) this.#wake?.();
+    const reviveHint = `Bring it back with sbin__mcp_connect, or: pinion mcp connect ${this.config.id}`;
+    if (this.state === 'disconnected') throw new Error(`it is disconnected. ${reviveHint}`);
+    // Connecting to a remote server is cheap, so a call tries at once, even after a failure or during a backoff.
+    if (this.state === 'failed' && !isRemote) {
+      throw new Error(`${this.stderrLog.lastError}, and it is marked failed. ${reviveHint}`);
+    }
+    if (isRemote) this.#endBackoff?.();
     this.#starting ??= this.#start(0);
     return this.#starting;
   }
 
+  /** Connects and fetches the catalog. A delay means that this is a restart after a failure. */
   async #start(delayMs: number): Promise<Upstream> {
-    const life = this.#life;
-    const isCurrent = (): boolean => life === this.#life;
-    this.state = delayMs > 0 ? 'waiting' : 'starting';
-    if (delayMs > 0) await this.#pause(delayMs);
+    const generation = this.#generation;
+    const isCurrent = (): boolean => generation === this.#generation;
+    const isRestart = delayMs > 0;
+    this.state = isRestart ? 'waiting' : 'starting';
+    if (isRestart) await this.#backOff(delayMs);
     const { Connection } = await import('./connection.ts');
     if (!isCurrent()) throw new Error('it was disconnected');
     this.state = 'starting';
-    if (delayMs > 0) this.restarts++;
+    if (isRestart) this.restarts++;
+
     const connection = new Connection(this.config, this.#host.maxMessageBytes, {
       onStderr: (text: string): void => {
         this.stderrLog.append(text);
         this.#host.stderr.emit(this.config, text);
       },
-      notified: (method: string, params: JsonObject): void => this.#notified(method, params),
+      notified: (method: string, params: JsonObject): void => this.#onNotification(method, params),
       closed: (reason: string): void => {
-        if (isCurrent()) this.#broke(reason);
+        if (isCurrent()) this.#onFailure(reason);
       },
     });
     this.#connection = connection;
+
     const limitMs = Math.max(this.config.timeout_ms, MIN_START_MS);
-    const overdue = setTimeout(() => connection.close(`it did not start within ${limitMs} ms`), limitMs);
+    const startTimer = setTimeout(() => connection.close(`it did not start within ${limitMs} ms`), limitMs);
     try {
-      const upstream = await connection.open(this.catalog?.isLegacy ?? this.#failures % 2 === 1);
-      // Before any call, so that what a server asks as it starts is not taken for a question to a caller.
-      await this.#refresh(upstream);
+      // With no catalog to say which handshake the server speaks, retries alternate between the two.
+      const tryLegacyFirst = this.catalog?.isLegacy ?? this.#failures % 2 === 1;
+      const upstream = await connection.open(tryLegacyFirst);
+      // This comes before any call, so that a request the server makes as it starts is not relayed to a caller.
+      await this.#refreshCatalog(upstream);
       if (!isCurrent()) throw new Error('it was disconnected');
-      this.#run(upstream);
+      this.#onStarted(upstream);
       return upstream;
     } catch (error) {
-      if (isCurrent()) this.#broke((error as Error).message);
+      if (isCurrent()) this.#onFailure((error as Error).message);
       throw new Error((error as Error).message);
     } finally {
-      clearTimeout(overdue);
+      clearTimeout(startTimer);
     }
   }
 
-  #pause(ms: number): Promise<void> {
+  #backOff(ms: number): Promise<void> {
     return new Promise((resolve) => {
       const timer = setTimeout(resolve, ms);
-      this.#wake = (): void => resolve(clearTimeout(timer));
+      this.#endBackoff = (): void => {
+        clearTimeout(timer);
+        resolve();
+      };
     });
   }
 
-  #run(upstream: Upstream): void {
+  #onStarted(upstream: Upstream): void {
     this.upstream = upstream;
     this.state = 'running';
     this.#starting = undefined;
     this.#startedAt = performance.now();
     for (const uri of this.subscribers.keys()) upstream.watchResource(uri, true).catch(() => {});
     const { idle_s } = this.config;
-    this.#checks = setInterval(() => this.#check(upstream), Math.min(CHECK_EVERY_MS, idle_s * 500 || Infinity)).unref();
-    if (this.#usedAt === 0 && idle_s > 0) void this.stop('idle');
+    const halfIdleMs = idle_s * 500;
+    const checkEveryMs = Math.min(CHECK_EVERY_MS, halfIdleMs || Infinity);
+    this.#checkTimer = setInterval(() => this.#stopOrPing(upstream), checkEveryMs).unref();
+    const startedOnlyForCatalog = this.#usedAt === 0 && idle_s > 0;
+    if (startedOnlyForCatalog) void this.stop('idle');
   }
 
-  #check(upstream: Upstream): void {
-    const { idle_s } = this.config;
+  /** The periodic check: stops a server that has been unused for `idle_s`, and otherwise sees that it still answers. */
+  #stopOrPing(upstream: Upstream): void {
     if (this.#inFlight > 0) return;
-    if (idle_s > 0 && this.subscribers.size === 0 && performance.now() - this.#usedAt >= idle_s * 1000)
-      void this.stop('idle');
+    const { idle_s } = this.config;
+    const mayStop = idle_s > 0 && this.subscribers.size === 0;
+    const unusedMs = performance.now() - this.#usedAt;
+    if (mayStop && unusedMs >= idle_s * 1000) void this.stop('idle');
     else this.ping(upstream).catch(() => {});
   }
 
-  async #drop(reason: string): Promise<void> {
+  /** Closes the connection and abandons any start in progress. The caller sets the next state. */
+  async #dropConnection(reason: string): Promise<void> {
     const connection = this.#connection;
-    this.#life++;
-    this.#wake?.();
-    this.#wake = undefined;
+    this.#generation++;
+    this.#endBackoff?.();
+    this.#endBackoff = undefined;
     this.#connection = undefined;
     this.#starting = undefined;
     this.upstream = undefined;
-    clearInterval(this.#checks);
+    clearInterval(this.#checkTimer);
     const closing = connection?.close(reason);
-    this.#closed = this.#closed.then(() => closing);
-    await this.#closed;
+    this.#allClosed = this.#allClosed.then(() => closing);
+    await this.#allClosed;
   }
 
-  #broke(reason: string): void {
-    if (this.upstream && performance.now() - this.#startedAt > STABLE_MS) this.#failures = 0;
-    void this.#drop(reason);
-    const failures = ++this.#failures;
-    // Those who listen to a remote make no call that would bring it back.
-    const givesUp = failures > this.config.max_retries && !(this.config.url && this.subscribers.size > 0);
+  /** Drops the connection, then schedules a restart or marks the server failed. */
+  #onFailure(reason: string): void {
+    const wasStable = this.upstream !== undefined && performance.now() - this.#startedAt > STABLE_MS;
+    if (wasStable) this.#failures = 0;
+    void this.#dropConnection(reason);
+    this.#failures++;
+    // Subscribers make no calls that would reconnect a remote server, so it is retried for as long as it has any.
+    const retriesForever = Boolean(this.config.url) && this.subscribers.size > 0;
+    const givesUp = this.#failures > this.config.max_retries && !retriesForever;
     this.stderrLog.failed(reason, givesUp);
-    if (givesUp) this.state = 'failed';
-    else {
-      this.#starting = this.#start(Math.min(FIRST_BACKOFF_MS * 2 ** (failures - 1), MAX_BACKOFF_MS));
-      this.#starting.catch(() => {});
+    if (givesUp) {
+      this.state = 'failed';
+      return;
+    }
+    const backoffMs = Math.min(FIRST_BACKOFF_MS * 2 ** (this.#failures - 1), MAX_BACKOFF_MS);
+    this.#starting = this.#start(backoffMs);
+    this.#starting.catch(() => {});
+  }
+
+  #onNotification(method: string, { uri }: JsonObject): void {
+    if (method === 'notifications/resources/updated') {
+      const listeners = this.subscribers.get(scalarText(uri)) ?? [];
+      for (const listener of listeners) listener();
+    } else if (method.endsWith('/list_changed')) {
+      this.#catalogIsStale = true;
+      if (this.upstream) this.#refreshCatalog(this.upstream).catch(() => {});
     }
   }
 
-  #notified(method: string, { uri }: JsonObject): void {
-    if (method === 'notifications/resources/updated')
-      for (const updated of this.subscribers.get(scalarText(uri)) ?? []) updated();
-    if (!method.endsWith('/list_changed')) return;
-    this.#stale = true;
-    if (this.upstream) this.#refresh(this.upstream).catch(() => {});
+  /** Overlapping refreshes of a running server share one fetch. A server that is starting gets its own. */
+  #refreshCatalog(upstream: Upstream): Promise<void> {
+    if (upstream !== this.upstream) return this.#fetchUntilFresh(upstream);
+    this.#refreshing ??= this.#fetchUntilFresh(upstream).finally(() => {
+      this.#refreshing = undefined;
+    });
+    return this.#refreshing;
   }
 
-  /** However many changes are announced meanwhile, one more fetch follows. */
-  #refresh(upstream: Upstream): Promise<void> {
-    const fetchAll = async (): Promise<void> => {
-      for (let fetches = 0; fetches === 0 || (this.#stale && (this.upstream || fetches < 3)); fetches++) {
-        this.#stale = false;
-        const catalog = await fetchCatalog(upstream, upstream.revision !== MODERN);
-        if (JSON.stringify(catalog) === JSON.stringify(this.catalog)) continue;
+  /** Fetches the catalog, and again if the server announced any change meanwhile. */
+  async #fetchUntilFresh(upstream: Upstream): Promise<void> {
+    const isLegacy = upstream.revision !== MODERN;
+    let fetches = 0;
+    do {
+      this.#catalogIsStale = false;
+      const catalog = await fetchCatalog(upstream, isLegacy);
+      fetches++;
+      if (JSON.stringify(catalog) !== JSON.stringify(this.catalog)) {
         this.catalog = catalog;
         this.#host.catalogChanged();
         await this.#host.cache.write(this.config, catalog);
       }
-    };
-    if (upstream !== this.upstream) return fetchAll();
-    this.#refreshing ??= fetchAll().finally(() => {
-      this.#refreshing = undefined;
-    });
-    return this.#refreshing;
+    } while (this.#catalogIsStale && (this.upstream || fetches < MAX_FETCHES_AT_START));
   }
 }

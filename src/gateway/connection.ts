@@ -10,7 +10,7 @@ export interface ConnectionListener extends PeerListener {
   onStderr(text: string): void;
 }
 
-/** One life of a child or one session with a remote, from the handshake to the end. */
+/** One run of a child process, or one session with a remote server, from the handshake until it closes. */
 export class Connection {
   readonly #config: ServerConfig;
   readonly #maxBytes: number;
@@ -28,38 +28,54 @@ export class Connection {
     return (this.#peer?.link as { pid?: number } | undefined)?.pid;
   }
 
-  /** `wasLegacy` saves a child the question of its era, which some do not survive. */
+  /**
+   * Connects and does the handshake. `wasLegacy` makes a child process get `initialize` first, since some older servers
+   * exit when they are probed with `server/discover`.
+   */
   async open(wasLegacy: boolean): Promise<Upstream> {
     const config = expandConfig(this.#config);
-    if (config.url === undefined) {
-      const { StdioLink } = await import('../client/links/stdio.ts');
-      const open: OpenLink = (listener) => new StdioLink(config, this.#maxBytes, this.#listener.onStderr, listener);
-      return this.#handshake(open, wasLegacy).catch((error: unknown) => {
-        const mayBeTheOtherEra = wasLegacy
-          ? error instanceof McpError
-          : this.#peer?.closedBecause !== undefined && this.pid !== undefined;
-        return mayBeTheOtherEra ? this.#handshake(open, !wasLegacy) : Promise.reject(error);
-      });
-    }
-    const [{ Remote }, { StreamableLink }, { SseLink }] = await Promise.all([
-      import('../client/links/remote.ts'),
-      import('../client/links/streamable.ts'),
-      import('../client/links/sse.ts'),
-    ]);
-    return this.#handshake((listener) => new StreamableLink(new Remote(config, this.#maxBytes), listener), false).catch(
-      (error: unknown) =>
-        error instanceof Undelivered && error.status !== undefined
-          ? this.#handshake((listener) => new SseLink(new Remote(config, this.#maxBytes), listener), true)
-          : Promise.reject(error),
-    );
+    return config.url === undefined ? this.#openStdio(config, wasLegacy) : this.#openRemote(config);
   }
 
-  /** Fails the requests in flight, for this reason. */
+  /** Requests in flight fail with `reason`. */
   async close(reason: string): Promise<void> {
     if (this.#closedBecause !== undefined) return;
     this.#closedBecause = reason;
     this.#peer?.closed(reason);
     await this.#peer?.link.close();
+  }
+
+  /** If the failure suggests the wrong kind of handshake, starts the process again and tries the other kind. */
+  async #openStdio(config: ServerConfig, wasLegacy: boolean): Promise<Upstream> {
+    const { StdioLink } = await import('../client/links/stdio.ts');
+    const open: OpenLink = (listener) => new StdioLink(config, this.#maxBytes, this.#listener.onStderr, listener);
+    try {
+      return await this.#handshake(open, wasLegacy);
+    } catch (error) {
+      const wasRefused = error instanceof McpError;
+      const startedThenClosed = this.pid !== undefined && this.#peer?.closedBecause !== undefined;
+      const shouldTryOther = wasLegacy ? wasRefused : startedThenClosed;
+      if (!shouldTryOther) throw error;
+      return this.#handshake(open, !wasLegacy);
+    }
+  }
+
+  /** Tries Streamable HTTP, and falls back to the older SSE transport if the server turns that away. */
+  async #openRemote(config: ServerConfig): Promise<Upstream> {
+    const [{ Remote }, { StreamableLink }, { SseLink }] = await Promise.all([
+      import('../client/links/remote.ts'),
+      import('../client/links/streamable.ts'),
+      import('../client/links/sse.ts'),
+    ]);
+    const openStreamable: OpenLink = (listener) => new StreamableLink(new Remote(config, this.#maxBytes), listener);
+    const openSse: OpenLink = (listener) => new SseLink(new Remote(config, this.#maxBytes), listener);
+    try {
+      return await this.#handshake(openStreamable, false);
+    } catch (error) {
+      const wasTurnedAway = error instanceof Undelivered && error.status !== undefined;
+      if (!wasTurnedAway) throw error;
+      return this.#handshake(openSse, true);
+    }
   }
 
   async #handshake(open: OpenLink, knownLegacy: boolean): Promise<Upstream> {
@@ -68,8 +84,10 @@ export class Connection {
     let isOpen = false;
     const peer = new Peer(this.#config.id, open, {
       notified: this.#listener.notified,
-      closed: (reason: string): void =>
-        void (isOpen && this.#closedBecause === undefined && this.#listener.closed(reason)),
+      closed: (reason: string): void => {
+        // A close during the handshake rejects the handshake instead, and one that `close` asked for needs no report.
+        if (isOpen && this.#closedBecause === undefined) this.#listener.closed(reason);
+      },
     });
     this.#peer = peer;
     const agreed = await handshake(peer, knownLegacy);

@@ -15,17 +15,23 @@ import { validateServer } from './management.ts';
 
 type Store = RecordFolder<ServerConfig>;
 
-/** A key in any case. */
-export function fieldOf(holder: unknown, key: string): unknown {
-  return (
-    Object.entries(isObject(holder) ? holder : {}).find(([each]) => each.toLowerCase() === key.toLowerCase())?.[1] ??
-    undefined
-  );
-}
-
 export const entriesOf = (holder: unknown): [string, unknown][] => Object.entries(isObject(holder) ? holder : {});
 
-/** Saves each server that can be read, under an id made from its name. None replaces a server that is there. */
+/** Looks up a key, ignoring case. A `null` value counts as missing. */
+export function fieldOf(holder: unknown, key: string): unknown {
+  const entry = entriesOf(holder).find(([each]) => each.toLowerCase() === key.toLowerCase());
+  return entry?.[1] ?? undefined;
+}
+
+function idFromName(name: string): string {
+  const id = name
+    .replace(/[^A-Za-z\d]{2,}|[^\w-]/g, '-')
+    .slice(0, 40)
+    .replace(/^[_-]|[_-]$/g, '');
+  return id || standInFor(name);
+}
+
+/** Saves each server that can be read, under an id made from its name. Existing servers are never replaced. */
 export async function saveServers(
   servers: [name: string, read: () => JsonObject][],
   store: Store,
@@ -33,14 +39,11 @@ export async function saveServers(
 ): Promise<Imported> {
   store.refresh();
   for (const [name, read] of servers) {
-    const id =
-      name
-        .replace(/[^A-Za-z\d]{2,}|[^\w-]/g, '-')
-        .slice(0, 40)
-        .replace(/^[_-]|[_-]$/g, '') || standInFor(name);
+    const id = idFromName(name);
     try {
       const config = validateServer({ ...read(), id });
-      if (await store.create(id, config)) {
+      const created = await store.create(id, config);
+      if (created) {
         result.count++;
         if (id !== name) result.notes.push(`${JSON.stringify(name)} has the id ${id}.`);
       } else if (JSON.stringify(store.records.get(id)) !== JSON.stringify(config)) {
@@ -53,8 +56,9 @@ export async function saveServers(
   return result;
 }
 
-function fromHost(name: string, entry: unknown, workspace: string, notes: string[]): JsonObject {
-  const text = (value: unknown): string =>
+/** Turns a host's entry for a server into Pinion's settings, rewriting the host's own `${...}` references. */
+function convertEntry(name: string, entry: unknown, workspace: string, notes: string[]): JsonObject {
+  const expand = (value: unknown): string =>
     String(value)
       .replaceAll('${workspaceFolder}', () => workspace)
       .replaceAll('${workspaceFolderBasename}', () => basename(workspace))
@@ -65,66 +69,68 @@ function fromHost(name: string, entry: unknown, workspace: string, notes: string
         notes.push(`${JSON.stringify(name)} asks for an input. Set it for Pinion as the variable ${variable}.`);
         return `\${${variable}}`;
       });
-  const [command, args, cwd, envFile, url = fieldOf(entry, 'serverUrl')] = [
-    'command',
-    'args',
-    'cwd',
-    'envFile',
-    'url',
-  ].map((key) => fieldOf(entry, key));
-  const record = (key: string): JsonObject =>
-    Object.fromEntries(
-      entriesOf(fieldOf(entry, key)).flatMap(([each, value]) => (value === null ? [] : [[each, text(value)]])),
-    );
+  const expandRecord = (key: string): JsonObject => {
+    const entries = entriesOf(fieldOf(entry, key)).filter(([, value]) => value !== null);
+    return Object.fromEntries(entries.map(([each, value]) => [each, expand(value)]));
+  };
+  const command = fieldOf(entry, 'command');
+  const args = fieldOf(entry, 'args');
+  const cwd = fieldOf(entry, 'cwd');
+  const envFile = fieldOf(entry, 'envFile');
+  const url = fieldOf(entry, 'url') ?? fieldOf(entry, 'serverUrl');
   const common = {
     name,
     references: 'everywhere',
     auto_start: fieldOf(entry, 'disabled') === true ? false : undefined,
   };
-  if (command === undefined) return { ...common, url: url && text(url), headers: record('headers') };
-  const fromFile = envFile ? parseEnv(new TextDecoder().decode(readFileSync(resolve(workspace, text(envFile))))) : {};
-  const folder = cwd === undefined ? workspace : text(cwd);
+  if (command === undefined) return { ...common, url: url && expand(url), headers: expandRecord('headers') };
+  const fromFile = envFile ? readEnvFile(resolve(workspace, expand(envFile))) : {};
+  const folder = cwd === undefined ? workspace : expand(cwd);
   return {
     ...common,
-    command: text(command),
-    args: Array.isArray(args) ? args.map(text) : args,
-    env: { ...fromFile, ...record('env') },
+    command: expand(command),
+    args: Array.isArray(args) ? args.map(expand) : args,
+    env: { ...fromFile, ...expandRecord('env') },
     cwd: folder.startsWith('$') ? folder : resolve(workspace, folder),
   };
 }
 
-/** The files of Claude Desktop, Claude Code, Cursor and VS Code. */
+function readEnvFile(path: string): JsonObject {
+  // TextDecoder drops a byte-order mark.
+  return parseEnv(new TextDecoder().decode(readFileSync(path)));
+}
+
+/** Whether a host's entry runs Pinion, or the tcl-mcp-server that it replaces. */
+function runsPinion(entry: unknown): boolean {
+  const words = [fieldOf(entry, 'command'), fieldOf(entry, 'args')].flat().map(String);
+  const program = words.find((word) => /pinion|tcl-mcp-server/.test(word));
+  return program !== undefined && /^(pinion(-mcp|\.cjs)?|tcl-mcp-server.*)$/.test(basename(program));
+}
+
+/** Imports the servers in a config file of Claude Desktop, Claude Code, Cursor or VS Code. */
 export function importHostConfig(path: string, store: Store): Promise<Imported> {
   if (!existsSync(path)) throw new UserError(`There is no file ${path}.`);
   const { root } = parseJsonc(readFileSync(path), path);
   const json: unknown = root && getNodeValue(root);
   const folder = dirname(resolve(path));
   const workspace = /^\.(vscode|cursor)$/.test(basename(folder)) ? dirname(folder) : folder;
-  const places: [unknown, string][] = [
+  const sections: [section: unknown, workspace: string][] = [
     [json, workspace],
     [fieldOf(json, 'mcp'), workspace],
   ];
-  for (const [project, settings] of entriesOf(fieldOf(json, 'projects'))) places.push([settings, project]);
+  for (const [project, settings] of entriesOf(fieldOf(json, 'projects'))) sections.push([settings, project]);
 
   const result: Imported = { count: 0, notes: [], problems: [] };
-  const servers = places.flatMap(([holder, where]) =>
-    ['mcpServers', 'servers', 'mcp.servers']
-      .flatMap((key) => entriesOf(fieldOf(holder, key)))
-      .flatMap(([name, entry]): [string, () => JsonObject][] => {
-        const isPinion = /^(pinion(-mcp|\.cjs)?|tcl-mcp-server.*)$/.test(
-          basename(
-            String(
-              [fieldOf(entry, 'command'), fieldOf(entry, 'args')]
-                .flat()
-                .find((word) => /pinion|tcl-mcp-server/.test(String(word))),
-            ),
-          ),
-        );
-        if (isPinion) result.notes.push(`${JSON.stringify(name)} was left out, since it is Pinion itself.`);
-        return isPinion ? [] : [[name, (): JsonObject => fromHost(name, entry, where, result.notes)]];
-      }),
-  );
-  if (servers.length + result.notes.length === 0)
+  const servers: [name: string, read: () => JsonObject][] = [];
+  for (const [section, sectionWorkspace] of sections) {
+    const entries = ['mcpServers', 'servers', 'mcp.servers'].flatMap((key) => entriesOf(fieldOf(section, key)));
+    for (const [name, entry] of entries) {
+      if (runsPinion(entry)) result.notes.push(`${JSON.stringify(name)} was left out, since it is Pinion itself.`);
+      else servers.push([name, (): JsonObject => convertEntry(name, entry, sectionWorkspace, result.notes)]);
+    }
+  }
+  if (servers.length + result.notes.length === 0) {
     throw new UserError(`${path} has no "mcpServers" or "servers". Name a host's MCP settings.`);
+  }
   return saveServers(servers, store, result);
 }

@@ -1,8 +1,9 @@
+// The names under which the gateway offers other servers' tools and prompts.
 import { fitsWildcard } from '../base/wildcards.ts';
 import { serverPrefix } from '../core/names.ts';
 import type { ServerConfig } from './format.ts';
 
-/** What the strictest hosts accept. */
+/** The longest name that the strictest MCP hosts accept. */
 const MAX_LENGTH = 64;
 const DIGEST_LENGTH = 6;
 const RESERVED = /^(user|s?bin|docs)__/;
@@ -11,26 +12,29 @@ export function digest(text: string): string {
   return process.getBuiltinModule('node:crypto').createHash('sha256').update(text).digest('hex');
 }
 
+/** Whether the server's `allow` and `deny` lists let a tool through. */
 export function isOffered(name: string, { allow, deny }: ServerConfig): boolean {
   const fits = (pattern: string): boolean => fitsWildcard(name, pattern);
   return (!allow?.length || allow.some(fits)) && !deny?.some(fits);
 }
 
-const cleaned = (name: string): string => name.replace(/[^\w-]/gu, '_');
+const sanitize = (name: string): string => name.replace(/[^\w-]/gu, '_');
 
-function marked(prefix: string, name: string): string {
-  return `${(prefix + cleaned(name)).slice(0, MAX_LENGTH - DIGEST_LENGTH - 1)}_${digest(name).slice(0, DIGEST_LENGTH)}`;
+/** A name cut to fit, which ends in a digest of the original to keep it unique. */
+function withDigest(prefix: string, name: string): string {
+  const head = (prefix + sanitize(name)).slice(0, MAX_LENGTH - DIGEST_LENGTH - 1);
+  return `${head}_${digest(name).slice(0, DIGEST_LENGTH)}`;
 }
 
-/** The prefixes by which a server's names can be told from all others. An empty one is of no use for that. */
+/** The prefixes that identify a server's names: the usual one, and its own unless that is empty. */
 export function prefixesOf({ id, prefix }: ServerConfig): string[] {
   return prefix ? [serverPrefix(id), prefix] : [serverPrefix(id)];
 }
 
 /** A server may not take a name of Pinion's own, or one with the usual prefix of another server. */
 function mayTake({ id }: ServerConfig, name: string): boolean {
-  const isOthers = RESERVED.test(name) || (name.startsWith('mcp__') && !name.startsWith(serverPrefix(id)));
-  return name !== '' && name.length <= MAX_LENGTH && !isOthers;
+  const isReserved = RESERVED.test(name) || (name.startsWith('mcp__') && !name.startsWith(serverPrefix(id)));
+  return name !== '' && name.length <= MAX_LENGTH && !isReserved;
 }
 
 /** Whether the name has one of the server's prefixes. */
@@ -40,7 +44,7 @@ export function claims(config: ServerConfig, name: string): boolean {
 
 /** Whether `publicNames` could give this name to one of the server's items. */
 export function couldHave(config: ServerConfig, name: string): boolean {
-  return mayTake(config, name) && cleaned(name) === name && (config.prefix === '' || claims(config, name));
+  return mayTake(config, name) && sanitize(name) === name && (config.prefix === '' || claims(config, name));
 }
 
 /** Gives each of a server's items a free name. One that is taken under a chosen prefix falls back to the usual one. */
@@ -53,13 +57,16 @@ export function publicNames<Item extends { name?: unknown }>(
   const usual = serverPrefix(config.id);
   const isFree = (name: string): boolean => mayTake(config, name) && !named.has(name) && !isTaken(name);
   // Names that need no change choose first, so that they never depend on the others.
-  const rank = ({ name }: Item): string => `${Number(cleaned(String(name)) !== name)}${name}`;
-  for (const item of items.toSorted((one, other) => (rank(one) < rank(other) ? -1 : 1))) {
-    const own = String(item.name);
-    const prefix = config.prefix ?? usual;
-    const plain = prefix + cleaned(own);
-    const needsMark = plain.length > MAX_LENGTH || named.has(plain);
-    const name = [needsMark ? marked(prefix, own) : plain, usual + cleaned(own)].find(isFree) ?? marked(usual, own);
+  const rank = ({ name }: Item): string => `${Number(sanitize(String(name)) !== name)}${name}`;
+  const sorted = items.toSorted((one, other) => (rank(one) < rank(other) ? -1 : 1));
+  const prefix = config.prefix ?? usual;
+  for (const item of sorted) {
+    const original = String(item.name);
+    const plain = prefix + sanitize(original);
+    const needsDigest = plain.length > MAX_LENGTH || named.has(plain);
+    const preferred = needsDigest ? withDigest(prefix, original) : plain;
+    const fallback = usual + sanitize(original);
+    const name = [preferred, fallback].find(isFree) ?? withDigest(usual, original);
     named.set(name, item);
   }
   return named;

@@ -9,24 +9,29 @@ import { CODE } from '../protocol/jsonrpc.ts';
 import type { Child } from './child.ts';
 import type { ChildTool } from './normalize.ts';
 
+/** Content that is not a valid block becomes a text block. */
+function asBlock(content: unknown): ToolResult['content'][number] {
+  if (isBlock(content)) return content;
+  return { type: 'text', text: typeof content === 'string' ? content : JSON.stringify(content) };
+}
+
 function asResult({ content = [], structuredContent, isError, _meta }: JsonObject): ToolResult {
-  const blocks = (Array.isArray(content) ? content : [content]).map((block) =>
-    isBlock(block) ? block : { type: 'text', text: typeof block === 'string' ? block : JSON.stringify(block) },
-  );
+  const items = Array.isArray(content) ? content : [content];
   return {
-    content: blocks,
+    content: items.map(asBlock),
     structuredContent,
     isError: isError ? true : undefined,
     _meta: _meta as JsonObject | undefined,
   };
 }
 
-/** A model can act on an error in a result. Only a missing capability is for the client itself. */
+/** Turns the server's error into a result that a model can read. A missing capability stays a protocol error. */
 function asErrorResult(error: unknown): ToolResult {
   if (!(error instanceof McpError) || error.code === CODE.missingCapability) throw error;
   return errorResult(`Error ${error.code}: ${error.message}`);
 }
 
+/** A tool that forwards its calls to another server's tool. */
 export function relayTool(child: Child, name: string, tool: ChildTool): Tool<JsonObject> {
   return {
     ...tool,

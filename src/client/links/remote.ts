@@ -5,7 +5,7 @@ import { type Headers, Undelivered } from '../link.ts';
 
 /** Shorter than servers' usual 5 s, so that a request is seldom sent on a connection that is being closed. */
 const KEEP_ALIVE_MS = 4000;
-const UNREACHED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH)$/;
+const UNREACHABLE_CODES = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH)$/;
 
 export const isEventStream = ({ headers }: http.IncomingMessage): boolean =>
   /^text\/event-stream/i.test(headers['content-type'] ?? '');
@@ -34,6 +34,7 @@ export class Remote {
     this.#maxBytes = maxBytes;
   }
 
+  /** Resolves a URL that the server gave, and refuses one on another origin. */
   within(reference: string): URL {
     const url = new URL(reference, this.url);
     if (url.origin !== this.url.origin) throw new Error('it points to another origin. Give that URL in its place');
@@ -48,14 +49,12 @@ export class Remote {
     signal?: AbortSignal,
     url: URL = this.url,
   ): Promise<http.IncomingMessage> {
-    const response = await this.#once(method, headers, body, signal, url);
-    const {
-      statusCode,
-      headers: { location },
-    } = response;
+    const response = await this.#send(method, headers, body, signal, url);
+    const { statusCode } = response;
+    const { location } = response.headers;
     if (location === undefined || (statusCode !== 307 && statusCode !== 308)) return response;
     response.resume();
-    return this.#once(method, headers, body, signal, this.within(location));
+    return this.#send(method, headers, body, signal, this.within(location));
   }
 
   async text(response: http.IncomingMessage): Promise<string> {
@@ -83,7 +82,9 @@ export class Remote {
         if (overflowed) response.destroy();
       },
     });
-    response.setEncoding('utf8').on('data', (part: string) => overflowed || parser.feed(part));
+    response.setEncoding('utf8').on('data', (part: string) => {
+      if (!overflowed) parser.feed(part);
+    });
     await new Promise((resolve) => response.on('error', resolve).on('close', resolve));
     if (overflowed) throw this.#tooLarge();
   }
@@ -96,31 +97,32 @@ export class Remote {
     return new Error(`it sent a message larger than ${this.#maxBytes / 2 ** 20} MB; --max-message-mb raises that`);
   }
 
-  #once(
+  #send(
     method: string,
     headers: Headers,
     body: string | undefined,
     signal: AbortSignal | undefined,
     url: URL,
   ): Promise<http.IncomingMessage> {
-    const all = { ...this.#headers, ...(body === undefined ? {} : { 'Content-Type': 'application/json' }), ...headers };
+    const contentType = body === undefined ? {} : { 'Content-Type': 'application/json' };
+    const allHeaders = { ...this.#headers, ...contentType, ...headers };
     return new Promise((resolve, reject) => {
-      this.#client
-        .request(url, { method, headers: all, agent: this.#agent, signal }, resolve)
-        .on('error', ({ code = '', message }: NodeJS.ErrnoException) =>
-          reject(
-            UNREACHED.test(code)
-              ? new Undelivered(`it cannot be reached (${code})`)
-              : new Error(`the connection to it broke (${code || message})`),
-          ),
-        )
-        .end(body);
+      const request = this.#client.request(url, { method, headers: allHeaders, agent: this.#agent, signal }, resolve);
+      request.on('error', (error) => reject(connectionError(error)));
+      request.end(body);
     });
   }
 }
 
+function connectionError({ code = '', message }: NodeJS.ErrnoException): Error {
+  if (UNREACHABLE_CODES.test(code)) return new Undelivered(`it cannot be reached (${code})`);
+  return new Error(`the connection to it broke (${code || message})`);
+}
+
+/** The error for an HTTP status. Most 4xx statuses mean that the server did not act on the request. */
 export function statusError(status: number): Error {
   const message = `it answered with HTTP ${status}`;
   if (status === 401 || status === 403) return new Error(`${message}; check its headers`);
-  return status >= 400 && status < 500 && status !== 429 ? new Undelivered(message, status) : new Error(message);
+  const wasTurnedAway = status >= 400 && status < 500 && status !== 429;
+  return wasTurnedAway ? new Undelivered(message, status) : new Error(message);
 }
