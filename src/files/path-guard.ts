@@ -3,7 +3,7 @@ import { basename, dirname, isAbsolute } from 'node:path';
 import { isWithin, type PathPolicy, realPath } from '../sandbox/path-policy.ts';
 import { FileError, ROOT_NAME } from './file-error.ts';
 
-/** Through these, a process gives away its secrets. */
+/** The files in /proc that expose a process's environment and memory. */
 const PROCESS_SECRETS = /^\/proc\/\d+\/(task\/\d+\/)?(environ|mem)$/;
 
 /** A path as the caller gave it, and where it leads. */
@@ -15,6 +15,12 @@ export interface ResolvedPath {
 /** A path that reaches an open file or folder, whatever has been renamed since. */
 export const pathOfOpen = (descriptor: number): string => `/proc/self/fd/${descriptor}`;
 
+function hintForKind(stats: Stats): string {
+  if (stats.isDirectory()) return 'Use list_directory.';
+  if (stats.isFile()) return 'Use read_file.';
+  return 'It is a device, a pipe or a socket.';
+}
+
 /** Keeps the file tools inside the root. What is opened is checked again, since a shell may swap links meanwhile. */
 export class PathGuard {
   readonly policy: PathPolicy;
@@ -23,6 +29,7 @@ export class PathGuard {
     this.policy = policy;
   }
 
+  /** Resolves `~`, a relative path and links. Throws if the result may not be reached. */
   locate(given: string, cwd: string): ResolvedPath {
     if (given.includes('\0')) throw new FileError('A path cannot hold a NUL.');
     const path = given.replace(/^~(?=\/|$)/, () => this.policy.home);
@@ -31,6 +38,7 @@ export class PathGuard {
     return target;
   }
 
+  /** Whether a path is off limits even inside the root: credentials, and Pinion's own files. */
   isHidden(real: string): boolean {
     const { own, secrets } = this.policy;
     const covers = (folder: string): boolean => isWithin(real, folder);
@@ -47,15 +55,7 @@ export class PathGuard {
         `It would be ${real}.`,
       );
     }
-    const wrongKind = (): FileError =>
-      new FileError(
-        `'${given}' is not a ${kind}.`,
-        found.isDirectory()
-          ? 'Use list_directory.'
-          : found.isFile()
-            ? 'Use read_file.'
-            : 'It is a device, a pipe or a socket.',
-      );
+    const wrongKind = (): FileError => new FileError(`'${given}' is not a ${kind}.`, hintForKind(found));
     if (!isRightKind(found)) throw wrongKind();
     const descriptor = openSync(real, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOCTTY);
     try {
@@ -73,11 +73,11 @@ export class PathGuard {
   openFolderOf({ given, real }: ResolvedPath): number {
     const folder = { given: dirname(given), real: dirname(real) };
     if (!statSync(folder.real, { throwIfNoEntry: false })) {
-      const above = this.openFolderOf(folder);
+      const parent = this.openFolderOf(folder);
       try {
-        mkdirSync(`${pathOfOpen(above)}/${basename(folder.real)}`);
+        mkdirSync(`${pathOfOpen(parent)}/${basename(folder.real)}`);
       } finally {
-        closeSync(above);
+        closeSync(parent);
       }
     }
     return this.open(folder, 'directory').descriptor;
@@ -85,12 +85,14 @@ export class PathGuard {
 
   #check({ given, real }: ResolvedPath): void {
     const { root } = this.policy;
-    if (!isWithin(real, root))
+    if (!isWithin(real, root)) {
       throw new FileError(
         `Access to '${given}' is outside the ${ROOT_NAME}.`,
         `The root is ${root}; --filesystem-root sets it.`,
       );
-    if (this.isHidden(real))
+    }
+    if (this.isHidden(real)) {
       throw new FileError(`Access to '${given}' is denied.`, "It holds credentials, or Pinion's own data.");
+    }
   }
 }

@@ -6,6 +6,7 @@ import type { PathPolicy } from '../sandbox/path-policy.ts';
 import { FileError } from './file-error.ts';
 import type { PathGuard, ResolvedPath } from './path-guard.ts';
 
+/** What a search worker is given. */
 export interface Search {
   policy: PathPolicy;
   root: ResolvedPath;
@@ -15,26 +16,29 @@ export interface Search {
 
 const MAX_RESULTS = 500;
 const TIME_LIMIT_MS = 20_000;
-const running = new Semaphore(4, 64);
+const searchSlots = new Semaphore(4, 64);
 
-function collect(search: Search, signal: AbortSignal): Promise<string[]> {
+function runWorker(search: Search, signal: AbortSignal): Promise<string[]> {
   const worker = new Worker(builtFile('search-worker.cjs'), { workerData: search, env: {}, execArgv: [] });
   const lines: string[] = [];
-  let over = false;
+  let stopped = false;
   const stop = (why: string): void => {
-    if (!over) lines.push(`[Stopped ${why}. Narrow the path, the glob or the pattern.]`);
-    over = true;
+    if (!stopped) lines.push(`[Stopped ${why}. Narrow the path, the glob or the pattern.]`);
+    stopped = true;
     void worker.terminate();
   };
   const cancel = (): void => stop('by the caller');
   const timer = setTimeout(() => stop(`after ${TIME_LIMIT_MS / 1000} s`), TIME_LIMIT_MS);
   signal.addEventListener('abort', cancel);
-  worker.on('message', (line: string) =>
-    over || lines.length === MAX_RESULTS ? stop(`at ${MAX_RESULTS} results`) : lines.push(line),
-  );
-  return new Promise<string[]>((resolve, reject) =>
-    worker.on('error', reject).on('exit', () => resolve(lines)),
-  ).finally(() => {
+  worker.on('message', (line: string) => {
+    if (stopped || lines.length === MAX_RESULTS) stop(`at ${MAX_RESULTS} results`);
+    else lines.push(line);
+  });
+  const finished = new Promise<string[]>((resolve, reject) => {
+    worker.on('error', reject);
+    worker.on('exit', () => resolve(lines));
+  });
+  return finished.finally(() => {
     clearTimeout(timer);
     signal.removeEventListener('abort', cancel);
   });
@@ -47,12 +51,15 @@ export async function searchFiles(
   signal: AbortSignal,
 ): Promise<string> {
   const isFile = statSync(search.root.real, { throwIfNoEntry: false })?.isFile();
-  closeSync(guard.open(search.root, isFile ? 'file' : 'directory').descriptor);
-  if ((await running.acquire(performance.now() + TIME_LIMIT_MS, signal)) !== 'acquired')
-    throw new FileError('Too many searches are running.', 'Try again.');
+  // Opened only to fail early, with the guard's message, if the root cannot be searched.
+  const { descriptor } = guard.open(search.root, isFile ? 'file' : 'directory');
+  closeSync(descriptor);
+  const slot = await searchSlots.acquire(performance.now() + TIME_LIMIT_MS, signal);
+  if (slot !== 'acquired') throw new FileError('Too many searches are running.', 'Try again.');
   try {
-    return (await collect({ ...search, policy: guard.policy }, signal)).join('\n') || 'No matches.';
+    const lines = await runWorker({ ...search, policy: guard.policy }, signal);
+    return lines.join('\n') || 'No matches.';
   } finally {
-    running.release();
+    searchSlots.release();
   }
 }

@@ -10,7 +10,7 @@ export interface PathPolicy {
   /** Where a shell starts. */
   start: string;
   home: string;
-  /** Pinion's own data and settings, which nothing may reach. */
+  /** Pinion's own data and settings, which no tool may reach. */
   own: string[];
   /** The usual places of credentials. */
   secrets: string[];
@@ -57,12 +57,15 @@ export function realPath(path: string, links: { left: number } = { left: MAX_LIN
   try {
     return realpathSync.native(path);
   } catch (error) {
-    if (!['ENOENT', 'ENOTDIR', 'EACCES'].includes((error as NodeJS.ErrnoException).code ?? '')) throw error;
+    const { code = '' } = error as NodeJS.ErrnoException;
+    if (!['ENOENT', 'ENOTDIR', 'EACCES'].includes(code)) throw error;
   }
+  // Resolve the parent, then follow the last part by hand, since it may be a link to a missing file.
   const folder = realPath(dirname(path), links);
   const joined = join(folder, basename(path));
   const target = linkTarget(joined);
   if (target === undefined) return joined;
-  if (links.left-- === 0) throw new Error('too many symbolic links');
+  if (links.left === 0) throw new Error('too many symbolic links');
+  links.left--;
   return realPath(isAbsolute(target) ? target : `${folder}/${target}`, links);
 }

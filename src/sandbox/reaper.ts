@@ -1,14 +1,15 @@
-// Nothing that Pinion starts outlives it, even if it is killed. A small shell holds a pipe from Pinion, and when that
-// closes, it kills what is left of each process tree: see process-tree.ts.
+// Makes sure that no child process outlives Pinion, even if Pinion is killed. The reaper is a small shell that reads a
+// pipe from Pinion. When the pipe closes, it kills what is left of each process tree: see process-tree.ts.
 import { type ChildProcess, spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
 
+/** The environment variable that tags every process of a tree. */
 export const TREE_VARIABLE = 'PINION_FAMILY';
 /** Begins the tag of every process tree of this process. */
 export const INSTANCE_TAG: string = `${process.pid}-${Date.now()}`;
 
 const IDLE_MS = 5000;
-/** Each line names all the leaders. It sweeps three times, for processes that fork meanwhile. */
+/** Each line of input lists every tree's leader. The script sweeps three times, to catch processes that fork. */
 const REAPER_SCRIPT = `
 while read -r line; do leaders=$line; done
 [ -n "$leaders" ] && for sweep in 1 2 3; do
@@ -31,18 +32,18 @@ function startReaper(): ChildProcess {
     env: {},
     stdio: ['pipe', 'ignore', 'ignore'],
   });
-  const lost = (): void => {
+  const forget = (): void => {
     if (reaper === shell) reaper = undefined;
   };
-  shell.on('error', lost).on('exit', lost).unref();
-  (shell.stdin as Socket | undefined)?.on('error', lost).unref();
+  shell.on('error', forget).on('exit', forget).unref();
+  (shell.stdin as Socket | undefined)?.on('error', forget).unref();
   return shell;
 }
 
 /** Stops the reaper if it has no tree to watch, and resolves once it has gone. */
 export async function stopReaperIfIdle(): Promise<void> {
-  const idle = leaders.size === 0 ? reaper : undefined;
-  if (idle === undefined) return;
+  if (leaders.size > 0 || reaper === undefined) return;
+  const idle = reaper;
   reaper = undefined;
   clearTimeout(idleTimer);
   idle.ref();
@@ -57,12 +58,14 @@ function updateReaper(): void {
   if (leaders.size === 0) idleTimer = setTimeout(stopReaperIfIdle, IDLE_MS).unref();
 }
 
+/** Has a tree killed when Pinion ends. `leader` is the pid of the tree's session leader. */
 export function addToReaper(leader: number): void {
   leaders.add(leader);
   updateReaper();
 }
 
-/** For a tree whose processes have all been killed. */
+/** Call this once all of a tree's processes have been killed. */
 export function removeFromReaper(leader: number): void {
-  if (leaders.delete(leader)) updateReaper();
+  const wasWatched = leaders.delete(leader);
+  if (wasWatched) updateReaper();
 }

@@ -8,7 +8,8 @@ import type { Watch } from './watch.ts';
 
 const QUEUE_LENGTH = 64;
 const START_LIMIT_MS = 20_000;
-const ENDED = 'The shell has ended. The next command starts a new one, without its variables and jobs.';
+const ENDED_NOTE = 'The shell has ended. The next command starts a new one, without its variables and jobs.';
+const RESTARTED_NOTE = 'The last shell ended, so this is a new one, without its variables and jobs.';
 
 export interface SessionListener {
   /** A running command has printed something, so the session is not idle. */
@@ -24,7 +25,7 @@ export class ShellSession implements TableSession {
   cwd: string;
   command = '';
   running = false;
-  /** The command has finished, and its result has not been given. */
+  /** The command has finished, and its result has not been returned to the caller. */
   unreported = false;
   readonly #setup: ShellSetup;
   readonly #listener: SessionListener;
@@ -34,7 +35,8 @@ export class ShellSession implements TableSession {
   #onReady: (() => void) | undefined;
   #exitCode = 0;
   #lastOutput = '';
-  #earlier = '';
+  /** What was printed before the current command began, and has not been returned yet. */
+  #earlierOutput = '';
   #note: string | undefined;
   #interrupted = false;
 
@@ -50,38 +52,42 @@ export class ShellSession implements TableSession {
     return this.turn.allTaken;
   }
 
+  /** The name of the program in the foreground, or '' if that is the shell itself. */
   get foreground(): string {
     return this.#terminal?.foreground ?? '';
   }
 
+  /** Starts the shell if it is not running, and waits until it is ready for a command. */
   async open(): Promise<void> {
     if (this.#terminal) return;
     const ready = new Promise<void>((resolve) => {
       this.#onReady = resolve;
     });
     this.#terminal = new Terminal(this.#setup, existsSync(this.cwd) ? this.cwd : this.#setup.start, {
-      printed: (bytes: Buffer): void => this.#printed(bytes),
+      printed: (bytes: Buffer): void => this.#onOutput(bytes),
       finished: (exitCode: number, cwd: string): void => {
         this.cwd = cwd || this.cwd;
         this.#finish(exitCode);
       },
       ended: (exitCode: number): void => {
         this.#terminal = undefined;
-        this.#note = ENDED;
+        this.#note = ENDED_NOTE;
         this.#finish(exitCode);
       },
     });
-    const overdue = setTimeout(() => this.#terminal?.kill(), START_LIMIT_MS);
+    const startTimer = setTimeout(() => this.#terminal?.kill(), START_LIMIT_MS);
     await ready;
-    clearTimeout(overdue);
-    const said = this.#screen.take();
-    if (!this.#terminal) throw new Error(`${this.#setup.program} did not start. ${said}`.trim());
-    this.#note &&= 'The last shell ended, so this is a new one, without its variables and jobs.';
+    clearTimeout(startTimer);
+    const startupOutput = this.#screen.take();
+    if (!this.#terminal) throw new Error(`${this.#setup.program} did not start. ${startupOutput}`.trim());
+    if (this.#note) this.#note = RESTARTED_NOTE;
   }
 
   run(command: string): void {
-    const untold = this.unreported ? `${this.#lastOutput}[the previous command exited with ${this.#exitCode}]\n` : '';
-    this.#earlier = untold + this.#screen.take();
+    const unreportedResult = this.unreported
+      ? `${this.#lastOutput}[the previous command exited with ${this.#exitCode}]\n`
+      : '';
+    this.#earlierOutput = unreportedResult + this.#screen.take();
     this.command = command;
     this.running = true;
     this.unreported = false;
@@ -94,7 +100,7 @@ export class ShellSession implements TableSession {
     this.#terminal?.type(text);
   }
 
-  /** Control-C. If that was the last thing tried, the foreground job is killed. */
+  /** Sends Control-C. A second interrupt in a row kills the foreground job. */
   interrupt(): void {
     if (this.#interrupted) this.#terminal?.killForeground();
     else this.#terminal?.interrupt();
@@ -113,10 +119,10 @@ export class ShellSession implements TableSession {
       exit_code: this.running ? null : this.#exitCode,
       output: this.running || !this.unreported ? this.#screen.take() : this.#lastOutput,
       cwd: this.cwd,
-      earlier_output: this.#earlier || undefined,
+      earlier_output: this.#earlierOutput || undefined,
       note: this.#note,
     };
-    this.#earlier = '';
+    this.#earlierOutput = '';
     this.#lastOutput = '';
     this.#note = undefined;
     this.unreported = false;
@@ -128,7 +134,7 @@ export class ShellSession implements TableSession {
     this.#listener.ended();
   }
 
-  #printed(bytes: Buffer): void {
+  #onOutput(bytes: Buffer): void {
     this.#screen.write(bytes);
     if (this.running) this.#listener.active();
     for (const watch of this.#watches) watch.printed(bytes);
@@ -142,7 +148,7 @@ export class ShellSession implements TableSession {
     this.unreported = true;
     this.#exitCode = exitCode;
     this.#lastOutput = this.#screen.take();
-    // An interactive bash says so as it leaves.
+    // An interactive bash prints "exit" as it ends.
     if (!this.#terminal) this.#lastOutput = this.#lastOutput.replace(/exit\n$/, '');
     for (const watch of this.#watches) watch.end();
   }

@@ -6,9 +6,11 @@ import type { Action, Outcome, ShellSetup } from './messages.ts';
 import { ShellSession } from './session.ts';
 import { Watch } from './watch.ts';
 
-/** For shell_input with no timeout: a REPL's answer ends with a pause, and an interrupt works at once or not at all. */
+/** How long shell_input waits when it is given no timeout. */
 const WAIT_MS = 30_000;
+/** After typed text, a pause this long is taken as the end of the answer, as from a REPL. */
 const QUIET_MS = 400;
+/** The wait after an interrupt, which works at once or not at all. */
 const INTERRUPT_MS = 2000;
 
 export interface ShellRequest {
@@ -74,12 +76,13 @@ export class ShellSessions {
         `The session "${request.session}" is busy with ${JSON.stringify(session.command.slice(0, 80))}, so nothing was run. ` +
         'Wait for it or interrupt it with shell_input, or use another session.',
     });
-    if ((await session.turn.acquire(performance.now() + timeoutMs, request.signal)) !== 'acquired') return busy();
+    const turn = await session.turn.acquire(performance.now() + timeoutMs, request.signal);
+    if (turn !== 'acquired') return busy();
     try {
       if (!this.#table.has(session)) return { refusal: 'The session was closed, so nothing was run.' };
       if (session.running) return busy();
-      const refused = this.#blocklist.check(command, session.cwd);
-      if (refused) return refused;
+      const verdict = this.#blocklist.check(command, session.cwd);
+      if (verdict) return verdict;
       await session.open();
       request.signal.throwIfAborted();
       session.run(command);
@@ -92,8 +95,11 @@ export class ShellSessions {
   async #input(session: ShellSession, action: Action & { kind: 'input' }, request: ShellRequest): Promise<Outcome> {
     const { text, interrupt, timeoutMs } = action;
     if (session.running) {
-      const refused = text && SHELLS.has(session.foreground) && this.#blocklist.check(text, session.cwd);
-      if (refused) return refused;
+      // Text that is typed to a shell is a command, so the blocklist applies to it.
+      if (text && SHELLS.has(session.foreground)) {
+        const verdict = this.#blocklist.check(text, session.cwd);
+        if (verdict) return verdict;
+      }
       if (interrupt) session.interrupt();
       if (text !== undefined) session.type(text);
     } else if (text !== undefined) {
@@ -101,13 +107,12 @@ export class ShellSessions {
       return { refusal: `No command is running, so nothing was typed. shell_run starts one.${pending}` };
     }
     const quietMs = timeoutMs === undefined && text !== undefined ? QUIET_MS : undefined;
-    return this.#wait(
-      session,
-      new Watch(timeoutMs ?? (interrupt ? INTERRUPT_MS : WAIT_MS), request.progress, quietMs),
-      request,
-    );
+    const defaultWaitMs = interrupt ? INTERRUPT_MS : WAIT_MS;
+    const watch = new Watch(timeoutMs ?? defaultWaitMs, request.progress, quietMs);
+    return this.#wait(session, watch, request);
   }
 
+  /** Waits for the session's result. Cancelling the request interrupts the command. */
   async #wait(session: ShellSession, watch: Watch, { signal }: ShellRequest): Promise<Outcome> {
     signal.onabort = (): void => {
       session.interrupt();

@@ -7,9 +7,10 @@ import { field, objectOf } from '../core/schema.ts';
 import type { Tool } from '../core/tool.ts';
 import type { Action, Outcome } from './messages.ts';
 
+/** Performs an action in one of the caller's shell sessions. */
 export type UseShell = (session: string, action: Action, context: CallContext) => Promise<Outcome>;
 
-interface Common {
+interface CommonArgs {
   session?: string;
   timeout?: number;
 }
@@ -31,34 +32,36 @@ const RESULT: JsonObject = objectOf(
   },
   ['status', 'exit_code', 'output', 'cwd'],
 );
-const RUNS = {
+const RUN_AND_INPUT_FIELDS = {
   right: 'shell',
   outputSchema: RESULT,
   annotations: { readOnlyHint: false, destructiveHint: true, openWorldHint: true },
 } as const;
 
-const asLines = (text: string): string => (text === '' || text.endsWith('\n') ? text : `${text}\n`);
+const withFinalNewline = (text: string): string => (text === '' || text.endsWith('\n') ? text : `${text}\n`);
+const endsInControlCharacter = (text: string): boolean => /\p{Cc}/u.test(text.slice(-1));
 
-function present(outcome: Outcome): ToolResult {
+function toToolResult(outcome: Outcome): ToolResult {
   if ('refusal' in outcome) return errorResult(`Error: ${outcome.refusal}`);
   if ('closed' in outcome) return textResult(outcome.closed ? 'The session is closed.' : 'There was no such session.');
   const { status, exit_code, output, cwd, earlier_output, note } = outcome.result;
   const state =
     status === 'running' ? 'still running; shell_input waits, types or interrupts' : `exit code ${exit_code}`;
-  const earlier = earlier_output ? `[earlier output]\n${asLines(earlier_output)}[this command]\n` : '';
-  const text = `${earlier}${asLines(output)}[${state}; directory ${cwd}]${note ? `\n${note}` : ''}`;
+  const earlier = earlier_output ? `[earlier output]\n${withFinalNewline(earlier_output)}[this command]\n` : '';
+  const noteLine = note ? `\n${note}` : '';
+  const text = `${earlier}${withFinalNewline(output)}[${state}; directory ${cwd}]${noteLine}`;
   return { ...textResult(text), structuredContent: outcome.result };
 }
 
-/** For a tool's description. */
+/** The words for the shell in a tool's description. */
 export const describeShell = (program: string): string => `a persistent ${basename(program)} on a terminal`;
 
 export function shellTools(act: UseShell, program: string): Tool[] {
   const call = (session: string | undefined, action: Action, context: CallContext): Promise<ToolResult> =>
-    act(session ?? 'default', action, context).then(present);
+    act(session ?? 'default', action, context).then(toToolResult);
   return [
     {
-      ...RUNS,
+      ...RUN_AND_INPUT_FIELDS,
       name: 'shell_run',
       description:
         `Runs a command in ${describeShell(program)}. The directory, variables and functions persist. ` +
@@ -67,12 +70,12 @@ export function shellTools(act: UseShell, program: string): Tool[] {
         'command',
       ]),
       handler: (
-        { command, session, timeout = DEFAULT_TIMEOUT_S }: Common & { command: string },
+        { command, session, timeout = DEFAULT_TIMEOUT_S }: CommonArgs & { command: string },
         context: CallContext,
       ): Promise<ToolResult> => call(session, { kind: 'run', command, timeoutMs: timeout * 1000 }, context),
     },
     {
-      ...RUNS,
+      ...RUN_AND_INPUT_FIELDS,
       name: 'shell_input',
       description: 'Types to the running command, interrupts it, or with neither waits for it. Returns its new output.',
       inputSchema: objectOf({
@@ -83,16 +86,14 @@ export function shellTools(act: UseShell, program: string): Tool[] {
         timeout: TIMEOUT,
       }),
       handler(
-        args: Common & { text?: string; enter?: boolean; interrupt?: boolean },
+        args: CommonArgs & { text?: string; enter?: boolean; interrupt?: boolean },
         context: CallContext,
       ): Promise<ToolResult> {
-        const { session, timeout, enter = true, interrupt = false } = args;
-        const typed = args.text && enter && !/\p{Cc}/u.test(args.text.slice(-1)) ? `${args.text}\n` : args.text;
-        return call(
-          session,
-          { kind: 'input', text: typed || undefined, interrupt, timeoutMs: timeout && timeout * 1000 },
-          context,
-        );
+        const { session, text, timeout, enter = true, interrupt = false } = args;
+        const needsEnter = text && enter && !endsInControlCharacter(text);
+        const typed = needsEnter ? `${text}\n` : text;
+        const timeoutMs = timeout === undefined ? undefined : timeout * 1000;
+        return call(session, { kind: 'input', text: typed || undefined, interrupt, timeoutMs }, context);
       },
     },
     {
@@ -101,7 +102,7 @@ export function shellTools(act: UseShell, program: string): Tool[] {
       inputSchema: objectOf({ session: SESSION }),
       annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: true, openWorldHint: false },
       right: 'shell',
-      handler: ({ session }: Common, context: CallContext): Promise<ToolResult> =>
+      handler: ({ session }: CommonArgs, context: CallContext): Promise<ToolResult> =>
         call(session, { kind: 'close' }, context),
     },
   ];

@@ -14,8 +14,8 @@ import { describeShell } from '../../shell/tools.ts';
 
 const INTERRUPT: Action = { kind: 'input', text: undefined, interrupt: true, timeoutMs: 1000 };
 
-/** Its callers have no way to reach a command that goes on, so one that times out is stopped. */
-async function stop(act: (action: Action) => Promise<Outcome>): Promise<void> {
+/** Stops a command that timed out, since this tool cannot reach it later. Closes the shell if two interrupts fail. */
+async function stopCommand(act: (action: Action) => Promise<Outcome>): Promise<void> {
   for (let tries = 0; tries < 2; tries++) {
     const outcome = await act(INTERRUPT);
     if (!('result' in outcome) || outcome.result.status === 'exited') return;
@@ -36,16 +36,19 @@ export function treeClimberTool(act: UseShell, program: string): Tool {
     check: ACCEPT_ANY,
     async handler({ bash_command: command, timeout }: JsonObject, context: CallContext): Promise<ToolResult> {
       if (typeof command !== 'string' || command === '') return textResult('Error: bash_command parameter is required');
-      const inDefault = (action: Action): Promise<Outcome> => act('default', action, context);
-      const timeoutMs = 1000 * Math.min(Math.max(Number(scalarText(timeout ?? 10)) || 1, 1), 60);
-      const outcome = await inDefault({ kind: 'run', command, timeoutMs });
-      if ('refusal' in outcome)
+      const actInDefaultSession = (action: Action): Promise<Outcome> => act('default', action, context);
+      const seconds = Number(scalarText(timeout ?? 10)) || 1;
+      const timeoutMs = 1000 * Math.min(Math.max(seconds, 1), 60);
+      const outcome = await actInDefaultSession({ kind: 'run', command, timeoutMs });
+      if ('refusal' in outcome) {
         return textResult(outcome.rule ? `Error: ${command} is a banned command.` : `Error: ${outcome.refusal}`);
+      }
       if (!('result' in outcome)) return textResult('');
       const { status, output, earlier_output = '' } = outcome.result;
       if (status === 'exited') return textResult(earlier_output + output);
-      await stop(inDefault);
-      return textResult(`Timed out waiting for command to run...${output && `\n${output}`}`);
+      await stopCommand(actInDefaultSession);
+      const partialOutput = output ? `\n${output}` : '';
+      return textResult(`Timed out waiting for command to run...${partialOutput}`);
     },
   };
 }

@@ -14,7 +14,7 @@ import { checkOf, type Parameter, schemaOf } from './parameters.ts';
 export interface Definition {
   description: string;
   script: string;
-  /** It has one of these two. */
+  /** A definition has either `parameters` or `schema`. */
   parameters?: Parameter[];
   schema?: JsonObject;
   /** Arrays and objects arrive as JSON text, as they did in tcl-mcp-server. */
@@ -25,12 +25,14 @@ function asJsonText(value: unknown): string {
   return typeof value === 'string' ? value : JSON.stringify(value);
 }
 
+/** A tool that runs a Tcl script, with each declared argument in a variable of the same name. */
 export function scriptTool(run: RunScript, name: string, right: Right, definition: Definition): Tool<JsonObject> {
   const { description, parameters = [], schema } = definition;
   const inputSchema = schema ?? schemaOf(parameters);
   const convert = definition.json_arguments ? asJsonText : toTcl;
   const hint: PlacementHint = { slow: false };
-  let ready: { script: string; declared: [string, JsonObject][] } | undefined;
+  // Made on the first call, so that loading many tools stays cheap.
+  let prepared: { script: string; declared: [string, JsonObject][] } | undefined;
   return {
     name,
     description,
@@ -39,12 +41,12 @@ export function scriptTool(run: RunScript, name: string, right: Right, definitio
     origin: { kind: 'tcl', script: definition.script },
     check: schema ? undefined : checkOf(parameters),
     handler(args: JsonObject, context: CallContext): ToolResult | Promise<ToolResult> {
-      ready ??= { script: asSourced(definition.script), declared: propertiesOf(inputSchema) };
-      const variables: Variables = ready.declared.map(([variable, property]) => {
+      prepared ??= { script: asSourced(definition.script), declared: propertiesOf(inputSchema) };
+      const variables: Variables = prepared.declared.map(([variable, property]) => {
         const value = Object.hasOwn(args, variable) ? args[variable] : property.default;
         return [variable, value === undefined ? undefined : convert(value)];
       });
-      return run({ script: ready.script, variables, hint }, context);
+      return run({ script: prepared.script, variables, hint }, context);
     },
   };
 }

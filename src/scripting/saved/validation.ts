@@ -22,21 +22,24 @@ const MAX_PARAMETERS = 200;
 const MAX_EXAMPLES = 100;
 const MAX_DESCRIPTION_LENGTH = 16_384;
 
-const shown = (text: string): string => JSON.stringify(text.length > 200 ? `${text.slice(0, 200)}…` : text);
+/** Quotes a text for an error message, shortened if it is long. */
+const quote = (text: string): string => JSON.stringify(text.length > 200 ? `${text.slice(0, 200)}…` : text);
 
 /** `__` separates the parts of a name, so a part neither holds it nor begins or ends with `_`. */
 export function validateNamePart(what: string, part: string): void {
   if (/^[A-Za-z\d][\w-]*$/.test(part) && !/__|_$/.test(part)) return;
-  throw new UserError(`The ${what} ${shown(part)} may hold only letters, digits, - and single _ between them`);
+  throw new UserError(`The ${what} ${quote(part)} may hold only letters, digits, - and single _ between them`);
 }
 
 export function validatePath(path: UserToolPath): void {
   for (const part of ['user', 'package', 'name'] as const) validateNamePart(part, path[part]);
   if (path.user === 'xmcp') throw new UserError('The user "xmcp" is kept for the tools of other servers');
-  if (!/^[A-Za-z\d]+([.-][A-Za-z\d]+)*$/.test(path.version))
-    throw new UserError(`The version ${shown(path.version)} must be like 1.0, 2.1.3-beta or latest`);
-  if (userToolName(path).length > MAX_NAME_LENGTH)
+  if (!/^[A-Za-z\d]+([.-][A-Za-z\d]+)*$/.test(path.version)) {
+    throw new UserError(`The version ${quote(path.version)} must be like 1.0, 2.1.3-beta or latest`);
+  }
+  if (userToolName(path).length > MAX_NAME_LENGTH) {
     throw new UserError(`The tool's full name may have at most ${MAX_NAME_LENGTH} characters`);
+  }
 }
 
 function validateSchema(schema: JsonObject): void {
@@ -49,19 +52,22 @@ function validateSchema(schema: JsonObject): void {
 }
 
 export function validateDefinition({ description, script, parameters, schema }: Definition): void {
-  if (Buffer.byteLength(script) > MAX_SCRIPT_BYTES)
+  if (Buffer.byteLength(script) > MAX_SCRIPT_BYTES) {
     throw new UserError(`The script may have at most ${MAX_SCRIPT_BYTES / 2 ** 20} MB`);
-  if (description.length > MAX_DESCRIPTION_LENGTH)
+  }
+  if (description.length > MAX_DESCRIPTION_LENGTH) {
     throw new UserError(`The description may have at most ${MAX_DESCRIPTION_LENGTH} characters`);
+  }
   if (schema && parameters?.length) throw new UserError('Give either parameters or a schema, not both');
   const names = schema ? propertiesOf(schema).map(([name]) => name) : (parameters ?? []).map(({ name }) => name);
   if (names.length > MAX_PARAMETERS) throw new UserError(`A tool may have at most ${MAX_PARAMETERS} parameters`);
   for (const [index, name] of names.entries()) {
-    if (!/^[\p{L}\p{N}_.-]+$/u.test(name))
+    if (!/^[\p{L}\p{N}_.-]+$/u.test(name)) {
       throw new UserError(
-        `The parameter ${shown(name)} names a variable, so it may hold only letters, digits, _, - and dots`,
+        `The parameter ${quote(name)} names a variable, so it may hold only letters, digits, _, - and dots`,
       );
-    if (names.indexOf(name) !== index) throw new UserError(`The parameter ${shown(name)} is declared twice`);
+    }
+    if (names.indexOf(name) !== index) throw new UserError(`The parameter ${quote(name)} is declared twice`);
   }
   if (schema) validateSchema(schema);
 }
@@ -70,7 +76,8 @@ export async function validateSyntax(runner: Runner, script: string, context: Ca
   const checker = readFileSync(builtFile('tcl/check-syntax.tcl'), 'utf8');
   const result = await runner.run({ script: checker, variables: [['script', asSourced(script)]] }, context);
   if (result.isError) throw new UserError(`The script could not be checked: ${textOf(result)}`);
-  if (textOf(result) !== '') throw new UserError(`The script has a syntax error at ${textOf(result)}`);
+  const problem = textOf(result);
+  if (problem !== '') throw new UserError(`The script has a syntax error at ${problem}`);
 }
 
 /** Calls a tool that is not saved yet with each of its examples. */
@@ -87,12 +94,13 @@ export async function validateExamples(
     } catch (error) {
       const { kind, message } = error as CallRejected;
       if (kind !== 'invalid') throw failed(`could not be run: ${message}`);
-      throw failed(`has invalid arguments: ${message.replace(/^Invalid arguments for \S+ |\.$/g, '')}`);
+      const detail = message.replace(/^Invalid arguments for \S+ |\.$/g, '');
+      throw failed(`has invalid arguments: ${detail}`);
     }
     const text = textOf(result);
     if (result.isError) throw failed(`failed: ${text}`);
     if (expected !== undefined && text.trimEnd() !== toTcl(expected).trimEnd()) {
-      throw failed(`gave ${shown(text)}, not ${shown(toTcl(expected))}`);
+      throw failed(`gave ${quote(text)}, not ${quote(toTcl(expected))}`);
     }
   }
 }

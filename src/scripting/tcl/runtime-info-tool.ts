@@ -9,39 +9,44 @@ import type { Tool } from '../../core/tool.ts';
 import { MAX_DEPTH, type TclLimits } from '../engine/limits.ts';
 import type { Runner } from '../engine/runner.ts';
 
-type Power = 'file_io' | 'system' | 'network';
+/** A kind of access that only a privileged tclsh has. */
+type Privilege = 'file_io' | 'system' | 'network';
 
 /** What scripts/probe.tcl gives. */
-type Probe = { version: string; commands: string[]; features: Record<string, boolean> } & Record<Power, boolean>;
+type Probe = { version: string; commands: string[]; features: Record<string, boolean> } & Record<Privilege, boolean>;
 
-const POWERS: Record<Power, { commands: string[]; lack: string; example: string }> = {
-  file_io: { commands: ['cd', 'glob', 'open', 'pwd', 'source'], lack: 'No files', example: 'glob -nocomplain *' },
-  system: { commands: ['exec', 'load', 'unload'], lack: 'No processes or environment', example: 'exec uname -s' },
-  network: { commands: ['socket'], lack: 'No network', example: 'close [socket localhost 8080]' },
+const PRIVILEGES: Record<Privilege, { commands: string[]; limitation: string; example: string }> = {
+  file_io: { commands: ['cd', 'glob', 'open', 'pwd', 'source'], limitation: 'No files', example: 'glob -nocomplain *' },
+  system: { commands: ['exec', 'load', 'unload'], limitation: 'No processes or environment', example: 'exec uname -s' },
+  network: { commands: ['socket'], limitation: 'No network', example: 'close [socket localhost 8080]' },
 };
 const SAFE_EXAMPLES: string[] = ['expr {2 + 2}', 'mcp::call echo {text hello}', 'json get {{"a": [1, 2]}} a end'];
 
 function describe(probe: Probe, runtime: string, limits: TclLimits, category: string): JsonObject {
-  const powers = Object.keys(POWERS) as Power[];
-  const lacking = powers.filter((power) => !probe[power]);
-  const powerful = powers.flatMap((power) => POWERS[power].commands);
+  const privileges = Object.keys(PRIVILEGES) as Privilege[];
+  const lacking = privileges.filter((privilege) => !probe[privilege]);
+  const privilegedCommands = privileges.flatMap((privilege) => PRIVILEGES[privilege].commands);
   const categories: Record<string, string[]> = {
-    safe: probe.commands.filter((name) => name !== 'exit' && !powerful.includes(name)),
-    ...Object.fromEntries(powers.map((power) => [power, probe[power] ? POWERS[power].commands : []])),
+    safe: probe.commands.filter((name) => name !== 'exit' && !privilegedCommands.includes(name)),
+    ...Object.fromEntries(
+      privileges.map((privilege) => [privilege, probe[privilege] ? PRIVILEGES[privilege].commands : []]),
+    ),
   };
   const chosen = Object.entries(categories).filter(([name]) => category === 'all' || name === category);
+  const memoryMb = limits.memoryBytes / 2 ** 20;
+  const outputKb = limits.outputBytes / 2 ** 10;
   return {
     runtime_name: runtime === 'wasm' ? 'Tcl (WebAssembly)' : 'Tcl (tclsh)',
     runtime_version: probe.version,
-    is_safe: lacking.length === powers.length,
+    is_safe: lacking.length === privileges.length,
     file_io_available: probe.file_io,
     features: Object.keys(probe.features).filter((name) => probe.features[name]),
     available_commands: chosen.flatMap(([, names]) => names).sort(),
     command_categories: Object.fromEntries(chosen),
-    privileged_commands: powerful,
+    privileged_commands: privilegedCommands,
     limitations: [
-      ...lacking.map((power) => POWERS[power].lack),
-      `${limits.timeoutMs} ms by default, ${limits.memoryBytes / 2 ** 20} MB of memory, ${limits.outputBytes / 2 ** 10} KB of output`,
+      ...lacking.map((privilege) => PRIVILEGES[privilege].limitation),
+      `${limits.timeoutMs} ms by default, ${memoryMb} MB of memory, ${outputKb} KB of output`,
       `${limits.calls} tool calls, nested ${MAX_DEPTH} deep`,
     ],
     alternatives:
@@ -60,7 +65,7 @@ export function runtimeInfoTool(runner: Runner, runtime: string, limits: TclLimi
     description: 'Reports the commands, features and limits of the Tcl that runs your scripts.',
     inputSchema: objectOf({
       include_examples: { type: 'boolean' },
-      category_filter: field('string', 'Only these commands', { enum: ['all', 'safe', ...Object.keys(POWERS)] }),
+      category_filter: field('string', 'Only these commands', { enum: ['all', 'safe', ...Object.keys(PRIVILEGES)] }),
     }),
     annotations: { readOnlyHint: true, openWorldHint: false },
     right: 'basic',
@@ -68,11 +73,14 @@ export function runtimeInfoTool(runner: Runner, runtime: string, limits: TclLimi
       args: { include_examples?: boolean; category_filter?: string },
       context: CallContext,
     ): Promise<ToolResult> {
-      const result = await runner.run({ script: readFileSync(builtFile('tcl/probe.tcl'), 'utf8') }, context);
+      const script = readFileSync(builtFile('tcl/probe.tcl'), 'utf8');
+      const result = await runner.run({ script }, context);
       if (result.isError) return result;
       const probe: Probe = JSON.parse(textOf(result));
-      const more = Object.entries(POWERS).flatMap(([power, { example }]) => (probe[power as Power] ? [example] : []));
-      const examples = args.include_examples === false ? undefined : [...SAFE_EXAMPLES, ...more];
+      const privilegedExamples = Object.entries(PRIVILEGES).flatMap(([privilege, { example }]) =>
+        probe[privilege as Privilege] ? [example] : [],
+      );
+      const examples = args.include_examples === false ? undefined : [...SAFE_EXAMPLES, ...privilegedExamples];
       return jsonResult({ ...describe(probe, runtime, limits, args.category_filter ?? 'all'), examples });
     },
   };

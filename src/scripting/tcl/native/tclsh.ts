@@ -9,7 +9,7 @@ import { ProcessTree, procFile } from '../../../sandbox/process-tree.ts';
 import type { Job } from '../../engine/job.ts';
 import { formatList } from '../commands/lists.ts';
 
-/** Who listens to a tclsh while it has a job. */
+/** Gets a tclsh's output and messages while it has a job. */
 export interface Receiver {
   printed(toStderr: boolean, bytes: Buffer): void;
   message(kind: string, words: string[]): void;
@@ -26,6 +26,7 @@ export class Tclsh {
   readonly #trusted: boolean;
 
   constructor(program: string, { trusted, session }: Job) {
+    // Begins each line of stdout that is a message from the runner and not the script's output.
     const marker = `\x01${randomUUID()}`;
     const env = trusted ? inheritedEnvironment() : { PATH: process.env.PATH, TZ: 'UTC' };
     const child = spawn(program, [builtFile('tcl/native-runner.tcl')], {
@@ -43,24 +44,29 @@ export class Tclsh {
       marker,
       '\n',
       (bytes) => this.receiver?.printed(false, bytes),
-      (line) => this.#read(line),
+      (line) => this.#onMessageLine(line),
     );
     child.stdout?.on('data', (chunk: Buffer) => output.push(chunk));
     child.stderr?.on('data', (chunk: Buffer) => this.receiver?.printed(true, chunk));
     child.stdio[3]?.on('error', () => {});
     // Its output closes only once the rest of its group has gone too.
     child.on('exit', () => this.kill());
-    child.on('close', (code, name) => this.#died(name ?? `exit code ${code}`));
-    this.send([marker, String(trusted), String(session !== undefined), new TextDecoder().decode(session?.image)]);
+    child.on('close', (code, signal) => this.#died(signal ?? `exit code ${code}`));
+    const image = new TextDecoder().decode(session?.image);
+    this.send([marker, String(trusted), String(session !== undefined), image]);
   }
 
   get residentBytes(): number {
-    return 1024 * Number(/RssAnon:\s*(\d+)/.exec(procFile(this.#child.pid ?? 0, 'status'))?.[1] ?? 0);
+    const status = procFile(this.#child.pid ?? 0, 'status');
+    const kilobytes = /RssAnon:\s*(\d+)/.exec(status)?.[1] ?? 0;
+    return 1024 * Number(kilobytes);
   }
 
+  /** Writes a Tcl list to the runner's descriptor 3, after a line with its length in bytes. */
   send(words: string[]): void {
     const list = formatList(words);
-    (this.#child.stdio?.[3] as Writable | undefined)?.write(`${Buffer.byteLength(list)}\n${list}`);
+    const input = this.#child.stdio?.[3] as Writable | undefined;
+    input?.write(`${Buffer.byteLength(list)}\n${list}`);
   }
 
   kill(): void {
@@ -68,7 +74,7 @@ export class Tclsh {
     this.alive = false;
   }
 
-  #read(line: string): void {
+  #onMessageLine(line: string): void {
     const [kind = '', ...encoded] = line.split(' ');
     const words = encoded.map((word) => Buffer.from(word, 'base64').toString());
     if (kind === 'stderr') this.receiver?.printed(true, Buffer.from(words[0] ?? '', 'base64'));
