@@ -1,3 +1,4 @@
+// Bundles the source into the files of dist/.
 import { execFileSync } from 'node:child_process';
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -20,7 +21,7 @@ const ENTRIES: Record<string, string> = {
 /** Libraries that most runs never load. Each is a file of its own, so that Node need not even scan it. */
 const SELDOM_USED: string[] = ['jsonc-parser', 'diff', 'eventsource-parser'];
 
-const keepApart: Plugin = {
+const externalizeSeldomUsed: Plugin = {
   name: 'keep-apart',
   setup(builder: PluginBuild): void {
     builder.onResolve({ filter: /^[a-z]/ }, ({ path, kind }) =>
@@ -36,7 +37,7 @@ function licenceOf(root: string, name: string): string {
   return `${name}\n\n${readFileSync(join(folder, file), 'utf8')}`;
 }
 
-/** Has the launcher save what V8 compiles on the way to a first reply. */
+/** Runs Pinion up to its first reply and saves V8's code cache, which makes later starts faster. */
 function cacheCompiledCode(folder: string): void {
   const cache = join(folder, 'main.cache');
   const home = mkdtempSync(join(tmpdir(), 'pinion-build-'));
@@ -51,7 +52,7 @@ export async function bundle(root: string, folder: string): Promise<void> {
   const { metafile } = await build({
     absWorkingDir: root,
     entryPoints: { ...ENTRIES, ...Object.fromEntries(SELDOM_USED.map((name) => [name, name])) },
-    plugins: [keepApart],
+    plugins: [externalizeSeldomUsed],
     outdir: folder,
     outExtension: { '.js': '.cjs' },
     bundle: true,

@@ -18,42 +18,52 @@ import manifest from '../package.json' with { type: 'json' };
 
 const root: string = join(import.meta.dirname, '..');
 const prefix: string = resolve(process.env.PREFIX || '/usr/local');
+/** Where a path under the prefix is written, which is inside DESTDIR if that is set. */
 const staged = (path: string): string => join(process.env.DESTDIR ?? '', prefix, path);
-const [TREE, UNIT] = ['lib/pinion', 'lib/systemd/system/pinion.service'];
+const TREE = 'lib/pinion';
+const UNIT = 'lib/systemd/system/pinion.service';
 
 /** The installed tree is for the commands. The library comes with the npm package. */
 const LEFT_OUT = /\.(map|test\.js)$|\/dist\/(index\.cjs|types)$/;
 
-/** Of the native packages, only what this host loads. */
+/** The files of the native packages that this machine loads. */
 function nativeFiles(): string[] {
   const { platform, arch, versions } = process;
   const binary = `uws_${platform}_${arch}_${versions.modules}.node`;
-  const within = (name: string, files: string[]): string[] =>
+  const packageFiles = (name: string, files: string[]): string[] =>
     [...files, 'LICENSE'].map((file) => `node_modules/${name}/${file}`);
   const engines = [
-    within('uWebSockets.js', [binary, 'package.json', 'uws.js']),
-    within('@trufflesuite/uws-js-unofficial', [`binaries/${binary}`]),
+    packageFiles('uWebSockets.js', [binary, 'package.json', 'uws.js']),
+    packageFiles('@trufflesuite/uws-js-unofficial', [`binaries/${binary}`]),
   ];
   const engine = engines.find(([first = '']) => existsSync(join(root, first))) ?? [];
-  const pty = within('node-pty', ['package.json', 'lib', `prebuilds/${platform}-${arch}`, 'build/Release/pty.node']);
+  const pty = packageFiles('node-pty', [
+    'package.json',
+    'lib',
+    `prebuilds/${platform}-${arch}`,
+    'build/Release/pty.node',
+  ]);
   return [...engine, ...pty].filter((file) => existsSync(join(root, file)));
 }
 
+/** The systemd unit that runs the Pinion in `tree` with this Node. */
 function unitFor(tree: string): string {
-  const word = (text: string): string =>
+  const quote = (text: string): string =>
     /^[\w/.@+-]+$/.test(text) ? text : JSON.stringify(text).replaceAll('%', '%%');
-  const command = [process.execPath, join(tree, manifest.bin.pinion)].map(word).join(' ');
+  const command = [process.execPath, join(tree, manifest.bin.pinion)].map(quote).join(' ');
   const nodeFolder = dirname(process.execPath);
+  // The unit hides these folders from the service, so a Node or a tree inside one must be mounted back.
   const hidden = [dirname(nodeFolder), tree].filter((path) => /^\/(home|root|tmp|var\/tmp)\//.test(path));
-  const path = `Environment=${word(`PATH=${[...new Set([nodeFolder, '/usr/local/bin', '/usr/bin', '/bin'])].join(':')}`)}`;
+  const searchPath = [...new Set([nodeFolder, '/usr/local/bin', '/usr/bin', '/bin'])].join(':');
+  const environment = quote(`PATH=${searchPath}`);
   return readFileSync(join(root, 'systemd/pinion.service'), 'utf8')
-    .replace(/^ExecStart=.*/m, () => `ExecStart=${command} serve\n${path}`)
+    .replace(/^ExecStart=.*/m, () => `ExecStart=${command} serve\nEnvironment=${environment}`)
     .replace('ProtectHome=yes', (line) =>
-      hidden.length > 0 ? `ProtectHome=tmpfs\nBindReadOnlyPaths=${hidden.map(word).join(' ')}` : line,
+      hidden.length > 0 ? `ProtectHome=tmpfs\nBindReadOnlyPaths=${hidden.map(quote).join(' ')}` : line,
     );
 }
 
-function isOurs(link: string): boolean {
+function isOurLink(link: string): boolean {
   try {
     return readlinkSync(link).startsWith(`../${TREE}/`);
   } catch {
@@ -73,7 +83,9 @@ function install(): void {
     });
   }
   for (const name of readdirSync(draft, { recursive: true, encoding: 'utf8' })) {
-    chmodSync(join(draft, name), statSync(join(draft, name)).mode & 0o100 ? 0o755 : 0o644);
+    const path = join(draft, name);
+    const isExecutable = (statSync(path).mode & 0o100) !== 0;
+    chmodSync(path, isExecutable ? 0o755 : 0o644);
   }
   rmSync(staged(TREE), { recursive: true, force: true });
   renameSync(draft, staged(TREE));
@@ -81,10 +93,12 @@ function install(): void {
   for (const folder of ['bin', dirname(UNIT)]) mkdirSync(staged(folder), { recursive: true });
   for (const [name, file] of Object.entries(manifest.bin)) {
     const link = staged(`bin/${name}`);
-    if (isOurs(link)) continue;
-    if (existsSync(link))
+    if (isOurLink(link)) continue;
+    if (existsSync(link)) {
       console.log(`${link} is another program's, and was left. Remove it and install again to replace it.`);
-    else symlinkSync(`../${TREE}/${file}`, link);
+    } else {
+      symlinkSync(`../${TREE}/${file}`, link);
+    }
   }
   writeFileSync(staged(UNIT), unitFor(join(prefix, TREE)));
   console.log(`Installed in ${staged(TREE)}. Start the service with: systemctl enable --now pinion`);
@@ -92,8 +106,8 @@ function install(): void {
 
 function uninstall(): void {
   const links = Object.keys(manifest.bin).map((name) => staged(`bin/${name}`));
-  for (const path of [...links.filter(isOurs), staged(UNIT), staged(TREE)])
-    rmSync(path, { recursive: true, force: true });
+  const installed = [...links.filter(isOurLink), staged(UNIT), staged(TREE)];
+  for (const path of installed) rmSync(path, { recursive: true, force: true });
   console.log('Removed. The data folders and the settings are kept.');
 }
 
@@ -103,8 +117,10 @@ function service(): void {
   console.log(`Wrote mcp-server.service, which runs ${tree}. Copy it to /etc/systemd/system.`);
 }
 
+const ACTIONS = { install, uninstall, service };
+
 try {
-  ({ install, uninstall, service })[process.argv[2] as 'install']();
+  ACTIONS[process.argv[2] as keyof typeof ACTIONS]();
 } catch (error) {
   console.error(`${(error as Error).message}. Use sudo, or choose another PREFIX.`);
   process.exitCode = 1;

@@ -5,22 +5,27 @@ import { homeFolder, userFolder } from '../config/folders.ts';
 import type { Settings } from '../config/options.ts';
 import { isWithin, type PathPolicy, realPath, SECRETS_IN_HOME } from '../sandbox/path-policy.ts';
 
+/** Works out from the settings which paths the shell and the file tools may reach. */
 export function pathPolicyOf(settings: Settings): PathPolicy {
   const { filesystemRoot, allowAllPaths, dataDir, configFile, auditLog, sandbox, shellWritable } = settings;
-  const [here, home] = [process.cwd(), realPath(homeFolder(process.env))];
-  const root = allowAllPaths ? '/' : realPath(filesystemRoot || here);
-  if (!statSync(root, { throwIfNoEntry: false })?.isDirectory())
+  const cwd = process.cwd();
+  const home = realPath(homeFolder(process.env));
+  const root = allowAllPaths ? '/' : realPath(filesystemRoot || cwd);
+  if (!statSync(root, { throwIfNoEntry: false })?.isDirectory()) {
     throw new UserError(`The root ${root} is not a folder. Make it, or name another with --filesystem-root.`);
+  }
   const logs = auditLog.startsWith('/') ? [auditLog] : [];
-  const own = [dataDir, configFile, ...logs, join(userFolder('config', process.env), 'pinion')].map((path) =>
-    realPath(path),
-  );
-  if (own.some((folder) => isWithin(root, folder)))
+  const configFolder = join(userFolder('config', process.env), 'pinion');
+  const own = [dataDir, configFile, ...logs, configFolder].map((path) => realPath(path));
+  if (own.some((folder) => isWithin(root, folder))) {
     throw new UserError(`The root ${root} is among Pinion's own files. Name another with --filesystem-root.`);
+  }
 
   const granted = [root, ...shellWritable.map((path) => realPath(path))];
-  const secrets = (sandbox === 'off' ? [] : SECRETS_IN_HOME)
+  const secretNames = sandbox === 'off' ? [] : SECRETS_IN_HOME;
+  // A secret is not hidden if the settings grant it, or a path inside it.
+  const secrets = secretNames
     .map((name) => realPath(join(home, name)))
     .filter((secret) => !granted.some((path) => isWithin(path, secret)));
-  return { root, start: isWithin(here, root) ? here : root, home, own, secrets };
+  return { root, start: isWithin(cwd, root) ? cwd : root, home, own, secrets };
 }

@@ -1,10 +1,11 @@
+// The table of commands, with their help. Most load their code only when they run, to keep start-up fast.
 import type { Operation } from '../gateway/management.ts';
 import type { Command, CommandFlag, Invocation } from './command.ts';
 import { serve, serveStdio } from './commands/serve.ts';
 
 const JSON_FLAG: CommandFlag = { help: 'Print JSON' };
 
-function mcp(operation: Operation, words: string, summary: string, more: Partial<Command> = {}): Command {
+function mcpCommand(operation: Operation, words: string, summary: string, more: Partial<Command> = {}): Command {
   const run = async (invocation: Invocation): Promise<number> =>
     (await import('./commands/mcp.ts')).mcp(operation, invocation);
   return { words, summary, run, ...more };
@@ -41,7 +42,7 @@ Examples:
     flags: { json: JSON_FLAG },
     run: async (invocation: Invocation): Promise<number> => (await import('./commands/info.ts')).info(invocation),
   },
-  'mcp add': mcp('add', 'ID NAME -- [COMMAND…]', "Put another server's tools at mcp__ID__*", {
+  'mcp add': mcpCommand('add', 'ID NAME -- [COMMAND…]', "Put another server's tools at mcp__ID__*", {
     details: `Examples:
   pinion mcp add files Files -- npx -y @modelcontextprotocol/server-filesystem /srv
   pinion mcp add web Web --url https://mcp.example.com/mcp --header 'Authorization: Bearer \${WEB_TOKEN}'`,
@@ -65,16 +66,16 @@ Examples:
     flags: { json: JSON_FLAG },
     run: async (invocation: Invocation): Promise<number> => (await import('./commands/mcp.ts')).mcpImport(invocation),
   },
-  'mcp remove': mcp('remove', 'ID', 'Stop a server and forget it', { flags: { force: { help: 'Always on' } } }),
-  'mcp list': mcp('list', '', 'List the servers', {
+  'mcp remove': mcpCommand('remove', 'ID', 'Stop a server and forget it', { flags: { force: { help: 'Always on' } } }),
+  'mcp list': mcpCommand('list', '', 'List the servers', {
     flags: { detailed: { help: 'All that info shows' }, json: JSON_FLAG },
   }),
-  'mcp info': mcp('info', 'ID', "Show a server's state, restarts, last error and stderr", {
+  'mcp info': mcpCommand('info', 'ID', "Show a server's state, restarts, last error and stderr", {
     flags: { json: JSON_FLAG },
   }),
-  'mcp connect': mcp('connect', 'ID', 'Start a server, or revive one that has failed'),
-  'mcp disconnect': mcp('disconnect', 'ID', 'Stop a server until it is connected again'),
-  'mcp ping': mcp('ping', 'ID', 'Ask a server whether it is alive'),
+  'mcp connect': mcpCommand('connect', 'ID', 'Start a server, or revive one that has failed'),
+  'mcp disconnect': mcpCommand('disconnect', 'ID', 'Stop a server until it is connected again'),
+  'mcp ping': mcpCommand('ping', 'ID', 'Ask a server whether it is alive'),
   'token create': {
     words: 'NAME',
     summary: 'Make a bearer token, and print it once',

@@ -10,27 +10,31 @@ function settingFor(key: string): SettingName | undefined {
   return SETTING_NAMES.find((name) => name.toLowerCase() === bare);
 }
 
-function textOf(node: Node): string | undefined {
+/** A value as it would be written on the command line. Returns `undefined` if it is or holds an object. */
+function asFlagText(node: Node): string | undefined {
   if (node.type === 'object') return undefined;
   if (node.type !== 'array') return String(node.value);
-  const items = (node.children ?? []).map(textOf);
+  const items = (node.children ?? []).map(asFlagText);
   return items.includes(undefined) ? undefined : items.join(',');
 }
 
+/** Reads the settings in a config file, each with its file and line for error messages. */
 export function parseConfig(bytes: Uint8Array, path: string): Map<SettingName, Given> {
   const { root, at } = parseJsonc(bytes, path);
-  if (root && root.type !== 'object')
+  if (root && root.type !== 'object') {
     throw new UserError(`${at(root.offset)}: expected an object, such as {"port": 8080}.`);
+  }
 
   const given = new Map<SettingName, Given>();
   for (const { children, offset } of root?.children ?? []) {
     const [key, value] = children as [Node, Node];
     const name = settingFor(key.value);
     const source = `${at(offset)}: ${JSON.stringify(key.value)}`;
-    if (name === undefined)
+    if (name === undefined) {
       throw new UserError(`${source} is not a setting. They are: ${SETTING_NAMES.map(flagOf).join(', ')}.`);
+    }
     if (given.has(name)) throw new UserError(`${source} is set twice. Keep one.`);
-    const valueText = textOf(value);
+    const valueText = asFlagText(value);
     if (valueText === undefined) throw new UserError(`${source} must be a plain value or a list, not an object.`);
     if (value.type !== 'null') given.set(name, { text: valueText, source });
   }

@@ -13,7 +13,8 @@ export interface UserToolPath {
 }
 
 export function userToolName({ user, package: group, name, version }: UserToolPath): string {
-  return `user__${user}__${group}__${name}${version === LATEST ? '' : `__v${version.replaceAll('.', '_')}`}`;
+  const suffix = version === LATEST ? '' : `__v${version.replaceAll('.', '_')}`;
+  return `user__${user}__${group}__${name}${suffix}`;
 }
 
 /** A saved tool's name without its version. Any other name is left as it is. No part of a name holds `__`. */
@@ -26,18 +27,19 @@ export function serverPrefix(id: string): string {
   return `mcp__${id}__`;
 }
 
-/** The name for the other ways to write one: /bin/N, /USER/PACKAGE/N:VERSION, and user__xmcp__SERVER__N. */
+/** Converts the other spellings of a name: /bin/N, /USER/PACKAGE/N:VERSION, and user__xmcp__SERVER__N. */
 export function plainName(written: string): string {
   if (!written.includes('/')) return written.replace(/^user__xmcp__/, 'mcp__');
   const [path = '', version = LATEST] = written.split(':');
   const parts = path.split('/').filter(Boolean);
   if (parts.length < 3 || parts[0] === 'mcp') return parts.join('__');
-  if (parts.length > (/^users?$/.test(parts[0] as string) ? 4 : 3)) return written;
+  const maxParts = /^users?$/.test(parts[0] as string) ? 4 : 3;
+  if (parts.length > maxParts) return written;
   const [user, group, name] = parts.slice(-3) as [string, string, string];
   return plainName(userToolName({ user, package: group, name, version: version.replaceAll('/', '') }));
 }
 
-/** `core` holds the built-in tools that have no prefix. */
+/** The namespace that a tool is listed under. `core` holds the built-in tools that have no prefix. */
 export function namespaceOf({ name, origin }: Tool): string {
   if (origin?.kind === 'mcp') return 'xmcp';
   const [prefix, second] = name.split('__');

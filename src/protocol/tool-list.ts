@@ -37,12 +37,12 @@ export class ToolList {
 
   /** A page's fields, as JSON without the braces. A cursor names a tool, so it holds across changes and restarts. */
   page(caller: Caller, revision: Revision, cursor: unknown): string {
-    const after = cursor === undefined || cursor === null ? '' : this.#read(cursor);
+    const after = cursor === undefined || cursor === null ? '' : this.#parseCursor(cursor);
     this.#registry.refresh();
     const pages = this.#pages.get(caller.rights) ?? new Map<string, string>();
     const key = revision + after;
-    const known = pages.get(key);
-    if (known !== undefined) return known;
+    const cached = pages.get(key);
+    if (cached !== undefined) return cached;
 
     const all = this.#registry.listedFor(caller);
     const rest = all.filter(({ name }) => name > after);
@@ -52,12 +52,15 @@ export class ToolList {
 
     // Only the pages of a walk from the start are kept, so made-up cursors cost no memory.
     const skipped = all.length - rest.length;
-    if (skipped % PAGE_SIZE === 0 && after === (all[skipped - 1]?.name ?? ''))
-      this.#pages.set(caller.rights, pages.set(key, page));
+    const startsAtPageBoundary = skipped % PAGE_SIZE === 0 && after === (all[skipped - 1]?.name ?? '');
+    if (startsAtPageBoundary) {
+      pages.set(key, page);
+      this.#pages.set(caller.rights, pages);
+    }
     return page;
   }
 
-  #read(cursor: unknown): string {
+  #parseCursor(cursor: unknown): string {
     if (typeof cursor === 'string' && cursor.startsWith(CURSOR_PREFIX)) return cursor.slice(CURSOR_PREFIX.length);
     throw invalidParams('The cursor is not one that tools/list gave. Leave it out to start from the first page.');
   }

@@ -2,7 +2,7 @@ import { type Node, type ParseError, parseTree, printParseErrorCode } from 'json
 import { UserError } from '../base/user-error.ts';
 
 export interface Jsonc {
-  /** Nothing, for an empty file. */
+  /** `undefined` for an empty file. */
   root: Node | undefined;
   /** The file and line of an offset. */
   at(offset: number): string;
@@ -11,11 +11,16 @@ export interface Jsonc {
 /** Reads JSON as people save it: with comments, trailing commas or a byte-order mark. */
 export function parseJsonc(bytes: Uint8Array, path: string): Jsonc {
   const text = new TextDecoder().decode(bytes);
-  const at = (offset: number): string => `${path}, line ${text.slice(0, offset).split(/\r\n?|\n/).length}`;
+  const at = (offset: number): string => {
+    // Unlike `lineAt`, this counts a lone carriage return as a line break, as the parser does.
+    const line = text.slice(0, offset).split(/\r\n?|\n/).length;
+    return `${path}, line ${line}`;
+  };
   const errors: ParseError[] = [];
   const root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
   const [error] = errors;
-  if (error)
+  if (error) {
     throw new UserError(`${at(error.offset)}: this is not JSON in UTF-8 (${printParseErrorCode(error.error)}).`);
+  }
   return { root, at };
 }

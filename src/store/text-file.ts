@@ -1,4 +1,5 @@
 import { closeSync, constants, fstatSync, openSync, readFileSync } from 'node:fs';
+import { lineAt } from '../base/positions.ts';
 
 const MAX_JSON_BYTES = 32 * 2 ** 20;
 const utf8 = new TextDecoder('utf-8', { fatal: true });
@@ -7,9 +8,9 @@ const utf8 = new TextDecoder('utf-8', { fatal: true });
 export function readTextFile(path: string, maxBytes: number): string {
   const descriptor = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
   try {
-    const found = fstatSync(descriptor);
-    if (!found.isFile()) throw new Error('it is not a plain file');
-    if (found.size > maxBytes) throw new Error(`it is larger than ${maxBytes / 2 ** 20} MB`);
+    const stats = fstatSync(descriptor);
+    if (!stats.isFile()) throw new Error('it is not a plain file');
+    if (stats.size > maxBytes) throw new Error(`it is larger than ${maxBytes / 2 ** 20} MB`);
     return utf8.decode(readFileSync(descriptor));
   } catch (error) {
     throw error instanceof TypeError ? new Error('it is not saved as UTF-8') : error;
@@ -25,8 +26,7 @@ export function readJsonFile(path: string): unknown {
   } catch (error) {
     // The parser's message quotes the text, which may hold a secret.
     const position = /position (\d+)/.exec((error as Error).message)?.[1];
-    throw new Error(
-      `it is not valid JSON${position ? ` (line ${text.slice(0, Number(position)).split('\n').length})` : ''}`,
-    );
+    const where = position ? ` (line ${lineAt(text, Number(position))})` : '';
+    throw new Error(`it is not valid JSON${where}`);
   }
 }

@@ -17,8 +17,8 @@ import { loadUws, OFFICIAL_BUILD } from '../../transport/http/uws-binding.ts';
 import { type Invocation, print, printJson } from '../command.ts';
 import { table } from '../table.ts';
 
-/** It gives what it found, or throws what is wrong and how to mend it. That is a failure only where it is `needed`. */
-type Examination = [name: string, needed: boolean, examine: () => string | Promise<string>];
+/** `run` returns what it found, or throws what is wrong: a failure if the check is `needed`, otherwise a warning. */
+type Check = [name: string, needed: boolean, run: () => string | Promise<string>];
 
 async function tryTool(settings: Settings, name: string, args: JsonObject): Promise<string> {
   const app = createPinion({}, { settings: { ...settings, auditLog: '' } });
@@ -27,20 +27,20 @@ async function tryTool(settings: Settings, name: string, args: JsonObject): Prom
   return textOf(result);
 }
 
-function engine(): string {
+function checkEngine(): string {
   if (loadUws()) return `uWebSockets.js on Node ${process.versions.node}`;
   throw new Error(
     `No uWebSockets.js loads, so the slower node:http serves. Run "npm install ${OFFICIAL_BUILD}" beside Pinion.`,
   );
 }
 
-function sandbox(settings: Settings): string {
+function checkSandbox(settings: Settings): string {
   const problem = sandboxProblem(sandboxCommand(pathPolicyOf(settings), settings));
   if (problem) throw new Error(`${problem}.`);
   return 'bubblewrap works';
 }
 
-async function dataFolder({ settings: { dataDir }, scripting, gateway }: App): Promise<string> {
+async function checkDataFolder({ settings: { dataDir }, scripting, gateway }: App): Promise<string> {
   const probe = join(dataDir, `.doctor-${randomUUID()}`);
   await createFile(probe, '').catch(({ code }: NodeJS.ErrnoException) => {
     throw new Error(
@@ -52,49 +52,54 @@ async function dataFolder({ settings: { dataDir }, scripting, gateway }: App): P
   for (const store of stores) store.refresh();
   const damaged = stores.flatMap((store) => [...store.damaged.values()]);
   if (damaged.length > 0) throw new Error(`${damaged.join(' ')} Mend it, or move it away.`);
-  if (statSync(dataDir).mode & 0o022) throw new Error(`Others can write in ${dataDir}. Run chmod 700 on it.`);
+  const othersCanWrite = (statSync(dataDir).mode & 0o022) !== 0;
+  if (othersCanWrite) throw new Error(`Others can write in ${dataDir}. Run chmod 700 on it.`);
   const [tools, servers, tokens] = stores.map(({ records }) => records.size);
   return `${dataDir}: ${tools} tools, ${servers} servers, ${tokens} tokens`;
 }
 
-async function child(app: App, server_id: string): Promise<string> {
+/** Pings a server through a Pinion that is running on the data folder, or directly if there is none. */
+async function checkServer(app: App, server_id: string): Promise<string> {
   const request = { operation: 'ping', args: { server_id } } as const;
   const [running] = await askRunning(app.settings.dataDir, request, false);
   const result = (running as ToolResult | undefined) ?? (await runMcpCommand(app.gateway, request));
-  if (result.isError)
+  if (result.isError) {
     throw new Error(`${textOf(result)} See pinion mcp info ${server_id}, and mend it with pinion mcp add.`);
+  }
   return textOf(result);
 }
 
+/** `pinion doctor`: checks the machine, the data folder and each server. */
 export async function doctor({ settings, flags }: Invocation): Promise<number> {
   const app = createPinion({}, { settings: { ...settings, runtime: 'wasm', auditLog: '' } });
-  const tcl = (runtime: Settings['runtime']) => (): Promise<string> =>
+  const checkTcl = (runtime: Settings['runtime']) => (): Promise<string> =>
     tryTool({ ...settings, runtime }, 'bin__tcl_execute', { script: 'string cat "Tcl " [info patchlevel]' });
-  const pty = (): Promise<string> =>
+  const checkPty = (): Promise<string> =>
     tryTool({ ...settings, shell: true, sandbox: 'off' }, 'shell_run', { command: 'true' }).then(
       () => `${settings.shellProgram} runs on a pty`,
     );
-  const examinations: Examination[] = [
-    ['engine', settings.httpEngine === 'uws', engine],
-    ['wasm', true, tcl('wasm')],
-    ['tclsh', settings.runtime === 'tcl', tcl('tcl')],
-    ['pty', settings.shell, pty],
-    ['sandbox', settings.shell && settings.sandbox !== 'off', (): string => sandbox(settings)],
-    ['data folder', true, (): Promise<string> => dataFolder(app)],
+  const checks: Check[] = [
+    ['engine', settings.httpEngine === 'uws', checkEngine],
+    ['wasm', true, checkTcl('wasm')],
+    ['tclsh', settings.runtime === 'tcl', checkTcl('tcl')],
+    ['pty', settings.shell, checkPty],
+    ['sandbox', settings.shell && settings.sandbox !== 'off', (): string => checkSandbox(settings)],
+    ['data folder', true, (): Promise<string> => checkDataFolder(app)],
     ...app.gateway.children.map(
-      ({ config: { id } }): Examination => [`server ${id}`, true, (): Promise<string> => child(app, id)],
+      ({ config: { id } }): Check => [`server ${id}`, true, (): Promise<string> => checkServer(app, id)],
     ),
   ];
   const findings = await Promise.all(
-    examinations.map(async ([check, needed, examine]) => {
+    checks.map(async ([check, needed, run]) => {
       try {
-        return { status: 'ok', check, detail: await examine() };
+        return { status: 'ok', check, detail: await run() };
       } catch (error) {
         return { status: needed ? 'FAIL' : 'warn', check, detail: (error as Error).message };
       }
     }),
   );
   await app.close();
-  await (flags.json ? printJson({ findings }) : print(table(findings.map(Object.values))));
+  if (flags.json) await printJson({ findings });
+  else await print(table(findings.map(Object.values)));
   return findings.some(({ status }) => status === 'FAIL') ? 1 : 0;
 }

@@ -38,17 +38,20 @@ async function chooseEngine(choice: ListenSettings['httpEngine']): Promise<Engin
   return (await import('./node-engine.ts')).nodeEngine;
 }
 
+/** Starts an HTTP server. If that fails, the error says what to change. */
 export async function listen(
   { host, port, httpEngine }: ListenSettings,
   handler: (call: HttpCall) => void,
 ): Promise<HttpServer> {
   const engine = await chooseEngine(httpEngine);
-  const name = host.includes(':') ? `[${host}]` : host;
+  const urlHost = host.includes(':') ? `[${host}]` : host;
   try {
     const listening = await engine.listen(host, port, handler);
-    return { ...listening, url: `http://${name}:${listening.port}`, engine: engine.name };
+    return { ...listening, url: `http://${urlHost}:${listening.port}`, engine: engine.name };
   } catch (error) {
     const { code = '', message } = error as NodeJS.ErrnoException;
-    throw new UserError(`Cannot listen on ${name}:${port}: ${CAUSES[code] ?? message}${code && ` (${code})`}.`);
+    const cause = CAUSES[code] ?? message;
+    const codeSuffix = code ? ` (${code})` : '';
+    throw new UserError(`Cannot listen on ${urlHost}:${port}: ${cause}${codeSuffix}.`);
   }
 }

@@ -1,4 +1,4 @@
-// Streamable HTTP, in both eras.
+// Streamable HTTP. The modern (stateless) revision has only POST. Legacy revisions add sessions, GET and DELETE.
 import { unsupportedVersion } from '../../protocol/era.ts';
 import { invalidRequest } from '../../protocol/jsonrpc.ts';
 import { knownRevision, MODERN, type Revision } from '../../protocol/revisions.ts';
@@ -13,6 +13,7 @@ export function readMessage(call: HttpCall, maxBytes: number, reader: BodyReader
   call.readBody(maxBytes, reader);
 }
 
+/** Returns the session's revision, or `undefined` if no id was sent. Throws for an unknown or ended session. */
 function checkSession({ sessions }: Endpoint, { caller }: Admitted, id: string): Revision | undefined {
   if (id === '') return undefined;
   const revision = revisionOfSession(id);
@@ -22,8 +23,9 @@ function checkSession({ sessions }: Endpoint, { caller }: Admitted, id: string):
 
 function checkLegacy(call: HttpCall): void {
   const version = call.header('mcp-protocol-version');
-  if (version === MODERN)
+  if (version === MODERN) {
     throw invalidRequest(`Revision ${MODERN} has only POST. For notifications, POST subscriptions/listen.`, 405);
+  }
   if (version !== '' && !knownRevision(version)) throw unsupportedVersion(version);
 }
 
@@ -31,7 +33,8 @@ export function post(endpoint: Endpoint, request: Admitted): void {
   const { call } = request;
   const version = call.header('mcp-protocol-version');
   const sessionId = version >= MODERN ? '' : call.header('mcp-session-id');
-  const exchange = new PostExchange(endpoint, request, version, sessionId, checkSession(endpoint, request, sessionId));
+  const sessionRevision = checkSession(endpoint, request, sessionId);
+  const exchange = new PostExchange(endpoint, request, version, sessionId, sessionRevision);
   readMessage(call, endpoint.maxMessageBytes, exchange);
 }
 
@@ -40,7 +43,8 @@ export function openStandingStream(endpoint: Endpoint, request: Admitted): void 
   const { call, caller, cors } = request;
   checkLegacy(call);
   const id = call.header('mcp-session-id');
-  const session = checkSession(endpoint, request, id) && endpoint.sessions.keep(caller, id);
+  const sessionRevision = checkSession(endpoint, request, id);
+  const session = sessionRevision ? endpoint.sessions.keep(caller, id) : undefined;
   // A message goes to one stream only, and the newest is the one that is surely alive.
   session?.closeStream?.();
   endpoint.streams.checkRoom();
@@ -54,7 +58,10 @@ export function openStandingStream(endpoint: Endpoint, request: Admitted): void 
     session.closeStream = undefined;
     session.send = undefined;
   };
-  if (session) Object.assign(session, { closeStream: close, send: stream.send });
+  if (session) {
+    session.closeStream = close;
+    session.send = stream.send;
+  }
   call.onHangUp(close);
   call.write(KEEP_ALIVE);
 }
@@ -63,8 +70,8 @@ export function endSession(endpoint: Endpoint, request: Admitted): void {
   const { call, caller, cors } = request;
   checkLegacy(call);
   const id = call.header('mcp-session-id');
-  if (!checkSession(endpoint, request, id))
-    throw invalidRequest('DELETE ends a session, so it needs an Mcp-Session-Id header.', 405);
+  const sessionRevision = checkSession(endpoint, request, id);
+  if (!sessionRevision) throw invalidRequest('DELETE ends a session, so it needs an Mcp-Session-Id header.', 405);
   const session = endpoint.sessions.keep(caller, id);
   session.isDeleted = true;
   session.end();
