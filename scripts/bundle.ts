@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { build, type Plugin, type PluginBuild } from 'esbuild';
+import { build } from 'esbuild';
 import { PRESETS } from '../src/compat/presets.ts';
 
 const ENTRIES: Record<string, string> = {
@@ -13,22 +13,15 @@ const ENTRIES: Record<string, string> = {
   'tcl-worker': 'src/scripting/tcl/wasm/worker.ts',
   'shell-worker': 'src/shell/worker.ts',
   'search-worker': 'src/files/search-worker.ts',
+  'edit-worker': 'src/files/edit-worker.ts',
+  'schema-worker': 'src/core/schema-worker.ts',
   blocklist: 'src/shell/blocklist/blocklist.ts',
   validators: 'build/validators.cjs',
   'schema-compiler': 'src/core/schema-compiler.ts',
 };
 
-/** Libraries that most runs never load. Each is a file of its own, so that Node need not even scan it. */
+/** Libraries that most runs never load. Each is a file of its own, for `loadPackage`. */
 const SELDOM_USED: string[] = ['jsonc-parser', 'diff', 'eventsource-parser'];
-
-const externalizeSeldomUsed: Plugin = {
-  name: 'keep-apart',
-  setup(builder: PluginBuild): void {
-    builder.onResolve({ filter: /^[a-z]/ }, ({ path, kind }) =>
-      kind !== 'entry-point' && SELDOM_USED.includes(path) ? { path: `./${path}.cjs`, external: true } : undefined,
-    );
-  },
-};
 
 function licenceOf(root: string, name: string): string {
   const folder = join(root, 'node_modules', name);
@@ -52,7 +45,6 @@ export async function bundle(root: string, folder: string): Promise<void> {
   const { metafile } = await build({
     absWorkingDir: root,
     entryPoints: { ...ENTRIES, ...Object.fromEntries(SELDOM_USED.map((name) => [name, name])) },
-    plugins: [externalizeSeldomUsed],
     outdir: folder,
     outExtension: { '.js': '.cjs' },
     bundle: true,

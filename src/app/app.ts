@@ -1,9 +1,11 @@
 import { isObject } from '../base/json.ts';
 import { logBug } from '../base/log.ts';
 import { UserError } from '../base/user-error.ts';
-import { waitUntil } from '../base/waiting.ts';
+import type { MaybePromise } from '../base/waiting.ts';
+import { andThen, waitUntil } from '../base/waiting.ts';
 import type { Settings } from '../config/options.ts';
 import { readOptions } from '../config/settings.ts';
+import { Account, Budget } from '../core/budget.ts';
 import type { CallArguments } from '../core/call.ts';
 import { Caller } from '../core/caller.ts';
 import { CallContext } from '../core/context.ts';
@@ -46,6 +48,7 @@ export interface AppOptions {
 /** One instance of Pinion: its tools, whichever way they are reached, and all that must be stopped when it closes. */
 export class App {
   readonly settings: Settings;
+  readonly budget: Budget;
   readonly registry: Registry;
   readonly pipeline: Pipeline;
   readonly dispatcher: Dispatcher;
@@ -60,7 +63,7 @@ export class App {
   http: HttpService | undefined;
   readonly #options: AppOptions;
   readonly #localCalls: Set<CallContext> = new Set();
-  #workspace: Promise<Workspace> | undefined;
+  #workspace: Workspace | undefined;
   #afterStart: NodeJS.Timeout | undefined;
   #listening: Promise<Address> | undefined;
   #closed: Promise<void> | undefined;
@@ -70,14 +73,19 @@ export class App {
     this.#options = options;
     this.settings = settings;
     this.tclLimits = tclLimitsOf(settings);
-    this.localCaller = new Caller('local', rightsSwitchedOn(settings));
+    this.budget = new Budget(settings.maxMemoryMb * 2 ** 20);
+    this.localCaller = new Caller(new Account(this.budget, 'local'), rightsSwitchedOn(settings));
     this.registry = new Registry(settings.listTools);
     this.pipeline = new Pipeline(this.registry, this.localCaller.rights);
-    this.gateway = new Gateway(this.registry, settings.dataDir, this.maxMessageBytes);
+    this.gateway = new Gateway(this.registry, settings.dataDir, {
+      maxMessageBytes: this.maxMessageBytes,
+      account: new Account(this.budget, '(servers)'),
+    });
     this.scripting = createScripting(this.pipeline, {
       runtime: settings.runtime,
       dataDir: settings.dataDir,
       limits: this.tclLimits,
+      budget: this.budget,
       wrapScripts: profile.wrapScripts,
       toolFileReader: (): Promise<ReadToolFile> => this.#toolFileReader(),
     });
@@ -136,9 +144,10 @@ export class App {
   };
 
   readonly useShell: UseShell = async (session, action, context) =>
-    (await this.#workspaceFor(context)).shells.act(session, action, context);
+    andThen(this.#workspaceFor(context), ({ shells }) => shells.act(session, action, context));
 
-  readonly useFiles = async (context: CallContext): Promise<Files> => (await this.#workspaceFor(context)).files;
+  readonly useFiles = (context: CallContext): MaybePromise<Files> =>
+    andThen(this.#workspaceFor(context), ({ files }) => files);
 
   #checkOpen(): void {
     if (this.#closed) throw new UserError('This Pinion has been closed. Create another.');
@@ -187,22 +196,22 @@ export class App {
     this.http?.close();
     this.localCaller.owner.end();
     await waitUntil(() => this.pipeline.isIdle, STOP_MS);
-    const workspace = await this.#workspace?.catch(() => undefined);
-    await Promise.all([this.gateway.close(), this.scripting.close(), workspace?.shells.close()]);
+    await Promise.all([this.gateway.close(), this.scripting.close(), this.#workspace?.shells.close()]);
     await (await import('../sandbox/reaper.ts')).stopReaperIfIdle();
     this.audit?.close();
     this.audit = undefined;
   }
 
-  #openWorkspace(): Promise<Workspace> {
-    this.#workspace ??= import('./workspace.ts').then(({ Workspace }) => new Workspace(this.settings));
+  async #openWorkspace(): Promise<Workspace> {
+    const { Workspace } = await import('./workspace.ts');
+    this.#workspace ??= new Workspace(this.settings);
     return this.#workspace;
   }
 
-  async #workspaceFor({ caller }: CallContext): Promise<Workspace> {
-    const workspace = await this.#openWorkspace();
-    await workspace.admit(caller);
-    return workspace;
+  #workspaceFor({ caller }: CallContext): MaybePromise<Workspace> {
+    return andThen(this.#workspace ?? this.#openWorkspace(), (workspace) =>
+      andThen(workspace.admit(caller), () => workspace),
+    );
   }
 
   async #toolFileReader(): Promise<ReadToolFile> {

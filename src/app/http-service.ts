@@ -6,6 +6,7 @@ import type { Settings } from '../config/options.ts';
 import { consolePage } from '../console/page.ts';
 import type { HttpServer } from '../transport/http/listen.ts';
 import { listen } from '../transport/http/listen.ts';
+import type { Pages } from '../transport/http/routes.ts';
 import { Routes } from '../transport/http/routes.ts';
 import type { Address } from './api.ts';
 import type { App } from './app.ts';
@@ -22,15 +23,24 @@ export class HttpService {
   readonly #credentials: Credentials;
   readonly #routes: Routes;
   #server: HttpServer | undefined;
+  #consolePage: ReturnType<Pages['console']> | undefined;
 
   constructor(app: App, settings: Settings, token: string | undefined) {
     const ownerToken = token?.trim();
     if (ownerToken && /[^ -~]/.test(ownerToken)) {
       throw new UserError('PINION_TOKEN must be printable ASCII, to fit in an HTTP header.');
     }
-    const pages = { console: consolePage, metrics: (): string => this.#metrics() };
+    const pages = {
+      console: (): ReturnType<Pages['console']> => this.#console(),
+      metrics: (): string => this.#metrics(),
+    };
     this.#app = app;
-    this.#credentials = new Credentials({ rightsOn: app.localCaller.rights, dataDir: settings.dataDir, ownerToken });
+    this.#credentials = new Credentials({
+      budget: app.budget,
+      rightsOn: app.localCaller.rights,
+      dataDir: settings.dataDir,
+      ownerToken,
+    });
     this.#routes = new Routes(
       app.dispatcher,
       new OriginPolicy(settings),
@@ -62,7 +72,8 @@ export class HttpService {
   drain(limitMs: number): Promise<void> {
     this.#server?.stopAccepting();
     this.#routes.closingSince = performance.now();
-    const isQuiet = (): boolean => performance.now() - (this.#routes.closingSince as number) > QUIET_MS;
+    const isQuiet = (): boolean =>
+      !this.#isTransferring && performance.now() - (this.#routes.closingSince as number) > QUIET_MS;
     return this.#app.dispatcher.drain(limitMs, isQuiet);
   }
 
@@ -72,7 +83,16 @@ export class HttpService {
     this.#server?.closeConnections();
   }
 
+  get #isTransferring(): boolean {
+    return (this.#server?.transfers.count ?? 0) > 0 || this.#routes.streams.hasBacklog;
+  }
+
+  #console(): ReturnType<Pages['console']> {
+    this.#consolePage ??= consolePage();
+    return this.#consolePage;
+  }
+
   #metrics(): string {
-    return this.#app.metrics.render(readings(this.#app, this.#routes.openStreams));
+    return this.#app.metrics.render(readings(this.#app, this.#routes.streams.count));
   }
 }

@@ -4,7 +4,7 @@ import { gauge } from '../telemetry/metrics.ts';
 import type { App } from './app.ts';
 
 /** What /metrics shows besides the calls, read when it is asked for. */
-export function readings({ gateway, scripting, dispatcher }: App, openStreams: number): MetricFamily[] {
+export function readings({ gateway, scripting, dispatcher, budget }: App, openStreams: number): MetricFamily[] {
   const { children } = gateway;
   const { user, system } = process.cpuUsage();
   const byServer = (read: (child: Child) => number): Sample[] =>
@@ -33,6 +33,8 @@ export function readings({ gateway, scripting, dispatcher }: App, openStreams: n
     gauge('pinion_tcl_sessions', 'Named Tcl sessions.', scripting.runner.sessionCount),
     gauge('pinion_requests_running', 'Requests that have not been answered.', dispatcher.running.size),
     gauge('pinion_streams_open', 'Open event streams.', openStreams),
+    gauge('pinion_memory_budget_bytes', 'What may be held for callers.', budget.memory.capacity),
+    gauge('pinion_memory_used_bytes', 'What is held for callers.', budget.memory.used),
     gauge('process_resident_memory_bytes', 'Resident memory.', process.memoryUsage.rss()),
     gauge('process_start_time_seconds', 'When the process started.', performance.timeOrigin / 1000),
     { name: 'process_cpu_seconds_total', type: 'counter', help: 'CPU time.', samples: [[{}, (user + system) / 1e6]] },

@@ -11,9 +11,11 @@ export function tclLimitsOf(settings: Settings): TclLimits {
     outputBytes: settings.tclOutputKb * KB,
     workers: settings.tclWorkers,
     queueLength: settings.tclQueue,
+    requestBytes: settings.maxMessageMb * MB,
     calls: settings.tclCalls,
     sessions: settings.tclSessions,
     sessionIdleMs: settings.tclSessionIdleS * 1000,
-    sessionBytes: settings.tclSessionsMb * MB,
+    // Sessions never expire while they are used, so they must leave room for scripts to run.
+    sessionBytes: Math.min(settings.tclSessionsMb, settings.maxMemoryMb / 2) * MB,
   };
 }

@@ -1,4 +1,5 @@
 import { log } from '../base/log.ts';
+import type { MaybePromise } from '../base/waiting.ts';
 import type { Settings } from '../config/options.ts';
 import type { Caller } from '../core/caller.ts';
 import { Files } from '../files/files.ts';
@@ -8,6 +9,8 @@ import { Shells } from '../shell/shells.ts';
 import { pathPolicyOf } from './paths.ts';
 import { ShellHistory } from './shell-history.ts';
 
+const RETRY_MS = 10_000;
+
 /** The shell and the file tools, which share one path policy. This file is loaded only under --shell. */
 export class Workspace {
   readonly shells: Shells;
@@ -15,7 +18,8 @@ export class Workspace {
   /** The real paths under which a caller can change files. */
   readonly writable: string[];
   readonly #dataDir: string;
-  #recorded: Promise<void> | undefined;
+  #recording: Promise<void> | undefined;
+  #isRecorded = false;
 
   constructor(settings: Settings) {
     const policy = pathPolicyOf(settings);
@@ -28,11 +32,21 @@ export class Workspace {
   }
 
   /** Notes on disk that a caller without the admin right has been let in, before it can write anything. */
-  async admit(caller: Caller): Promise<void> {
-    if (caller.rights.has('admin')) return;
-    this.#recorded ??= new ShellHistory(this.#dataDir).add(this.writable).catch((error: Error) => {
-      log('warning', `other servers will not know what this shell can write. ${error.message}`);
-    });
-    await this.#recorded;
+  admit(caller: Caller): MaybePromise<void> {
+    if (this.#isRecorded || caller.rights.has('admin')) return;
+    this.#recording ??= this.#record();
+    return this.#recording;
+  }
+
+  async #record(): Promise<void> {
+    try {
+      await new ShellHistory(this.#dataDir).add(this.writable);
+      this.#isRecorded = true;
+    } catch (error) {
+      log('warning', `other servers will not know what this shell can write. ${(error as Error).message}`);
+      setTimeout(() => {
+        this.#recording = undefined;
+      }, RETRY_MS).unref();
+    }
   }
 }

@@ -1,6 +1,7 @@
 import { UserError } from '../base/user-error.ts';
 import type { MaybePromise } from '../base/waiting.ts';
 import { andThen } from '../base/waiting.ts';
+import { Account, type Budget } from '../core/budget.ts';
 import { Caller } from '../core/caller.ts';
 import type { Quota } from '../core/rate-limiter.ts';
 import { RateLimiter } from '../core/rate-limiter.ts';
@@ -17,6 +18,7 @@ const RESCAN_MS = 20;
 const BEARER = /^bearer +(.+)$/i;
 
 export interface CredentialSettings {
+  budget: Budget;
   rightsOn: ReadonlySet<Right>;
   dataDir: string;
   /** The value of `PINION_TOKEN`. */
@@ -32,6 +34,7 @@ interface Login {
 /** Tells who an HTTP caller is, and ends the callers whose credentials no longer hold. */
 export class Credentials {
   readonly #store: RecordFolder<StoredToken>;
+  readonly #budget: Budget;
   readonly #rightsOn: ReadonlySet<Right>;
   readonly #ownerToken: string | undefined;
   readonly #quota: Quota = { rate: 0, concurrency: 0 };
@@ -42,7 +45,8 @@ export class Credentials {
   #rescannedAt = -Infinity;
   #nextRescan: Promise<void> | undefined;
 
-  constructor({ rightsOn, dataDir, ownerToken }: CredentialSettings) {
+  constructor({ budget, rightsOn, dataDir, ownerToken }: CredentialSettings) {
+    this.#budget = budget;
     this.#rightsOn = rightsOn;
     this.#ownerToken = ownerToken;
     this.#store = tokenStore(dataDir, () => this.#review());
@@ -75,7 +79,7 @@ export class Credentials {
     if (known) return known.caller;
     const token = BEARER.exec(authorization)?.[1];
     if (token === undefined) return undefined;
-    return this.#logIn(token) ?? andThen(this.#rescan(), () => this.#logIn(token));
+    return this.#logIn(token) ?? andThen(this.#rescan(), () => this.#logIn(token) ?? this.#throwIfShort());
   }
 
   /** Ends every caller, with all that it has started. */
@@ -86,9 +90,17 @@ export class Credentials {
     for (const { caller } of this.#logins.values()) caller.owner.end();
   }
 
+  /** A token whose file cannot be read for the moment is not a wrong token. */
+  #throwIfShort(): undefined {
+    if (this.#store.shortage) throw this.#store.shortage;
+  }
+
   #newCaller(id: string, rights: readonly Right[], patterns?: string[]): Caller {
     const tools = patterns && new ToolPatterns(patterns);
-    return new Caller(id, this.#switchedOn(rights), { tools, limiter: new RateLimiter(this.#quota) });
+    return new Caller(new Account(this.#budget, id), this.#switchedOn(rights), {
+      tools,
+      limiter: new RateLimiter(this.#quota),
+    });
   }
 
   #switchedOn(rights: readonly Right[]): Right[] {

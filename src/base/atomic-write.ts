@@ -1,5 +1,6 @@
 // Writes that are whole or absent, and on the disk when they return. They need no lock, because link and rename
 // are atomic. The usual libraries neither create exclusively nor sync the folder.
+import { renameSync } from 'node:fs';
 import { type FileHandle, link, open, rename, rm } from 'node:fs/promises';
 import { dirname } from 'node:path';
 
@@ -13,8 +14,8 @@ export interface AtomicWrite {
   prepare(draft: FileHandle): Promise<void>;
   /** Rejects with EEXIST if the file is there, instead of replacing it. */
   exclusive?: boolean;
-  /** If it aborts before the last step, the file stays as it was. */
-  signal?: AbortSignal;
+  /** Runs just before the file is replaced, with nothing in between. If it throws, the file stays as it was. */
+  lastCheck?(): void;
 }
 
 export async function syncFolder(folder: string): Promise<void> {
@@ -22,10 +23,10 @@ export async function syncFolder(folder: string): Promise<void> {
   await handle.sync().finally(() => handle.close());
 }
 
-async function writeDraft({ draft, mode, content, prepare, signal }: AtomicWrite): Promise<void> {
+async function writeDraft({ draft, mode, content, prepare }: AtomicWrite): Promise<void> {
   const file = await open(draft, 'wx', mode);
   try {
-    await file.writeFile(content, { signal });
+    await file.writeFile(content);
     await prepare(file);
     await file.sync();
   } finally {
@@ -34,11 +35,13 @@ async function writeDraft({ draft, mode, content, prepare, signal }: AtomicWrite
 }
 
 export async function writeAtomically(write: AtomicWrite): Promise<void> {
-  const { path, draft, exclusive, signal } = write;
+  const { path, draft, exclusive, lastCheck } = write;
   try {
     await writeDraft(write);
-    signal?.throwIfAborted();
-    await (exclusive ? link : rename)(draft, path);
+    if (lastCheck) {
+      lastCheck();
+      renameSync(draft, path);
+    } else await (exclusive ? link : rename)(draft, path);
   } finally {
     await rm(draft, { force: true });
   }

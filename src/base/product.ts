@@ -17,3 +17,11 @@ export function builtFile(name: string): string {
 export function loadModuleFile<Exports>(specifier: string): Exports {
   return process.getBuiltinModule('node:module').createRequire(import.meta.filename)(specifier);
 }
+
+/**
+ * A seldom used library, which the build keeps in a file of its own. It is loaded where it is used and not by an
+ * import, because the bundler would remember a load that failed, as one does when descriptors run out.
+ */
+export function loadPackage<Exports>(name: 'diff' | 'eventsource-parser' | 'jsonc-parser'): Exports {
+  return loadModuleFile(builtFile(`${name}.cjs`));
+}

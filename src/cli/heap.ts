@@ -1,9 +1,17 @@
-// Keeps V8's heap small. This starts only after the first few hundred calls.
+// Keeps V8's heap small. This starts only after the first few hundred calls, or the first large messages.
+import type { Budget } from '../core/budget.ts';
 
 const CHECK_EVERY_CALLS = 256;
 const ENOUGH_YOUNG_BYTES = 8 * 2 ** 20;
 const IDLE_MS = 5500;
 
+/** V8 lets garbage grow far past what is live. It is collected once the process holds this much more than the budget. */
+const MAX_UNACCOUNTED_BYTES = 130 * 2 ** 20;
+/** A forced collection stops everything for a moment, so at least this much must have come or gone since the last. */
+const MIN_TURNOVER_BYTES = 32 * 2 ** 20;
+
+let turnover = 0;
+let collectNow: (() => void) | undefined;
 let calls = 0;
 let mayGrow = true;
 let idleTimer: NodeJS.Timeout | undefined;
@@ -55,4 +63,24 @@ export function noteCallForHeap(): void {
   if (calls % CHECK_EVERY_CALLS !== 0) return;
   if (mayGrow) limitYoungSpace();
   idleTimer ??= collectWhenIdle();
+}
+
+function loadCollector(): () => void {
+  const v8 = process.getBuiltinModule('node:v8');
+  v8.setFlagsFromString('--expose-gc');
+  return process.getBuiltinModule('node:vm').runInNewContext('gc');
+}
+
+/** Keeps the process within the memory budget, which counts only what is live. */
+export function collectWithin({ memory, turnover: turnovers }: Budget): void {
+  turnovers.add((bytes) => {
+    turnover += bytes;
+    if (turnover < MIN_TURNOVER_BYTES) return;
+    turnover = 0;
+    calls++;
+    idleTimer ??= collectWhenIdle();
+    if (process.memoryUsage.rss() < memory.capacity + MAX_UNACCOUNTED_BYTES) return;
+    collectNow ??= loadCollector();
+    collectNow();
+  });
 }

@@ -19,6 +19,8 @@ export interface Link {
 export interface LinkListener {
   /** `via` is the id of the request on whose stream the message came, if any. */
   received(message: unknown, via: number | undefined): void;
+  /** Says how much of the answer to a request has come and is held. Throws if its caller has no memory for that. */
+  holding(id: number, bytes: number): void;
   failed(id: number, error: Error): void;
   closed(reason: string): void;
 }

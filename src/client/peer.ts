@@ -1,5 +1,6 @@
 import type { JsonObject } from '../base/json.ts';
 import { isObject, scalarText } from '../base/json.ts';
+import { Lease } from '../core/budget.ts';
 import type { ClientRequest, LogLevel } from '../core/client.ts';
 import { LOG_LEVELS } from '../core/client.ts';
 import type { CallContext } from '../core/context.ts';
@@ -27,6 +28,8 @@ interface Pending extends RequestOptions, SharedCall {
   resolve(result: JsonObject): void;
   reject(error: Error): void;
   timer: NodeJS.Timeout | undefined;
+  /** The part of its answer that has come. */
+  lease?: Lease;
   /** The count of messages that had been received when it was sent. */
   receivedBefore: number;
   /** Requests from the server that the caller has yet to answer. It cannot time out while there are any. */
@@ -132,6 +135,16 @@ export class Peer implements LinkListener {
     }
   }
 
+  holding(id: number, bytes: number): void {
+    const pending = this.#pending.get(id);
+    if (!pending?.context) return;
+    const { account } = pending.context.caller;
+    pending.lease ??= new Lease(account);
+    const growth = bytes - pending.lease.bytes;
+    if (growth > 0 && !account.hasRoomForResult(growth)) throw account.refusal(growth);
+    pending.lease.resize(bytes);
+  }
+
   failed(id: number, error: Error): void {
     this.#removePending(id)?.reject(error);
   }
@@ -148,6 +161,7 @@ export class Peer implements LinkListener {
     this.#pending.delete(id);
     clearTimeout(pending?.timer);
     pending?.stopListening?.();
+    pending?.lease?.release();
     if (pending?.context) this.attribution.ended(pending);
     return pending;
   }

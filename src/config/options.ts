@@ -75,6 +75,7 @@ export const OPTIONS = {
   ),
   maxConcurrent: option('N', integer(1, 1_000_000), 4096, 'Running calls for each credential'),
   drainS: option('N', integer(0, 3600), 25, 'Seconds that running calls get after SIGTERM'),
+  maxMemoryMb: option('N', integer(16, 1_048_576), 1024, 'All that is held for callers'),
   maxMessageMb: option('N', integer(1, 256), 16, 'Largest request'),
   tclTimeoutMs: option('N', integer(1, MAX_TIMEOUT_MS), 30_000, 'Time limit of a script that names none'),
   tclMemoryMb: option('N', integer(4, 1024), 128, 'Memory limit of a script'),

@@ -1,5 +1,6 @@
 import { Lifetime } from '../base/lifetime.ts';
 import { Listeners } from '../base/listeners.ts';
+import type { Account } from './budget.ts';
 import type { RateLimiter } from './rate-limiter.ts';
 import type { Right } from './rights.ts';
 import type { Guarded, ToolPatterns } from './tool-patterns.ts';
@@ -35,6 +36,7 @@ export class Caller {
   /** Names the credential in the audit log. Never a secret. */
   readonly id: string;
   readonly owner: Owner;
+  readonly account: Account;
   readonly tools: ToolPatterns | undefined;
   /** Only an HTTP caller has one. */
   readonly limiter: RateLimiter | undefined;
@@ -43,8 +45,9 @@ export class Caller {
   readonly rightsGained: Listeners = new Listeners();
   #rights: ReadonlySet<Right>;
 
-  constructor(id: string, rights: Iterable<Right>, options: CallerOptions = {}) {
-    this.id = id;
+  constructor(account: Account, rights: Iterable<Right>, options: CallerOptions = {}) {
+    this.id = account.name;
+    this.account = account;
     this.#rights = new Set(rights);
     this.owner = options.owner ?? new Owner();
     this.tools = options.tools;
@@ -73,6 +76,6 @@ export class Caller {
   withoutAdmin(reason: string): Caller {
     if (!this.#rights.has('admin')) return this;
     const rights = [...this.#rights].filter((right) => right !== 'admin');
-    return new Caller(this.id, rights, { tools: this.tools, owner: this.owner.restricted, whyNotAdmin: reason });
+    return new Caller(this.account, rights, { tools: this.tools, owner: this.owner.restricted, whyNotAdmin: reason });
   }
 }

@@ -1,4 +1,5 @@
 import type { JsonObject } from '../base/json.ts';
+import { messageOf } from '../base/shortage.ts';
 import type { MaybePromise } from '../base/waiting.ts';
 import { andThen } from '../base/waiting.ts';
 import { authorise } from './authorise.ts';
@@ -6,41 +7,22 @@ import type { CallArguments, CallObserver, CallOutcome, Target } from './call.ts
 import { Call, TOOL_CALL, UNKNOWN } from './call.ts';
 import type { Caller } from './caller.ts';
 import type { CallContext } from './context.ts';
-import { CallFailed, CallRejected, McpError } from './errors.ts';
+import { CallFailed, McpError } from './errors.ts';
 import type { Registry } from './registry.ts';
 import { locateTool, unknownTool } from './resolve.ts';
 import type { ResourceProvider, ResourceRequest } from './resources.ts';
 import type { ToolResult } from './result.ts';
 import { errorResult } from './result.ts';
 import type { Right } from './rights.ts';
-import type { Check, Tool } from './tool.ts';
+import type { Tool } from './tool.ts';
 import type { Guarded } from './tool-patterns.ts';
 import type { PendingTool, Purpose } from './tool-source.ts';
-import { checkFor } from './validation.ts';
+import { validateStep } from './validate-step.ts';
 
 /** A step throws to refuse the call. It returns a promise only if it has to wait. */
 type Step = (call: Call) => MaybePromise<void>;
 
 const cancelled = (): Error => new CallFailed('The call was cancelled before it began.');
-
-/** By schema. Each is compiled on first use. */
-const checks: WeakMap<JsonObject, Check> = new WeakMap();
-
-function checkOfSchema(schema: JsonObject): Check {
-  let check = checks.get(schema);
-  if (check === undefined) {
-    check = checkFor(schema);
-    checks.set(schema, check);
-  }
-  return check;
-}
-
-function validate(call: Call): void {
-  const target = call.target as Target;
-  if (typeof call.args === 'function') call.args = call.args(target as Tool);
-  const problem = (target.check ?? checkOfSchema(target.inputSchema))(call.args);
-  if (problem !== undefined) throw new CallRejected('invalid', `Invalid arguments for ${target.name}: ${problem}.`);
-}
 
 /** Ends the wait for a step as soon as the call is cancelled, however long the step would take. */
 function stepOrCancel(call: Call, step: Promise<void>): Promise<void> {
@@ -64,7 +46,10 @@ export class Pipeline {
   readonly observers: CallObserver[] = [];
   readonly #rightsOn: ReadonlySet<Right>;
   /** What follows the first step, which resolves the call in the way of its kind. */
-  readonly #steps: readonly Step[] = [(call) => this.#authorise(call.context.caller, call.target as Target), validate];
+  readonly #steps: readonly Step[] = [
+    (call) => this.#authorise(call.context.caller, call.target as Target),
+    validateStep,
+  ];
   #waiting = 0;
 
   constructor(registry: Registry, rightsOn: ReadonlySet<Right>) {
@@ -107,16 +92,26 @@ export class Pipeline {
   #run(call: Call, resolve: Step): MaybePromise<object> {
     let result: MaybePromise<object>;
     try {
-      result = this.#continue(call, resolve(call), 0);
+      result = this.#start(call, resolve);
     } catch (error) {
       return this.#fail(call, error);
     }
     return result instanceof Promise ? this.#await(call, result) : this.#finish(call, result);
   }
 
+  /** A client's request has been given its turn by the dispatcher. A script's call may have to wait for one here. */
+  #start(call: Call, resolve: Step): MaybePromise<object> {
+    const { time } = call.context.caller.account;
+    if (time.isInJob) return this.#continue(call, resolve(call), 0);
+    return time.inTurn(() => this.#continue(call, resolve(call), 0));
+  }
+
   /** Runs the steps from `next` on, and then the handler, once the step before has finished. */
   #continue(call: Call, before: MaybePromise<void>, next: number): MaybePromise<object> {
-    if (before instanceof Promise) return stepOrCancel(call, before).then(() => this.#continue(call, undefined, next));
+    if (before instanceof Promise)
+      return stepOrCancel(call, before).then(() =>
+        call.context.caller.account.time.inTurn(() => this.#continue(call, undefined, next)),
+      );
     const step = this.#steps[next];
     if (step) return this.#continue(call, step(call), next + 1);
     if (call.context.isCancelled) throw cancelled();
@@ -154,7 +149,7 @@ export class Pipeline {
     const isRefusal = !call.isAdmitted && !(error instanceof CallFailed);
     this.#observe(call, isRefusal ? 'refused' : 'error');
     if (isRefusal || call.method !== TOOL_CALL || error instanceof McpError) throw error;
-    return errorResult(`Error: ${error instanceof Error ? error.message : String(error)}`);
+    return errorResult(`Error: ${messageOf(error)}`);
   }
 
   #observe(call: Call, outcome: CallOutcome): void {

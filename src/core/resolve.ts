@@ -1,7 +1,8 @@
 // The pipeline's first step for a tool: from a name as the caller wrote it to the one tool that it means.
 
+import { messageOf } from '../base/shortage.ts';
 import type { Caller } from './caller.ts';
-import { CallRejected } from './errors.ts';
+import { CallFailed, CallRejected } from './errors.ts';
 import { MAX_NAME_LENGTH, plainName } from './names.ts';
 import type { Registry } from './registry.ts';
 import type { Tool } from './tool.ts';
@@ -33,7 +34,10 @@ export function locateTool(
   return pending && (pending.isClaimed || caller.mayCall(pending)) ? pending : undefined;
 }
 
-export function unknownTool(registry: Registry, written: string, caller: Caller): CallRejected {
+/** Why no tool was found. */
+export function unknownTool(registry: Registry, written: string, caller: Caller): Error {
+  const shortage = registry.sources.find((source) => source.shortage)?.shortage;
+  if (shortage) return new CallFailed(`The stored tools cannot be read. ${messageOf(shortage)}`);
   const shown = written.slice(0, MAX_NAME_LENGTH);
   const reason = registry.sources.map((source) => source.whyMissing(plainName(shown), caller)).find(Boolean);
   const advice = reason ?? 'bin__search_tools finds the tools there are.';

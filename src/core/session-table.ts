@@ -24,7 +24,6 @@ interface Group<Session> {
 
 /** Named sessions of any kind. Each belongs to the credential that made it, and ends with it or when it is idle. */
 export class SessionTable<Session extends TableSession> {
-  /** Oldest first. */
   readonly #entries: Map<Session, Entry> = new Map();
   readonly #groups: Map<Owner, Group<Session>> = new Map();
 
@@ -86,12 +85,15 @@ export class SessionTable<Session extends TableSession> {
     if (this.take(session)) session.end();
   }
 
-  /** Ends the oldest session that is not busy. */
+  /** Ends the oldest idle session of the owner that has the most, so that none can push another's out. */
   evict(): void {
-    for (const session of this.#entries.keys()) {
-      if (session.busy) continue;
-      this.end(session);
-      return;
+    const largestFirst = [...this.#groups.values()].sort((one, other) => other.byName.size - one.byName.size);
+    for (const { byName } of largestFirst) {
+      for (const session of byName.values()) {
+        if (session.busy) continue;
+        this.end(session);
+        return;
+      }
     }
   }
 

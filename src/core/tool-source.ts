@@ -25,6 +25,8 @@ export interface PendingTool extends Guarded {
 /** Has tools that come and go, and that are not read until someone needs them. */
 export interface ToolSource {
   readonly changes: Listeners<[ToolChange]>;
+  /** Set while its tools cannot all be read, because the system is short of descriptors or memory. */
+  readonly shortage: Error | undefined;
   /** Reports any changes. It is cheap when there are none. */
   refresh(): void;
   /** From now on, reports changes as they happen. */

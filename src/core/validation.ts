@@ -2,9 +2,14 @@ import type { ErrorObject, ValidateFunction } from 'ajv';
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
 import { builtFile, loadModuleFile } from '../base/product.ts';
+import { shortageOf } from '../base/shortage.ts';
 import { jsonTypeOf } from './schema.ts';
 import type * as SchemaCompiler from './schema-compiler.ts';
 import type { Check } from './tool.ts';
+
+/** What a check gives when it ran out of time. The pipeline then applies the schema in a worker. */
+export const TOO_SLOW = 'its schema is too slow to apply here';
+const MAIN_THREAD_LIMIT_MS = 10;
 
 const explainLast = (errors: ValidateFunction['errors']): string | undefined =>
   errors ? explainInvalid(errors.at(-1) as ErrorObject) : undefined;
@@ -12,12 +17,13 @@ const explainLast = (errors: ValidateFunction['errors']): string | undefined =>
 const unusable = (error: unknown): string => `the tool's schema cannot be used: ${(error as Error).message}`;
 
 /** Compiles a schema into a check of a tool's arguments. Throws if the schema is invalid. */
-export function compileCheck(schema: JsonObject): Check {
+export function compileCheck(schema: JsonObject, limitMs: number = MAIN_THREAD_LIMIT_MS): Check {
   const compiler = loadModuleFile<typeof SchemaCompiler>(builtFile('schema-compiler.cjs'));
-  const errorsIn = compiler.compileSchema(schema);
+  const errorsIn = compiler.compileSchema(schema, limitMs);
   return (args: JsonObject): string | undefined => {
     try {
-      return explainLast(errorsIn(args));
+      const errors = errorsIn(args);
+      return errors === 'too slow' ? TOO_SLOW : explainLast(errors);
     } catch (error) {
       return unusable(error);
     }
@@ -37,6 +43,7 @@ export function checkFor(schema: JsonObject): Check {
   try {
     return compileCheck(schema);
   } catch (error) {
+    if (shortageOf(error)) throw error;
     return (): string => unusable(error);
   }
 }

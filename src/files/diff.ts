@@ -1,7 +1,8 @@
-import { FILE_HEADERS_ONLY, formatPatch, structuredPatch } from 'diff';
 import { lineAt, sharedEnds } from '../base/positions.ts';
+import { loadPackage } from '../base/product.ts';
 
-const LIMIT_MS = 200;
+/** Each line that is compared takes some 100 bytes. */
+const MAX_LINES = 200_000;
 const MAX_LENGTH = 64 * 1024;
 /** More than the context that is shown, since a change among repeated lines may be placed further on. */
 const MARGIN_LINES = 20;
@@ -18,15 +19,20 @@ function sharedLines(before: string, after: string): { head: number; tail: numbe
   return { head, tail: before.length - end };
 }
 
-/** A unified diff. Only the changed part is split into lines, since splitting a large file is slow. */
-export function diffOf(name: string, before: string, after: string): string {
+/**
+ * A unified diff. Only the changed part is split into lines, since splitting a large file is slow.
+ * Returns `undefined` if that part is too large, or comparing it takes too long.
+ */
+export function diffOf(name: string, before: string, after: string, limitMs: number): string | undefined {
+  const { FILE_HEADERS_ONLY, formatPatch, structuredPatch } = loadPackage<typeof import('diff')>('diff');
   const { head, tail } = sharedLines(before, after);
   const changedPart = (text: string): string => text.slice(head, text.length - tail);
+  if ([before, after].some((text) => lineAt(changedPart(text), Infinity) > MAX_LINES)) return undefined;
   const patch = structuredPatch(name, name, changedPart(before), changedPart(after), undefined, undefined, {
     context: 3,
-    timeout: LIMIT_MS,
+    timeout: limitMs,
   });
-  if (patch === undefined) return 'The change is too large to show as a diff.';
+  if (patch === undefined) return undefined;
   const skipped = lineAt(before, head) - 1;
   for (const hunk of patch.hunks) {
     hunk.oldStart += skipped;

@@ -1,64 +1,95 @@
-import { isAscii, isUtf8 } from 'node:buffer';
-import { closeSync, readFileSync } from 'node:fs';
-import { diffOf } from './diff.ts';
+import { closeSync, fstatSync, lstatSync, readFile, type Stats } from 'node:fs';
+import { promisify } from 'node:util';
+import { Lease } from '../core/budget.ts';
+import type { CallContext } from '../core/context.ts';
+import { resultFromWorker } from '../core/off-thread.ts';
+import type { Edit, EditJob, EditOutcome } from './apply-edits.ts';
+import { applyEdits } from './apply-edits.ts';
 import { FileError } from './file-error.ts';
 import type { PathGuard, ResolvedPath } from './path-guard.ts';
-import { replaceOnce } from './replace.ts';
 import { writeWhole } from './write.ts';
 
-export interface Edit {
-  old_text: string;
-  new_text: string;
-}
-
 const MAX_BYTES = 16 * 2 ** 20;
+/** A job stays on the main thread if the file and the edits are this small, also when counted once for each edit. */
+const MAX_MAIN_THREAD_BYTES = 128 * 1024;
+const MAX_MAIN_THREAD_WORK = 2 ** 20;
+const MAIN_THREAD_DIFF_MS = 5;
+/** Of the file: here as it was and as it will be, and in the worker as bytes and as text at each step. */
+const COPIES_HERE = 2;
+const COPIES_IN_WORKER = 8;
+/** For a file that another program changes while it is being edited. */
+const MAX_TRIES = 3;
 
-/** A way to hold a file as a string that gives back every byte. Latin-1 does that for any file. */
-function codecOf(bytes: Buffer): { encoding: BufferEncoding; order(bytes: Buffer): Buffer } {
-  const mark = bytes.length % 2 === 0 ? bytes.toString('hex', 0, 2) : '';
-  const encoding = mark === 'fffe' || mark === 'feff' ? 'utf16le' : isUtf8(bytes) ? 'utf8' : 'latin1';
-  return { encoding, order: (some: Buffer): Buffer => (mark === 'feff' ? Buffer.from(some).swap16() : some) };
+class ChangedMeanwhile extends Error {}
+
+const stampOf = ({ ino, size, mtimeMs }: Stats): string => `${ino} ${size} ${mtimeMs}`;
+
+async function compute(job: EditJob, context: CallContext): Promise<EditOutcome> {
+  const bytes = job.edits.reduce((sum, edit) => sum + edit.old_text.length + edit.new_text.length, job.content.length);
+  if (bytes <= MAX_MAIN_THREAD_BYTES && bytes * job.edits.length <= MAX_MAIN_THREAD_WORK) {
+    const outcome = await context.caller.account.time.inTurn(() => applyEdits(job, MAIN_THREAD_DIFF_MS));
+    if (!('diff' in outcome) || outcome.diff !== undefined) return outcome;
+  }
+  return resultFromWorker({ file: 'edit-worker.cjs', data: job, bytes: COPIES_IN_WORKER * bytes }, context);
 }
 
-function contentsOf(guard: PathGuard, target: ResolvedPath): Buffer {
+/** Gives the diff. Throws `ChangedMeanwhile`, and writes nothing, if the file is no longer the one that was read. */
+async function editOnce(
+  guard: PathGuard,
+  target: ResolvedPath,
+  { edits, dry_run }: EditArguments,
+  context: CallContext,
+): Promise<string> {
   const { descriptor, stats } = guard.open(target, 'file');
+  const lease = new Lease(context.caller.account);
   try {
-    if (stats.size <= MAX_BYTES) return readFileSync(descriptor);
-    throw new FileError(
-      `'${target.given}' is larger than ${MAX_BYTES / 2 ** 20} MB.`,
-      'Edit it in the shell, with sed.',
-    );
+    if (stats.size > MAX_BYTES) {
+      throw new FileError(
+        `'${target.given}' is larger than ${MAX_BYTES / 2 ** 20} MB.`,
+        'Edit it in the shell, with sed.',
+      );
+    }
+    lease.take(COPIES_HERE * stats.size);
+    const content = await promisify(readFile)(descriptor);
+    const outcome = await compute({ name: target.given, content, edits }, context);
+    if ('failure' in outcome) throw new FileError(outcome.failure);
+    if ('unchanged' in outcome) return 'The edits change nothing.';
+    const diff = outcome.diff ?? 'The change is too large to show as a diff.';
+    if (dry_run) return `Dry run: nothing was written.\n${diff}`;
+
+    await writeWhole(guard, target, outcome.content, () => {
+      context.signal.throwIfAborted();
+      const stamps = [lstatSync(target.real), fstatSync(descriptor)].map(stampOf);
+      if (stamps.some((stamp) => stamp !== stampOf(stats))) throw new ChangedMeanwhile();
+    });
+    return diff;
   } finally {
+    lease.release();
     closeSync(descriptor);
   }
 }
 
-/** Applies all the edits, each to the result of the one before, or none. Gives a diff. */
+export interface EditArguments {
+  edits: Edit[];
+  dry_run?: boolean;
+}
+
+/** Applies all the edits or none, and gives a diff. What another program writes meanwhile is kept. */
 export async function editFile(
   guard: PathGuard,
   target: ResolvedPath,
-  edits: Edit[],
-  dryRun: boolean,
-  signal: AbortSignal,
+  args: EditArguments,
+  context: CallContext,
 ): Promise<string> {
-  const bytes = contentsOf(guard, target);
-  const { encoding, order } = codecOf(bytes);
-  const before = order(bytes).toString(encoding);
-  let after = before;
-  for (const [index, { old_text, new_text }] of edits.entries()) {
+  for (let tries = 0; tries < MAX_TRIES; tries++) {
     try {
-      if (encoding === 'latin1' && !isAscii(Buffer.from(old_text + new_text)))
-        throw new Error('the file is not UTF-8, so an edit may hold only ASCII. Convert it with iconv first.');
-      after = replaceOnce(after, old_text, new_text);
+      return await editOnce(guard, target, args, context);
     } catch (error) {
-      throw new FileError(
-        `Nothing was changed. Edit ${index + 1} of ${edits.length} failed: ${(error as Error).message}`,
-      );
+      if (!(error instanceof ChangedMeanwhile)) throw error;
     }
-    await new Promise(setImmediate);
-    signal.throwIfAborted();
   }
-  if (after === before) return 'The edits change nothing.';
-  if (!dryRun) await writeWhole(guard, target, order(Buffer.from(after, encoding)), signal);
-  return `${dryRun ? 'Dry run: nothing was written.\n' : ''}${diffOf(target.given, before, after)}`;
+  throw new FileError(
+    `Nothing was changed, because another program keeps changing '${target.given}'.`,
+    'Stop that program, or try again later.',
+  );
 }

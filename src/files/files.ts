@@ -1,8 +1,9 @@
 import type { Caller } from '../core/caller.ts';
 import type { CallContext } from '../core/context.ts';
+import { withHelperThread } from '../core/off-thread.ts';
 import type { ToolResult } from '../core/result.ts';
 import { textResult } from '../core/result.ts';
-import type { Edit } from './edit.ts';
+import type { EditArguments } from './edit.ts';
 import { listDirectory } from './list.ts';
 import type { PathGuard, ResolvedPath } from './path-guard.ts';
 import { type Range, readFile } from './read.ts';
@@ -12,7 +13,10 @@ interface AtPath {
   path?: string;
 }
 
-/** What each file tool does. */
+/** What a read from an offset, a listing or a write holds besides its arguments. */
+const JOB_BYTES = 2 ** 20;
+
+/** What each file tool does. Whatever waits for the disk does so in its caller's turn. */
 export class Files {
   readonly #guard: PathGuard;
   readonly #folderOf: (caller: Caller) => string;
@@ -24,34 +28,36 @@ export class Files {
   }
 
   read(args: AtPath & Range, context: CallContext): Promise<ToolResult> {
-    return readFile(this.#guard, this.#locate(args, context), args, context);
+    const target = this.#locate(args, context);
+    const read = (): Promise<ToolResult> => readFile(this.#guard, target, args, context);
+    // Only an offset in lines makes it scan the file.
+    return args.offset === undefined ? read() : withHelperThread(context, JOB_BYTES, read);
   }
 
   async write(args: AtPath & { content: string }, context: CallContext): Promise<ToolResult> {
-    const { signal } = context;
     const target = this.#locate(args, context);
-    await withFileLock(target, signal, () => writeWhole(this.#guard, target, Buffer.from(args.content), signal));
+    const write = (): Promise<void> =>
+      writeWhole(this.#guard, target, Buffer.from(args.content), () => context.signal.throwIfAborted());
+    await withFileLock(target, context, () => withHelperThread(context, JOB_BYTES, write));
     return textResult(`Successfully wrote to '${target.given}'.`);
   }
 
   async list(args: AtPath, context: CallContext): Promise<ToolResult> {
-    return textResult(await listDirectory(this.#guard, this.#locate(args, context)));
+    const target = this.#locate(args, context);
+    return textResult(await withHelperThread(context, JOB_BYTES, () => listDirectory(this.#guard, target, context)));
   }
 
-  async edit(args: AtPath & { edits: Edit[]; dry_run?: boolean }, context: CallContext): Promise<ToolResult> {
-    const { signal } = context;
+  async edit(args: AtPath & EditArguments, context: CallContext): Promise<ToolResult> {
     const target = this.#locate(args, context);
-    const change = async (): Promise<string> => {
-      const { editFile } = await import('./edit.ts');
-      return editFile(this.#guard, target, args.edits, args.dry_run ?? false, signal);
-    };
-    return textResult(await withFileLock(target, signal, change));
+    const change = async (): Promise<string> =>
+      (await import('./edit.ts')).editFile(this.#guard, target, args, context);
+    return textResult(await withFileLock(target, context, change));
   }
 
   async search(args: AtPath & { glob?: string; pattern?: string }, context: CallContext): Promise<ToolResult> {
     const search = { root: this.#locate(args, context), glob: args.glob, pattern: args.pattern };
     const { searchFiles } = await import('./search.ts');
-    return textResult(await searchFiles(this.#guard, search, context.signal));
+    return textResult(await searchFiles(this.#guard, search, context));
   }
 
   #locate({ path }: AtPath, { caller }: CallContext): ResolvedPath {

@@ -2,7 +2,7 @@
 import { read, type Stats } from 'node:fs';
 import { promisify } from 'node:util';
 
-const CHUNK_BYTES = 2 ** 20;
+const CHUNK_BYTES = 256 * 1024;
 const MAX_BOOKMARKS = 64;
 const NEWLINE = 0x0a;
 
@@ -32,7 +32,8 @@ export async function startOfLine(
     const { bytesRead } = await readAt(descriptor, chunk, 0, CHUNK_BYTES, position);
     const bytes = chunk.subarray(0, bytesRead);
     if (bytes.length === 0) return undefined;
-    for (let at = bytes.indexOf(NEWLINE); at !== -1; at = bytes.indexOf(NEWLINE, at + 1)) {
+    for (let at = 0; at < bytes.length; at++) {
+      if (bytes[at] !== NEWLINE) continue;
       line++;
       if (line === wanted) return position + at + 1;
     }

@@ -1,5 +1,6 @@
 // Replaces one piece of a text. A line end in the edit matches both LF and CRLF, and the file keeps its own kind.
 import { lineAt, sharedEnds } from '../base/positions.ts';
+import { find } from './find.ts';
 
 const SHOWN_MATCHES = 5;
 
@@ -15,10 +16,10 @@ function originalIndex(text: string, index: number): number {
 /** A hint about the nearest thing to `wanted` that the text has. */
 function whyMissing(text: string, wanted: string): string {
   const withoutBlanks = (part: string): string => part.replace(/[ \t]+/g, '');
-  const loose = withoutBlanks(wanted).trim() === '' ? -1 : withoutBlanks(text).indexOf(withoutBlanks(wanted));
+  const loose = withoutBlanks(wanted).trim() === '' ? -1 : find(withoutBlanks(text), withoutBlanks(wanted));
   if (loose !== -1) return `Line ${lineAt(withoutBlanks(text), loose)} has it with other spaces or tabs.`;
   const firstLine = wanted.trim().split('\n', 1)[0]?.trim();
-  const partial = firstLine ? text.indexOf(firstLine) : -1;
+  const partial = firstLine ? find(text, firstLine) : -1;
   return partial === -1
     ? 'Read the file again.'
     : `Its first line is at line ${lineAt(text, partial)}, but the rest differs.`;
@@ -26,10 +27,10 @@ function whyMissing(text: string, wanted: string): string {
 
 function onlyMatch(text: string, wanted: string): number {
   const found: number[] = [];
-  let match = text.indexOf(wanted);
+  let match = find(text, wanted);
   while (match !== -1 && found.length <= SHOWN_MATCHES) {
     found.push(match);
-    match = text.indexOf(wanted, match + 1);
+    match = find(text, wanted, match + 1);
   }
   if (found.length === 1) return found[0] as number;
   if (found.length === 0) throw new Error(`its old_text was not found. ${whyMissing(text, wanted)}`);
@@ -42,7 +43,7 @@ function onlyMatch(text: string, wanted: string): number {
 
 /** Throws, with the reason, unless `oldText` occurs exactly once. */
 export function replaceOnce(text: string, oldText: string, newText: string): string {
-  if (oldText.includes('\r') && text.includes(oldText)) {
+  if (oldText.includes('\r') && find(text, oldText) !== -1) {
     const at = onlyMatch(text, oldText);
     return text.slice(0, at) + newText + text.slice(at + oldText.length);
   }

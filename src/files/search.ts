@@ -1,9 +1,8 @@
 import { closeSync, statSync } from 'node:fs';
-import { Worker } from 'node:worker_threads';
-import { builtFile } from '../base/product.ts';
-import { Semaphore } from '../base/semaphore.ts';
+import type { CallContext } from '../core/context.ts';
+import type { WorkerJob } from '../core/off-thread.ts';
+import { runInWorker } from '../core/off-thread.ts';
 import type { PathPolicy } from '../sandbox/path-policy.ts';
-import { FileError } from './file-error.ts';
 import type { PathGuard, ResolvedPath } from './path-guard.ts';
 
 /** What a search worker is given. */
@@ -16,50 +15,39 @@ export interface Search {
 
 const MAX_RESULTS = 500;
 const TIME_LIMIT_MS = 20_000;
-const searchSlots = new Semaphore(4, 64);
-
-function runWorker(search: Search, signal: AbortSignal): Promise<string[]> {
-  const worker = new Worker(builtFile('search-worker.cjs'), { workerData: search, env: {}, execArgv: [] });
-  const lines: string[] = [];
-  let stopped = false;
-  const stop = (why: string): void => {
-    if (!stopped) lines.push(`[Stopped ${why}. Narrow the path, the glob or the pattern.]`);
-    stopped = true;
-    void worker.terminate();
-  };
-  const cancel = (): void => stop('by the caller');
-  const timer = setTimeout(() => stop(`after ${TIME_LIMIT_MS / 1000} s`), TIME_LIMIT_MS);
-  signal.addEventListener('abort', cancel);
-  worker.on('message', (line: string) => {
-    if (stopped || lines.length === MAX_RESULTS) stop(`at ${MAX_RESULTS} results`);
-    else lines.push(line);
-  });
-  const finished = new Promise<string[]>((resolve, reject) => {
-    worker.on('error', reject);
-    worker.on('exit', () => resolve(lines));
-  });
-  return finished.finally(() => {
-    clearTimeout(timer);
-    signal.removeEventListener('abort', cancel);
-  });
-}
+/** For the longest line, and the names in the folders that are open. */
+const SEARCH_BYTES = 16 * 2 ** 20;
 
 /** Each search has a thread of its own, so that a pattern which takes for ever can be stopped. */
 export async function searchFiles(
   guard: PathGuard,
   search: Omit<Search, 'policy'>,
-  signal: AbortSignal,
+  context: CallContext,
 ): Promise<string> {
   const isFile = statSync(search.root.real, { throwIfNoEntry: false })?.isFile();
   // Opened only to fail early, with the guard's message, if the root cannot be searched.
-  const { descriptor } = guard.open(search.root, isFile ? 'file' : 'directory');
-  closeSync(descriptor);
-  const slot = await searchSlots.acquire(performance.now() + TIME_LIMIT_MS, signal);
-  if (slot !== 'acquired') throw new FileError('Too many searches are running.', 'Try again.');
-  try {
-    const lines = await runWorker({ ...search, policy: guard.policy }, signal);
-    return lines.join('\n') || 'No matches.';
-  } finally {
-    searchSlots.release();
-  }
+  closeSync(guard.open(search.root, isFile ? 'file' : 'directory').descriptor);
+
+  const lines: string[] = [];
+  let stoppedBecause: string | undefined;
+  let timer: NodeJS.Timeout | undefined;
+  const job: WorkerJob = {
+    file: 'search-worker.cjs',
+    data: { ...search, policy: guard.policy } satisfies Search,
+    bytes: SEARCH_BYTES,
+    onStart(stop: () => void): void {
+      timer = setTimeout(() => {
+        stoppedBecause ??= `after ${TIME_LIMIT_MS / 1000} s`;
+        stop();
+      }, TIME_LIMIT_MS);
+    },
+    onMessage(line: string, stop: () => void): void {
+      if (lines.length === MAX_RESULTS) stoppedBecause ??= `at ${MAX_RESULTS} results`;
+      if (stoppedBecause) stop();
+      else lines.push(line);
+    },
+  };
+  await runInWorker(job, context).finally(() => clearTimeout(timer));
+  if (stoppedBecause) lines.push(`[Stopped ${stoppedBecause}. Narrow the path, the glob or the pattern.]`);
+  return lines.join('\n') || 'No matches.';
 }

@@ -1,4 +1,7 @@
 import type { JsonObject } from '../base/json.ts';
+import { messageOf } from '../base/shortage.ts';
+import type { MaybePromise } from '../base/waiting.ts';
+import { andThen } from '../base/waiting.ts';
 import type { CallContext } from '../core/context.ts';
 import type { ToolResult } from '../core/result.ts';
 import { errorResult } from '../core/result.ts';
@@ -85,7 +88,7 @@ export type RefuseFile = (message: string, advice: string) => ToolResult;
 const refuseWithAdvice: RefuseFile = (message, advice) => errorResult(`${message} ${advice}`.trimEnd());
 
 export function fileTools(
-  useFiles: (context: CallContext) => Promise<Files>,
+  useFiles: (context: CallContext) => MaybePromise<Files>,
   refuse: RefuseFile = refuseWithAdvice,
 ): Tool<JsonObject>[] {
   return DEFINITIONS.map(({ method, doing, ...definition }) => ({
@@ -93,12 +96,11 @@ export function fileTools(
     right: 'shell',
     async handler(args: JsonObject, context: CallContext): Promise<ToolResult> {
       try {
-        const files = await useFiles(context);
-        return await files[method](args as never, context);
+        return await andThen(useFiles(context), (files) => files[method](args as never, context));
       } catch (error) {
         if (error instanceof FileError) return refuse(`Error: ${error.message}`, error.advice);
         // Node's message ends with a path of ours, which would only confuse.
-        const cause = (error as Error).message.replace(/^(E[A-Z]+: [^,]*),.*/s, '$1');
+        const cause = messageOf(error).replace(/^(E[A-Z]+: [^,]*),.*/s, '$1');
         return refuse(`Error ${doing}: ${cause}`, '');
       }
     },

@@ -4,6 +4,7 @@ import type { FileHandle } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { writeAtomically } from '../base/atomic-write.ts';
 import { Semaphore } from '../base/semaphore.ts';
+import type { CallContext } from '../core/context.ts';
 import { FileError } from './file-error.ts';
 import type { ResolvedPath } from './path-guard.ts';
 import { type PathGuard, pathOfOpen } from './path-guard.ts';
@@ -14,17 +15,17 @@ const locks: Map<string, Semaphore> = new Map();
 /** Runs the changes to one file one after another, so that none undoes another. */
 export async function withFileLock<Value>(
   { real }: ResolvedPath,
-  signal: AbortSignal,
+  { signal, caller }: CallContext,
   change: () => Promise<Value>,
 ): Promise<Value> {
   signal.throwIfAborted();
   const lock = locks.get(real) ?? new Semaphore(1, Infinity);
   locks.set(real, lock);
-  if ((await lock.acquire(Infinity, signal)) !== 'acquired') throw signal.reason;
+  if ((await lock.acquire(Infinity, signal, caller.id)) !== 'acquired') throw signal.reason;
   try {
     return await change();
   } finally {
-    lock.release();
+    lock.release(caller.id);
     if (!lock.allTaken) locks.delete(real);
   }
 }
@@ -39,12 +40,12 @@ async function copyOwnerAndMode(file: FileHandle, old: Stats): Promise<void> {
   await file.chmod(old.mode);
 }
 
-/** Replaces a file whole or not at all, keeping its permissions and owner. */
+/** Replaces a file whole or not at all, keeping its permissions and owner. `lastCheck` may throw to call it off. */
 export async function writeWhole(
   guard: PathGuard,
   target: ResolvedPath,
-  content: Buffer,
-  signal: AbortSignal,
+  content: Uint8Array,
+  lastCheck: () => void,
 ): Promise<void> {
   const notAFile = new FileError(`'${target.given}' is not a file.`, 'Only plain files can be written.');
   if (target.real === guard.policy.root || target.given.endsWith('/')) throw notAFile;
@@ -58,7 +59,7 @@ export async function writeWhole(
     await writeAtomically({
       path,
       content,
-      signal,
+      lastCheck,
       draft: `${pathOfOpen(folder)}/.pinion-${randomUUID()}`,
       mode: old ? 0o600 : 0o666,
       prepare: async (file: FileHandle): Promise<void> => old && copyOwnerAndMode(file, old),

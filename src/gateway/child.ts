@@ -1,14 +1,17 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { JsonObject } from '../base/json.ts';
 import { scalarText } from '../base/json.ts';
 import type { Listeners } from '../base/listeners.ts';
 import { UserError } from '../base/user-error.ts';
 import { TimedOut, Undelivered } from '../client/link.ts';
+import type { ChildLimits } from '../client/links/stdio.ts';
 import type { Upstream } from '../client/upstream.ts';
 import type { CallContext } from '../core/context.ts';
 import { McpError } from '../core/errors.ts';
 import type { Tool } from '../core/tool.ts';
 import { MODERN } from '../protocol/revisions.ts';
 import { type Catalog, type CatalogCache, fetchCatalog } from './catalog.ts';
+import { ChangeBackoff } from './change-backoff.ts';
 import type { Connection } from './connection.ts';
 import { DEFAULTS, type ServerConfig } from './format.ts';
 import type { ChildTool } from './normalize.ts';
@@ -24,13 +27,16 @@ const MIN_START_MS = 10_000;
 /** A server that keeps announcing changes while it starts has its catalog fetched at most this often. */
 const MAX_FETCHES_AT_START = 3;
 
+/** A failure that is the system's and not the server's. It counts for nothing, and the next call tries again. */
+const SHORTAGE = /\b(EMFILE|ENFILE|ENOMEM|EAGAIN)\b/;
+
 /** `idle` starts on a call, `disconnected` and `failed` only when told to, and `waiting` is between retries. */
 export type State = 'idle' | 'starting' | 'running' | 'waiting' | 'disconnected' | 'failed';
 
 /** What a `Child` needs from the gateway. */
 export interface ChildHost {
   readonly cache: CatalogCache;
-  readonly maxMessageBytes: number;
+  readonly limits: ChildLimits;
   /** Gets each piece of a child's stderr, with any secrets still in it. */
   readonly stderr: Listeners<[config: ServerConfig, text: string]>;
   catalogChanged(): void;
@@ -51,6 +57,7 @@ export class Child {
   upstream: Upstream | undefined;
   restarts = 0;
   readonly #host: ChildHost;
+  readonly #changeBackoff: ChangeBackoff;
   #connection: Connection | undefined;
   #starting: Promise<Upstream> | undefined;
   /** Ends the wait before a retry. */
@@ -73,6 +80,7 @@ export class Child {
     this.config = { ...DEFAULTS, ...config };
     this.stderrLog = new StderrLog(config);
     this.#host = host;
+    this.#changeBackoff = new ChangeBackoff(config.id);
     this.catalog = host.cache.read(config);
   }
 
@@ -187,7 +195,7 @@ export class Child {
     this.state = 'starting';
     if (isRestart) this.restarts++;
 
-    const connection = new Connection(this.config, this.#host.maxMessageBytes, {
+    const connection = new Connection(this.config, this.#host.limits, {
       onStderr: (text: string): void => {
         this.stderrLog.append(text);
         this.#host.stderr.emit(this.config, text);
@@ -260,6 +268,7 @@ export class Child {
     this.#endBackoff = undefined;
     this.#connection = undefined;
     this.#starting = undefined;
+    this.#refreshing = undefined;
     this.upstream = undefined;
     clearInterval(this.#checkTimer);
     const closing = connection?.close(reason);
@@ -272,6 +281,11 @@ export class Child {
     const wasStable = this.upstream !== undefined && performance.now() - this.#startedAt > STABLE_MS;
     if (wasStable) this.#failures = 0;
     void this.#dropConnection(reason);
+    if (SHORTAGE.test(reason)) {
+      this.stderrLog.failed(reason, false);
+      this.state = 'idle';
+      return;
+    }
     this.#failures++;
     // Subscribers make no calls that would reconnect a remote server, so it is retried for as long as it has any.
     const retriesForever = Boolean(this.config.url) && this.subscribers.size > 0;
@@ -310,8 +324,11 @@ export class Child {
     const isLegacy = upstream.revision !== MODERN;
     let fetches = 0;
     do {
+      const delayMs = upstream === this.upstream ? this.#changeBackoff.nextDelayMs() : 0;
+      if (delayMs > 0) await sleep(delayMs, undefined, { ref: false });
       this.#catalogIsStale = false;
       const catalog = await fetchCatalog(upstream, isLegacy);
+      this.#changeBackoff.fetched();
       fetches++;
       if (JSON.stringify(catalog) !== JSON.stringify(this.catalog)) {
         this.catalog = catalog;

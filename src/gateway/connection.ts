@@ -1,5 +1,6 @@
 import { handshake } from '../client/handshake.ts';
 import { type OpenLink, Undelivered } from '../client/link.ts';
+import type { ChildLimits } from '../client/links/stdio.ts';
 import { Peer, type PeerListener } from '../client/peer.ts';
 import { Upstream } from '../client/upstream.ts';
 import { McpError } from '../core/errors.ts';
@@ -13,14 +14,14 @@ export interface ConnectionListener extends PeerListener {
 /** One run of a child process, or one session with a remote server, from the handshake until it closes. */
 export class Connection {
   readonly #config: ServerConfig;
-  readonly #maxBytes: number;
+  readonly #limits: ChildLimits;
   readonly #listener: ConnectionListener;
   #peer: Peer | undefined;
   #closedBecause: string | undefined;
 
-  constructor(config: ServerConfig, maxBytes: number, listener: ConnectionListener) {
+  constructor(config: ServerConfig, limits: ChildLimits, listener: ConnectionListener) {
     this.#config = config;
-    this.#maxBytes = maxBytes;
+    this.#limits = limits;
     this.#listener = listener;
   }
 
@@ -48,7 +49,7 @@ export class Connection {
   /** If the failure suggests the wrong kind of handshake, starts the process again and tries the other kind. */
   async #openStdio(config: ServerConfig, wasLegacy: boolean): Promise<Upstream> {
     const { StdioLink } = await import('../client/links/stdio.ts');
-    const open: OpenLink = (listener) => new StdioLink(config, this.#maxBytes, this.#listener.onStderr, listener);
+    const open: OpenLink = (listener) => new StdioLink(config, this.#limits, this.#listener.onStderr, listener);
     try {
       return await this.#handshake(open, wasLegacy);
     } catch (error) {
@@ -67,8 +68,9 @@ export class Connection {
       import('../client/links/streamable.ts'),
       import('../client/links/sse.ts'),
     ]);
-    const openStreamable: OpenLink = (listener) => new StreamableLink(new Remote(config, this.#maxBytes), listener);
-    const openSse: OpenLink = (listener) => new SseLink(new Remote(config, this.#maxBytes), listener);
+    const openStreamable: OpenLink = (listener) =>
+      new StreamableLink(new Remote(config, this.#limits.maxMessageBytes), listener);
+    const openSse: OpenLink = (listener) => new SseLink(new Remote(config, this.#limits.maxMessageBytes), listener);
     try {
       return await this.#handshake(openStreamable, false);
     } catch (error) {

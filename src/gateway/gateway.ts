@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { Listeners } from '../base/listeners.ts';
 import { withTimeout } from '../base/waiting.ts';
+import type { ChildLimits } from '../client/links/stdio.ts';
 import type { Caller } from '../core/caller.ts';
 import { serverPrefix } from '../core/names.ts';
 import type { Registry } from '../core/registry.ts';
@@ -26,7 +27,7 @@ export class Gateway implements ToolSource, ChildHost {
   readonly resources: ResourceRouter = new ResourceRouter(() => this.refresh());
   readonly store: RecordFolder<ServerConfig>;
   readonly cache: CatalogCache;
-  readonly maxMessageBytes: number;
+  readonly limits: ChildLimits;
   readonly #registry: Registry;
   readonly #children: Map<string, Child> = new Map();
   /** Each published tool, with the child and the catalog entry that it was made from. */
@@ -35,9 +36,9 @@ export class Gateway implements ToolSource, ChildHost {
   #retired: Promise<unknown> = Promise.resolve();
   #state: 'on demand' | 'supervising' | 'closed' = 'on demand';
 
-  constructor(registry: Registry, dataDir: string, maxMessageBytes: number) {
+  constructor(registry: Registry, dataDir: string, limits: ChildLimits) {
     this.#registry = registry;
-    this.maxMessageBytes = maxMessageBytes;
+    this.limits = limits;
     this.cache = new CatalogCache(dataDir);
     this.store = new RecordFolder(join(dataDir, 'servers'), readServer, (ids) => this.#replaceChildren(ids));
   }
@@ -46,6 +47,10 @@ export class Gateway implements ToolSource, ChildHost {
   get children(): Child[] {
     this.refresh();
     return this.#sorted();
+  }
+
+  get shortage(): Error | undefined {
+    return this.store.shortage;
   }
 
   refresh(): void {

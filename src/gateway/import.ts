@@ -3,9 +3,9 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
 import { parseEnv } from 'node:util';
-import { getNodeValue } from 'jsonc-parser';
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
+import { loadPackage } from '../base/product.ts';
 import { UserError } from '../base/user-error.ts';
 import { type Imported, standInFor } from '../store/imported.ts';
 import { parseJsonc } from '../store/jsonc.ts';
@@ -111,7 +111,7 @@ function runsPinion(entry: unknown): boolean {
 export function importHostConfig(path: string, store: Store): Promise<Imported> {
   if (!existsSync(path)) throw new UserError(`There is no file ${path}.`);
   const { root } = parseJsonc(readFileSync(path), path);
-  const json: unknown = root && getNodeValue(root);
+  const json: unknown = root && loadPackage<typeof import('jsonc-parser')>('jsonc-parser').getNodeValue(root);
   const folder = dirname(resolve(path));
   const workspace = /^\.(vscode|cursor)$/.test(basename(folder)) ? dirname(folder) : folder;
   const sections: [section: unknown, workspace: string][] = [

@@ -2,12 +2,15 @@
 
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
+import { Lease } from '../core/budget.ts';
 import type { CallContext } from '../core/context.ts';
 import { McpError } from '../core/errors.ts';
 import type { ResourceRequest } from '../core/resources.ts';
 import { CODE } from '../protocol/jsonrpc.ts';
 import { mayReach } from './access.ts';
 import type { Route } from './resource-index.ts';
+
+const SUBSCRIPTION_BYTES = 2048;
 
 function throwAsMcpError(error: unknown): never {
   throw error instanceof McpError ? error : new McpError(CODE.internal, (error as Error).message);
@@ -41,6 +44,7 @@ async function complete(route: Route, params: JsonObject, context: CallContext):
 }
 
 async function subscribe({ child, own }: Route, onUpdate: () => void, context: CallContext): Promise<JsonObject> {
+  const lease = new Lease(context.caller.account).take(SUBSCRIPTION_BYTES + 4 * own.length);
   const listeners = child.subscribers.get(own) ?? new Set();
   const listener = (): void => {
     // The server's tools may have changed since, and with them who may reach it.
@@ -48,6 +52,7 @@ async function subscribe({ child, own }: Route, onUpdate: () => void, context: C
   };
   child.subscribers.set(own, listeners.add(listener));
   context.onCancel(() => {
+    lease.release();
     listeners.delete(listener);
     if (listeners.size > 0) return;
     child.subscribers.delete(own);

@@ -1,38 +1,51 @@
+import { Lease } from '../core/budget.ts';
 import type { Exchange } from './exchange.ts';
-import { CODE, errorJson, type RequestId, RpcError } from './jsonrpc.ts';
+import type { RequestId } from './jsonrpc.ts';
+import { errorJson } from './jsonrpc.ts';
+import { replyLeftOut, SMALL_REPLY_LENGTH } from './reply.ts';
 
 export const MAX_BATCH_LENGTH = 100;
 /** In characters. The replies are joined into one string, and V8 has none of over 512 MB. */
 const MAX_REPLY_LENGTH = 128 * 2 ** 20;
-
-function tooLong(id: RequestId | undefined): string {
-  const limit = `The replies to one batch may have ${MAX_REPLY_LENGTH / 2 ** 20} MB together`;
-  const message = `The request was carried out, but its reply was left out. ${limit}. Send fewer requests at once.`;
-  return errorJson(id, new RpcError(CODE.internal, 200, message));
-}
+const TOO_LONG = `The replies to one batch may have ${MAX_REPLY_LENGTH / 2 ** 20} MB together. Send fewer requests at once.`;
+/** The replies, and the string that they are joined into. */
+const COPIES = 2;
 
 /** Gathers the replies to a batch in the order of its messages, and sends them when the last has come. */
 export class BatchReply {
   readonly #exchange: Exchange;
   readonly #replies: (string | undefined)[] = [];
+  readonly #lease: Lease;
   #missing: number;
   #room: number = MAX_REPLY_LENGTH;
 
   constructor(exchange: Exchange, length: number) {
     this.#exchange = exchange;
+    this.#lease = new Lease(exchange.caller.account);
     this.#missing = length;
   }
 
   /** `json` is `undefined` for a notification or a cancelled request. */
   set(index: number, id: RequestId | undefined, json: string | undefined): void {
-    const length = json?.length ?? 0;
-    const fits = length <= this.#room;
-    if (fits) this.#room -= length;
-    this.#replies[index] = fits ? json : tooLong(id);
+    this.#replies[index] = json && this.#keep(json, id);
     if (--this.#missing > 0) return;
 
-    const replies = this.#replies.filter((reply) => reply !== undefined);
+    const replies = this.#replies.splice(0).filter((reply) => reply !== undefined);
+    this.#lease.release();
     if (replies.length === 0) this.#exchange.reply(undefined, 202);
     else this.#exchange.reply(`[${replies.join(',')}]`, 200);
+  }
+
+  /** Gives the reply, or an error in its place if there is no room for it. */
+  #keep(json: string, id: RequestId | undefined): string {
+    const { account } = this.#lease;
+    const bytes = COPIES * json.length;
+    if (json.length > this.#room) return errorJson(id, replyLeftOut(TOO_LONG));
+    if (json.length > SMALL_REPLY_LENGTH && !account.hasRoomForResult(bytes)) {
+      return errorJson(id, replyLeftOut(account.refusal(bytes).message));
+    }
+    this.#room -= json.length;
+    this.#lease.resize(this.#lease.bytes + bytes);
+    return json;
   }
 }

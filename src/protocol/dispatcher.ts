@@ -1,6 +1,8 @@
+import { ByteStore } from '../base/byte-store.ts';
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
 import { waitUntil } from '../base/waiting.ts';
+import { Lease } from '../core/budget.ts';
 import type { Caller } from '../core/caller.ts';
 import type { Pipeline } from '../core/pipeline.ts';
 import type { Registry } from '../core/registry.ts';
@@ -10,16 +12,26 @@ import { connectionRevision, revisionOf } from './era.ts';
 import type { Exchange } from './exchange.ts';
 import { decodeHeader, headerParamsOf } from './headers.ts';
 import type { RequestId } from './jsonrpc.ts';
-import { CODE, invalidRequest, isRequestId, type Message, parse, RpcError, readMessage } from './jsonrpc.ts';
+import {
+  invalidRequest,
+  isRequestId,
+  type Message,
+  parse,
+  readMessage,
+  sizeOfMessage,
+  tooManyRequests,
+} from './jsonrpc.ts';
 import type { ServerOptions } from './methods.ts';
 import { Methods } from './methods.ts';
 import type { Replier } from './reply.ts';
-import { replyWithError } from './reply.ts';
+import { replyWithError, SMALL_REPLY_LENGTH } from './reply.ts';
 import { RpcRequest } from './request.ts';
 import { allowsBatches, MODERN } from './revisions.ts';
 
 /** Work that is cancelled at the end of a drain gets this long to say so. */
 const STOP_MS = 400;
+/** What a running request holds besides its message. */
+const REQUEST_BYTES = 8 * 1024;
 const NO_PARAMS: JsonObject = Object.freeze({});
 
 function idOf(value: unknown): RequestId | undefined {
@@ -32,6 +44,8 @@ export class Dispatcher {
   readonly running: Set<RpcRequest> = new Set();
   readonly #registry: Registry;
   readonly #methods: Methods;
+  /** Messages and batches that wait for their caller's turn on the main thread. */
+  #deferred = 0;
 
   constructor(pipeline: Pipeline, provider: ResourceProvider | undefined, options: ServerOptions) {
     this.#registry = pipeline.registry;
@@ -40,14 +54,16 @@ export class Dispatcher {
 
   /** Calls `exchange.reply` exactly once, now or later. The bytes are not kept. */
   receive(bytes: Uint8Array | ArrayBuffer, exchange: Exchange): void {
+    const { time } = exchange.caller.account;
+    if (time.mustWait) {
+      this.#receiveLater(bytes, exchange);
+      return;
+    }
+    time.begin();
     try {
-      // A body may take a long time to come, and its token may have been revoked meanwhile.
-      if (exchange.caller.owner.ended) throw invalidRequest('This credential has ended. Send the request again.', 401);
-      const value = parse(bytes);
-      if (Array.isArray(value)) this.#batch(value, exchange);
-      else this.#single(value, exchange, exchange);
-    } catch (error) {
-      replyWithError(exchange, undefined, error);
+      this.#receiveNow(bytes, exchange);
+    } finally {
+      time.end();
     }
   }
 
@@ -55,7 +71,8 @@ export class Dispatcher {
   async drain(limitMs: number, isQuiet: () => boolean = (): boolean => true): Promise<void> {
     const isDrainedAfterStopping = (shouldStop: (request: RpcRequest) => boolean): boolean => {
       for (const request of this.running) if (shouldStop(request)) request.work.cancel();
-      return [...this.running].every(({ lifetime }) => lifetime.ended) && isQuiet();
+      const isAnswered = [...this.running].every(({ lifetime }) => lifetime.ended);
+      return isAnswered && this.#deferred === 0 && isQuiet();
     };
     await waitUntil(() => isDrainedAfterStopping(({ isEndless }) => isEndless), limitMs);
     await waitUntil(() => isDrainedAfterStopping(() => true), STOP_MS);
@@ -72,7 +89,44 @@ export class Dispatcher {
     return tool === undefined || headerParamsOf(tool).length > 0;
   }
 
-  #batch(values: unknown[], exchange: Exchange): void {
+  /** The caller has had its turn on the main thread, so its message waits for the next. */
+  #receiveLater(bytes: Uint8Array | ArrayBuffer, exchange: Exchange): void {
+    const { account } = exchange.caller;
+    const lease = new Lease(account);
+    // Without room it is parsed at once, only to be refused under its own id.
+    if (!lease.tryGrowTo(REQUEST_BYTES + 2 * bytes.byteLength) && bytes.byteLength < SMALL_REPLY_LENGTH) {
+      account.time.measure(() => this.#receiveNow(bytes, exchange));
+      return;
+    }
+    if (lease.bytes === 0) {
+      replyWithError(exchange, undefined, account.refusal(2 * bytes.byteLength));
+      return;
+    }
+    const kept = ByteStore.of(bytes);
+    this.#deferred++;
+    account.time.later(() => {
+      this.#deferred--;
+      lease.release();
+      this.#receiveNow(kept.bytes, exchange);
+      kept.free();
+    });
+  }
+
+  #receiveNow(bytes: Uint8Array | ArrayBuffer, exchange: Exchange): void {
+    try {
+      // A body may take a long time to come, and its token may have been revoked meanwhile.
+      if (exchange.caller.owner.ended) throw invalidRequest('This credential has ended. Send the request again.', 401);
+      const size = sizeOfMessage(bytes);
+      if (bytes.byteLength > SMALL_REPLY_LENGTH) exchange.caller.account.budget.turnover.emit(size);
+      const value = parse(bytes);
+      if (Array.isArray(value)) this.#batch(value, size, exchange);
+      else this.#single(value, size, exchange, exchange);
+    } catch (error) {
+      replyWithError(exchange, undefined, error);
+    }
+  }
+
+  #batch(values: unknown[], size: number, exchange: Exchange): void {
     const revision = connectionRevision(exchange);
     if (!allowsBatches(revision)) {
       throw invalidRequest(`Revision ${revision} has no batches. Send one message at a time.`);
@@ -80,17 +134,35 @@ export class Dispatcher {
     if (values.length === 0 || values.length > MAX_BATCH_LENGTH) {
       throw invalidRequest(`A batch must hold 1 to ${MAX_BATCH_LENGTH} messages, not ${values.length}.`);
     }
+    const { account } = exchange.caller;
     const batch = new BatchReply(exchange, values.length);
-    for (const [index, value] of values.entries()) {
-      this.#single(value, exchange, { reply: (json: string | undefined): void => batch.set(index, idOf(value), json) });
-    }
+    // Any one of the requests may hold most of the message, so the batch holds all of it until the last has ended.
+    const lease = new Lease(account).take(size);
+    let unanswered = values.length;
+    const serveFrom = (first: number): void => {
+      for (let index = first; index < values.length; index++) {
+        if (index > first && account.time.shouldYield()) {
+          account.time.resume(() => serveFrom(index));
+          return;
+        }
+        const id = idOf(values[index]);
+        const reply = (json: string | undefined): void => {
+          if (--unanswered === 0) lease.release();
+          batch.set(index, id, json);
+        };
+        this.#single(values[index], 0, exchange, { reply });
+      }
+      this.#deferred--;
+    };
+    this.#deferred++;
+    serveFrom(0);
   }
 
-  #single(value: unknown, exchange: Exchange, replier: Replier): void {
+  #single(value: unknown, size: number, exchange: Exchange, replier: Replier): void {
     try {
       const message = readMessage(value);
       if (message?.id !== undefined) {
-        this.#request(message, message.id, exchange, replier);
+        this.#request(message, message.id, size, exchange, replier);
         return;
       }
       // This throws for an unknown revision, which is refused in a notification too.
@@ -104,7 +176,7 @@ export class Dispatcher {
     }
   }
 
-  #request(message: Message, id: RequestId, exchange: Exchange, replier: Replier): void {
+  #request(message: Message, id: RequestId, size: number, exchange: Exchange, replier: Replier): void {
     const { method, params = NO_PARAMS } = message;
     const meta = isObject(params._meta) ? params._meta : undefined;
     const revision = revisionOf(message, meta, exchange);
@@ -112,10 +184,13 @@ export class Dispatcher {
     if (isInBatch && (method === 'initialize' || revision === MODERN)) {
       throw invalidRequest(`Neither initialize nor a ${MODERN} request may be in a batch. Send it alone.`);
     }
-    const excess = exchange.caller.limiter?.take();
-    if (excess !== undefined) throw new RpcError(CODE.internal, 429, excess);
+    const { limiter, account } = exchange.caller;
+    const excess = limiter?.take();
+    if (excess !== undefined) throw tooManyRequests(excess);
+    if (!account.hasRoom(REQUEST_BYTES + size)) throw account.refusal(REQUEST_BYTES + size);
 
     const request = new RpcRequest(id, revision, meta, exchange, replier);
+    request.size = REQUEST_BYTES + size;
     try {
       const answer = this.#methods.answer(method, params, request);
       if (typeof answer === 'string') request.succeed(answer);
@@ -129,7 +204,8 @@ export class Dispatcher {
   async #await(answer: Promise<string>, request: RpcRequest): Promise<void> {
     const { exchange, caller } = request;
     const session = exchange.keepSession();
-    const limiter = request.isEndless ? undefined : caller.limiter;
+    const limiter = request.isEndless && exchange.hasOwnStream ? undefined : caller.limiter;
+    const lease = new Lease(caller.account).resize(request.size);
     const cancel = (): void => request.cancel();
     const disown = caller.owner.onEnd(cancel);
     session?.requests.add(request);
@@ -137,10 +213,13 @@ export class Dispatcher {
     if (limiter) limiter.running++;
     if (request.revision === MODERN) exchange.onHangUp(cancel);
     try {
-      request.succeed(await answer);
+      const result = await answer;
+      lease.release();
+      caller.account.time.measure(() => request.succeed(result));
     } catch (error) {
       request.fail(error);
     } finally {
+      lease.release();
       disown();
       session?.requests.delete(request);
       this.running.delete(request);

@@ -24,9 +24,12 @@ export interface Exchange {
   keepSession(): Session | undefined;
   /** What the caller declared in its handshake. */
   readonly capabilities: JsonObject;
-  handshake(revision: Revision, capabilities: JsonObject): void;
+  /** `size` is the memory that the capabilities take, for a transport that keeps them. */
+  handshake(revision: Revision, capabilities: JsonObject, size: number): void;
   /** Sends a message ahead of the reply. Says whether the caller can take one. */
   notify(json: string): boolean;
+  /** Whether notifications without end take a stream of their own, which is counted as one. */
+  readonly hasOwnStream: boolean;
   /** Readies the way back for notifications without end, or throws an `RpcError` that says why not. */
   holdOpen(): void;
   /** Ends the exchange. There is no JSON for a notification or a cancelled request. */

@@ -3,6 +3,7 @@
 
 import type { JsonObject } from '../base/json.ts';
 import { isObject, scalarText } from '../base/json.ts';
+import { Lease } from '../core/budget.ts';
 import type { Caller } from '../core/caller.ts';
 import type { ClientRequest } from '../core/client.ts';
 import type { CallContext } from '../core/context.ts';
@@ -42,12 +43,16 @@ class Conversation implements TableSession {
   readonly subject: string;
   readonly #result: Promise<string>;
   readonly #park: Park;
+  /** The memory of the first request's message, which the work still holds when that request has ended. */
+  readonly #size: number;
+  #lease: Lease | undefined;
   readonly #inquiries: Inquiry[] = [];
   /** Ends the request that is open now, if one is. */
   #reply: ((result: string) => void) | undefined;
 
-  constructor(work: CallContext, subject: string, result: Promise<string>, park: Park) {
+  constructor({ work, size }: RpcRequest, subject: string, result: Promise<string>, park: Park) {
     this.work = work;
+    this.#size = size;
     this.subject = subject;
     this.#result = result;
     this.#park = park;
@@ -87,9 +92,17 @@ class Conversation implements TableSession {
     inquiry.resolve(inquiry.answers);
   }
 
+  #holdMessage(): Lease {
+    const lease = new Lease(this.work.caller.account).resize(this.#size);
+    const release = (): void => lease.release();
+    this.#result.then(release, release);
+    return lease;
+  }
+
   #sendQuestions(): void {
     const [inquiry] = this.#inquiries;
     if (!inquiry || !this.#reply) return;
+    this.#lease ??= this.#holdMessage();
     this.#reply(this.#park(this, Object.fromEntries(unanswered(inquiry))));
     this.#reply = undefined;
   }
@@ -121,7 +134,7 @@ export class InputRounds {
     request.answers = answers;
     const result = start();
     if (typeof result === 'string') return result;
-    return new Conversation(request.work, subjectOf(method, params), result, this.#park).round(request);
+    return new Conversation(request, subjectOf(method, params), result, this.#park).round(request);
   }
 
   #take(handle: unknown, subject: string, { owner }: Caller): Conversation {

@@ -1,6 +1,6 @@
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
-import { CHECKED_FROM_BYTES, exceedsJsonLimits, MAX_DEPTH, MAX_VALUES } from './json-limits.ts';
+import { JSON_LIMITS, parsedSize } from '../base/json-limits.ts';
 
 export type RequestId = string | number;
 
@@ -58,14 +58,18 @@ export function isRequestId(value: unknown): value is RequestId {
   return typeof value === 'string' || Number.isSafeInteger(value);
 }
 
+export function tooManyRequests(message: string): RpcError {
+  return new RpcError(CODE.internal, 429, message);
+}
+
+/** The memory that a message takes once it is parsed. Throws if it holds too much to be parsed at all. */
+export function sizeOfMessage(bytes: Uint8Array | ArrayBuffer): number {
+  const size = parsedSize(bytes);
+  if (size === Infinity) throw invalidRequest(`A message ${JSON_LIMITS}`, 413);
+  return size;
+}
+
 export function parse(bytes: Uint8Array | ArrayBuffer): unknown {
-  const isLarge = bytes.byteLength >= CHECKED_FROM_BYTES;
-  if (isLarge && exceedsJsonLimits(bytes instanceof Uint8Array ? bytes : new Uint8Array(bytes))) {
-    throw invalidRequest(
-      `A message may hold ${MAX_VALUES} values, nested ${MAX_DEPTH} deep. Send bulky data as a string.`,
-      413,
-    );
-  }
   try {
     return JSON.parse(utf8.decode(bytes));
   } catch (error) {

@@ -1,3 +1,6 @@
+import { ByteStore } from '../base/byte-store.ts';
+import type { Lease } from '../core/budget.ts';
+
 const NEWLINE = 0x0a;
 
 /** A byte-order mark, spaces and line ends: all that a blank line may hold. */
@@ -11,25 +14,43 @@ const escaped = (character: string): string => `\\u${character.charCodeAt(0).toS
 /** Adds a newline to JSON, and escapes the characters that some readers would take for one. */
 export const asLine = (json: string): string => `${json.replace(OTHER_LINE_ENDS, escaped)}\n`;
 
+/** So much of each end of a line that is too long is kept, for `onSkipped`. */
+const KEPT_END_BYTES = 100;
+
+export interface LineListener {
+  /** The bytes are valid only during the call. */
+  onLine(line: Buffer): void;
+  /** Called as soon as a line passes the limit. */
+  onTooLong?(): void;
+  /** Called when such a line has ended, with its two ends. */
+  onSkipped?(start: string, end: string): void;
+  /** Counts the unfinished line. */
+  lease?: Lease;
+}
+
 /** Splits bytes into lines. Unlike `readline`, it bounds a line's length and leaves the decoding to its reader. */
 export class LineSplitter {
   readonly #maxBytes: number;
-  readonly #onLine: (line: Buffer) => void;
-  readonly #onTooLong: () => void;
-  #parts: Buffer[] = [];
-  #length = 0;
+  readonly #listener: LineListener;
+  readonly #unfinished: ByteStore;
+  #skipped: { start: string; end: string } | undefined;
 
-  constructor(maxBytes: number, onLine: (line: Buffer) => void, onTooLong: () => void) {
+  constructor(maxBytes: number, listener: LineListener) {
     this.#maxBytes = maxBytes;
-    this.#onLine = onLine;
-    this.#onTooLong = onTooLong;
+    this.#listener = listener;
+    this.#unfinished = new ByteStore(maxBytes);
   }
 
   push(chunk: Buffer): void {
     let start = 0;
     for (let end = chunk.indexOf(NEWLINE); end !== -1; end = chunk.indexOf(NEWLINE, start)) {
-      this.#append(chunk.subarray(start, end));
-      this.endLine();
+      const part = chunk.subarray(start, end);
+      const isWhole = this.#unfinished.length === 0 && !this.#skipped && part.length <= this.#maxBytes;
+      if (isWhole) this.#emit(part);
+      else {
+        this.#append(part);
+        this.endLine();
+      }
       start = end + 1;
     }
     if (start < chunk.length) this.#append(chunk.subarray(start));
@@ -37,22 +58,41 @@ export class LineSplitter {
 
   /** Call this at the end of the input too, since the last line may have no newline. */
   endLine(): void {
-    const parts = this.#parts;
-    this.#parts = [];
-    this.#length = 0;
-    const line = parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts);
+    const skipped = this.#skipped;
+    this.#listener.lease?.release();
+    if (skipped) this.#listener.onSkipped?.(skipped.start, skipped.end);
+    else this.#emit(this.#unfinished.bytes);
+    this.discard();
+  }
+
+  /** Forgets the unfinished line. */
+  discard(): void {
+    this.#skipped = undefined;
+    this.#unfinished.free();
+    this.#listener.lease?.release();
+  }
+
+  #emit(line: Buffer): void {
     const isBlank = line.every((byte) => BLANK.has(byte));
-    if (!isBlank) this.#onLine(line);
+    if (!isBlank) this.#listener.onLine(line);
   }
 
   #append(part: Buffer): void {
-    if (this.#length > this.#maxBytes) return;
-    this.#length += part.length;
-    if (this.#length <= this.#maxBytes) {
-      this.#parts.push(part);
-    } else {
-      this.#parts = [];
-      this.#onTooLong();
+    if (!this.#skipped && this.#unfinished.length + part.length > this.#maxBytes) this.#startSkipping(part);
+    if (this.#skipped) {
+      this.#skipped.end = (this.#skipped.end + part.subarray(-KEPT_END_BYTES).toString()).slice(-KEPT_END_BYTES);
+      return;
     }
+    this.#listener.lease?.resize(this.#unfinished.length + part.length);
+    this.#unfinished.append(part);
+  }
+
+  #startSkipping(part: Buffer): void {
+    const { bytes } = this.#unfinished;
+    const start = bytes.toString('utf8', 0, KEPT_END_BYTES) + part.toString('utf8', 0, KEPT_END_BYTES);
+    const end = bytes.subarray(-KEPT_END_BYTES).toString();
+    this.discard();
+    this.#skipped = { start, end };
+    this.#listener.onTooLong?.();
   }
 }

@@ -99,7 +99,11 @@ export class Methods {
         return `{${this.#toolPage(params, request)}}`;
       case 'initialize': {
         const protocolVersion = negotiate(params.protocolVersion);
-        request.exchange.handshake(protocolVersion, isObject(params.capabilities) ? params.capabilities : {});
+        request.exchange.handshake(
+          protocolVersion,
+          isObject(params.capabilities) ? params.capabilities : {},
+          request.size,
+        );
         return JSON.stringify({ protocolVersion, capabilities: this.#capabilities, serverInfo: this.#serverInfo });
       }
       case 'ping':

@@ -1,8 +1,10 @@
 import { logBug } from '../base/log.ts';
+import { shortageOf } from '../base/shortage.ts';
+import { OverBudget } from '../core/budget.ts';
 import { CallFailed, CallRejected, McpError } from '../core/errors.ts';
 import type { Exchange } from './exchange.ts';
 import type { RequestId } from './jsonrpc.ts';
-import { CODE, errorJson, invalidParams, RpcError } from './jsonrpc.ts';
+import { CODE, errorJson, invalidParams, RpcError, tooManyRequests } from './jsonrpc.ts';
 import type { Revision } from './revisions.ts';
 import { MODERN } from './revisions.ts';
 
@@ -11,11 +13,26 @@ export type Replier = Pick<Exchange, 'reply'>;
 
 const INTERNAL_ERROR = "Internal error. The server's log has the cause.";
 
+/** A reply of up to this length goes straight to the kernel, and is not counted against the memory budget. */
+export const SMALL_REPLY_LENGTH: number = 16 * 1024;
+
+export function replyLeftOut(reason: string): RpcError {
+  return new RpcError(CODE.internal, 200, `The request was carried out, but its reply was left out. ${reason}`);
+}
+
+/** Gives a refusal for want of memory or descriptors its HTTP status. Any other error is left as it is. */
+export function asRefusal(error: unknown): unknown {
+  if (error instanceof OverBudget) return tooManyRequests(error.message);
+  const shortage = shortageOf(error);
+  return shortage ? new RpcError(CODE.internal, 503, shortage) : error;
+}
+
 /** Replies with an error. It never throws, even for one that cannot be written as JSON. */
 export function replyWithError(to: Replier, id: RequestId | undefined, error: unknown): void {
   try {
-    if (!(error instanceof RpcError)) throw error;
-    to.reply(errorJson(id, error), error.status);
+    const reason = asRefusal(error);
+    if (!(reason instanceof RpcError)) throw reason;
+    to.reply(errorJson(id, reason), reason.status);
   } catch (bug) {
     logBug(bug);
     to.reply(errorJson(id, new RpcError(CODE.internal, 200, INTERNAL_ERROR)), 200);

@@ -10,7 +10,7 @@ import type { Exchange } from './exchange.ts';
 import type { RequestId } from './jsonrpc.ts';
 import { isRequestId, notificationJson, resultJson } from './jsonrpc.ts';
 import type { Replier } from './reply.ts';
-import { asRpcError, replyWithError } from './reply.ts';
+import { asRpcError, replyLeftOut, replyWithError, SMALL_REPLY_LENGTH } from './reply.ts';
 import type { Revision } from './revisions.ts';
 import { hasProgressMessages, META, MODERN } from './revisions.ts';
 import type { Session } from './session.ts';
@@ -25,6 +25,8 @@ export class RpcRequest implements McpClient {
   readonly lifetime: Lifetime = new Lifetime();
   /** A subscription, which never finishes by itself. */
   isEndless = false;
+  /** The memory that its message takes. */
+  size = 0;
   answers: JsonObject | undefined;
   /** How a stateless client is asked a question: see input-rounds.ts. */
   askInRounds: McpClient['ask'] | undefined;
@@ -73,6 +75,7 @@ export class RpcRequest implements McpClient {
   succeed(result: string): void {
     if (!this.#finish()) return;
     try {
+      if (result.length > SMALL_REPLY_LENGTH) this.#checkRoomFor(result);
       this.#replier.reply(resultJson(this.id, result), 200);
     } catch (error) {
       replyWithError(this.#replier, this.id, error);
@@ -121,6 +124,12 @@ export class RpcRequest implements McpClient {
     const session = this.exchange.keepSession() as Session;
     const asked = Object.entries(questions).map(async ([key, question]) => [key, await session.ask(question, this)]);
     return Object.fromEntries(await Promise.all(asked));
+  }
+
+  #checkRoomFor(result: string): void {
+    const { account } = this.caller;
+    const bytes = Buffer.byteLength(result);
+    if (!account.hasRoomForResult(bytes)) throw replyLeftOut(account.refusal(bytes).message);
   }
 
   /** Returns false if the request had already ended. */

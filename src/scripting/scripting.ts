@@ -1,4 +1,5 @@
 import { UserError } from '../base/user-error.ts';
+import type { Budget } from '../core/budget.ts';
 import type { Pipeline } from '../core/pipeline.ts';
 import type { Tool } from '../core/tool.ts';
 import type { Runtime } from './engine/job.ts';
@@ -19,6 +20,7 @@ export interface ScriptingSettings {
   runtime: 'wasm' | 'tcl';
   dataDir: string;
   limits: TclLimits;
+  budget: Budget;
   /** Wraps how callers' own scripts and tools are run. */
   wrapScripts?: (run: RunScript) => RunScript;
   /** Loaded on the first discovery. */
@@ -33,8 +35,8 @@ export interface Scripting {
   close(): Promise<void>;
 }
 
-function runtimeStarter({ runtime, limits }: ScriptingSettings): () => Runtime {
-  if (runtime === 'wasm') return (): Runtime => new Sandbox(limits);
+function runtimeStarter({ runtime, limits, budget }: ScriptingSettings): () => Runtime {
+  if (runtime === 'wasm') return (): Runtime => new Sandbox(limits, budget);
   const tclsh = findTclsh();
   if (tclsh === undefined) throw new UserError(NO_TCLSH);
   return (): Runtime => new NativeRuntime(tclsh, limits);

@@ -1,5 +1,6 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { builtFile } from '../base/product.ts';
+import { messageOf } from '../base/shortage.ts';
 import type { Owner } from '../core/caller.ts';
 import type { CallContext } from '../core/context.ts';
 import { inheritedEnvironment } from '../sandbox/environment.ts';
@@ -33,7 +34,7 @@ export class WorkerProcess {
       detached: true,
     });
     this.#child.on('message', (message: FromWorker) => this.#receive(message));
-    this.#child.on('error', (error) => this.#lost(error.message));
+    this.#child.on('error', (error) => this.#lost(messageOf(error)));
     this.#child.on('exit', (code, signal) => this.#lost(signal ?? `exit code ${code}`));
     this.#exited = new Promise((resolve) => this.#child.on('exit', resolve).on('error', resolve));
     this.#post({ setup });
@@ -68,7 +69,8 @@ export class WorkerProcess {
   }
 
   #post(message: ToWorker): void {
-    this.#child.send(message, () => {});
+    // A process that could not be started has no channel. Its error event follows.
+    this.#child.send?.(message, () => {});
   }
 
   #receive(message: FromWorker): void {

@@ -1,4 +1,5 @@
-import { type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
+import type { Node, ParseError } from 'jsonc-parser';
+import { loadPackage } from '../base/product.ts';
 import { UserError } from '../base/user-error.ts';
 
 export interface Jsonc {
@@ -10,6 +11,7 @@ export interface Jsonc {
 
 /** Reads JSON as people save it: with comments, trailing commas or a byte-order mark. */
 export function parseJsonc(bytes: Uint8Array, path: string): Jsonc {
+  const { parseTree, printParseErrorCode } = loadPackage<typeof import('jsonc-parser')>('jsonc-parser');
   const text = new TextDecoder().decode(bytes);
   const at = (offset: number): string => {
     // Unlike `lineAt`, this counts a lone carriage return as a line break, as the parser does.

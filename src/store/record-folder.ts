@@ -1,6 +1,7 @@
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { log } from '../base/log.ts';
+import { shortageOf } from '../base/shortage.ts';
 import { UserError } from '../base/user-error.ts';
 import { type FileStamp, stampOf } from './file-stamp.ts';
 import { FolderWatcher } from './folder-watcher.ts';
@@ -35,6 +36,8 @@ export class RecordFolder<Value> {
   readonly records: Map<string, Value> = new Map();
   /** Why each of the other files was not loaded. They are never written to. */
   readonly damaged: Map<string, string> = new Map();
+  /** Set while some files cannot be read because the system is short of descriptors or memory. */
+  shortage: Error | undefined;
   readonly #folder: string;
   readonly #read: ReadRecord<Value>;
   readonly #onChange: OnChange;
@@ -58,6 +61,8 @@ export class RecordFolder<Value> {
   refresh(): void {
     const isFirstRead = !this.#isListed && this.#stale.size === 0;
     const stamp = stampOf(this.#folder);
+    if (this.shortage) this.#markChanged(this.damaged.keys());
+    this.shortage = undefined;
     if (stamp === undefined || stamp !== this.#folderStamp) {
       this.#folderStamp = this.#list() ? stamp : undefined;
       if (!this.#watcher?.isNotified()) this.#markChanged(this.#stamps.keys());
@@ -165,6 +170,7 @@ export class RecordFolder<Value> {
       for (const name of this.#stamps.keys()) if (!present.has(name)) this.#stale.add(name);
       this.#isUnreadable = false;
     } catch (error) {
+      if (shortageOf(error)) this.shortage = error as Error;
       if (!this.#isUnreadable) log('warning', `cannot read ${this.#folder}: ${(error as Error).message}`);
       this.#isUnreadable = true;
     }
@@ -188,7 +194,9 @@ export class RecordFolder<Value> {
     }
   }
 
-  #noteFailure(name: string, { code, message }: NodeJS.ErrnoException): void {
+  #noteFailure(name: string, error: NodeJS.ErrnoException): void {
+    const { code, message } = error;
+    if (shortageOf(error)) this.shortage = error;
     if (code === 'ENOENT') {
       this.#stamps.delete(name);
       this.damaged.delete(name);

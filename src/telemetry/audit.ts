@@ -1,8 +1,17 @@
-import { appendFileSync, closeSync, openSync } from 'node:fs';
+import { closeSync, fstatSync, ftruncateSync, openSync, writeSync } from 'node:fs';
 import { log, writeToStderr } from '../base/log.ts';
 import { UserError } from '../base/user-error.ts';
 import type { CallOutcome } from '../core/call.ts';
 import { type Call, TOOL_CALL } from '../core/call.ts';
+
+/** A full disk may take only part of a line, which would spoil the next one. */
+function removeTornLine(descriptor: number, length: number): void {
+  try {
+    if (length > 0) ftruncateSync(descriptor, fstatSync(descriptor).size - length);
+  } catch {
+    // A pipe or an append-only file cannot be cut.
+  }
+}
 
 /** One JSON line for each call. It holds no arguments and no results, where secrets would be. */
 export class AuditLog {
@@ -49,15 +58,23 @@ export class AuditLog {
     const text = this.#pending;
     this.#pending = '';
     if (text === '') return;
+    if (this.#descriptor === undefined) writeToStderr(text);
+    else this.#append(this.#descriptor, Buffer.from(text));
+  }
+
+  #append(descriptor: number, lines: Buffer): void {
+    let written = 0;
     try {
-      if (this.#descriptor === undefined) writeToStderr(text);
-      else appendFileSync(this.#descriptor, text);
+      while (written < lines.length) written += writeSync(descriptor, lines, written);
       this.#failing = false;
     } catch (error) {
-      if (!this.#failing)
+      const whole = written === 0 ? 0 : lines.lastIndexOf('\n', written - 1) + 1;
+      removeTornLine(descriptor, written - whole);
+      if (!this.#failing) {
         log('error', `the audit log cannot be written, so its lines follow here: ${(error as Error).message}`);
+      }
       this.#failing = true;
-      writeToStderr(text);
+      writeToStderr(lines.toString('utf8', whole));
     }
   }
 }

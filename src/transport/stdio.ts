@@ -1,3 +1,4 @@
+import { Lease } from '../core/budget.ts';
 import type { Caller } from '../core/caller.ts';
 import type { Dispatcher } from '../protocol/dispatcher.ts';
 import { errorJson } from '../protocol/jsonrpc.ts';
@@ -11,42 +12,55 @@ const GRACE_MS = 1500;
 /** Serves one caller on stdin and stdout. Resolves when the caller has gone and all replies are written. */
 export function serveStdio(dispatcher: Dispatcher, caller: Caller, maxMessageBytes: number): Promise<void> {
   const { stdin, stdout } = process;
+  const { account, owner } = caller;
+  const input = new Lease(account);
+  const backlog = new Lease(account);
+  // A host may write many requests before it reads any reply, so only a large backlog holds its input up.
+  const maxBacklog = Math.min(4 * maxMessageBytes, account.budget.memory.capacity / 4);
   const send = (json: string): void => {
     stdout.write(asLine(json));
-    // A host may write many requests before it reads any reply, so only a large backlog holds its input up.
-    if (stdout.writableLength > 4 * maxMessageBytes) stdin.pause();
+    if (stdout.writableNeedDrain) backlog.resize(stdout.writableLength);
   };
   const connection = new Connection(dispatcher, caller, send);
-  const lines = new LineSplitter(
-    maxMessageBytes,
-    (line) => dispatcher.receive(line, connection),
-    () => send(errorJson(undefined, tooLarge(maxMessageBytes))),
-  );
+  const lines = new LineSplitter(maxMessageBytes, {
+    onLine: (line: Buffer): void => dispatcher.receive(line, connection),
+    onTooLong: (): void => send(errorJson(undefined, tooLarge(maxMessageBytes))),
+    lease: input,
+  });
 
+  const resumeIfReady = (): void => {
+    if (!owner.ended && stdout.writableLength <= maxBacklog) stdin.resume();
+  };
   const read = (chunk: Buffer): void => {
     stdout.cork();
     lines.push(chunk);
     stdout.uncork();
+    if (!account.time.mustWait && stdout.writableLength <= maxBacklog) return;
+    stdin.pause();
+    account.time.later(resumeIfReady);
   };
   stdout.on('drain', () => {
-    if (!caller.owner.ended) stdin.resume();
+    backlog.release();
+    if (!account.time.mustWait) resumeIfReady();
+    else account.time.later(resumeIfReady);
   });
   stdin.on('data', read);
 
   return new Promise((resolve) => {
-    caller.owner.onEnd(() => {
-      connection.close();
-      stdin.off('data', read).pause();
-      resolve();
-    });
-    const lost = (): void => {
+    const leave = (): void => {
       connection.close();
       resolve();
     };
-    stdout.on('error', lost);
-    stdin.on('error', lost);
+    owner.onEnd(() => {
+      stdin.off('data', read).pause();
+      leave();
+    });
+    stdout.on('error', leave);
+    stdin.on('error', leave);
     stdin.on('end', async () => {
       lines.endLine();
+      // Messages that still wait for their turn have yet to get their time.
+      await account.time.inTurn(() => {});
       await dispatcher.drain(GRACE_MS);
       connection.close();
       stdout.write('', () => resolve());

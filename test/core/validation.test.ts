@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { createPinion } from '../../src/app/create.ts';
 import { builtFile, loadModuleFile } from '../../src/base/product.ts';
-import { checkFor } from '../../src/core/validation.ts';
+import { checkFor, TOO_SLOW } from '../../src/core/validation.ts';
 import { scratch } from '../support/processes.ts';
 
 test("every built-in tool's schema is compiled by the build", async () => {
@@ -37,7 +37,7 @@ test('an error names the field and what was expected', () => {
 
 test('a schema that would take for ever is given up on, and one that is no schema says so', () => {
   const check = checkFor({ type: 'object', properties: { text: { type: 'string', pattern: '^(a+)+$' } } });
-  assert.match(check({ text: `${'a'.repeat(60)}b` }), /took over 250 ms/);
+  assert.equal(check({ text: `${'a'.repeat(60)}b` }), TOO_SLOW);
   assert.equal(check({ text: 'aaa' }), undefined);
   assert.match(checkFor({ type: 'object', $ref: 'https://example.com/x' })({}), /schema cannot be used/);
 });

@@ -1,13 +1,14 @@
 // Seeded abuse of what Pinion parses itself. Nothing may crash, hang, or be answered as an internal error.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { parsedSize } from '../../src/base/json-limits.ts';
 import { didYouMean } from '../../src/base/suggestions.ts';
 import { UserError } from '../../src/base/user-error.ts';
 import { fitsWildcard } from '../../src/base/wildcards.ts';
 import { plainName } from '../../src/core/names.ts';
+import { find } from '../../src/files/find.ts';
 import { publicNames } from '../../src/gateway/names.ts';
 import { decodeHeader, headersFor } from '../../src/protocol/headers.ts';
-import { exceedsJsonLimits } from '../../src/protocol/json-limits.ts';
 import { LineSplitter } from '../../src/protocol/lines.ts';
 import { parseToolFile } from '../../src/scripting/saved/tool-file.ts';
 import { nodeToTcl, parseTree } from '../../src/scripting/tcl/commands/json-tree.ts';
@@ -124,11 +125,10 @@ test('lines are the same wherever chunks end, and one that is too long costs onl
   for (let round = 0; round < 1000; round++) {
     const lines = several(6, () => `x${text(12).replaceAll('\n', '')}`);
     const [bytes, got] = [Buffer.from(lines.join(pick(['\n', '\n\n', '\n \r\n']))), []];
-    const splitter = new LineSplitter(
-      12,
-      (line) => got.push(String(line)),
-      () => got.push(null),
-    );
+    const splitter = new LineSplitter(12, {
+      onLine: (line) => got.push(String(line)),
+      onTooLong: () => got.push(null),
+    });
     for (let at = 0, step = 0; at < bytes.length; at += step) {
       step = 1 + below(9);
       splitter.push(bytes.subarray(at, at + step));
@@ -141,9 +141,22 @@ test('lines are the same wherever chunks end, and one that is too long costs onl
   }
 });
 
-test('brackets in strings are no part of a shape', () => {
-  assert.equal(exceedsJsonLimits(Buffer.from(JSON.stringify(['\\', `"${'[{'.repeat(1e6)}`]))), false);
-  assert.equal(exceedsJsonLimits(Buffer.from(JSON.stringify(Array(1e6 + 1).fill(0)))), true);
+test('what is in strings is no part of a shape', () => {
+  const sizeOf = (value) => parsedSize(Buffer.from(JSON.stringify(value)));
+  assert.equal(sizeOf(Array(1e6 + 1).fill(0)), Infinity);
+  const PIECES = ['"', '\\', '[{,', 'x'.repeat(255), 'x'.repeat(300), '\\'.repeat(301)];
+  for (let round = 0; round < 500; round++) {
+    const strings = ['x'.repeat(4096), ...several(9, () => several(9, () => pick(PIECES)).join(''))];
+    assert.equal(sizeOf(strings), 2 * JSON.stringify(strings).length + 72 * strings.length);
+  }
+});
+
+test('the linear search finds what indexOf does', () => {
+  const word = (most) => several(most, () => pick(['a'.repeat(70), 'ab'.repeat(35), 'b'])).join('');
+  for (let round = 0; round < 2000; round++) {
+    const [haystack, needle, from] = [word(30), word(7), below(99)];
+    assert.equal(find(haystack, needle, from), haystack.indexOf(needle, from));
+  }
 });
 
 test("a child's tools get unique names that hosts accept, in whatever order they come", () => {

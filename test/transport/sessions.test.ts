@@ -1,10 +1,11 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { Account, Budget } from '../../src/core/budget.ts';
 import { Caller } from '../../src/core/caller.ts';
 import { HttpSessions } from '../../src/transport/http/sessions.ts';
 
 const MINUTE = 60_000;
-const caller = new Caller('anonymous', []);
+const caller = new Caller(new Account(new Budget(Infinity), 'anonymous'), []);
 
 test('state expires when idle, and is kept while in use', (t) => {
   t.mock.timers.enable({ apis: ['setTimeout', 'Date'] });

@@ -12,8 +12,8 @@ import type { Invocation } from '../command.ts';
 import { withApp } from '../command.ts';
 
 /** With every right, so that a tool whose right is off is found, and the refusal can name its flag. */
-function allTools({ registry }: App): Tool[] {
-  return registry.visibleTo(new Caller('', RIGHTS));
+function allTools({ registry, localCaller }: App): Tool[] {
+  return registry.visibleTo(new Caller(localCaller.account, RIGHTS));
 }
 
 function findName(app: App, typed: string): string | undefined {

@@ -6,7 +6,7 @@ import { VERSION } from '../../base/product.ts';
 import { loadSettings } from '../../config/settings.ts';
 import type { Invocation } from '../command.ts';
 import { print, withApp } from '../command.ts';
-import { noteCallForHeap } from '../heap.ts';
+import { collectWithin, noteCallForHeap } from '../heap.ts';
 import { announceReady, notifySystemd } from '../systemd.ts';
 
 /** Resolves on the first SIGTERM or SIGINT. A second one ends the process at once. */
@@ -24,6 +24,7 @@ function toldToStop(): Promise<void> {
 
 function tendProcess(app: App): void {
   app.pipeline.observers.push(noteCallForHeap);
+  collectWithin(app.budget);
   // A bug in one caller's call must not end everyone else's.
   process.on('unhandledRejection', logBug);
 }

@@ -1,6 +1,7 @@
 import * as http from 'node:http';
 import * as https from 'node:https';
-import { createParser, type EventSourceMessage } from 'eventsource-parser';
+import type { EventSourceMessage } from 'eventsource-parser';
+import { loadPackage } from '../../base/product.ts';
 import { type Headers, Undelivered } from '../link.ts';
 
 /** Shorter than servers' usual 5 s, so that a request is seldom sent on a connection that is being closed. */
@@ -9,6 +10,8 @@ const UNREACHABLE_CODES = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETU
 
 export const isEventStream = ({ headers }: http.IncomingMessage): boolean =>
   /^text\/event-stream/i.test(headers['content-type'] ?? '');
+
+type Holding = (bytes: number) => void;
 
 export function tryParseJson(text: string): unknown {
   try {
@@ -57,11 +60,13 @@ export class Remote {
     return this.#send(method, headers, body, signal, this.within(location));
   }
 
-  async text(response: http.IncomingMessage): Promise<string> {
+  /** `holding` hears how much has come, and may throw to refuse it. */
+  async text(response: http.IncomingMessage, holding: Holding): Promise<string> {
     let text = '';
     for await (const part of response.setEncoding('utf8')) {
       text += part;
       if (text.length > this.#maxBytes) throw this.#tooLarge();
+      holding(2 * text.length);
     }
     return text;
   }
@@ -71,22 +76,37 @@ export class Remote {
     response: http.IncomingMessage,
     onEvent: (event: EventSourceMessage) => void,
     onRetry?: (ms: number) => void,
+    holding?: Holding,
   ): Promise<void> {
-    let overflowed = false;
+    const { createParser } = loadPackage<typeof import('eventsource-parser')>('eventsource-parser');
+    let failure: unknown;
+    let unfinished = 0;
+    const fail = (error: unknown): void => {
+      failure ??= error;
+      response.destroy();
+    };
     const parser = createParser({
-      onEvent,
+      onEvent: (event): void => {
+        unfinished = 0;
+        onEvent(event);
+      },
       onRetry,
       maxBufferSize: this.#maxBytes,
       onError: ({ type }): void => {
-        overflowed ||= type === 'max-buffer-size-exceeded';
-        if (overflowed) response.destroy();
+        if (type === 'max-buffer-size-exceeded') fail(this.#tooLarge());
       },
     });
     response.setEncoding('utf8').on('data', (part: string) => {
-      if (!overflowed) parser.feed(part);
+      try {
+        unfinished += part.length;
+        holding?.(2 * unfinished);
+        if (!failure) parser.feed(part);
+      } catch (error) {
+        fail(error);
+      }
     });
     await new Promise((resolve) => response.on('error', resolve).on('close', resolve));
-    if (overflowed) throw this.#tooLarge();
+    if (failure) throw failure;
   }
 
   close(): void {

@@ -1,15 +1,28 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
+import { StringDecoder } from 'node:string_decoder';
+import { shortageOf } from '../../base/shortage.ts';
 import { withTimeout } from '../../base/waiting.ts';
+import { type Account, Lease } from '../../core/budget.ts';
 import { asLine, LineSplitter } from '../../protocol/lines.ts';
 import { ProcessTree } from '../../sandbox/process-tree.ts';
 import type { Link, LinkListener } from '../link.ts';
+import { readPaced } from './paced-reader.ts';
 
 const INHERITED = /^(HOME|LOGNAME|USER|PATH|SHELL|TERM|LANG|LC_ALL|TZ|TMPDIR)$/;
 /** After the end of its input, and again after SIGTERM. */
 const GRACE_MS = 700;
 const LAST_WORDS_MS = 100;
-const MAX_BACKLOG_MESSAGES = 4;
+/** Small messages are written together, up to about this length. */
+const WRITE_LENGTH = 256 * 1024;
+/** Requests are bounded by their callers' memory. Of other messages, this many may wait for the child to read them. */
+const MAX_WAITING_NOTIFICATIONS = 10_000;
+/** Noise without a newline may stand before a message. */
+const MESSAGE_START = /\[?\{\s*"(jsonrpc|id|result|error|method)"/;
+const MESSAGE_KEY = /"(result|error|method)"/;
+/** A response's id stands before or after its result. */
+const ID_AT_START = /^\{\s*(?:"jsonrpc":\s*"2.0",\s*)?"id":\s*(\d+),\s*(?:"jsonrpc":\s*"2.0",\s*)?"(?:result|error)"/;
+const ID_AT_END = /"id":\s*(\d+)(?:,\s*"jsonrpc":\s*"2.0")?\s*\}\s*$/;
 
 export interface ChildCommand {
   command?: string;
@@ -18,20 +31,38 @@ export interface ChildCommand {
   cwd?: string;
 }
 
+export interface ChildLimits {
+  maxMessageBytes: number;
+  /** Holds a message while it arrives, before it is known whose it is. */
+  account: Account;
+}
+
+/** The message in a line, or `undefined` for noise. Most noise is told by a search, since a failed parse is slow. */
+function messageIn(line: string): unknown {
+  const start = line[0] === '{' && MESSAGE_KEY.test(line) ? 0 : line.search(MESSAGE_START);
+  if (start === -1) return undefined;
+  try {
+    return JSON.parse(line.slice(start));
+  } catch {
+    return undefined;
+  }
+}
+
 /** A child process that speaks one message a line. */
 export class StdioLink implements Link {
   readonly isStreamable: boolean = false;
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #processes: ProcessTree = new ProcessTree();
   readonly #listener: LinkListener;
-  readonly #maxBytes: number;
   readonly #gone: Promise<void>;
-  #outgoing = '';
+  /** The lines that the child has no room for yet. A request is under its id, so that it can be taken back. */
+  readonly #outgoing: Map<number | object, string> = new Map();
+  #waitingNotifications = 0;
 
   /** `onStderr` gets its stderr, and whatever on its stdout is not a message. */
   constructor(
     { command = '', args = [], env, cwd }: ChildCommand,
-    maxBytes: number,
+    limits: ChildLimits,
     onStderr: (text: string) => void,
     listener: LinkListener,
   ) {
@@ -43,28 +74,29 @@ export class StdioLink implements Link {
     });
     this.#child = child;
     this.#listener = listener;
-    this.#maxBytes = maxBytes;
-    if (child.pid !== undefined) this.#processes.adopt(child.pid);
-
-    const tooLong = (): void =>
-      listener.closed(`it sent a message larger than ${maxBytes / 2 ** 20} MB; --max-message-mb raises that`);
-    const lines = new LineSplitter(maxBytes, (line) => this.#read(line.toString(), onStderr), tooLong);
     this.#gone = new Promise((resolve) => {
       const end = (reason: string): void => resolve(listener.closed(reason));
       const ended = (code: number | null, signal: string | null): void =>
         end(signal ? `it was killed by ${signal}` : `it exited with code ${code}`);
-      child.on('error', ({ code }: NodeJS.ErrnoException) =>
-        end(`${command} could not be run (${code}); check the command and the PATH`),
-      );
+      child.on('error', (error: NodeJS.ErrnoException) => {
+        const advice = shortageOf(error) ? '' : '; check the command and the PATH';
+        end(`${command} could not be run (${error.code})${advice}`);
+      });
       child.on('close', ended).on('exit', (code, signal) => {
         this.#processes.kill();
         const lastWords = setTimeout(ended, LAST_WORDS_MS, code, signal);
         child.once('close', () => clearTimeout(lastWords));
       });
     });
-    child.stdout?.on('data', (chunk: Buffer) => lines.push(chunk));
-    child.stderr?.setEncoding('utf8').on('data', onStderr);
-    child.stdin?.on('error', () => {});
+    if (child.pid === undefined) return;
+    this.#processes.adopt(child.pid);
+    this.#readMessages(limits, onStderr);
+    const decoder = new StringDecoder();
+    readPaced(child.stderr, (chunk) => {
+      onStderr(decoder.write(chunk));
+      return true;
+    });
+    child.stdin.on('error', () => {}).on('drain', () => this.#flush());
   }
 
   get pid(): number | undefined {
@@ -73,18 +105,23 @@ export class StdioLink implements Link {
 
   /** Messages from one turn of the event loop go in one write. */
   send(json: string, id: number | undefined): undefined {
-    if (this.#child.stdin?.writableLength > MAX_BACKLOG_MESSAGES * this.#maxBytes) {
-      if (id !== undefined) this.#listener.failed(id, new Error('it is not reading its input'));
+    if (id === undefined && ++this.#waitingNotifications > MAX_WAITING_NOTIFICATIONS) {
+      this.#listener.closed('it is not reading its input');
       return;
     }
-    if (this.#outgoing === '') setImmediate(() => this.#flush());
-    this.#outgoing += asLine(json);
+    if (this.#outgoing.size === 0) setImmediate(() => this.#flush());
+    this.#outgoing.set(id ?? {}, asLine(json));
+  }
+
+  abandon(id: number): void {
+    this.#outgoing.delete(id);
   }
 
   async close(): Promise<void> {
     const gone = this.#gone.then(() => true);
     const goes = (): Promise<boolean> => withTimeout(gone, GRACE_MS, false);
     this.#flush();
+    this.#outgoing.clear();
     this.#child.stdin?.end();
     if (!(await goes()) && this.#processes.signal('SIGTERM')) await goes();
     this.#processes.kill();
@@ -92,19 +129,49 @@ export class StdioLink implements Link {
   }
 
   #flush(): void {
-    if (this.#outgoing !== '') this.#child.stdin?.write(this.#outgoing);
-    this.#outgoing = '';
+    const { stdin } = this.#child;
+    while (this.#outgoing.size > 0 && stdin?.writable && !stdin.writableNeedDrain) {
+      let text = '';
+      for (const [key, line] of this.#outgoing) {
+        text += line;
+        this.#outgoing.delete(key);
+        if (typeof key === 'object') this.#waitingNotifications--;
+        if (text.length > WRITE_LENGTH) break;
+      }
+      stdin.write(text);
+    }
   }
 
-  #read(line: string, onStderr: (text: string) => void): void {
-    // Noise without a newline may stand before a message.
-    const start = line[0] === '{' ? 0 : line.search(/\[?\{\s*"(jsonrpc|id|result|error|method)"/);
-    let message: unknown;
-    try {
-      message = JSON.parse(line.slice(Math.max(start, 0)));
-    } catch {
-      onStderr(`${line}\n`);
-    }
-    this.#listener.received(message, undefined);
+  #readMessages({ maxMessageBytes, account }: ChildLimits, onStderr: (text: string) => void): void {
+    const tooLarge = `it sent a message larger than ${maxMessageBytes / 2 ** 20} MB; --max-message-mb raises that`;
+    const lease = new Lease(account);
+    let noise: string[] = [];
+    let messages = 0;
+    const lines = new LineSplitter(maxMessageBytes, {
+      lease,
+      onLine: (bytes: Buffer): void => {
+        const line = bytes.toString();
+        const message = messageIn(line);
+        if (message === undefined) noise.push(line);
+        else {
+          messages++;
+          this.#listener.received(message, undefined);
+        }
+      },
+      // One caller's answer that is too large must not fail the other callers' calls.
+      onSkipped: (start: string, end: string): void => {
+        const id = (ID_AT_START.exec(start) ?? ID_AT_END.exec(end))?.[1];
+        if (id === undefined) this.#listener.closed(tooLarge);
+        else this.#listener.failed(Number(id), new Error(tooLarge));
+      },
+    });
+    this.#child.stdout.on('close', () => lines.discard());
+    readPaced(this.#child.stdout, (chunk) => {
+      noise = [];
+      messages = 0;
+      lines.push(chunk);
+      if (noise.length > 0) onStderr(`${noise.join('\n')}\n`);
+      return noise.length > messages;
+    });
   }
 }

@@ -72,7 +72,7 @@ export class StreamableLink implements Link {
       this.#sessionHeaders = { 'Mcp-Session-Id': sessionId };
     }
     if (status === 200 && isEventStream(response)) return this.#readUntilAnswered(response, id, headers, signal);
-    const message = tryParseJson(await this.#remote.text(response));
+    const message = tryParseJson(await this.#remote.text(response, (bytes) => this.#listener.holding(id, bytes)));
     // In a session, 400 and 404 mean that the server has forgotten it. A stateless error has the request's id.
     const mayBeRpcError = !inSession && status < 500 && status !== 401 && status !== 403;
     const isAnswer = status === 200 || (mayBeRpcError && isObject(message) && message.id === id);
@@ -146,6 +146,7 @@ export class StreamableLink implements Link {
       (ms) => {
         state.retryMs = Math.min(ms, MAX_RETRY_MS);
       },
+      via === undefined ? undefined : (bytes) => this.#listener.holding(via, bytes),
     );
   }
 }

@@ -35,6 +35,8 @@ export interface Answer {
 export interface JobListener {
   readonly signal: AbortSignal;
   printed(printed: Printed): void;
+  /** Makes sure that this much memory is taken for the job, in all. Returns false if there is no room. */
+  reserve(bytes: number): boolean;
   /** For the `mcp::` commands. */
   ask(words: string[]): Promise<Answer>;
 }

@@ -4,6 +4,8 @@ export interface TclLimits {
   memoryBytes: number;
   /** What a script prints and returns, together. */
   outputBytes: number;
+  /** What a script may send in one `mcp::` command. */
+  requestBytes: number;
   workers: number;
   /** How many scripts may wait for a worker. */
   queueLength: number;
@@ -21,3 +23,10 @@ export const MAX_TIMEOUT_MS = 600_000;
 export const MAX_DEPTH = 16;
 /** The largest script that a tool may have. */
 export const MAX_SCRIPT_BYTES: number = 2 ** 20;
+
+/** Returns the length of what a script asks of the host, or throws if that is too much. */
+export function checkRequestLength(words: string[], { requestBytes }: TclLimits): number {
+  const length = words.reduce((sum, word) => sum + word.length, 0);
+  if (length <= requestBytes) return length;
+  throw new Error(`The call is larger than ${requestBytes / 2 ** 20} MB. Send less, or raise --max-message-mb.`);
+}

@@ -1,11 +1,12 @@
 import { setMaxListeners } from 'node:events';
+import { Lease } from '../../core/budget.ts';
 import type { CallContext } from '../../core/context.ts';
 import { nestedIn } from '../../core/context.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
 import { failedAnswer } from '../tcl/commands/answer.ts';
 import { McpCommands } from '../tcl/commands/mcp.ts';
 import type { Answer, JobListener } from './job.ts';
-import { MAX_DEPTH, type TclLimits } from './limits.ts';
+import type { TclLimits } from './limits.ts';
 import type { Printed } from './printout.ts';
 
 /** Hosts that restart their own timeout on progress then keep waiting for a silent script. */
@@ -18,6 +19,10 @@ export function logStderr({ stderr }: Printed, context: CallContext): void {
 /** Stands between a script that takes time and its caller: passes its output on, and makes its calls. */
 export class LiveRun implements JobListener {
   allPrinted = '';
+  /** Why the last `reserve` failed. */
+  refusal: string | undefined;
+  readonly #memory: Lease;
+  readonly #output: Lease;
   readonly #context: CallContext;
   readonly #commands: McpCommands;
   /** The context of the calls that the script makes. */
@@ -27,10 +32,12 @@ export class LiveRun implements JobListener {
 
   constructor(pipeline: Pipeline, limits: TclLimits, context: CallContext, deadline: number) {
     this.#context = context;
+    this.#memory = new Lease(context.caller.account);
+    this.#output = new Lease(context.caller.account);
     this.#calls = context.child({ nesting: nestedIn(context, deadline) });
     // Each of the calls that run side by side may listen to it.
     setMaxListeners(0, this.#calls.signal);
-    this.#commands = new McpCommands(pipeline, { depth: MAX_DEPTH, calls: limits.calls }, this.#calls);
+    this.#commands = new McpCommands(pipeline, limits, this.#calls);
     this.#heartbeat = setInterval(() => context.progress(++this.#reports), HEARTBEAT_MS);
   }
 
@@ -41,8 +48,16 @@ export class LiveRun implements JobListener {
   printed(part: Printed): void {
     if (part.all === '') return;
     this.allPrinted += part.all;
+    // Output is bounded by its own limit, and cannot be refused once it is here.
+    this.#output.resize(2 * this.allPrinted.length);
     this.#context.progress(++this.#reports, part.all);
     logStderr(part, this.#context);
+  }
+
+  reserve(bytes: number): boolean {
+    if (this.#memory.tryGrowTo(bytes)) return true;
+    this.refusal = this.#memory.account.refusal(bytes - this.#memory.bytes).message;
+    return false;
   }
 
   ask(words: string[]): Promise<Answer> {
@@ -53,5 +68,7 @@ export class LiveRun implements JobListener {
   close(): void {
     clearInterval(this.#heartbeat);
     this.#calls.cancel();
+    this.#memory.release();
+    this.#output.release();
   }
 }

@@ -24,6 +24,8 @@ function explain({ reason, detail }: JobResult & { kind: 'stopped' }, job: Job, 
       return `The script was stopped at its time limit of ${job.timeoutMs} ms. Look for an endless loop, or raise timeout_ms (at most ${MAX_TIMEOUT_MS}).`;
     case 'memory':
       return `The script was stopped at its memory limit of ${limits.memoryBytes / 2 ** 20} MB. Hold less data at once, or raise --tcl-memory-mb.`;
+    case 'budget':
+      return `The script was stopped. ${detail}`;
     case 'output':
       return `The script was stopped at its output limit of ${limits.outputBytes / 2 ** 10} KB. Print and return less, or raise --tcl-output-kb.`;
     case 'stack':
@@ -35,7 +37,7 @@ function explain({ reason, detail }: JobResult & { kind: 'stopped' }, job: Job, 
     case 'crash':
       return `The Tcl interpreter crashed (${detail}). Other calls are not affected.`;
     case 'unsaved':
-      return `The script ran, but its session was left as it was: all sessions together may hold ${limits.sessionBytes / 2 ** 20} MB. Keep less, end a session, or raise --tcl-sessions-mb.`;
+      return `The script ran, but its session was left as it was: all sessions together may hold ${limits.sessionBytes / 2 ** 20} MB, of which a share is kept for other credentials. Keep less, end a session, or raise --tcl-sessions-mb and --max-memory-mb.`;
     case 'busy':
       return `The server is busy: ${limits.workers} scripts are running and the queue of ${limits.queueLength} is full. Try again later, or raise --tcl-workers or --tcl-queue.`;
     case 'starved':

@@ -1,4 +1,5 @@
 import { Semaphore } from '../../base/semaphore.ts';
+import { messageOf } from '../../base/shortage.ts';
 import { UserError } from '../../base/user-error.ts';
 import type { MaybePromise } from '../../base/waiting.ts';
 import type { CallContext } from '../../core/context.ts';
@@ -114,7 +115,7 @@ export class Runner {
     }
     const deadline = performance.now() + job.timeoutMs - waitedMs;
     const live = new LiveRun(this.#pipeline, this.limits, context, deadline);
-    return this.#runInTurn(job, live, request.hint, context.nesting?.depth ?? 0, deadline)
+    return this.#runInTurn(job, live, request.hint, context, deadline)
       .catch(crashed)
       .then((result) => {
         live.close();
@@ -126,17 +127,23 @@ export class Runner {
     job: Job,
     live: LiveRun,
     hint: PlacementHint | undefined,
-    depth: number,
+    { nesting, caller }: CallContext,
     deadline: number,
   ): Promise<JobResult> {
-    this.#workersByDepth[depth] ??= new Semaphore(this.limits.workers, this.limits.queueLength);
+    const { name, time } = caller.account;
+    const depth = nesting?.depth ?? 0;
+    this.#workersByDepth[depth] ??= Semaphore.allowingEach(this.limits.workers, this.limits.queueLength);
     const workers = this.#workersByDepth[depth];
-    const reason = await workers.acquire(deadline, live.signal);
+    const reason = await workers.acquire(deadline, live.signal, name);
     if (reason !== 'acquired') return { kind: 'stopped', reason };
     try {
-      return await (this.#runtime as Runtime).run({ ...job, timeoutMs: deadline - performance.now() }, live, hint);
+      const runtime = this.#runtime as Runtime;
+      const result = await time.inTurn(() =>
+        runtime.run({ ...job, timeoutMs: deadline - performance.now() }, live, hint),
+      );
+      return result.kind === 'stopped' && result.reason === 'budget' ? { ...result, detail: live.refusal } : result;
     } finally {
-      workers.release();
+      workers.release(name);
     }
   }
 
@@ -150,5 +157,5 @@ export class Runner {
 }
 
 function crashed(error: unknown): JobResult {
-  return { kind: 'stopped', reason: 'crash', detail: (error as Error).message };
+  return { kind: 'stopped', reason: 'crash', detail: messageOf(error) };
 }

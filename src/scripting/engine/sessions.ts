@@ -1,5 +1,6 @@
 import { Semaphore } from '../../base/semaphore.ts';
 import { UserError } from '../../base/user-error.ts';
+import { Lease } from '../../core/budget.ts';
 import type { Caller } from '../../core/caller.ts';
 import type { TableSession } from '../../core/session-table.ts';
 import { SessionTable } from '../../core/session-table.ts';
@@ -11,6 +12,7 @@ export interface ScriptSession extends TableSession {
   readonly name: string;
   /** One script at a time. */
   readonly turn: Semaphore;
+  readonly lease: Lease;
   image: Image | undefined;
   idleMs: number;
 }
@@ -20,7 +22,8 @@ export class ScriptSessions {
   readonly #limits: TclLimits;
   readonly #discard: (image: Image) => void;
   readonly #table: SessionTable<ScriptSession> = new SessionTable();
-  #bytes = 0;
+  /** In bytes. */
+  readonly #pool: Semaphore = new Semaphore(0);
 
   /** `discard` hears of each image from which no script will start. */
   constructor(limits: TclLimits, discard: (image: Image) => void) {
@@ -33,7 +36,7 @@ export class ScriptSessions {
   }
 
   /** Finds the session, or makes it. */
-  open({ owner }: Caller, name: string, idleMs: number = this.#limits.sessionIdleMs): ScriptSession {
+  open({ owner, account }: Caller, name: string, idleMs: number = this.#limits.sessionIdleMs): ScriptSession {
     const known = this.#table.find(owner, name);
     if (known) {
       known.idleMs = Math.max(known.idleMs, idleMs);
@@ -49,6 +52,7 @@ export class ScriptSessions {
       name,
       idleMs,
       turn: new Semaphore(1, this.#limits.queueLength),
+      lease: new Lease(account),
       image: undefined,
       get busy(): boolean {
         return this.turn.allTaken;
@@ -61,19 +65,24 @@ export class ScriptSessions {
   /** Returns false, and leaves the session as it was, if there is no room or the session has ended. */
   save(session: ScriptSession, image: Image | undefined): boolean {
     const growth = (image?.length ?? 0) - (session.image?.length ?? 0);
-    if (!this.#table.has(session) || this.#bytes + growth > this.#limits.sessionBytes) {
+    const { account } = session.lease;
+    this.#pool.capacity = this.#limits.sessionBytes;
+    const fits = growth <= 0 || (this.#pool.fits(account.name, growth) && account.hasRoomForResult(growth));
+    if (!fits || !this.#table.has(session)) {
       if (image) this.#discard(image);
       return false;
     }
     this.clear(session);
     session.image = image;
-    this.#bytes += image?.length ?? 0;
+    session.lease.resize(image?.length ?? 0);
+    this.#pool.charge(account.name, session.lease.bytes);
     return true;
   }
 
   clear(session: ScriptSession): void {
     if (session.image === undefined) return;
-    this.#bytes -= session.image.length;
+    this.#pool.release(session.lease.account.name, session.lease.bytes);
+    session.lease.release();
     this.#discard(session.image);
     session.image = undefined;
   }

@@ -1,4 +1,4 @@
-export type StopReason = 'time' | 'memory' | 'output' | 'stack' | 'exit' | 'cancelled' | 'crash' | 'unsaved';
+export type StopReason = 'time' | 'memory' | 'budget' | 'output' | 'stack' | 'exit' | 'cancelled' | 'crash' | 'unsaved';
 
 /** Matches Tcl's panic messages for running out of memory. */
 export const OUT_OF_MEMORY = /unable to (re)?alloc|max (size|length) .*exceeded|out of memory/i;

@@ -2,8 +2,10 @@ import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { JsonObject } from '../../base/json.ts';
 import { UserError } from '../../base/user-error.ts';
+import { Lease } from '../../core/budget.ts';
 import type { CallContext } from '../../core/context.ts';
 import { LATEST, type UserToolPath, userToolName, withoutVersion } from '../../core/names.ts';
+import { withHelperThread } from '../../core/off-thread.ts';
 import type { ToolResult } from '../../core/result.ts';
 import type { Right } from '../../core/rights.ts';
 import type { Tool } from '../../core/tool.ts';
@@ -16,6 +18,8 @@ import type { ToolVersion } from './user-tools.ts';
 import { validateDefinition, validateNamePart, validatePath } from './validation.ts';
 
 const MAX_FILES = 10_000;
+/** What a discovered tool holds besides its script. */
+const TOOL_BYTES = 2048;
 const EXTENSION = /\.tcl$/i;
 
 export interface ToolFile {
@@ -50,7 +54,13 @@ async function toolFiles(root: string): Promise<string[][]> {
   return files;
 }
 
-function toolFromFile(root: string, parts: string[], run: RunScript, readFile: ReadToolFile): ToolVersion {
+function toolFromFile(
+  root: string,
+  parts: string[],
+  run: RunScript,
+  readFile: ReadToolFile,
+  lease: Lease,
+): ToolVersion {
   const read = (): ToolFile => readFile(join(root, ...parts), MAX_SCRIPT_BYTES);
   const { definition, version } = parseToolFile(read().text);
   const [top, user = '', group = ''] = parts;
@@ -59,6 +69,7 @@ function toolFromFile(root: string, parts: string[], run: RunScript, readFile: R
   if (path) validatePath(path);
   else validateNamePart('name', name);
   validateDefinition(definition);
+  lease.take(TOOL_BYTES + 2 * definition.script.length);
 
   const fullName = path ? userToolName(path) : `${top}__${name}`;
   const right: Right = top === 'sbin' ? 'admin' : 'basic';
@@ -82,8 +93,14 @@ function toolFromFile(root: string, parts: string[], run: RunScript, readFile: R
 }
 
 /** Replaces the discovered tools with those now under the root. Says how many there are, and what was skipped. */
-export async function discover(root: string, services: SavedToolServices): Promise<string> {
+async function discoverNow(
+  root: string,
+  services: SavedToolServices,
+  context: CallContext,
+  lease: Lease,
+): Promise<string> {
   const { pipeline, userTools, run } = services;
+  const { time } = context.caller.account;
   const readFile = await services.toolFileReader();
   const found = new Map<string, ToolVersion>();
   const skipped: string[] = [];
@@ -93,9 +110,10 @@ export async function discover(root: string, services: SavedToolServices): Promi
   };
   userTools.refresh();
   for (const parts of await toolFiles(root)) {
-    await new Promise(setImmediate);
+    await new Promise<void>((resolve) => time.later(resolve));
+    context.signal.throwIfAborted();
     try {
-      const discovered = toolFromFile(root, parts, run, readFile);
+      const discovered = time.measure(() => toolFromFile(root, parts, run, readFile, lease));
       const { name } = discovered.tool;
       if (isTaken(name)) throw new UserError(`The name ${withoutVersion(name)} is taken`);
       found.set(name, discovered);
@@ -103,6 +121,15 @@ export async function discover(root: string, services: SavedToolServices): Promi
       skipped.push(`Skipped ${join('tools', ...parts)}: ${(error as Error).message}.`);
     }
   }
-  userTools.setDiscovered([...found.values()]);
+  userTools.setDiscovered([...found.values()], lease);
   return [`Discovered ${found.size} tools from filesystem`, ...skipped].join('\n');
+}
+
+/** The tools count against the memory of whoever discovered them, until the next discovery. */
+export function discover(root: string, services: SavedToolServices, context: CallContext): Promise<string> {
+  const lease = new Lease(context.caller.account);
+  return withHelperThread(context, 0, () => discoverNow(root, services, context, lease)).catch((error: unknown) => {
+    lease.release();
+    throw error;
+  });
 }

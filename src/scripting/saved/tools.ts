@@ -1,5 +1,6 @@
 // The tools that manage saved and discovered tools.
 import { resolve } from 'node:path';
+import type { JsonObject } from '../../base/json.ts';
 import type { CallContext } from '../../core/context.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
 import type { ToolResult } from '../../core/result.ts';
@@ -65,8 +66,8 @@ export function savedToolTools(services: SavedToolServices): Tool[] {
       inputSchema: objectOf({}),
       annotations: { destructiveHint: false, idempotentHint: true, openWorldHint: false },
       right: 'basic',
-      handler: async (): Promise<ToolResult> =>
-        textResult(await (await import('./discovery.ts')).discover(resolve('tools'), services)),
+      handler: async (_args: JsonObject, context: CallContext): Promise<ToolResult> =>
+        textResult(await (await import('./discovery.ts')).discover(resolve('tools'), services, context)),
     },
   ];
 }

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { Listeners } from '../../base/listeners.ts';
+import type { Lease } from '../../core/budget.ts';
 import { withoutVersion } from '../../core/names.ts';
 import type { Tool } from '../../core/tool.ts';
 import type { ToolChange, ToolSource } from '../../core/tool-source.ts';
@@ -27,12 +28,17 @@ export class UserTools implements ToolSource {
   /** These two are by family, and then by full name. */
   readonly #saved: Map<string, Map<string, ToolVersion>> = new Map();
   #discovered: Map<string, Map<string, ToolVersion>> = new Map();
+  #discoveredLease: Lease | undefined;
 
   constructor(run: RunScript, dataDir: string) {
     this.#run = run;
     this.store = new RecordFolder(join(dataDir, 'tools'), readSavedTool, (names, isFirstRead) =>
       this.#savedChanged(names, isFirstRead),
     );
+  }
+
+  get shortage(): Error | undefined {
+    return this.store.shortage;
   }
 
   refresh(): void {
@@ -66,7 +72,10 @@ export class UserTools implements ToolSource {
     return this.#discovered.get(withoutVersion(name))?.has(name) ?? false;
   }
 
-  setDiscovered(found: ToolVersion[]): void {
+  /** `lease` is the memory that they hold. */
+  setDiscovered(found: ToolVersion[], lease: Lease): void {
+    this.#discoveredLease?.release();
+    this.#discoveredLease = lease;
     const families = [...this.#discovered.keys()];
     const removed = families.flatMap((family) => this.#discoveredNames(family));
     this.#discovered = new Map();

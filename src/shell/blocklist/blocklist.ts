@@ -1,6 +1,11 @@
 import { basename } from 'node:path';
+import { TookTooLong, withTimeLimit } from '../../base/time-limit.ts';
 import { type Invocation, invocationsIn } from './invocations.ts';
 import { type HomeAndStart, RULES, type Rule } from './rules.ts';
+
+/** One process checks every credential's commands, so a long one may take only so much of its time and memory. */
+const PARSE_LIMIT_MS = 2000;
+const TIMED_FROM_LENGTH = 16 * 1024;
 
 export interface Verdict {
   rule: string;
@@ -39,8 +44,15 @@ export class Blocklist {
     if (this.#rules.length === 0) return undefined;
     let invocations: Invocation[];
     try {
-      invocations = invocationsIn(command, cwd, this.#folders.home);
+      const parse = (): Invocation[] => invocationsIn(command, cwd, this.#folders.home);
+      invocations = command.length < TIMED_FROM_LENGTH ? parse() : withTimeLimit(PARSE_LIMIT_MS, parse);
     } catch (error) {
+      if (error instanceof TookTooLong) {
+        return {
+          rule: '',
+          refusal: `Checking the command ${error.message}. Put it in a file with write_file, and run that.`,
+        };
+      }
       if (!(error instanceof RangeError)) throw error;
       return { rule: '', refusal: 'The command is nested too deeply to be checked. Write it more simply.' };
     }

@@ -4,8 +4,12 @@ export type Body = Uint8Array | ArrayBuffer;
 
 export interface BodyReader {
   /** The bytes are valid only during the call. */
-  onBody(body: Body): void;
-  onTooLarge(): void;
+  onData(part: Body, isLast: boolean): void;
+}
+
+/** Counts the bodies that are still coming, and the whole responses that are still going out. */
+export interface Transfers {
+  count: number;
 }
 
 /** One request and its response. Once the caller has hung up or the response has ended, writing does nothing. */
@@ -20,14 +24,16 @@ export interface HttpCall {
   header(lowerCaseName: string): string;
   /** A copy of every header, by its name in lower case. */
   allHeaders(): ReadonlyMap<string, string>;
-  readBody(maxBytes: number, reader: BodyReader): void;
+  readBody(reader: BodyReader): void;
   /** Keeps the request, for a handler that must wait before it reads it. It costs a copy of what has come. */
   hold(maxBodyBytes: number): void;
 
-  /** A whole response. */
+  /** A whole response that is small. */
   send(status: number, headers: readonly Header[], body: string): void;
-  /** A response in parts: `open`, any number of `write`s, `end`. */
-  open(headers: readonly Header[]): void;
+  /** One of any size. The bytes must stay as they are until `onDone`, which also follows a hang-up. */
+  sendBytes(status: number, headers: readonly Header[], body: Uint8Array, onDone: () => void): void;
+  /** A response in parts: `open`, any number of `write`s, `end`. `onDrain` hears that the backlog has gone. */
+  open(headers: readonly Header[], onDrain: () => void): void;
   write(text: string): void;
   end(): void;
   /** About how much was written that the caller has yet to take. */
@@ -39,6 +45,7 @@ export interface HttpCall {
 
 export interface Listening {
   port: number;
+  transfers: Transfers;
   /** Takes no more connections. Those that are open go on. */
   stopAccepting(): void;
   closeConnections(): void;

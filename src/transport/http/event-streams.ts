@@ -1,9 +1,14 @@
+import { Semaphore } from '../../base/semaphore.ts';
+import { type Account, Lease } from '../../core/budget.ts';
 import type { Caller } from '../../core/caller.ts';
-import { CODE, RpcError } from '../../protocol/jsonrpc.ts';
+import { CODE, RpcError, tooManyRequests } from '../../protocol/jsonrpc.ts';
 import { asLine } from '../../protocol/lines.ts';
-import { type Header, type HttpCall, KEEP_ALIVE } from './engine.ts';
+import type { Header, HttpCall } from './engine.ts';
+import { KEEP_ALIVE } from './engine.ts';
 
 const MAX_STREAMS = 10_000;
+/** What an idle stream holds, with its connection. */
+const STREAM_BYTES = 6 * 1024;
 /** Keeps proxies from closing a quiet stream, and finds callers that vanished without a word. */
 const KEEP_ALIVE_MS = 15_000;
 
@@ -16,6 +21,7 @@ const STREAM_HEADERS: readonly Header[] = [
 export interface EventStream {
   /** The data must be one line, as JSON is. */
   send(data: string, event?: string): void;
+  /** Ends the stream once the caller has read all of it. */
   end(): void;
 }
 
@@ -26,6 +32,7 @@ export function acceptsEvents(accept: string): boolean {
 /** All of a server's open SSE responses. */
 export class EventStreams {
   readonly #open: Set<HttpCall> = new Set();
+  readonly #pool: Semaphore = new Semaphore(MAX_STREAMS);
   readonly #maxBacklog: number;
   #timer: NodeJS.Timeout | undefined;
 
@@ -37,44 +44,69 @@ export class EventStreams {
     return this.#open.size;
   }
 
-  /** For a stream that would stay open with no work behind it. */
-  checkRoom(): void {
-    if (this.#open.size < MAX_STREAMS) return;
-    throw new RpcError(
-      CODE.internal,
-      503,
-      `The server has ${MAX_STREAMS} streams open. Close one, or try again later.`,
-    );
+  /** Whether some caller has yet to read what it has been sent. */
+  get hasBacklog(): boolean {
+    return [...this.#open].some((call) => call.backlog > 0);
   }
 
-  /** The stream is dropped when its caller's credential ends. */
-  open(call: HttpCall, { owner }: Caller, headers: readonly Header[]): EventStream {
+  /** For a stream that would stay open with no work behind it. */
+  checkRoom({ account }: Caller): void {
+    if (!account.hasRoom(STREAM_BYTES)) throw tooManyRequests(account.refusal(STREAM_BYTES).message);
+    if (this.#pool.fits(account.name)) return;
+    const limit = `The server has ${this.count} streams open, and keeps a share of its ${MAX_STREAMS} for others`;
+    throw new RpcError(CODE.internal, 503, `${limit}. Close one, or try again later.`);
+  }
+
+  /** The stream is dropped when its credential ends, or when what it has not read no longer fits in memory. */
+  open(call: HttpCall, { owner, account }: Caller, headers: readonly Header[]): EventStream {
+    const lease = new Lease(account);
     const disown = owner.onEnd(() => call.drop());
+    let isEnding = false;
     const forget = (): void => {
       disown();
-      this.#open.delete(call);
-      if (this.#open.size > 0) return;
-      clearInterval(this.#timer);
-      this.#timer = undefined;
+      lease.release();
+      this.#remove(call, account);
     };
-    call.open([...STREAM_HEADERS, ...headers]);
-    call.onHangUp(forget);
-    this.#open.add(call);
-    this.#timer ??= setInterval(() => this.#keepAlive(), KEEP_ALIVE_MS).unref();
-    if (call.isOver) forget();
-    return {
-      send: (data: string, event: string = 'message'): void => {
-        if (call.backlog > this.#maxBacklog) call.drop();
-        else call.write(`event: ${event}\ndata: ${asLine(data)}\n`);
-      },
-      end: (): void => {
+    const settle = (): void => {
+      if (call.isOver) forget();
+      else if (isEnding && call.backlog === 0) {
         forget();
         call.end();
+      } else lease.resize(STREAM_BYTES + call.backlog);
+    };
+    call.open([...STREAM_HEADERS, ...headers], settle);
+    call.onHangUp(forget);
+    this.#add(call, account);
+    settle();
+    return {
+      send: (data: string, event: string = 'message'): void => {
+        const isStuck = call.backlog > this.#maxBacklog || (call.backlog > 0 && !account.hasRoomForResult(data.length));
+        if (isStuck) call.drop();
+        else call.write(`event: ${event}\ndata: ${asLine(data)}\n`);
+        settle();
+      },
+      end: (): void => {
+        isEnding = true;
+        settle();
       },
     };
+  }
+
+  #add(call: HttpCall, account: Account): void {
+    this.#open.add(call);
+    this.#pool.charge(account.name, 1);
+    this.#timer ??= setInterval(() => this.#keepAlive(), KEEP_ALIVE_MS).unref();
+  }
+
+  #remove(call: HttpCall, account: Account): void {
+    if (!this.#open.delete(call)) return;
+    this.#pool.release(account.name);
+    if (this.#open.size > 0) return;
+    clearInterval(this.#timer);
+    this.#timer = undefined;
   }
 
   #keepAlive(): void {
-    for (const call of this.#open) call.write(KEEP_ALIVE);
+    for (const call of this.#open) if (call.backlog === 0) call.write(KEEP_ALIVE);
   }
 }

@@ -1,28 +1,26 @@
 import type { Body, BodyReader } from './engine.ts';
 
-/** Takes a body before it is known who will read it, and passes it on once that is known. */
+/** Takes the parts of a body that come before it is known who will read them, and passes them on once that is known. */
 export class HeldBody implements BodyReader {
+  readonly #parts: [part: Body, isLast: boolean][] = [];
+  #room: number;
   #reader: BodyReader | undefined;
-  /** Tells a reader of what came before it did. */
-  #replay: ((reader: BodyReader) => void) | undefined;
 
-  onBody(body: Body): void {
-    if (this.#reader) this.#reader.onBody(body);
-    else {
-      const copy = body instanceof ArrayBuffer ? body.slice(0) : body;
-      this.#replay = (reader: BodyReader): void => reader.onBody(copy);
+  constructor(maxBytes: number) {
+    this.#room = maxBytes;
+  }
+
+  onData(part: Body, isLast: boolean): void {
+    if (this.#reader) this.#reader.onData(part, isLast);
+    // One part past the limit is enough for the reader to refuse the body.
+    else if (this.#room >= 0) {
+      this.#room -= part.byteLength;
+      this.#parts.push([part.slice(0), isLast]);
     }
   }
 
-  onTooLarge(): void {
-    if (this.#reader) this.#reader.onTooLarge();
-    else this.#replay = (reader: BodyReader): void => reader.onTooLarge();
-  }
-
   passTo(reader: BodyReader): void {
-    const replay = this.#replay;
     this.#reader = reader;
-    this.#replay = undefined;
-    replay?.(reader);
+    for (const [part, isLast] of this.#parts.splice(0)) reader.onData(part, isLast);
   }
 }

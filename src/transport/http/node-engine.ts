@@ -1,6 +1,6 @@
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { type AddressInfo, Server } from 'node:net';
-import { BodyParts } from './body-parts.ts';
+import type { Transfers } from './engine.ts';
 import {
   type BodyReader,
   type Engine,
@@ -19,8 +19,10 @@ class NodeCall implements HttpCall {
   readonly query: string;
   readonly #request: IncomingMessage;
   readonly #response: ServerResponse;
+  readonly #transfers: Transfers;
+  #onDrain: (() => void) | undefined;
 
-  constructor(request: IncomingMessage, response: ServerResponse) {
+  constructor(request: IncomingMessage, response: ServerResponse, transfers: Transfers) {
     const url = request.url as string;
     const mark = url.indexOf('?');
     this.method = request.method as string;
@@ -28,6 +30,7 @@ class NodeCall implements HttpCall {
     this.query = mark === -1 ? '' : url.slice(mark + 1);
     this.#request = request;
     this.#response = response;
+    this.#transfers = transfers;
     // Silence is fine while a tool runs or a stream waits, but not with bytes still to come or to go.
     response.on('timeout', () => {
       if (!request.complete || this.backlog > 0) this.drop();
@@ -39,7 +42,7 @@ class NodeCall implements HttpCall {
   }
 
   get isOver(): boolean {
-    return this.#response.writableEnded || this.#response.destroyed;
+    return this.#response.writableEnded || this.#response.destroyed || this.#request.socket.destroyed;
   }
 
   header(name: string): string {
@@ -53,24 +56,49 @@ class NodeCall implements HttpCall {
   /** Node keeps the headers anyway, and reads no more of a body than its buffer holds. */
   hold(): void {}
 
-  readBody(maxBytes: number, reader: BodyReader): void {
-    const parts = new BodyParts(maxBytes, reader);
-    this.#request.on('data', (part: Buffer) => parts.add(part)).on('end', () => parts.end());
+  readBody(reader: BodyReader): void {
+    const endTransfer = this.#beginTransfer();
+    let missing = Number(this.header('content-length') || Infinity);
+    const pass = (part: Uint8Array): void => {
+      if (missing === 0) endTransfer();
+      reader.onData(part, missing === 0);
+    };
+    this.#request.on('data', (part: Buffer) => {
+      missing -= part.length;
+      pass(part);
+    });
+    // Without a stated length, or with none to send, only the end tells that the body is whole.
+    if (missing > 0 && missing < Infinity) return;
+    this.#request.on('end', () => {
+      missing = 0;
+      pass(new Uint8Array());
+    });
   }
 
-  send(status: number, headers: readonly Header[], body: string): void {
+  send(status: number, headers: readonly Header[], body: string | Uint8Array): void {
     if (this.isOver) return;
     this.#response.statusCode = status;
     for (const [name, value] of headers) this.#response.setHeader(name, value);
     this.#response.end(body);
   }
 
-  open(headers: readonly Header[]): void {
+  sendBytes(status: number, headers: readonly Header[], body: Uint8Array, onDone: () => void): void {
+    if (this.isOver) {
+      onDone();
+      return;
+    }
+    this.#beginTransfer();
+    this.#onClose(onDone);
+    this.send(status, headers, body);
+  }
+
+  open(headers: readonly Header[], onDrain: () => void): void {
+    this.#onDrain = onDrain;
     if (!this.isOver) this.#response.writeHead(200, headers.flat());
   }
 
   write(text: string): void {
-    if (!this.isOver) this.#response.write(text);
+    if (!this.isOver) this.#response.write(text, this.#onDrain);
   }
 
   end(): void {
@@ -78,21 +106,46 @@ class NodeCall implements HttpCall {
   }
 
   drop(): void {
-    this.#response.destroy();
+    this.#request.socket.destroy();
   }
 
   onHangUp(listener: () => void): void {
-    this.#response.on('close', () => {
+    this.#onClose(() => {
       if (!this.#response.writableEnded) listener();
     });
+  }
+
+  /** A pipelined response that never got its turn has no close event of its own, but its socket has. */
+  #onClose(listener: () => void): void {
+    const { socket } = this.#request;
+    const once = (): void => {
+      socket.off('close', once);
+      this.#response.off('close', once);
+      listener();
+    };
+    this.#response.on('close', once);
+    if (this.#response.socket === null) socket.setMaxListeners(0).on('close', once);
+  }
+
+  /** Counts a transfer until the function that it returns is called, or the response has closed. */
+  #beginTransfer(): () => void {
+    let isCounted = true;
+    const endTransfer = (): void => {
+      if (isCounted) this.#transfers.count--;
+      isCounted = false;
+    };
+    this.#transfers.count++;
+    this.#onClose(endTransfer);
+    return endTransfer;
   }
 }
 
 export const nodeEngine: Engine = {
   name: 'node:http',
   listen(host: string, port: number, handler: (call: HttpCall) => void): Promise<Listening> {
+    const transfers: Transfers = { count: 0 };
     const server = createServer({ maxHeaderSize: MAX_HEADER_BYTES, keepAliveTimeout: IDLE_MS }, (request, response) =>
-      handler(new NodeCall(request, response)),
+      handler(new NodeCall(request, response, transfers)),
     );
     server.timeout = IDLE_MS;
     // The HTTP server's own close would also cut idle connections, on which a request may be on its way.
@@ -107,7 +160,7 @@ export const nodeEngine: Engine = {
       server
         .on('error', reject)
         .listen(port, host, () =>
-          resolve({ port: (server.address() as AddressInfo).port, stopAccepting, closeConnections }),
+          resolve({ port: (server.address() as AddressInfo).port, transfers, stopAccepting, closeConnections }),
         );
     });
   },

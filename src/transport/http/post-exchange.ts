@@ -2,11 +2,12 @@ import type { Caller } from '../../core/caller.ts';
 import type { Capabilities } from '../../protocol/capabilities.ts';
 import type { Dispatcher } from '../../protocol/dispatcher.ts';
 import type { Exchange, McpHeaders } from '../../protocol/exchange.ts';
+import type { RpcError } from '../../protocol/jsonrpc.ts';
 import { MODERN, type Revision } from '../../protocol/revisions.ts';
-import { tooLarge } from '../too-large.ts';
-import { type Body, type BodyReader, type Header, type HttpCall, KEEP_ALIVE } from './engine.ts';
+import { type Body, type Header, type HttpCall, KEEP_ALIVE } from './engine.ts';
 import { acceptsEvents, type EventStream, type EventStreams } from './event-streams.ts';
-import { refuse, sendJson } from './respond.ts';
+import type { BodyReceiver } from './request-body.ts';
+import { jsonHeaders, refuse, sendToCaller, withAdvice } from './respond.ts';
 import { capabilitiesOfSession, type HttpSession, type HttpSessions, newSessionId } from './sessions.ts';
 
 /** What all of a server's requests share. */
@@ -24,11 +25,6 @@ export interface Admitted {
   readonly cors: readonly Header[];
 }
 
-const ADVICE: Record<number, Header> = {
-  401: ['WWW-Authenticate', 'Bearer error="invalid_token"'],
-  403: ['WWW-Authenticate', 'Bearer error="insufficient_scope"'],
-  429: ['Retry-After', '1'],
-};
 const TAKES_JSON = /application\/(json|\*)|\*\/\*/i;
 
 function readMcpHeaders(call: HttpCall, version: string, dispatcher: Dispatcher): McpHeaders {
@@ -41,11 +37,13 @@ function readMcpHeaders(call: HttpCall, version: string, dispatcher: Dispatcher)
 }
 
 /** A Streamable HTTP POST. Its answer is JSON, unless a notification has to go first. */
-export class PostExchange implements Exchange, BodyReader {
+export class PostExchange implements Exchange, BodyReceiver {
+  readonly hasOwnStream: boolean = true;
   readonly caller: Caller;
   readonly headers: McpHeaders;
   readonly negotiated: Revision | undefined;
   readonly #endpoint: Endpoint;
+  readonly #request: Admitted;
   readonly #call: HttpCall;
   readonly #sessionId: string;
   readonly #accept: string;
@@ -60,6 +58,7 @@ export class PostExchange implements Exchange, BodyReader {
     negotiated: Revision | undefined,
   ) {
     this.#endpoint = endpoint;
+    this.#request = request;
     this.#call = request.call;
     this.#responseHeaders = request.cors;
     this.#sessionId = negotiated === undefined ? '' : sessionId;
@@ -81,8 +80,8 @@ export class PostExchange implements Exchange, BodyReader {
     this.#endpoint.dispatcher.receive(body, this);
   }
 
-  onTooLarge(): void {
-    refuse(this.#call, this.#responseHeaders, tooLarge(this.#endpoint.maxMessageBytes));
+  onRefused(reason: RpcError): void {
+    refuse(this.#call, this.#responseHeaders, reason);
   }
 
   keepSession(): HttpSession | undefined {
@@ -94,7 +93,7 @@ export class PostExchange implements Exchange, BodyReader {
   }
 
   holdOpen(): void {
-    this.#endpoint.streams.checkRoom();
+    this.#endpoint.streams.checkRoom(this.caller);
     this.#openStream();
   }
 
@@ -111,14 +110,14 @@ export class PostExchange implements Exchange, BodyReader {
       stream.send(json);
       stream.end();
     } else {
-      const advice = status === 200 ? undefined : ADVICE[status];
-      const headers = advice ? [...this.#responseHeaders, advice] : this.#responseHeaders;
-      sendJson(this.#call, status, headers, json);
+      sendToCaller(this.#request, status, jsonHeaders(withAdvice(this.#responseHeaders, status)), json);
     }
   }
 
   onHangUp(listener: () => void): void {
-    this.#call.onHangUp(listener);
+    // The request may have waited for its turn, and the caller hung up meanwhile.
+    if (this.#call.isOver) listener();
+    else this.#call.onHangUp(listener);
   }
 
   /** A notification is accepted. A cancelled request gets a stream that ends with no answer in it. */

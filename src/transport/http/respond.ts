@@ -1,15 +1,58 @@
+import { ByteStore } from '../../base/byte-store.ts';
+import { Lease } from '../../core/budget.ts';
 import { errorJson, type RpcError } from '../../protocol/jsonrpc.ts';
+import { SMALL_REPLY_LENGTH } from '../../protocol/reply.ts';
 import type { Header, HttpCall } from './engine.ts';
+import type { Admitted } from './post-exchange.ts';
 
 export const NO_HEADERS: readonly Header[] = [];
 
 const JSON_ONLY: readonly Header[] = [['Content-Type', 'application/json']];
 
+/** What tells a client how to go on after a status. */
+const ADVICE: Record<number, Header> = {
+  401: ['WWW-Authenticate', 'Bearer error="invalid_token"'],
+  403: ['WWW-Authenticate', 'Bearer error="insufficient_scope"'],
+  429: ['Retry-After', '1'],
+};
+
+export function jsonHeaders(headers: readonly Header[]): readonly Header[] {
+  return headers.length === 0 ? JSON_ONLY : [...JSON_ONLY, ...headers];
+}
+
+export function withAdvice(headers: readonly Header[], status: number): readonly Header[] {
+  const advice = status === 200 ? undefined : ADVICE[status];
+  return advice ? [...headers, advice] : headers;
+}
+
+/** For a small response. */
 export function sendJson(call: HttpCall, status: number, headers: readonly Header[], json: string): void {
-  call.send(status, headers.length === 0 ? JSON_ONLY : [...JSON_ONLY, ...headers], json);
+  call.send(status, jsonHeaders(headers), json);
+}
+
+/** For a response of any size. A large one counts against the caller's memory until the caller has read it. */
+export function sendToCaller(
+  { call, caller }: Admitted,
+  status: number,
+  headers: readonly Header[],
+  body: string,
+): void {
+  if (body.length <= SMALL_REPLY_LENGTH || call.isOver) {
+    call.send(status, headers, body);
+    return;
+  }
+  const store = ByteStore.of(body);
+  const lease = new Lease(caller.account).resize(store.length);
+  const disown = caller.owner.onEnd(() => call.drop());
+  call.sendBytes(status, headers, store.bytes, () => {
+    disown();
+    store.free();
+    lease.release();
+  });
 }
 
 /** Refuses a request before its body is read. The reason is a JSON-RPC error, which every client can show. */
 export function refuse(call: HttpCall, headers: readonly Header[], error: RpcError): void {
-  sendJson(call, error.status, headers, errorJson(undefined, error));
+  const all = error.status === 429 ? withAdvice(headers, 429) : headers;
+  sendJson(call, error.status, all, errorJson(undefined, error));
 }

@@ -1,14 +1,16 @@
 import type { Credentials } from '../../auth/credentials.ts';
 import type { OriginPolicy } from '../../auth/origin-policy.ts';
 import { logBug } from '../../base/log.ts';
+import { attempt } from '../../base/waiting.ts';
 import type { Caller } from '../../core/caller.ts';
 import type { Dispatcher } from '../../protocol/dispatcher.ts';
 import { CODE, invalidRequest, quoted, RpcError } from '../../protocol/jsonrpc.ts';
+import { asRefusal, SMALL_REPLY_LENGTH } from '../../protocol/reply.ts';
 import { corsHeaders, preflightHeaders } from './cors.ts';
 import type { Header, HttpCall } from './engine.ts';
 import { acceptsEvents, EventStreams } from './event-streams.ts';
 import type { Admitted, Endpoint } from './post-exchange.ts';
-import { NO_HEADERS, refuse, sendJson } from './respond.ts';
+import { NO_HEADERS, refuse, sendJson, sendToCaller } from './respond.ts';
 import { HttpSessions } from './sessions.ts';
 import { MESSAGES_PATH, SseTransport } from './sse-transport.ts';
 import { endSession, openStandingStream, post } from './streamable.ts';
@@ -31,8 +33,9 @@ function isForConsole(call: HttpCall): boolean {
 }
 
 function refuseFor(error: unknown, call: HttpCall, cors: readonly Header[]): void {
-  if (!(error instanceof RpcError)) logBug(error);
-  const reason = error instanceof RpcError ? error : new RpcError(CODE.internal, 503, 'Internal error.');
+  const refusal = asRefusal(error);
+  if (!(refusal instanceof RpcError)) logBug(error);
+  const reason = refusal instanceof RpcError ? refusal : new RpcError(CODE.internal, 503, 'Internal error.');
   refuse(call, reason.status === 405 ? [...cors, ALLOW] : cors, reason);
 }
 
@@ -71,8 +74,8 @@ export class Routes {
     this.#sse = new SseTransport(this.#endpoint);
   }
 
-  get openStreams(): number {
-    return this.#endpoint.streams.count;
+  get streams(): EventStreams {
+    return this.#endpoint.streams;
   }
 
   handle(call: HttpCall): void {
@@ -96,6 +99,24 @@ export class Routes {
   #sendHealth(call: HttpCall, cors: readonly Header[]): void {
     if (this.closingSince === undefined) sendJson(call, 200, cors, '{"status":"ok"}');
     else sendJson(call, 503, cors, '{"status":"stopping"}');
+  }
+
+  /** With thousands of tools the page is large, so it takes its turn and its memory like a call. */
+  #sendMetrics(request: Admitted): void {
+    const { call, caller, cors } = request;
+    const send = (): void => {
+      if (call.isOver) return;
+      const page = this.#pages.metrics();
+      if (page.length > SMALL_REPLY_LENGTH && !caller.account.hasRoomForResult(page.length)) {
+        throw caller.account.refusal(page.length);
+      }
+      sendToCaller(request, 200, [METRICS_TYPE, ...cors], page);
+    };
+    attempt(
+      () => caller.account.time.inTurn(send),
+      () => {},
+      (error) => refuseFor(error, call, cors),
+    );
   }
 
   #sendConsole(call: HttpCall): void {
@@ -161,7 +182,7 @@ export class Routes {
           405,
         );
     } else if (path === MESSAGES_PATH && method === 'POST') this.#sse.post(request);
-    else if (path === '/metrics') call.send(200, [METRICS_TYPE, ...request.cors], this.#pages.metrics());
+    else if (path === '/metrics') this.#sendMetrics(request);
     else throw invalidRequest(`Nothing is at ${quoted(path)}. The MCP endpoint is /mcp.`, 404);
   }
 

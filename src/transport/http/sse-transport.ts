@@ -1,11 +1,10 @@
-import { invalidRequest } from '../../protocol/jsonrpc.ts';
+import { invalidRequest, type RpcError } from '../../protocol/jsonrpc.ts';
 import { Connection } from '../connection.ts';
-import { tooLarge } from '../too-large.ts';
 import type { Body } from './engine.ts';
 import type { Admitted, Endpoint } from './post-exchange.ts';
 import { randomId } from './random-id.ts';
+import { readBody } from './request-body.ts';
 import { refuse } from './respond.ts';
-import { readMessage } from './streamable.ts';
 
 export const MESSAGES_PATH = '/messages';
 
@@ -20,7 +19,7 @@ export class SseTransport {
 
   open({ call, caller, cors }: Admitted): void {
     const { dispatcher, streams } = this.#endpoint;
-    streams.checkRoom();
+    streams.checkRoom(caller);
     const id = randomId();
     const stream = streams.open(call, caller, cors);
     const connection = new Connection(dispatcher, caller, stream.send);
@@ -32,7 +31,8 @@ export class SseTransport {
     stream.send(`${MESSAGES_PATH}?sessionId=${id}`, 'endpoint');
   }
 
-  post({ call, caller, cors }: Admitted): void {
+  post(request: Admitted): void {
+    const { call, caller, cors } = request;
     const { dispatcher, maxMessageBytes } = this.#endpoint;
     const id = new URLSearchParams(call.query).get('sessionId') ?? '';
     const connection = this.#connections.get(id);
@@ -41,7 +41,7 @@ export class SseTransport {
       404,
     );
     if (connection?.caller !== caller) throw gone;
-    readMessage(call, maxMessageBytes, {
+    readBody(request, maxMessageBytes, {
       onBody: (body: Body): void => {
         // The stream may have closed while the body came.
         if (!this.#connections.has(id)) refuse(call, cors, gone);
@@ -50,7 +50,7 @@ export class SseTransport {
           dispatcher.receive(body, connection);
         }
       },
-      onTooLarge: (): void => refuse(call, cors, tooLarge(maxMessageBytes)),
+      onRefused: (reason: RpcError): void => refuse(call, cors, reason),
     });
   }
 }

@@ -2,16 +2,10 @@
 import { unsupportedVersion } from '../../protocol/era.ts';
 import { invalidRequest } from '../../protocol/jsonrpc.ts';
 import { knownRevision, MODERN, type Revision } from '../../protocol/revisions.ts';
-import { tooLarge } from '../too-large.ts';
-import { type BodyReader, type HttpCall, KEEP_ALIVE } from './engine.ts';
+import { type HttpCall, KEEP_ALIVE } from './engine.ts';
 import { type Admitted, type Endpoint, PostExchange } from './post-exchange.ts';
+import { readBody } from './request-body.ts';
 import { revisionOfSession } from './sessions.ts';
-
-/** A body that says it is too large is refused before it is sent. */
-export function readMessage(call: HttpCall, maxBytes: number, reader: BodyReader): void {
-  if (Number(call.header('content-length')) > maxBytes) throw tooLarge(maxBytes);
-  call.readBody(maxBytes, reader);
-}
 
 /** Returns the session's revision, or `undefined` if no id was sent. Throws for an unknown or ended session. */
 function checkSession({ sessions }: Endpoint, { caller }: Admitted, id: string): Revision | undefined {
@@ -35,7 +29,7 @@ export function post(endpoint: Endpoint, request: Admitted): void {
   const sessionId = version >= MODERN ? '' : call.header('mcp-session-id');
   const sessionRevision = checkSession(endpoint, request, sessionId);
   const exchange = new PostExchange(endpoint, request, version, sessionId, sessionRevision);
-  readMessage(call, endpoint.maxMessageBytes, exchange);
+  readBody(request, endpoint.maxMessageBytes, exchange);
 }
 
 /** A legacy caller's stream for notifications that belong to no request. */
@@ -47,7 +41,7 @@ export function openStandingStream(endpoint: Endpoint, request: Admitted): void 
   const session = sessionRevision ? endpoint.sessions.keep(caller, id) : undefined;
   // A message goes to one stream only, and the newest is the one that is surely alive.
   session?.closeStream?.();
-  endpoint.streams.checkRoom();
+  endpoint.streams.checkRoom(caller);
 
   const stream = endpoint.streams.open(call, caller, cors);
   const stopWatching = endpoint.dispatcher.watch(caller, stream.send);

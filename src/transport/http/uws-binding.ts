@@ -29,11 +29,13 @@ export interface UwsRequest {
 export interface UwsResponse {
   onAborted(listener: () => void): void;
   onData(listener: (part: ArrayBuffer, isLast: boolean) => void): void;
-  onWritable(listener: () => boolean): void;
+  onWritable(listener: (offset: number) => boolean): void;
   cork(write: () => void): void;
   writeStatus(status: string): void;
   writeHeader(name: string, value: string): void;
   write(text: string): boolean;
+  /** Sends what the socket takes, and buffers nothing. */
+  tryEnd(body: string | Uint8Array, totalLength: number): [isOk: boolean, isDone: boolean];
   end(body?: string): void;
   endWithoutBody(length?: number): void;
   close(): void;

@@ -24,6 +24,8 @@ const TOKEN_START = /[^\s,:]/g;
 const SCALAR_END = /[\s,\]}]/g;
 const QUOTE_OR_BACKSLASH = /["\\]/g;
 
+const CHECK_EVERY_VALUES = 4096;
+
 export function checkJson(text: string): void {
   try {
     JSON.parse(text);
@@ -32,10 +34,12 @@ export function checkJson(text: string): void {
   }
 }
 
-export function parseTree(written: string): JsonNode {
+/** `check` is called now and then, and may throw to stop the work. */
+export function parseTree(written: string, check?: () => void): JsonNode {
   const source = written.replace(/^\ufeff/, '');
   checkJson(source);
   let at = 0;
+  let values = 0;
   const skipTo = (pattern: RegExp): void => {
     pattern.lastIndex = at;
     at = pattern.exec(source)?.index ?? source.length;
@@ -52,6 +56,8 @@ export function parseTree(written: string): JsonNode {
 
   /** Reads the next value. Returns `undefined` at the end of an array or an object. */
   const read = (depth: number): JsonNode | undefined => {
+    values++;
+    if (values % CHECK_EVERY_VALUES === 0) check?.();
     skipTo(TOKEN_START);
     const start = at;
     const first = source[start];

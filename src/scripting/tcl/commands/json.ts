@@ -1,5 +1,6 @@
 // Implements Tcl's `json` command, which ../scripts/prelude.tcl forwards here.
 import type { Answer } from '../../engine/job.ts';
+import { Stop } from '../../engine/stop.ts';
 import { failedAnswer, inPairs, wrongArguments } from './answer.ts';
 import { checkJson, childOf, type JsonNode, nodeToTcl, parseTree, typeOf } from './json-tree.ts';
 import { formatList } from './lists.ts';
@@ -10,6 +11,27 @@ export const HELD_VARIABLE = '::pinion::held';
 
 const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?$/i;
 const SHOWN_KEYS = 20;
+
+const RESERVED_FROM_LENGTH = 16 * 1024;
+/** A document is held as text, parsed once to be checked, and again as a tree. */
+const BYTES_PER_CHARACTER = 4;
+const BYTES_PER_VALUE = 100;
+
+/** Keeps the work on a large document within the script's limits. Each may throw a `Stop`. */
+export interface JsonGuard {
+  reserve(bytes: number): void;
+  check(): void;
+}
+
+/** No fewer than the values in the JSON. */
+function countSeparators(json: string): number {
+  let count = 0;
+  for (let at = 0; at < json.length; at++) {
+    const character = json[at];
+    if (character === ',' || character === '[' || character === '{') count++;
+  }
+  return count;
+}
 
 const excerpt = (text: string): string => JSON.stringify(text.slice(0, 60));
 
@@ -83,17 +105,32 @@ function build(verb: string, words: string[]): string | undefined {
  * and `held VERB KEY...` queries the cached one.
  */
 export class JsonCommands {
+  readonly #guard: JsonGuard | undefined;
   #cachedText = '';
   #cachedTree: JsonNode | undefined;
+
+  constructor(guard?: JsonGuard) {
+    this.#guard = guard;
+  }
 
   answer([, verb = '', ...words]: string[]): Answer {
     const [first = '', ...keys] = words;
     try {
+      this.#reserveFor(verb === 'string' ? [] : words, words);
       return { failed: false, text: build(verb, words) ?? this.#read(verb, first, keys) };
     } catch (error) {
+      if (error instanceof Stop) throw error;
       const subcommand = verb === 'held' ? first : verb;
       return subcommand === 'valid' ? { failed: false, text: '0' } : failedAnswer(error);
     }
+  }
+
+  /** `parsed` are those of the words that are JSON. */
+  #reserveFor(parsed: string[], words: string[]): void {
+    const length = words.reduce((sum, word) => sum + word.length, 0);
+    if (length < RESERVED_FROM_LENGTH) return;
+    const values = parsed.reduce((sum, json) => sum + countSeparators(json), 0);
+    this.#guard?.reserve(BYTES_PER_CHARACTER * length + BYTES_PER_VALUE * values);
   }
 
   #read(verb: string, first: string, keys: string[]): string {
@@ -102,8 +139,8 @@ export class JsonCommands {
       this.#cachedTree = undefined;
       return '';
     }
-    if (verb !== 'held') return query(verb, parseTree(first), keys);
-    this.#cachedTree ??= parseTree(this.#cachedText);
+    if (verb !== 'held') return query(verb, parseTree(first, this.#guard?.check), keys);
+    this.#cachedTree ??= parseTree(this.#cachedText, this.#guard?.check);
     return query(first, this.#cachedTree, keys);
   }
 }

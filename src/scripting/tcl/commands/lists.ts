@@ -76,10 +76,11 @@ function firstUnescaped(text: string, from: number, characters: string): number 
 }
 
 /** Returns `undefined` if the text is not a list. */
-export function parseList(text: string): string[] | undefined {
+export function parseList(text: string, onElement?: () => void): string[] | undefined {
   const elements: string[] = [];
   let at = skipSpace(text, 0);
   while (at < text.length) {
+    onElement?.();
     const opener = text[at];
     let end: number;
     if (opener === '{' || opener === '"') {

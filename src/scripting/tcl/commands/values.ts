@@ -2,6 +2,8 @@
 
 import type { JsonObject } from '../../../base/json.ts';
 import { isObject } from '../../../base/json.ts';
+import { JSON_LIMITS, MAX_VALUES } from '../../../base/json-limits.ts';
+import type { Lease } from '../../../core/budget.ts';
 import { type ContainerReader, fromText } from '../../../core/from-text.ts';
 import { propertyOf } from '../../../core/schema.ts';
 import { inPairs } from './answer.ts';
@@ -19,11 +21,29 @@ export function toTcl(value: unknown, depth: number = 0): string {
   return formatList(parts.map((part) => toTcl(part, depth + 1)));
 }
 
+const BYTES_PER_VALUE = 72;
+const VALUES_PER_LEASE = 1000;
+
+/** Gives a function to call for each value of a call's arguments. It holds them to a request's limits. */
+function valueCounter(lease: Lease | undefined): () => void {
+  let values = 0;
+  return (): void => {
+    values++;
+    if (values > MAX_VALUES) throw new Error(`A call's arguments ${JSON_LIMITS}`);
+    if (values % VALUES_PER_LEASE === 0) lease?.take(VALUES_PER_LEASE * BYTES_PER_VALUE);
+  };
+}
+
+export function parseArgumentList(text: string, lease: Lease): string[] | undefined {
+  return parseList(text, valueCounter(lease));
+}
+
 /** Converts a dict to a tool's arguments, typed by its schema. Returns `undefined` if the text is not a dict. */
-export function dictToArguments(dict: string, schema: JsonObject): JsonObject | undefined {
+export function dictToArguments(dict: string, schema: JsonObject, lease?: Lease): JsonObject | undefined {
+  const countValue = valueCounter(lease);
   let depth = 0;
   const readContainer: ContainerReader = (text, type, branch, read): unknown => {
-    const words = parseList(text);
+    const words = parseList(text, countValue);
     if (words === undefined || (type === 'object' && words.length % 2 !== 0)) return undefined;
     depth++;
     if (depth > MAX_NESTING) throw tooDeep();

@@ -15,7 +15,11 @@ export class NativeRun implements Receiver {
   readonly #tclsh: Tclsh;
   readonly #listener: JobListener;
   readonly #printout: Printout;
-  readonly #json: JsonCommands = new JsonCommands();
+  readonly #json: JsonCommands = new JsonCommands({
+    reserve: (bytes: number): void => this.#reserveJson(bytes),
+    check: (): void => {},
+  });
+  #jsonBytes = 0;
   #finish!: (result: JobResult) => void;
   #image: Image | undefined;
   /** The end of stderr, which tells whether a crash was for lack of memory. */
@@ -30,7 +34,7 @@ export class NativeRun implements Receiver {
       listener.printed(this.#printout.take());
       if (listener.signal.aborted) this.#stop('cancelled');
       else if (performance.now() >= deadline) this.#stop('time');
-      else if (tclsh.residentBytes > limits.memoryBytes) this.#stop('memory');
+      else this.#checkMemory(limits);
     }, WATCH_EVERY_MS);
 
     this.result = new Promise((resolve) => {
@@ -71,6 +75,19 @@ export class NativeRun implements Receiver {
   died(how: string): void {
     if (how === 'SIGSEGV') this.#stop('stack');
     else this.#stop(OUT_OF_MEMORY.test(this.#lastStderr) ? 'memory' : 'crash', how);
+  }
+
+  #checkMemory({ memoryBytes }: TclLimits): void {
+    const { residentBytes } = this.#tclsh;
+    if (residentBytes > memoryBytes) this.#stop('memory');
+    else if (!this.#listener.reserve(residentBytes + this.#jsonBytes)) this.#stop('budget');
+  }
+
+  #reserveJson(bytes: number): void {
+    this.#jsonBytes = Math.max(this.#jsonBytes, bytes);
+    if (this.#listener.reserve(this.#tclsh.residentBytes + this.#jsonBytes)) return;
+    this.#stop('budget');
+    throw new Error('The script has been stopped.');
   }
 
   async #ask(words: string[]): Promise<void> {

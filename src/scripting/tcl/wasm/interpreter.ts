@@ -15,6 +15,8 @@ export interface Supervisor {
   print(toStderr: boolean, bytes: Buffer): void;
   /** Answers a command that the host implements, such as `json` or a tool call. */
   ask(words: string[]): Answer;
+  /** Called before the interpreter's heap grows to this size. */
+  reserveHeap?(bytes: number): void;
 }
 
 interface Exports {
@@ -33,6 +35,8 @@ interface Exports {
 const PAGE_BYTES = 65536;
 /** The module counts its fuel down as it computes. At zero it calls `refuel`, which checks the limits. */
 const FUEL_RATION = 20_000;
+/** A larger image is shared between threads, since copying it to a worker would hold up the main thread. */
+const MAX_COPIED_IMAGE_BYTES = 8 * 2 ** 20;
 const MAX_SEED = 0x7ffffffe;
 /** What `fileSize` returns in place of a size. */
 const MISSING = -1;
@@ -41,6 +45,11 @@ const FOLDER = -2;
 const BLANK_STACK: Buffer = Buffer.alloc(32 * 1024);
 
 const EMPTY_IMAGE: Image = new Uint8Array();
+
+/** A large image is shared, so that passing it between threads copies nothing. */
+function newImage(length: number): Image {
+  return length > MAX_COPIED_IMAGE_BYTES ? new Uint8Array(new SharedArrayBuffer(length)) : new Uint8Array(length);
+}
 
 /** One instance of the Tcl module. Each script starts from an image, which is a snapshot of its memory. */
 export class Interpreter {
@@ -87,7 +96,7 @@ export class Interpreter {
   /** Copies the interpreter's state between scripts: its static data and heap. `reusable` is overwritten if it fits. */
   snapshot(reusable?: Image): Image {
     const current = this.#memory.subarray(this.#base, this.#exports.heapEnd());
-    const image = reusable?.length === current.length ? reusable : new Uint8Array(current.length);
+    const image = reusable?.length === current.length ? reusable : newImage(current.length);
     image.set(current);
     return image;
   }
@@ -236,6 +245,7 @@ export class Interpreter {
       },
       reserve: (end: number): void => {
         if (end - this.#base > this.#supervisor.maxMemoryBytes) throw new Stop('memory');
+        this.#supervisor.reserveHeap?.(end - this.#base);
         this.#growTo(end);
         this.#usedEnd = Math.max(this.#usedEnd, end);
       },

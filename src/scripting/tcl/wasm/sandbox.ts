@@ -1,3 +1,4 @@
+import type { Budget } from '../../../core/budget.ts';
 import type { Job, JobListener, JobResult, PlacementHint, Runtime } from '../../engine/job.ts';
 import type { TclLimits } from '../../engine/limits.ts';
 import type { Printed } from '../../engine/printout.ts';
@@ -13,12 +14,14 @@ const PERIOD_MS = 10;
 /** Runs scripts in WebAssembly: on the main thread if they are quick, and otherwise in a worker. */
 export class Sandbox implements Runtime {
   readonly #limits: TclLimits;
+  readonly #budget: Budget;
   readonly #interpreter: Interpreter = new Interpreter(loadModule(true), new TclStdlib(), true);
   #pool: WorkerPool | undefined;
   /** In this period. The budget is for all scripts together, so that a crowd holds nobody up either. */
   #spentMs = 0;
 
-  constructor(limits: TclLimits) {
+  constructor(limits: TclLimits, budget: Budget) {
+    this.#budget = budget;
     this.#limits = limits;
   }
 
@@ -28,7 +31,7 @@ export class Sandbox implements Runtime {
 
   attempt(job: Job): { printed: Printed; result: JobResult } | undefined {
     const attempt = new QuickAttempt(this.#limits, this.#spentMs < BUDGET_MS);
-    if ((job.session?.image?.length ?? 0) > attempt.maxMemoryBytes) return undefined;
+    if (Math.max(job.session?.image?.length ?? 0, job.script.length) > attempt.maxMemoryBytes) return undefined;
     const result = runJob(this.#interpreter, job, attempt);
     this.#spend(attempt.spentMs);
     // Nothing has left the sandbox yet, so a script that ran out of room here can start again.
@@ -37,8 +40,10 @@ export class Sandbox implements Runtime {
   }
 
   async run(job: Job, listener: JobListener, hint: PlacementHint | undefined): Promise<JobResult> {
-    const { WorkerPool } = await import('./worker-pool.ts');
-    this.#pool ??= new WorkerPool(this.#limits);
+    if (this.#pool === undefined) {
+      const { WorkerPool } = await import('./worker-pool.ts');
+      this.#pool ??= new WorkerPool(this.#limits, this.#budget);
+    }
     return this.#pool.run(job, listener, hint);
   }
 

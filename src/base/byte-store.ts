@@ -1,0 +1,66 @@
+/** From this size on, bytes get pages of their own. */
+const LARGE_BYTES = 256 * 1024;
+const GROWTH_BYTES = 2 ** 20;
+const EMPTY: Buffer = Buffer.alloc(0);
+
+/**
+ * Gathers bytes in one block. A large block is a resizable buffer: it grows without being copied, and `free` hands its
+ * pages back to the system at once, where an ordinary buffer would wait for the garbage collector and for malloc.
+ */
+export class ByteStore {
+  readonly #maxBytes: number;
+  #block: Buffer = EMPTY;
+  #pages: ArrayBuffer | undefined;
+  #length = 0;
+
+  constructor(maxBytes: number) {
+    this.#maxBytes = maxBytes;
+  }
+
+  static of(content: string | Uint8Array | ArrayBuffer): ByteStore {
+    const store = new ByteStore(Buffer.byteLength(content));
+    if (typeof content === 'string') {
+      store.#growTo(store.#maxBytes);
+      store.#length = store.#block.write(content);
+    } else store.append(content);
+    return store;
+  }
+
+  get length(): number {
+    return this.#length;
+  }
+
+  /** Valid until the next `append` or `free`. */
+  get bytes(): Buffer {
+    return this.#block.subarray(0, this.#length);
+  }
+
+  /** The whole must stay within the store's maximum. */
+  append(part: Uint8Array | ArrayBuffer): void {
+    this.#growTo(this.#length + part.byteLength);
+    this.#block.set(part instanceof Uint8Array ? part : new Uint8Array(part), this.#length);
+    this.#length += part.byteLength;
+  }
+
+  /** Empties the store, which can then be used again. */
+  free(): void {
+    this.#block = EMPTY;
+    this.#pages?.resize(0);
+    this.#pages = undefined;
+    this.#length = 0;
+  }
+
+  #growTo(length: number): void {
+    if (length <= this.#block.length) return;
+    const before = this.bytes;
+    const movesBytes = this.#pages === undefined;
+    if (length < LARGE_BYTES) {
+      this.#block = Buffer.allocUnsafe(Math.min(Math.max(length, 2 * this.#block.length), this.#maxBytes));
+    } else {
+      this.#pages ??= new ArrayBuffer(0, { maxByteLength: this.#maxBytes });
+      this.#pages.resize(Math.min(length + GROWTH_BYTES, this.#maxBytes));
+      this.#block = Buffer.from(this.#pages, 0, this.#pages.byteLength);
+    }
+    if (movesBytes) this.#block.set(before);
+  }
+}

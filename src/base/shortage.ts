@@ -1,0 +1,17 @@
+const CAUSES: Record<string, string> = {
+  EMFILE: 'The server has run out of file descriptors. Try again, or raise its limit (ulimit -n, LimitNOFILE)',
+  ENFILE: 'The system has run out of file descriptors. Try again',
+  ENOMEM: 'The system has run out of memory. Try again',
+  EAGAIN: 'The system can start no more processes. Try again',
+};
+
+/** If the error says that the system is short of something for the moment, gives a message with the cause and the fix. */
+export function shortageOf(error: unknown): string | undefined {
+  const code = (error as NodeJS.ErrnoException | undefined)?.code;
+  return typeof code === 'string' && Object.hasOwn(CAUSES, code) ? `${CAUSES[code]} (${code}).` : undefined;
+}
+
+/** What a caller is told of an error. */
+export function messageOf(error: unknown): string {
+  return shortageOf(error) ?? (error instanceof Error ? error.message : String(error));
+}

@@ -1,0 +1,116 @@
+// One budget for all that is held for callers. Each credential has an account in it, and takes memory, threads and
+// time on the main thread through that account.
+import { Listeners } from '../base/listeners.ts';
+import { Semaphore, USUAL_RATIO } from '../base/semaphore.ts';
+import { UserError } from '../base/user-error.ts';
+import { MainThread, TimeShare } from './time-share.ts';
+
+const MB = 2 ** 20;
+/** In a smaller budget, an eighth would not be enough for another credential to run a script. */
+const SMALL_BUDGET_BYTES = 256 * MB;
+const SMALL_BUDGET_RATIO = 3;
+/** Threads for edits, searches and slow schemas: for one credential, and the jobs that it may have waiting. */
+const THREADS = 4;
+const WAITING_JOBS = 4096;
+
+/** A refusal for want of memory. */
+export class OverBudget extends UserError {}
+
+export class Budget {
+  readonly memory: Semaphore;
+  readonly threads: Semaphore = Semaphore.allowingEach(THREADS, WAITING_JOBS);
+  readonly mainThread: MainThread = new MainThread();
+  /** Gets the size of whatever large is taken or given back. That is when garbage piles up. */
+  readonly turnover: Listeners<[bytes: number]> = new Listeners();
+  /** A credential may hold this many times what it leaves free. */
+  readonly ratio: number;
+
+  constructor(bytes: number) {
+    this.ratio = bytes < SMALL_BUDGET_BYTES ? SMALL_BUDGET_RATIO : USUAL_RATIO;
+    this.memory = new Semaphore(bytes, 0, this.ratio);
+  }
+}
+
+/** One credential's part of the budget. */
+export class Account {
+  readonly budget: Budget;
+  /** The holder's name in every semaphore. */
+  readonly name: string;
+  readonly time: TimeShare;
+
+  constructor(budget: Budget, name: string) {
+    this.budget = budget;
+    this.name = name;
+    this.time = new TimeShare(budget.mainThread);
+  }
+
+  /** Whether new work may have this much. */
+  hasRoom(bytes: number): boolean {
+    return this.budget.memory.fits(this.name, bytes);
+  }
+
+  /**
+   * Whether the result of work that has been done may have this much. It may use half of what is kept for others, so
+   * that new work is refused well before any result is.
+   */
+  hasRoomForResult(bytes: number): boolean {
+    return this.budget.memory.fits(this.name, bytes, 2 * this.budget.ratio + 1);
+  }
+
+  refusal(bytes: number): OverBudget {
+    const { memory } = this.budget;
+    const inMb = (amount: number): string => `${Math.ceil(amount / MB)} MB`;
+    const use = `All callers hold ${inMb(memory.used)} of ${inMb(memory.capacity)}`;
+    const own = `this credential holds ${inMb(memory.heldBy(this.name))} and needs ${inMb(bytes)} more`;
+    return new OverBudget(
+      `The server has no memory to spare. ${use}, of which a share is kept for others; ${own}. ` +
+        'Try again, hold less at once, or raise --max-memory-mb.',
+    );
+  }
+}
+
+/** Sizes from this one on are reported as turnover. */
+const LARGE_BYTES = 64 * 1024;
+
+/** The memory that one thing holds, such as a request, a script or a session. It must be released. */
+export class Lease {
+  readonly account: Account;
+  #bytes = 0;
+
+  constructor(account: Account) {
+    this.account = account;
+  }
+
+  get bytes(): number {
+    return this.#bytes;
+  }
+
+  /** Takes more, before it is used. Throws an `OverBudget` if there is no room. */
+  take(bytes: number): this {
+    if (!this.account.hasRoom(bytes)) throw this.account.refusal(bytes);
+    return this.resize(this.#bytes + bytes);
+  }
+
+  /** Grows to this size, unless it is that large already. Returns false if there is no room. */
+  tryGrowTo(bytes: number): boolean {
+    if (bytes <= this.#bytes) return true;
+    if (!this.account.hasRoom(bytes - this.#bytes)) return false;
+    this.resize(bytes);
+    return true;
+  }
+
+  /** Never refuses: it is for giving back, and for what has been checked already or is too small to refuse. */
+  resize(bytes: number): this {
+    const { budget, name } = this.account;
+    const change = bytes - this.#bytes;
+    if (change === 0) return this;
+    this.#bytes = bytes;
+    budget.memory.charge(name, change);
+    if (Math.abs(change) >= LARGE_BYTES) budget.turnover.emit(Math.abs(change));
+    return this;
+  }
+
+  release(): void {
+    this.resize(0);
+  }
+}

@@ -1,0 +1,154 @@
+// Shares the main thread. A credential's jobs run at once until they have had a slice of one turn of the event loop.
+// The rest wait for later turns, so that other callers are served in between.
+import type { MaybePromise } from '../base/waiting.ts';
+import { attempt } from '../base/waiting.ts';
+
+/** Time is counted from one turn of the loop to the next only once there is this much of it. */
+const COUNTED_FROM_MS = 2;
+/** Jobs that cost less on average are never delayed unless another credential is calling too. */
+const CHEAP_JOB_MS = 0.1;
+const SLICE_MS = { sharedCostly: 4, sharedCheap: 15, aloneCostly: 25, aloneCheap: Infinity } as const;
+/** The thread counts as shared for this long after another credential's last job. */
+const SHARED_FOR_MS = 2000;
+
+/** A job that is longer, such as parsing many megabytes, cannot be sliced. So such jobs are spaced out instead. */
+const LONG_JOB_MS = 8;
+/** The part of a shared thread that one credential's long jobs get, once they have used up their allowance. */
+const LONG_JOB_SHARE = 0.1;
+const LONG_JOB_ALLOWANCE_MS = 150;
+/** This bounds the wait after one very long job. */
+const MAX_LONG_JOB_DEBT_MS = 500;
+const CHECK_REST_MS = 50;
+
+/** What all the shares of one server have in common. */
+export class MainThread {
+  /** How many measured jobs are running, one inside another. Only the outermost counts. */
+  depth = 0;
+  began = 0;
+  #lastUser: TimeShare | undefined;
+  #lastUsedAt = -Infinity;
+  /** When a share other than the last one was last used. */
+  #otherUsedAt = -Infinity;
+
+  noteUse(user: TimeShare, now: number): void {
+    if (user !== this.#lastUser) this.#otherUsedAt = this.#lastUsedAt;
+    this.#lastUser = user;
+    this.#lastUsedAt = now;
+  }
+
+  isSharedWithOthers(user: TimeShare, now: number): boolean {
+    return now - (user === this.#lastUser ? this.#otherUsedAt : this.#lastUsedAt) < SHARED_FOR_MS;
+  }
+}
+
+/** One credential's time on the main thread. */
+export class TimeShare {
+  readonly #thread: MainThread;
+  readonly #queue: (() => void)[] = [];
+  /** In this turn of the event loop. */
+  #spentMs = 0;
+  #averageMs = 0;
+  #longJobDebtMs = 0;
+  #debtCountedAt = 0;
+  #isTurnOver = false;
+  #isScheduled = false;
+
+  constructor(thread: MainThread) {
+    this.#thread = thread;
+  }
+
+  get isInJob(): boolean {
+    return this.#thread.depth > 0;
+  }
+
+  /** Whether a new job must be given to `later`. A job inside another is part of that one, and never waits. */
+  get mustWait(): boolean {
+    return !this.isInJob && (this.#isTurnOver || this.#queue.length > 0);
+  }
+
+  /** `begin` and `end` enclose a job. On the hot path they save the closure that `measure` needs. */
+  begin(): void {
+    if (this.#thread.depth++ === 0) this.#thread.began = performance.now();
+  }
+
+  end(): void {
+    if (--this.#thread.depth === 0) this.#count();
+  }
+
+  measure<Value>(job: () => Value): Value {
+    this.begin();
+    try {
+      return job();
+    } finally {
+      this.end();
+    }
+  }
+
+  /** For a job in several parts. Returns true if its next part must be given to `resume`. */
+  shouldYield(): boolean {
+    this.#count();
+    return this.#isTurnOver;
+  }
+
+  /** Runs the job in a later turn, after those that already wait. */
+  later(job: () => void): void {
+    this.#queue.push(job);
+    this.#schedule();
+  }
+
+  /** The same, but before those that wait. */
+  resume(job: () => void): void {
+    this.#queue.unshift(job);
+    this.#schedule();
+  }
+
+  /** Runs the job now if it may, and otherwise later. */
+  inTurn<Value>(job: () => MaybePromise<Value>): MaybePromise<Value> {
+    if (!this.mustWait) return this.measure(job);
+    return new Promise((resolve, reject) => this.later(() => attempt(job, resolve, reject)));
+  }
+
+  #count(): void {
+    const now = performance.now();
+    const ms = now - this.#thread.began;
+    this.#thread.began = now;
+    this.#thread.noteUse(this, now);
+    this.#averageMs += (ms - this.#averageMs) / 16;
+    this.#spentMs += ms;
+    if (ms > LONG_JOB_MS) {
+      this.#longJobDebtMs = Math.min(this.#debtAt(now) + ms, MAX_LONG_JOB_DEBT_MS);
+      this.#debtCountedAt = now;
+    }
+    if (this.#spentMs < COUNTED_FROM_MS) return;
+    this.#isTurnOver = this.#spentMs > this.#sliceMs(now);
+    this.#schedule();
+  }
+
+  #debtAt(now: number): number {
+    return Math.max(0, this.#longJobDebtMs - (now - this.#debtCountedAt) * LONG_JOB_SHARE);
+  }
+
+  #sliceMs(now: number): number {
+    const isCheap = this.#averageMs < CHEAP_JOB_MS;
+    if (this.#thread.isSharedWithOthers(this, now)) return isCheap ? SLICE_MS.sharedCheap : SLICE_MS.sharedCostly;
+    return isCheap ? SLICE_MS.aloneCheap : SLICE_MS.aloneCostly;
+  }
+
+  #schedule(): void {
+    if (this.#isScheduled) return;
+    this.#isScheduled = true;
+    setImmediate(() => this.#startTurn());
+  }
+
+  #startTurn(): void {
+    const now = performance.now();
+    this.#spentMs = 0;
+    this.#isTurnOver = this.#debtAt(now) > LONG_JOB_ALLOWANCE_MS && this.#thread.isSharedWithOthers(this, now);
+    if (this.#isTurnOver) {
+      setTimeout(() => this.#startTurn(), CHECK_REST_MS);
+      return;
+    }
+    this.#isScheduled = false;
+    while (this.#queue.length > 0 && !this.#isTurnOver) this.measure(this.#queue.shift() as () => void);
+  }
+}

@@ -1,0 +1,49 @@
+// The part of edit_file that only computes. It runs on the main thread for a small file, and otherwise in a worker.
+import { isAscii, isUtf8 } from 'node:buffer';
+import { diffOf } from './diff.ts';
+import { replaceOnce } from './replace.ts';
+
+export interface Edit {
+  old_text: string;
+  new_text: string;
+}
+
+export interface EditJob {
+  /** The file's name in the diff. */
+  name: string;
+  content: Uint8Array;
+  edits: Edit[];
+}
+
+/** `diff` is `undefined` if making it took too long. */
+export type EditOutcome = { failure: string } | { unchanged: true } | { content: Uint8Array; diff: string | undefined };
+
+/** A way to hold a file as a string that gives back every byte. Latin-1 does that for any file. */
+function codecOf(bytes: Buffer): { encoding: BufferEncoding; order(bytes: Buffer): Buffer } {
+  const mark = bytes.length % 2 === 0 ? bytes.toString('hex', 0, 2) : '';
+  const order = (some: Buffer): Buffer => (mark === 'feff' ? Buffer.from(some).swap16() : some);
+  if (mark === 'fffe' || mark === 'feff') return { encoding: 'utf16le', order };
+  return { encoding: isUtf8(bytes) ? 'utf8' : 'latin1', order };
+}
+
+/** Applies all the edits, each to the result of the one before, or none. */
+export function applyEdits({ name, content, edits }: EditJob, diffLimitMs: number): EditOutcome {
+  const bytes = Buffer.from(content.buffer, content.byteOffset, content.length);
+  const { encoding, order } = codecOf(bytes);
+  const before = order(bytes).toString(encoding);
+  let after = before;
+  for (const [index, { old_text, new_text }] of edits.entries()) {
+    try {
+      if (encoding === 'latin1' && !isAscii(Buffer.from(old_text + new_text))) {
+        throw new Error('the file is not UTF-8, so an edit may hold only ASCII. Convert it with iconv first.');
+      }
+      after = replaceOnce(after, old_text, new_text);
+    } catch (error) {
+      return {
+        failure: `Nothing was changed. Edit ${index + 1} of ${edits.length} failed: ${(error as Error).message}`,
+      };
+    }
+  }
+  if (after === before) return { unchanged: true };
+  return { content: order(Buffer.from(after, encoding)), diff: diffOf(name, before, after, diffLimitMs) };
+}

@@ -1,0 +1,192 @@
+import { type Body, type BodyReader, type Header, type HttpCall, KEEP_ALIVE, type Transfers } from './engine.ts';
+import { HeldBody } from './held-body.ts';
+import type { UwsRequest, UwsResponse } from './uws-binding.ts';
+
+const REASONS: Record<number, string> = {
+  202: 'Accepted',
+  204: 'No Content',
+  400: 'Bad Request',
+  401: 'Unauthorized',
+  403: 'Forbidden',
+  404: 'Not Found',
+  405: 'Method Not Allowed',
+  413: 'Content Too Large',
+  429: 'Too Many Requests',
+  503: 'Service Unavailable',
+};
+
+/**
+ * `end` buffers without limit for a client that pipelines requests and reads no reply. `tryEnd` notices such a client,
+ * but costs more. So it takes the replies of this length, and this share of the shorter ones.
+ */
+const ALWAYS_CHECKED_LENGTH = 1024;
+const CHECKED_SHARE = 1 / 32;
+
+/** One request and its response on uWebSockets.js. */
+export class UwsCall implements HttpCall {
+  readonly method: string;
+  readonly path: string;
+  backlog = 0;
+  isOver = false;
+  readonly #request: UwsRequest;
+  readonly #response: UwsResponse;
+  readonly #transfers: Transfers;
+  /** uWebSockets.js forgets a request when its handler returns, so one that waits is copied here. */
+  #held: { query: string; headers: ReadonlyMap<string, string>; body: HeldBody } | undefined;
+  /** uWebSockets.js corks a socket during its own callbacks. Any other write must ask for that. */
+  #corked = false;
+  #isUploading = false;
+  #hangUpListeners: (() => void)[] | undefined;
+  /** Set while a response is going out in parts. */
+  #finishSending: (() => void) | undefined;
+
+  constructor(response: UwsResponse, request: UwsRequest, method: string, path: string, transfers: Transfers) {
+    this.#response = response;
+    this.#request = request;
+    this.#transfers = transfers;
+    this.method = method;
+    this.path = path;
+    response.onAborted(() => this.#onAborted());
+  }
+
+  get query(): string {
+    return this.#held?.query ?? this.#request.getQuery() ?? '';
+  }
+
+  header(name: string): string {
+    return this.#held ? (this.#held.headers.get(name) ?? '') : this.#request.getHeader(name);
+  }
+
+  allHeaders(): ReadonlyMap<string, string> {
+    if (this.#held) return this.#held.headers;
+    const headers = new Map<string, string>();
+    this.#request.forEach((name, value) => {
+      if (!headers.has(name)) headers.set(name, value);
+    });
+    return headers;
+  }
+
+  hold(maxBodyBytes: number): void {
+    const body = new HeldBody(maxBodyBytes);
+    this.readBody(body);
+    this.#held = { query: this.query, headers: this.allHeaders(), body };
+  }
+
+  readBody(reader: BodyReader): void {
+    if (this.#held) {
+      this.#held.body.passTo(reader);
+      return;
+    }
+    this.#setUploading(true);
+    this.#response.onData((part: Body, isLast) => {
+      if (this.isOver) return;
+      if (isLast) this.#setUploading(false);
+      this.#corked = true;
+      reader.onData(part, isLast);
+      this.#corked = false;
+    });
+  }
+
+  send(status: number, headers: readonly Header[], body: string): void {
+    if (this.isOver) return;
+    this.#markOver();
+    if (this.#corked) this.#writeWhole(status, headers, body);
+    else this.#response.cork(() => this.#writeWhole(status, headers, body));
+  }
+
+  sendBytes(status: number, headers: readonly Header[], body: Uint8Array, onDone: () => void): void {
+    if (this.isOver) {
+      onDone();
+      return;
+    }
+    this.#markOver();
+    this.#response.cork(() => {
+      this.#writeHead(status, headers);
+      if (this.method === 'HEAD') this.#response.endWithoutBody(body.length);
+      if (this.method === 'HEAD' || this.#response.tryEnd(body, body.length)[1]) onDone();
+      else this.#sendRest(body, onDone);
+    });
+  }
+
+  open(headers: readonly Header[], onDrain: () => void): void {
+    if (this.isOver) return;
+    this.#response.cork(() => this.#writeHead(200, headers));
+    // Left to drain a backlog by itself, uWebSockets.js starts its idle timeout and closes the stream 10 s
+    // later. With this listener it does not, but then only a write sends what is waiting.
+    this.#response.onWritable(() => {
+      this.#write(KEEP_ALIVE);
+      // Ending the response would destroy this listener while it runs.
+      if (this.backlog === 0) setImmediate(onDrain);
+      return true;
+    });
+  }
+
+  write(text: string): void {
+    if (!this.isOver) this.#response.cork(() => this.#write(text));
+  }
+
+  end(): void {
+    if (this.isOver) return;
+    this.#markOver();
+    this.#response.cork(() => this.#response.end());
+  }
+
+  drop(): void {
+    if (!this.isOver || this.#finishSending) this.#response.close();
+  }
+
+  onHangUp(listener: () => void): void {
+    this.#hangUpListeners ??= [];
+    this.#hangUpListeners.push(listener);
+  }
+
+  #onAborted(): void {
+    this.#markOver();
+    this.#finishSending?.();
+    for (const listener of this.#hangUpListeners ?? []) listener();
+  }
+
+  #markOver(): void {
+    this.isOver = true;
+    this.#setUploading(false);
+  }
+
+  #setUploading(isUploading: boolean): void {
+    this.#transfers.count += Number(isUploading) - Number(this.#isUploading);
+    this.#isUploading = isUploading;
+  }
+
+  /** A write that returns false has been buffered, and must not be repeated. */
+  #write(text: string): void {
+    if (!this.isOver) this.backlog = this.#response.write(text) ? 0 : this.backlog + Buffer.byteLength(text);
+  }
+
+  #writeHead(status: number, headers: readonly Header[]): void {
+    if (status !== 200) this.#response.writeStatus(`${status} ${REASONS[status]}`);
+    for (const header of headers) this.#response.writeHeader(header[0], header[1]);
+  }
+
+  #writeWhole(status: number, headers: readonly Header[], body: string): void {
+    this.#writeHead(status, headers);
+    if (status === 204) this.#response.endWithoutBody();
+    else if (this.method === 'HEAD') this.#response.endWithoutBody(Buffer.byteLength(body));
+    else if (body === '' || (body.length < ALWAYS_CHECKED_LENGTH && Math.random() > CHECKED_SHARE))
+      this.#response.end(body);
+    else if (!this.#response.tryEnd(body, Buffer.byteLength(body))[1]) this.#sendRest(Buffer.from(body), () => {});
+  }
+
+  /** Sends what the socket did not take, as it takes it. uWebSockets.js keeps no copy. */
+  #sendRest(body: Uint8Array, onDone: () => void): void {
+    this.#transfers.count++;
+    this.#finishSending = (): void => {
+      this.#finishSending = undefined;
+      this.#transfers.count--;
+      onDone();
+    };
+    this.#response.onWritable((offset) => {
+      const [isOk, isDone] = this.#response.tryEnd(body.subarray(offset), body.length);
+      if (isDone) this.#finishSending?.();
+      return isOk;
+    });
+  }
+}
