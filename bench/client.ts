@@ -26,7 +26,8 @@ function replyIn({ result, error }: Response): Reply {
   return { text: error?.message ?? result?.content[0]?.text ?? '', failed: Boolean(error ?? result?.isError) };
 }
 
-export function overHttp(port: number): Call {
+export function overHttp(port: number, token?: string): Call {
+  const headers = token ? { Authorization: `Bearer ${token}` } : {};
   const agent = new Agent({ keepAlive: true, timeout: 2000 });
   return (name: string, args: object, signal?: AbortSignal): Promise<Reply> =>
     new Promise((resolve, reject) => {
@@ -37,7 +38,7 @@ export function overHttp(port: number): Call {
           throw new Error(`Call ${id} got the reply to ${response.id}.`);
         resolve(replyIn(response));
       };
-      request({ port, host: '127.0.0.1', path: '/mcp', method: 'POST', agent, signal }, (response) =>
+      request({ port, host: '127.0.0.1', path: '/mcp', method: 'POST', headers, agent, signal }, (response) =>
         text(response).then(check).catch(reject),
       )
         .on('error', reject)

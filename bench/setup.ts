@@ -28,6 +28,12 @@ export function peer(name: string): string[] {
 
 export const CHILD: string[] = peer('child');
 
+export function saveRecord(dataFlag: string, kind: string, name: string, record: object): void {
+  const folder = join(dataFlag.replace('--data-dir=', ''), kind);
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(join(folder, `${name}.json`), JSON.stringify({ format: 1, ...record }));
+}
+
 /** Gives the flag for a new data folder. Its tools are user__bench__add__nN, and its child is mcp__child__*. */
 export function dataFolder({
   tools = 0,
@@ -38,18 +44,15 @@ export function dataFolder({
   child?: boolean;
   token?: boolean;
 } = {}): string {
-  const folder = mkdtempSync(join(scratch, 'data-'));
-  const save = (kind: string, name: string, record: object): void => {
-    mkdirSync(join(folder, kind), { recursive: true });
-    writeFileSync(join(folder, kind, `${name}.json`), JSON.stringify({ format: 1, ...record }));
-  };
+  const flag = `--data-dir=${mkdtempSync(join(scratch, 'data-'))}`;
+  const save = (kind: string, name: string, record: object): void => saveRecord(flag, kind, name, record);
   const common = { user: 'bench', package: 'add', version: 'latest', description: 'Adds two', script: 'expr {$n + 2}' };
   const parameters = [{ name: 'n', type_name: 'integer', required: true }];
   for (let n = 0; n < tools; n++) save('tools', `user__bench__add__n${n}`, { ...common, name: `n${n}`, parameters });
   if (child)
     save('servers', 'child', { id: 'child', name: 'Child', command: process.execPath, args: CHILD, max_retries: 1000 });
   if (token) save('tokens', 'bench', { name: 'bench', sha256: hashOf(TOKEN), rights: ['basic'] });
-  return `--data-dir=${folder}`;
+  return flag;
 }
 
 /** A later flag beats an earlier one. */

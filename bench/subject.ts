@@ -1,6 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { processState, procFile } from '../src/sandbox/process-tree.ts';
 import { WORK } from './setup.ts';
 
@@ -44,6 +44,11 @@ export class Subject {
     return (
       Number(new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${this.child.pid}/status`, 'utf8'))?.[1]) / 1024
     );
+  }
+
+  /** Starts `VmHWM` again from what it holds now. */
+  forgetPeak(): void {
+    writeFileSync(`/proc/${this.child.pid}/clear_refs`, '5');
   }
 
   get descriptors(): number {

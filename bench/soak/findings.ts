@@ -3,6 +3,8 @@ export interface Plan {
   short: boolean;
   seed: number;
   engines: string[];
+  /** Which hogs the part `sharing` runs. */
+  hogs: RegExp;
 }
 
 export function note(line: string): void {

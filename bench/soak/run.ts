@@ -5,17 +5,24 @@ import { capacity } from './capacity.ts';
 import { kills } from './kills.ts';
 import { limits } from './limits.ts';
 import { mixed } from './mixed.ts';
+import { sharing } from './sharing.ts';
 
 const { values } = parseArgs({
   options: {
     short: { type: 'boolean', default: false },
     seed: { type: 'string', default: '1' },
+    hogs: { type: 'string', default: '' },
     only: { type: 'string', default: '' },
   },
 });
-const plan = { short: values.short, seed: Number(values.seed) || 1, engines: loadUws() ? ['uws', 'node'] : ['node'] };
+const plan = {
+  hogs: new RegExp(values.hogs),
+  short: values.short,
+  seed: Number(values.seed) || 1,
+  engines: loadUws() ? ['uws', 'node'] : ['node'],
+};
 
-for (const [name, part] of Object.entries({ limits, capacity, kills, mixed })) {
+for (const [name, part] of Object.entries({ limits, capacity, sharing, kills, mixed })) {
   if (!new RegExp(values.only).test(name)) continue;
   console.log(name);
   await part(plan);

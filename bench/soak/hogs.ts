@@ -1,0 +1,184 @@
+// The worst that each tool and route allows. Scale 1 is heavy but usual use. At 10, sizes are near their limits.
+import { once } from 'node:events';
+import { toolCall } from '../client.ts';
+import type { HogClient } from './hog-client.ts';
+
+export interface Hog {
+  /** The built-in tools that it covers. */
+  tools?: string[];
+  start(client: HogClient, scale: number): unknown;
+}
+
+type Request = [name: string, args: object];
+
+const MODERN_META = {
+  'io.modelcontextprotocol/protocolVersion': '2026-07-28',
+  'io.modelcontextprotocol/clientCapabilities': {},
+};
+
+const rpc = (method: string, params: object = {}, id: number = 1): string =>
+  JSON.stringify({ jsonrpc: '2.0', id, method, params });
+const tcl = (script: string, more: object = {}): Request => ['bin__tcl_execute', { script, ...more }];
+const largeEcho = (scale: number): Buffer => Buffer.from(toolCall(1, 'echo', { text: 'x'.repeat(scale * 1.5e6) }));
+const times = (count: number, action: (index: number) => unknown): unknown[] =>
+  Array.from({ length: count }, (_, index) => action(index));
+
+/** Repeats each request on `connections` × scale connections. */
+function calling(connections: number, requests: (scale: number) => Request[]): Hog {
+  return {
+    tools: requests(0.001).map(([name]) => name),
+    start: (client, scale) => {
+      for (const request of requests(scale)) client.flood(connections * scale, toolCall(1, ...request));
+    },
+  };
+}
+
+async function listenOverSse(client: HogClient, scale: number): Promise<void> {
+  const [first] = await once(client.raw('GET /sse', 0), 'data');
+  const path = /\/messages\S+/.exec(String(first))?.[0];
+  const params = { _meta: MODERN_META, notifications: { toolsListChanged: true } };
+  client.flood(3 * scale, (id) => rpc('subscriptions/listen', params, id), path);
+}
+
+const TRANSPORT: Record<string, Hog> = {
+  'unfinished uploads': {
+    start: (client, scale) => {
+      const body = largeEcho(scale);
+      times(15 * scale, () => client.raw('POST /mcp', body.length + 1, body));
+    },
+  },
+  'unread replies': {
+    start: (client, scale) => {
+      const body = largeEcho(scale);
+      times(8 * scale, () => client.raw('POST /mcp', body.length, body));
+    },
+  },
+  'large echoes': calling(2, (scale) => [['echo', { text: 'x'.repeat(scale * 1.5e6) }]]),
+  'many values': calling(2, (scale) => [['echo', { text: 'a', more: Array(Math.ceil(scale * 90_000)).fill({}) }]]),
+  'small echoes': calling(30, () => [['echo', { text: 'a' }]]),
+  'mistyped batches': {
+    tools: ['bin__exec_tool'],
+    start: (client, scale) => {
+      const calls = times(100, (n) => toolCall(n, 'bin__exec_tool', { tool_path: `user__bensh__add__m${n}` }));
+      client.flood(2 * scale, `[${calls.join()}]`);
+    },
+  },
+  'open streams': { start: (client, scale) => times(300 * scale, () => client.raw('GET /sse', 0)) },
+  'listens on one stream': { start: listenOverSse },
+  'other routes': {
+    start: (client, scale) => {
+      for (const path of ['/metrics', '/healthz', '/nowhere']) client.flood(2 * scale, '', path);
+      for (const method of ['initialize', 'tools/list', 'resources/list', 'prompts/list'])
+        client.flood(2 * scale, rpc(method, { protocolVersion: '2025-06-18', capabilities: { elicitation: {} } }));
+    },
+  },
+};
+
+const NESTING = `set s {
+  set held [string repeat x [expr {$mb * 1000000}]]
+  if {$depth == 0} {after 60000}
+  mcp::call bin__tcl_execute [list script "[list set s $s]; set mb $mb; set depth [expr {$depth - 1}]; eval \\$s"]
+}`;
+
+const SCRIPTS: Record<string, Hog> = {
+  'nested scripts': {
+    start: (client, scale) =>
+      client.flood(2, toolCall(1, ...tcl(`${NESTING}; set mb ${10 * scale}; set depth 14; eval $s`))),
+  },
+  'gathered results': calling(1, (scale) => [
+    tcl(`llength [mcp::parallel [lrepeat ${100 * scale} mcp__noisy__large {size 4000000}]]`),
+  ]),
+  'JSON in scripts': calling(1, (scale) => [
+    tcl(`mcp::call -json echo "{\\"a\\":\\[[string repeat {{},} ${scale * 1e6}]{}\\]}"`),
+    tcl(`json get "\\[[string repeat {{},} ${scale * 3e5}]{}\\]" 0`, { timeout_ms: 1000 }),
+  ]),
+  'sleeping scripts': calling(30, () => [tcl('after 600000', { timeout_ms: 600_000 })]),
+  'busy scripts': calling(3, () => [tcl('while 1 {}'), tcl('for {set i 0} {$i < 3000} {incr i} {}')]),
+  'calls and output from scripts': calling(1, () => [
+    tcl('while 1 {mcp::parallel [lrepeat 1000 echo {text a}]}'),
+    tcl('while 1 {puts [string repeat x 999]}'),
+  ]),
+  'large sessions': {
+    start: (client, scale) =>
+      client.flood(2, (n) =>
+        toolCall(1, ...tcl(`set a [string repeat x ${scale * 5e6}]; list`, { session: `s${n % 64}` })),
+      ),
+  },
+  'saving tools': calling(1, (scale) => {
+    const tool = { user: 'hog', package: 'p', name: 'n', description: 'd', script: '#'.repeat(scale * 1e5) };
+    const schema = { properties: { a: { pattern: '^(a+)+$' } } };
+    return [
+      ['sbin__tcl_tool_add', tool],
+      ['sbin__tcl_tool_add', { ...tool, name: 'slow', schema, examples: [{ arguments: { a: `${'a'.repeat(99)}b` } }] }],
+      ['sbin__tcl_tool_remove', { path: '/hog/p/n' }],
+      ['sbin__tcl_tool_reload', {}],
+      ['bin__discover_tools', {}],
+    ];
+  }),
+  'the catalog': calling(1, (scale) => [
+    ['bin__list_tools', { include_schemas: true, format: 'detailed', limit: 5000 }],
+    ['bin__search_tools', { query: 'adds two numbers '.repeat(Math.ceil(scale * 5)) }],
+    ['bin__tcl_tool_list', {}],
+    ['bin__inspect_tool', { tool_path: 'user__bensh__add__m1' }],
+    ['bin__list_namespaces', {}],
+    ['bin__list_xmcp_tools', {}],
+    ['bin__mcp_list', {}],
+    ['docs__molt_book', { topic: 'commands' }],
+    ['tcl_runtime_info', { include_examples: true }],
+  ]),
+};
+
+const GATEWAY: Record<string, Hog> = {
+  'large relays': calling(4, (scale) => [
+    ['mcp__noisy__large', { size: scale * 1.5e6 }],
+    [
+      'bin__execute_mcp',
+      { server_id: 'noisy', tool_name: 'large', params: { size: 1, more: 'x'.repeat(scale * 1e6) } },
+    ],
+  ]),
+  'resources and prompts': {
+    start: (client, scale) => {
+      client.flood(4 * scale, rpc('resources/read', { uri: 'noisy:large' }));
+      client.flood(4 * scale, rpc('prompts/get', { name: 'mcp__noisy__large' }));
+    },
+  },
+  'a noisy child': calling(1, (scale) => [
+    ['mcp__noisy__lines', { size: scale * 20_000 }],
+    ['mcp__noisy__errors', { size: scale * 20_000 }],
+    ['mcp__noisy__logs', { size: scale * 2000 }],
+    ['mcp__noisy__storm', {}],
+  ]),
+  'managing servers': calling(1, () => [
+    ['sbin__mcp_add', { id: 'extra', name: 'Extra', command: 'true' }],
+    ['sbin__mcp_remove', { server_id: 'extra', force: true }],
+    ...['connect', 'ping', 'info', 'disconnect'].map((verb): Request => [`sbin__mcp_${verb}`, { server_id: 'child' }]),
+  ]),
+};
+
+const HOST: Record<string, Hog> = {
+  'edits that nearly match': calling(1, (scale) => [
+    ['edit_file', { path: `zeros-${scale}`, edits: [{ old_text: `${'0,'.repeat(scale * 30_000)}1`, new_text: '' }] }],
+  ]),
+  'large writes and edits': calling(1, (scale) => [
+    ['write_file', { path: 'written', content: `${'A line of text\r\n'.repeat(scale * 80_000)}last` }],
+    ['edit_file', { path: `lines-${scale}`, dry_run: true, edits: [{ old_text: 'last', new_text: 'end' }] }],
+  ]),
+  'reads and searches': calling(2, (scale) => [
+    ['read_file', { path: `lines-${scale}`, offset: Math.ceil(scale * 70_000) }],
+    ['list_directory', { path: `many-${scale}` }],
+    ['search_files', { pattern: '^(0,)*(0,)*(0,)*1$', glob: 'zeros-*' }],
+  ]),
+  'long shell commands': calling(1, (scale) => [
+    ['shell_run', { command: `: ${'word '.repeat(scale * 20_000)}`, session: 'long' }],
+    ['shell_input', { text: 'x'.repeat(scale * 1e5), session: 'long' }],
+    ['shell_close', { session: 'other' }],
+  ]),
+  'shell output': {
+    start: (client, scale) =>
+      client.flood(2 * scale, (n) =>
+        toolCall(1, 'shell_run', { command: 'nice yes', session: `s${n % 20}`, timeout: 1 }),
+      ),
+  },
+};
+
+export const HOGS: Record<string, Hog> = { ...TRANSPORT, ...SCRIPTS, ...GATEWAY, ...HOST };
