@@ -3,6 +3,8 @@ const LARGE_BYTES = 256 * 1024;
 const GROWTH_BYTES = 2 ** 20;
 const EMPTY: Buffer = Buffer.alloc(0);
 
+const ownerOfPages: WeakMap<object, ByteStore> = new WeakMap();
+
 /**
  * Gathers bytes in one block. A large block is a resizable buffer: it grows without being copied, and `free` hands its
  * pages back to the system at once, where an ordinary buffer would wait for the garbage collector and for malloc.
@@ -23,6 +25,19 @@ export class ByteStore {
       store.#growTo(store.#maxBytes);
       store.#length = store.#block.write(content);
     } else store.append(content);
+    return store;
+  }
+
+  /** Keeps bytes that were only lent. If they are all that a large store holds, they move here without a copy. */
+  static keep(bytes: Uint8Array | ArrayBuffer): ByteStore {
+    const lender = bytes instanceof Uint8Array ? ownerOfPages.get(bytes.buffer) : undefined;
+    if (lender === undefined || lender.#length !== bytes.byteLength) return ByteStore.of(bytes);
+    const store = new ByteStore(lender.#maxBytes);
+    store.#block = lender.#block;
+    store.#length = lender.#length;
+    store.#ownPages(lender.#pages as ArrayBuffer);
+    lender.#pages = undefined;
+    lender.free();
     return store;
   }
 
@@ -50,6 +65,12 @@ export class ByteStore {
     this.#length = 0;
   }
 
+  #ownPages(pages: ArrayBuffer): ArrayBuffer {
+    ownerOfPages.set(pages, this);
+    this.#pages = pages;
+    return pages;
+  }
+
   #growTo(length: number): void {
     if (length <= this.#block.length) return;
     const before = this.bytes;
@@ -57,9 +78,9 @@ export class ByteStore {
     if (length < LARGE_BYTES) {
       this.#block = Buffer.allocUnsafe(Math.min(Math.max(length, 2 * this.#block.length), this.#maxBytes));
     } else {
-      this.#pages ??= new ArrayBuffer(0, { maxByteLength: this.#maxBytes });
-      this.#pages.resize(Math.min(length + GROWTH_BYTES, this.#maxBytes));
-      this.#block = Buffer.from(this.#pages, 0, this.#pages.byteLength);
+      const pages = this.#pages ?? this.#ownPages(new ArrayBuffer(0, { maxByteLength: this.#maxBytes }));
+      pages.resize(Math.min(length + GROWTH_BYTES, this.#maxBytes));
+      this.#block = Buffer.from(pages, 0, pages.byteLength);
     }
     if (movesBytes) this.#block.set(before);
   }

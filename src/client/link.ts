@@ -21,6 +21,8 @@ export interface LinkListener {
   received(message: unknown, via: number | undefined): void;
   /** Says how much of the answer to a request has come and is held. Throws if its caller has no memory for that. */
   holding(id: number, bytes: number): void;
+  /** Takes the answer to a request before it is parsed, which is done in its caller's turn. The bytes are only lent. */
+  receivedLarge(id: number, bytes: Buffer): void;
   failed(id: number, error: Error): void;
   closed(reason: string): void;
 }

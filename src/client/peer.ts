@@ -1,6 +1,7 @@
+import { ByteStore } from '../base/byte-store.ts';
 import type { JsonObject } from '../base/json.ts';
 import { isObject, scalarText } from '../base/json.ts';
-import { Lease } from '../core/budget.ts';
+import { type Account, Lease } from '../core/budget.ts';
 import type { ClientRequest, LogLevel } from '../core/client.ts';
 import { LOG_LEVELS } from '../core/client.ts';
 import type { CallContext } from '../core/context.ts';
@@ -9,6 +10,7 @@ import { isClientRequest } from '../protocol/capabilities.ts';
 import { CODE, isRequestId, notificationJson } from '../protocol/jsonrpc.ts';
 import { Attribution, type SharedCall } from './attribution.ts';
 import { type Headers, type Link, type LinkListener, type OpenLink, TimedOut } from './link.ts';
+import { tryParseJson } from './links/remote.ts';
 
 export interface PeerListener {
   /** Gets the notifications that belong to no request. */
@@ -54,6 +56,33 @@ function resultResponse(result: unknown): JsonObject {
 function errorResponse({ code, message }: McpError): JsonObject {
   if (code === CODE.missingCapability) return { error: { code: CODE.unknownMethod, message } };
   return { error: { code: code ?? CODE.internal, message } };
+}
+
+function settle(pending: Pending, answer: unknown): void {
+  const { result, error }: JsonObject = isObject(answer) ? answer : {};
+  if (isObject(error)) {
+    const code = Number(scalarText(error.code)) || CODE.internal;
+    pending.reject(new McpError(code, scalarText(error.message), error.data));
+  } else if (isObject(result)) {
+    pending.resolve(result);
+  } else {
+    pending.reject(new Error('its answer is not an object'));
+  }
+}
+
+/** Reads the bytes in the account's next turn. If there is no memory to keep them until then, it reads them at once. */
+function inTurnOf(account: Account | undefined, bytes: Buffer, read: (bytes: Buffer) => void): void {
+  if (account === undefined) read(bytes);
+  else if (!account.time.mustWait || !account.hasRoom(bytes.length)) account.time.measure(() => read(bytes));
+  else {
+    const kept = ByteStore.keep(bytes);
+    const lease = new Lease(account).resize(kept.length);
+    account.time.later(() => {
+      lease.release();
+      read(kept.bytes);
+      kept.free();
+    });
+  }
 }
 
 /** The client's end of JSON-RPC, shared by many callers. Routes each message to the caller it belongs to. */
@@ -135,6 +164,13 @@ export class Peer implements LinkListener {
     }
   }
 
+  receivedLarge(id: number, bytes: Buffer): void {
+    this.#receivedCount++;
+    const pending = this.#removePending(id);
+    if (pending === undefined) this.attribution.answeredLate(id);
+    else inTurnOf(pending.context?.caller.account, bytes, (json) => settle(pending, tryParseJson(json.toString())));
+  }
+
   holding(id: number, bytes: number): void {
     const pending = this.#pending.get(id);
     if (!pending?.context) return;
@@ -166,20 +202,12 @@ export class Peer implements LinkListener {
     return pending;
   }
 
-  #settle(id: unknown, { result, error }: JsonObject): void {
-    if (result === undefined && error === undefined) return;
+  #settle(id: unknown, answer: JsonObject): void {
+    if (answer.result === undefined && answer.error === undefined) return;
     const requestId = typeof id === 'string' ? Number(id) : id;
     const pending = this.#removePending(requestId);
-    if (!pending) {
-      this.attribution.answeredLate(requestId);
-    } else if (isObject(error)) {
-      const code = Number(scalarText(error.code)) || CODE.internal;
-      pending.reject(new McpError(code, scalarText(error.message), error.data));
-    } else if (isObject(result)) {
-      pending.resolve(result);
-    } else {
-      pending.reject(new Error('its answer is not an object'));
-    }
+    if (pending) settle(pending, answer);
+    else this.attribution.answeredLate(requestId);
   }
 
   #timeOut(id: number): void {

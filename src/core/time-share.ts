@@ -96,7 +96,16 @@ export class TimeShare {
     this.#schedule();
   }
 
-  /** The same, but before those that wait. */
+  /** For a job that only sets work going, which cannot be measured. Nothing else runs in its turn. */
+  laterAlone(job: () => void): void {
+    this.later(() => {
+      job();
+      this.#isTurnOver = true;
+      this.#schedule();
+    });
+  }
+
+  /** Like `later`, but before those that wait. */
   resume(job: () => void): void {
     this.#queue.unshift(job);
     this.#schedule();

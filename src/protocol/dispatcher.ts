@@ -93,16 +93,14 @@ export class Dispatcher {
   #receiveLater(bytes: Uint8Array | ArrayBuffer, exchange: Exchange): void {
     const { account } = exchange.caller;
     const lease = new Lease(account);
-    // Without room it is parsed at once, only to be refused under its own id.
-    if (!lease.tryGrowTo(REQUEST_BYTES + 2 * bytes.byteLength) && bytes.byteLength < SMALL_REPLY_LENGTH) {
-      account.time.measure(() => this.#receiveNow(bytes, exchange));
+    const size = REQUEST_BYTES + 2 * bytes.byteLength;
+    if (!lease.tryGrowTo(size)) {
+      // A small message is parsed all the same, so that it is refused under its own id.
+      if (bytes.byteLength < SMALL_REPLY_LENGTH) account.time.measure(() => this.#receiveNow(bytes, exchange));
+      else replyWithError(exchange, undefined, account.refusal(size));
       return;
     }
-    if (lease.bytes === 0) {
-      replyWithError(exchange, undefined, account.refusal(2 * bytes.byteLength));
-      return;
-    }
-    const kept = ByteStore.of(bytes);
+    const kept = ByteStore.keep(bytes);
     this.#deferred++;
     account.time.later(() => {
       this.#deferred--;

@@ -14,8 +14,12 @@ const escaped = (character: string): string => `\\u${character.charCodeAt(0).toS
 /** Adds a newline to JSON, and escapes the characters that some readers would take for one. */
 export const asLine = (json: string): string => `${json.replace(OTHER_LINE_ENDS, escaped)}\n`;
 
-/** So much of each end of a line that is too long is kept, for `onSkipped`. */
+/** So much of each end of a long line is enough to tell what it is. */
 const KEPT_END_BYTES = 100;
+
+export function endsOf(line: Buffer): [start: string, end: string] {
+  return [line.toString('utf8', 0, KEPT_END_BYTES), line.subarray(-KEPT_END_BYTES).toString()];
+}
 
 export interface LineListener {
   /** The bytes are valid only during the call. */
@@ -88,11 +92,9 @@ export class LineSplitter {
   }
 
   #startSkipping(part: Buffer): void {
-    const { bytes } = this.#unfinished;
-    const start = bytes.toString('utf8', 0, KEPT_END_BYTES) + part.toString('utf8', 0, KEPT_END_BYTES);
-    const end = bytes.subarray(-KEPT_END_BYTES).toString();
+    const [start, end] = endsOf(this.#unfinished.bytes);
     this.discard();
-    this.#skipped = { start, end };
+    this.#skipped = { start: start + endsOf(part)[0], end };
     this.#listener.onTooLong?.();
   }
 }

@@ -4,7 +4,7 @@ import { StringDecoder } from 'node:string_decoder';
 import { shortageOf } from '../../base/shortage.ts';
 import { withTimeout } from '../../base/waiting.ts';
 import { type Account, Lease } from '../../core/budget.ts';
-import { asLine, LineSplitter } from '../../protocol/lines.ts';
+import { asLine, endsOf, LineSplitter } from '../../protocol/lines.ts';
 import { ProcessTree } from '../../sandbox/process-tree.ts';
 import type { Link, LinkListener } from '../link.ts';
 import { readPaced } from './paced-reader.ts';
@@ -15,6 +15,8 @@ const GRACE_MS = 700;
 const LAST_WORDS_MS = 100;
 /** Small messages are written together, up to about this length. */
 const WRITE_LENGTH = 256 * 1024;
+/** A larger answer is parsed in its caller's turn on the main thread. */
+const LARGE_BYTES = 256 * 1024;
 /** Requests are bounded by their callers' memory. Of other messages, this many may wait for the child to read them. */
 const MAX_WAITING_NOTIFICATIONS = 10_000;
 /** Noise without a newline may stand before a message. */
@@ -22,6 +24,7 @@ const MESSAGE_START = /\[?\{\s*"(jsonrpc|id|result|error|method)"/;
 const MESSAGE_KEY = /"(result|error|method)"/;
 /** A response's id stands before or after its result. */
 const ID_AT_START = /^\{\s*(?:"jsonrpc":\s*"2.0",\s*)?"id":\s*(\d+),\s*(?:"jsonrpc":\s*"2.0",\s*)?"(?:result|error)"/;
+const ANSWER_AT_START = /^\{\s*(?:"jsonrpc":\s*"2.0",\s*)?"(?:result|error)"/;
 const ID_AT_END = /"id":\s*(\d+)(?:,\s*"jsonrpc":\s*"2.0")?\s*\}\s*$/;
 
 export interface ChildCommand {
@@ -46,6 +49,12 @@ function messageIn(line: string): unknown {
   } catch {
     return undefined;
   }
+}
+
+/** The id of the request that a line answers, if its two ends tell that. */
+function answeredId(start: string, end: string): number | undefined {
+  const id = (ANSWER_AT_START.test(start) ? ID_AT_END.exec(end) : ID_AT_START.exec(start))?.[1];
+  return id === undefined ? undefined : Number(id);
 }
 
 /** A child process that speaks one message a line. */
@@ -79,8 +88,8 @@ export class StdioLink implements Link {
       const ended = (code: number | null, signal: string | null): void =>
         end(signal ? `it was killed by ${signal}` : `it exited with code ${code}`);
       child.on('error', (error: NodeJS.ErrnoException) => {
-        const advice = shortageOf(error) ? '' : '; check the command and the PATH';
-        end(`${command} could not be run (${error.code})${advice}`);
+        const shortage = shortageOf(error)?.replace(/\.$/, '');
+        end(shortage ?? `${command} could not be run (${error.code}); check the command and the PATH`);
       });
       child.on('close', ended).on('exit', (code, signal) => {
         this.#processes.kill();
@@ -150,6 +159,12 @@ export class StdioLink implements Link {
     const lines = new LineSplitter(maxMessageBytes, {
       lease,
       onLine: (bytes: Buffer): void => {
+        const answered = bytes.length > LARGE_BYTES ? answeredId(...endsOf(bytes)) : undefined;
+        if (answered !== undefined) {
+          messages++;
+          this.#listener.receivedLarge(answered, bytes);
+          return;
+        }
         const line = bytes.toString();
         const message = messageIn(line);
         if (message === undefined) noise.push(line);
@@ -160,9 +175,9 @@ export class StdioLink implements Link {
       },
       // One caller's answer that is too large must not fail the other callers' calls.
       onSkipped: (start: string, end: string): void => {
-        const id = (ID_AT_START.exec(start) ?? ID_AT_END.exec(end))?.[1];
+        const id = answeredId(start, end);
         if (id === undefined) this.#listener.closed(tooLarge);
-        else this.#listener.failed(Number(id), new Error(tooLarge));
+        else this.#listener.failed(id, new Error(tooLarge));
       },
     });
     this.#child.stdout.on('close', () => lines.discard());

@@ -28,6 +28,10 @@ export interface HttpCall {
   /** Keeps the request, for a handler that must wait before it reads it. It costs a copy of what has come. */
   hold(maxBodyBytes: number): void;
 
+  /** Stops and starts the reading of the body. A part that is on its way may still come. */
+  pauseBody(): void;
+  resumeBody(): void;
+
   /** A whole response that is small. */
   send(status: number, headers: readonly Header[], body: string): void;
   /** One of any size. The bytes must stay as they are until `onDone`, which also follows a hang-up. */

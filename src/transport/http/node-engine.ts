@@ -33,7 +33,7 @@ class NodeCall implements HttpCall {
     this.#transfers = transfers;
     // Silence is fine while a tool runs or a stream waits, but not with bytes still to come or to go.
     response.on('timeout', () => {
-      if (!request.complete || this.backlog > 0) this.drop();
+      if ((!request.complete && !request.isPaused()) || this.backlog > 0) this.drop();
     });
   }
 
@@ -73,6 +73,14 @@ class NodeCall implements HttpCall {
       missing = 0;
       pass(new Uint8Array());
     });
+  }
+
+  pauseBody(): void {
+    this.#request.pause();
+  }
+
+  resumeBody(): void {
+    this.#request.resume();
   }
 
   send(status: number, headers: readonly Header[], body: string | Uint8Array): void {

@@ -25,30 +25,29 @@ class RequestBody implements BodyReader {
   /** These two are made only for a body that must be held. */
   #store: ByteStore | undefined;
   #lease: Lease | undefined;
-  #isRefused = false;
+  #refusal: RpcError | undefined;
+  #isPaused = false;
+  /** The connection ends with the response. If that came first, the caller would see only a broken pipe. */
+  readonly #refusesAtEnd: boolean;
 
-  constructor(request: Admitted, maxBytes: number, receiver: BodyReceiver) {
+  constructor(request: Admitted, maxBytes: number, receiver: BodyReceiver, refusesAtEnd: boolean) {
     this.#request = request;
     this.#maxBytes = maxBytes;
     this.#receiver = receiver;
+    this.#refusesAtEnd = refusesAtEnd;
   }
 
   onData(part: Body, isLast: boolean): void {
-    if (this.#isRefused) return;
     // Hot path: a body that comes whole is read in place.
-    if (isLast && this.#store === undefined && part.byteLength <= this.#maxBytes) {
+    if (isLast && this.#store === undefined && this.#refusal === undefined && part.byteLength <= this.#maxBytes) {
       this.#lease?.release();
       this.#receiver.onBody(part);
       return;
     }
-    this.#store ??= new ByteStore(this.#maxBytes);
-    if (!this.makeRoom(this.#store.length + part.byteLength)) return;
-    this.#store.append(part);
-    if (!isLast) return;
-    // From here on, the dispatcher accounts for the message.
-    this.#lease?.release();
-    this.#receiver.onBody(this.#store.bytes);
-    this.#free();
+    const { time } = this.#request.caller.account;
+    if (this.#refusal === undefined) time.measure(() => this.#append(part));
+    if (isLast) this.#finish();
+    else if (time.mustWait && this.#refusal === undefined) this.#pause();
   }
 
   /** Takes the memory for a body of this length, or refuses the request and returns false. */
@@ -63,10 +62,41 @@ class RequestBody implements BodyReader {
     return this.#lease.tryGrowTo(bytes) || this.#refuse(tooManyRequests(caller.account.refusal(bytes).message));
   }
 
-  #refuse(reason: RpcError): false {
-    this.#isRefused = true;
+  #append(part: Body): void {
+    this.#store ??= new ByteStore(this.#maxBytes);
+    if (this.makeRoom(this.#store.length + part.byteLength)) this.#store.append(part);
+  }
+
+  #finish(): void {
+    if (this.#refusal) {
+      if (this.#refusesAtEnd) this.#receiver.onRefused(this.#refusal);
+      return;
+    }
+    this.#resume();
+    // From here on, the dispatcher accounts for the message.
+    this.#lease?.release();
+    this.#receiver.onBody((this.#store as ByteStore).bytes);
     this.#free();
-    this.#receiver.onRefused(reason);
+  }
+
+  /** Many uploads at once would fill a turn of the event loop, so they take turns. */
+  #pause(): void {
+    if (this.#isPaused) return;
+    this.#isPaused = true;
+    this.#request.call.pauseBody();
+    this.#request.caller.account.time.laterAlone(() => this.#resume());
+  }
+
+  #resume(): void {
+    if (this.#isPaused) this.#request.call.resumeBody();
+    this.#isPaused = false;
+  }
+
+  #refuse(reason: RpcError): false {
+    this.#refusal = reason;
+    this.#free();
+    this.#resume();
+    if (!this.#refusesAtEnd) this.#receiver.onRefused(reason);
     return false;
   }
 
@@ -78,7 +108,10 @@ class RequestBody implements BodyReader {
 
 /** A body that states its length is charged for at once, and refused before it is sent if there is no room. */
 export function readBody(request: Admitted, maxBytes: number, receiver: BodyReceiver): void {
-  const body = new RequestBody(request, maxBytes, receiver);
-  const length = Number(request.call.header('content-length'));
-  if (length < CHARGED_AHEAD_FROM_BYTES || body.makeRoom(length)) request.call.readBody(body);
+  const { call } = request;
+  const length = Number(call.header('content-length'));
+  const isLarge = length >= CHARGED_AHEAD_FROM_BYTES;
+  const refusesAtEnd = isLarge && length <= maxBytes && call.header('connection').toLowerCase() === 'close';
+  const body = new RequestBody(request, maxBytes, receiver, refusesAtEnd);
+  if (!isLarge || body.makeRoom(length) || refusesAtEnd) call.readBody(body);
 }

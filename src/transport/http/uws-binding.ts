@@ -30,6 +30,8 @@ export interface UwsResponse {
   onAborted(listener: () => void): void;
   onData(listener: (part: ArrayBuffer, isLast: boolean) => void): void;
   onWritable(listener: (offset: number) => boolean): void;
+  pause(): void;
+  resume(): void;
   cork(write: () => void): void;
   writeStatus(status: string): void;
   writeHeader(name: string, value: string): void;

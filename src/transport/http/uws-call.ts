@@ -87,6 +87,14 @@ export class UwsCall implements HttpCall {
     });
   }
 
+  pauseBody(): void {
+    if (!this.isOver) this.#response.pause();
+  }
+
+  resumeBody(): void {
+    if (!this.isOver) this.#response.resume();
+  }
+
   send(status: number, headers: readonly Header[], body: string): void {
     if (this.isOver) return;
     this.#markOver();

@@ -43,6 +43,26 @@ if (habits.includes('talkative')) {
     },
   });
 }
+if (habits.includes('noisy')) {
+  let lists = 0;
+  const announceChange = () => write({ method: 'notifications/tools/list_changed' });
+  Object.assign(moreTools, {
+    chatter() {
+      process.stdout.write('a plain line\n'.repeat(200_000));
+      return text('done');
+    },
+    storm() {
+      lists = 1;
+      announceChange();
+      return text('begun');
+    },
+    lists: () => text(lists),
+  });
+  methods['tools/list'] = () => {
+    if (lists > 0 && lists++) setImmediate(announceChange);
+    return { tools: Object.keys(moreTools).map((name) => ({ name })) };
+  };
+}
 if (habits.includes('sloppy')) {
   console.log('Welcome!\n[INFO] ready\n42\n{"level": "info"}');
   const deep = JSON.parse(`${'{"properties":{"a":'.repeat(500)}{}${'}}'.repeat(500)}`);
