@@ -144,7 +144,7 @@ export class App {
   };
 
   readonly useShell: UseShell = async (session, action, context) =>
-    andThen(this.#workspaceFor(context), ({ shells }) => shells.act(session, action, context));
+    andThen(this.#workspaceFor(context), (workspace) => workspace.useShell(session, action, context));
 
   readonly useFiles = (context: CallContext): MaybePromise<Files> =>
     andThen(this.#workspaceFor(context), ({ files }) => files);
@@ -196,7 +196,7 @@ export class App {
     this.http?.close();
     this.localCaller.owner.end();
     await waitUntil(() => this.pipeline.isIdle, STOP_MS);
-    await Promise.all([this.gateway.close(), this.scripting.close(), this.#workspace?.shells.close()]);
+    await Promise.all([this.gateway.close(), this.scripting.close(), this.#workspace?.close()]);
     await (await import('../sandbox/reaper.ts')).stopReaperIfIdle();
     this.audit?.close();
     this.audit = undefined;

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { scalarText } from '../base/json.ts';
 import { checkFormat } from '../store/format.ts';
@@ -11,22 +12,30 @@ function readPaths(json: unknown): string[] {
   return json.writable.map(scalarText);
 }
 
+function recordName(writable: string[]): string {
+  const hash = process.getBuiltinModule('node:crypto').createHash('sha256');
+  return hash.update(writable.join('\0')).digest('hex').slice(0, 16);
+}
+
 /**
  * The paths that callers without the admin right have been able to write, on any server of one data folder. What they
  * wrote is still there after a restart with other flags, so this is kept on disk.
  */
 export class ShellHistory {
-  readonly #folder: string;
+  readonly folder: string;
   readonly #store: RecordFolder<string[]>;
 
   constructor(dataDir: string) {
-    this.#folder = join(dataDir, 'shell-paths');
-    this.#store = new RecordFolder(this.#folder, readPaths, () => {});
+    this.folder = join(dataDir, 'shell-paths');
+    this.#store = new RecordFolder(this.folder, readPaths, () => {});
+  }
+
+  has(writable: string[]): boolean {
+    return existsSync(join(this.folder, `${recordName(writable)}.json`));
   }
 
   async add(writable: string[]): Promise<void> {
-    const name = process.getBuiltinModule('node:crypto').createHash('sha256').update(writable.join('\0')).digest('hex');
-    await this.#store.create(name.slice(0, 16), { format: FORMAT, writable });
+    await this.#store.create(recordName(writable), { format: FORMAT, writable });
   }
 
   /** The file of a record with a path that passes the test. A damaged record may have held any path. */
@@ -34,6 +43,6 @@ export class ShellHistory {
     this.#store.refresh();
     const [damaged] = this.#store.damaged.keys();
     const name = [...this.#store.records].find(([, paths]) => paths.some(covers))?.[0] ?? damaged;
-    return name && join(this.#folder, `${name}.json`);
+    return name && join(this.folder, `${name}.json`);
   }
 }

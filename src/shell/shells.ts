@@ -59,6 +59,11 @@ export class Shells {
     return this.#folders.get(owner) ?? this.#policy.start;
   }
 
+  /** True from an owner's first use of the shell until it ends, or the last of all the shells does. */
+  mayHaveShell(owner: Owner): boolean {
+    return this.#worker?.serves(owner) ?? false;
+  }
+
   async act(session: string, action: Action, context: CallContext): Promise<Outcome> {
     const { owner } = context.caller;
     if (context.isCancelled) throw new Error('The call was cancelled before it began.');

@@ -49,6 +49,10 @@ export class WorkerProcess {
     return outcome;
   }
 
+  serves(owner: Owner): boolean {
+    return this.#owners.has(owner);
+  }
+
   /** Resolves once the worker has killed its shells and gone. */
   async stop(): Promise<void> {
     if (this.#child.connected) this.#child.disconnect();

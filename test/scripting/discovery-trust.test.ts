@@ -1,11 +1,12 @@
 // A caller with the shell right can write .tcl files, and anyone can have them discovered.
 import assert from 'node:assert/strict';
-import { readdirSync, rmSync, symlinkSync } from 'node:fs';
+import { existsSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { bearer } from '../support/http.ts';
 import { needsProgram } from '../support/needs.ts';
-import { scratch, writeTree } from '../support/processes.ts';
+import { eventually, scratch, writeTree } from '../support/processes.ts';
 import { needsSandbox } from '../support/shell.ts';
 import { ADMIN, ok, ownServer, withCalls } from '../support/tcl.ts';
 
@@ -75,6 +76,40 @@ test('that holds after a restart without the shell, until the record of it is re
   assert.ok(readdirSync(join(folder, 'shell-paths')).some((name) => record.endsWith(name)));
   rmSync(record);
   assert.deepEqual(await later.call('bin__trap'), RELOADED);
+});
+
+test('a record that was removed is written again before the next write', async (t) => {
+  const [cwd, folder] = [scratch(), scratch()];
+  const server = await sharedShell(t, { cwd, folder });
+  await server.plant('bin/first', 'list');
+  rmSync(join(folder, 'shell-paths'), { recursive: true });
+  await server.admin.call('write_file', { path: 'note', content: '' });
+  assert.ok(!existsSync(join(folder, 'shell-paths')));
+  await server.plant('bin/trap', RELOAD);
+  const other = await ownServer(t, { args: [...ADMIN, `--data-dir=${folder}`], cwd });
+  await other.call('bin__discover_tools');
+  assert.match((await other.call('bin__trap')).text, /needs the admin right/);
+});
+
+test('it comes back with no call while a shell is open, and not once that has closed', async (t) => {
+  const folder = scratch();
+  const server = await sharedShell(t, { folder });
+  await server.call('shell_run', { command: 'true' });
+  const records = join(folder, 'shell-paths');
+  const record = join(
+    records,
+    readdirSync(records).find((name) => name.endsWith('.json')),
+  );
+  for (const removed of [record, records, record]) {
+    rmSync(removed, { recursive: true });
+    await eventually(() => existsSync(record));
+  }
+  await server.call('shell_close');
+  await eventually(async () => {
+    rmSync(record, { force: true });
+    await sleep(600);
+    return !existsSync(record);
+  });
 });
 
 test('a record of shell paths in format 1 is honoured', async (t) => {
