@@ -1,5 +1,5 @@
 import { fitsWildcard } from '../base/wildcards.ts';
-import { serverPrefix, withoutVersion } from './names.ts';
+import { withoutVersion } from './names.ts';
 import type { Tool } from './tool.ts';
 
 export const isDenial = (pattern: string): boolean => pattern.startsWith('!');
@@ -29,9 +29,10 @@ export class ToolPatterns {
     if (target.isPermittedBy) return target.isPermittedBy(this);
     const { name, alias, origin } = target;
     if (!this.#allows(name) && !(alias !== undefined && this.#allows(alias))) return false;
-    // A denial also holds for every version of a saved tool, and for a server's tool under any prefix.
-    const generalName = origin?.kind === 'mcp' ? serverPrefix(origin.server) + origin.name : withoutVersion(name);
-    return !this.denies(name) && !this.denies(generalName);
+    if (this.#denied.length === 0) return true;
+    if (this.denies(name)) return false;
+    // A denial also holds for a server's tool under any prefix, and for every version of a saved tool.
+    return origin?.kind === 'mcp' ? !this.deniesAny(origin.possibleNames()) : !this.denies(withoutVersion(name));
   }
 
   /** Whether the patterns ask for names with this prefix. It is for a server whose tools are not known. */
@@ -52,6 +53,10 @@ export class ToolPatterns {
 
   denies(name: string): boolean {
     return this.#denied.some((pattern) => fitsWildcard(name, pattern));
+  }
+
+  deniesAny(names: readonly string[]): boolean {
+    return names.some((name) => this.denies(name));
   }
 
   #allows(name: string): boolean {

@@ -11,7 +11,8 @@ export const LISTINGS = ['minimal', 'default', 'all'] as const;
 export type Listing = (typeof LISTINGS)[number];
 
 /** Where a tool that is not built in comes from: a saved script, or another server that calls it `name`. */
-export type Origin = { kind: 'tcl'; script: string } | { kind: 'mcp'; server: string; name: string };
+export type Origin =
+  { kind: 'tcl'; script: string } | { kind: 'mcp'; server: string; name: string; possibleNames(): readonly string[] };
 
 /** Says what is wrong with a call's arguments, or returns `undefined` if they are valid. */
 export type Check = (args: JsonObject) => string | undefined;

@@ -3,13 +3,21 @@ import type { Caller } from '../core/caller.ts';
 import { serverPrefix } from '../core/names.ts';
 import type { ToolPatterns } from '../core/tool-patterns.ts';
 import type { Child } from './child.ts';
-import { prefixesOf } from './names.ts';
+import type { ServerConfig } from './format.ts';
+import { possibleNames, prefixesOf } from './names.ts';
+
+function deniesServer(patterns: ToolPatterns, config: ServerConfig): boolean {
+  return patterns.deniesAny(prefixesOf(config).map((prefix) => `${prefix}*`));
+}
+
+/** `name` is the prompt's name here, and `own` is what its server calls it. */
+export function deniesPrompt(patterns: ToolPatterns, { config }: Child, name: string, own: string): boolean {
+  return patterns.deniesAny([name, ...possibleNames(config, own)]);
+}
 
 export function permitsServer(patterns: ToolPatterns, { tools, config }: Child): boolean {
   if (tools.size > 0) return [...tools.values()].some((tool) => patterns.permits(tool));
-  const prefixes = prefixesOf(config);
-  const isDenied = prefixes.some((prefix) => patterns.denies(`${prefix}*`));
-  return !isDenied && prefixes.some((prefix) => patterns.mentions(prefix));
+  return !deniesServer(patterns, config) && prefixesOf(config).some((prefix) => patterns.mentions(prefix));
 }
 
 export function mayReach(caller: Caller, child: Child): boolean {
@@ -21,6 +29,6 @@ export function mayReach(caller: Caller, child: Child): boolean {
 export function mayStart(caller: Caller, { config }: Child): boolean {
   const usual = serverPrefix(config.id);
   const isPermittedBy = (patterns: ToolPatterns): boolean =>
-    !patterns.denies(`${usual}*`) && (patterns.couldAllow(usual) || patterns.couldAllow(config.prefix ?? usual));
+    !deniesServer(patterns, config) && (patterns.couldAllow(usual) || patterns.couldAllow(config.prefix ?? usual));
   return caller.mayCall({ name: config.id, right: 'gateway', isPermittedBy });
 }

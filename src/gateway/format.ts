@@ -28,6 +28,8 @@ export interface ServerConfig {
   idle_s?: number;
   timeout_ms?: number;
   max_retries?: number;
+  /** Settles who gets a name that two servers want. A server without it counts as the oldest. */
+  added_at?: string;
 }
 
 export const DEFAULTS = { auto_start: true, idle_s: 300, timeout_ms: 30_000, max_retries: 3 } as const;
@@ -59,7 +61,7 @@ export const SERVER_FIELDS: Record<string, JsonObject> = {
 };
 
 export const SERVER_SCHEMA: JsonObject = objectOf(
-  { ...SERVER_FIELDS, references: { enum: ['values', 'everywhere'] } },
+  { ...SERVER_FIELDS, references: { enum: ['values', 'everywhere'] }, added_at: { type: 'string' } },
   ['id', 'name'],
 );
 

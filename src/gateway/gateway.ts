@@ -13,7 +13,7 @@ import type { ChildHost } from './child.ts';
 import { Child } from './child.ts';
 import type { ServerConfig } from './format.ts';
 import { readServer } from './format.ts';
-import { claims, couldHave, isOffered, publicNames } from './names.ts';
+import { bySeniority, claims, couldHave, isOffered, publicNames } from './names.ts';
 import { relayTool } from './relay-tool.ts';
 import { ResourceRouter } from './resource-router.ts';
 
@@ -43,7 +43,7 @@ export class Gateway implements ToolSource, ChildHost {
     this.store = new RecordFolder(join(dataDir, 'servers'), readServer, (ids) => this.#replaceChildren(ids));
   }
 
-  /** Sorted by id, which settles who gets a name that two want. */
+  /** Sorted by id. */
   get children(): Child[] {
     this.refresh();
     return this.#sorted();
@@ -108,7 +108,8 @@ export class Gateway implements ToolSource, ChildHost {
     const added: Tool[] = [];
     const isTaken = (name: string): boolean =>
       now.has(name) || (this.#registry.find(name) !== undefined && !before.has(name));
-    for (const child of this.#sorted()) {
+    const oldestFirst = [...this.#children.values()].sort((one, other) => bySeniority(one.config, other.config));
+    for (const child of oldestFirst) {
       const offered = (child.catalog?.tools ?? []).filter(({ name }) => isOffered(name, child.config));
       child.tools.clear();
       for (const [name, entry] of publicNames(child.config, offered, isTaken)) {
@@ -123,7 +124,7 @@ export class Gateway implements ToolSource, ChildHost {
     this.#published = now;
     const removed = [...before.keys()].filter((name) => !now.has(name));
     this.changes.emit({ added, removed, isFirstRead: false });
-    this.resources.update(this.#sorted());
+    this.resources.update(oldestFirst);
   }
 
   #sorted(): Child[] {

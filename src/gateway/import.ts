@@ -38,15 +38,16 @@ export async function saveServers(
   result: Imported,
 ): Promise<Imported> {
   store.refresh();
+  const added_at = new Date().toISOString();
   for (const [name, read] of servers) {
     const id = idFromName(name);
     try {
       const config = validateServer({ ...read(), id });
-      const created = await store.create(id, config);
+      const created = await store.create(id, { ...config, added_at });
       if (created) {
         result.count++;
         if (id !== name) result.notes.push(`${JSON.stringify(name)} has the id ${id}.`);
-      } else if (JSON.stringify(store.records.get(id)) !== JSON.stringify(config)) {
+      } else if (JSON.stringify({ ...store.records.get(id), added_at: undefined }) !== JSON.stringify(config)) {
         result.notes.push(`${JSON.stringify(name)} was left out, since another server has the id ${id}.`);
       }
     } catch (error) {

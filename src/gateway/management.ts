@@ -50,7 +50,10 @@ async function add(gateway: Gateway, given: JsonObject): Promise<ToolResult> {
   gateway.refresh();
   const damaged = gateway.store.damaged.get(config.id);
   if (damaged) throw new UserError(damaged);
-  await gateway.store.replace(config.id, config);
+  // A server that is replaced keeps its names. With another prefix it is a newcomer to the names that it asks for.
+  const old = gateway.store.records.get(config.id);
+  const added_at = old && old.prefix === config.prefix ? old.added_at : new Date().toISOString();
+  await gateway.store.replace(config.id, { ...config, added_at });
   const child = findChild(gateway, { server_id: config.id });
   const added = `MCP server '${config.id}' added`;
   if (!child.config.auto_start) return textResult(`${added}. It starts when it is called or connected.`);

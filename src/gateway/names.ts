@@ -47,6 +47,24 @@ export function couldHave(config: ServerConfig, name: string): boolean {
   return mayTake(config, name) && sanitize(name) === name && (config.prefix === '' || claims(config, name));
 }
 
+/** Every name that an item could be offered under, whatever other servers there are. A denial of any of them holds. */
+export function possibleNames(config: ServerConfig, original: string): string[] {
+  const usual = serverPrefix(config.id);
+  const clean = sanitize(original);
+  const names = [...new Set([usual, config.prefix ?? usual])].flatMap((prefix) => {
+    if (!mayTake(config, (prefix + clean).slice(0, MAX_LENGTH))) return [];
+    const mayNeedDigest = clean !== original || prefix.length + clean.length > MAX_LENGTH;
+    return [prefix + original, prefix + clean, ...(mayNeedDigest ? [withDigest(prefix, original)] : [])];
+  });
+  return [...new Set(names)];
+}
+
+/** The order in which servers choose their names: the first added, so that a new server takes no name from another. */
+export function bySeniority(one: ServerConfig, other: ServerConfig): number {
+  const rank = ({ added_at = '', id }: ServerConfig): string => `${added_at} ${id}`;
+  return rank(one) < rank(other) ? -1 : 1;
+}
+
 /** Gives each of a server's items a free name. One that is taken under a chosen prefix falls back to the usual one. */
 export function publicNames<Item extends { name?: unknown }>(
   config: ServerConfig,

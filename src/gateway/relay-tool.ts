@@ -7,6 +7,7 @@ import type { Tool } from '../core/tool.ts';
 import { ACCEPT_ANY } from '../core/tool.ts';
 import { CODE } from '../protocol/jsonrpc.ts';
 import type { Child } from './child.ts';
+import { possibleNames } from './names.ts';
 import type { ChildTool } from './normalize.ts';
 
 /** Content that is not a valid block becomes a text block. */
@@ -33,11 +34,21 @@ function asErrorResult(error: unknown): ToolResult {
 
 /** A tool that forwards its calls to another server's tool. */
 export function relayTool(child: Child, name: string, tool: ChildTool): Tool<JsonObject> {
+  // Only a token with a denial asks for these.
+  let names: string[] | undefined;
   return {
     ...tool,
     name,
     right: 'gateway',
-    origin: { kind: 'mcp', server: child.config.id, name: tool.name },
+    origin: {
+      kind: 'mcp',
+      server: child.config.id,
+      name: tool.name,
+      possibleNames(): string[] {
+        names ??= possibleNames(child.config, tool.name);
+        return names;
+      },
+    },
     // The server checks its own arguments, so none of its schemas is ever compiled here.
     check: ACCEPT_ANY,
     handler: (args: JsonObject, context: CallContext): Promise<ToolResult> =>

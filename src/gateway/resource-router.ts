@@ -11,11 +11,11 @@ import type { ResourceList, ResourceProvider, ResourceRequest } from '../core/re
 import { ACCEPT_ANY } from '../core/tool.ts';
 import type { ToolPatterns } from '../core/tool-patterns.ts';
 import { CODE, quoted } from '../protocol/jsonrpc.ts';
-import { mayReach, mayStart, permitsServer } from './access.ts';
+import { deniesPrompt, mayReach, mayStart, permitsServer } from './access.ts';
 import type { Child } from './child.ts';
 import { claims, couldHave } from './names.ts';
 import { relayResource } from './relay-resource.ts';
-import type { Route } from './resource-index.ts';
+import type { Entry, Route } from './resource-index.ts';
 import { ResourceIndex } from './resource-index.ts';
 
 /** What a request is about. */
@@ -80,10 +80,11 @@ export class ResourceRouter implements ResourceProvider {
   list(list: ResourceList, caller: Caller): JsonObject[] {
     this.#refresh();
     const reachable = new Set(this.#reachable(caller));
-    const isDenied = ({ name }: JsonObject): boolean => list === 'prompts' && !!caller.tools?.denies(String(name));
+    const isDenied = ({ child, item, own }: Entry): boolean =>
+      list === 'prompts' && caller.tools !== undefined && deniesPrompt(caller.tools, child, String(item.name), own);
     return this.#index
       .entries(list)
-      .filter(({ child, item }) => reachable.has(child) && !isDenied(item))
+      .filter((entry) => reachable.has(entry.child) && !isDenied(entry))
       .map(({ item }) => item);
   }
 
@@ -136,7 +137,8 @@ export class ResourceRouter implements ResourceProvider {
       inputSchema: {},
       check: ACCEPT_ANY,
       isPermittedBy: (patterns: ToolPatterns): boolean =>
-        permitsServer(patterns, route.child) && !('prompt' in subject && patterns.denies(subject.prompt)),
+        permitsServer(patterns, route.child) &&
+        !('prompt' in subject && deniesPrompt(patterns, route.child, subject.prompt, route.own)),
       handler: (_params: JsonObject, context: CallContext): Promise<JsonObject> =>
         relayResource(route, request, context),
     };

@@ -8,7 +8,7 @@ import { HttpCaller } from '../support/callers.ts';
 import { childFile, folderWith, node } from '../support/gateway.ts';
 import { bearer, metricsOf, post } from '../support/http.ts';
 import { modern, request, toolCall } from '../support/messages.ts';
-import { eventually, scratch, writeTree } from '../support/processes.ts';
+import { eventually, runPinion, scratch, writeTree } from '../support/processes.ts';
 import { ok, ownServer, withCalls } from '../support/tcl.ts';
 import { tokenRecord } from '../support/tokens.ts';
 
@@ -100,6 +100,33 @@ test("a denial holds under the server's usual prefix and under its own", async (
     assert.deepEqual(await server.as(token).call('p_sum', { a: 1 }), ok('a sum 1'));
   }
   assert.ok(!server.events().includes('a secret'));
+});
+
+for (const prefix of ['p_', '']) {
+  test(`a denial holds for a tool and a prompt that have lost the prefix '${prefix}' to another server`, async (t) => {
+    const tokens = { some: [`!${prefix}sec*`, `!${prefix}greet`], all: undefined };
+    const server = await coldGateway(t, { a: { prefix }, b: { prefix } }, tokens);
+    assert.deepEqual(await server.as('some').call(`${prefix}sum`, { a: 1 }), ok('a sum 1'));
+    assert.deepEqual(await server.as('some').call('mcp__b__sum', { a: 1 }), ok('b sum 1'));
+    assert.match((await server.as('some').call('mcp__b__secret')).text, /not among the --tools/);
+    const byServer = await server.as('some').call('bin__execute_mcp', { server_id: 'b', tool_name: 'secret' });
+    assert.match(byServer.text, /not among the --tools/);
+    const greet = request('prompts/get', { name: 'mcp__b__greet' });
+    assert.equal((await server.ask('some', greet)).status, 403);
+    assert.ok((await server.ask('all', greet)).json.result);
+    assert.deepEqual((await server.ask('some', request('prompts/list'))).json.result.prompts, []);
+  });
+}
+
+test('a server keeps its names when another is added, and when it is replaced', () => {
+  const folder = scratch();
+  const pinion = (...words) => runPinion([`--data-dir=${folder}`, ...words]).stdout.trim();
+  const add = (id, prefix) =>
+    pinion('mcp', 'add', id, id, `--prefix=${prefix}`, '--', process.execPath, childFile('named'), id);
+  add('a', 'other_');
+  for (const id of ['files', 'a', 'files']) add(id, 'f_');
+  assert.equal(pinion('run', 'f_sum', 'a=1'), 'files sum 1');
+  assert.equal(pinion('run', 'mcp__a__sum', 'a=1'), 'a sum 1');
 });
 
 test('a token sees and uses only the servers whose tools it may call, and is audited', async (t) => {
