@@ -1,6 +1,9 @@
 // The file that holds one token. Every later release must read every format that was ever written.
 import { join } from 'node:path';
+import { log } from '../base/log.ts';
+import { didYouMean } from '../base/suggestions.ts';
 import type { Right } from '../core/rights.ts';
+import { RIGHTS } from '../core/rights.ts';
 import { isDenial } from '../core/tool-patterns.ts';
 import { checkFormat } from '../store/format.ts';
 import type { OnChange } from '../store/record-folder.ts';
@@ -8,6 +11,7 @@ import { RecordFolder } from '../store/record-folder.ts';
 
 /** Format 2 is format 1 with denials among its `tools`. */
 const NEWEST_FORMAT = 2;
+const KEYS: string[] = ['format', 'name', 'sha256', 'rights', 'tools', 'created_at', 'expires_at'];
 
 export interface StoredToken {
   format: 1 | 2;
@@ -37,11 +41,37 @@ function readToken(json: unknown, name: string): StoredToken {
   checkFormat(json, NEWEST_FORMAT, 'a token');
   const token = json as unknown as StoredToken;
   const isList = (list: unknown): boolean => Array.isArray(list) && list.every((each) => typeof each === 'string');
-  if (token.name !== name || typeof token.sha256 !== 'string' || !isList(token.rights) || !isList(token.tools ?? []))
-    throw new Error('it is not a token of that name');
+  if (token.name !== name) throw new Error(`its "name" must be ${JSON.stringify(name)}, as the file is named`);
+  if (typeof token.sha256 !== 'string') throw new Error('its "sha256" must be the hash of the token, as text');
+  if (!isList(token.rights)) throw new Error('its "rights" must be a list of texts, such as ["basic"]');
+  if (!isList(token.tools ?? [])) throw new Error('its "tools" must be a list of texts, such as ["bin__*"]');
   return token;
 }
 
+/** What a file that was edited by hand says in vain. Such a token has always opened, so it still does. */
+function mistakesIn(token: StoredToken): string[] {
+  const unknown = (kind: string, given: string[], known: string[]): string[] =>
+    given
+      .filter((each) => !known.includes(each))
+      .map((each) => {
+        const hint = didYouMean(each, known) || ` The ${kind}s are ${known.join(', ')}.`;
+        return `the ${kind} ${JSON.stringify(each)} is unknown, and has no effect.${hint}`;
+      });
+  const mistakes = [...unknown('key', Object.keys(token), KEYS), ...unknown('right', token.rights, [...RIGHTS])];
+  if (token.expires_at !== undefined && Number.isNaN(Date.parse(token.expires_at))) {
+    mistakes.push('"expires_at" is not a time such as 2030-01-31T12:00:00Z, so the token counts as expired.');
+  }
+  return mistakes;
+}
+
 export function tokenStore(dataDir: string, onChange: OnChange = (): void => {}): RecordFolder<StoredToken> {
-  return new RecordFolder(join(dataDir, 'tokens'), readToken, onChange);
+  const folder = join(dataDir, 'tokens');
+  const store: RecordFolder<StoredToken> = new RecordFolder(folder, readToken, (names, isFirstRead) => {
+    for (const name of names) {
+      const token = store.records.get(name);
+      for (const mistake of token ? mistakesIn(token) : []) log('warning', `${join(folder, name)}.json: ${mistake}`);
+    }
+    onChange(names, isFirstRead);
+  });
+  return store;
 }

@@ -12,7 +12,7 @@ import type { Invocation } from '../command.ts';
 import { withApp } from '../command.ts';
 
 /** With every right, so that a tool whose right is off is found, and the refusal can name its flag. */
-function allTools({ registry, localCaller }: App): Tool[] {
+export function allTools({ registry, localCaller }: App): Tool[] {
   return registry.visibleTo(new Caller(localCaller.account, RIGHTS));
 }
 

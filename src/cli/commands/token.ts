@@ -5,6 +5,7 @@ import { UserError } from '../../base/user-error.ts';
 import { commaListOf, Expected, type Reader, rights } from '../../config/values.ts';
 import { type Invocation, print, printJson } from '../command.ts';
 import { table } from '../table.ts';
+import { warnOfShortNames } from './short-names.ts';
 
 const NAME = /^[A-Za-z\d][\w.@-]{0,63}$/;
 const SECONDS: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400, w: 604_800, y: 31_536_000 };
@@ -24,7 +25,9 @@ function toolPattern(text: string): string {
   );
 }
 
-export async function create({ words: [name = ''], flags, settings }: Invocation): Promise<number> {
+export async function create(invocation: Invocation): Promise<number> {
+  const { words, flags, settings } = invocation;
+  const [name = ''] = words;
   const flag = <Value>(key: string, read: Reader<Value>): Value | undefined => {
     try {
       return flags[key] === undefined ? undefined : read(String(flags[key]).trim());
@@ -49,6 +52,7 @@ export async function create({ words: [name = ''], flags, settings }: Invocation
   const created = await tokenStore(settings.dataDir).create(name, stored);
   if (!created) throw new UserError(`There is already a token named ${name}. Revoke it, or choose another name.`);
   await print(token);
+  await warnOfShortNames(tools ?? [], invocation);
   return 0;
 }
 
