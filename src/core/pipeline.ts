@@ -141,7 +141,8 @@ export class Pipeline {
   }
 
   #finish(call: Call, result: object): object {
-    this.#observe(call, (result as ToolResult).isError ? 'error' : 'ok');
+    // Work that was cut short may still give a result, as a shell does for a command that was killed.
+    this.#observe(call, (result as ToolResult).isError || call.context.isCancelled ? 'error' : 'ok');
     return result;
   }
 

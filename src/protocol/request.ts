@@ -8,12 +8,16 @@ import { CallContext } from '../core/context.ts';
 import { checkCanAnswer } from './capabilities.ts';
 import type { Exchange } from './exchange.ts';
 import type { RequestId } from './jsonrpc.ts';
-import { isRequestId, notificationJson, resultJson } from './jsonrpc.ts';
+import { invalidRequest, isRequestId, notificationJson, resultJson } from './jsonrpc.ts';
 import type { Replier } from './reply.ts';
 import { asRpcError, replyLeftOut, replyWithError, SMALL_REPLY_LENGTH } from './reply.ts';
 import type { Revision } from './revisions.ts';
 import { hasProgressMessages, META, MODERN } from './revisions.ts';
 import type { Session } from './session.ts';
+
+const CREDENTIAL_ENDED =
+  'This credential has ended, so its request was cancelled, and may have run in part. ' +
+  'It was revoked, changed or has expired, or the server is closing. Use a token that is still good.';
 
 /** One JSON-RPC request, from its arrival to its reply. Until then, it is its work's way back to the client. */
 export class RpcRequest implements McpClient {
@@ -86,11 +90,13 @@ export class RpcRequest implements McpClient {
     if (this.#finish()) replyWithError(this.#replier, this.id, asRpcError(error, this.revision));
   }
 
-  /** Ends the request at once with no answer, however long its work takes to stop. */
+  /** Ends the request at once, however long its work takes to stop. A client that cancelled it gets no answer. */
   cancel(): void {
     if (!this.#finish()) return;
     this.#work.cancel();
-    this.#replier.reply(undefined, 200);
+    // Not 401, on which a client may sign in again and repeat a call that has had its effect.
+    if (this.caller.owner.ended) replyWithError(this.#replier, this.id, invalidRequest(CREDENTIAL_ENDED, 200));
+    else this.#replier.reply(undefined, 200);
   }
 
   notify(method: string, params: JsonObject): void {

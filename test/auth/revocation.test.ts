@@ -3,6 +3,9 @@ import assert from 'node:assert/strict';
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { SSEClientTransport } from '@modelcontextprotocol/sdk/client/sse.js';
+import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { auditLog } from '../support/audit.ts';
 import { HttpCaller } from '../support/callers.ts';
 import { folderWith, unruly } from '../support/gateway.ts';
@@ -26,7 +29,7 @@ async function twoTokens(t, { args = [], folder = scratch(), ...options } = {}) 
   return Object.assign(server, {
     write,
     as: (name) => withCalls(server, bearer(name)),
-    revoke: () => rmSync(tokenFile('gone')),
+    revoke: () => rmSync(tokenFile('gone'), { force: true }),
     shows: (pattern) => eventually(async () => pattern.test(await metricsOf(server, bearer('stays'))), String(pattern)),
   });
 }
@@ -130,6 +133,23 @@ test('anonymous callers lose what they have when a reload takes a right from the
 });
 
 for (const { engine, options } of ENGINES) {
+  for (const [path, Transport] of [
+    ['/mcp', StreamableHTTPClientTransport],
+    ['/sse', SSEClientTransport],
+  ]) {
+    test(`its streamed call on ${path} gets an error, and is audited as one, on ${engine}`, options, async (t) => {
+      const audit = auditLog();
+      const server = await twoTokens(t, { engine, args: ['--shell', '--sandbox=off', audit.flag], cwd: scratch() });
+      const client = new Client({ name: 'test', version: '1' });
+      t.after(() => client.close());
+      await client.connect(new Transport(new URL(path, server.url), { requestInit: { headers: bearer('gone') } }));
+      const call = { name: 'shell_run', arguments: { command: 'echo begun; sleep 600' } };
+      const onprogress = server.revoke;
+      await assert.rejects(client.callTool(call, undefined, { onprogress, timeout: 15_000 }), /credential has ended/);
+      assert.equal((await audit.next())[0].outcome, 'error');
+    });
+  }
+
   test(`a body that arrives after its token has gone is refused on ${engine}`, options, async (t) => {
     const server = await twoTokens(t, { engine });
     const body = JSON.stringify(toolCall('echo', { text: 'late' }));

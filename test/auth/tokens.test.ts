@@ -5,9 +5,9 @@ import { test } from 'node:test';
 import { bearer, EVENTS, open, post, readEvents } from '../support/http.ts';
 import { request, tcl, toolCall } from '../support/messages.ts';
 import { ENGINES, needsRoot } from '../support/needs.ts';
-import { eventually, runPinion, scratch } from '../support/processes.ts';
+import { eventually, runPinion, scratch, writeTree } from '../support/processes.ts';
 import { ok, withCalls } from '../support/tcl.ts';
-import { withTokens } from '../support/tokens.ts';
+import { tokenRecord, withTokens } from '../support/tokens.ts';
 
 test('a token is printed alone, stored hashed, and has its rights at once', async (t) => {
   const server = await withTokens(t);
@@ -70,6 +70,45 @@ test('! denies wherever it stands, and only such a token takes format 2', async 
   }
 });
 
+test('a short name in --tools is warned of with its whole name, and a real name is not', () => {
+  const folder = scratch();
+  cpSync(join(import.meta.dirname, '../store/format-1/tools'), join(folder, 'tools'), { recursive: true });
+  const create = (name, tools) => runPinion([`--data-dir=${folder}`, 'token', 'create', name, '--tools', tools]);
+  const { status, stdout, stderr } = create('short', '!tcl_execute,!sum,twice');
+  assert.equal(status, 0);
+  assert.match(stdout, /^pinion_\S+\n$/);
+  assert.match(stderr, /"!tcl_execute" in --tools denies nothing.* with !bin__tcl_execute\./);
+  assert.match(stderr, /"!sum" in --tools denies nothing.* with !user__kim__num__sum\./);
+  assert.match(stderr, /"twice" in --tools allows nothing.* with user__USER__PACKAGE__twice or/);
+  assert.equal(create('real', 'echo,!shell_run,f_*,mcp__a__b').stderr, '');
+});
+
+test("a mistake in a token's file is reported by its key", async (t) => {
+  const folder = writeTree({
+    'tokens/keys.json': tokenRecord('keys', 'keys', {
+      tool: ['echo'],
+      expires: '2020-01-01',
+      rights: ['basic', 'shel'],
+    }),
+    'tokens/text.json': tokenRecord('text', 'text', { tools: 'bin__*' }),
+    'tokens/time.json': tokenRecord('time', 'time', { expires_at: 'soon' }),
+  });
+  const server = await withTokens(t, { folder });
+  assert.deepEqual(await withCalls(server, bearer('keys')).run('expr 1'), ok('1'));
+  assert.equal((await post(server.url, request('ping'), bearer('text'))).status, 401);
+  const listed = server.cli('list').stderr;
+  for (const report of [
+    /keys.json: the key "tool" is unknown, and has no effect. Did you mean tools\?/,
+    /keys.json: the key "expires" is unknown.* Did you mean expires_at\?/,
+    /keys.json: the right "shel" is unknown.* Did you mean shell\?/,
+    /text.json was not loaded.*its "tools" must be a list/,
+    /time.json: "expires_at" is not a time/,
+  ]) {
+    assert.match(listed, report);
+    await eventually(() => report.test(server.stderr), String(report));
+  }
+});
+
 test('--tools holds for lists, scripts and bin__exec_tool', async (t) => {
   const server = await withTokens(t);
   const caller = withCalls(server, bearer(server.create('few', '--tools', 'bin__*exec*')));
@@ -95,7 +134,7 @@ for (const { engine, options } of ENGINES) {
       );
       if (more.length === 0) server.cli('revoke', 'brief');
       await eventually(() => stream.closed);
-      assert.equal((await running).body, '');
+      assert.match((await running).json.error.message, /^This credential has ended/);
       assert.equal((await post(server.url, request('ping'), headers)).status, 401);
     }
   });

@@ -11,6 +11,8 @@ const MAX_STREAMS = 10_000;
 const STREAM_BYTES = 6 * 1024;
 /** Keeps proxies from closing a quiet stream, and finds callers that vanished without a word. */
 const KEEP_ALIVE_MS = 15_000;
+/** When a credential ends, its requests are answered with errors. Those get this long to leave on their streams. */
+const LAST_WORDS_MS = 200;
 
 const STREAM_HEADERS: readonly Header[] = [
   ['Content-Type', 'text/event-stream'],
@@ -60,10 +62,14 @@ export class EventStreams {
   /** The stream is dropped when its credential ends, or when what it has not read no longer fits in memory. */
   open(call: HttpCall, { owner, account }: Caller, headers: readonly Header[]): EventStream {
     const lease = new Lease(account);
-    const disown = owner.onEnd(() => call.drop());
+    let dropping: NodeJS.Timeout | undefined;
+    const disown = owner.onEnd(() => {
+      dropping = setTimeout(() => call.drop(), LAST_WORDS_MS).unref();
+    });
     let isEnding = false;
     const forget = (): void => {
       disown();
+      clearTimeout(dropping);
       lease.release();
       this.#remove(call, account);
     };
