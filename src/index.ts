@@ -1,5 +1,6 @@
 // Pinion as a library: see docs/library.md.
 import type { FromSchema, Pinion, PinionOptions, ToolDefinition } from './app/api.ts';
+import { checkFolders } from './app/check-folders.ts';
 import { createPinion as createApp } from './app/create.ts';
 import type { JsonObject } from './base/json.ts';
 
@@ -17,7 +18,7 @@ export type { ToolResult } from './core/result.ts';
 export type { Right } from './core/rights.ts';
 
 /** Makes a Pinion with the built-in tools and your own. It starts nothing until it is called or listens. */
-export const createPinion: (options?: PinionOptions) => Pinion = createApp;
+export const createPinion = (options?: PinionOptions): Pinion => createApp(options, { check: checkFolders });
 
 /** Defines a tool for `createPinion`. The handler's arguments take their types from a literal `inputSchema`. */
 export function defineTool<const Schema extends { type: 'object'; [keyword: string]: unknown }>(

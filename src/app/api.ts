@@ -33,7 +33,10 @@ export interface Pinion {
    * right that is off or invalid arguments reject with a `CallRejected`.
    */
   call(name: string, args?: JsonObject): Promise<ToolResult>;
-  /** Gives running calls `drainS` seconds, and then stops every worker, watcher, socket and child. */
+  /**
+   * Gives running calls `drainS` seconds, and then stops every worker, watcher, socket and child. A `call` that has
+   * still not ended then rejects.
+   */
   close(): Promise<void>;
 }
 
@@ -60,7 +63,7 @@ export interface ToolDefinition<Arguments = JsonObject, Schema = object> {
   inputSchema?: Schema;
   outputSchema?: object;
   annotations?: ToolAnnotations;
-  /** The right that a caller needs. The default is `basic`. */
+  /** The right that a caller needs. The default is `basic`, or `admin` for a name that begins with `sbin__`. */
   right?: Right;
   /** What it throws becomes a result with `isError`. */
   handler(args: Arguments, context: ToolContext): ToolOutput | PromiseLike<ToolOutput>;

@@ -62,7 +62,8 @@ export class App {
   audit: AuditLog | undefined;
   http: HttpService | undefined;
   readonly #options: AppOptions;
-  readonly #localCalls: Set<CallContext> = new Set();
+  /** Each of the library's running calls, as the function that rejects it. */
+  readonly #localCalls: Set<() => void> = new Set();
   #workspace: Workspace | undefined;
   #afterStart: NodeJS.Timeout | undefined;
   #listening: Promise<Address> | undefined;
@@ -112,13 +113,14 @@ export class App {
     if (typeof args !== 'function' && !isObject(args))
       throw new UserError(`The arguments of ${name} must be an object.`);
     this.#watchSources();
-    const context = new CallContext(this.localCaller);
-    this.#localCalls.add(context);
-    try {
-      return await this.pipeline.callTool(name, args, context);
-    } finally {
-      this.#localCalls.delete(context);
-    }
+    const result = this.pipeline.callTool(name, args, new CallContext(this.localCaller));
+    if (!(result instanceof Promise)) return result;
+    return new Promise((resolve, reject) => {
+      const abandon = (): void =>
+        reject(new UserError(`Pinion closed before ${name} ended. Have its handler heed its signal, or raise drainS.`));
+      this.#localCalls.add(abandon);
+      result.then(resolve, reject).finally(() => this.#localCalls.delete(abandon));
+    });
   };
 
   readonly listen = async (address: Partial<Pick<Settings, 'port' | 'host'>> = {}): Promise<Address> => {
@@ -198,6 +200,8 @@ export class App {
     await waitUntil(() => this.pipeline.isIdle, STOP_MS);
     await Promise.all([this.gateway.close(), this.scripting.close(), this.#workspace?.close()]);
     await (await import('../sandbox/reaper.ts')).stopReaperIfIdle();
+    for (const abandon of this.#localCalls) abandon();
+    this.#localCalls.clear();
     this.audit?.close();
     this.audit = undefined;
   }

@@ -10,18 +10,22 @@ import { STANDARD_PROFILE } from './profile.ts';
 /** A program that calls `close` has no supervisor to wait for, and wants to end. */
 const LIBRARY_DRAIN_S = 1;
 
-/** What the command line brings: settings from flags, variables and the config file, and a preset's profile. */
+/** The command line brings settings from flags, variables and the config file, and a preset's profile. */
 export interface Launch {
   settings?: Settings;
   profile?: Profile;
+  /** Runs before anything is opened. The library passes its own in, so that the command line does not load it. */
+  check?(settings: Settings): void;
 }
 
 /** The one way to make an app, for the library and the command line alike. */
 export function createPinion(options: PinionOptions = {}, launch: Launch = {}): App {
   const { tools = [], token = process.env.PINION_TOKEN, ...given } = options;
   if (!Array.isArray(tools)) throw new UserError('The option "tools" must be an array of what defineTool returns.');
+  const settings = launch.settings ?? settingsFromOptions({ ...given, drainS: given.drainS ?? LIBRARY_DRAIN_S });
+  launch.check?.(settings);
   return new App({
-    settings: launch.settings ?? settingsFromOptions({ ...given, drainS: given.drainS ?? LIBRARY_DRAIN_S }),
+    settings,
     profile: launch.profile ?? STANDARD_PROFILE,
     tools: tools.map(libraryTool),
     token,

@@ -46,12 +46,29 @@ function problemOf(definition: JsonObject): string | undefined {
   return undefined;
 }
 
+/** Found out here, the cause can reach the caller, and the call is audited as the failure that it is. */
+function jsonOf(value: unknown): string {
+  try {
+    const json = JSON.stringify(value) as string | undefined;
+    if (json === undefined) throw new Error(`it is a ${typeof value}`);
+    return json;
+  } catch (error) {
+    const cause = error instanceof Error ? error.message : String(error);
+    throw new Error(
+      `The tool's handler returned a result that cannot be written as JSON: ${cause}. Return plain data.`,
+    );
+  }
+}
+
 function toResult(output: unknown): ToolResult {
   if (typeof output === 'string') return textResult(output);
   if (isObject(output) && output.content === undefined && output.structuredContent !== undefined) {
-    return { ...output, ...textResult(JSON.stringify(output.structuredContent)) };
+    const { structuredContent, ...rest } = output;
+    jsonOf(rest);
+    return { ...output, ...textResult(jsonOf(structuredContent)) };
   }
   if (isObject(output) && Array.isArray(output.content) && output.content.every(isBlock)) {
+    jsonOf(output);
     return output as unknown as ToolResult;
   }
   const expected = 'text, or a result such as { content: [{ type: "text", text }] } or { structuredContent }';
@@ -87,7 +104,7 @@ export function libraryTool(definition: ToolDefinition<never>): Tool {
     ...definition,
     inputSchema,
     outputSchema: definition.outputSchema as JsonObject | undefined,
-    right: definition.right ?? 'basic',
+    right: definition.right ?? (definition.name.startsWith('sbin__') ? 'admin' : 'basic'),
     check,
     handler(args: never, context: CallContext): MaybePromise<ToolResult> {
       const output = definition.handler(args, contextForHandler(context));

@@ -75,12 +75,39 @@ test('a handler gives text or a result, now or later, and anything else is an er
   await assert.rejects(call('sbin__tcl_tool_reload'), { kind: 'off' });
 });
 
-test('a result that cannot be written fails only its own call', async (t) => {
-  const address = await pinionFor(t, {
-    tools: [tool('big', () => ({ content: [], structuredContent: { n: 1n } }))],
-  }).listen({ port: 0 });
-  const replies = (await post(address.url, [toolCall('big'), request('ping')])).json;
-  assert.deepEqual([replies[0].error.code, replies[1].result], [-32603, {}]);
+test('a result that cannot be written is an error that names its cause', async (t) => {
+  const circle = {};
+  circle.self = circle;
+  const outputs = [
+    [{ content: [], structuredContent: { n: 1n } }, /cannot be written as JSON.*BigInt/],
+    [{ structuredContent: circle }, /cannot be written as JSON.*circular/],
+    [{ structuredContent: {}, _meta: { n: 1n } }, /cannot be written as JSON.*BigInt/],
+  ];
+  const audit = auditLog();
+  const pinion = pinionFor(t, { tools: [tool('bad', ({ at }) => outputs[at][0])], auditLog: audit.path });
+  const server = withCalls(await pinion.listen({ port: 0 }));
+  for (const [at, [, cause]] of outputs.entries()) {
+    assert.match((await server.call('bad', { at })).text, cause);
+    assert.ok((await pinion.call('bad', { at })).isError);
+    assert.deepEqual(
+      (await audit.next(2)).map(({ outcome }) => outcome),
+      ['error', 'error'],
+    );
+  }
+});
+
+test('a tool named sbin__ needs admin, unless it says otherwise', async (t) => {
+  const tools = [tool('sbin__own', () => 'ran'), tool('sbin__open', () => 'ran', { right: 'basic' })];
+  const pinion = pinionFor(t, { tools, privileged: true });
+  const anonymous = withCalls(await pinion.listen({ port: 0 }));
+  assert.match((await anonymous.call('sbin__own')).text, /needs the admin right/);
+  assert.deepEqual(await anonymous.call('sbin__open'), ok('ran'));
+  assert.equal((await pinion.call('sbin__own')).content[0].text, 'ran');
+});
+
+test('a call whose handler never settles rejects when Pinion closes', async (t) => {
+  const pinion = pinionFor(t, { tools: [tool('never', () => new Promise(() => {}))], drainS: 0 });
+  await Promise.all([assert.rejects(pinion.call('never'), /closed before never ended/), pinion.close()]);
 });
 
 test('a tool needs the right that it names, and hears when its token is revoked', async (t) => {
@@ -109,6 +136,9 @@ test('a mistake in the options or in a tool is refused at once, with its cause',
   for (const [options, message] of [
     [{ datadir: '/a' }, /no option "datadir". Did you mean dataDir\?/],
     [{ maxMessageMb: 0 }, /"maxMessageMb" must be a whole number from 1 to 256/],
+    [{ shell: true, filesystemRoot: `${scratch()}/none` }, /none is not a folder/],
+    [{ dataDir: import.meta.filename }, /"dataDir" must be a folder/],
+    [{ dataDir: `${import.meta.filename}/below` }, /"dataDir" must be a folder/],
     [{ tools: add }, /must be an array/],
     [{ tools: [add, add] }, /already a tool named add/],
     [{ tools: [tool('echo', handler)] }, /already a tool named echo/],
