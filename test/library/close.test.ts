@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -6,7 +7,7 @@ import { test } from 'node:test';
 import { folderWith, unruly } from '../support/gateway.ts';
 import { bearer, EVENTS, open, rawSocket, readEvents } from '../support/http.ts';
 import { ENGINES, needsProgram } from '../support/needs.ts';
-import { descendantsOf, eventually, isRunning, scratch, start, writeTree } from '../support/processes.ts';
+import { cleanEnv, descendantsOf, eventually, isRunning, scratch, start, writeTree } from '../support/processes.ts';
 import { tokenRecord } from '../support/tokens.ts';
 
 const cases = [
@@ -38,5 +39,15 @@ for (const [httpEngine, runtime, options] of cases) {
     assert.deepEqual({ ...after, timers }, { ...before, timers: 0 });
     assert.deepEqual(readdirSync(join(dataDir, 'running')), []);
     await eventually(() => stream.closed && !descendants.some(isRunning));
+  });
+}
+
+for (const { engine, options } of ENGINES) {
+  test(`an instance that has closed leaves memory on ${engine}`, options, () => {
+    const auditLog = join(scratch(), 'audit');
+    const settings = { dataDir: scratch(), httpEngine: engine, shell: true, sandbox: 'off', auditLog };
+    const args = ['--expose-gc', join(import.meta.dirname, 'cycles-program.mjs'), JSON.stringify(settings)];
+    const { stdout, stderr } = spawnSync(process.execPath, args, { env: cleanEnv(), cwd: scratch(), encoding: 'utf8' });
+    assert.equal(stdout, '0\n', stderr);
   });
 }

@@ -14,12 +14,18 @@ function whyNotListening(host: string, port: number): Promise<Error> {
   });
 }
 
+const dropCall = (call: HttpCall): void => call.drop();
+
 /** POSTs to the `hotPaths` get routes of their own, which saves asking for their method and path. */
 export function uwsEngine(uws: UwsBinding, hotPaths: readonly string[]): Engine {
   return {
     name: 'uWebSockets.js',
     listen(host: string, port: number, handler: (call: HttpCall) => void): Promise<Listening> {
       const app = uws.App();
+      // uWebSockets.js keeps its routes for good, and with them the whole server unless they let go of it.
+      const forgetServer = (): void => {
+        handler = dropCall;
+      };
       const transfers: Transfers = { count: 0 };
       for (const path of hotPaths)
         app.post(path, (response, request) => handler(new UwsCall(response, request, 'POST', path, transfers)));
@@ -29,6 +35,7 @@ export function uwsEngine(uws: UwsBinding, hotPaths: readonly string[]): Engine 
       return new Promise((resolve, reject) => {
         app.listen(host, port, EXCLUSIVE_PORT, (socket) => {
           if (!socket) {
+            forgetServer();
             void whyNotListening(host, port).then(reject);
             return;
           }
@@ -40,7 +47,10 @@ export function uwsEngine(uws: UwsBinding, hotPaths: readonly string[]): Engine 
               stopThrottle();
               uws.us_listen_socket_close(socket);
             },
-            closeConnections: (): void => app.close(),
+            closeConnections(): void {
+              app.close();
+              forgetServer();
+            },
           });
         });
       });
