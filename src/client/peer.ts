@@ -46,6 +46,17 @@ function canStringify(value: unknown): boolean {
   }
 }
 
+/** It is the caller's fault, and the server never hears of it. */
+function requestJson(id: number, method: string, params: JsonObject): string {
+  try {
+    return JSON.stringify({ jsonrpc: '2.0', id, method, params });
+  } catch (error) {
+    const cause = error instanceof RangeError ? 'they are nested too deeply' : (error as Error).message;
+    const problem = `The arguments cannot be written as JSON, so nothing was sent: ${cause}`;
+    throw new McpError(CODE.invalidParams, `${problem}. Send plain data, and bulky data as a string.`);
+  }
+}
+
 function resultResponse(result: unknown): JsonObject {
   if (canStringify(result)) return { result };
   return { error: { code: CODE.internal, message: 'The client gave no usable answer.' } };
@@ -89,7 +100,7 @@ export class Peer implements LinkListener {
       if (context?.isCancelled) throw new Error('the call was cancelled');
       this.#lastId++;
       const id = this.#lastId;
-      const json = JSON.stringify({ jsonrpc: '2.0', id, method, params });
+      const json = requestJson(id, method, params);
       const timer = timeoutMs > 0 ? setTimeout(() => this.#timeOut(id), timeoutMs) : undefined;
       const stopListening = context?.onCancel(() => this.cancel(id, new Error('the call was cancelled')));
       if (context) this.attribution.usedBy(context.caller.id);

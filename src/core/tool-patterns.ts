@@ -42,6 +42,11 @@ export class ToolPatterns {
     return isMentioned && !this.denies(everyName);
   }
 
+  /** Whether one pattern allows names with this prefix, whatever follows it. */
+  allowsAllWith(prefix: string): boolean {
+    return this.#allows(`${prefix}*`);
+  }
+
   /** Whether the patterns allow some name with this prefix, as `*read*` does with any. */
   couldAllow(prefix: string): boolean {
     const couldFit = (pattern: string): boolean => {

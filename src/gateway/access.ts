@@ -25,6 +25,12 @@ export function mayReach(caller: Caller, child: Child): boolean {
   return caller.mayCall({ name: child.config.id, right: 'gateway', isPermittedBy });
 }
 
+/** Until a server has run, a pattern for only some names may fit none of its tools, and so does not show it. */
+export function maySee(caller: Caller, child: Child): boolean {
+  const allowsAll = (prefix: string): boolean => caller.tools?.allowsAllWith(prefix) ?? true;
+  return mayReach(caller, child) && (child.catalog !== undefined || prefixesOf(child.config).some(allowsAll));
+}
+
 /** Whether the caller could start a server that has never run, by calling a name that it may have. */
 export function mayStart(caller: Caller, { config }: Child): boolean {
   const usual = serverPrefix(config.id);

@@ -6,7 +6,7 @@ import type { ToolResult } from '../core/result.ts';
 import { errorResult } from '../core/result.ts';
 import { field, objectOf } from '../core/schema.ts';
 import type { Tool } from '../core/tool.ts';
-import { mayReach } from './access.ts';
+import { maySee } from './access.ts';
 import { executeMcpTool } from './execute-tool.ts';
 import { SERVER_FIELDS } from './format.ts';
 import type { Gateway } from './gateway.ts';
@@ -34,7 +34,7 @@ async function listFor(caller: Caller, gateway: Gateway): Promise<ToolResult> {
   const { listServers } = await import('./management.ts');
   const seesAll = caller.mayCall({ name: 'sbin__mcp_info', right: 'admin' });
   return listServers(
-    gateway.children.filter((child) => seesAll || mayReach(caller, child)),
+    gateway.children.filter((child) => seesAll || maySee(caller, child)),
     false,
   );
 }

@@ -129,6 +129,26 @@ test('a server keeps its names when another is added, and when it is replaced', 
   assert.equal(pinion('run', 'mcp__a__sum', 'a=1'), 'a sum 1');
 });
 
+test('a server that has never run is not shown for a name that it may not have', async (t) => {
+  const tokens = { guess: ['bin__*', 'mcp__a__nosuch'], whole: ['bin__*', 'mcp__a__*'] };
+  const server = await coldGateway(t, { a: {} }, tokens);
+  assert.match((await server.as('guess').call('bin__mcp_list')).text, /^No external/);
+  assert.match((await server.as('whole').call('bin__mcp_list')).text, /^a - /m);
+});
+
+test('arguments that are too deep to pass on are not blamed on the server', async (t) => {
+  const server = await coldGateway(t, { a: {} }, { all: undefined });
+  const deep = '['.repeat(20_000) + ']'.repeat(20_000);
+  for (const [method, name] of [
+    ['prompts/get', 'mcp__a__greet'],
+    ['tools/call', 'mcp__a__sum'],
+  ]) {
+    const message = JSON.stringify(request(method, { name, arguments: { a: 'DEEP' } })).replace('"DEEP"', deep);
+    assert.match((await server.ask('all', message)).body, /-32602.*nothing was sent: they are nested too deeply/);
+  }
+  assert.deepEqual(server.events(), ['a start']);
+});
+
 test('a token sees and uses only the servers whose tools it may call, and is audited', async (t) => {
   const starts = { auto_start: true };
   const tokens = { public: ['mcp__public__*', 'bin__mcp_list'], all: undefined };
