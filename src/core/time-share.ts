@@ -50,6 +50,7 @@ export class TimeShare {
   #averageMs = 0;
   #longJobDebtMs = 0;
   #debtCountedAt = 0;
+  #hadLongJob = false;
   #isTurnOver = false;
   #isScheduled = false;
 
@@ -111,6 +112,15 @@ export class TimeShare {
     this.#schedule();
   }
 
+  /**
+   * For the next stage of work that holds its result already, such as printing it. It waits for nothing but the other
+   * callers' messages, and for those only after a long stage.
+   */
+  afterBreak<Value>(job: () => Value): MaybePromise<Value> {
+    if (!this.#hadLongJob || this.isInJob) return this.measure(job);
+    return new Promise((resolve, reject) => setImmediate(() => attempt(() => this.measure(job), resolve, reject)));
+  }
+
   /** Runs the job now if it may, and otherwise later. */
   inTurn<Value>(job: () => MaybePromise<Value>): MaybePromise<Value> {
     if (!this.mustWait) return this.measure(job);
@@ -124,7 +134,8 @@ export class TimeShare {
     this.#thread.noteUse(this, now);
     this.#averageMs += (ms - this.#averageMs) / 16;
     this.#spentMs += ms;
-    if (ms > LONG_JOB_MS) {
+    this.#hadLongJob = ms > LONG_JOB_MS;
+    if (this.#hadLongJob) {
       this.#longJobDebtMs = Math.min(this.#debtAt(now) + ms, MAX_LONG_JOB_DEBT_MS);
       this.#debtCountedAt = now;
     }

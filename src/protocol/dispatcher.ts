@@ -13,6 +13,7 @@ import type { Exchange } from './exchange.ts';
 import { decodeHeader, headerParamsOf } from './headers.ts';
 import type { RequestId } from './jsonrpc.ts';
 import {
+  decode,
   invalidRequest,
   isRequestId,
   type Message,
@@ -114,9 +115,10 @@ export class Dispatcher {
     try {
       // A body may take a long time to come, and its token may have been revoked meanwhile.
       if (exchange.caller.owner.ended) throw invalidRequest('This credential has ended. Send the request again.', 401);
-      const size = sizeOfMessage(bytes);
+      const json = decode(bytes);
+      const size = sizeOfMessage(json);
       if (bytes.byteLength > SMALL_REPLY_LENGTH) exchange.caller.account.budget.turnover.emit(size);
-      const value = parse(bytes);
+      const value = parse(json);
       if (Array.isArray(value)) this.#batch(value, size, exchange);
       else this.#single(value, size, exchange, exchange);
     } catch (error) {
@@ -212,8 +214,11 @@ export class Dispatcher {
     if (request.revision === MODERN) exchange.onHangUp(cancel);
     try {
       const result = await answer;
-      lease.release();
-      caller.account.time.measure(() => request.succeed(result));
+      const sending = caller.account.time.afterBreak(() => {
+        lease.release();
+        request.succeed(result);
+      });
+      if (sending) await sending;
     } catch (error) {
       request.fail(error);
     } finally {

@@ -63,17 +63,29 @@ export function tooManyRequests(message: string): RpcError {
 }
 
 /** The memory that a message takes once it is parsed. Throws if it holds too much to be parsed at all. */
-export function sizeOfMessage(bytes: Uint8Array | ArrayBuffer): number {
-  const size = parsedSize(bytes);
+export function sizeOfMessage(json: string): number {
+  const size = parsedSize(json);
   if (size === Infinity) throw invalidRequest(`A message ${JSON_LIMITS}`, 413);
   return size;
 }
 
-export function parse(bytes: Uint8Array | ArrayBuffer): unknown {
+function parseError({ message }: Error): RpcError {
+  return new RpcError(CODE.parse, 400, `Parse error: a message must be JSON in UTF-8. ${message}`);
+}
+
+export function decode(bytes: Uint8Array | ArrayBuffer): string {
   try {
-    return JSON.parse(utf8.decode(bytes));
+    return utf8.decode(bytes);
   } catch (error) {
-    throw new RpcError(CODE.parse, 400, `Parse error: a message must be JSON in UTF-8. ${(error as Error).message}`);
+    throw parseError(error as Error);
+  }
+}
+
+export function parse(json: string): unknown {
+  try {
+    return JSON.parse(json);
+  } catch (error) {
+    throw parseError(error as Error);
   }
 }
 

@@ -86,7 +86,7 @@ export class Methods {
           .then(() => this.#modernResult({}, { [META.subscriptionId]: request.id }));
       default:
         return this.#rounds.serve(method, params, request, () =>
-          andThen(this.#askResources(method, params, request), (result) => this.#modernResult(result)),
+          this.#askResources(method, params, request, (result) => this.#modernResult(result)),
         );
     }
   }
@@ -115,7 +115,7 @@ export class Methods {
         return '{}';
       }
       default:
-        return andThen(this.#askResources(method, params, request), (result) => JSON.stringify(result));
+        return this.#askResources(method, params, request, JSON.stringify);
     }
   }
 
@@ -123,10 +123,15 @@ export class Methods {
     return this.#toolList.page(caller, revision, cursor);
   }
 
-  #askResources(method: string, params: JsonObject, request: RpcRequest): MaybePromise<JsonObject> {
+  #askResources(
+    method: string,
+    params: JsonObject,
+    request: RpcRequest,
+    print: (result: JsonObject) => string,
+  ): Answer {
     const result = this.#resources?.answer(method, params, request);
     if (!result) throw unknownMethod(method, request);
-    return result;
+    return andThen(result, (value) => request.caller.account.time.afterBreak(() => print(value)));
   }
 
   #modernResult(fields: JsonObject, meta: JsonObject = {}, resultType: string = 'complete'): string {

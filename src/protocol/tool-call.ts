@@ -59,7 +59,7 @@ export function answerToolCall(callTool: ToolCaller, params: JsonObject, request
     const result = callTool(name, args, request);
     if (!(result instanceof Promise)) return `{${resultFields(result, revision)}${end}`;
     return result.then(
-      (later) => request.caller.account.time.measure(() => `{${resultFields(later, revision)}${end}`),
+      (later) => request.caller.account.time.afterBreak(() => `{${resultFields(later, revision)}${end}`),
       (error: unknown) => `{${failureFields(error, revision)}${end}`,
     );
   } catch (error) {

@@ -21,7 +21,7 @@ const LANES = 32;
 const COPIES_OF_RESULT = 3;
 
 function jsonToArguments(json: string, lease: Lease): JsonObject | undefined {
-  const bytes = parsedSize(Buffer.from(json));
+  const bytes = parsedSize(json);
   if (bytes === Infinity) throw new Error(`A call's arguments ${JSON_LIMITS}`);
   lease.take(bytes);
   try {
