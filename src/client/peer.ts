@@ -84,7 +84,7 @@ function settle(pending: Pending, answer: unknown): void {
 /** Reads the bytes in the account's next turn. If there is no memory to keep them until then, it reads them at once. */
 function inTurnOf(account: Account | undefined, bytes: Buffer, read: (bytes: Buffer) => void): void {
   if (account === undefined) read(bytes);
-  else if (!account.time.mustWait || !account.hasRoomForResult(bytes.length)) account.time.measure(() => read(bytes));
+  else if (!account.time.mustWait || !account.hasRoom(bytes.length)) account.time.measure(() => read(bytes));
   else {
     const kept = ByteStore.keep(bytes);
     const lease = new Lease(account).resize(kept.length);

@@ -16,6 +16,9 @@ const LONG_JOB_MS = 8;
 /** The part of a shared thread that one credential's long jobs get, once they have used up their allowance. */
 const LONG_JOB_SHARE = 0.1;
 const LONG_JOB_ALLOWANCE_MS = 150;
+/** A job that other callers would notice counts as this long at least, which keeps such jobs to two a second. */
+const NOTICED_JOB_MS = 20;
+const NOTICED_JOB_DEBT_MS = 50;
 /** This bounds the wait after one very long job. */
 const MAX_LONG_JOB_DEBT_MS = 500;
 const CHECK_REST_MS = 50;
@@ -136,7 +139,8 @@ export class TimeShare {
     this.#spentMs += ms;
     this.#hadLongJob = ms > LONG_JOB_MS;
     if (this.#hadLongJob) {
-      this.#longJobDebtMs = Math.min(this.#debtAt(now) + ms, MAX_LONG_JOB_DEBT_MS);
+      const debtMs = ms > NOTICED_JOB_MS ? Math.max(ms, NOTICED_JOB_DEBT_MS) : ms;
+      this.#longJobDebtMs = Math.min(this.#debtAt(now) + debtMs, MAX_LONG_JOB_DEBT_MS);
       this.#debtCountedAt = now;
     }
     if (this.#spentMs < COUNTED_FROM_MS) return;

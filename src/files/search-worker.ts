@@ -5,6 +5,7 @@ import { StringDecoder } from 'node:string_decoder';
 import { parentPort, workerData } from 'node:worker_threads';
 import ignore, { type Ignore } from 'ignore';
 import picomatch from 'picomatch';
+import { lowerThreadPriority } from '../base/priority.ts';
 import { PathGuard, pathOfOpen } from './path-guard.ts';
 import type { Search } from './search.ts';
 
@@ -15,6 +16,7 @@ const SNIFFED_BYTES = 4096;
 /** A .gitignore's rules, and the folder that it is in. */
 type IgnoreFile = [folder: string, rules: Ignore];
 
+lowerThreadPriority();
 const { policy, root, glob, pattern } = workerData as Search;
 const guard = new PathGuard(policy);
 const matchesGlob = glob ? picomatch(glob, { dot: true, basename: !glob.includes('/') }) : (): boolean => true;

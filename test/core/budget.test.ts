@@ -42,20 +42,20 @@ for (const { engine, options } of ENGINES) {
     });
 
     test('a reply counts until it has been read', async (t) => {
-      const server = await start(t);
-      const echo = toolCall('echo', { text: 'x'.repeat(15 * MB) });
+      const server = await start(t, '--max-memory-mb=64');
+      const echo = toolCall('echo', { text: 'x'.repeat(13 * MB) });
       const readers = [];
-      for (let held = 1; held <= 5; held++) {
+      for (let held = 1; held <= 2; held++) {
         readers.push(await rawSocket(server.port));
         readers.at(-1).socket.pause().write(wholeRequest(echo));
-        await server.untilUsed((mb) => Math.round(mb) === 15 * held);
+        await server.untilUsed((mb) => Math.round(mb) === 13 * held);
       }
       assert.match((await post(server.url, echo)).body, REFUSAL);
       assert.deepEqual(await server.other.run(CALLS_A_TOOL), ok('served'));
       for (const { socket } of readers) socket.resume();
       await eventually(() => readers.every(({ received }) => received.endsWith('}')));
-      assert.ok(readers.every(({ received }) => received.length > 15 * MB));
-      await server.untilUsed((mb) => mb <= 12.8);
+      assert.ok(readers.every(({ received }) => received.length > 13 * MB));
+      await server.untilUsed((mb) => mb === 0);
       for (const { socket } of readers) socket.destroy();
     });
 

@@ -142,7 +142,7 @@ test('lines are the same wherever chunks end, and one that is too long costs onl
 });
 
 test('what is in strings is no part of a shape', () => {
-  const sizeOf = (value) => parsedSize(Buffer.from(JSON.stringify(value)));
+  const sizeOf = (value) => parsedSize(JSON.stringify(value));
   assert.equal(sizeOf(Array(1e6 + 1).fill(0)), Infinity);
   const PIECES = ['"', '\\', '[{,', 'x'.repeat(255), 'x'.repeat(300), '\\'.repeat(301)];
   for (let round = 0; round < 500; round++) {

@@ -87,6 +87,7 @@ class NodeCall implements HttpCall {
     if (this.isOver) return;
     this.#response.statusCode = status;
     for (const [name, value] of headers) this.#response.setHeader(name, value);
+    if (status >= 400 && !this.#request.complete) this.#discardBodySlowly();
     this.#response.end(body);
   }
 
@@ -124,6 +125,17 @@ class NodeCall implements HttpCall {
   }
 
   /** A pipelined response that never got its turn has no close event of its own, but its socket has. */
+  /** Left to itself, Node discards a refused body at full speed, and many at once would fill the event loop. */
+  #discardBodySlowly(): void {
+    const request = this.#request;
+    request.on('data', () => {
+      request.pause();
+      setImmediate(() => request.resume());
+    });
+    // Node leaves a body alone once something has begun to read it.
+    request.read(0);
+  }
+
   #onClose(listener: () => void): void {
     const { socket } = this.#request;
     const once = (): void => {

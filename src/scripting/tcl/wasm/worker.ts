@@ -1,6 +1,6 @@
 // A worker thread's entry: runs the jobs that outlast the main thread's budget.
-import { getPriority, setPriority } from 'node:os';
 import { type MessagePort, parentPort, receiveMessageOnPort, workerData } from 'node:worker_threads';
+import { lowerThreadPriority } from '../../../base/priority.ts';
 import type { Answer, Job } from '../../engine/job.ts';
 import { checkRequestLength } from '../../engine/limits.ts';
 import { Printout } from '../../engine/printout.ts';
@@ -17,7 +17,6 @@ const REPORT_EVERY_MS = 100;
 /** WebAssembly memory never shrinks, so a worker that has used more than this is replaced. */
 const KEPT_MEMORY_BYTES = 16 * 2 ** 20;
 const GRANT_STEP_BYTES = 2 * 2 ** 20;
-const LOWEST_PRIORITY = 19;
 
 const { module, limits, wakeSignal } = workerData as WorkerSetup;
 const port = parentPort as MessagePort;
@@ -135,8 +134,7 @@ class LongRun implements Supervisor {
   }
 }
 
-// On Linux a priority belongs to a thread, so scripts give way to the thread that answers callers.
-setPriority(Math.min(getPriority() + 10, LOWEST_PRIORITY));
+lowerThreadPriority();
 
 port.on('message', (message: ToWorker) => {
   // An answer may come after its job has been stopped.
