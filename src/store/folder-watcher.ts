@@ -31,6 +31,7 @@ export class FolderWatcher {
   #inotify: FSWatcher | undefined;
   #identity: string | undefined;
   #settling: NodeJS.Timeout | undefined;
+  #isClosed = false;
 
   constructor(folder: string, listener: FolderListener) {
     this.#folder = folder;
@@ -45,6 +46,7 @@ export class FolderWatcher {
   }
 
   close(): void {
+    this.#isClosed = true;
     clearInterval(this.#polling);
     clearTimeout(this.#settling);
     this.#detach();
@@ -55,6 +57,8 @@ export class FolderWatcher {
     if (identity !== this.#identity) {
       this.#detach();
       this.#listener.changed([]);
+      // The listener may have closed it.
+      if (this.#isClosed) return;
       this.#attach(identity);
     }
     this.#listener.poll();
