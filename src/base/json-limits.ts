@@ -43,9 +43,8 @@ function closingQuote(json: string, start: number): number {
 }
 
 /** Counts the values without parsing them. It stops once they are too many or too deep, and then gives `Infinity`. */
-function countValues(json: string): number {
+function countValues(json: string, maxValues: number, maxDepth: number): number {
   const { length } = json;
-  const maxDepth = length < LIMITED_FROM_LENGTH ? Infinity : MAX_DEPTH;
   let depth = 0;
   let values = 0;
   for (let at = 0; at < length; at++) {
@@ -57,10 +56,10 @@ function countValues(json: string): number {
     } else if (code === OPEN_BRACE || code === OPEN_BRACKET) {
       depth++;
       values++;
-      if (depth > maxDepth || values > MAX_VALUES) return Infinity;
+      if (depth > maxDepth || values > maxValues) return Infinity;
     } else if (code === COMMA) {
       values++;
-      if (values > MAX_VALUES) return Infinity;
+      if (values > maxValues) return Infinity;
     }
   }
   return values;
@@ -70,6 +69,12 @@ function countValues(json: string): number {
 export function parsedSize(json: string): number {
   const { length } = json;
   if (length < MEASURED_FROM_LENGTH) return (length * BYTES_PER_VALUE) / 3;
+  const maxDepth = length < LIMITED_FROM_LENGTH ? Infinity : MAX_DEPTH;
   // A character may take two bytes, or be copied once on its way to a worker or a child.
-  return 2 * length + BYTES_PER_VALUE * countValues(json);
+  return 2 * length + BYTES_PER_VALUE * countValues(json, MAX_VALUES, maxDepth);
+}
+
+/** The part of that which is not text, however many values there are. */
+export function sizeOfValues(json: string): number {
+  return BYTES_PER_VALUE * countValues(json, Infinity, Infinity);
 }

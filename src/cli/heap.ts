@@ -6,9 +6,9 @@ const ENOUGH_YOUNG_BYTES = 8 * 2 ** 20;
 const IDLE_MS = 5500;
 
 /** V8 lets garbage grow far past what is live. It is collected once the process holds this much more than the budget. */
-const MAX_UNACCOUNTED_BYTES = 130 * 2 ** 20;
+const MAX_UNACCOUNTED_BYTES = 110 * 2 ** 20;
 /** A forced collection stops everything for a moment, so at least this much must have come or gone since the last. */
-const MIN_TURNOVER_BYTES = 32 * 2 ** 20;
+const MIN_TURNOVER_BYTES = 24 * 2 ** 20;
 
 let turnover = 0;
 let collectNow: (() => void) | undefined;

@@ -19,6 +19,8 @@ export interface Link {
 export interface LinkListener {
   /** `via` is the id of the request on whose stream the message came, if any. */
   received(message: unknown, via: number | undefined): void;
+  /** Gives `undefined` for what is not JSON, and for a message that there is no room for, whose request then fails. */
+  parse(json: string, via: number | undefined): unknown;
   /** Says how much of the answer to a request has come and is held. Throws if its caller has no memory for that. */
   holding(id: number, bytes: number): void;
   /** Takes the answer to a request before it is parsed, which is done in its caller's turn. The bytes are only lent. */

@@ -1,16 +1,17 @@
-import { ByteStore } from '../base/byte-store.ts';
 import type { JsonObject } from '../base/json.ts';
 import { isObject, scalarText } from '../base/json.ts';
-import { type Account, Lease } from '../core/budget.ts';
+import { log } from '../base/log.ts';
+import { Lease } from '../core/budget.ts';
 import type { ClientRequest, LogLevel } from '../core/client.ts';
 import { LOG_LEVELS } from '../core/client.ts';
 import type { CallContext } from '../core/context.ts';
 import { McpError } from '../core/errors.ts';
 import { isClientRequest } from '../protocol/capabilities.ts';
 import { CODE, isRequestId, notificationJson } from '../protocol/jsonrpc.ts';
+import { KEPT_END_BYTES } from '../protocol/lines.ts';
 import { Attribution, type SharedCall } from './attribution.ts';
+import { answeredId, inTurnOf, LARGE_MESSAGE_LENGTH, refusalToParse } from './large-messages.ts';
 import { type Headers, type Link, type LinkListener, type OpenLink, TimedOut } from './link.ts';
-import { tryParseJson } from './links/remote.ts';
 
 export interface PeerListener {
   /** Gets the notifications that belong to no request. */
@@ -81,18 +82,11 @@ function settle(pending: Pending, answer: unknown): void {
   }
 }
 
-/** Reads the bytes in the account's next turn. If there is no memory to keep them until then, it reads them at once. */
-function inTurnOf(account: Account | undefined, bytes: Buffer, read: (bytes: Buffer) => void): void {
-  if (account === undefined) read(bytes);
-  else if (!account.time.mustWait || !account.hasRoom(bytes.length)) account.time.measure(() => read(bytes));
-  else {
-    const kept = ByteStore.keep(bytes);
-    const lease = new Lease(account).resize(kept.length);
-    account.time.later(() => {
-      lease.release();
-      read(kept.bytes);
-      kept.free();
-    });
+function tryParseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
   }
 }
 
@@ -130,6 +124,7 @@ export class Peer implements LinkListener {
       this.#lastId++;
       const id = this.#lastId;
       const json = requestJson(id, method, params);
+      if (json.length > LARGE_MESSAGE_LENGTH) context?.caller.account.budget.turnover.emit(4 * json.length);
       const timer = timeoutMs > 0 ? setTimeout(() => this.#timeOut(id), timeoutMs) : undefined;
       const stopListening = context?.onCancel(() => this.cancel(id, new Error('the call was cancelled')));
       if (context) this.attribution.usedBy(context.caller.id);
@@ -178,8 +173,28 @@ export class Peer implements LinkListener {
   receivedLarge(id: number, bytes: Buffer): void {
     this.#receivedCount++;
     const pending = this.#removePending(id);
-    if (pending === undefined) this.attribution.answeredLate(id);
-    else inTurnOf(pending.context?.caller.account, bytes, (json) => settle(pending, tryParseJson(json.toString())));
+    if (pending === undefined) {
+      this.attribution.answeredLate(id);
+      return;
+    }
+    const account = pending.context?.caller.account;
+    inTurnOf(account, bytes, (kept) => {
+      const json = kept.toString();
+      const refusal = refusalToParse(json, account);
+      if (refusal) pending.reject(refusal);
+      else settle(pending, tryParseJson(json));
+    });
+  }
+
+  parse(json: string, via: number | undefined): unknown {
+    if (json.length <= LARGE_MESSAGE_LENGTH) return tryParseJson(json);
+    const id = via ?? answeredId(json.slice(0, KEPT_END_BYTES), json.slice(-KEPT_END_BYTES));
+    const account = this.#pending.get(id)?.context?.caller.account;
+    const refusal = refusalToParse(json, account);
+    if (refusal === undefined) return account ? account.time.measure(() => tryParseJson(json)) : tryParseJson(json);
+    if (id === undefined) log('warning', `a message from the server ${this.#name} was left out: ${refusal.message}`);
+    else this.failed(id, refusal);
+    return undefined;
   }
 
   holding(id: number, bytes: number): void {

@@ -58,13 +58,14 @@ export class Account {
   }
 
   refusal(bytes: number): OverBudget {
-    const { memory } = this.budget;
+    const { memory, ratio } = this.budget;
     const inMb = (amount: number): string => `${Math.ceil(amount / MB)} MB`;
     const use = `All callers hold ${inMb(memory.used)} of ${inMb(memory.capacity)}`;
     const own = `this credential holds ${inMb(memory.heldBy(this.name))} and needs ${inMb(bytes)} more`;
+    const couldFit = bytes <= (memory.capacity * ratio) / (ratio + 1);
+    const advice = couldFit ? 'Try again, hold less at once, or raise' : 'Ask for less, or raise';
     return new OverBudget(
-      `The server has no memory to spare. ${use}, of which a share is kept for others; ${own}. ` +
-        'Try again, hold less at once, or raise --max-memory-mb.',
+      `The server has no memory to spare. ${use}, of which a share is kept for others; ${own}. ${advice} --max-memory-mb.`,
     );
   }
 }

@@ -8,7 +8,7 @@ const COUNTED_FROM_MS = 2;
 /** Jobs that cost less on average are never delayed unless another credential is calling too. */
 const CHEAP_JOB_MS = 0.1;
 const SLICE_MS = { sharedCostly: 4, sharedCheap: 15, aloneCostly: 25, aloneCheap: Infinity } as const;
-/** The thread counts as shared for this long after another credential's last job. */
+/** The thread counts as shared for this long after another credential's last short job. */
 const SHARED_FOR_MS = 2000;
 
 /** A job that is longer, such as parsing many megabytes, cannot be sliced. So such jobs are spaced out instead. */
@@ -20,7 +20,9 @@ const LONG_JOB_ALLOWANCE_MS = 150;
 const NOTICED_JOB_MS = 20;
 const NOTICED_JOB_DEBT_MS = 50;
 /** This bounds the wait after one very long job. */
-const MAX_LONG_JOB_DEBT_MS = 500;
+const MAX_LONG_JOB_DEBT_MS = 1000;
+/** Nobody rests for a credential that has had a long job this recently, or two such would leave the thread idle. */
+const HEAVY_FOR_MS = 1000;
 const CHECK_REST_MS = 50;
 
 /** What all the shares of one server have in common. */
@@ -54,8 +56,12 @@ export class TimeShare {
   #longJobDebtMs = 0;
   #debtCountedAt = 0;
   #hadLongJob = false;
+  #lastLongJobAt = -Infinity;
   #isTurnOver = false;
   #isScheduled = false;
+  #isPaused = false;
+  /** Results that wait for their next stage. New jobs wait for these, or results would pile up. */
+  #onBreak = 0;
 
   constructor(thread: MainThread) {
     this.#thread = thread;
@@ -67,7 +73,7 @@ export class TimeShare {
 
   /** Whether a new job must be given to `later`. A job inside another is part of that one, and never waits. */
   get mustWait(): boolean {
-    return !this.isInJob && (this.#isTurnOver || this.#queue.length > 0);
+    return !this.isInJob && (this.#isBlocked || this.#queue.length > 0);
   }
 
   /** `begin` and `end` enclose a job. On the hot path they save the closure that `measure` needs. */
@@ -121,7 +127,24 @@ export class TimeShare {
    */
   afterBreak<Value>(job: () => Value): MaybePromise<Value> {
     if (!this.#hadLongJob || this.isInJob) return this.measure(job);
-    return new Promise((resolve, reject) => setImmediate(() => attempt(() => this.measure(job), resolve, reject)));
+    this.#onBreak++;
+    return new Promise((resolve, reject) =>
+      setImmediate(() => {
+        this.#onBreak--;
+        this.#schedule();
+        attempt(() => this.measure(job), resolve, reject);
+      }),
+    );
+  }
+
+  /** Makes new jobs wait, for a caller that is not reading the results of the earlier ones. */
+  pause(): void {
+    this.#isPaused = true;
+  }
+
+  unpause(): void {
+    if (this.#isPaused) this.#schedule();
+    this.#isPaused = false;
   }
 
   /** Runs the job now if it may, and otherwise later. */
@@ -130,22 +153,30 @@ export class TimeShare {
     return new Promise((resolve, reject) => this.later(() => attempt(job, resolve, reject)));
   }
 
+  get #isBlocked(): boolean {
+    return this.#isTurnOver || this.#isPaused || this.#onBreak > 0;
+  }
+
   #count(): void {
     const now = performance.now();
     const ms = now - this.#thread.began;
     this.#thread.began = now;
-    this.#thread.noteUse(this, now);
     this.#averageMs += (ms - this.#averageMs) / 16;
     this.#spentMs += ms;
     this.#hadLongJob = ms > LONG_JOB_MS;
-    if (this.#hadLongJob) {
-      const debtMs = ms > NOTICED_JOB_MS ? Math.max(ms, NOTICED_JOB_DEBT_MS) : ms;
-      this.#longJobDebtMs = Math.min(this.#debtAt(now) + debtMs, MAX_LONG_JOB_DEBT_MS);
-      this.#debtCountedAt = now;
-    }
+    if (this.#hadLongJob) this.#countLongJob(ms, now);
+    else if (now - this.#lastLongJobAt > HEAVY_FOR_MS && this.#queue.length === 0) this.#thread.noteUse(this, now);
     if (this.#spentMs < COUNTED_FROM_MS) return;
     this.#isTurnOver = this.#spentMs > this.#sliceMs(now);
     this.#schedule();
+  }
+
+  #countLongJob(ms: number, now: number): void {
+    this.#lastLongJobAt = now;
+    if (!this.#thread.isSharedWithOthers(this, now)) return;
+    const debtMs = ms > NOTICED_JOB_MS ? Math.max(ms, NOTICED_JOB_DEBT_MS) : ms;
+    this.#longJobDebtMs = Math.min(this.#debtAt(now) + debtMs, MAX_LONG_JOB_DEBT_MS);
+    this.#debtCountedAt = now;
   }
 
   #debtAt(now: number): number {
@@ -173,6 +204,6 @@ export class TimeShare {
       return;
     }
     this.#isScheduled = false;
-    while (this.#queue.length > 0 && !this.#isTurnOver) this.measure(this.#queue.shift() as () => void);
+    while (this.#queue.length > 0 && !this.#isBlocked) this.measure(this.#queue.shift() as () => void);
   }
 }

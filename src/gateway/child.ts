@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { JsonObject } from '../base/json.ts';
 import { scalarText } from '../base/json.ts';
 import type { Listeners } from '../base/listeners.ts';
@@ -166,7 +165,7 @@ export class Child {
     }
     const mayBeHung = error instanceof TimedOut && (error.silent || this.#inFlight === 1);
     if (mayBeHung) this.ping(upstream).catch(() => {});
-    throw new Error(`${error.message}. The call may have had its effect, and was not repeated`);
+    throw new Error(`${error.message.replace(/\.$/, '')}. The call may have had its effect, and was not repeated`);
   }
 
   async #ensureRunning(): Promise<Upstream> {
@@ -325,7 +324,7 @@ export class Child {
     let fetches = 0;
     do {
       const delayMs = upstream === this.upstream ? this.#changeBackoff.nextDelayMs() : 0;
-      if (delayMs > 0) await sleep(delayMs, undefined, { ref: false });
+      if (delayMs > 0) await new Promise((resolve) => setTimeout(resolve, delayMs).unref());
       this.#catalogIsStale = false;
       const catalog = await fetchCatalog(upstream, isLegacy);
       this.#changeBackoff.fetched();

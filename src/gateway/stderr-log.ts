@@ -32,7 +32,8 @@ export class StderrLog {
     log('warning', `the server ${this.#config.id} failed: ${this.lastError}. ${next}`);
   }
 
-  explain({ message }: Error): string {
+  explain(error: Error): string {
+    const message = error.message.replace(/\.$/, '');
     return `${redact(message, this.#config)}.`;
   }
 }

@@ -116,7 +116,8 @@ export class Dispatcher {
       // A body may take a long time to come, and its token may have been revoked meanwhile.
       if (exchange.caller.owner.ended) throw invalidRequest('This credential has ended. Send the request again.', 401);
       const json = decode(bytes);
-      const size = sizeOfMessage(json);
+      // Text that is not ASCII takes more room, in each of its copies.
+      const size = sizeOfMessage(json) + 2 * (bytes.byteLength - json.length);
       if (bytes.byteLength > SMALL_REPLY_LENGTH) exchange.caller.account.budget.turnover.emit(size);
       const value = parse(json);
       if (Array.isArray(value)) this.#batch(value, size, exchange);

@@ -15,7 +15,7 @@ const escaped = (character: string): string => `\\u${character.charCodeAt(0).toS
 export const asLine = (json: string): string => `${json.replace(OTHER_LINE_ENDS, escaped)}\n`;
 
 /** So much of each end of a long line is enough to tell what it is. */
-const KEPT_END_BYTES = 100;
+export const KEPT_END_BYTES = 100;
 
 export function endsOf(line: Buffer): [start: string, end: string] {
   return [line.toString('utf8', 0, KEPT_END_BYTES), line.subarray(-KEPT_END_BYTES).toString()];

@@ -20,9 +20,13 @@ export function replyLeftOut(reason: string): RpcError {
   return new RpcError(CODE.internal, 200, `The request was carried out, but its reply was left out. ${reason}`);
 }
 
-/** Gives a refusal for want of memory or descriptors its HTTP status. Any other error is left as it is. */
+const isStackOverflow = (error: unknown): boolean =>
+  error instanceof RangeError && /^RangeError: Maximum call stack.*\n\s*at JSON\.stringify/.test(error.stack ?? '');
+
+/** Gives a refusal for want of memory, stack or descriptors its HTTP status. Any other error is left as it is. */
 export function asRefusal(error: unknown): unknown {
   if (error instanceof OverBudget) return tooManyRequests(error.message);
+  if (isStackOverflow(error)) return replyLeftOut('It is nested too deeply to be written as JSON.');
   const shortage = shortageOf(error);
   return shortage ? new RpcError(CODE.internal, 503, shortage) : error;
 }

@@ -135,6 +135,8 @@ export class RpcRequest implements McpClient {
   #checkRoomFor(result: string): void {
     const { account } = this.caller;
     const bytes = Buffer.byteLength(result);
+    // The result has been held as a value and as JSON, even if it is never sent.
+    account.budget.turnover.emit(2 * bytes);
     if (!account.hasRoomForResult(bytes)) throw replyLeftOut(account.refusal(bytes).message);
   }
 

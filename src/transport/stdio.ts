@@ -19,7 +19,9 @@ export function serveStdio(dispatcher: Dispatcher, caller: Caller, maxMessageByt
   const maxBacklog = Math.min(4 * maxMessageBytes, account.budget.memory.capacity / 4);
   const send = (json: string): void => {
     stdout.write(asLine(json));
-    if (stdout.writableNeedDrain) backlog.resize(stdout.writableLength);
+    if (!stdout.writableNeedDrain) return;
+    backlog.resize(stdout.writableLength);
+    if (stdout.writableLength > maxBacklog) account.time.pause();
   };
   const connection = new Connection(dispatcher, caller, send);
   const lines = new LineSplitter(maxMessageBytes, {
@@ -41,6 +43,7 @@ export function serveStdio(dispatcher: Dispatcher, caller: Caller, maxMessageByt
   };
   stdout.on('drain', () => {
     backlog.release();
+    account.time.unpause();
     if (!account.time.mustWait) resumeIfReady();
     else account.time.later(resumeIfReady);
   });
@@ -48,6 +51,7 @@ export function serveStdio(dispatcher: Dispatcher, caller: Caller, maxMessageByt
 
   return new Promise((resolve) => {
     const leave = (): void => {
+      account.time.unpause();
       connection.close();
       resolve();
     };

@@ -1,12 +1,15 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
+import { rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { auditLog } from '../support/audit.ts';
+import { StdioCaller } from '../support/callers.ts';
 import { folderWith, unruly } from '../support/gateway.ts';
-import { EVENTS, head, metricsOf, open, post, rawSocket, readEvents, wholeRequest } from '../support/http.ts';
+import { bearer, EVENTS, head, metricsOf, open, post, rawSocket, readEvents, wholeRequest } from '../support/http.ts';
 import { modern, request, toolCall } from '../support/messages.ts';
 import { ENGINES } from '../support/needs.ts';
-import { eventually } from '../support/processes.ts';
+import { eventually, PINION, scratch } from '../support/processes.ts';
 import { MB, sharedByTwo } from '../support/sharing.ts';
 import { ok } from '../support/tcl.ts';
 
@@ -33,12 +36,25 @@ for (const { engine, options } of ENGINES) {
     });
 
     test('so does an upload that does not state its length', async (t) => {
-      const server = await start(t, '--max-memory-mb=16');
+      const server = await start(t, '--max-memory-mb=64', '--max-message-mb=32');
       const upload = await rawSocket(server.port);
-      upload.socket.write(`${head({ 'Transfer-Encoding': 'chunked' })}f00000\r\n${' '.repeat(7 * MB)}`);
+      upload.socket.write(`${head({ 'Transfer-Encoding': 'chunked' })}1f00000\r\n${' '.repeat(25 * MB)}`);
       await eventually(() => REFUSAL.test(upload.received));
       await server.untilUsed((mb) => mb === 0);
       upload.socket.destroy();
+    });
+
+    test("a revoked token's uploads end, and give their memory back", async (t) => {
+      const folder = scratch();
+      const server = await sharedByTwo(t, { engine, folder });
+      const { socket } = await rawSocket(server.port);
+      socket.write(`${head({ 'Content-Length': 8 * MB, ...bearer('secret') })}{`);
+      const trickle = setInterval(() => socket.write(' '.repeat(8192)), 100);
+      t.after(() => clearInterval(trickle));
+      await server.untilUsed((mb) => mb === 16);
+      rmSync(join(folder, 'tokens/other.json'));
+      await server.untilUsed((mb) => mb === 0);
+      await eventually(() => socket.destroyed);
     });
 
     test('a reply counts until it has been read', async (t) => {
@@ -157,4 +173,38 @@ test('a long batch lets other callers in between its calls', async (t) => {
   assert.equal((await batch).json.length, 100);
   const order = (await audit.next(101)).map(({ tool }) => tool).join();
   assert.match(order, /list_tools,echo,.*list_tools/);
+});
+
+test("the values in a child's answer count before it is parsed", async (t) => {
+  const server = await sharedByTwo(t, { folder: folderWith({ u: unruly('noisy') }), args: ['--max-memory-mb=128'] });
+  assert.match((await server.call('mcp__u__values', { count: 5e6 })).text, REFUSAL);
+  assert.deepEqual(await server.call('mcp__u__values', { count: 1.1e6 }), ok('many'));
+});
+
+test('a session can be ended when there is no memory to run a script in it', async (t) => {
+  const server = await sharedByTwo(t, { args: ['--max-memory-mb=128'] });
+  assert.deepEqual(await server.run('set a [string repeat x 20000000]; list', { session: 's' }), ok(''));
+  const uploads = await several(4, () => rawSocket(server.port));
+  for (const { socket } of uploads) socket.write(`${head({ 'Content-Length': 7 * MB })}{`);
+  await server.untilUsed((mb) => mb > 75);
+  assert.match((await server.run('list', { session: 's' })).text, /--max-memory-mb/);
+  assert.deepEqual(await server.run('', { session: 's', end_session: true }), ok(''));
+  assert.deepEqual(await server.run('info exists a', { session: 's' }), ok('0'));
+  for (const { socket } of uploads) socket.destroy();
+});
+
+test('on stdio, calls wait while their replies are not read, and no reply is left out', async (t) => {
+  const root = scratch();
+  writeFileSync(join(root, 'a.png'), Buffer.concat([Buffer.from('89504e470d0a1a0a', 'hex'), Buffer.alloc(3 * MB)]));
+  const host = new StdioCaller([...PINION, '--shell', `--filesystem-root=${root}`, '--max-memory-mb=64']);
+  t.after(() => host.close());
+  host.server.child.stdout.pause();
+  for (let count = 0; count < 30; count++) host.tell(toolCall('read_file', { path: join(root, 'a.png') }));
+  await once(AbortSignal.timeout(1500), 'abort');
+  host.server.child.stdout.resume();
+  await eventually(() => host.inbox.length === 30);
+  assert.deepEqual(
+    host.inbox.map(({ result }) => result?.content[0].type),
+    Array(30).fill('image'),
+  );
 });

@@ -192,6 +192,7 @@ test('a result or an error that is too deep to be written fails only its own cal
     for (const message of [call, modern(call), [call]]) {
       const [reply] = [(await post(server.url, message)).json].flat();
       assert.deepEqual([reply.id, reply.error.code], [call.id, -32603]);
+      if (where === 'result') assert.match(reply.error.message, /nested too deeply/);
     }
   }
   assert.deepEqual(await server.call('mcp__a__echo', { text: 'alive' }), ok('alive'));

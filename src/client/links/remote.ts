@@ -13,14 +13,6 @@ export const isEventStream = ({ headers }: http.IncomingMessage): boolean =>
 
 type Holding = (bytes: number) => void;
 
-export function tryParseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
 /** HTTP to one origin. Its headers are never sent to another. */
 export class Remote {
   url: URL;

@@ -1,5 +1,5 @@
 import type { Headers, Link, LinkListener } from '../link.ts';
-import { isEventStream, type Remote, statusError, tryParseJson } from './remote.ts';
+import { isEventStream, type Remote, statusError } from './remote.ts';
 
 /** The HTTP+SSE transport of 2024-11-05. */
 export class SseLink implements Link {
@@ -44,7 +44,7 @@ export class SseLink implements Link {
     }
     await this.#remote.events(response, ({ event, data }) => {
       if (event === 'endpoint') onEndpoint(data);
-      else this.#listener.received(tryParseJson(data), undefined);
+      else this.#listener.received(this.#listener.parse(data, undefined), undefined);
     });
   }
 }

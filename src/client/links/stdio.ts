@@ -6,6 +6,7 @@ import { withTimeout } from '../../base/waiting.ts';
 import { type Account, Lease } from '../../core/budget.ts';
 import { asLine, endsOf, LineSplitter } from '../../protocol/lines.ts';
 import { ProcessTree } from '../../sandbox/process-tree.ts';
+import { answeredId, LARGE_MESSAGE_LENGTH } from '../large-messages.ts';
 import type { Link, LinkListener } from '../link.ts';
 import { readPaced } from './paced-reader.ts';
 
@@ -15,17 +16,11 @@ const GRACE_MS = 700;
 const LAST_WORDS_MS = 100;
 /** Small messages are written together, up to about this length. */
 const WRITE_LENGTH = 256 * 1024;
-/** A larger answer is parsed in its caller's turn on the main thread. */
-const LARGE_BYTES = 256 * 1024;
 /** Requests are bounded by their callers' memory. Of other messages, this many may wait for the child to read them. */
 const MAX_WAITING_NOTIFICATIONS = 10_000;
 /** Noise without a newline may stand before a message. */
 const MESSAGE_START = /\[?\{\s*"(jsonrpc|id|result|error|method)"/;
 const MESSAGE_KEY = /"(result|error|method)"/;
-/** A response's id stands before or after its result. */
-const ID_AT_START = /^\{\s*(?:"jsonrpc":\s*"2.0",\s*)?"id":\s*(\d+),\s*(?:"jsonrpc":\s*"2.0",\s*)?"(?:result|error)"/;
-const ANSWER_AT_START = /^\{\s*(?:"jsonrpc":\s*"2.0",\s*)?"(?:result|error)"/;
-const ID_AT_END = /"id":\s*(\d+)(?:,\s*"jsonrpc":\s*"2.0")?\s*\}\s*$/;
 
 export interface ChildCommand {
   command?: string;
@@ -41,20 +36,9 @@ export interface ChildLimits {
 }
 
 /** The message in a line, or `undefined` for noise. Most noise is told by a search, since a failed parse is slow. */
-function messageIn(line: string): unknown {
+function messageIn(line: string, listener: LinkListener): unknown {
   const start = line[0] === '{' && MESSAGE_KEY.test(line) ? 0 : line.search(MESSAGE_START);
-  if (start === -1) return undefined;
-  try {
-    return JSON.parse(line.slice(start));
-  } catch {
-    return undefined;
-  }
-}
-
-/** The id of the request that a line answers, if its two ends tell that. */
-function answeredId(start: string, end: string): number | undefined {
-  const id = (ANSWER_AT_START.test(start) ? ID_AT_END.exec(end) : ID_AT_START.exec(start))?.[1];
-  return id === undefined ? undefined : Number(id);
+  return start === -1 ? undefined : listener.parse(line.slice(start), undefined);
 }
 
 /** A child process that speaks one message a line. */
@@ -88,8 +72,7 @@ export class StdioLink implements Link {
       const ended = (code: number | null, signal: string | null): void =>
         end(signal ? `it was killed by ${signal}` : `it exited with code ${code}`);
       child.on('error', (error: NodeJS.ErrnoException) => {
-        const shortage = shortageOf(error)?.replace(/\.$/, '');
-        end(shortage ?? `${command} could not be run (${error.code}); check the command and the PATH`);
+        end(shortageOf(error) ?? `${command} could not be run (${error.code}); check the command and the PATH`);
       });
       child.on('close', ended).on('exit', (code, signal) => {
         this.#processes.kill();
@@ -159,14 +142,14 @@ export class StdioLink implements Link {
     const lines = new LineSplitter(maxMessageBytes, {
       lease,
       onLine: (bytes: Buffer): void => {
-        const answered = bytes.length > LARGE_BYTES ? answeredId(...endsOf(bytes)) : undefined;
+        const answered = bytes.length > LARGE_MESSAGE_LENGTH ? answeredId(...endsOf(bytes)) : undefined;
         if (answered !== undefined) {
           messages++;
           this.#listener.receivedLarge(answered, bytes);
           return;
         }
         const line = bytes.toString();
-        const message = messageIn(line);
+        const message = messageIn(line, this.#listener);
         if (message === undefined) noise.push(line);
         else {
           messages++;

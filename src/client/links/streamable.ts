@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isObject } from '../../base/json.ts';
 import type { Headers, Link, LinkListener } from '../link.ts';
-import { isEventStream, type Remote, statusError, tryParseJson } from './remote.ts';
+import { isEventStream, type Remote, statusError } from './remote.ts';
 
 const RETRY_MS = 1000;
 const MAX_RETRY_MS = 60_000;
@@ -72,7 +72,8 @@ export class StreamableLink implements Link {
       this.#sessionHeaders = { 'Mcp-Session-Id': sessionId };
     }
     if (status === 200 && isEventStream(response)) return this.#readUntilAnswered(response, id, headers, signal);
-    const message = tryParseJson(await this.#remote.text(response, (bytes) => this.#listener.holding(id, bytes)));
+    const json = await this.#remote.text(response, (bytes) => this.#listener.holding(id, bytes));
+    const message = this.#listener.parse(json, id);
     // In a session, 400 and 404 mean that the server has forgotten it. A stateless error has the request's id.
     const mayBeRpcError = !inSession && status < 500 && status !== 401 && status !== 403;
     const isAnswer = status === 200 || (mayBeRpcError && isObject(message) && message.id === id);
@@ -137,7 +138,7 @@ export class StreamableLink implements Link {
     return this.#remote.events(
       response,
       ({ id, data }) => {
-        const message = tryParseJson(data);
+        const message = this.#listener.parse(data, via);
         state.lastId = id ?? state.lastId;
         if (isObject(message) && message.id === via && message.method === undefined) state.answered = true;
         this.#listener.received(message, via);

@@ -95,7 +95,8 @@ export class Runner {
     session: ScriptSession | undefined,
     waitedMs: number,
   ): MaybePromise<ToolResult> {
-    if (session) {
+    // Only to end a session must take no memory, since that is how a caller gets some back.
+    if (session && !(request.endSession && job.script.trim() === '')) {
       job.session = { image: session.image };
       job.variables = [...(job.variables ?? []), [HELD_VARIABLE, undefined]];
     }

@@ -22,9 +22,10 @@ class RequestBody implements BodyReader {
   readonly #request: Admitted;
   readonly #maxBytes: number;
   readonly #receiver: BodyReceiver;
-  /** These two are made only for a body that must be held. */
+  /** These three are made only for a body that must be held. */
   #store: ByteStore | undefined;
   #lease: Lease | undefined;
+  #disown: (() => void) | undefined;
   #refusal: RpcError | undefined;
   #isPaused = false;
   /** The connection ends with the response. If that came first, the caller would see only a broken pipe. */
@@ -40,7 +41,7 @@ class RequestBody implements BodyReader {
   onData(part: Body, isLast: boolean): void {
     // Hot path: a body that comes whole is read in place.
     if (isLast && this.#store === undefined && this.#refusal === undefined && part.byteLength <= this.#maxBytes) {
-      this.#lease?.release();
+      this.#free();
       this.#receiver.onBody(part);
       return;
     }
@@ -57,6 +58,7 @@ class RequestBody implements BodyReader {
     if (this.#lease === undefined) {
       this.#lease = new Lease(caller.account);
       call.onHangUp(() => this.#free());
+      this.#disown = caller.owner.onEnd(() => call.drop());
     }
     const bytes = CHARGE_PER_BYTE * length;
     return this.#lease.tryGrowTo(bytes) || this.#refuse(tooManyRequests(caller.account.refusal(bytes).message));
@@ -103,6 +105,7 @@ class RequestBody implements BodyReader {
   #free(): void {
     this.#store?.free();
     this.#lease?.release();
+    this.#disown?.();
   }
 }
 

@@ -57,6 +57,7 @@ if (habits.includes('noisy')) {
       return text('begun');
     },
     lists: () => text(lists),
+    values: ({ count }) => ({ ...text('many'), structuredContent: { all: Array(count).fill(0) } }),
   });
   methods['tools/list'] = () => {
     if (lists > 0 && lists++) setImmediate(announceChange);
