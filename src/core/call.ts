@@ -1,3 +1,4 @@
+import { nowMs } from '../base/clock.ts';
 import type { JsonObject } from '../base/json.ts';
 import type { MaybePromise } from '../base/waiting.ts';
 import type { CallContext } from './context.ts';
@@ -28,7 +29,7 @@ export class Call {
   /** The tool's name as the caller wrote it. */
   readonly written: string;
   readonly context: CallContext;
-  readonly began: number = performance.now();
+  readonly began: number = nowMs();
   args: CallArguments;
   target: Target | undefined;
   /** The canonical name. For a server that has never run, it is the name that was asked for. */

@@ -1,3 +1,4 @@
+import { nowMs } from '../base/clock.ts';
 import type { JsonObject } from '../base/json.ts';
 import { messageOf } from '../base/shortage.ts';
 import type { MaybePromise } from '../base/waiting.ts';
@@ -154,7 +155,7 @@ export class Pipeline {
   }
 
   #observe(call: Call, outcome: CallOutcome): void {
-    const milliseconds = outcome === 'refused' ? 0 : performance.now() - call.began;
+    const milliseconds = outcome === 'refused' ? 0 : nowMs() - call.began;
     for (const observer of this.observers) observer(call, outcome, milliseconds);
   }
 

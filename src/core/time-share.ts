@@ -1,5 +1,7 @@
 // Shares the main thread. A credential's jobs run at once until they have had a slice of one turn of the event loop.
 // The rest wait for later turns, so that other callers are served in between.
+
+import { nowMs } from '../base/clock.ts';
 import type { MaybePromise } from '../base/waiting.ts';
 import { attempt } from '../base/waiting.ts';
 
@@ -27,6 +29,7 @@ const CHECK_REST_MS = 50;
 
 /** What all the shares of one server have in common. */
 export class MainThread {
+  readonly now: () => number;
   /** How many measured jobs are running, one inside another. Only the outermost counts. */
   depth = 0;
   began = 0;
@@ -34,6 +37,10 @@ export class MainThread {
   #lastUsedAt = -Infinity;
   /** When a share other than the last one was last used. */
   #otherUsedAt = -Infinity;
+
+  constructor(now: () => number = nowMs) {
+    this.now = now;
+  }
 
   noteUse(user: TimeShare, now: number): void {
     if (user !== this.#lastUser) this.#otherUsedAt = this.#lastUsedAt;
@@ -78,7 +85,7 @@ export class TimeShare {
 
   /** `begin` and `end` enclose a job. On the hot path they save the closure that `measure` needs. */
   begin(): void {
-    if (this.#thread.depth++ === 0) this.#thread.began = performance.now();
+    if (this.#thread.depth++ === 0) this.#thread.began = this.#thread.now();
   }
 
   end(): void {
@@ -158,7 +165,7 @@ export class TimeShare {
   }
 
   #count(): void {
-    const now = performance.now();
+    const now = this.#thread.now();
     const ms = now - this.#thread.began;
     this.#thread.began = now;
     this.#averageMs += (ms - this.#averageMs) / 16;
@@ -196,7 +203,7 @@ export class TimeShare {
   }
 
   #startTurn(): void {
-    const now = performance.now();
+    const now = this.#thread.now();
     this.#spentMs = 0;
     this.#isTurnOver = this.#debtAt(now) > LONG_JOB_ALLOWANCE_MS && this.#thread.isSharedWithOthers(this, now);
     if (this.#isTurnOver) {

@@ -6,8 +6,7 @@ import { MainThread, TimeShare } from '../../src/core/time-share.ts';
 /** Two shares of a thread whose clock moves only as their jobs say. */
 function twoShares(t) {
   let now = 0;
-  t.mock.method(performance, 'now', () => now);
-  const thread = new MainThread();
+  const thread = new MainThread(() => now);
   const shares = [new TimeShare(thread), new TimeShare(thread)];
   const pass = (ms) => {
     now += ms;

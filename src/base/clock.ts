@@ -1,0 +1,10 @@
+const { hrtime } = process;
+
+/**
+ * Milliseconds on a steady clock, for the path of every request. The global `performance` takes some milliseconds to
+ * load, and each use of it goes through a getter. The two clocks have different origins.
+ */
+export function nowMs(): number {
+  const time = hrtime();
+  return time[0] * 1e3 + time[1] / 1e6;
+}
