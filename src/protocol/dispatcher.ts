@@ -13,6 +13,7 @@ import type { Exchange } from './exchange.ts';
 import { decodeHeader, headerParamsOf } from './headers.ts';
 import type { RequestId } from './jsonrpc.ts';
 import {
+  credentialEnded,
   decode,
   invalidRequest,
   isRequestId,
@@ -114,7 +115,7 @@ export class Dispatcher {
   #receiveNow(bytes: Uint8Array | ArrayBuffer, exchange: Exchange): void {
     try {
       // A body may take a long time to come, and its token may have been revoked meanwhile.
-      if (exchange.caller.owner.ended) throw invalidRequest('This credential has ended. Send the request again.', 401);
+      if (exchange.caller.owner.ended) throw credentialEnded();
       const json = decode(bytes);
       // Text that is not ASCII takes more room, in each of its copies.
       const size = sizeOfMessage(json) + 2 * (bytes.byteLength - json.length);

@@ -69,6 +69,10 @@ export function sizeOfMessage(json: string): number {
   return size;
 }
 
+export function credentialEnded(): RpcError {
+  return invalidRequest('This credential has ended. Send the request again.', 401);
+}
+
 function parseError({ message }: Error): RpcError {
   return new RpcError(CODE.parse, 400, `Parse error: a message must be JSON in UTF-8. ${message}`);
 }

@@ -47,14 +47,16 @@ for (const { engine, options } of ENGINES) {
     test("a revoked token's uploads end, and give their memory back", async (t) => {
       const folder = scratch();
       const server = await sharedByTwo(t, { engine, folder });
-      const { socket } = await rawSocket(server.port);
+      const upload = await rawSocket(server.port);
+      const { socket } = upload;
       socket.write(`${head({ 'Content-Length': 8 * MB, ...bearer('secret') })}{`);
       const trickle = setInterval(() => socket.write(' '.repeat(8192)), 100);
       t.after(() => clearInterval(trickle));
       await server.untilUsed((mb) => mb === 16);
       rmSync(join(folder, 'tokens/other.json'));
       await server.untilUsed((mb) => mb === 0);
-      await eventually(() => socket.destroyed);
+      assert.match(await eventually(() => upload.received), /^HTTP\/1.1 401/);
+      socket.destroy();
     });
 
     test('a reply counts until it has been read', async (t) => {

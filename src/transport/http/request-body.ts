@@ -1,6 +1,6 @@
 import { ByteStore } from '../../base/byte-store.ts';
 import { Lease } from '../../core/budget.ts';
-import { type RpcError, tooManyRequests } from '../../protocol/jsonrpc.ts';
+import { credentialEnded, type RpcError, tooManyRequests } from '../../protocol/jsonrpc.ts';
 import { tooLarge } from '../too-large.ts';
 import type { Body, BodyReader } from './engine.ts';
 import type { Admitted } from './post-exchange.ts';
@@ -55,10 +55,11 @@ class RequestBody implements BodyReader {
   makeRoom(length: number): boolean {
     if (length > this.#maxBytes) return this.#refuse(tooLarge(this.#maxBytes));
     const { call, caller } = this.#request;
+    if (caller.owner.ended) return this.#refuse(credentialEnded());
     if (this.#lease === undefined) {
       this.#lease = new Lease(caller.account);
       call.onHangUp(() => this.#free());
-      this.#disown = caller.owner.onEnd(() => call.drop());
+      this.#disown = caller.owner.onEnd(() => this.#refuse(credentialEnded()));
     }
     const bytes = CHARGE_PER_BYTE * length;
     return this.#lease.tryGrowTo(bytes) || this.#refuse(tooManyRequests(caller.account.refusal(bytes).message));
