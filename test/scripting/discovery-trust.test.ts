@@ -1,6 +1,6 @@
 // A caller with the shell right can write .tcl files, and anyone can have them discovered.
 import assert from 'node:assert/strict';
-import { existsSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
+import { existsSync, readdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -100,8 +100,10 @@ test('it comes back with no call while a shell is open, and not once that has cl
     records,
     readdirSync(records).find((name) => name.endsWith('.json')),
   );
-  for (const removed of [record, records, record]) {
-    rmSync(removed, { recursive: true });
+  // The folder goes in one step. Emptied first, it could have its record back before it was removed.
+  const removeFolder = () => renameSync(records, join(folder, 'removed'));
+  for (const remove of [() => rmSync(record), removeFolder, () => rmSync(record)]) {
+    remove();
     await eventually(() => existsSync(record));
   }
   await server.call('shell_close');
