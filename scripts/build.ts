@@ -2,6 +2,7 @@ import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { bundle } from './bundle.ts';
 import { buildConsole } from './console.ts';
+import { buildJs } from './js/build.ts';
 import { buildTcl } from './tcl/build.ts';
 import { buildTypes } from './types.ts';
 import { buildValidators } from './validators.ts';
@@ -10,6 +11,7 @@ const root: string = join(import.meta.dirname, '..');
 
 try {
   await buildTcl(join(root, 'dist/tcl'));
+  buildJs(root, join(root, 'dist/js'));
   cpSync(join(root, 'docs/guide'), join(root, 'dist/guide'), { recursive: true });
   cpSync(join(root, 'src/shell/drivers'), join(root, 'dist/shell'), { recursive: true });
   buildConsole(join(root, 'src/console/browser'), join(root, 'dist/console.json'));

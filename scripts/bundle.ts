@@ -10,7 +10,8 @@ const ENTRIES: Record<string, string> = {
   pinion: 'src/cli/launcher.ts',
   main: 'src/cli/main.ts',
   index: 'src/index.ts',
-  'tcl-worker': 'src/scripting/tcl/wasm/worker.ts',
+  'script-steps': 'src/scripting/engine/machine/main-thread.ts',
+  'script-worker': 'src/scripting/engine/workers/worker.ts',
   'shell-worker': 'src/shell/worker.ts',
   'search-worker': 'src/files/search-worker.ts',
   'edit-worker': 'src/files/edit-worker.ts',
@@ -21,7 +22,7 @@ const ENTRIES: Record<string, string> = {
 };
 
 /** Libraries that most runs never load. Each is a file of its own, for `loadPackage`. */
-const SELDOM_USED: string[] = ['jsonc-parser', 'diff', 'eventsource-parser'];
+const SELDOM_USED: string[] = ['jsonc-parser', 'diff', 'eventsource-parser', 'sucrase'];
 
 function licenceOf(root: string, name: string): string {
   const folder = join(root, 'node_modules', name);

@@ -2,11 +2,11 @@ import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { TclStdlib } from '../../src/scripting/tcl/wasm/stdlib.ts';
+import { trackWrites } from '../wasm/track.ts';
 import { makeImages } from './images.ts';
 import { packLibrary } from './library.ts';
 import { tclModule } from './module.ts';
 import { tclSource } from './source.ts';
-import { trackWrites } from './track.ts';
 
 const SCRIPTS: string = join(import.meta.dirname, '../../src/scripting/tcl/scripts');
 
@@ -21,7 +21,8 @@ export async function buildTcl(folder: string): Promise<void> {
   const source = await tclSource();
   const module = readFileSync(await tclModule(source));
   const entries = packLibrary(source, { tcl: 'library' });
-  const write = (name: string, content: Uint8Array | string): void => writeFileSync(join(folder, name), content);
+  const write = (name: string, content: Uint8Array | Int32Array | string): void =>
+    writeFileSync(join(folder, name), content);
 
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true });

@@ -1,6 +1,6 @@
-import type { Answer, Image } from '../../src/scripting/engine/job.ts';
-import { Interpreter, type Supervisor } from '../../src/scripting/tcl/wasm/interpreter.ts';
+import { TclMachine } from '../../src/scripting/tcl/wasm/machine.ts';
 import type { TclStdlib } from '../../src/scripting/tcl/wasm/stdlib.ts';
+import { UNLIMITED } from '../wasm/unlimited.ts';
 
 /** Loads `clock`, and uses it once so that its procedures are compiled. */
 const WARM_CLOCK = `
@@ -11,28 +11,19 @@ const WARM_CLOCK = `
 /** Loading leaves traces that a fresh tclsh would not show. */
 const TIDY = 'unset -nocomplain ::errorInfo ::errorCode';
 
-const unlimited: Supervisor = {
-  maxMemoryBytes: Infinity,
-  maxTextBytes: Infinity,
-  check: (): void => {},
-  ask: (): Answer => ({ failed: true, text: 'There is no host to ask during the build.' }),
-  sleep: (): void => {},
-  print: (_toStderr: boolean, bytes: Buffer): void => void process.stderr.write(Buffer.from(bytes)),
-};
-
 /** Starts Tcl once, here, so that no server ever has to. */
 export function makeImages(
   module: WebAssembly.Module,
   library: TclStdlib,
   prelude: string,
-): Record<'plain' | 'clock', Image> {
-  const interpreter = new Interpreter(module, library);
-  const imageAfter = (script: string): Image => {
-    const evaluation = interpreter.evaluate(`${script}\n${TIDY}`, unlimited);
-    if (evaluation.kind === 'error') throw new Error(evaluation.trace);
-    return interpreter.snapshot();
+): Record<'plain' | 'clock', Int32Array> {
+  const machine = new TclMachine(module, false, library);
+  const imageAfter = (script: string): Int32Array => {
+    const outcome = machine.runInPlace(`${script}\n${TIDY}`);
+    if (outcome.kind === 'error') throw new Error(outcome.trace);
+    return machine.memory.copyWhole();
   };
-  interpreter.boot(unlimited);
+  machine.boot(UNLIMITED);
   return {
     plain: imageAfter(prelude),
     clock: imageAfter(WARM_CLOCK),

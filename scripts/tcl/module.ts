@@ -1,9 +1,9 @@
 import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import manifest from '../../package.json' with { type: 'json' };
+import { meter } from '../wasm/meter.ts';
 import { cachedFolder, fingerprint } from './cache.ts';
 import { compile, link, PLATFORM } from './compile.ts';
-import { meter } from './meter.ts';
 import { tclUnits } from './units.ts';
 
 function filesIn(folder: string, pattern: RegExp): string[] {
@@ -23,7 +23,7 @@ export async function tclModule(source: string): Promise<string> {
     manifest.devDependencies['@yowasp/clang'],
   );
   const moduleKey = fingerprint(
-    [...platform, ...scripts('compile.ts', 'meter.ts', 'wasm-reader.ts', 'wasm-writer.ts')],
+    [...platform, ...scripts('compile.ts', '../wasm/meter.ts', '../wasm/wasm-reader.ts', '../wasm/wasm-writer.ts')],
     objectsKey,
   );
 

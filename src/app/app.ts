@@ -17,7 +17,7 @@ import type { Tool } from '../core/tool.ts';
 import type { Files } from '../files/files.ts';
 import { Gateway } from '../gateway/gateway.ts';
 import { Dispatcher } from '../protocol/dispatcher.ts';
-import type { TclLimits } from '../scripting/engine/limits.ts';
+import type { ScriptLimits } from '../scripting/engine/limits.ts';
 import type { ReadToolFile } from '../scripting/saved/discovery.ts';
 import type { Scripting } from '../scripting/scripting.ts';
 import { createScripting } from '../scripting/scripting.ts';
@@ -58,7 +58,7 @@ export class App {
   /** Whoever started the process: on stdio, on the command line, or through the library. */
   readonly localCaller: Caller;
   /** These three may be changed by a reload. */
-  readonly tclLimits: TclLimits;
+  readonly tclLimits: ScriptLimits;
   audit: AuditLog | undefined;
   http: HttpService | undefined;
   readonly #options: AppOptions;

@@ -1,10 +1,10 @@
 import type { Settings } from '../config/options.ts';
-import type { TclLimits } from '../scripting/engine/limits.ts';
+import type { ScriptLimits } from '../scripting/engine/limits.ts';
 
 const KB = 2 ** 10;
 const MB = 2 ** 20;
 
-export function tclLimitsOf(settings: Settings): TclLimits {
+export function tclLimitsOf(settings: Settings): ScriptLimits {
   return {
     timeoutMs: settings.tclTimeoutMs,
     memoryBytes: settings.tclMemoryMb * MB,

@@ -63,12 +63,20 @@ export class Semaphore {
     else this.#held.set(holder, held);
   }
 
-  /** Waits for one permit. The deadline is on the clock of `performance.now()`, and may be `Infinity`. */
-  async acquire(deadline: number, signal: AbortSignal, holder: string = ''): Promise<Acquisition> {
+  /**
+   * Waits for one permit. The deadline is on the clock of `performance.now()`, and may be `Infinity`. With `mustQueue`
+   * it waits even if the queue is full.
+   */
+  async acquire(
+    deadline: number,
+    signal: AbortSignal,
+    holder: string = '',
+    mustQueue: boolean = false,
+  ): Promise<Acquisition> {
     if (signal.aborted) return 'cancelled';
     if (this.tryAcquire(holder)) return 'acquired';
     const queue = this.#queues.get(holder) ?? new Set();
-    if (queue.size >= this.#queueLength) return 'busy';
+    if (queue.size >= this.#queueLength && !mustQueue) return 'busy';
     return new Promise((resolve) => {
       const leaveQueue = (outcome: Acquisition): void => {
         queue.delete(grant);

@@ -81,7 +81,7 @@ export const OPTIONS = {
   tclMemoryMb: option('N', integer(4, 1024), 128, 'Memory limit of a script'),
   tclOutputKb: option('N', integer(1, 65_536), 4096, 'Limit on what a script prints and returns'),
   tclWorkers: option('N', integer(1, 256), 8, 'Long scripts that a credential runs at once'),
-  tclQueue: option('N', integer(0, 100_000), 256, 'Long scripts that a credential may have waiting'),
+  tclQueue: option('N', integer(0, 100_000), 4096, 'Long scripts that a credential may have waiting'),
   tclCalls: option('N', integer(0, 10_000_000), 10_000, 'Tool calls by a script and all that it calls'),
   tclSessions: option('N', integer(1, 10_000), 64, 'Named Tcl sessions for each credential'),
   tclSessionIdleS: option('N', integer(1, 2_000_000), 1800, 'Seconds after which an unused Tcl session ends'),

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { Lifetime } from '../base/lifetime.ts';
 import type { Caller } from './caller.ts';
 import type { LogLevel, McpClient } from './client.ts';
@@ -43,6 +44,8 @@ export class CallContext {
     if (this.#controller === undefined) {
       const controller = new AbortController();
       this.#controller = controller;
+      // Each of a script's calls that run side by side may listen to it.
+      if (this.nesting) setMaxListeners(0, controller.signal);
       this.onCancel(() => controller.abort());
     }
     return this.#controller.signal;

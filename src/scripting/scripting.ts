@@ -2,24 +2,24 @@ import { UserError } from '../base/user-error.ts';
 import type { Budget } from '../core/budget.ts';
 import type { Pipeline } from '../core/pipeline.ts';
 import type { Tool } from '../core/tool.ts';
-import type { Runtime } from './engine/job.ts';
-import type { TclLimits } from './engine/limits.ts';
+import type { Language, Runtime } from './engine/job.ts';
+import type { ScriptLimits } from './engine/limits.ts';
 import type { RunScript } from './engine/runner.ts';
 import { Runner } from './engine/runner.ts';
+import { Sandbox } from './engine/sandbox.ts';
+import { executeTools } from './execute-tools.ts';
 import type { ReadToolFile } from './saved/discovery.ts';
 import { savedToolTools } from './saved/tools.ts';
 import { UserTools } from './saved/user-tools.ts';
-import { executeTool } from './tcl/execute-tool.ts';
 import { guideTool } from './tcl/guide-tool.ts';
 import { findTclsh, NO_TCLSH } from './tcl/native/locate.ts';
 import { NativeRuntime } from './tcl/native/native-runtime.ts';
 import { runtimeInfoTool } from './tcl/runtime-info-tool.ts';
-import { Sandbox } from './tcl/wasm/sandbox.ts';
 
 export interface ScriptingSettings {
   runtime: 'wasm' | 'tcl';
   dataDir: string;
-  limits: TclLimits;
+  limits: ScriptLimits;
   budget: Budget;
   /** Wraps how callers' own scripts and tools are run. */
   wrapScripts?: (run: RunScript) => RunScript;
@@ -35,11 +35,15 @@ export interface Scripting {
   close(): Promise<void>;
 }
 
-function runtimeStarter({ runtime, limits, budget }: ScriptingSettings): () => Runtime {
-  if (runtime === 'wasm') return (): Runtime => new Sandbox(limits, budget);
-  const tclsh = findTclsh();
-  if (tclsh === undefined) throw new UserError(NO_TCLSH);
-  return (): Runtime => new NativeRuntime(tclsh, limits);
+function runtimeStarter({ runtime, limits, budget }: ScriptingSettings): (language: Language) => Runtime {
+  const tclsh = runtime === 'tcl' ? findTclsh() : undefined;
+  if (runtime === 'tcl' && tclsh === undefined) throw new UserError(NO_TCLSH);
+  let sandbox: Sandbox | undefined;
+  return (language: Language): Runtime => {
+    if (language === 'tcl' && tclsh !== undefined) return new NativeRuntime(tclsh, limits);
+    sandbox ??= new Sandbox(limits, budget);
+    return sandbox;
+  };
 }
 
 /** Wires scripts and saved tools together. No interpreter is loaded and no file read until a tool is used. */
@@ -52,7 +56,7 @@ export function createScripting(pipeline: Pipeline, settings: ScriptingSettings)
     runner,
     userTools,
     tools: [
-      executeTool(run, runtime),
+      ...executeTools(run, runtime),
       runtimeInfoTool(runner, runtime, limits),
       guideTool,
       ...savedToolTools({ pipeline, runner, userTools, run, toolFileReader }),

@@ -72,12 +72,14 @@ test('others are served while a script spins', async (t) => {
 test('the queue is bounded, and cancelling frees the worker', async (t) => {
   const small = withCalls(await serve({ args: ['--tcl-workers=1', '--tcl-queue=1'] }));
   t.after(small.stop);
-  for (const script of ['while 1 {}', 'after 1000000']) {
+  // `vwait` must block, so it needs a worker.
+  const blocking = 'after 1 {set done ran}; vwait done; set done';
+  for (const script of ['while 1 {}', 'after 1000000 {set x 1}; vwait x']) {
     const cancel = await occupy(small.url, script);
-    assert.match((await small.run('after 1', { timeout_ms: 50 })).text, /while waiting for a worker/);
-    const both = [small.run('after 1; return ran'), small.run('after 1; return ran')];
+    assert.match((await small.run(blocking, { timeout_ms: 50 })).text, /while waiting for a worker/);
+    const both = [small.run(blocking), small.run(blocking)];
     assert.match((await Promise.race(both)).text, /the queue of 1 is full/);
-    assert.equal((await small.run('return quick')).text, 'quick');
+    assert.equal((await small.run('after 1; mcp::call echo {text quick}')).text, 'quick');
     cancel();
     assert.ok((await Promise.all(both)).some(({ text }) => text === 'ran'));
   }

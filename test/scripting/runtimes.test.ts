@@ -180,7 +180,7 @@ for (const runtime of ['wasm', 'tcl']) {
     test('sessions are capped, and expire', async (t) => {
       const own = await ownServer(t, { args: [`--runtime=${runtime}`, '--tcl-sessions=1', '--tcl-session-idle-s=1'] });
       await own.run('set a 1', { session: 'one' });
-      assert.match((await own.run('list', { session: 'two' })).text, /limit of 1 Tcl sessions.*They are: one/);
+      assert.match((await own.run('list', { session: 'two' })).text, /limit of 1 script sessions.*They are: one/);
       await eventually(async () => !(await own.run('list', { session: 'two' })).isError);
     });
   });

@@ -1,15 +1,15 @@
 // A child of run.ts: runs each test file that it is sent in a fresh interpreter, with the files mounted at /tests.
 import { packLibrary } from '../../scripts/tcl/library.ts';
+import { loadModule } from '../../src/scripting/engine/machine/files.ts';
 import { Stop } from '../../src/scripting/engine/stop.ts';
-import { freshImage, loadModule } from '../../src/scripting/tcl/wasm/images.ts';
-import { Interpreter } from '../../src/scripting/tcl/wasm/interpreter.ts';
+import { TclMachine } from '../../src/scripting/tcl/wasm/machine.ts';
 import { TclStdlib } from '../../src/scripting/tcl/wasm/stdlib.ts';
 
 const FILE_LIMIT_MS = 300_000;
 /** Compiles a pattern of 32,000 different characters, to see it refused. That is slow in any Tcl. */
 const TOO_SLOW = 'regexp-22.5';
 
-const module = loadModule(false);
+const module = loadModule('tcl', false);
 const library = new TclStdlib(packLibrary(process.argv[2], { tcl: 'library', tests: 'tests' }));
 const nothing = new Int32Array(new SharedArrayBuffer(4));
 
@@ -17,8 +17,10 @@ process.on('message', (file) => {
   const deadline = performance.now() + FILE_LIMIT_MS;
   const printed = [];
   const supervisor = {
-    maxMemoryBytes: 2 ** 30,
-    maxTextBytes: Infinity,
+    printout: { room: Infinity, add: (_toStderr, bytes) => printed.push(Buffer.from(bytes)) },
+    reserveHeap(bytes) {
+      if (bytes > 2 ** 30) throw new Stop('memory');
+    },
     check() {
       if (performance.now() > deadline) throw new Stop('time');
     },
@@ -26,19 +28,17 @@ process.on('message', (file) => {
       Atomics.wait(nothing, 0, 0, Math.min(milliseconds, deadline - performance.now()));
       this.check();
     },
-    print: (_toStderr, bytes) => printed.push(Buffer.from(bytes)),
   };
-  const interpreter = new Interpreter(module, library);
-  interpreter.restore(freshImage(''));
-  interpreter.seed();
-  let abort: string | undefined;
-  try {
-    abort = interpreter.evaluate(
-      `set argv {-verbose {pass skip body error} -skip ${TOO_SLOW}}; source /tests/${file}`,
-      supervisor,
-    ).trace;
-  } catch ({ reason, detail }) {
-    abort = `stopped: ${reason} ${detail}`;
+  const machine = new TclMachine(module, false, library);
+  const script = `set argv {-verbose {pass skip body error} -skip ${TOO_SLOW}}; source /tests/${file}`;
+  let outcome = machine.take({ program: { script } }, supervisor);
+  // Each `after` parks the script, and it goes on from its image.
+  while (outcome.kind === 'waiting') {
+    const image = machine.park();
+    machine.forgetImage();
+    Atomics.wait(nothing, 0, 0, outcome.wakeMs);
+    outcome = machine.take({ image, answers: [] }, supervisor);
   }
+  const abort = outcome.kind === 'stopped' ? `stopped: ${outcome.reason} ${outcome.detail}` : outcome.trace;
   process.send({ log: Buffer.concat(printed).toString(), abort });
 });

@@ -30,6 +30,7 @@ const SHARED_SESSION = 'default';
 /** The original has one interpreter for all calls, so those that name no session share one that never expires. */
 function shareOneSession(run: RunScript): RunScript {
   return (request: ScriptRequest, context: CallContext): MaybePromise<ToolResult> => {
+    if (request.language !== 'tcl') return run(request, context);
     const session = request.session ?? (context.nesting ? undefined : SHARED_SESSION);
     return run(session === SHARED_SESSION ? { ...request, session, sessionIdleMs: Infinity } : request, context);
   };

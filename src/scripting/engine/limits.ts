@@ -1,10 +1,13 @@
-export interface TclLimits {
+import { lengthOfWords } from './step.ts';
+
+/** They hold for every language. Their flags begin with `--tcl-`. */
+export interface ScriptLimits {
   /** The default, for a call without `timeout_ms`. */
   timeoutMs: number;
   memoryBytes: number;
   /** What a script prints and returns, together. */
   outputBytes: number;
-  /** What a script may send in one `mcp::` command. */
+  /** What a script may send in one request to the host. */
   requestBytes: number;
   workers: number;
   /** How many scripts may wait for a worker. */
@@ -21,12 +24,19 @@ export interface TclLimits {
 export const MAX_TIMEOUT_MS = 600_000;
 /** How deeply scripts may call other scripts. */
 export const MAX_DEPTH = 16;
+/** The calls of one script that are in flight at once. The rest wait. */
+export const MAX_CALLS_AT_ONCE = 32;
 /** The largest script that a tool may have. */
 export const MAX_SCRIPT_BYTES: number = 2 ** 20;
 
+/** Empties a request that is too large, so that it is not copied to the main thread only to be refused. */
+export function withinRequestLimit(words: string[], { requestBytes }: ScriptLimits): string[] {
+  return lengthOfWords(words) <= requestBytes ? words : [];
+}
+
 /** Returns the length of what a script asks of the host, or throws if that is too much. */
-export function checkRequestLength(words: string[], { requestBytes }: TclLimits): number {
-  const length = words.reduce((sum, word) => sum + word.length, 0);
-  if (length <= requestBytes) return length;
+export function checkRequestLength(words: string[], { requestBytes }: ScriptLimits): number {
+  const length = lengthOfWords(words);
+  if (length <= requestBytes && words.length > 0) return length;
   throw new Error(`The call is larger than ${requestBytes / 2 ** 20} MB. Send less, or raise --max-message-mb.`);
 }

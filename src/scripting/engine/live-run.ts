@@ -1,74 +1,107 @@
-import { setMaxListeners } from 'node:events';
-import { Lease } from '../../core/budget.ts';
+import type { MaybePromise } from '../../base/waiting.ts';
+import { type Account, Lease } from '../../core/budget.ts';
 import type { CallContext } from '../../core/context.ts';
-import { nestedIn } from '../../core/context.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
-import { failedAnswer } from '../tcl/commands/answer.ts';
-import { McpCommands } from '../tcl/commands/mcp.ts';
-import type { Answer, JobListener } from './job.ts';
-import type { TclLimits } from './limits.ts';
+import { ScriptCalls } from './calls.ts';
+import type { Answer, Language, Stopped } from './job.ts';
+import type { ScriptLimits } from './limits.ts';
 import type { Printed } from './printout.ts';
+import type { WorkerTurns } from './workers/turns.ts';
 
 /** Hosts that restart their own timeout on progress then keep waiting for a silent script. */
 const HEARTBEAT_MS = 1000;
 
-export function logStderr({ stderr }: Printed, context: CallContext): void {
-  if (stderr !== '') context.log('info', 'tcl', stderr.replace(/\n$/, ''));
+/** What all the scripts of one server share. */
+export interface Surroundings {
+  readonly pipeline: Pipeline;
+  readonly limits: ScriptLimits;
+  readonly turns: WorkerTurns;
 }
 
-/** Stands between a script that takes time and its caller: passes its output on, and makes its calls. */
-export class LiveRun implements JobListener {
+/** Stands between a running script and its caller: passes its output on, makes its calls, and holds its memory. */
+export class LiveRun {
   allPrinted = '';
-  /** Why the last `reserve` failed. */
-  refusal: string | undefined;
-  readonly #memory: Lease;
-  readonly #output: Lease;
-  readonly #context: CallContext;
-  readonly #commands: McpCommands;
-  /** The context of the calls that the script makes. */
-  readonly #calls: CallContext;
-  readonly #heartbeat: NodeJS.Timeout;
+  /** How many more bytes the script may print and return. */
+  outputRoom: number;
+  readonly context: CallContext;
+  readonly account: Account;
+  readonly limits: ScriptLimits;
+  /** On the clock of `performance.now()`. */
+  readonly deadline: number;
+  readonly #surroundings: Surroundings;
+  readonly #language: Language;
+  // Most scripts end in their first step, so the rest is made when it is needed.
+  #memory: Lease | undefined;
+  #output: Lease | undefined;
+  #calls: ScriptCalls | undefined;
+  #heartbeat: NodeJS.Timeout | undefined;
   #reports = 0;
 
-  constructor(pipeline: Pipeline, limits: TclLimits, context: CallContext, deadline: number) {
-    this.#context = context;
-    this.#memory = new Lease(context.caller.account);
-    this.#output = new Lease(context.caller.account);
-    this.#calls = context.child({ nesting: nestedIn(context, deadline) });
-    // Each of the calls that run side by side may listen to it.
-    setMaxListeners(0, this.#calls.signal);
-    this.#commands = new McpCommands(pipeline, limits, this.#calls);
-    this.#heartbeat = setInterval(() => context.progress(++this.#reports), HEARTBEAT_MS);
+  constructor(surroundings: Surroundings, language: Language, context: CallContext, deadline: number) {
+    this.#surroundings = surroundings;
+    this.#language = language;
+    this.context = context;
+    this.account = context.caller.account;
+    this.limits = surroundings.limits;
+    this.outputRoom = surroundings.limits.outputBytes;
+    this.deadline = deadline;
   }
 
-  get signal(): AbortSignal {
-    return this.#context.signal;
+  /** Why the script must not go on, if it must not. */
+  get stopped(): Stopped | undefined {
+    if (this.context.isCancelled) return { kind: 'stopped', reason: 'cancelled' };
+    return performance.now() >= this.deadline ? { kind: 'stopped', reason: 'time' } : undefined;
   }
 
-  printed(part: Printed): void {
-    if (part.all === '') return;
-    this.allPrinted += part.all;
-    // Output is bounded by its own limit, and cannot be refused once it is here.
-    this.#output.resize(2 * this.allPrinted.length);
-    this.#context.progress(++this.#reports, part.all);
-    logStderr(part, this.#context);
+  /** For a script that has no result on the spot. From now on its output is progress too. */
+  takesTime(): void {
+    this.#heartbeat = setInterval(() => this.context.progress(++this.#reports), HEARTBEAT_MS);
+    this.#report(this.allPrinted);
   }
 
-  reserve(bytes: number): boolean {
-    if (this.#memory.tryGrowTo(bytes)) return true;
-    this.refusal = this.#memory.account.refusal(bytes - this.#memory.bytes).message;
-    return false;
+  printed({ all, stderr }: Printed): void {
+    if (stderr !== '') this.context.log('info', this.#language, stderr.replace(/\n$/, ''));
+    if (all === '') return;
+    this.allPrinted += all;
+    this.outputRoom -= Buffer.byteLength(all);
+    if (this.#heartbeat) this.#report(all);
   }
 
-  ask(words: string[]): Promise<Answer> {
-    return this.#commands.answer(words).then((text) => ({ failed: false, text }), failedAnswer);
+  /** Makes sure that this much memory is taken for the script, in all. If there is no room, it says why to stop. */
+  reserve(bytes: number): Stopped | undefined {
+    this.#memory ??= new Lease(this.account);
+    if (this.#memory.tryGrowTo(bytes)) return undefined;
+    return { kind: 'stopped', reason: 'budget', detail: this.account.refusal(bytes - this.#memory.bytes).message };
+  }
+
+  shrinkTo(bytes: number): void {
+    this.#memory?.resize(bytes);
+  }
+
+  /** Answers a request of the script's. A failure is an answer too. */
+  ask(words: string[]): MaybePromise<Answer> {
+    this.#calls ??= new ScriptCalls(this.#surroundings.pipeline, this.limits, this.context, this.deadline);
+    return this.#calls.answer(this.#language, words);
+  }
+
+  /** Runs `work` once the caller may have another worker. `mustQueue` lifts the limit on the queue's length. */
+  inWorkerTurn<Value>(mustQueue: boolean, work: () => Promise<Value>): Promise<Value | Stopped> {
+    return this.#surroundings.turns.run(this.context, this.deadline, mustQueue, work);
   }
 
   /** However the script ended, the calls that it still waits for are cancelled. */
   close(): void {
     clearInterval(this.#heartbeat);
-    this.#calls.cancel();
-    this.#memory.release();
-    this.#output.release();
+    this.#calls?.context.cancel();
+    this.#memory?.release();
+    this.#output?.release();
+  }
+
+  #report(text: string): void {
+    if (text === '') return;
+    // Output is bounded by its own limit, and cannot be refused once it is here.
+    this.#output ??= new Lease(this.account);
+    this.#output.resize(2 * this.allPrinted.length);
+    this.context.progress(++this.#reports, text);
   }
 }

@@ -1,9 +1,10 @@
 import type { ToolResult } from '../../core/result.ts';
 import { errorResult, textResult } from '../../core/result.ts';
-import type { Job, JobResult } from './job.ts';
-import { MAX_TIMEOUT_MS, type TclLimits } from './limits.ts';
+import { type Job, type JobResult, LANGUAGE_NAMES, type Stopped } from './job.ts';
+import { MAX_TIMEOUT_MS, type ScriptLimits } from './limits.ts';
 
 const MAX_TRACE_LENGTH = 1000;
+const MAX_QUOTED_LENGTH = 200;
 /** How much is shown of output that went past its limit. */
 const OVERFLOW_SAMPLE_LENGTH = 4000;
 
@@ -18,7 +19,13 @@ function appendOnNewLine(printed: string, text: string): string {
   return needsNewline ? `${printed}\n${text}` : printed + text;
 }
 
-function explain({ reason, detail }: JobResult & { kind: 'stopped' }, job: Job, limits: TclLimits): string {
+/** Tcl's trace quotes the command that failed. QuickJS's message may not even name what is "not a function". */
+function quoteLine({ language, program }: Job, line: number): string {
+  const text = language === 'js' && line > 0 ? program.script.split('\n', line)[line - 1]?.trim() : undefined;
+  return text ? `\n    > ${truncate(text, MAX_QUOTED_LENGTH)}` : '';
+}
+
+function explain({ reason, detail }: Stopped, job: Job, limits: ScriptLimits): string {
   switch (reason) {
     case 'time':
       return `The script was stopped at its time limit of ${job.timeoutMs} ms. Look for an endless loop, or raise timeout_ms (at most ${MAX_TIMEOUT_MS}).`;
@@ -35,7 +42,7 @@ function explain({ reason, detail }: JobResult & { kind: 'stopped' }, job: Job, 
     case 'cancelled':
       return 'The script was cancelled before it finished.';
     case 'crash':
-      return `The Tcl interpreter crashed (${detail}). Other calls are not affected.`;
+      return `The ${LANGUAGE_NAMES[job.language]} interpreter crashed (${detail}). Other calls are not affected.`;
     case 'unsaved':
       return `The script ran, but its session was left as it was: all sessions together may hold ${limits.sessionBytes / 2 ** 20} MB, of which a share is kept for other credentials. Keep less, end a session, or raise --tcl-sessions-mb and --max-memory-mb.`;
     case 'busy':
@@ -46,14 +53,15 @@ function explain({ reason, detail }: JobResult & { kind: 'stopped' }, job: Job, 
 }
 
 /** A job's result as one text: what the script printed, then its value or what went wrong. */
-export function report(printed: string, result: JobResult, job: Job, limits: TclLimits): ToolResult {
+export function report(printed: string, result: JobResult, job: Job, limits: ScriptLimits): ToolResult {
   if (result.kind === 'value') return textResult(appendOnNewLine(printed, result.value));
   if (result.kind === 'error') {
     const { message, trace, line } = result;
     // Tcl's stack trace usually starts by repeating the message.
     const frames = trace === '' || trace.startsWith(message) ? trace.slice(message.length) : `\n${trace}`;
+    const heading = line === 0 ? 'Error' : `Error at line ${line}`;
     return errorResult(
-      appendOnNewLine(printed, `Error at line ${line}: ${message}${truncate(frames, MAX_TRACE_LENGTH)}`),
+      appendOnNewLine(printed, `${heading}: ${message}${quoteLine(job, line)}${truncate(frames, MAX_TRACE_LENGTH)}`),
     );
   }
   const shown = result.reason === 'output' ? truncate(printed, OVERFLOW_SAMPLE_LENGTH) : printed;

@@ -1,20 +1,21 @@
-import { Semaphore } from '../../base/semaphore.ts';
-import { messageOf } from '../../base/shortage.ts';
 import { UserError } from '../../base/user-error.ts';
 import type { MaybePromise } from '../../base/waiting.ts';
 import type { CallContext } from '../../core/context.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
 import type { ToolResult } from '../../core/result.ts';
-import { HELD_VARIABLE } from '../tcl/commands/json.ts';
-import type { Image, Job, JobResult, PlacementHint, Runtime, Variables } from './job.ts';
-import type { TclLimits } from './limits.ts';
-import { LiveRun, logStderr } from './live-run.ts';
+import type { Image, Job, JobResult, Language, PlacementHint, Runtime, Variables } from './job.ts';
+import type { ScriptLimits } from './limits.ts';
+import { LiveRun, type Surroundings } from './live-run.ts';
 import { report } from './report.ts';
 import { type ScriptSession, ScriptSessions } from './sessions.ts';
+import { crashed } from './stop.ts';
+import { WorkerTurns } from './workers/turns.ts';
 
 export interface ScriptRequest {
+  language: Language;
   script: string;
   variables?: Variables;
+  checkOnly?: boolean;
   timeoutMs?: number;
   session?: string;
   /** How long the session is kept unused, in place of the usual limit. */
@@ -25,25 +26,28 @@ export interface ScriptRequest {
 
 export type RunScript = (request: ScriptRequest, context: CallContext) => MaybePromise<ToolResult>;
 
-/** Runs scripts for callers, in whichever runtime: their sessions, their turn, and their result. */
-export class Runner {
-  readonly limits: TclLimits;
-  readonly #pipeline: Pipeline;
-  readonly #startRuntime: () => Runtime;
+/** Runs scripts for callers, in whichever language and runtime: their sessions, their time, and their result. */
+export class Runner implements Surroundings {
+  readonly pipeline: Pipeline;
+  readonly limits: ScriptLimits;
+  readonly turns: WorkerTurns;
+  readonly #runtimeFor: (language: Language) => Runtime;
+  readonly #runtimes: Partial<Record<Language, Runtime>> = {};
   readonly #sessions: ScriptSessions;
-  /** A script only ever waits for deeper ones, so with workers for each depth nested calls cannot deadlock. */
-  readonly #workersByDepth: Semaphore[] = [];
-  #runtime: Runtime | undefined;
 
-  constructor(pipeline: Pipeline, limits: TclLimits, startRuntime: () => Runtime) {
+  /** `runtimeFor` is called on a language's first use. Languages may share a runtime. */
+  constructor(pipeline: Pipeline, limits: ScriptLimits, runtimeFor: (language: Language) => Runtime) {
+    this.pipeline = pipeline;
     this.limits = limits;
-    this.#pipeline = pipeline;
-    this.#startRuntime = startRuntime;
-    this.#sessions = new ScriptSessions(limits, (image: Image) => this.#runtime?.discard(image));
+    this.turns = new WorkerTurns(limits);
+    this.#runtimeFor = runtimeFor;
+    this.#sessions = new ScriptSessions(limits, (language: Language, image: Image) =>
+      this.#runtimes[language]?.discard(image),
+    );
   }
 
   get workerCount(): number {
-    return this.#runtime?.workers ?? 0;
+    return this.#started.reduce((sum, { workers }) => sum + workers, 0);
   }
 
   get sessionCount(): number {
@@ -52,37 +56,39 @@ export class Runner {
 
   readonly run: RunScript = (request, context) => {
     const { nesting, caller } = context;
-    const inheritedMs = nesting && Math.max(1, Math.ceil(nesting.deadline - performance.now()));
+    const { language, script, variables, checkOnly, hint } = request;
+    const now = performance.now();
+    const inheritedMs = nesting && Math.max(1, Math.ceil(nesting.deadline - now));
     const job: Job = {
-      script: request.script,
+      language,
+      program: { script, variables, checkOnly },
       timeoutMs: Math.min(request.timeoutMs ?? inheritedMs ?? this.limits.timeoutMs, inheritedMs ?? Infinity),
-      variables: request.variables,
       session: undefined,
       trusted: caller.rights.has('admin'),
+      hint,
     };
+    const live = new LiveRun(this, language, context, now + job.timeoutMs);
     const name = request.session;
-    if (name === undefined) return this.#start(job, request, context, undefined, 0);
+    if (name === undefined) return this.#start(job, request, live, undefined);
 
-    const session = this.#sessions.open(caller, name, request.sessionIdleMs);
-    if (session.turn.tryAcquire()) return this.#start(job, request, context, session, 0);
+    const session = this.#sessions.open(caller, language, name, request.sessionIdleMs);
+    if (session.turn.tryAcquire()) return this.#start(job, request, live, session);
     // The script that holds the session may be waiting for this one.
     if (nesting) throw new UserError(`The session "${name}" is busy, and a script cannot wait for one. Use another.`);
-    return this.#awaitTurn(job, request, context, session);
+    return this.#awaitTurn(job, request, live, session);
   };
 
   async close(): Promise<void> {
-    await this.#runtime?.close();
+    await Promise.all(this.#started.map((runtime) => runtime.close()));
   }
 
-  async #awaitTurn(
-    job: Job,
-    request: ScriptRequest,
-    context: CallContext,
-    session: ScriptSession,
-  ): Promise<ToolResult> {
-    const asked = performance.now();
-    const reason = await session.turn.acquire(asked + job.timeoutMs, context.signal);
-    if (reason === 'acquired') return this.#start(job, request, context, session, performance.now() - asked);
+  get #started(): Runtime[] {
+    return [...new Set(Object.values(this.#runtimes))];
+  }
+
+  async #awaitTurn(job: Job, request: ScriptRequest, live: LiveRun, session: ScriptSession): Promise<ToolResult> {
+    const reason = await session.turn.acquire(live.deadline, live.context.signal);
+    if (reason === 'acquired') return live.account.time.inTurn(() => this.#start(job, request, live, session));
     throw new UserError(
       `The session "${session.name}" is busy with other scripts, so this one did not run. Try again later.`,
     );
@@ -91,61 +97,25 @@ export class Runner {
   #start(
     job: Job,
     request: ScriptRequest,
-    context: CallContext,
+    live: LiveRun,
     session: ScriptSession | undefined,
-    waitedMs: number,
   ): MaybePromise<ToolResult> {
     // Only to end a session must take no memory, since that is how a caller gets some back.
-    if (session && !(request.endSession && job.script.trim() === '')) {
-      job.session = { image: session.image };
-      job.variables = [...(job.variables ?? []), [HELD_VARIABLE, undefined]];
-    }
-    const finish = (printed: string, result: JobResult): ToolResult =>
-      report(printed, session ? this.#settle(session, result, request) : result, job, this.limits);
-
-    let quick: ReturnType<Runtime['attempt']>;
+    if (session && !(request.endSession && request.script.trim() === '')) job.session = { image: session.image };
+    const finish = (result: JobResult): ToolResult => {
+      live.close();
+      return report(live.allPrinted, session ? this.#settle(session, result, request) : result, job, this.limits);
+    };
+    let result: MaybePromise<JobResult>;
     try {
-      this.#runtime ??= this.#startRuntime();
-      quick = request.hint?.slow ? undefined : this.#runtime.attempt(job);
+      this.#runtimes[job.language] ??= this.#runtimeFor(job.language);
+      result = (this.#runtimes[job.language] as Runtime).run(job, live);
     } catch (error) {
-      return finish('', crashed(error));
+      result = crashed(error);
     }
-    if (quick) {
-      logStderr(quick.printed, context);
-      return finish(quick.printed.all, quick.result);
-    }
-    const deadline = performance.now() + job.timeoutMs - waitedMs;
-    const live = new LiveRun(this.#pipeline, this.limits, context, deadline);
-    return this.#runInTurn(job, live, request.hint, context, deadline)
-      .catch(crashed)
-      .then((result) => {
-        live.close();
-        return finish(live.allPrinted, result);
-      });
-  }
-
-  async #runInTurn(
-    job: Job,
-    live: LiveRun,
-    hint: PlacementHint | undefined,
-    { nesting, caller }: CallContext,
-    deadline: number,
-  ): Promise<JobResult> {
-    const { name, time } = caller.account;
-    const depth = nesting?.depth ?? 0;
-    this.#workersByDepth[depth] ??= Semaphore.allowingEach(this.limits.workers, this.limits.queueLength);
-    const workers = this.#workersByDepth[depth];
-    const reason = await workers.acquire(deadline, live.signal, name);
-    if (reason !== 'acquired') return { kind: 'stopped', reason };
-    try {
-      const runtime = this.#runtime as Runtime;
-      const result = await time.inTurn(() =>
-        runtime.run({ ...job, timeoutMs: deadline - performance.now() }, live, hint),
-      );
-      return result.kind === 'stopped' && result.reason === 'budget' ? { ...result, detail: live.refusal } : result;
-    } finally {
-      workers.release(name);
-    }
+    if (!(result instanceof Promise)) return finish(result);
+    live.takesTime();
+    return result.then(finish, (error: unknown) => finish(crashed(error)));
   }
 
   /** A script that was stopped leaves its session as it was. */
@@ -155,8 +125,4 @@ export class Runner {
     this.#sessions.release(session);
     return fits || endSession ? result : { kind: 'stopped', reason: 'unsaved' };
   }
-}
-
-function crashed(error: unknown): JobResult {
-  return { kind: 'stopped', reason: 'crash', detail: messageOf(error) };
 }

@@ -4,12 +4,13 @@ import { Lease } from '../../core/budget.ts';
 import type { Caller } from '../../core/caller.ts';
 import type { TableSession } from '../../core/session-table.ts';
 import { SessionTable } from '../../core/session-table.ts';
-import type { Image } from './job.ts';
-import type { TclLimits } from './limits.ts';
+import type { Image, Language } from './job.ts';
+import type { ScriptLimits } from './limits.ts';
 
 /** A named interpreter state, which later scripts of the same credential start from. */
 export interface ScriptSession extends TableSession {
   readonly name: string;
+  readonly language: Language;
   /** One script at a time. */
   readonly turn: Semaphore;
   readonly lease: Lease;
@@ -19,14 +20,14 @@ export interface ScriptSession extends TableSession {
 
 /** Every credential's script sessions, and the memory that they hold together. */
 export class ScriptSessions {
-  readonly #limits: TclLimits;
-  readonly #discard: (image: Image) => void;
+  readonly #limits: ScriptLimits;
+  readonly #discard: (language: Language, image: Image) => void;
   readonly #table: SessionTable<ScriptSession> = new SessionTable();
   /** In bytes. */
   readonly #pool: Semaphore = new Semaphore(0);
 
   /** `discard` hears of each image from which no script will start. */
-  constructor(limits: TclLimits, discard: (image: Image) => void) {
+  constructor(limits: ScriptLimits, discard: (language: Language, image: Image) => void) {
     this.#limits = limits;
     this.#discard = discard;
   }
@@ -36,20 +37,29 @@ export class ScriptSessions {
   }
 
   /** Finds the session, or makes it. */
-  open({ owner, account }: Caller, name: string, idleMs: number = this.#limits.sessionIdleMs): ScriptSession {
-    const known = this.#table.find(owner, name);
+  open(
+    { owner, account }: Caller,
+    language: Language,
+    name: string,
+    idleMs: number = this.#limits.sessionIdleMs,
+  ): ScriptSession {
+    // Each language has its own names.
+    const key = `${language} ${name}`;
+    const known = this.#table.find(owner, key);
     if (known) {
       known.idleMs = Math.max(known.idleMs, idleMs);
       return known;
     }
     if (this.#table.countOf(owner) >= this.#limits.sessions) {
+      const names = this.#table.namesOf(owner).map((each) => each.replace(/^tcl /, '').replace(/^js (.*)/s, '$1 (js)'));
       throw new UserError(
-        `The limit of ${this.#limits.sessions} Tcl sessions is reached. End one with end_session, or raise --tcl-sessions. ` +
-          `They are: ${this.#table.namesOf(owner).join(', ')}.`,
+        `The limit of ${this.#limits.sessions} script sessions is reached. End one with end_session, or raise --tcl-sessions. ` +
+          `They are: ${names.join(', ')}.`,
       );
     }
     const session: ScriptSession = {
       name,
+      language,
       idleMs,
       turn: new Semaphore(1, this.#limits.queueLength),
       lease: new Lease(account),
@@ -59,22 +69,22 @@ export class ScriptSessions {
       },
       end: (): void => this.clear(session),
     };
-    return this.#table.add(owner, name, session);
+    return this.#table.add(owner, key, session);
   }
 
   /** Returns false, and leaves the session as it was, if there is no room or the session has ended. */
   save(session: ScriptSession, image: Image | undefined): boolean {
-    const growth = (image?.length ?? 0) - (session.image?.length ?? 0);
+    const growth = (image?.byteLength ?? 0) - (session.image?.byteLength ?? 0);
     const { account } = session.lease;
     this.#pool.capacity = this.#limits.sessionBytes;
     const fits = growth <= 0 || (this.#pool.fits(account.name, growth) && account.hasRoomForResult(growth));
     if (!fits || !this.#table.has(session)) {
-      if (image) this.#discard(image);
+      if (image) this.#discard(session.language, image);
       return false;
     }
     this.clear(session);
     session.image = image;
-    session.lease.resize(image?.length ?? 0);
+    session.lease.resize(image?.byteLength ?? 0);
     this.#pool.charge(account.name, session.lease.bytes);
     return true;
   }
@@ -83,7 +93,7 @@ export class ScriptSessions {
     if (session.image === undefined) return;
     this.#pool.release(session.lease.account.name, session.lease.bytes);
     session.lease.release();
-    this.#discard(session.image);
+    this.#discard(session.language, session.image);
     session.image = undefined;
   }
 

@@ -1,9 +1,12 @@
+import { messageOf } from '../../base/shortage.ts';
+import type { Stopped } from './job.ts';
+
 export type StopReason = 'time' | 'memory' | 'budget' | 'output' | 'stack' | 'exit' | 'cancelled' | 'crash' | 'unsaved';
 
 /** Matches Tcl's panic messages for running out of memory. */
 export const OUT_OF_MEMORY = /unable to (re)?alloc|max (size|length) .*exceeded|out of memory/i;
 
-/** Thrown to end a script. It unwinds the WebAssembly stack, so Tcl's `catch` cannot intercept it. */
+/** Thrown to end a script. It unwinds the WebAssembly stack, so no `catch` in the script can intercept it. */
 export class Stop {
   readonly reason: StopReason;
   readonly detail: string;
@@ -12,4 +15,8 @@ export class Stop {
     this.reason = reason;
     this.detail = detail;
   }
+}
+
+export function crashed(error: unknown): Stopped {
+  return { kind: 'stopped', reason: 'crash', detail: messageOf(error) };
 }

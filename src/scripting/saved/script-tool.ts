@@ -6,8 +6,8 @@ import { propertiesOf } from '../../core/schema.ts';
 import type { Tool } from '../../core/tool.ts';
 import type { PlacementHint, Variables } from '../engine/job.ts';
 import type { RunScript } from '../engine/runner.ts';
+import { asSourced } from '../source-text.ts';
 import { toTcl } from '../tcl/commands/values.ts';
-import { asSourced } from '../tcl/source-text.ts';
 import { checkOf, type Parameter, schemaOf } from './parameters.ts';
 
 /** What a saved or discovered tool is made of. */
@@ -46,7 +46,7 @@ export function scriptTool(run: RunScript, name: string, right: Right, definitio
         const value = Object.hasOwn(args, variable) ? args[variable] : property.default;
         return [variable, value === undefined ? undefined : convert(value)];
       });
-      return run({ script: prepared.script, variables, hint }, context);
+      return run({ language: 'tcl', script: prepared.script, variables, hint }, context);
     },
   };
 }

@@ -2,7 +2,7 @@
 
 import { UserError } from '../../base/user-error.ts';
 import { LATEST } from '../../core/names.ts';
-import { asSourced } from '../tcl/source-text.ts';
+import { asSourced } from '../source-text.ts';
 import type { Parameter } from './parameters.ts';
 import type { Definition } from './script-tool.ts';
 

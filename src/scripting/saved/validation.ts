@@ -13,8 +13,8 @@ import { propertiesOf } from '../../core/schema.ts';
 import { compileCheck } from '../../core/validation.ts';
 import { MAX_SCRIPT_BYTES } from '../engine/limits.ts';
 import type { Runner } from '../engine/runner.ts';
+import { asSourced } from '../source-text.ts';
 import { toTcl } from '../tcl/commands/values.ts';
-import { asSourced } from '../tcl/source-text.ts';
 import type { Example } from './format.ts';
 import type { Definition } from './script-tool.ts';
 
@@ -74,7 +74,10 @@ export function validateDefinition({ description, script, parameters, schema }: 
 
 export async function validateSyntax(runner: Runner, script: string, context: CallContext): Promise<void> {
   const checker = readFileSync(builtFile('tcl/check-syntax.tcl'), 'utf8');
-  const result = await runner.run({ script: checker, variables: [['script', asSourced(script)]] }, context);
+  const result = await runner.run(
+    { language: 'tcl', script: checker, variables: [['script', asSourced(script)]] },
+    context,
+  );
   if (result.isError) throw new UserError(`The script could not be checked: ${textOf(result)}`);
   const problem = textOf(result);
   if (problem !== '') throw new UserError(`The script has a syntax error at ${problem}`);

@@ -6,7 +6,7 @@ import type { ToolResult } from '../../core/result.ts';
 import { jsonResult, textOf } from '../../core/result.ts';
 import { field, objectOf } from '../../core/schema.ts';
 import type { Tool } from '../../core/tool.ts';
-import { MAX_DEPTH, type TclLimits } from '../engine/limits.ts';
+import { MAX_DEPTH, type ScriptLimits } from '../engine/limits.ts';
 import type { Runner } from '../engine/runner.ts';
 
 /** A kind of access that only a privileged tclsh has. */
@@ -22,7 +22,7 @@ const PRIVILEGES: Record<Privilege, { commands: string[]; limitation: string; ex
 };
 const SAFE_EXAMPLES: string[] = ['expr {2 + 2}', 'mcp::call echo {text hello}', 'json get {{"a": [1, 2]}} a end'];
 
-function describe(probe: Probe, runtime: string, limits: TclLimits, category: string): JsonObject {
+function describe(probe: Probe, runtime: string, limits: ScriptLimits, category: string): JsonObject {
   const privileges = Object.keys(PRIVILEGES) as Privilege[];
   const lacking = privileges.filter((privilege) => !probe[privilege]);
   const privilegedCommands = privileges.flatMap((privilege) => PRIVILEGES[privilege].commands);
@@ -59,7 +59,7 @@ function describe(probe: Probe, runtime: string, limits: TclLimits, category: st
   };
 }
 
-export function runtimeInfoTool(runner: Runner, runtime: string, limits: TclLimits): Tool {
+export function runtimeInfoTool(runner: Runner, runtime: string, limits: ScriptLimits): Tool {
   return {
     name: 'tcl_runtime_info',
     description: 'Reports the commands, features and limits of the Tcl that runs your scripts.',
@@ -74,7 +74,7 @@ export function runtimeInfoTool(runner: Runner, runtime: string, limits: TclLimi
       context: CallContext,
     ): Promise<ToolResult> {
       const script = readFileSync(builtFile('tcl/probe.tcl'), 'utf8');
-      const result = await runner.run({ script }, context);
+      const result = await runner.run({ language: 'tcl', script }, context);
       if (result.isError) return result;
       const probe: Probe = JSON.parse(textOf(result));
       const privilegedExamples = Object.entries(PRIVILEGES).flatMap(([privilege, { example }]) =>

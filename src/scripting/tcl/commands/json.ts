@@ -6,7 +6,7 @@ import { checkJson, childOf, type JsonNode, nodeToTcl, parseTree, typeOf } from 
 import { formatList } from './lists.ts';
 
 export const JSON_SERVICE = 'JSON';
-/** The Tcl variable that records which document `JsonCommands` has cached. The cache lasts for one job. */
+/** The Tcl variable that records which document `JsonCommands` has cached. The cache ends when the script does, or is parked. */
 export const HELD_VARIABLE = '::pinion::held';
 
 const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?$/i;
@@ -111,6 +111,10 @@ export class JsonCommands {
 
   constructor(guard?: JsonGuard) {
     this.#guard = guard;
+  }
+
+  get holdsDocument(): boolean {
+    return this.#cachedText !== '';
   }
 
   answer([, verb = '', ...words]: string[]): Answer {

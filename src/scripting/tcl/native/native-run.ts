@@ -1,8 +1,9 @@
-import type { Answer, Image, Job, JobListener, JobResult } from '../../engine/job.ts';
-import type { TclLimits } from '../../engine/limits.ts';
+import type { Answer, Image, Job, JobResult, Stopped } from '../../engine/job.ts';
+import type { ScriptLimits } from '../../engine/limits.ts';
+import type { LiveRun } from '../../engine/live-run.ts';
 import { Printout } from '../../engine/printout.ts';
 import { OUT_OF_MEMORY, type StopReason } from '../../engine/stop.ts';
-import { JSON_SERVICE, JsonCommands } from '../commands/json.ts';
+import { HELD_VARIABLE, JSON_SERVICE, JsonCommands } from '../commands/json.ts';
 import { formatList } from '../commands/lists.ts';
 import type { Receiver, Tclsh } from './tclsh.ts';
 
@@ -13,7 +14,7 @@ const WATCH_EVERY_MS = 10;
 export class NativeRun implements Receiver {
   readonly result: Promise<JobResult>;
   readonly #tclsh: Tclsh;
-  readonly #listener: JobListener;
+  readonly #live: LiveRun;
   readonly #printout: Printout;
   readonly #json: JsonCommands = new JsonCommands({
     reserve: (bytes: number): void => this.#reserveJson(bytes),
@@ -25,15 +26,14 @@ export class NativeRun implements Receiver {
   /** The end of stderr, which tells whether a crash was for lack of memory. */
   #lastStderr = '';
 
-  constructor(tclsh: Tclsh, job: Job, listener: JobListener, limits: TclLimits) {
+  constructor(tclsh: Tclsh, job: Job, live: LiveRun, limits: ScriptLimits) {
     this.#tclsh = tclsh;
-    this.#listener = listener;
+    this.#live = live;
     this.#printout = new Printout(limits.outputBytes);
-    const deadline = performance.now() + job.timeoutMs;
     const watchTimer = setInterval(() => {
-      listener.printed(this.#printout.take());
-      if (listener.signal.aborted) this.#stop('cancelled');
-      else if (performance.now() >= deadline) this.#stop('time');
+      live.printed(this.#printout.take());
+      const { stopped } = live;
+      if (stopped) this.#finish(stopped);
       else this.#checkMemory(limits);
     }, WATCH_EVERY_MS);
 
@@ -41,15 +41,17 @@ export class NativeRun implements Receiver {
       this.#finish = (result: JobResult): void => {
         tclsh.receiver = undefined;
         clearInterval(watchTimer);
-        listener.printed(this.#printout.take());
+        live.printed(this.#printout.take());
         resolve(result);
       };
     });
     tclsh.receiver = this;
-    const variables = (job.variables ?? []).map(([name, value]) =>
+    const variables = (job.program.variables ?? []).map(([name, value]) =>
       formatList(value === undefined ? [name] : [name, value]),
     );
-    tclsh.send([job.script, formatList(variables), String(limits.outputBytes)]);
+    // The document that an earlier job of the session gave to `json` is gone.
+    if (job.session) variables.push(HELD_VARIABLE);
+    tclsh.send([job.program.script, formatList(variables), String(limits.outputBytes)]);
   }
 
   printed(toStderr: boolean, bytes: Buffer): void {
@@ -77,22 +79,25 @@ export class NativeRun implements Receiver {
     else this.#stop(OUT_OF_MEMORY.test(this.#lastStderr) ? 'memory' : 'crash', how);
   }
 
-  #checkMemory({ memoryBytes }: TclLimits): void {
+  #checkMemory({ memoryBytes }: ScriptLimits): void {
     const { residentBytes } = this.#tclsh;
-    if (residentBytes > memoryBytes) this.#stop('memory');
-    else if (!this.#listener.reserve(residentBytes + this.#jsonBytes)) this.#stop('budget');
+    const stopped: Stopped | undefined =
+      residentBytes > memoryBytes
+        ? { kind: 'stopped', reason: 'memory' }
+        : this.#live.reserve(residentBytes + this.#jsonBytes);
+    if (stopped) this.#finish(stopped);
   }
 
   #reserveJson(bytes: number): void {
     this.#jsonBytes = Math.max(this.#jsonBytes, bytes);
-    if (this.#listener.reserve(this.#tclsh.residentBytes + this.#jsonBytes)) return;
-    this.#stop('budget');
+    const refused = this.#live.reserve(this.#tclsh.residentBytes + this.#jsonBytes);
+    if (refused === undefined) return;
+    this.#finish(refused);
     throw new Error('The script has been stopped.');
   }
 
   async #ask(words: string[]): Promise<void> {
-    const { failed, text }: Answer =
-      words[0] === JSON_SERVICE ? this.#json.answer(words) : await this.#listener.ask(words);
+    const { failed, text }: Answer = words[0] === JSON_SERVICE ? this.#json.answer(words) : await this.#live.ask(words);
     if (this.#tclsh.receiver === this) this.#tclsh.send([String(failed), text]);
   }
 

@@ -1,6 +1,7 @@
 import { waitUntil } from '../../../base/waiting.ts';
-import type { Image, Job, JobListener, JobResult, Runtime } from '../../engine/job.ts';
-import type { TclLimits } from '../../engine/limits.ts';
+import type { Image, Job, JobResult, Runtime } from '../../engine/job.ts';
+import type { ScriptLimits } from '../../engine/limits.ts';
+import type { LiveRun } from '../../engine/live-run.ts';
 import type { Tclsh } from './tclsh.ts';
 
 /** How long closing waits for the processes that it has killed. */
@@ -12,14 +13,14 @@ const EXIT_MS = 1000;
  */
 export class NativeRuntime implements Runtime {
   readonly #program: string;
-  readonly #limits: TclLimits;
+  readonly #limits: ScriptLimits;
   /** The process that is in the state of each image. */
   readonly #parked: Map<Image, Tclsh> = new Map();
   /** Each process, until it has exited. */
   readonly #started: Set<Tclsh> = new Set();
   #busy = 0;
 
-  constructor(program: string, limits: TclLimits) {
+  constructor(program: string, limits: ScriptLimits) {
     this.#program = program;
     this.#limits = limits;
   }
@@ -28,11 +29,11 @@ export class NativeRuntime implements Runtime {
     return this.#busy + this.#parked.size;
   }
 
-  attempt(): undefined {
-    return undefined;
+  run(job: Job, live: LiveRun): Promise<JobResult> {
+    return live.inWorkerTurn(false, () => this.#run(job, live));
   }
 
-  async run(job: Job, listener: JobListener): Promise<JobResult> {
+  async #run(job: Job, live: LiveRun): Promise<JobResult> {
     const [{ Tclsh }, { NativeRun }] = await Promise.all([import('./tclsh.ts'), import('./native-run.ts')]);
     const parked = job.session?.image && this.#unpark(job.session.image);
     const tclsh = parked?.alive ? parked : new Tclsh(this.#program, job);
@@ -41,7 +42,7 @@ export class NativeRuntime implements Runtime {
       tclsh.exited.onEnd(() => this.#started.delete(tclsh));
     }
     this.#busy++;
-    const result = await new NativeRun(tclsh, job, listener, this.#limits).result;
+    const result = await new NativeRun(tclsh, job, live, this.#limits).result;
     this.#busy--;
     if (result.kind !== 'stopped' && result.image && job.session) this.#parked.set(result.image, tclsh);
     else tclsh.kill();

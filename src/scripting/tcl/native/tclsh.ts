@@ -52,7 +52,7 @@ export class Tclsh {
     // Its output closes only once the rest of its group has gone too.
     child.on('exit', () => this.kill());
     child.on('close', (code, signal) => this.#died(signal ?? `exit code ${code}`));
-    const image = new TextDecoder().decode(session?.image);
+    const image = new TextDecoder().decode(session?.image as Uint8Array | undefined);
     this.send([marker, String(trusted), String(session !== undefined), image]);
   }
 

@@ -1,5 +1,5 @@
 /*
- * The entry points that ../interpreter.ts calls.
+ * The entry points that ../machine.ts calls.
  *
  * Text crosses as real UTF-8, which differs from Tcl's own for NUL. The host writes it into a block
  * from allocate(), and the function that receives the block frees it.
@@ -8,6 +8,9 @@
 
 static Tcl_Interp *interp;
 static Tcl_Encoding utf8;
+static Tcl_Obj *running_script;
+
+enum { WAITS = -1 };
 
 static TCL_NORETURN1 void on_panic(const char *format, ...) {
     char message[256];
@@ -48,17 +51,56 @@ static void send_text(void (*receive)(const char *, int), Tcl_Obj *value) {
 
 EXPORT(allocate) char *allocate(int length) { return ckalloc(length + 1); }
 
-/* ::pinion::host SERVICE ?WORD ...? asks the host. An error's code is the service's name. */
-static int host_command(ClientData data, Tcl_Interp *caller, int count, Tcl_Obj *const words[]) {
-    for (int index = 1; index < count; index++) send_text(host_word, words[index]);
-    int outcome = host_ask();
+/* Makes the host's answer the command's result. An error's code is the service's name. */
+static int take_answer(Tcl_Interp *caller, int outcome, Tcl_Obj *service) {
     int length = outcome < 0 ? -1 - outcome : outcome;
     char *block = allocate(length);
     host_answer(block);
     Tcl_SetObjResult(caller, take_text(block, length));
     if (outcome >= 0) return TCL_OK;
-    if (count > 1) Tcl_SetErrorCode(caller, TclGetString(words[1]), NULL);
+    Tcl_SetErrorCode(caller, TclGetString(service), NULL);
     return TCL_ERROR;
+}
+
+/*
+ * Tcl keeps what remains to be done as a list of callbacks in the heap. A command that waits adds one of
+ * these two. run_callbacks() stops at them, so the script can be parked. If one is really called, a nested
+ * loop is running and the C stack is in use, so it has to block.
+ */
+static int await_answer(ClientData data[], Tcl_Interp *caller, int code) {
+    return take_answer(caller, host_ask(), data[0]);
+}
+
+static int await_time(ClientData data[], Tcl_Interp *caller, int code) {
+    return Tcl_AfterObjCmd(NULL, caller, 2, (Tcl_Obj **)data);
+}
+
+/* ::pinion::host SERVICE ?WORD ...? asks the host. JSON is answered on the spot. */
+static int host_command(ClientData data, Tcl_Interp *caller, int count, Tcl_Obj *const words[]) {
+    if (count < 2) {
+        Tcl_WrongNumArgs(caller, 1, words, "service ?word ...?");
+        return TCL_ERROR;
+    }
+    int waits = strcmp(TclGetString(words[1]), "JSON") != 0;
+    if (waits) flush_output();
+    for (int index = 1; index < count; index++) send_text(host_word, words[index]);
+    if (!waits) return take_answer(caller, host_ask(), words[1]);
+    TclNRAddCallback(caller, await_answer, words[1], NULL, NULL, NULL);
+    return TCL_OK;
+}
+
+static int blocking_host_command(ClientData data, Tcl_Interp *caller, int count, Tcl_Obj *const words[]) {
+    return Tcl_NRCallObjProc(caller, host_command, data, count, words);
+}
+
+/* `after MS` waits. Every other form is Tcl's own. */
+static int after_command(ClientData data, Tcl_Interp *caller, int count, Tcl_Obj *const words[]) {
+    Tcl_WideInt milliseconds;
+    int waits = count == 2 && Tcl_GetWideIntFromObj(NULL, words[1], &milliseconds) == TCL_OK && milliseconds > 0;
+    if (!waits) return Tcl_AfterObjCmd(data, caller, count, words);
+    flush_output();
+    TclNRAddCallback(caller, await_time, words[0], words[1], NULL, NULL);
+    return TCL_OK;
 }
 
 /* Runs once, in the build; every later start is from an image of the memory that this leaves. */
@@ -70,7 +112,8 @@ EXPORT(boot) void boot(void) {
     interp = Tcl_CreateInterp();
     if (Tcl_Init(interp) != TCL_OK) host_panic(Tcl_GetStringResult(interp));
     Tcl_GetChannel(interp, "stdout", NULL);
-    Tcl_CreateObjCommand(interp, "::pinion::host", host_command, NULL, NULL);
+    Tcl_NRCreateCommand(interp, "::pinion::host", blocking_host_command, host_command, NULL, NULL);
+    ((Command *)Tcl_FindCommand(interp, "after", NULL, TCL_GLOBAL_ONLY))->nreProc = after_command;
 }
 
 /* Without this, rand() would seed itself from the clock, and calls close in time would draw close numbers. */
@@ -88,13 +131,8 @@ EXPORT(bind) void bind_variable(char *name, int name_length, char *value, int va
 }
 
 /* Gives the script's value and returns 0, or gives the error's message and trace and returns its line. */
-EXPORT(evaluate) int evaluate(char *block, int length) {
-    Tcl_Obj *script = take_text(block, length);
-    Tcl_IncrRefCount(script);
-    Tcl_SetErrorLine(interp, 1);
-    int code = Tcl_EvalObjEx(interp, script, TCL_EVAL_GLOBAL);
-    Tcl_DecrRefCount(script);
-
+static int finish(int code) {
+    Tcl_DecrRefCount(running_script);
     flush_output();
     send_text(host_give, Tcl_GetObjResult(interp));
     if (code == TCL_OK) return 0;
@@ -103,4 +141,37 @@ EXPORT(evaluate) int evaluate(char *block, int length) {
     send_text(host_give, trace != NULL ? trace : Tcl_GetObjResult(interp));
     int line = Tcl_GetErrorLine(interp);
     return line > 0 ? line : 1;
+}
+
+/* Runs the script to its end, or returns WAITS and leaves the callback that it waits at on top. */
+static int run_callbacks(int code) {
+    for (NRE_callback *next; (next = TOP_CB(interp)) != NULL;) {
+        if (next->procPtr == await_answer) return WAITS;
+        if (next->procPtr == await_time) {
+            Tcl_WideInt milliseconds;
+            Tcl_GetWideIntFromObj(NULL, next->data[1], &milliseconds);
+            host_wake_after(milliseconds);
+            return WAITS;
+        }
+        TOP_CB(interp) = next->nextPtr;
+        code = next->procPtr(next->data, interp, code);
+        TCLNR_FREE(interp, next);
+    }
+    return finish(code);
+}
+
+EXPORT(evaluate) int evaluate(char *block, int length) {
+    running_script = take_text(block, length);
+    Tcl_IncrRefCount(running_script);
+    Tcl_SetErrorLine(interp, 1);
+    return run_callbacks(TclNREvalObjEx(interp, running_script, TCL_EVAL_GLOBAL, NULL, 0));
+}
+
+/* Goes on after a wait. The outcome is what host_ask() would have returned. */
+EXPORT(resume) int resume(int outcome) {
+    NRE_callback *waiting = TOP_CB(interp);
+    TOP_CB(interp) = waiting->nextPtr;
+    int code = waiting->procPtr == await_answer ? take_answer(interp, outcome, waiting->data[0]) : TCL_OK;
+    TCLNR_FREE(interp, waiting);
+    return run_callbacks(code);
 }

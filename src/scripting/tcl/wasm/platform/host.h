@@ -1,5 +1,5 @@
 /*
- * All that the sandbox can ask of the outside world; ../interpreter.ts answers.
+ * All that the sandbox can ask of the outside world; ../machine.ts answers.
  *
  * The host borrows a pointer for the length of a call and never keeps one. Any call may unwind the
  * whole stack instead of returning: the host then restores memory from an image, so nothing here
@@ -15,6 +15,8 @@ enum { HOST_MISSING = -1, HOST_FOLDER = -2 };
 
 HOST(microseconds) double host_microseconds(void);
 HOST(sleep) void host_sleep(double milliseconds);
+/* Asks for the script, which is about to be parked, to be resumed after this long. */
+HOST(wakeAfter) void host_wake_after(double milliseconds);
 HOST(print) void host_print(int descriptor, const char *bytes, int length);
 /* Hands over a script's result, in UTF-8. */
 HOST(give) void host_give(const char *bytes, int length);

@@ -20,8 +20,6 @@ void *sbrk(intptr_t increment) {
     return previous;
 }
 
-EXPORT(heapEnd) char *heap_end(void) { return program_break; }
-
 /* The build's metering pass finds this export, and calls it whenever the fuel runs out. */
 EXPORT(refuel) int refuel(void) { return host_refuel(); }
 

@@ -1,4 +1,4 @@
-// Tcl's own limits miss `while 1 {}`, a slow `string match`, `9**9**7` and more. This pass makes all
+// An interpreter's own limits miss a slow pattern, a huge power, a loop of allocations and more. This pass makes all
 // of the module's code burn fuel instead, and ask the host whenever it runs out.
 import { OP, WasmReader } from './wasm-reader.ts';
 import { counted, leb128, rewriteSections, SECTION, sized } from './wasm-writer.ts';
@@ -32,10 +32,7 @@ function snippets(fuel: number, size: number, refuel: number): Snippets {
 /** Unbounded work needs a loop or recursion, so fuel burns at loop heads and on entering a function that calls. */
 function meterFunction(body: Uint8Array, { burn, burnBulk }: Snippets): Buffer {
   const reader = new WasmReader(body);
-  for (let groups = reader.number(); groups > 0; groups--) {
-    reader.number();
-    reader.byte();
-  }
+  reader.skipLocals();
   const locals = body.subarray(0, reader.position);
   const parts: Uint8Array[] = [];
   let copied = reader.position;
@@ -64,8 +61,11 @@ function exportedFunction(exports: WasmReader, wanted: string): number {
   throw new Error(`The module does not export ${wanted}.`);
 }
 
-/** The module with fuel metering added, and its counter exported as the global `fuel`. */
-export function meter(module: Uint8Array): Buffer {
+/**
+ * The module with fuel metering added, and its counter exported as the global `fuel`. More fuel comes from the function
+ * with the index `given`, or else from the one that is exported as `refuel`.
+ */
+export function meter(module: Uint8Array, given?: number): Buffer {
   let fuel = 0;
   let refuel = 0;
 
@@ -77,7 +77,7 @@ export function meter(module: Uint8Array): Buffer {
     }
     if (id === SECTION.export) {
       const entries = section.rest();
-      refuel = exportedFunction(new WasmReader(entries), 'refuel');
+      refuel = given ?? exportedFunction(new WasmReader(entries), 'refuel');
       return counted(count + 1, entries, sized([Buffer.from('fuel')]), Uint8Array.from([0x03, ...leb128(fuel)]));
     }
     if (id === SECTION.code) {

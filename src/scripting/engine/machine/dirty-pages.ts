@@ -1,7 +1,6 @@
 // Dirty-page tracking, so that restoring an interpreter copies only the pages that a script changed. The tracked build
 // of the module sets one byte (a mark) for each page that it writes to. The marks start at address 0, at the far end
 // of the stack. The host sets them for its own writes.
-import type { Image } from '../../engine/job.ts';
 
 export const PAGE_SHIFT = 10;
 
@@ -22,11 +21,25 @@ export function marksAreIntact(memory: Buffer): boolean {
   return true;
 }
 
+/** The start and the end of each marked stretch between two addresses, as indexes of 32-bit words. */
+export function markedRanges(memory: Buffer, from: number, to: number): number[] {
+  const ranges: number[] = [];
+  const end = to >>> PAGE_SHIFT;
+  // A store at the very top of the stack may have spilled, so the scan starts one page early.
+  for (let page = (from >>> PAGE_SHIFT) - 1; page < end; page++) {
+    if (memory[page] === 0) continue;
+    ranges.push(Math.max(page << PAGE_SHIFT, from) >>> 2);
+    while (page < end && memory[page] === 1) page++;
+    ranges.push(Math.min((page << PAGE_SHIFT) + SPILL_BYTES, to) >>> 2);
+  }
+  return ranges;
+}
+
 /** Resets each marked page from the image, which starts at `base`, or to zero outside it. Clears the marks. */
-export function restoreMarked(memory: Buffer, image: Image, base: number): void {
+export function restoreMarked(memory: Buffer, image: Int32Array, base: number): void {
   const last = memory.lastIndexOf(1, (memory.length >>> PAGE_SHIFT) - 1);
   if (last === -1) return;
-  const imageEnd = base + image.length;
+  const imageEnd = base + image.byteLength;
   for (let page = memory.indexOf(1); page <= last; page++) {
     if (memory[page] === 0) continue;
     const start = page << PAGE_SHIFT;

@@ -11,6 +11,8 @@ export const OP = {
   globalSet: 0x24,
   i32Store: 0x36,
   i32Store8: 0x3a,
+  memorySize: 0x3f,
+  memoryGrow: 0x40,
   i32Const: 0x41,
   i32LessThan: 0x48,
   i32Add: 0x6a,
@@ -78,6 +80,14 @@ export class WasmReader {
 
   rest(): Uint8Array {
     return this.take(this.#bytes.length - this.position);
+  }
+
+  /** Steps over the declarations at the start of a function's body. */
+  skipLocals(): void {
+    for (let groups = this.number(); groups > 0; groups--) {
+      this.number();
+      this.byte();
+    }
   }
 
   /** Steps over one instruction and returns its opcode. */

@@ -1,0 +1,48 @@
+import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { buildSync } from 'esbuild';
+import { JsMachine } from '../../src/scripting/js/machine.ts';
+import { meter } from '../wasm/meter.ts';
+import { trackWrites } from '../wasm/track.ts';
+import { UNLIMITED } from '../wasm/unlimited.ts';
+import { redirectGrowth } from './growth.ts';
+
+/** The index of an imported function. Adding an import would renumber every call, so two unused ones are taken over. */
+function importIndex(module: Uint8Array, wanted: string): number {
+  const imports = WebAssembly.Module.imports(new WebAssembly.Module(module as BufferSource));
+  const index = imports.findIndex(({ name }) => name === wanted);
+  if (index === -1) throw new Error(`QuickJS no longer imports ${wanted}.`);
+  return index;
+}
+
+/** The guest as one script, whose value is its `install`. */
+function bundleGuest(root: string): string {
+  const { outputFiles } = buildSync({
+    entryPoints: [join(root, 'src/scripting/js/guest/main.ts')],
+    bundle: true,
+    write: false,
+    format: 'iife',
+    globalName: 'guest',
+    target: 'es2024',
+    minifyWhitespace: true,
+    minifySyntax: true,
+  });
+  return `(() => { 'use strict'; ${outputFiles[0]?.text} return guest.install; })()`;
+}
+
+/** Fills a folder with everything that JavaScript's sandbox loads. */
+export function buildJs(root: string, folder: string): void {
+  const quickJs = join(root, 'node_modules/quickjs-wasi');
+  const original = readFileSync(join(quickJs, 'quickjs.wasm'));
+  const growing = redirectGrowth(original, importIndex(original, 'host_module_normalize'));
+  const module = meter(growing, importIndex(original, 'host_interrupt'));
+  const machine = new JsMachine(new WebAssembly.Module(module as BufferSource), false);
+  machine.boot(bundleGuest(root), UNLIMITED);
+
+  rmSync(folder, { recursive: true, force: true });
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(join(folder, 'js.wasm'), module);
+  writeFileSync(join(folder, 'js-tracked.wasm'), trackWrites(module));
+  writeFileSync(join(folder, 'plain.image'), machine.memory.copyWhole());
+  cpSync(join(quickJs, 'LICENSE'), join(folder, 'LICENSE.quickjs-wasi'));
+}

@@ -1,0 +1,93 @@
+import type { JsonObject } from '../../base/json.ts';
+import { isObject } from '../../base/json.ts';
+import { JSON_LIMITS, parsedSize } from '../../base/json-limits.ts';
+import type { MaybePromise } from '../../base/waiting.ts';
+import { andThen, attempt } from '../../base/waiting.ts';
+import { Lease } from '../../core/budget.ts';
+import type { CallArguments } from '../../core/call.ts';
+import type { CallContext, Nesting } from '../../core/context.ts';
+import { nestedIn } from '../../core/context.ts';
+import type { Pipeline } from '../../core/pipeline.ts';
+import type { ToolResult } from '../../core/result.ts';
+import { answerJs } from '../js/requests.ts';
+import { answerTcl } from '../tcl/commands/mcp.ts';
+import type { Answer, Language } from './job.ts';
+import { checkRequestLength, MAX_DEPTH, type ScriptLimits } from './limits.ts';
+
+/** What each language's requests mean. The lease is released with the answer. */
+const ANSWERERS: Record<Language, (words: string[], calls: ScriptCalls, lease: Lease) => MaybePromise<Answer>> = {
+  tcl: answerTcl,
+  js: answerJs,
+};
+
+/** Makes one script's calls, with the rights of its caller and within its caller's budget. */
+export class ScriptCalls {
+  /** The context of every call. */
+  readonly context: CallContext;
+  readonly limits: ScriptLimits;
+  readonly #pipeline: Pipeline;
+
+  constructor(pipeline: Pipeline, limits: ScriptLimits, script: CallContext, deadline: number) {
+    this.#pipeline = pipeline;
+    this.limits = limits;
+    this.context = script.child({ nesting: nestedIn(script, deadline) });
+  }
+
+  answer(language: Language, words: string[]): MaybePromise<Answer> {
+    const { account } = this.context.caller;
+    const lease = new Lease(account);
+    const work = (): MaybePromise<Answer> => {
+      lease.take(2 * checkRequestLength(words, this.limits));
+      return account.time.inTurn(() => ANSWERERS[language](words, this, lease));
+    };
+    const done = (answer: Answer): Answer => {
+      lease.release();
+      return answer;
+    };
+    return attempt(work, done, (error) => done({ failed: true, text: (error as Error).message }));
+  }
+
+  toolNames(): string[] {
+    return this.#pipeline.registry.visibleTo(this.context.caller).map(({ name }) => name);
+  }
+
+  /** A refusal is thrown. `present` gives the text that the script gets of the result, and may throw too. */
+  call(name: string, args: CallArguments, present: (result: ToolResult) => string): MaybePromise<string> {
+    this.#checkLimits();
+    return andThen(this.#pipeline.callTool(name, args, this.context), (result) => {
+      const text = present(result);
+      if (text.length <= this.limits.memoryBytes) return text;
+      const limit = `the script's memory limit of ${this.limits.memoryBytes / 2 ** 20} MB`;
+      throw new Error(`The result of ${name} is past ${limit}. Ask for less, or raise --tcl-memory-mb.`);
+    });
+  }
+
+  /** Returns `undefined` if the JSON is not an object. */
+  parseArguments(json: string, lease: Lease): JsonObject | undefined {
+    const bytes = parsedSize(json);
+    if (bytes === Infinity) throw new Error(`A call's arguments ${JSON_LIMITS}`);
+    lease.take(bytes);
+    try {
+      const value: unknown = JSON.parse(json.trim() || '{}');
+      return isObject(value) ? value : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  stringify(value: unknown): string {
+    return this.context.caller.account.time.measure(() => JSON.stringify(value));
+  }
+
+  #checkLimits(): void {
+    const { depth, tally } = this.context.nesting as Nesting;
+    const { calls } = this.limits;
+    if (depth > MAX_DEPTH) {
+      throw new Error(`Calls are nested past the depth limit of ${MAX_DEPTH}. Look for a tool that calls itself.`);
+    }
+    tally.calls++;
+    if (tally.calls > calls) {
+      throw new Error(`The script is past its limit of ${calls} tool calls. Make fewer, or raise --tcl-calls.`);
+    }
+  }
+}

@@ -1,0 +1,114 @@
+import type { Evaluation, Image, Program } from '../job.ts';
+import type { NumberedAnswer, Step, StepOutcome, Waiting } from '../step.ts';
+import { Stop } from '../stop.ts';
+import { BASE_NUMBER } from './changes.ts';
+import { BLANK_STACK, SandboxMemory } from './memory.ts';
+import type { Supervisor } from './supervisor.ts';
+
+/** The module counts its fuel down as it computes. At zero it calls `refuel`, which checks the limits. */
+const FUEL_RATION = 20_000;
+
+/** What the build gives the module of every language. */
+export interface MeteredExports {
+  memory: WebAssembly.Memory;
+  fuel: WebAssembly.Global;
+  __stack_pointer: WebAssembly.Global;
+}
+
+/** One instance of a language's WebAssembly module. It takes steps of any script, each from that script's image. */
+export abstract class Machine<Exports extends MeteredExports = MeteredExports> {
+  readonly memory: SandboxMemory;
+  protected readonly exports: Exports;
+  protected supervisor!: Supervisor;
+  #baseNumber = 0;
+  /** The image that the memory is equal to, if no step has run since it was taken. */
+  #held: Image | undefined;
+
+  /** A tracked module marks the pages that it writes to, so it is quicker to restore and slower to run. */
+  constructor(module: WebAssembly.Module, tracked: boolean) {
+    this.exports = new WebAssembly.Instance(module, this.imports()).exports as unknown as Exports;
+    this.memory = new SandboxMemory(this.exports.memory, this.exports.__stack_pointer.value, tracked);
+  }
+
+  /** Whether the host keeps something for the present script that would be costly to make again. */
+  get hasCache(): boolean {
+    return false;
+  }
+
+  /** A script that waits is left in the memory. It must be parked before a step of any other. */
+  take(step: Step, supervisor: Supervisor): StepOutcome {
+    const { program, image } = step;
+    this.supervisor = supervisor;
+    this.exports.fuel.value = FUEL_RATION;
+    try {
+      if (image) this.#restore(image as Int32Array);
+      else if (program) this.#startFresh(program);
+      this.#held = undefined;
+      const outcome = program ? this.begin(program) : this.resume(step.answers);
+      if (!this.memory.isIntact) throw new Stop('stack');
+      if (step.isSession && outcome.kind !== 'waiting') outcome.image = this.park();
+      return outcome;
+    } catch (thrown) {
+      this.#held = undefined;
+      const { reason, detail } = this.#unwind(thrown);
+      return { kind: 'stopped', reason, detail };
+    }
+  }
+
+  park(): Image {
+    this.#held = this.memory.snapshot(this.#baseNumber);
+    return this.#held;
+  }
+
+  /** For when the last image goes to another thread, which may never give it back. */
+  forgetImage(): void {
+    this.#held = undefined;
+  }
+
+  /** It is called by the constructor, so the functions that it gives may use fields only once they are called. */
+  protected abstract imports(): WebAssembly.Imports;
+  /** The memory of a ready interpreter. A language may have several, each with more loaded. */
+  protected abstract baseImage(number: number): Int32Array;
+  protected abstract baseNumberFor(script: string): number;
+  /** Random numbers would otherwise repeat in every script. */
+  protected abstract seed(): void;
+  protected abstract begin(program: Program): Evaluation | Waiting;
+  protected abstract resume(answers: readonly NumberedAnswer[]): Evaluation | Waiting;
+  /** The memory now holds another script, for which the host has kept nothing. */
+  protected restored(): void {}
+
+  protected refuel(): number {
+    this.supervisor.check();
+    return FUEL_RATION;
+  }
+
+  protected growHeap(end: number): void {
+    this.supervisor.reserveHeap(end - this.memory.start);
+    this.memory.growTo(end);
+  }
+
+  #startFresh({ script }: Program): void {
+    this.#baseNumber = this.baseNumberFor(script);
+    this.memory.reset(this.baseImage(this.#baseNumber));
+    this.seed();
+  }
+
+  #restore(image: Int32Array): void {
+    if (image === this.#held) return;
+    this.#baseNumber = image[BASE_NUMBER] as number;
+    this.memory.reset(this.baseImage(this.#baseNumber));
+    this.memory.apply(image);
+    this.restored();
+  }
+
+  /** Resets the module's stack after an exception, and converts the exception to a `Stop`. */
+  #unwind(thrown: unknown): Stop {
+    const pointer = this.exports.__stack_pointer;
+    const overflowed = pointer.value < BLANK_STACK.length;
+    pointer.value = this.memory.start;
+    if (thrown instanceof Stop) return thrown;
+    // Either stack may run out first: the module's own, or the engine's.
+    if (overflowed || (thrown instanceof RangeError && thrown.message.includes('call stack'))) return new Stop('stack');
+    return new Stop('crash', (thrown as Error).message);
+  }
+}

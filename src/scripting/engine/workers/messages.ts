@@ -1,0 +1,47 @@
+import type { Answer } from '../job.ts';
+import type { ScriptLimits } from '../limits.ts';
+import type { Printed } from '../printout.ts';
+import { inputLength, type Step, type TakenStep } from '../step.ts';
+
+/** The shared word in which the main thread wakes a worker: this bit stops the step, and the next counts answers. */
+export const CANCELLED = 1;
+export const ANSWERED = 2;
+
+export interface WorkerSetup {
+  limits: ScriptLimits;
+  wakeSignal: Int32Array;
+}
+
+/** What a worker holds before its first step, with a heap that has grown to `COVERED_HEAP_BYTES`. */
+export const NEW_WORKER_BYTES: number = 10 * 2 ** 20;
+export const COVERED_HEAP_BYTES: number = 2 * 2 ** 20;
+
+/** What a step holds from its start: its text here and in the worker, and its image both as it is and restored. */
+export function startingBytes(step: Step): number {
+  return 4 * inputLength(step) + 2 * (step.image?.byteLength ?? 0);
+}
+
+/** A step comes with its language's module, in case the worker has no machine for it yet. */
+export type ToWorker =
+  | { kind: 'step'; step: Step; timeoutMs: number; module: WebAssembly.Module | undefined }
+  | { kind: 'park' }
+  | { kind: 'answer'; answer: Answer };
+
+export interface Ended extends TakenStep {
+  kind: 'ended';
+  /** The main thread could not have taken the step. */
+  slow: boolean;
+  /** For a script that waits and is still in the worker: how long it is worth keeping there. */
+  stayMs: number;
+  /** The worker holds memory that only its end gives back. */
+  shouldReplace: boolean;
+  /** What its machines hold now, and keep for the next script. */
+  heapBytes: number;
+}
+
+/** `reserve` asks for memory beyond what a new worker and the step's start hold. Like `ask`, it gets an answer. */
+export type FromWorker =
+  | { kind: 'printed'; printed: Printed }
+  | { kind: 'ask'; printed: Printed; words: string[] }
+  | { kind: 'reserve'; printed: Printed; bytes: number }
+  | Ended;

@@ -1,0 +1,65 @@
+// A worker thread's entry: takes the steps that would hold up the main thread.
+import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
+import { lowerThreadPriority } from '../../../base/priority.ts';
+import type { Language } from '../job.ts';
+import { withinRequestLimit } from '../limits.ts';
+import { createMachine } from '../machine/create.ts';
+import type { Machine } from '../machine/machine.ts';
+import { QUICK_BYTES, QUICK_MS } from '../machine/quick-step.ts';
+import type { StepOutcome } from '../step.ts';
+import { LongSteps } from './long-step.ts';
+import type { Ended, ToWorker, WorkerSetup } from './messages.ts';
+
+/** WebAssembly memory never shrinks, so a worker that has used more than this is replaced. */
+const KEPT_MEMORY_BYTES = 16 * 2 ** 20;
+/** A script stays for a few times as long as it would take to park it and to take it up again. */
+const STAY_MS = 10;
+const STAY_MS_PER_MB = 10;
+
+const setup = workerData as WorkerSetup;
+const port = parentPort as MessagePort;
+const machines: Map<Language, Machine> = new Map();
+/** These two are those of the last step. */
+let machine: Machine;
+let supervisor: LongSteps;
+
+function postOutcome(outcome: StepOutcome, slow: boolean): void {
+  const heapBytes = [...machines.values()].reduce((sum, { memory }) => sum + memory.peakBytes, 0);
+  const overflowed = outcome.kind === 'stopped' && outcome.reason === 'stack';
+  const ended: Ended = {
+    kind: 'ended',
+    printed: supervisor.printout.take(),
+    outcome,
+    slow,
+    stayMs: STAY_MS + (STAY_MS_PER_MB * (machine.memory.grownBytes + supervisor.hostBytes)) / 2 ** 20,
+    shouldReplace: heapBytes + supervisor.hostBytes > KEPT_MEMORY_BYTES || overflowed,
+    heapBytes,
+  };
+  const buffer = outcome.kind === 'stopped' ? undefined : outcome.image?.buffer;
+  machine.forgetImage();
+  port.postMessage(ended, buffer instanceof ArrayBuffer ? [buffer] : []);
+}
+
+function take({ step, timeoutMs, module }: ToWorker & { kind: 'step' }): void {
+  if (module) machines.set(step.language, createMachine(step.language, module, false));
+  machine = machines.get(step.language) as Machine;
+  if (step.program || step.image) supervisor = new LongSteps(port, setup, step);
+  supervisor.beginStep(step, timeoutMs);
+  const began = performance.now();
+  const outcome = machine.take(step, supervisor);
+  const isLarge = machine.memory.grownBytes > QUICK_BYTES;
+  const slow = isLarge || supervisor.waited || performance.now() - began > QUICK_MS;
+  if (outcome.kind === 'waiting') {
+    outcome.requests = outcome.requests.map((words) => withinRequestLimit(words, setup.limits));
+    if (!slow && !machine.hasCache) outcome.image = machine.park();
+  }
+  postOutcome(outcome, slow);
+}
+
+lowerThreadPriority();
+
+// An answer that arrives here came after its step had been stopped.
+port.on('message', (message: ToWorker) => {
+  if (message.kind === 'step') take(message);
+  if (message.kind === 'park') postOutcome({ kind: 'waiting', requests: [], wakeMs: 0, image: machine.park() }, true);
+});

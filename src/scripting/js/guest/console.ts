@@ -1,0 +1,52 @@
+import { HOST } from '../protocol.ts';
+import { define, host } from './host.ts';
+import { toLogText } from './json.ts';
+
+type Log = (...values: unknown[]) => void;
+
+function convert(letter: string, value: unknown): string {
+  if (letter === 'c') return '';
+  if (letter === 'i') return String(Number.parseInt(String(value), 10));
+  const isNumeric = (letter === 'd' || letter === 'f') && typeof value !== 'bigint';
+  return isNumeric ? String(Number(value)) : toLogText(value);
+}
+
+/** The first value may be a format, as in `console.log('%d rows', count)`. */
+function format(values: unknown[]): string {
+  const [first] = values;
+  if (typeof first !== 'string' || values.length === 1 || !first.includes('%')) return values.map(toLogText).join(' ');
+  let used = 1;
+  const text = first.replace(/%([sdifjoOc%])/g, (whole: string, letter: string): string => {
+    if (letter === '%') return '%';
+    return used < values.length ? convert(letter, values[used++]) : whole;
+  });
+  return [text, ...values.slice(used).map(toLogText)].join(' ');
+}
+
+export function installConsole(): void {
+  const log: Log = (...values) => void host(HOST.stdout, `${format(values)}\n`);
+  const error: Log = (...values) => void host(HOST.stderr, `${format(values)}\n`);
+  const counts = new Map<string, number>();
+  const starts = new Map<string, number>();
+  const timeLog = (label: string = 'default'): void =>
+    log(`${label}: ${(performance.now() - (starts.get(label) ?? Number.NaN)).toFixed(3)}ms`);
+  const console = {
+    log,
+    info: log,
+    debug: log,
+    group: log,
+    groupEnd: (): void => {},
+    error,
+    warn: error,
+    trace: error,
+    dir: (value: unknown): void => log(value),
+    table: (rows: unknown): void => log(Array.isArray(rows) ? rows.map(toLogText).join('\n') : rows),
+    assert: (holds: unknown, ...values: unknown[]): void => (holds ? undefined : error('Assertion failed', ...values)),
+    count: (label: string = 'default'): void =>
+      log(`${label}: ${counts.set(label, (counts.get(label) ?? 0) + 1).get(label)}`),
+    time: (label: string = 'default'): void => void starts.set(label, performance.now()),
+    timeLog,
+    timeEnd: timeLog,
+  };
+  define(globalThis, { console });
+}

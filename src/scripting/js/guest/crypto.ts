@@ -1,0 +1,15 @@
+import { bytesOf, fromBase64 } from './bytes.ts';
+import { define, useService } from './host.ts';
+
+const MAX_RANDOM_BYTES = 65_536;
+
+function getRandomValues(array: ArrayBufferView): ArrayBufferView {
+  const bytes = bytesOf(array);
+  if (bytes.length > MAX_RANDOM_BYTES) throw new RangeError(`Ask for at most ${MAX_RANDOM_BYTES} bytes at once.`);
+  bytes.set(fromBase64(useService('randomBytes', bytes.length)));
+  return array;
+}
+
+export function installCrypto(): void {
+  define(globalThis, { crypto: { getRandomValues, randomUUID: (): string => useService('randomUuid') } });
+}

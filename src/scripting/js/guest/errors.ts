@@ -1,0 +1,41 @@
+import { NO_MODULES } from '../protocol.ts';
+import { toLogText } from './json.ts';
+
+/** Advice for what is often expected of a JavaScript runtime, and is not here. */
+const ADVICE: [message: RegExp, advice: string][] = [
+  [/^(require|module|exports) is not defined|^could not load module/, NO_MODULES],
+  [/^(fetch|XMLHttpRequest|WebSocket|process|fs|Deno|Bun) is not defined/, 'Only tools reach outside the sandbox.'],
+  [/^Buffer is not defined/, 'Use TextEncoder, TextDecoder, Uint8Array.fromBase64 and toBase64.'],
+  [/^Maximum call stack size exceeded/, 'The recursion or the nesting is too deep. Use a loop, or flatter data.'],
+];
+
+export interface ErrorReport {
+  message: string;
+  trace: string;
+  line: number;
+}
+
+function headingOf(error: Error & { tool?: string }): string {
+  if (error.tool !== undefined) return `${error.tool} failed: ${error.message}`;
+  return error.name === 'Error' ? String(error.message) : `${error.name}: ${error.message}`;
+}
+
+/** The line is the innermost one in the file, and the trace has the frames that led there. */
+export function describeError(error: unknown, fileName: string): ErrorReport {
+  try {
+    if (!(error instanceof Error)) return { message: `Uncaught ${toLogText(error)}`, trace: '', line: 0 };
+    const pattern = new RegExp(`at (?:(.*) \\()?${fileName}:(\\d+)`, 'g');
+    const frames = [...String(error.stack).matchAll(pattern)];
+    const callers = frames
+      .slice(1)
+      .map(([, name = '<anonymous>', line]) =>
+        name === '<anonymous>' ? `    from line ${line}` : `    from line ${line}, in ${name}`,
+      );
+    const advice = ADVICE.find(([message]) => message.test(error.message))?.[1];
+    const cause = error.cause === undefined ? '' : ` (caused by ${toLogText(error.cause)})`;
+    const message = headingOf(error) + cause + (advice ? `. ${advice}` : '');
+    return { message, trace: [...new Set(callers)].join('\n'), line: Number(frames[0]?.[2] ?? 0) };
+  } catch {
+    return { message: 'The script threw a value that cannot be shown.', trace: '', line: 0 };
+  }
+}

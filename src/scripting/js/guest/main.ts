@@ -1,0 +1,34 @@
+import { ENTRY } from '../protocol.ts';
+import { installClone } from './clone.ts';
+import { installConsole } from './console.ts';
+import { installCrypto } from './crypto.ts';
+import { connect, type Host } from './host.ts';
+import { installIntl } from './intl.ts';
+import { fireTimer, installScript, noteRejection, prepare, refuse, report, start } from './script.ts';
+import { installText } from './text.ts';
+import { installTimers } from './timers.ts';
+import { answer, installTools } from './tools.ts';
+import { installUrl } from './url.ts';
+
+/** Returns the functions that the host calls. */
+export function install(host: Host): unknown[] {
+  connect(host);
+  installScript();
+  installTools();
+  installTimers();
+  installConsole();
+  installText();
+  installUrl();
+  installClone();
+  installCrypto();
+  installIntl();
+  const entries: unknown[] = [];
+  entries[ENTRY.prepare] = prepare;
+  entries[ENTRY.start] = start;
+  entries[ENTRY.refuse] = refuse;
+  entries[ENTRY.answer] = answer;
+  entries[ENTRY.fireTimer] = fireTimer;
+  entries[ENTRY.report] = report;
+  entries[ENTRY.rejection] = noteRejection;
+  return entries;
+}

@@ -1,0 +1,111 @@
+// The script's timers. The host knows only when the first is due.
+import { define } from './host.ts';
+
+interface Timer {
+  id: number;
+  due: number;
+  /** Orders the timers that are due at the same time. */
+  serial: number;
+  everyMs: number | undefined;
+  callback(): void;
+}
+
+/** A binary heap, with the earliest first. A timer that was cleared stays until it comes up. */
+let queue: Timer[] = [];
+const active: Map<number, Timer> = new Map();
+let lastSerial = 0;
+/** Timers up to this id are not needed for the script to end. */
+let lastAbandoned = 0;
+let neededCount = 0;
+/** A timer fires only in a later step than it was set in, or a loop of them would keep calls from starting. */
+let lastSerialOfEarlierSteps = 0;
+
+const isBefore = (one: Timer, other: Timer): boolean =>
+  one.due < other.due || (one.due === other.due && one.serial < other.serial);
+
+function enqueue(timer: Timer): void {
+  let at = queue.length;
+  for (; at > 0 && isBefore(timer, queue[(at - 1) >> 1] as Timer); at = (at - 1) >> 1) {
+    queue[at] = queue[(at - 1) >> 1] as Timer;
+  }
+  queue[at] = timer;
+}
+
+function removeFirst(): void {
+  const last = queue.pop() as Timer;
+  if (queue.length === 0) return;
+  let at = 0;
+  for (let child = 1; child < queue.length; child = 2 * at + 1) {
+    if (child + 1 < queue.length && isBefore(queue[child + 1] as Timer, queue[child] as Timer)) child++;
+    if (!isBefore(queue[child] as Timer, last)) break;
+    queue[at] = queue[child] as Timer;
+    at = child;
+  }
+  queue[at] = last;
+}
+
+function first(): Timer | undefined {
+  while (queue.length > 0 && !active.has((queue[0] as Timer).id)) removeFirst();
+  return queue[0];
+}
+
+function set(callback: unknown, delay: unknown, args: unknown[], repeats: boolean): number {
+  if (typeof callback !== 'function') throw new TypeError('A timer needs a function to call.');
+  const delayMs = Math.max(0, Number(delay) || 0);
+  const id = ++lastSerial;
+  const everyMs = repeats ? Math.max(1, delayMs) : undefined;
+  const timer: Timer = {
+    id,
+    due: performance.now() + delayMs,
+    serial: id,
+    everyMs,
+    callback: (): void => callback(...args),
+  };
+  active.set(id, timer);
+  neededCount++;
+  enqueue(timer);
+  return id;
+}
+
+function clear(id: number): void {
+  if (active.delete(id) && id > lastAbandoned) neededCount--;
+}
+
+export const neededTimers = (): number => neededCount;
+
+export function abandonTimers(): void {
+  lastAbandoned = lastSerial;
+  neededCount = 0;
+}
+
+export function dropTimers(): void {
+  queue = [];
+  active.clear();
+  abandonTimers();
+}
+
+/** Call it at the end of a step. */
+export function untilNextTimer(): number | undefined {
+  if (queue.length === 0) return undefined;
+  lastSerialOfEarlierSteps = lastSerial;
+  const timer = first();
+  return timer && Math.max(0, timer.due - performance.now());
+}
+
+export function takeDueTimer(): (() => void) | undefined {
+  const timer = queue.length === 0 ? undefined : first();
+  if (timer === undefined || timer.serial > lastSerialOfEarlierSteps || timer.due > performance.now()) return undefined;
+  removeFirst();
+  if (timer.everyMs === undefined) clear(timer.id);
+  else enqueue({ ...timer, due: performance.now() + timer.everyMs, serial: ++lastSerial });
+  return timer.callback;
+}
+
+export function installTimers(): void {
+  define(globalThis, {
+    setTimeout: (callback: unknown, delay?: unknown, ...args: unknown[]): number => set(callback, delay, args, false),
+    setInterval: (callback: unknown, delay?: unknown, ...args: unknown[]): number => set(callback, delay, args, true),
+    clearTimeout: clear,
+    clearInterval: clear,
+  });
+}

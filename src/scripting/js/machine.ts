@@ -1,0 +1,242 @@
+import type { Answer, Evaluation, Program } from '../engine/job.ts';
+import { loadImage } from '../engine/machine/files.ts';
+import { Machine } from '../engine/machine/machine.ts';
+import { WASM_PAGE_BYTES } from '../engine/machine/memory.ts';
+import type { Supervisor } from '../engine/machine/supervisor.ts';
+import type { NumberedAnswer, Waiting } from '../engine/step.ts';
+import { Stop } from '../engine/stop.ts';
+import { ANSWER, ENTRY, HOST, NO_MODULES } from './protocol.ts';
+import { type Handle, QuickJs, type QuickJsExports } from './quickjs.ts';
+import { compare } from './services/intl.ts';
+import { serve } from './services/serve.ts';
+import { mayHaveTypeArguments, stripTypes } from './typescript.ts';
+
+/** Text that leaves the sandbox is held here, and again in the main thread. */
+const BYTES_PER_CHARACTER = 4;
+/** What is kept of a request besides its text. */
+const BYTES_PER_REQUEST = 200;
+const OPENING = '(async function () {';
+const WASI_NOT_SUPPORTED = 52;
+
+type ScriptError = Evaluation & { kind: 'error' };
+
+let baseImage: Int32Array | undefined;
+
+/** The wrapper starts on the script's first line, so errors give the script's own lines. */
+function asFunction(script: string): string {
+  return `${OPENING}${script.startsWith('#!') ? '//' : ''}${script}\n})`;
+}
+
+function kindOf({ failed, isJson }: Answer): number {
+  if (failed) return ANSWER.failure;
+  return isJson ? ANSWER.json : ANSWER.text;
+}
+
+/** JavaScript on QuickJS. What a script finds there besides the language is in guest/. */
+export class JsMachine extends Machine<QuickJsExports> {
+  readonly #quickJs: QuickJs = new QuickJs(this.exports, this.memory);
+  /** These three are the present step's. */
+  #requests: string[][] = [];
+  #requestBytes = 0;
+  #outcome: Evaluation | Waiting | undefined;
+
+  /** Only the build does this; the server restores an image instead. */
+  boot(guest: string, supervisor: Supervisor): void {
+    this.supervisor = supervisor;
+    this.#quickJs.boot(guest, Object.keys(ENTRY).length);
+  }
+
+  protected baseImage(): Int32Array {
+    baseImage ??= loadImage('js/plain.image');
+    return baseImage;
+  }
+
+  protected baseNumberFor(): number {
+    return 0;
+  }
+
+  protected seed(): void {
+    this.#quickJs.seed();
+  }
+
+  protected begin({ script, variables, checkOnly = false }: Program): Evaluation | Waiting {
+    const quickJs = this.#quickJs;
+    this.#beginStep();
+    const count = quickJs.countScript();
+    // Functions that a session has kept are from other scripts, whose lines are not this one's.
+    const fileName = count === 1 ? 'script' : `script${count}`;
+    const args = variables?.[0]?.[1];
+    quickJs.enter(ENTRY.prepare, quickJs.newString(fileName), args ? quickJs.newString(args) : quickJs.newUndefined());
+    const body = this.#compile(asFunction(script), fileName, checkOnly);
+    if (body === undefined) return this.#outcome as Evaluation;
+    if (checkOnly) return { kind: 'value', value: '' };
+    quickJs.enter(ENTRY.start, body);
+    quickJs.runJobs();
+    return this.#report();
+  }
+
+  protected resume(answers: readonly NumberedAnswer[]): Evaluation | Waiting {
+    const quickJs = this.#quickJs;
+    this.#beginStep();
+    for (const [request, answer] of answers) {
+      const kind = quickJs.newNumber(kindOf(answer));
+      quickJs.enter(ENTRY.answer, quickJs.newNumber(request), kind, quickJs.newString(answer.text));
+      quickJs.runJobs();
+    }
+    while (quickJs.enter(ENTRY.fireTimer)) quickJs.runJobs();
+    return this.#report();
+  }
+
+  #beginStep(): void {
+    this.#requests = [];
+    this.#requestBytes = 0;
+    this.#outcome = undefined;
+  }
+
+  #report(): Evaluation | Waiting {
+    this.#quickJs.enter(ENTRY.report);
+    // Making the result into text may have run the script's own code, and a session must keep none of its jobs.
+    if (this.#outcome?.kind !== 'waiting') this.#quickJs.runJobs();
+    return this.#outcome as Evaluation | Waiting;
+  }
+
+  /** Gives the script as a function. If it is neither JavaScript nor TypeScript, it sets the outcome instead. */
+  #compile(source: string, fileName: string, checkOnly: boolean): Handle | undefined {
+    const quickJs = this.#quickJs;
+    const asJavaScript = mayHaveTypeArguments(source) ? undefined : quickJs.evaluate(source, fileName, checkOnly);
+    if (asJavaScript !== undefined) return asJavaScript;
+    quickJs.release(quickJs.takeException());
+    const stripped = stripTypes(source, this.supervisor);
+    const body = quickJs.evaluate(typeof stripped === 'string' ? stripped : source, fileName, checkOnly);
+    if (body !== undefined) return body;
+    quickJs.enter(ENTRY.refuse, quickJs.takeException());
+    let error = this.#outcome as ScriptError;
+    // The parser that came further has found the real mistake.
+    if (typeof stripped !== 'string' && stripped.line > error.line) error = { ...error, ...stripped };
+    const line = source.slice(OPENING.length).split('\n', error.line).at(-1) ?? '';
+    this.#outcome = /^\s*(import|export)\b/.test(line) ? { ...error, message: NO_MODULES } : error;
+    return undefined;
+  }
+
+  #argument(handles: number, index: number): Handle {
+    return this.memory.readWord(handles + 4 * index);
+  }
+
+  /** `admit` gets the text's length before it is copied out. */
+  #text(value: Handle, admit: (length: number) => void): string {
+    return this.#quickJs.withText(value, (start, end) => {
+      admit(end - start);
+      return this.memory.bytes.toString('utf8', start, end);
+    });
+  }
+
+  readonly #admitResult = (length: number): void => {
+    if (length > this.supervisor.printout.room) throw new Stop('output');
+  };
+
+  /** One step may make many requests, and all are held until its end. */
+  readonly #admitRequest = (length: number): void => {
+    this.#requestBytes += BYTES_PER_CHARACTER * length;
+    this.supervisor.reserveHost(this.#requestBytes);
+  };
+
+  readonly #admitQuestion = (length: number): void => {
+    this.supervisor.reserveHost(this.#requestBytes + BYTES_PER_CHARACTER * length);
+  };
+
+  /** The guest's one way out. `handles` is the address of its arguments. */
+  #hostCall(handles: number): Handle {
+    const quickJs = this.#quickJs;
+    const text = (index: number, admit: (length: number) => void): string =>
+      this.#text(this.#argument(handles, index), admit);
+    // A small integer is the low word of its value.
+    const purpose = this.memory.readWord(this.#argument(handles, 0));
+    switch (purpose) {
+      case HOST.stdout:
+      case HOST.stderr:
+        quickJs.withText(this.#argument(handles, 1), (start, end) =>
+          this.supervisor.printout.add(purpose === HOST.stderr, this.memory.bytes.subarray(start, end)),
+        );
+        break;
+      case HOST.remark:
+        this.supervisor.printout.remark(text(1, this.#admitQuestion));
+        break;
+      case HOST.request:
+        this.#requestBytes += BYTES_PER_REQUEST;
+        this.#requests.push([text(1, this.#admitRequest), text(2, this.#admitRequest), text(3, this.#admitRequest)]);
+        break;
+      case HOST.service:
+        this.supervisor.check();
+        return quickJs.newString(serve(text(1, this.#admitQuestion), text(2, this.#admitQuestion), this.supervisor));
+      case HOST.compare: {
+        // A sort makes many of these, so they go without JSON.
+        const admit = this.#admitQuestion;
+        this.supervisor.check();
+        return quickJs.newNumber(compare(text(1, admit), text(2, admit), text(3, admit)));
+      }
+      case HOST.value:
+        this.#outcome = { kind: 'value', value: text(1, this.#admitResult) };
+        break;
+      case HOST.error: {
+        const line = Number(text(3, this.#admitQuestion));
+        this.#outcome = {
+          kind: 'error',
+          message: text(1, this.#admitResult),
+          trace: text(2, this.#admitQuestion),
+          line,
+        };
+        break;
+      }
+      default: {
+        const wakeMs = text(1, this.#admitQuestion);
+        this.#outcome = {
+          kind: 'waiting',
+          requests: this.#requests,
+          wakeMs: wakeMs === '' ? undefined : Number(wakeMs),
+        };
+      }
+    }
+    return quickJs.newUndefined();
+  }
+
+  /** Takes the place of `memory.grow`, so that the heap's end goes back with each image. Returns the old end, in pages. */
+  #growPages(pages: number): number {
+    const end = this.memory.heapEnd;
+    if (pages !== 0) this.growHeap(end + (pages >>> 0) * WASM_PAGE_BYTES);
+    return end / WASM_PAGE_BYTES;
+  }
+
+  #writeTime(at: number): number {
+    const nanoseconds = BigInt(Math.round((performance.timeOrigin + performance.now()) * 1000)) * 1000n;
+    this.memory.writeWord(at, Number(BigInt.asIntN(32, nanoseconds)));
+    this.memory.writeWord(at + 4, Number(nanoseconds >> 32n));
+    return 0;
+  }
+
+  protected imports(): WebAssembly.Imports {
+    const unsupported = (): number => WASI_NOT_SUPPORTED;
+    return {
+      env: {
+        host_call: (_name: number, _length: number, _receiver: Handle, _count: number, handles: number): Handle =>
+          this.#hostCall(handles),
+        host_promise_rejection: (promise: Handle, reason: Handle, isHandled: number): void => {
+          this.#quickJs.enter(ENTRY.rejection, promise, reason, this.#quickJs.newNumber(isHandled));
+        },
+        host_get_timezone_offset: (): number => 0,
+        host_module_load: (): number => 0,
+        // QuickJS never calls these two, as neither interrupts nor modules are switched on. The build gives them our uses.
+        host_interrupt: (): number => this.refuel(),
+        host_module_normalize: (pages: number): number => this.#growPages(pages),
+      },
+      wasi_snapshot_preview1: {
+        clock_time_get: (_clock: number, _precision: bigint, at: number): number => this.#writeTime(at),
+        fd_close: unsupported,
+        fd_fdstat_get: unsupported,
+        fd_seek: unsupported,
+        fd_write: unsupported,
+        // Only libc's stack guard asks, in the build.
+        random_get: (): number => 0,
+      },
+    };
+  }
+}

@@ -1,0 +1,33 @@
+// What a JavaScript script asks of the main thread; guest/tools.ts is the other end.
+import type { JsonObject } from '../../base/json.ts';
+import type { MaybePromise } from '../../base/waiting.ts';
+import { andThen } from '../../base/waiting.ts';
+import type { Lease } from '../../core/budget.ts';
+import type { ToolResult } from '../../core/result.ts';
+import { textOf } from '../../core/result.ts';
+import type { ScriptCalls } from '../engine/calls.ts';
+import type { Answer } from '../engine/job.ts';
+
+/** `value` is for `tools.NAME`, `whole` for `mcp.call`, and `names` for `mcp.tools`. */
+export type Verb = 'value' | 'whole' | 'names';
+
+export function answerJs(
+  [verb, name = '', json = '']: string[],
+  calls: ScriptCalls,
+  lease: Lease,
+): MaybePromise<Answer> {
+  if (verb === 'names') return { failed: false, text: calls.stringify(calls.toolNames()), isJson: true };
+  let isJson = true;
+  const readArguments = (): JsonObject => {
+    const args = calls.parseArguments(json, lease);
+    if (args) return args;
+    throw new Error(`The arguments of ${name} must be one object, as in {key: value}.`);
+  };
+  const present = (result: ToolResult): string => {
+    if (verb === 'whole') return calls.stringify(result);
+    if (result.isError) throw new Error(textOf(result));
+    isJson = result.structuredContent !== undefined;
+    return isJson ? calls.stringify(result.structuredContent) : textOf(result);
+  };
+  return andThen(calls.call(name, readArguments, present), (text) => ({ failed: false, text, isJson }));
+}

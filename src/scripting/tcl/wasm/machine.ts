@@ -1,0 +1,209 @@
+// The only file that calls Tcl's WebAssembly module (see platform/host.h). Pointers into its memory never leave it.
+import type { Answer, Evaluation, Program } from '../../engine/job.ts';
+import { loadImage } from '../../engine/machine/files.ts';
+import { Machine, type MeteredExports } from '../../engine/machine/machine.ts';
+import type { Supervisor } from '../../engine/machine/supervisor.ts';
+import type { NumberedAnswer, Waiting } from '../../engine/step.ts';
+import { OUT_OF_MEMORY, Stop } from '../../engine/stop.ts';
+import { HELD_VARIABLE, JSON_SERVICE, JsonCommands } from '../commands/json.ts';
+import { TclStdlib } from './stdlib.ts';
+
+interface Exports extends MeteredExports {
+  _initialize(): void;
+  boot(): void;
+  allocate(length: number): number;
+  seed(value: number): void;
+  bind(name: number, nameLength: number, value: number, valueLength: number): void;
+  /** These two return 0 for a value, the line of an error, or `WAITS`. */
+  evaluate(block: number, length: number): number;
+  resume(outcome: number): number;
+}
+
+const WAITS = -1;
+const MAX_SEED = 0x7ffffffe;
+/** What `fileSize` returns in place of a size. */
+const MISSING = -1;
+const FOLDER = -2;
+const NO_ANSWER: Answer = { failed: false, text: '' };
+/** A word is held as text here, and again in the main thread. */
+const BYTES_PER_CHARACTER = 4;
+
+/**
+ * Tcl takes some 10 ms to load `clock`, and an image that has it takes longer to restore, so only scripts that mention
+ * it start from the second. The first still loads it on demand.
+ */
+const BASE_FILES: string[] = ['tcl/plain.image', 'tcl/clock.image.gz'];
+const baseImages: Int32Array[] = [];
+
+export class TclMachine extends Machine<Exports> {
+  readonly #stdlib: TclStdlib;
+  /** The text that the module has handed over: a request's words, or the script's result. */
+  #received: string[] = [];
+  #answer = '';
+  #wakeMs: number | undefined;
+  #json: JsonCommands | undefined;
+
+  constructor(module: WebAssembly.Module, tracked: boolean, stdlib: TclStdlib = new TclStdlib()) {
+    super(module, tracked);
+    this.#stdlib = stdlib;
+  }
+
+  override get hasCache(): boolean {
+    return this.#json?.holdsDocument ?? false;
+  }
+
+  /** Initialises Tcl from scratch. Only the build does this, and the next; the server restores an image instead. */
+  boot(supervisor: Supervisor): void {
+    this.supervisor = supervisor;
+    this.exports._initialize();
+    this.exports.boot();
+  }
+
+  runInPlace(script: string): Evaluation | Waiting {
+    return this.begin({ script, variables: undefined });
+  }
+
+  protected baseImage(number: number): Int32Array {
+    baseImages[number] ??= loadImage(BASE_FILES[number] as string);
+    return baseImages[number];
+  }
+
+  protected baseNumberFor(script: string): number {
+    return script.includes('clock') ? 1 : 0;
+  }
+
+  protected seed(): void {
+    this.#json = undefined;
+    this.exports.seed(1 + Math.floor(Math.random() * MAX_SEED));
+  }
+
+  protected override restored(): void {
+    this.#forgetDocument();
+  }
+
+  protected begin({ script, variables }: Program): Evaluation | Waiting {
+    this.#beginStep();
+    for (const [name, value] of variables ?? []) this.#bind(name, value);
+    const length = Buffer.byteLength(script);
+    return this.#outcomeOf(this.exports.evaluate(this.#copyIn(script, length), length));
+  }
+
+  protected resume([first]: readonly NumberedAnswer[]): Evaluation | Waiting {
+    this.#beginStep();
+    return this.#outcomeOf(this.exports.resume(this.#offer(first?.[1] ?? NO_ANSWER)));
+  }
+
+  #beginStep(): void {
+    this.#received = [];
+    this.#wakeMs = undefined;
+  }
+
+  #outcomeOf(code: number): Evaluation | Waiting {
+    const words = this.#received.splice(0);
+    if (code === WAITS) {
+      return { kind: 'waiting', requests: this.#wakeMs === undefined ? [words] : [], wakeMs: this.#wakeMs };
+    }
+    if (this.#json?.holdsDocument) this.#forgetDocument();
+    const [text = '', trace = ''] = words;
+    return code === 0 ? { kind: 'value', value: text } : { kind: 'error', message: text, trace, line: code };
+  }
+
+  /** The script must hear of it, or it would go on asking about a document that is gone. */
+  #forgetDocument(): void {
+    this.#json = undefined;
+    this.#bind(HELD_VARIABLE, undefined);
+  }
+
+  /** Keeps an answer for the module to fetch. A negative result means failure, and still carries the length. */
+  #offer({ failed, text }: Answer): number {
+    this.#answer = text;
+    const length = Buffer.byteLength(text);
+    return failed ? -1 - length : length;
+  }
+
+  #ask(words: string[]): Answer {
+    if (words[0] !== JSON_SERVICE) return this.supervisor.ask(words);
+    this.#json ??= new JsonCommands({
+      reserve: (bytes: number): void => this.supervisor.reserveHost(bytes),
+      check: (): void => this.supervisor.check(),
+    });
+    return this.#json.answer(words);
+  }
+
+  /** Copies text into a new block of the module's memory, and returns its address. */
+  #copyIn(text: string, length: number): number {
+    const block = this.exports.allocate(length);
+    this.memory.write(text, block, length);
+    return block;
+  }
+
+  #bind(name: string, value: string | undefined): void {
+    const nameLength = Buffer.byteLength(name);
+    const valueLength = Buffer.byteLength(value ?? '');
+    const namePointer = this.#copyIn(name, nameLength);
+    const valuePointer = value === undefined ? 0 : this.#copyIn(value, valueLength);
+    this.exports.bind(namePointer, nameLength, valuePointer, valueLength);
+  }
+
+  #readCString(pointer: number): string {
+    const { bytes } = this.memory;
+    return bytes.toString('utf8', pointer, bytes.indexOf(0, pointer));
+  }
+
+  /** Work in the host uses no fuel, so each file look-up checks the limits itself. */
+  #readPath(pointer: number): string {
+    this.supervisor.check();
+    return this.#readCString(pointer);
+  }
+
+  protected imports(): WebAssembly.Imports {
+    const host: WebAssembly.ModuleImports = {
+      microseconds: (): number => (performance.timeOrigin + performance.now()) * 1000,
+      sleep: (milliseconds: number): void => this.supervisor.sleep(milliseconds),
+      wakeAfter: (milliseconds: number): void => {
+        this.#wakeMs = milliseconds;
+      },
+      print: (descriptor: number, bytes: number, length: number): void =>
+        this.supervisor.printout.add(descriptor === 2, this.memory.bytes.subarray(bytes, bytes + length)),
+      give: (bytes: number, length: number): void => {
+        if (length > this.supervisor.printout.room) throw new Stop('output');
+        this.#received.push(this.memory.bytes.toString('utf8', bytes, bytes + length));
+      },
+      word: (bytes: number, length: number): void => {
+        this.supervisor.reserveHost(BYTES_PER_CHARACTER * length);
+        this.#received.push(this.memory.bytes.toString('utf8', bytes, bytes + length));
+      },
+      ask: (): number => {
+        this.supervisor.check();
+        return this.#offer(this.#ask(this.#received.splice(0)));
+      },
+      answer: (destination: number): void => {
+        this.memory.write(this.#answer, destination);
+        this.#answer = '';
+      },
+      fileSize: (path: number): number => {
+        const entry = this.#stdlib.find(this.#readPath(path));
+        if (entry === undefined) return MISSING;
+        return Array.isArray(entry) ? FOLDER : entry.size;
+      },
+      readFile: (path: number, destination: number): void => {
+        this.memory.write(this.#stdlib.read(this.#readPath(path)), destination);
+      },
+      folderEntry: (path: number, index: number, destination: number, capacity: number): number => {
+        const entry = this.#stdlib.find(this.#readPath(path));
+        const name = Array.isArray(entry) ? entry[index] : undefined;
+        return name === undefined ? 0 : this.memory.write(`${name}\0`, destination, capacity);
+      },
+      reserve: (end: number): void => this.growHeap(end),
+      refuel: (): number => this.refuel(),
+      exit: (status: number): never => {
+        throw new Stop('exit', String(status));
+      },
+      panic: (pointer: number): never => {
+        const message = this.#readCString(pointer);
+        throw new Stop(OUT_OF_MEMORY.test(message) ? 'memory' : 'crash', message);
+      },
+    };
+    return { host };
+  }
+}
