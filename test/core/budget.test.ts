@@ -137,12 +137,15 @@ test('a script that is busy with JSON stops at its time limit', async (t) => {
   assert.match((await server.run(script, { timeout_ms: 1000 })).text, /time limit/);
 });
 
-test("one credential's sleeping scripts leave workers for another", async (t) => {
+test("one credential's blocked scripts leave workers for another", async (t) => {
   const server = await sharedByTwo(t, { args: ['--tcl-queue=4'] });
-  const sleepers = Array.from({ length: 13 }, () => server.run('after 600000', { timeout_ms: 600_000 }));
+  const sleepers = Array.from({ length: 13 }, () => server.run('after 600000 list; vwait x', { timeout_ms: 600_000 }));
   for (const sleeper of sleepers) sleeper.catch(() => {});
   assert.match((await Promise.race(sleepers)).text, /queue of 4 is full/);
-  assert.deepEqual(await several(3, () => server.other.run(CALLS_A_TOOL)), Array(3).fill(ok('served')));
+  assert.deepEqual(
+    await several(3, () => server.other.run(`after 1 {set x 1}; vwait x; ${CALLS_A_TOOL}`)),
+    Array(3).fill(ok('served')),
+  );
 });
 
 test("one credential's sessions leave room for another's, and a refusal loses none", async (t) => {
