@@ -16,6 +16,8 @@ const ENTRIES: Record<string, string> = {
   'edit-worker': 'src/files/edit-worker.ts',
   'schema-worker': 'src/core/schema-worker.ts',
   blocklist: 'src/shell/blocklist/blocklist.ts',
+  'tool-search': 'src/catalog/search/search.ts',
+  signatures: 'src/catalog/signatures/signatures.ts',
   validators: 'build/validators.cjs',
   'schema-compiler': 'src/core/schema-compiler.ts',
 };

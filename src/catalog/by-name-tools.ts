@@ -52,7 +52,7 @@ export function execTool(pipeline: Pipeline): Tool<{ tool_path: string; params?:
 export function inspectTool(pipeline: Pipeline): Tool<{ tool_path: string }> {
   return {
     name: 'bin__inspect_tool',
-    description: "Shows a tool's description, its schema and where it comes from.",
+    description: "Shows a tool's description, its schemas, its full TypeScript signature and where it comes from.",
     inputSchema: objectOf({ tool_path: TOOL_PATH }, ['tool_path']),
     annotations: { readOnlyHint: true, openWorldHint: false },
     right: 'basic',

@@ -9,11 +9,10 @@ import { field, objectOf } from '../core/schema.ts';
 import type { Tool } from '../core/tool.ts';
 import { execTool, inspectTool } from './by-name-tools.ts';
 import { type Filters, filtered } from './filters.ts';
-import { search } from './search.ts';
+import { searchTool } from './search-tool.ts';
 import { serverToolsTool } from './server-tools.ts';
-import { namespaces, sourceOf, summary } from './views.ts';
+import { namespaces, summary } from './views.ts';
 
-const SEARCH_RESULTS = 20;
 const NO_TOOLS = 'No tools found matching the criteria.';
 const READS = { right: 'basic', annotations: { readOnlyHint: true, openWorldHint: false } } as const;
 
@@ -35,22 +34,7 @@ export function catalogTools(pipeline: Pipeline): Tool[] {
     execTool(pipeline),
     inspectTool(pipeline),
     serverToolsTool(registry),
-    {
-      ...READS,
-      name: 'bin__search_tools',
-      description: 'Finds tools by words in their names and descriptions, best first.',
-      inputSchema: objectOf({ query: field('string', 'Words to look for', { maxLength: 1000 }), limit: LIMIT }, [
-        'query',
-      ]),
-      listed: 'minimal',
-      handler({ query, limit = SEARCH_RESULTS }: { query: string; limit?: number }, context: CallContext): ToolResult {
-        const found = search(visible(context), query);
-        const results = found
-          .slice(0, limit)
-          .map((tool) => ({ mcp_name: tool.name, description: tool.description, source_type: sourceOf(tool) }));
-        return jsonResult({ query, results, count: results.length, total: found.length });
-      },
-    },
+    searchTool(registry),
     {
       ...READS,
       name: 'bin__list_tools',

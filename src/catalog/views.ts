@@ -5,6 +5,7 @@ import { scalarText } from '../base/json.ts';
 import { namespaceOf } from '../core/names.ts';
 import { isRequired, propertiesOf } from '../core/schema.ts';
 import type { Tool } from '../core/tool.ts';
+import { loadSignatures } from './lazy.ts';
 
 const PREVIEW_LENGTH = 200;
 const NAMESPACES: Record<string, string> = {
@@ -51,7 +52,13 @@ export function summary(tool: Tool, withSchema: boolean): JsonObject {
 /** Only an administrator gets a tool's whole script. */
 export function details(tool: Tool, isAdmin: boolean): JsonObject {
   const { name, origin } = tool;
-  const common = { ...summary(tool, true), namespace: namespaceOf(tool), parameters: parametersOf(tool) };
+  const common = {
+    ...summary(tool, true),
+    outputSchema: tool.outputSchema,
+    signature: loadSignatures().fullSignature(tool),
+    namespace: namespaceOf(tool),
+    parameters: parametersOf(tool),
+  };
   if (origin === undefined) return { ...common, system_info: { type: 'builtin', privileged: tool.right === 'admin' } };
   if (origin.kind === 'mcp') {
     return { ...common, mcp_info: { server_id: origin.server, original_name: origin.name, mapped_path: name } };

@@ -4,6 +4,10 @@ import type { Command, CommandFlag, Invocation } from './command.ts';
 import { serve, serveStdio } from './commands/serve.ts';
 
 const JSON_FLAG: CommandFlag = { help: 'Print JSON' };
+const FILTER_FLAGS: Record<string, CommandFlag> = {
+  namespace: { value: 'NAME', short: 'n', help: 'Only bin, sbin, docs, core, xmcp, user, or user:NAME' },
+  filter: { value: 'TEXT', short: 'f', help: 'Only tools with this in their name or description' },
+};
 
 function mcpCommand(operation: Operation, words: string, summary: string, more: Partial<Command> = {}): Command {
   const run = async (invocation: Invocation): Promise<number> =>
@@ -29,11 +33,7 @@ Examples:
   list: {
     words: '',
     summary: 'List the tools',
-    flags: {
-      namespace: { value: 'NAME', short: 'n', help: 'Only bin, sbin, docs, core, xmcp, user, or user:NAME' },
-      filter: { value: 'TEXT', short: 'f', help: 'Only tools with this in their name or description' },
-      json: JSON_FLAG,
-    },
+    flags: { ...FILTER_FLAGS, json: JSON_FLAG },
     run: async (invocation: Invocation): Promise<number> => (await import('./commands/list.ts')).list(invocation),
   },
   info: {
@@ -41,6 +41,14 @@ Examples:
     summary: "Show a tool's description and parameters",
     flags: { json: JSON_FLAG },
     run: async (invocation: Invocation): Promise<number> => (await import('./commands/info.ts')).info(invocation),
+  },
+  types: {
+    words: '',
+    summary: 'Print the tools as TypeScript declarations, for scripts',
+    details: `Example:
+  pinion types > pinion.d.ts`,
+    flags: FILTER_FLAGS,
+    run: async (invocation: Invocation): Promise<number> => (await import('./commands/types.ts')).types(invocation),
   },
   'mcp add': mcpCommand('add', 'ID NAME -- [COMMAND…]', "Put another server's tools at mcp__ID__*", {
     details: `Examples:

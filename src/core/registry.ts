@@ -8,6 +8,8 @@ import type { ToolChange, ToolSource } from './tool-source.ts';
 export class Registry {
   /** Gets the tools that were added, replaced or removed. */
   readonly changes: Listeners<[Tool[]]> = new Listeners();
+  /** The same, and also the tools that are read for the first time, of which clients are not told. */
+  readonly updates: Listeners<[Tool[]]> = new Listeners();
   readonly sources: ToolSource[] = [];
   readonly #listings: readonly Listing[];
   /** Under their names and their aliases. */
@@ -30,6 +32,11 @@ export class Registry {
   /** Looks only at what has been read. It reads no file and starts nothing. */
   find(name: string): Tool | undefined {
     return this.#byName.get(name);
+  }
+
+  /** Every tool that has been read, in no order. One with an alias comes twice. */
+  known(): Iterable<Tool> {
+    return this.#byName.values();
   }
 
   /** Has every source read what has changed. */
@@ -57,7 +64,10 @@ export class Registry {
       if (tool.alias !== undefined) this.#byName.set(tool.alias, tool);
     }
     this.#sorted = undefined;
-    if (!isFirstRead && old.length + added.length > 0) this.changes.emit([...old, ...added]);
+    const changed = [...old, ...added];
+    if (changed.length === 0) return;
+    this.updates.emit(changed);
+    if (!isFirstRead) this.changes.emit(changed);
   }
 
   #remove(name: string): Tool | undefined {

@@ -28,3 +28,6 @@ export async function gateway(t, servers, { env = {}, cold = false, folder = fol
     info: async (server_id) => (await server.call('sbin__mcp_info', { server_id })).text,
   });
 }
+
+/** A server that only lists these tools. */
+export const listing = (tools) => node(childFile('listed'), join(writeTree({ 'tools.json': tools }), 'tools.json'));

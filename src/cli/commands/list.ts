@@ -1,17 +1,24 @@
+import type { App } from '../../app/app.ts';
 import type { Filters } from '../../catalog/filters.ts';
 import { filtered } from '../../catalog/filters.ts';
 import { summary } from '../../catalog/views.ts';
+import type { Tool } from '../../core/tool.ts';
 import type { Invocation } from '../command.ts';
 import { print, printJson, withApp } from '../command.ts';
 import { table } from '../table.ts';
 
 const firstSentence = (text: string): string => text.split(/(?<=\.)\s|\n/)[0] as string;
 
+/** The tools that the command's flags choose. */
+export async function chosenTools({ registry, localCaller, gateway }: App, { flags }: Invocation): Promise<Tool[]> {
+  if (registry.sources.includes(gateway)) await gateway.learnCatalogs();
+  const { namespace, filter } = flags as Filters;
+  return filtered(registry.visibleTo(localCaller), { namespace, filter });
+}
+
 export function list(invocation: Invocation): Promise<number> {
-  return withApp(invocation, async ({ registry, localCaller, gateway }) => {
-    if (registry.sources.includes(gateway)) await gateway.learnCatalogs();
-    const { namespace, filter } = invocation.flags as Filters;
-    const tools = filtered(registry.visibleTo(localCaller), { namespace, filter });
+  return withApp(invocation, async (app) => {
+    const tools = await chosenTools(app, invocation);
     if (invocation.flags.json)
       await printJson({ tools: tools.map((tool) => summary(tool, false)), count: tools.length });
     else if (tools.length === 0) await print('No tools match.', process.stderr);

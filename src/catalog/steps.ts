@@ -1,0 +1,31 @@
+// Long work on the main thread, done a few milliseconds at a time.
+import { nowMs } from '../base/clock.ts';
+import type { MaybePromise } from '../base/waiting.ts';
+import { attempt } from '../base/waiting.ts';
+import type { CallContext } from '../core/context.ts';
+import { CallFailed } from '../core/errors.ts';
+
+const SLICE_MS = 4;
+
+/** Work that yields wherever it may be interrupted. */
+export type Steps<Value> = Generator<undefined, Value, undefined>;
+
+/** Runs the steps on the caller's share of the thread. Work that fits in one slice makes no promise. */
+export function runInSlices<Value>(steps: Steps<Value>, context: CallContext): MaybePromise<Value> {
+  const runSlice = (): IteratorResult<undefined, Value> => {
+    if (context.isCancelled) throw new CallFailed('The call was cancelled.');
+    const deadline = nowMs() + SLICE_MS;
+    let step = steps.next();
+    while (!step.done && nowMs() < deadline) step = steps.next();
+    return step;
+  };
+  const first = runSlice();
+  if (first.done) return first.value;
+  return new Promise((resolve, reject) => {
+    const goOn = (step: IteratorResult<undefined, Value>): void => {
+      if (step.done) resolve(step.value);
+      else context.caller.account.time.later(() => attempt(runSlice, goOn, reject));
+    };
+    goOn(first);
+  });
+}
