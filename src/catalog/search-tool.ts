@@ -30,7 +30,9 @@ export function searchTool(registry: Registry): Tool<SearchArguments> {
 
   function* answer({ query, limit = DEFAULT_LIMIT }: SearchArguments, caller: Caller): Steps<ToolResult> {
     const { ToolIndex, search } = loadSearch();
+    yield;
     index ??= new ToolIndex(registry);
+    yield;
     const { tools, total } = yield* search(index, caller, query, limit);
     const results: JsonObject[] = [];
     for (const tool of tools) {
@@ -46,7 +48,7 @@ export function searchTool(registry: Registry): Tool<SearchArguments> {
       'Finds tools by their names, descriptions and parameters, best first, each with a short TypeScript signature.',
     inputSchema: objectOf(
       {
-        query: field('string', 'Words to look for', { maxLength: 1000 }),
+        query: field('string', 'Words to look for', { maxLength: 4000 }),
         limit: field('integer', 'The most to return', { minimum: 0 }),
       },
       ['query'],

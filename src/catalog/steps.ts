@@ -21,10 +21,12 @@ export function runInSlices<Value>(steps: Steps<Value>, context: CallContext): M
   };
   const first = runSlice();
   if (first.done) return first.value;
+  const { time } = context.caller.account;
   return new Promise((resolve, reject) => {
     const goOn = (step: IteratorResult<undefined, Value>): void => {
       if (step.done) resolve(step.value);
-      else context.caller.account.time.later(() => attempt(runSlice, goOn, reject));
+      // Straight to `later`, several slices would run in one turn of the event loop.
+      else setImmediate(() => time.later(() => attempt(runSlice, goOn, reject)));
     };
     goOn(first);
   });

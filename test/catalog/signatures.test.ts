@@ -111,7 +111,8 @@ test('signatures', async (t) => {
   });
 
   await t.test('a huge schema gives a bounded signature, which says what it left out', async () => {
-    const notice = /\/\* (circular or too large|too deep|too long|too long for comments|\d+ more|one of \d+ values) \*\//;
+    const notice =
+      /\/\* (circular or too large|too deep|too long|too long for comments|\d+ more|one of \d+ values) \*\//;
     for (const { name } of HOSTILE) {
       const [full, short] = [(await inspect(name)).signature, await compact(name)];
       assert.ok(full.length < 48_000 && short.length < 1200, `${name}: ${full.length}, ${short.length}`);

@@ -16,10 +16,12 @@ const IN_PHRASE_WEIGHT = 0.5;
 const PREFIX_WEIGHT = 0.4;
 const INFIX_WEIGHT = 0.1;
 
-/** Words that are scored as if they were one. */
+/** Words that are scored as if they were one, together with those of the term's earlier matches. */
 export interface Match {
   weight: number;
   postings: readonly Posting[];
+  /** It scores only the tools that no earlier match found. */
+  isFallback?: boolean;
 }
 
 /** One word of a query. */
@@ -27,7 +29,7 @@ export interface Term {
   weight: number;
   /** Its own stem, and those of its synonyms. */
   stems: string[];
-  /** A tool gets the score of the best of these. */
+  /** From the closest to the loosest. A tool gets the score of its best. */
   matches: Match[];
 }
 
@@ -39,22 +41,24 @@ export function hasSelectiveWord(query: string): boolean {
 }
 
 function termFor(wordStem: string, vocabulary: Vocabulary): Term {
-  const stems = [wordStem, ...synonymsOf(wordStem)];
+  const synonyms = synonymsOf(wordStem);
+  const stems = [wordStem, ...synonyms];
   const own = vocabulary.withStem(wordStem);
-  if (stems.length === 1) return { weight: 1, stems, matches: [{ weight: 1, postings: own }] };
+  if (synonyms.length === 0) return { weight: 1, stems, matches: [{ weight: 1, postings: own }] };
   const matches = [
     { weight: OWN_WEIGHT, postings: own },
-    { weight: SYNONYM_WEIGHT, postings: stems.flatMap((each) => vocabulary.withStem(each)) },
+    { weight: SYNONYM_WEIGHT, postings: synonyms.flatMap((each) => vocabulary.withStem(each)) },
   ];
   return { weight: 1, stems, matches };
 }
 
-function partMatches(part: string, postings: Posting[]): Match[] {
-  const prefixed = part.length < MIN_PREFIX_LENGTH ? [] : postings.filter(({ word }) => word.startsWith(part));
-  return [
-    { weight: PREFIX_WEIGHT, postings: prefixed },
-    { weight: INFIX_WEIGHT, postings },
-  ];
+function addPartMatches(term: Term, part: string, vocabulary: Vocabulary): void {
+  const longer = vocabulary.containing(part).filter((posting) => !term.stems.includes(posting.stem));
+  const isPrefixed = ({ word }: Posting): boolean => part.length >= MIN_PREFIX_LENGTH && word.startsWith(part);
+  term.matches.push(
+    { weight: PREFIX_WEIGHT, postings: longer.filter(isPrefixed), isFallback: true },
+    { weight: INFIX_WEIGHT, postings: longer.filter((posting) => !isPrefixed(posting)), isFallback: true },
+  );
 }
 
 export function termsOf(query: string, vocabulary: Vocabulary): Term[] {
@@ -79,9 +83,6 @@ export function termsOf(query: string, vocabulary: Vocabulary): Term[] {
   // A query with no space may be a piece of a name, as `tcl_exec` is.
   const candidates = /\s/.test(query) ? words : [joined(query), ...words];
   const parts = [...new Set(candidates.filter(isSelective))].slice(0, MAX_PARTS);
-  for (const [index, postings] of vocabulary.containing(parts).entries()) {
-    const part = parts[index] as string;
-    termOf(part).matches.push(...partMatches(part, postings));
-  }
+  for (const part of parts) addPartMatches(termOf(part), part, vocabulary);
   return [...terms.values()];
 }

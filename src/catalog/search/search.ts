@@ -7,7 +7,6 @@ import { MAX_INDEXED_LENGTH } from './fields.ts';
 import type { Term } from './query.ts';
 import { hasSelectiveWord, termsOf } from './query.ts';
 import type { IndexedTool, ToolIndex, View } from './tool-index.ts';
-import { joined } from './words.ts';
 
 export { ToolIndex } from './tool-index.ts';
 
@@ -53,16 +52,21 @@ function* scan(query: string, slots: Slots, { isVisible }: View): Steps<Float64A
 }
 
 /** BM25 asks how much of the query a tool has. This asks how much of the tool's name the query has. */
-function favourCoveredNames(scores: Float64Array, terms: Term[], { names, slots }: ToolIndex): void {
+function favourCoveredNames(scores: Float64Array, terms: Term[], { names }: ToolIndex): void {
+  // This counts words, and divides only once, so that the order of the words cannot change the rounding.
   const covered = new Uint16Array(scores.length);
-  for (const wordStem of new Set(terms.flatMap(({ stems }) => stems))) {
-    for (const posting of names.withStem(wordStem)) {
-      for (const slot of posting.slots) covered[slot] = (covered[slot] as number) + 1;
+  const lengths = new Uint16Array(scores.length);
+  const stems = new Set(terms.flatMap((term) => term.stems));
+  for (const { slots, frequencies } of [...stems].flatMap((each) => names.withStem(each))) {
+    for (let index = 0; index < slots.length; index++) {
+      const slot = slots[index] as number;
+      covered[slot] = (covered[slot] as number) + 1;
+      lengths[slot] = frequencies[index] as number;
     }
   }
   for (let slot = 0; slot < scores.length; slot++) {
     if (covered[slot] === 0) continue;
-    const coverage = (covered[slot] as number) / (slots[slot] as IndexedTool).namePostings.length;
+    const coverage = (covered[slot] as number) / (lengths[slot] as number);
     scores[slot] = (scores[slot] as number) * (1 + NAME_COVERAGE_GAIN * coverage);
   }
 }
@@ -74,22 +78,25 @@ function rank(query: string, index: ToolIndex, view: View): Float64Array {
   return scores;
 }
 
-function nameBonus({ tool, key }: IndexedTool, query: string, queryKey: string): number {
-  if (tool.name === query || tool.alias === query) return FULL_NAME_BONUS;
-  return key === queryKey && key !== '' ? SHORT_NAME_BONUS : 0;
+/** The visible tools that the query names, each with its bonus. */
+function nameBonuses(query: string, index: ToolIndex, { isVisible }: View): [slot: number, bonus: number][] {
+  const bonuses = index.slotsShortNamed(query).map((slot): [number, number] => [slot, SHORT_NAME_BONUS]);
+  const named = index.slotNamed(query);
+  if (named !== undefined) bonuses.push([named, FULL_NAME_BONUS]);
+  return bonuses.filter(([slot]) => isVisible[slot] === 1);
 }
 
 /** Sorting every match would cost more than scoring did, so only those that could be among the best are kept. */
-function pickBest(scores: Float64Array, slots: Slots, query: string, limit: number): Found {
-  const queryKey = joined(query);
+function pickBest(scores: Float64Array, slots: Slots, limit: number): Found {
   let hits: Hit[] = [];
   let worst: Hit | undefined;
   let total = 0;
   for (let slot = 0; slot < scores.length; slot++) {
-    if (scores[slot] === 0) continue;
+    const score = scores[slot] as number;
+    if (score === 0) continue;
     total++;
-    const indexed = slots[slot] as IndexedTool;
-    const hit = { tool: indexed.tool, score: (scores[slot] as number) + nameBonus(indexed, query, queryKey) };
+    if (worst !== undefined && score < worst.score) continue;
+    const hit = { tool: (slots[slot] as IndexedTool).tool, score };
     if (worst !== undefined && bestFirst(hit, worst) > 0) continue;
     hits.push(hit);
     if (hits.length <= 2 * limit) continue;
@@ -104,8 +111,11 @@ function pickBest(scores: Float64Array, slots: Slots, query: string, limit: numb
 export function* search(index: ToolIndex, caller: Caller, written: string, limit: number): Steps<Found> {
   const view = yield* index.viewFor(caller);
   const query = written.trim();
-  if (hasSelectiveWord(query)) return pickBest(rank(query, index, view), index.slots, query, limit);
+  const bonuses = nameBonuses(query, index, view);
+  const isRanked = hasSelectiveWord(query);
   // A scan yields, and another search may change the index meanwhile.
-  const slots = [...index.slots];
-  return pickBest(yield* scan(query, slots, view), slots, query, limit);
+  const slots = isRanked ? index.slots : [...index.slots];
+  const scores = isRanked ? rank(query, index, view) : yield* scan(query, slots, view);
+  for (const [slot, bonus] of bonuses) scores[slot] = (scores[slot] as number) + bonus;
+  return pickBest(scores, slots, limit);
 }

@@ -32,7 +32,7 @@ export interface View {
 /** The registry's tools, each in a numbered slot. It notes changes as they come, and works them in for a search. */
 export class ToolIndex {
   readonly vocabulary: Vocabulary = new Vocabulary();
-  /** Only the words of short names. */
+  /** The words of short names. Here the frequency is the number of words in the name. */
   readonly names: Vocabulary = new Vocabulary();
   readonly slots: (IndexedTool | undefined)[] = [];
   readonly #registry: Registry;
@@ -62,6 +62,18 @@ export class ToolIndex {
       if (view?.version === this.#version) return view;
       this.#views.set(caller, yield* this.#checkRights(caller, view));
     }
+  }
+
+  /** The slot of the tool with this name or alias. */
+  slotNamed(name: string): number | undefined {
+    const tool = this.#registry.find(name);
+    return tool && this.#slotByName.get(tool.name);
+  }
+
+  /** The slots of the tools with this short name, in any case and with any punctuation. */
+  slotsShortNamed(name: string): number[] {
+    const key = joined(name);
+    return key === '' ? [] : this.vocabulary.slotsWith(key).filter((slot) => this.slots[slot]?.key === key);
   }
 
   /** A token's patterns are slow to match, so only the tools that are newer than the earlier view are checked. */
@@ -104,7 +116,8 @@ export class ToolIndex {
   #add(tool: Tool): void {
     const slot = this.#freeSlots.pop() ?? this.slots.length;
     const postings = [...frequenciesOf(tool)].map(([word, frequency]) => this.vocabulary.add(word, slot, frequency));
-    const namePostings = [...nameWordsOf(tool)].map((word) => this.names.add(word, slot, 1));
+    const nameWords = [...nameWordsOf(tool)];
+    const namePostings = nameWords.map((word) => this.names.add(word, slot, nameWords.length));
     this.slots[slot] = { tool, key: joined(shortName(tool)), postings, namePostings, addedIn: this.#version };
     this.#slotByName.set(tool.name, slot);
   }

@@ -4,7 +4,7 @@ import { stem } from 'porter2';
 /** A word, and the tools that have it. */
 export interface Posting {
   readonly word: string;
-  readonly letters: number;
+  readonly stem: string;
   /** These two run in parallel. */
   readonly slots: number[];
   readonly frequencies: number[];
@@ -12,11 +12,23 @@ export interface Posting {
   position: number;
 }
 
-/** A bit for each letter. It rules out most words for less than `includes` costs. */
+/** V8 keeps an integer of this many bits in the array itself. */
+const MASK_BITS = 30;
+
+/** A bit for each letter. A word has all the bits of any part of it. */
 function lettersOf(word: string): number {
   let letters = 0;
-  for (let at = 0; at < word.length; at++) letters |= 1 << (word.charCodeAt(at) % 30);
+  for (let at = 0; at < word.length; at++) letters |= 1 << (word.charCodeAt(at) % MASK_BITS);
   return letters;
+}
+
+/** The same for each pair of neighbouring letters. */
+function pairsOf(word: string): number {
+  let pairs = 0;
+  for (let at = 1; at < word.length; at++) {
+    pairs |= 1 << ((7 * word.charCodeAt(at - 1) + word.charCodeAt(at)) % MASK_BITS);
+  }
+  return pairs;
 }
 
 /** Fills the gap with the last item, so that nothing else moves. */
@@ -27,6 +39,9 @@ function removeAt<Item>(items: Item[], index: number): void {
 
 export class Vocabulary {
   readonly #all: Posting[] = [];
+  /** These two run parallel to `#all`. They rule out most words without a trip to the word's own memory. */
+  readonly #letters: number[] = [];
+  readonly #pairs: number[] = [];
   readonly #byWord: Map<string, Posting> = new Map();
   readonly #byStem: Map<string, Posting[]> = new Map();
 
@@ -49,24 +64,33 @@ export class Vocabulary {
     return this.#byStem.get(wordStem) ?? [];
   }
 
-  /** For each part, the words that hold it. One pass serves all the parts. */
-  containing(parts: string[]): Posting[][] {
-    const needed = parts.map(lettersOf);
-    const found = parts.map((): Posting[] => []);
-    for (const posting of this.#all) {
-      for (let index = 0; index < needed.length; index++) {
-        const isMissingLetters = ((needed[index] as number) & ~posting.letters) !== 0;
-        if (!isMissingLetters && posting.word.includes(parts[index] as string)) found[index]?.push(posting);
-      }
+  /** The slots of the tools that have exactly this word. */
+  slotsWith(word: string): readonly number[] {
+    return this.#byWord.get(word)?.slots ?? [];
+  }
+
+  containing(part: string): Posting[] {
+    const letters = lettersOf(part);
+    const pairs = pairsOf(part);
+    const found: Posting[] = [];
+    const allLetters = this.#letters;
+    const allPairs = this.#pairs;
+    for (let position = 0; position < allLetters.length; position++) {
+      const missing = (letters & ~(allLetters[position] as number)) | (pairs & ~(allPairs[position] as number));
+      if (missing !== 0) continue;
+      const posting = this.#all[position] as Posting;
+      if (posting.word.includes(part)) found.push(posting);
     }
     return found;
   }
 
   #addWord(word: string, slot: number, frequency: number): Posting {
     const position = this.#all.length;
-    const posting = { word, letters: lettersOf(word), slots: [slot], frequencies: [frequency], position };
     const wordStem = stem(word);
+    const posting = { word, stem: wordStem, slots: [slot], frequencies: [frequency], position };
     this.#all.push(posting);
+    this.#letters.push(lettersOf(word));
+    this.#pairs.push(pairsOf(word));
     this.#byWord.set(word, posting);
     this.#byStem.set(wordStem, this.withStem(wordStem).concat(posting));
     return posting;
@@ -75,10 +99,11 @@ export class Vocabulary {
   #removeWord(posting: Posting): void {
     (this.#all.at(-1) as Posting).position = posting.position;
     removeAt(this.#all, posting.position);
+    removeAt(this.#letters, posting.position);
+    removeAt(this.#pairs, posting.position);
     this.#byWord.delete(posting.word);
-    const wordStem = stem(posting.word);
-    const others = this.withStem(wordStem).filter((other) => other !== posting);
-    if (others.length > 0) this.#byStem.set(wordStem, others);
-    else this.#byStem.delete(wordStem);
+    const others = this.withStem(posting.stem).filter((other) => other !== posting);
+    if (others.length > 0) this.#byStem.set(posting.stem, others);
+    else this.#byStem.delete(posting.stem);
   }
 }

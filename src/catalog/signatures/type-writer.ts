@@ -29,7 +29,7 @@ export interface Style {
 }
 
 function typeNamesOf(schema: JsonObject): unknown[] {
-  if (Array.isArray(schema.type)) return schema.type;
+  if (Array.isArray(schema.type)) return [...new Set(schema.type)];
   if (schema.type !== undefined) return [schema.type];
   if (schema.items || schema.prefixItems) return ['array'];
   const { properties, additionalProperties, patternProperties, required } = schema;
@@ -186,7 +186,8 @@ export class TypeWriter {
     const listed = Array.isArray(schema.required) ? schema.required : [];
     if (!this.#spend(listed.length)) return omitted('too long', ANY_OBJECT);
     const required = new Set(listed.filter(isString));
-    const names = [...new Set([...Object.keys(properties), ...required])];
+    const undescribed = [...required].filter((name) => !Object.hasOwn(properties, name));
+    const names = Object.keys(properties).concat(undescribed);
     if (names.length === 0) return this.#dictionary(schema, depth);
     const members: string[] = [];
     for (const name of names) {
