@@ -48,7 +48,7 @@ export function searchTool(registry: Registry): Tool<SearchArguments> {
       'Finds tools by their names, descriptions and parameters, best first, each with a short TypeScript signature.',
     inputSchema: objectOf(
       {
-        query: field('string', 'Words to look for', { maxLength: 4000 }),
+        query: field('string', 'Words to look for', { maxLength: 1000 }),
         limit: field('integer', 'The most to return', { minimum: 0 }),
       },
       ['query'],
