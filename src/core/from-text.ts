@@ -23,20 +23,38 @@ function resolveRef(reference: unknown, root: JsonObject): unknown {
   return keys.reduce<unknown>((at, key) => (at as JsonObject | undefined)?.[key], root);
 }
 
-/** Each type that a schema allows, with the part of the schema that allows it. */
-function allowedTypes(schema: unknown, root: JsonObject): Map<unknown, JsonObject> {
-  const types = new Map<unknown, JsonObject>();
-  const branches = [schema];
+/** A schema, and all that it refers to or is combined from. */
+function branchesOf(schema: unknown, root: JsonObject): JsonObject[] {
+  const branches = [schema].filter(isObject);
   for (const branch of branches) {
-    if (!isObject(branch) || branches.length > MAX_BRANCHES) continue;
-    const implied = branch.properties ? 'object' : [branch.enum ?? branch.const ?? []].flat().map(jsonTypeOf);
-    for (const type of [branch.type ?? implied].flat()) {
-      if (!types.has(type)) types.set(type, branch);
-    }
+    if (branches.length > MAX_BRANCHES) break;
     const nested = [resolveRef(branch.$ref, root), branch.anyOf, branch.oneOf, branch.allOf].flat();
     branches.push(...nested.filter(isObject));
   }
+  return branches.slice(0, MAX_BRANCHES);
+}
+
+/** The values that a branch is limited to. It is empty if there is no such limit. */
+function choicesOf(branch: JsonObject): unknown[] {
+  return [branch.enum ?? branch.const ?? []].flat();
+}
+
+function typesOf(branch: JsonObject): unknown[] {
+  return [branch.type ?? (branch.properties ? 'object' : choicesOf(branch).map(jsonTypeOf))].flat();
+}
+
+/** Each type that the branches allow, with the first branch that allows it. */
+function allowedTypes(branches: JsonObject[]): Map<unknown, JsonObject> {
+  const types = new Map<unknown, JsonObject>();
+  for (const branch of branches) {
+    for (const type of typesOf(branch)) if (!types.has(type)) types.set(type, branch);
+  }
   return types;
+}
+
+function allowsAsString(branch: JsonObject, text: string): boolean {
+  const choices = choicesOf(branch);
+  return typesOf(branch).includes('string') && (choices.length === 0 || choices.includes(text));
 }
 
 /** Returns `undefined` if the text is not of that type. */
@@ -54,16 +72,24 @@ function readScalar(text: string, type: string): unknown {
   return isExact ? number : undefined;
 }
 
+/** Where the text may stay a string, converting it must lose nothing: `03135` is a postcode, and `1.10` a version. */
+function readScalarUnlessLossy(text: string, type: string, branches: JsonObject[]): unknown {
+  const value = readScalar(text, type);
+  const isLossy = value !== undefined && String(value) !== text;
+  return isLossy && branches.some((branch) => allowsAsString(branch, text)) ? undefined : value;
+}
+
 /** Converts text to a type that the schema allows. If none fits it stays text, for validation to report. */
 export function fromText(text: string, schema: unknown, root: JsonObject, readContainer: ContainerReader): unknown {
-  const types = allowedTypes(schema, root);
+  const branches = branchesOf(schema, root);
+  const types = allowedTypes(branches);
   for (const type of PREFERENCE) {
     const branch = types.get(type);
     if (branch === undefined) continue;
     const value =
       type === 'array' || type === 'object'
         ? readContainer(text, type, branch, (inner, innerSchema) => fromText(inner, innerSchema, root, readContainer))
-        : readScalar(text, type);
+        : readScalarUnlessLossy(text, type, branches);
     if (value !== undefined) return value;
   }
   return text;

@@ -27,6 +27,22 @@ export function errorResult(text: string): ToolResult {
   return { content: [{ type: 'text', text }], isError: true };
 }
 
-export function textOf({ content }: ToolResult): string {
-  return content.flatMap((block) => (block.type === 'text' ? [block.text] : [])).join('\n');
+/** A text, the text of an embedded resource, or the URI of a link. Returns `undefined` for binary data. */
+function textOfBlock({ type, text, resource, uri }: Block): string | undefined {
+  if (type === 'text') return text;
+  if (type === 'resource' && isObject(resource) && typeof resource.text === 'string') return resource.text;
+  return type === 'resource_link' && typeof uri === 'string' ? uri : undefined;
+}
+
+/**
+ * A result as one text, for a script or the command line. A text block is taken to say what `structuredContent` does,
+ * so that is given only in its absence. Binary data is only named, and only where the text would be empty.
+ */
+export function textOf({ content, structuredContent }: ToolResult): string {
+  const parts = content.flatMap((block) => textOfBlock(block) ?? []);
+  if (structuredContent !== undefined && !content.some(({ type, text }) => type === 'text' && text !== '')) {
+    return [JSON.stringify(structuredContent), ...parts.filter((part) => part !== '')].join('\n');
+  }
+  if (parts.length > 0) return parts.join('\n');
+  return content.map(({ type }) => `[Binary ${type} content. Ask for the result as JSON to get it.]`).join('\n');
 }

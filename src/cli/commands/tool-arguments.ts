@@ -17,7 +17,7 @@ function tryParseJson(text: string): unknown {
 /** Converts the text to the type in the tool's schema. A key that it lacks may be a number or a boolean. */
 function typedEntry(key: string, text: string, schema: JsonObject): [string, unknown] {
   const property = propertyOf(schema, key);
-  const valueSchema = isObject(property) ? property : { type: ['number', 'boolean'] };
+  const valueSchema = isObject(property) ? property : { type: ['number', 'boolean', 'string'] };
   return [key, fromText(text, valueSchema, schema, tryParseJson)];
 }
 
