@@ -110,7 +110,7 @@ export class Credentials {
   /** Gives the caller these rights, and returns true, unless that would take one away. */
   #widen(caller: Caller, rights: readonly Right[]): boolean {
     const losesNone = [...caller.rights].every((right) => rights.includes(right));
-    if (losesNone) caller.grant(this.#switchedOn(rights));
+    if (losesNone) caller.addRights(this.#switchedOn(rights));
     return losesNone;
   }
 

@@ -1,5 +1,6 @@
 import type { Caller } from './caller.ts';
 import { CallRejected } from './errors.ts';
+import type { Grant } from './grant.ts';
 import type { Right } from './rights.ts';
 import { SWITCHES } from './rights.ts';
 import type { Guarded } from './tool-patterns.ts';
@@ -9,12 +10,23 @@ export function lacksRight(subject: string, right: Right): CallRejected {
   return new CallRejected('forbidden', `${subject} needs the ${right} right. ${fix}.`);
 }
 
+function whyNotGranted(grant: Grant, target: Guarded): string {
+  const problem = `This credential may not call ${target.name}`;
+  if (!grant.names(target)) {
+    return `${problem}, and it is not among the grants of ${grant.holder}. Add it to them, or use another token.`;
+  }
+  return `${problem}, and neither could whoever saved ${grant.holder}. Save that again with a credential that may.`;
+}
+
 function whyRejected(caller: Caller, target: Guarded, rightsOn: ReadonlySet<Right>): CallRejected {
   const forbidden = (message: string): CallRejected => new CallRejected('forbidden', message);
   const { name, right } = target;
   // A resource's canonical name holds the id of a server that the caller is not meant to know.
   const isTool = target.isPermittedBy === undefined;
   if (caller.owner.ended) return forbidden('This credential has ended. Use another token.');
+  if (caller.grant && rightsOn.has(right) && !(right === 'admin' && caller.whyNotAdmin)) {
+    return forbidden(whyNotGranted(caller.grant, target));
+  }
   if (caller.rights.has(right)) {
     const problem = isTool ? `${name} is not among` : 'This belongs to a server that is not among';
     return forbidden(`${problem} the --tools of this token. Use another token.`);

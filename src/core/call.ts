@@ -34,6 +34,8 @@ export class Call {
   target: Target | undefined;
   /** The canonical name. For a server that has never run, it is the name that was asked for. */
   name: string = UNKNOWN;
+  /** The saved tool whose grant covers this call. */
+  grantedBy: string | undefined;
   /** Set once the call has passed every step, and a failure is no longer a refusal. */
   isAdmitted = false;
 

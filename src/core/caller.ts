@@ -1,9 +1,12 @@
 import { Lifetime } from '../base/lifetime.ts';
 import { Listeners } from '../base/listeners.ts';
 import type { Account } from './budget.ts';
+import type { Authority, Grant } from './grant.ts';
 import type { RateLimiter } from './rate-limiter.ts';
 import type { Right } from './rights.ts';
 import type { Guarded, ToolPatterns } from './tool-patterns.ts';
+
+const UNTRUSTED = 'A tool that a shell could have written never has it. Save that tool with sbin__tcl_tool_add.';
 
 /**
  * Owns all that one credential has started: calls, streams, sessions, shells, and calls that wait for an answer.
@@ -14,12 +17,16 @@ export class Owner extends Lifetime {
 
   /** Owns what the credential starts with fewer rights, so that the two never share a session. */
   get restricted(): Owner {
-    if (this.#restricted === undefined) {
-      const restricted = new Owner();
-      this.#restricted = restricted;
-      this.onEnd(() => restricted.end());
-    }
+    this.#restricted ??= this.child();
     return this.#restricted;
+  }
+
+  /** A new owner with sessions of its own. It ends with this one, and may be ended sooner. */
+  child(): Owner {
+    const child = new Owner();
+    const unlink = this.onEnd(() => child.end());
+    child.onEnd(unlink);
+    return child;
   }
 }
 
@@ -29,6 +36,7 @@ export interface CallerOptions {
   limiter?: RateLimiter;
   owner?: Owner;
   whyNotAdmin?: string;
+  grant?: Grant;
 }
 
 /** Who makes a call, and what they may do. */
@@ -40,8 +48,10 @@ export class Caller {
   readonly tools: ToolPatterns | undefined;
   /** Only an HTTP caller has one. */
   readonly limiter: RateLimiter | undefined;
-  /** Set when the credential has the admin right, but this caller may not use it. */
+  /** Set when this caller may not use the admin right, neither the credential's nor a grant's. */
   readonly whyNotAdmin: string | undefined;
+  /** Set only for the script of a saved tool that has grants. */
+  readonly grant: Grant | undefined;
   readonly rightsGained: Listeners = new Listeners();
   #rights: ReadonlySet<Right>;
 
@@ -53,6 +63,7 @@ export class Caller {
     this.tools = options.tools;
     this.limiter = options.limiter;
     this.whyNotAdmin = options.whyNotAdmin;
+    this.grant = options.grant;
   }
 
   /** The set is replaced, never changed, so it can be the key of a cache. */
@@ -60,22 +71,54 @@ export class Caller {
     return this.#rights;
   }
 
+  /** What it may call without a grant, and so the most that it can grant. */
+  get authority(): Authority {
+    return { rights: [...this.#rights], tools: this.tools?.patterns };
+  }
+
   /** A right is never taken from a caller. Its owner is ended instead, with all that it did under that right. */
-  grant(rights: readonly Right[]): void {
+  addRights(rights: readonly Right[]): void {
     if (rights.every((right) => this.#rights.has(right))) return;
     this.#rights = new Set([...this.#rights, ...rights]);
     this.rightsGained.emit();
   }
 
   mayCall(target: Guarded): boolean {
-    if (this.owner.ended || !this.#rights.has(target.right)) return false;
-    return this.tools === undefined || this.tools.permits(target);
+    if (this.owner.ended) return false;
+    if (this.#rights.has(target.right) && (this.tools === undefined || this.tools.permits(target))) return true;
+    return this.isGranted(target);
+  }
+
+  isGranted(target: Guarded): boolean {
+    if (this.grant === undefined) return false;
+    return this.grant.permits(target) && (target.right !== 'admin' || this.whyNotAdmin === undefined);
+  }
+
+  /**
+   * The same credential, for one run of a tool that has a grant. Its rights stay as they are, and its owner is new, so
+   * that it meets no session which the credential has prepared. End that owner after the run.
+   */
+  withGrant(grant: Grant): Caller {
+    const { tools, whyNotAdmin } = this;
+    return new Caller(this.account, this.#rights, { tools, whyNotAdmin, grant, owner: this.owner.child() });
+  }
+
+  /** The caller that a tool gets when a script with a grant calls it. A grant is never passed on. */
+  withoutGrant({ right }: Guarded): Caller {
+    const { tools, whyNotAdmin } = this;
+    // Other scripts must not reach the shells in which granted commands run.
+    const owner = right === 'shell' ? this.owner : this.owner.restricted;
+    return new Caller(this.account, this.#rights, { tools, whyNotAdmin, owner });
   }
 
   /** The same credential, for running code that cannot be trusted with the admin right. */
   withoutAdmin(reason: string): Caller {
-    if (!this.#rights.has('admin')) return this;
+    const { tools, owner } = this;
+    // The reason is for an admin's eyes, as it may name a file in the data folder.
+    if (!this.#rights.has('admin')) {
+      return new Caller(this.account, this.#rights, { tools, owner, whyNotAdmin: this.whyNotAdmin ?? UNTRUSTED });
+    }
     const rights = [...this.#rights].filter((right) => right !== 'admin');
-    return new Caller(this.account, rights, { tools: this.tools, owner: this.owner.restricted, whyNotAdmin: reason });
+    return new Caller(this.account, rights, { tools, owner: owner.restricted, whyNotAdmin: reason });
   }
 }

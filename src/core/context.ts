@@ -8,6 +8,8 @@ export interface Nesting {
   readonly depth: number;
   /** On the clock of `performance.now()`. */
   readonly deadline: number;
+  /** The script's memory limit. A tool gives a script its whole result, or fails if that is larger than this. */
+  readonly maxResultBytes: number;
   /** Shared by everything that one outside call sets off. */
   readonly tally: { calls: number };
 }
@@ -82,6 +84,6 @@ export class CallContext {
 }
 
 /** The nesting of the calls that a script makes, when that script runs in this context. */
-export function nestedIn({ nesting }: CallContext, deadline: number): Nesting {
-  return { depth: (nesting?.depth ?? 0) + 1, deadline, tally: nesting?.tally ?? { calls: 0 } };
+export function nestedIn({ nesting }: CallContext, deadline: number, maxResultBytes: number): Nesting {
+  return { depth: (nesting?.depth ?? 0) + 1, deadline, maxResultBytes, tally: nesting?.tally ?? { calls: 0 } };
 }

@@ -6,7 +6,6 @@ import { andThen } from '../base/waiting.ts';
 import { authorise } from './authorise.ts';
 import type { CallArguments, CallObserver, CallOutcome, Target } from './call.ts';
 import { Call, TOOL_CALL, UNKNOWN } from './call.ts';
-import type { Caller } from './caller.ts';
 import type { CallContext } from './context.ts';
 import { CallFailed, McpError } from './errors.ts';
 import type { Registry } from './registry.ts';
@@ -38,6 +37,16 @@ function setTarget(call: Call, target: Target): void {
   call.name = target.name;
 }
 
+/** A grant covers the calls that its script makes, and none that those tools make in turn. */
+async function handleWithoutGrant({ target, args, context }: Call): Promise<object> {
+  const work = context.child({ caller: context.caller.withoutGrant(target as Target) });
+  try {
+    return await (target as Target).handler(args as never, work);
+  } finally {
+    work.cancel();
+  }
+}
+
 /**
  * The one way to any handler. Every tool call, resource read and prompt, from a client, a script or the library, is
  * resolved, authorised and validated here, and then observed. It stays synchronous unless a step or the handler waits.
@@ -45,17 +54,14 @@ function setTarget(call: Call, target: Target): void {
 export class Pipeline {
   readonly registry: Registry;
   readonly observers: CallObserver[] = [];
-  readonly #rightsOn: ReadonlySet<Right>;
+  readonly rightsOn: ReadonlySet<Right>;
   /** What follows the first step, which resolves the call in the way of its kind. */
-  readonly #steps: readonly Step[] = [
-    (call) => this.#authorise(call.context.caller, call.target as Target),
-    validateStep,
-  ];
+  readonly #steps: readonly Step[] = [(call) => this.#authorise(call, call.target as Target), validateStep];
   #waiting = 0;
 
   constructor(registry: Registry, rightsOn: ReadonlySet<Right>) {
     this.registry = registry;
-    this.#rightsOn = rightsOn;
+    this.rightsOn = rightsOn;
   }
 
   /** Whether every call has ended. */
@@ -85,7 +91,7 @@ export class Pipeline {
   describeTool(name: string, context: CallContext): MaybePromise<Tool> {
     const call = new Call(TOOL_CALL, name, {}, context);
     return andThen(this.#resolveTool(call, 'describe'), () => {
-      this.#authorise(context.caller, call.target as Tool);
+      this.#authorise(call, call.target as Tool);
       return call.target as Tool;
     });
   }
@@ -117,6 +123,7 @@ export class Pipeline {
     if (step) return this.#continue(call, step(call), next + 1);
     if (call.context.isCancelled) throw cancelled();
     call.isAdmitted = true;
+    if (call.context.caller.grant) return handleWithoutGrant(call);
     return (call.target as Target).handler(call.args as never, call.context);
   }
 
@@ -159,8 +166,10 @@ export class Pipeline {
     for (const observer of this.observers) observer(call, outcome, milliseconds);
   }
 
-  #authorise(caller: Caller, target: Guarded): void {
-    authorise(caller, target, this.#rightsOn);
+  #authorise(call: Call, target: Guarded): void {
+    const { caller } = call.context;
+    if (caller.grant) call.grantedBy = caller.isGranted(target) ? caller.grant.holder : undefined;
+    authorise(caller, target, this.rightsOn);
   }
 
   readonly #resolveToCall: Step = (call) => this.#resolveTool(call, 'call');
@@ -175,7 +184,7 @@ export class Pipeline {
   #resolvePending(call: Call, pending: PendingTool): Promise<void> {
     const { caller } = call.context;
     call.name = pending.name;
-    this.#authorise(caller, pending);
+    this.#authorise(call, pending);
     return pending.load().then(
       () => {
         const tool = this.registry.find(pending.name);

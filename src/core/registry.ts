@@ -37,11 +37,16 @@ export class Registry {
     for (const source of this.sources) source.refresh();
   }
 
-  /** The tools that a caller may call, sorted by name. */
-  visibleTo(caller: Caller): Tool[] {
+  /** Every tool, sorted by name. */
+  all(): readonly Tool[] {
     this.refresh();
     this.#sorted ??= [...new Set(this.#byName.values())].sort((one, other) => (one.name < other.name ? -1 : 1));
-    return this.#sorted.filter((tool) => caller.mayCall(tool));
+    return this.#sorted;
+  }
+
+  /** The tools that a caller may call, sorted by name. */
+  visibleTo(caller: Caller): Tool[] {
+    return this.all().filter((tool) => caller.mayCall(tool));
   }
 
   /** Those of them that `tools/list` shows. */

@@ -4,6 +4,9 @@ import type { Tool } from './tool.ts';
 
 export const isDenial = (pattern: string): boolean => pattern.startsWith('!');
 
+/** Whether some tool's name could fit. As a denial, any other text would silently have no effect. */
+export const isToolPattern = (text: string): boolean => /^(! *)?[\w.*-]+$/.test(text);
+
 /** What a token's rights and patterns are checked against: a tool, or a resource or prompt of another server. */
 export interface Guarded extends Pick<Tool, 'name' | 'right' | 'alias' | 'origin'> {
   /** For what is not a tool, and so has no name that a pattern could fit. */
@@ -11,14 +14,17 @@ export interface Guarded extends Pick<Tool, 'name' | 'right' | 'alias' | 'origin
 }
 
 /**
- * The `--tools` of a token. In a pattern `*` stands for any text, and a leading `!` denies. A denial wins wherever it
- * stands, and a list of only denials allows all else.
+ * The `--tools` of a token, or the `grants` of a saved tool. In a pattern `*` stands for any text, and a leading `!`
+ * denies. A denial wins wherever it stands, and a list of only denials allows all else.
  */
 export class ToolPatterns {
+  /** As they were given. */
+  readonly patterns: readonly string[];
   readonly #allowed: readonly string[];
   readonly #denied: readonly string[];
 
   constructor(patterns: readonly string[]) {
+    this.patterns = patterns;
     const allowed = patterns.filter((pattern) => !isDenial(pattern));
     this.#denied = patterns.filter(isDenial).map((pattern) => pattern.slice(1).trim());
     this.#allowed = allowed.length === 0 && this.#denied.length > 0 ? ['*'] : allowed;

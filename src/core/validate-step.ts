@@ -1,27 +1,14 @@
 // The pipeline's step that checks a call's arguments against its tool's schema.
 
-import type { JsonObject } from '../base/json.ts';
 import { messageOf } from '../base/shortage.ts';
 import type { MaybePromise } from '../base/waiting.ts';
 import type { Call, Target } from './call.ts';
 import { CallFailed, CallRejected } from './errors.ts';
-import type { Check, Tool } from './tool.ts';
-import { checkFor, TOO_SLOW } from './validation.ts';
+import type { Tool } from './tool.ts';
+import { checkOfSchema, TOO_SLOW } from './validation.ts';
 
 /** For ajv's compiler and the arguments' copy. */
 const SCHEMA_WORKER_BYTES = 64 * 2 ** 20;
-
-/** By schema. Each is compiled on first use. */
-const checks: WeakMap<JsonObject, Check> = new WeakMap();
-
-function checkOfSchema(schema: JsonObject): Check {
-  let check = checks.get(schema);
-  if (check === undefined) {
-    check = checkFor(schema);
-    checks.set(schema, check);
-  }
-  return check;
-}
 
 function rejectIfInvalid(problem: string | undefined, { name }: Target): void {
   if (problem !== undefined) throw new CallRejected('invalid', `Invalid arguments for ${name}: ${problem}.`);

@@ -48,6 +48,19 @@ export function checkFor(schema: JsonObject): Check {
   }
 }
 
+/** By schema. Each is compiled on first use. */
+const checks: WeakMap<JsonObject, Check> = new WeakMap();
+
+/** Like `checkFor`, for a schema that is applied again and again. */
+export function checkOfSchema(schema: JsonObject): Check {
+  let check = checks.get(schema);
+  if (check === undefined) {
+    check = checkFor(schema);
+    checks.set(schema, check);
+  }
+  return check;
+}
+
 /** Names the field and what was expected. It never quotes the value, which may be a secret. */
 function explainInvalid({ instancePath, keyword, params, message, data, parentSchema }: ErrorObject): string {
   const path = instancePath

@@ -2,9 +2,8 @@
 
 import type { JsonObject } from '../base/json.ts';
 import { field, objectOf } from '../core/schema.ts';
-import type { Check } from '../core/tool.ts';
-import { checkFor } from '../core/validation.ts';
-import { checkFormat } from '../store/format.ts';
+import { checkOfSchema } from '../core/validation.ts';
+import { checkRecord } from '../store/format.ts';
 
 export const FORMAT = 1;
 
@@ -65,15 +64,10 @@ export const SERVER_SCHEMA: JsonObject = objectOf(
   ['id', 'name'],
 );
 
-let check: Check | undefined;
-
 /** Validates the contents of a server's file. Throws if they are not valid. */
 export function readServer(json: unknown, id: string): ServerConfig {
-  checkFormat(json, FORMAT, 'a server');
-  check ??= checkFor(SERVER_SCHEMA);
-  const problem = check(json);
-  if (problem) throw new Error(problem);
-  const config = json as unknown as ServerConfig;
+  checkRecord(json, FORMAT, 'a server', checkOfSchema(SERVER_SCHEMA));
+  const config = json as ServerConfig;
   if (config.id !== id) throw new Error(`it holds ${config.id}, so that must be its name`);
   const hasCommand = config.command !== undefined;
   const hasUrl = config.url !== undefined;

@@ -47,7 +47,7 @@ export function createScripting(pipeline: Pipeline, settings: ScriptingSettings)
   const { runtime, limits, dataDir, wrapScripts, toolFileReader } = settings;
   const runner = new Runner(pipeline, limits, runtimeStarter(settings));
   const run = wrapScripts?.(runner.run) ?? runner.run;
-  const userTools = new UserTools(run, dataDir);
+  const userTools = new UserTools(run, dataDir, pipeline.rightsOn);
   return {
     runner,
     userTools,

@@ -5,3 +5,15 @@ export function checkFormat(json: unknown, newest: number, what: string): assert
   if (!Number.isInteger(format) || format < 1 || format > newest)
     throw new Error(`it is in format ${format}, which needs a newer Pinion`);
 }
+
+/** The same, and then throws what `check` finds wrong with the file. */
+export function checkRecord(
+  json: unknown,
+  newest: number,
+  what: string,
+  check: (record: Record<string, unknown>) => string | undefined,
+): void {
+  checkFormat(json, newest, what);
+  const problem = check(json);
+  if (problem) throw new Error(problem);
+}

@@ -33,7 +33,7 @@ export class AuditLog {
   }
 
   /** The lines from one turn of the event loop go in one write. */
-  record({ method, name, target, context }: Call, outcome: CallOutcome, milliseconds: number): void {
+  record({ method, name, target, context, grantedBy }: Call, outcome: CallOutcome, milliseconds: number): void {
     if (this.#pending === '') setImmediate(this.#flush);
     const entry = {
       time: new Date().toISOString(),
@@ -42,6 +42,7 @@ export class AuditLog {
       outcome,
       duration_ms: Math.round(milliseconds * 1000) / 1000,
       depth: context.nesting?.depth ?? 0,
+      granted_by: grantedBy,
       method: method === TOOL_CALL ? undefined : method,
       server: target?.server,
     };

@@ -38,6 +38,28 @@ test('a name without a version calls the newest, and older ones stay callable', 
   assert.deepEqual(inOrder.toReversed().sort(compareVersions), inOrder);
 });
 
+test('replace takes the place of the same version, and only once its checks pass', async () => {
+  const save = async (script, more) =>
+    (await server.call('sbin__tcl_tool_add', newTool(script, { name: 'mended', ...more }))).text;
+  const name = await server.add('return old', { name: 'mended', grants: ['echo'] });
+  assert.match(await save('return new'), /already exists. To change it, save it again with "replace": true/);
+  assert.match(await save('if {', { replace: true }), /syntax error/);
+  assert.match(await save('return bad', { replace: true, examples: [{ expected: 'new' }] }), /Example 1 gave/);
+  assert.deepEqual(await server.call(name), ok('old'));
+  const replaced = await save('return new', { replace: true, examples: [{ expected: 'new' }] });
+  assert.match(replaced, /^Tool '\w+' replaced successfully and persisted\nIt no longer has the grants echo/);
+  assert.deepEqual(await server.call(name), ok('new'));
+});
+
+test('saving a version that the plain name does not call says so', async () => {
+  const save = async (version) =>
+    (await server.call('sbin__tcl_tool_add', newTool('list', { name: 'hidden', version }))).text;
+  assert.doesNotMatch(await save('2'), /plain name/);
+  assert.match(await save('1'), /plain name user__kim__test__hidden does not call it, but the newer \w+__v2/);
+  assert.doesNotMatch(await save(undefined), /plain name/);
+  assert.match(await save('3'), /does not call it, but the one saved with no version/);
+});
+
 test('arguments are values, whatever they hold', async () => {
   const name = await server.add(
     'json array [json string $text] [json string [lindex $items 1]] [json string [dict get $map k]]',

@@ -27,6 +27,45 @@ test('tools saved in format 1 open whole', async (t) => {
   assert.deepEqual(await server.call('user__kim__old__raw', { values: [1, 'a'] }), ok('[1,"a"]'));
 });
 
+test('tools saved in format 2 open whole', async (t) => {
+  const folder = scratch();
+  cpSync(join(import.meta.dirname, 'format-2'), folder, { recursive: true });
+  const server = await ownServer(t, { args: ['--privileged', `--data-dir=${folder}`] });
+  assert.deepEqual(await server.call('user__kim__ops__reload'), ok('Reloaded 1 tools from persistent storage'));
+});
+
+test('a tool is written in the oldest format that holds it', async (t) => {
+  const folder = scratch();
+  const server = await ownServer(t, on(folder));
+  for (const [more, format] of [
+    [{}, 1],
+    [{ grants: [], replace: true }, 1],
+    [{ grants: ['echo'] }, 2],
+  ]) {
+    const file = JSON.parse(readFileSync(join(folder, `tools/${await server.add('list', more)}.json`), 'utf8'));
+    assert.deepEqual([file.format, 'grants' in file, 'replace' in file], [format, format === 2, false]);
+  }
+  writeTree({ 'tools/user__kim__test__mixed.json': fileOf('mixed', { grants: ['*'] }) }, folder);
+  await eventually(async () => /need "format": 2/.test((await server.call('user__kim__test__mixed')).text));
+});
+
+test('of several servers that replace one tool at once, all succeed, and all end with the same', async (t) => {
+  const folder = scratch();
+  const servers = await Promise.all([0, 1].map(() => ownServer(t, on(folder))));
+  for (let round = 0; round < 5; round++) {
+    const name = `race${round}`;
+    const results = await Promise.all(
+      servers.map((each, index) =>
+        each.call('sbin__tcl_tool_add', newTool(`return ${index}`, { name, replace: true })),
+      ),
+    );
+    assert.deepEqual(results.map(({ text }) => text.split(' ')[2]).sort(), ['added', 'replaced']);
+    const last = ok(String(results.findIndex(({ text }) => text.includes('replaced'))));
+    for (const each of servers)
+      await eventually(async () => (await each.call(`user__kim__test__${name}`)).text === last.text);
+  }
+});
+
 test('the files are private, in the usual data folder', () => {
   const env = { XDG_DATA_HOME: scratch() };
   runPinion(['--privileged', 'run', 'sbin__tcl_tool_add', JSON.stringify(newTool('list', { name: 'mine' }))], { env });
@@ -99,15 +138,17 @@ test('a full disk gives an error and leaves no file', needsSandbox, () => {
 test('a damaged file is reported and left alone while the rest load', async (t) => {
   const damaged = {
     'tools/user__kim__test__cut.json': JSON.stringify(fileOf('cut')).slice(0, 40),
-    'tools/user__kim__test__future.json': JSON.stringify(fileOf('future', { format: 2 })),
+    'tools/user__kim__test__future.json': JSON.stringify(fileOf('future', { format: 3 })),
     'tools/user__kim__test__moved.json': JSON.stringify(fileOf('other')),
   };
   const edited = `\ufeff${JSON.stringify(fileOf('edited'), undefined, 2).replaceAll('\n', '\r\n')}\r\n\r\n`;
   const folder = writeTree({ ...damaged, 'tools/user__kim__test__edited.json': edited });
   const server = await ownServer(t, on(folder));
   assert.deepEqual(await server.call('user__kim__test__edited'), ok('edited'));
-  assert.match((await server.call('user__kim__test__future')).text, /format 2, which needs a newer Pinion/);
+  assert.match((await server.call('user__kim__test__future')).text, /format 3, which needs a newer Pinion/);
   assert.match((await server.call('sbin__tcl_tool_add', newTool('list', { name: 'cut' }))).text, /left as it is/);
+  const overFuture = newTool('list', { name: 'future', replace: true });
+  assert.match((await server.call('sbin__tcl_tool_add', overFuture)).text, /left as it is/);
   assert.ok((await server.call('sbin__tcl_tool_remove', { path: 'user__kim__test__cut' })).isError);
   assert.equal((await server.call('sbin__tcl_tool_reload')).text.split('\n').length, 4);
   await eventually(() => /cut.json was not loaded/.test(server.stderr));

@@ -3,6 +3,7 @@ import { formatFor, hashOf, isExpired, type StoredToken, tokenStore } from '../.
 import { didYouMean } from '../../base/suggestions.ts';
 import { UserError } from '../../base/user-error.ts';
 import { commaListOf, Expected, type Reader, rights } from '../../config/values.ts';
+import { isToolPattern } from '../../core/tool-patterns.ts';
 import { type Invocation, print, printJson } from '../command.ts';
 import { table } from '../table.ts';
 import { warnOfShortNames } from './short-names.ts';
@@ -17,9 +18,8 @@ function expiry(text: string): string {
   return new Date(Date.now() + 1000 * seconds).toISOString();
 }
 
-/** Refuses a pattern that no tool name can match, since as a denial it would silently have no effect. */
 function toolPattern(text: string): string {
-  if (/^(! *)?[\w.*-]+$/.test(text)) return text;
+  if (isToolPattern(text)) return text;
   throw new Expected(
     `tools' names between commas, with * for any text and ! before those to deny, not ${JSON.stringify(text)}`,
   );

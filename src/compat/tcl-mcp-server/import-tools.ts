@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { JsonObject } from '../../base/json.ts';
 import { isObject } from '../../base/json.ts';
 import { LATEST, userToolName } from '../../core/names.ts';
-import { FORMAT, readSavedTool, type SavedTool } from '../../scripting/saved/format.ts';
+import { readSavedTool, type SavedTool } from '../../scripting/saved/format.ts';
 import { validatePath } from '../../scripting/saved/validation.ts';
 import { type Imported, standInFor } from '../../store/imported.ts';
 import type { RecordFolder } from '../../store/record-folder.ts';
@@ -27,7 +27,7 @@ function convert(json: unknown): SavedTool {
   const sanitize = (part: string): string =>
     part.replace(/[^A-Za-z\d-]+/g, '_').replace(/^[_-]+|_$/g, '') || standInFor(part);
   const tool = {
-    format: FORMAT,
+    format: 1,
     user: sanitize(path.user),
     package: sanitize(path.package),
     name: sanitize(path.name),

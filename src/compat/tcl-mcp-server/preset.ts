@@ -27,10 +27,14 @@ export type ImpliedSettings = Partial<Record<SettingName, string>>;
 
 const SHARED_SESSION = 'default';
 
-/** The original has one interpreter for all calls, so those that name no session share one that never expires. */
+/**
+ * The original has one interpreter for all calls, so those that name no session share one that never expires. A tool
+ * with grants stays out of it, since its caller could redefine any command there.
+ */
 function shareOneSession(run: RunScript): RunScript {
   return (request: ScriptRequest, context: CallContext): MaybePromise<ToolResult> => {
-    const session = request.session ?? (context.nesting ? undefined : SHARED_SESSION);
+    const runsAlone = context.nesting !== undefined || context.caller.grant !== undefined;
+    const session = request.session ?? (runsAlone ? undefined : SHARED_SESSION);
     return run(session === SHARED_SESSION ? { ...request, session, sessionIdleMs: Infinity } : request, context);
   };
 }

@@ -34,7 +34,7 @@ export class LiveRun implements JobListener {
     this.#context = context;
     this.#memory = new Lease(context.caller.account);
     this.#output = new Lease(context.caller.account);
-    this.#calls = context.child({ nesting: nestedIn(context, deadline) });
+    this.#calls = context.child({ nesting: nestedIn(context, deadline, limits.memoryBytes) });
     // Each of the calls that run side by side may listen to it.
     setMaxListeners(0, this.#calls.signal);
     this.#commands = new McpCommands(pipeline, limits, this.#calls);

@@ -2,24 +2,31 @@
 
 import type { JsonObject } from '../../base/json.ts';
 import { UserError } from '../../base/user-error.ts';
+import type { Caller } from '../../core/caller.ts';
 import type { CallContext } from '../../core/context.ts';
 import { nestedIn } from '../../core/context.ts';
-import { LATEST, plainName, userToolName } from '../../core/names.ts';
-import { FORMAT, type SavedTool } from './format.ts';
-import { scriptTool } from './script-tool.ts';
+import { Grant } from '../../core/grant.ts';
+import { LATEST, plainName, userToolName, withoutVersion } from '../../core/names.ts';
+import type { Tool } from '../../core/tool.ts';
+import { formatFor, type SavedTool } from './format.ts';
+import { notesOnGrants, validateGrants } from './grant-checks.ts';
+import { savedTool } from './saved-tool.ts';
 import type { SavedToolServices } from './tools.ts';
 import { ADD_TOOL } from './tools.ts';
 import type { UserTools } from './user-tools.ts';
 import { validateDefinition, validateExamples, validatePath, validateSyntax } from './validation.ts';
 
-export type NewTool = Omit<SavedTool, 'format' | 'version'> & { version?: string } & JsonObject;
+export type NewTool = Omit<SavedTool, 'format' | 'version' | 'grantor'> & {
+  version?: string;
+  replace?: boolean;
+} & JsonObject;
 
-function toRecord(given: NewTool): SavedTool {
+function toRecord(given: NewTool, saver: Caller): SavedTool {
   const { user, name, description, script, schema, examples } = given;
   const misnamed = Object.keys(given).find((key) => key !== 'schema' && /schema/i.test(key));
   if (misnamed) throw new UserError(`A JSON Schema goes in "schema", not ${JSON.stringify(misnamed)}`);
-  return {
-    format: FORMAT,
+  const grants = given.grants?.length ? given.grants : undefined;
+  const fields = {
     user,
     package: given.package,
     name,
@@ -29,43 +36,87 @@ function toRecord(given: NewTool): SavedTool {
     schema: schema && { type: 'object', ...schema },
     script,
     examples,
+    grants,
+    grantor: grants && saver.authority,
     created_at: new Date().toISOString(),
   };
+  return { format: formatFor(fields), ...fields };
 }
 
 /** The examples pass through the pipeline like a script's calls, so each is authorised and audited. */
-function runExamples(record: SavedTool, { pipeline, runner }: SavedToolServices, context: CallContext): Promise<void> {
+async function runExamples(record: SavedTool, services: SavedToolServices, context: CallContext): Promise<void> {
+  const { pipeline, runner } = services;
+  const { timeoutMs, memoryBytes } = runner.limits;
   // Whoever may save a tool may try it, unless a pattern denies its name.
-  const draft = { ...scriptTool(runner.run, userToolName(record), 'admin', record), alias: ADD_TOOL };
-  return validateExamples(record.examples ?? [], (args) => {
-    const nesting = nestedIn(context, context.nesting?.deadline ?? performance.now() + runner.limits.timeoutMs);
-    return pipeline.callDraft(draft, args, context.child({ nesting }));
-  });
+  const draft: Tool = { ...savedTool(runner.run, record, pipeline.rightsOn), right: 'admin', alias: ADD_TOOL };
+  // A caller who saves under a grant has not got that grant here, and so is given one for the draft alone.
+  const isOwnRight = context.caller.mayCall({ name: ADD_TOOL, right: 'admin' });
+  const draftOnly = new Grant(ADD_TOOL, [draft.name], { rights: ['admin'] }, pipeline.rightsOn);
+  const caller = isOwnRight ? context.caller : context.caller.withGrant(draftOnly);
+  try {
+    await validateExamples(record.examples ?? [], (args) => {
+      const nesting = nestedIn(context, context.nesting?.deadline ?? performance.now() + timeoutMs, memoryBytes);
+      return pipeline.callDraft(draft, args, context.child({ caller, nesting }));
+    });
+  } finally {
+    if (!isOwnRight) caller.owner.end();
+  }
 }
 
-export async function addTool(given: NewTool, services: SavedToolServices, context: CallContext): Promise<string> {
-  const { store } = services.userTools;
-  const taken = (name: string): UserError =>
-    new UserError(
-      store.damaged.get(name) ??
-        `Tool '${name}' already exists. Give this one a new version, or remove that one first.`,
-    );
-  store.refresh();
-  let record: SavedTool;
+function taken(name: string, { store }: UserTools): UserError {
+  const advice = 'To change it, save it again with "replace": true.';
+  return new UserError(store.damaged.get(name) ?? `Tool '${name}' already exists. ${advice}`);
+}
+
+/** Returns the record, once it has passed every check. */
+async function validated(given: NewTool, services: SavedToolServices, context: CallContext): Promise<SavedTool> {
+  const { userTools, pipeline, runner } = services;
+  userTools.refresh();
   try {
-    record = toRecord(given);
+    const record = toRecord(given, context.caller);
     validatePath(record);
-    if (store.records.has(userToolName(record))) throw taken(userToolName(record));
+    const name = userToolName(record);
+    if (!given.replace && userTools.store.records.has(name)) throw taken(name, userTools);
     validateDefinition(record);
-    await validateSyntax(services.runner, record.script, context);
+    if (record.grants) validateGrants(record.grants, pipeline, context.caller);
+    await validateSyntax(runner, record.script, context);
     await runExamples(record, services, context);
     context.signal.throwIfAborted();
+    return record;
   } catch (error) {
     throw new UserError(`The tool was not saved. ${(error as Error).message}`);
   }
+}
+
+/** Says so if the name without a version calls another version than this one. */
+function notesOnVersion(name: string, userTools: UserTools): string[] {
+  const family = withoutVersion(name);
+  const newest = userTools.resolve(family);
+  if (newest === name) return [];
+  const other = newest === family ? 'the one saved with no version, which beats every other' : `the newer ${newest}`;
+  return [
+    `The plain name ${family} does not call it, but ${other}. ` +
+      'Call this one by its full name, or replace or remove that one.',
+  ];
+}
+
+export async function addTool(given: NewTool, services: SavedToolServices, context: CallContext): Promise<string> {
+  const { userTools, pipeline } = services;
+  const { store } = userTools;
+  const record = await validated(given, services, context);
   const name = userToolName(record);
-  if (!(await store.create(name, record))) throw taken(name);
-  return `Tool '${name}' added successfully and persisted`;
+  // Only the disk can say whether the name is free, as another instance may share the folder.
+  const isNew = await store.create(name, record);
+  const oldGrants = isNew ? undefined : store.records.get(name)?.grants;
+  if (!isNew) {
+    if (!given.replace || store.damaged.has(name)) throw taken(name, userTools);
+    await store.replace(name, record);
+  }
+  const lines = [`Tool '${name}' ${isNew ? 'added' : 'replaced'} successfully and persisted`];
+  lines.push(...notesOnVersion(name, userTools));
+  if (record.grants) lines.push(...notesOnGrants(record.grants, pipeline.registry));
+  else if (oldGrants) lines.push(`It no longer has the grants ${oldGrants.join(', ')}. Give them again to keep them.`);
+  return lines.join('\n');
 }
 
 export async function removeTool(path: string, userTools: UserTools): Promise<string> {

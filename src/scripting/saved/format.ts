@@ -1,14 +1,16 @@
 // The file that holds one saved tool. Every later release must read every format that was ever written.
 
 import type { JsonObject } from '../../base/json.ts';
+import type { Authority } from '../../core/grant.ts';
 import { type UserToolPath, userToolName } from '../../core/names.ts';
 import { field, objectOf } from '../../core/schema.ts';
-import type { Check } from '../../core/tool.ts';
-import { checkFor } from '../../core/validation.ts';
-import { checkFormat } from '../../store/format.ts';
+import { isToolPattern } from '../../core/tool-patterns.ts';
+import { checkOfSchema } from '../../core/validation.ts';
+import { checkRecord } from '../../store/format.ts';
 import type { Definition } from './script-tool.ts';
 
-export const FORMAT = 1;
+/** Format 2 is format 1 with fields that a release which knows only format 1 would ignore. */
+const NEWEST_FORMAT = 2;
 
 export interface Example {
   arguments?: JsonObject;
@@ -16,9 +18,17 @@ export interface Example {
 }
 
 export interface SavedTool extends UserToolPath, Definition {
-  format: typeof FORMAT;
+  format: 1 | 2;
   examples?: Example[];
+  grants?: string[];
+  /** What whoever saved the grants could call. A file that was written by hand need not have it. */
+  grantor?: Authority;
   created_at?: string;
+}
+
+/** The oldest format that holds the tool, so that an older release reads all that it can run rightly, and no more. */
+export function formatFor({ grants }: Pick<SavedTool, 'grants'>): SavedTool['format'] {
+  return grants === undefined ? 1 : 2;
 }
 
 const PARAMETER: JsonObject = objectOf(
@@ -39,6 +49,9 @@ const EXAMPLE: JsonObject = {
   additionalProperties: false,
 };
 
+const STRINGS: JsonObject = { type: 'array', items: { type: 'string' } };
+const AUTHORITY: JsonObject = objectOf({ rights: STRINGS, tools: STRINGS }, ['rights']);
+
 /** What a tool is given when it is added, and what its file holds. */
 export const TOOL_FIELDS: Record<string, JsonObject> = {
   user: field('string', 'First part of the name: letters, digits, - and _'),
@@ -53,27 +66,24 @@ export const TOOL_FIELDS: Record<string, JsonObject> = {
   parameters: field('array', 'Its arguments', { items: PARAMETER }),
   schema: field('object', 'A JSON Schema of its arguments, in place of parameters'),
   examples: field('array', 'Calls that must pass before it is saved', { items: EXAMPLE }),
+  grants: field('array', 'Tools that its script may call for any caller; * is a wildcard, and ! excludes', {
+    ...STRINGS,
+    maxItems: 200,
+  }),
 };
 
-export const FILE_SCHEMA: JsonObject = objectOf({ ...TOOL_FIELDS, json_arguments: { type: 'boolean' } }, [
-  'user',
-  'package',
-  'name',
-  'version',
-  'description',
-  'script',
-]);
-
-let check: Check | undefined;
+export const FILE_SCHEMA: JsonObject = objectOf(
+  { ...TOOL_FIELDS, json_arguments: { type: 'boolean' }, grantor: AUTHORITY },
+  ['user', 'package', 'name', 'version', 'description', 'script'],
+);
 
 /** Validates the contents of a tool's file. Throws if they are not valid. */
 export function readSavedTool(json: unknown, name: string): SavedTool {
-  checkFormat(json, FORMAT, 'a saved tool');
-  check ??= checkFor(FILE_SCHEMA);
-  const problem = check(json);
-  if (problem) throw new Error(problem);
-  const tool = json as unknown as SavedTool;
+  checkRecord(json, NEWEST_FORMAT, 'a saved tool', checkOfSchema(FILE_SCHEMA));
+  const tool = json as SavedTool;
   if (userToolName(tool) !== name) throw new Error(`it holds ${userToolName(tool)}, so that must be its name`);
   if (tool.schema && tool.schema.type !== 'object') throw new Error('its schema must have the type object');
+  if (tool.format < formatFor(tool)) throw new Error(`its fields need "format": ${formatFor(tool)}`);
+  if (!(tool.grants ?? []).every(isToolPattern)) throw new Error('its "grants" must be patterns, such as mcp__db__*');
   return tool;
 }

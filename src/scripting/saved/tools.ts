@@ -15,6 +15,8 @@ import type { UserTools } from './user-tools.ts';
 
 export const ADD_TOOL = 'sbin__tcl_tool_add';
 
+const REPLACE: JsonObject = field('boolean', 'Replaces the saved tool of this name and version');
+
 export interface SavedToolServices {
   pipeline: Pipeline;
   runner: Runner;
@@ -32,7 +34,7 @@ export function savedToolTools(services: SavedToolServices): Tool[] {
       description:
         'Saves a Tcl script as the tool user__USER__PACKAGE__NAME, for everyone and for good. ' +
         'If it does not appear among your tools, call it through bin__exec_tool.',
-      inputSchema: objectOf(TOOL_FIELDS, ['user', 'package', 'name', 'description', 'script']),
+      inputSchema: objectOf({ ...TOOL_FIELDS, replace: REPLACE }, ['user', 'package', 'name', 'description', 'script']),
       right: 'admin',
       handler: async (given: NewTool, context: CallContext): Promise<ToolResult> =>
         textResult(await (await import('./changes.ts')).addTool(given, services, context)),

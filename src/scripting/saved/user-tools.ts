@@ -2,13 +2,14 @@ import { join } from 'node:path';
 import { Listeners } from '../../base/listeners.ts';
 import type { Lease } from '../../core/budget.ts';
 import { withoutVersion } from '../../core/names.ts';
+import type { Right } from '../../core/rights.ts';
 import type { Tool } from '../../core/tool.ts';
 import type { ToolChange, ToolSource } from '../../core/tool-source.ts';
 import { RecordFolder } from '../../store/record-folder.ts';
 import type { RunScript } from '../engine/runner.ts';
 import type { SavedTool } from './format.ts';
 import { readSavedTool } from './format.ts';
-import { scriptTool } from './script-tool.ts';
+import { savedTool } from './saved-tool.ts';
 import { compareVersions } from './versions.ts';
 
 /** One version of a tool. */
@@ -25,12 +26,14 @@ export class UserTools implements ToolSource {
   readonly changes: Listeners<[ToolChange]> = new Listeners();
   readonly store: RecordFolder<SavedTool>;
   readonly #run: RunScript;
+  readonly #rightsOn: ReadonlySet<Right>;
   /** These two are by family, and then by full name. */
   readonly #saved: Map<string, Map<string, ToolVersion>> = new Map();
   #discovered: Map<string, Map<string, ToolVersion>> = new Map();
   #discoveredLease: Lease | undefined;
 
-  constructor(run: RunScript, dataDir: string) {
+  constructor(run: RunScript, dataDir: string, rightsOn: ReadonlySet<Right>) {
+    this.#rightsOn = rightsOn;
     this.#run = run;
     this.store = new RecordFolder(join(dataDir, 'tools'), readSavedTool, (names, isFirstRead) =>
       this.#savedChanged(names, isFirstRead),
@@ -109,7 +112,7 @@ export class UserTools implements ToolSource {
     const removed = [...names, ...families.flatMap((family) => this.#discoveredNames(family))];
     for (const name of names) {
       const saved = this.store.records.get(name);
-      if (saved) addVersion(this.#saved, { tool: scriptTool(this.#run, name, 'basic', saved), version: saved.version });
+      if (saved) addVersion(this.#saved, { tool: savedTool(this.#run, saved, this.#rightsOn), version: saved.version });
       else this.#saved.get(withoutVersion(name))?.delete(name);
     }
     for (const family of families) {
