@@ -1,6 +1,6 @@
 // The part of edit_file that only computes. It runs on the main thread for a small file, and otherwise in a worker.
 import { isAscii, isUtf8 } from 'node:buffer';
-import { diffOf } from './diff.ts';
+import { coarseDiffOf, diffOf } from './diff.ts';
 import { replaceOnce } from './replace.ts';
 
 export interface Edit {
@@ -13,10 +13,19 @@ export interface EditJob {
   name: string;
   content: Uint8Array;
   edits: Edit[];
+  /** A script's diff is never cut or left out. */
+  isForScript: boolean;
 }
 
 /** `diff` is `undefined` if making it took too long. */
 export type EditOutcome = { failure: string } | { unchanged: true } | { content: Uint8Array; diff: string | undefined };
+
+const MAX_SHOWN_LENGTH = 64 * 1024;
+
+function shortened(diff: string | undefined): string | undefined {
+  if (diff === undefined || diff.length <= MAX_SHOWN_LENGTH) return diff;
+  return `${diff.slice(0, MAX_SHOWN_LENGTH).toWellFormed()}\n[The diff goes on.]`;
+}
 
 /** A way to hold a file as a string that gives back every byte. Latin-1 does that for any file. */
 function codecOf(bytes: Buffer): { encoding: BufferEncoding; order(bytes: Buffer): Buffer } {
@@ -27,7 +36,11 @@ function codecOf(bytes: Buffer): { encoding: BufferEncoding; order(bytes: Buffer
 }
 
 /** Applies all the edits, each to the result of the one before, or none. */
-export function applyEdits({ name, content, edits }: EditJob, diffLimitMs: number): EditOutcome {
+export function applyEdits(
+  { name, content, edits, isForScript }: EditJob,
+  diffLimitMs: number,
+  isLastTry: boolean,
+): EditOutcome {
   const bytes = Buffer.from(content.buffer, content.byteOffset, content.length);
   const { encoding, order } = codecOf(bytes);
   const before = order(bytes).toString(encoding);
@@ -45,5 +58,8 @@ export function applyEdits({ name, content, edits }: EditJob, diffLimitMs: numbe
     }
   }
   if (after === before) return { unchanged: true };
-  return { content: order(Buffer.from(after, encoding)), diff: diffOf(name, before, after, diffLimitMs) };
+  let diff = diffOf(name, before, after, diffLimitMs);
+  if (!isForScript) diff = shortened(diff);
+  else if (isLastTry) diff ??= coarseDiffOf(name, before, after);
+  return { content: order(Buffer.from(after, encoding)), diff };
 }

@@ -3,7 +3,7 @@ import { loadPackage } from '../base/product.ts';
 
 /** Each line that is compared takes some 100 bytes. */
 const MAX_LINES = 200_000;
-const MAX_LENGTH = 64 * 1024;
+const PIECE_LENGTH = 64 * 1024;
 /** More than the context that is shown, since a change among repeated lines may be placed further on. */
 const MARGIN_LINES = 20;
 
@@ -38,6 +38,33 @@ export function diffOf(name: string, before: string, after: string, limitMs: num
     hunk.oldStart += skipped;
     hunk.newStart += skipped;
   }
-  const diff = formatPatch(patch, FILE_HEADERS_ONLY);
-  return diff.length > MAX_LENGTH ? `${diff.slice(0, MAX_LENGTH).toWellFormed()}\n[The diff goes on.]` : diff;
+  return formatPatch(patch, FILE_HEADERS_ONLY);
+}
+
+/** One side of a hunk: its range, and its lines with the sign before each. */
+function sideOf(sign: '-' | '+', text: string, firstLine: number): { range: string; lines: string } {
+  if (text === '') return { range: `${sign}${firstLine - 1},0`, lines: '' };
+  const hasLastNewline = text.endsWith('\n');
+  const body = hasLastNewline ? text.slice(0, -1) : text;
+  const end = hasLastNewline ? '\n' : '\n\\ No newline at end of file\n';
+  return { range: `${sign}${firstLine},${lineAt(body, Infinity)}`, lines: sign + signLines(body, sign) + end };
+}
+
+/** Puts the sign after each newline. It goes piece by piece, as `replaceAll` holds some 50 bytes for each match. */
+function signLines(text: string, sign: string): string {
+  const pieces: string[] = [];
+  for (let at = 0; at < text.length; at += PIECE_LENGTH) {
+    const lines = text.slice(at, at + PIECE_LENGTH).split('\n');
+    pieces.push(lines.join(`\n${sign}`));
+  }
+  return pieces.join('');
+}
+
+/** A unified diff that replaces the whole changed part. It is longer than need be, but never too slow to make. */
+export function coarseDiffOf(name: string, before: string, after: string): string {
+  const { head, tail } = sharedLines(before, after);
+  const firstLine = lineAt(before, head);
+  const removed = sideOf('-', before.slice(head, before.length - tail), firstLine);
+  const added = sideOf('+', after.slice(head, after.length - tail), firstLine);
+  return `--- ${name}\n+++ ${name}\n@@ ${removed.range} ${added.range} @@\n${removed.lines}${added.lines}`;
 }

@@ -7,4 +7,4 @@ import { applyEdits } from './apply-edits.ts';
 const DIFF_LIMIT_MS = 200;
 
 lowerThreadPriority();
-parentPort?.postMessage(applyEdits(workerData as EditJob, DIFF_LIMIT_MS));
+parentPort?.postMessage(applyEdits(workerData as EditJob, DIFF_LIMIT_MS, true));

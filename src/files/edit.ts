@@ -3,6 +3,7 @@ import { promisify } from 'node:util';
 import { Lease } from '../core/budget.ts';
 import type { CallContext } from '../core/context.ts';
 import { resultFromWorker } from '../core/off-thread.ts';
+import { tooLargeForScript } from '../core/whole-result.ts';
 import type { Edit, EditJob, EditOutcome } from './apply-edits.ts';
 import { applyEdits } from './apply-edits.ts';
 import { FileError } from './file-error.ts';
@@ -27,7 +28,7 @@ const stampOf = ({ ino, size, mtimeMs }: Stats): string => `${ino} ${size} ${mti
 async function compute(job: EditJob, context: CallContext): Promise<EditOutcome> {
   const bytes = job.edits.reduce((sum, edit) => sum + edit.old_text.length + edit.new_text.length, job.content.length);
   if (bytes <= MAX_MAIN_THREAD_BYTES && bytes * job.edits.length <= MAX_MAIN_THREAD_WORK) {
-    const outcome = await context.caller.account.time.inTurn(() => applyEdits(job, MAIN_THREAD_DIFF_MS));
+    const outcome = await context.caller.account.time.inTurn(() => applyEdits(job, MAIN_THREAD_DIFF_MS, false));
     if (!('diff' in outcome) || outcome.diff !== undefined) return outcome;
   }
   return resultFromWorker({ file: 'edit-worker.cjs', data: job, bytes: COPIES_IN_WORKER * bytes }, context);
@@ -51,10 +52,15 @@ async function editOnce(
     }
     lease.take(COPIES_HERE * stats.size);
     const content = await promisify(readFile)(descriptor);
-    const outcome = await compute({ name: target.given, content, edits }, context);
+    const { nesting } = context;
+    const outcome = await compute({ name: target.given, content, edits, isForScript: nesting !== undefined }, context);
     if ('failure' in outcome) throw new FileError(outcome.failure);
     if ('unchanged' in outcome) return 'The edits change nothing.';
     const diff = outcome.diff ?? 'The change is too large to show as a diff.';
+    if (nesting && Buffer.byteLength(diff) > nesting.maxResultBytes) {
+      throw tooLargeForScript('Nothing was changed, as the diff', nesting.maxResultBytes, 'Make smaller edits');
+    }
+    lease.take(2 * diff.length);
     if (dry_run) return `Dry run: nothing was written.\n${diff}`;
 
     await writeWhole(guard, target, outcome.content, () => {

@@ -5,6 +5,7 @@ import type { ToolResult } from '../core/result.ts';
 import { textResult } from '../core/result.ts';
 import type { EditArguments } from './edit.ts';
 import { listDirectory } from './list.ts';
+import { listWhole } from './list-whole.ts';
 import type { PathGuard, ResolvedPath } from './path-guard.ts';
 import { type Range, readFile } from './read.ts';
 import { withFileLock, writeWhole } from './write.ts';
@@ -30,8 +31,9 @@ export class Files {
   read(args: AtPath & Range, context: CallContext): Promise<ToolResult> {
     const target = this.#locate(args, context);
     const read = (): Promise<ToolResult> => readFile(this.#guard, target, args, context);
-    // Only an offset in lines makes it scan the file.
-    return args.offset === undefined ? read() : withHelperThread(context, JOB_BYTES, read);
+    // Only an offset in lines, or a script, makes it read more than a page.
+    const isOnePage = args.offset === undefined && context.nesting === undefined;
+    return isOnePage ? read() : withHelperThread(context, JOB_BYTES, read);
   }
 
   async write(args: AtPath & { content: string }, context: CallContext): Promise<ToolResult> {
@@ -44,7 +46,8 @@ export class Files {
 
   async list(args: AtPath, context: CallContext): Promise<ToolResult> {
     const target = this.#locate(args, context);
-    return textResult(await withHelperThread(context, JOB_BYTES, () => listDirectory(this.#guard, target, context)));
+    const list = context.nesting ? listWhole : listDirectory;
+    return textResult(await withHelperThread(context, JOB_BYTES, () => list(this.#guard, target, context)));
   }
 
   async edit(args: AtPath & EditArguments, context: CallContext): Promise<ToolResult> {

@@ -5,9 +5,9 @@ import type { ResolvedPath } from './path-guard.ts';
 import { type PathGuard, pathOfOpen } from './path-guard.ts';
 
 const MAX_ENTRIES = 5000;
-const ENTRIES_PER_READ = 512;
+export const ENTRIES_PER_READ = 512;
 
-function isFolder(entry: Dirent, folder: string): boolean {
+export function isFolder(entry: Dirent, folder: string): boolean {
   try {
     return entry.isSymbolicLink() ? statSync(`${folder}/${entry.name}`).isDirectory() : entry.isDirectory();
   } catch {

@@ -5,6 +5,7 @@ import { textResult } from '../core/result.ts';
 import { FileError } from './file-error.ts';
 import { bookmark, startOfLastLines, startOfLine } from './lines.ts';
 import type { PathGuard, ResolvedPath } from './path-guard.ts';
+import { readWhole } from './read-whole.ts';
 
 export interface Range {
   offset?: number;
@@ -93,7 +94,7 @@ function positionOfLine(
   return startOfLine(descriptor, stats, offset, signal);
 }
 
-/** Reads an image, or one page of a text file. */
+/** Reads an image, or a text file: one page of it for a model, and all that is asked for a script. */
 export async function readFile(
   guard: PathGuard,
   path: ResolvedPath,
@@ -113,9 +114,12 @@ export async function readFile(
         'In the shell, file, xxd or iconv can read it.',
       );
     }
-    if (byte_offset === undefined && (offset === 0 || offset === 1)) {
-      return textResult(pageText(first, 0, 1, limit, stats));
-    }
+    const textFrom = async (page: Buffer, position: number, firstLine: number | undefined): Promise<string> => {
+      const isWholePage = page.length <= PAGE_BYTES && limit === Infinity;
+      if (context.nesting === undefined || isWholePage) return pageText(page, position, firstLine, limit, stats);
+      return readWhole({ descriptor, stats, position, firstLine, limit }, context);
+    };
+    if (byte_offset === undefined && (offset === 0 || offset === 1)) return textResult(await textFrom(first, 0, 1));
 
     const position = byte_offset ?? (await positionOfLine(descriptor, stats, offset, context.signal));
     const bytes = position === undefined ? Buffer.alloc(0) : readPage(descriptor, position);
@@ -123,7 +127,7 @@ export async function readFile(
       throw new FileError(`'${path.given}' ends before that offset.`, 'A negative offset counts lines from the end.');
     }
     const firstLine = byte_offset === undefined && offset > 0 ? offset : undefined;
-    return textResult(pageText(bytes, position, firstLine, limit, stats));
+    return textResult(await textFrom(bytes, position, firstLine));
   } finally {
     closeSync(descriptor);
   }

@@ -8,8 +8,11 @@ import picomatch from 'picomatch';
 import { lowerThreadPriority } from '../base/priority.ts';
 import { PathGuard, pathOfOpen } from './path-guard.ts';
 import type { Search } from './search.ts';
+import { SearchBatches } from './search-batches.ts';
 
 const MAX_SEARCHED_LENGTH = 2 ** 20;
+/** A script gets whole lines, so a longer one is an error. */
+const MAX_WHOLE_LENGTH = 8 * 2 ** 20;
 const SHOWN_LENGTH = 300;
 const SNIFFED_BYTES = 4096;
 
@@ -17,7 +20,8 @@ const SNIFFED_BYTES = 4096;
 type IgnoreFile = [folder: string, rules: Ignore];
 
 lowerThreadPriority();
-const { policy, root, glob, pattern } = workerData as Search;
+const { policy, root, glob, pattern, received } = workerData as Search;
+const batches = received && new SearchBatches(received);
 const guard = new PathGuard(policy);
 const matchesGlob = glob ? picomatch(glob, { dot: true, basename: !glob.includes('/') }) : (): boolean => true;
 const expression = pattern
@@ -42,6 +46,27 @@ function withOpen<Value>(
   }
 }
 
+function post(line: string): void {
+  if (batches) batches.add(line);
+  else parentPort?.postMessage(line);
+}
+
+/** The part of a matching line that is shown. `at` is where the match starts. */
+function excerptOf(line: string, at: number): string {
+  if (batches) return line;
+  const from = line.length > SHOWN_LENGTH ? Math.max(0, at - SHOWN_LENGTH / 3) : 0;
+  return line.slice(from, from + SHOWN_LENGTH).toWellFormed();
+}
+
+/** What is kept of a line whose end has not been read yet. */
+function keptOf(partialLine: string, shownPath: string): string {
+  if (!batches) return partialLine.slice(0, MAX_SEARCHED_LENGTH);
+  if (partialLine.length > MAX_WHOLE_LENGTH) {
+    batches.fail(`'${shownPath}' has a line of over ${MAX_WHOLE_LENGTH / 2 ** 20} MB, which cannot be searched whole.`);
+  }
+  return partialLine;
+}
+
 function searchLines(descriptor: number, shownPath: string, regex: RegExp): void {
   const decoder = new StringDecoder();
   let lineNumber = 0;
@@ -54,22 +79,19 @@ function searchLines(descriptor: number, shownPath: string, regex: RegExp): void
     if (isBinary) return;
     const lines = (partialLine + decoder.write(chunk.subarray(0, length))).split('\n');
     if (atEnd && lines[0] === '') return;
-    if (!atEnd) partialLine = (lines.pop() as string).slice(0, MAX_SEARCHED_LENGTH);
+    if (!atEnd) partialLine = keptOf(lines.pop() as string, shownPath);
     for (const rawLine of lines) {
       lineNumber++;
       const line = rawLine.replace(/^\ufeff|\r$/g, '');
       const at = line.search(regex);
-      if (at === -1) continue;
-      const from = line.length > SHOWN_LENGTH ? Math.max(0, at - SHOWN_LENGTH / 3) : 0;
-      const excerpt = line.slice(from, from + SHOWN_LENGTH).toWellFormed();
-      parentPort?.postMessage(`${shownPath}:${lineNumber}:${excerpt}`);
+      if (at !== -1) post(`${shownPath}:${lineNumber}:${excerptOf(line, at)}`);
     }
   }
 }
 
 function visit(real: string, shownPath: string): void {
   if (expression) withOpen(real, 'file', (descriptor) => searchLines(descriptor, shownPath, expression));
-  else parentPort?.postMessage(shownPath);
+  else post(shownPath);
 }
 
 /** The deepest .gitignore that has a rule for the path decides. */
@@ -105,3 +127,4 @@ function walk(folder: string, inherited: IgnoreFile[]): void {
 
 if (statSync(root.real).isDirectory()) walk('', []);
 else if (matchesGlob(basename(root.real))) visit(root.real, root.given);
+batches?.flush();

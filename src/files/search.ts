@@ -1,8 +1,11 @@
 import { closeSync, statSync } from 'node:fs';
+import { Lease } from '../core/budget.ts';
 import type { CallContext } from '../core/context.ts';
 import type { WorkerJob } from '../core/off-thread.ts';
 import { runInWorker } from '../core/off-thread.ts';
+import { tooLargeForScript } from '../core/whole-result.ts';
 import type { PathPolicy } from '../sandbox/path-policy.ts';
+import { FileError } from './file-error.ts';
 import type { PathGuard, ResolvedPath } from './path-guard.ts';
 
 /** What a search worker is given. */
@@ -11,29 +14,28 @@ export interface Search {
   root: ResolvedPath;
   glob: string | undefined;
   pattern: string | undefined;
+  /** Set for a script. The worker then posts whole lines in batches, and waits until each has been counted here. */
+  received?: Int32Array;
 }
+
+export type Batch = { lines: string } | { failure: string };
 
 const MAX_RESULTS = 500;
 const TIME_LIMIT_MS = 20_000;
 /** For the longest line, and the names in the folders that are open. */
 const SEARCH_BYTES = 16 * 2 ** 20;
+const WHOLE_SEARCH_BYTES = 32 * 2 ** 20;
+/** A result is held as a batch and in the joined text, at two bytes a character. */
+const BYTES_PER_CHARACTER = 4;
 
-/** Each search has a thread of its own, so that a pattern which takes for ever can be stopped. */
-export async function searchFiles(
-  guard: PathGuard,
-  search: Omit<Search, 'policy'>,
-  context: CallContext,
-): Promise<string> {
-  const isFile = statSync(search.root.real, { throwIfNoEntry: false })?.isFile();
-  // Opened only to fail early, with the guard's message, if the root cannot be searched.
-  closeSync(guard.open(search.root, isFile ? 'file' : 'directory').descriptor);
-
+/** The first results, and a notice if there are more. */
+async function firstResults(search: Search, context: CallContext): Promise<string> {
   const lines: string[] = [];
   let stoppedBecause: string | undefined;
   let timer: NodeJS.Timeout | undefined;
   const job: WorkerJob = {
     file: 'search-worker.cjs',
-    data: { ...search, policy: guard.policy } satisfies Search,
+    data: search,
     bytes: SEARCH_BYTES,
     onStart(stop: () => void): void {
       timer = setTimeout(() => {
@@ -49,5 +51,55 @@ export async function searchFiles(
   };
   await runInWorker(job, context).finally(() => clearTimeout(timer));
   if (stoppedBecause) lines.push(`[Stopped ${stoppedBecause}. Narrow the path, the glob or the pattern.]`);
-  return lines.join('\n') || 'No matches.';
+  return lines.join('\n');
+}
+
+/** Every result, for a script. Its own time limit ends a search that takes too long. */
+async function allResults(search: Search, maxBytes: number, context: CallContext): Promise<string> {
+  const lease = new Lease(context.caller.account);
+  const received = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT));
+  let text = '';
+  let bytes = 0;
+  let failure: unknown;
+  const add = (batch: Batch): void => {
+    if ('failure' in batch) throw new FileError(batch.failure, 'Leave it out with glob, or search it in the shell.');
+    bytes += Buffer.byteLength(batch.lines);
+    if (bytes > maxBytes) throw tooLargeForScript('The result', maxBytes, 'Narrow the path, the glob or the pattern');
+    lease.take(BYTES_PER_CHARACTER * batch.lines.length);
+    text += text === '' ? batch.lines : `\n${batch.lines}`;
+  };
+  const job: WorkerJob = {
+    file: 'search-worker.cjs',
+    data: { ...search, received } satisfies Search,
+    bytes: WHOLE_SEARCH_BYTES,
+    onMessage(batch: Batch, stop: () => void): void {
+      try {
+        add(batch);
+        Atomics.add(received, 0, 1);
+        Atomics.notify(received, 0);
+      } catch (error) {
+        failure = error;
+        stop();
+      }
+    },
+  };
+  await runInWorker(job, context).finally(() => lease.release());
+  if (failure) throw failure;
+  return text;
+}
+
+/** Each search has a thread of its own, so that a pattern which takes for ever can be stopped. */
+export async function searchFiles(
+  guard: PathGuard,
+  given: Omit<Search, 'policy'>,
+  context: CallContext,
+): Promise<string> {
+  const isFile = statSync(given.root.real, { throwIfNoEntry: false })?.isFile();
+  // Opened only to fail early, with the guard's message, if the root cannot be searched.
+  closeSync(guard.open(given.root, isFile ? 'file' : 'directory').descriptor);
+
+  const search = { ...given, policy: guard.policy };
+  const { nesting } = context;
+  const text = await (nesting ? allResults(search, nesting.maxResultBytes, context) : firstResults(search, context));
+  return text || 'No matches.';
 }

@@ -11,6 +11,7 @@ import { executeMcpTool } from './execute-tool.ts';
 import { SERVER_FIELDS } from './format.ts';
 import type { Gateway } from './gateway.ts';
 import type { Operation } from './management.ts';
+import { SERVER_DETAILS_SCHEMA, SERVER_LIST_SCHEMA } from './status-schemas.ts';
 
 const SERVER_ID: JsonObject = field('string', "The server's id");
 
@@ -59,11 +60,15 @@ export function gatewayTools(gateway: Gateway, pipeline: Pipeline): Tool[] {
     tool('connect', 'Starts an MCP server, or revives one that has failed.'),
     tool('disconnect', 'Stops an MCP server until it is connected again.'),
     tool('ping', 'Asks an MCP server whether it is alive.', reads),
-    tool('info', "Shows an MCP server's state, restarts, last error and stderr.", reads),
+    tool('info', "Shows an MCP server's state, restarts, last error and stderr.", {
+      ...reads,
+      outputSchema: SERVER_DETAILS_SCHEMA,
+    }),
     tool('list', 'Lists the other MCP servers, with the status of each.', {
       ...reads,
       name: 'bin__mcp_list',
       inputSchema: objectOf({}),
+      outputSchema: SERVER_LIST_SCHEMA,
       right: 'basic',
       listed: 'all',
       handler: (_args: JsonObject, { caller }: CallContext): Promise<ToolResult> => listFor(caller, gateway),

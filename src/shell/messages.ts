@@ -36,11 +36,16 @@ export type Outcome = { result: ShellResult } | { refusal: string; rule?: string
 /** `owner` is a number that stands for one credential's owner. */
 export type ToWorker =
   | { setup: ShellSetup }
-  | { id: number; owner: number; session: string; action: Action }
+  | { id: number; owner: number; session: string; action: Action; maxResultBytes?: number }
   | { cancel: number }
   | { endOwner: number };
 
+/** The fields of a result that may be long. */
+export type OutputField = 'output' | 'earlier_output';
+
 export type FromWorker =
+  /** The next part of a script's long output. The outcome follows with the rest. */
+  | { id: number; field: OutputField; part: string }
   | { id: number; outcome: Outcome }
   | { id: number; progress: string }
   /** The worker has no sessions left, having seen the request with this id. */

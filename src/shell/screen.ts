@@ -14,6 +14,12 @@ const CONTROL =
 /** An escape sequence that the end of a chunk has cut short. */
 const UNFINISHED = /\x1b(?:\[[0-?]*[ -/]*|[\]PX^_][^\x07\x1b\n]*\x1b?|[ -/]*)$/;
 
+/** Removes colours and the other escape sequences, and keeps every other character. */
+export function withoutEscapes(text: string): string {
+  if (!text.includes('\x1b')) return text;
+  return text.replace(CONTROL, (control) => (control.length === 1 ? control : ''));
+}
+
 /**
  * Turns a terminal's bytes into the text that a person would see there, in bounded memory. Unlike a terminal
  * emulator, it never wraps a line, and keeps what scrolls away or is cleared.
@@ -31,7 +37,8 @@ export class Screen {
     this.#committed = new BoundedText(length);
   }
 
-  write(bytes: Buffer): void {
+  /** Returns the bytes as text, in which no character and no escape sequence is split. */
+  write(bytes: Buffer): string {
     const all = this.#unfinished + this.#decoder.write(bytes);
     const cutSequence = all.includes('\x1b') ? UNFINISHED.exec(all.slice(-MAX_SEQUENCE_LENGTH)) : null;
     this.#unfinished = cutSequence?.[0] ?? '';
@@ -46,6 +53,7 @@ export class Screen {
       else if (whole === '\b') this.#column = Math.max(0, this.#column - 1);
     }
     if (from < text.length) this.#put(text.slice(from));
+    return text;
   }
 
   /** Returns what has been shown since the last call. */

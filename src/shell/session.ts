@@ -2,7 +2,8 @@ import { existsSync } from 'node:fs';
 import { Semaphore } from '../base/semaphore.ts';
 import type { TableSession } from '../core/session-table.ts';
 import type { ShellResult, ShellSetup } from './messages.ts';
-import { Screen } from './screen.ts';
+import type { Printed } from './output.ts';
+import { joinPrinted, NOTHING_PRINTED, Output } from './output.ts';
 import { Terminal } from './terminal.ts';
 import type { Watch } from './watch.ts';
 
@@ -11,10 +12,18 @@ const START_LIMIT_MS = 20_000;
 const ENDED_NOTE = 'The shell has ended. The next command starts a new one, without its variables and jobs.';
 const RESTARTED_NOTE = 'The last shell ended, so this is a new one, without its variables and jobs.';
 
+/** A result whose output is still in both its forms. */
+export type SessionResult = Omit<ShellResult, 'output' | 'earlier_output'> & { output: Printed; earlier: Printed };
+
 export interface SessionListener {
   /** A running command has printed something, so the session is not idle. */
   active(): void;
   ended(): void;
+}
+
+/** An interactive bash prints "exit" as it ends. */
+function withoutLastExit({ shown, whole, bytes }: Printed): Printed {
+  return { shown: shown.replace(/exit\n$/, ''), whole: whole?.replace(/exit\r?\n$/, ''), bytes };
 }
 
 /** A named shell, and the state of its latest command. It outlives a shell that exits. */
@@ -30,19 +39,19 @@ export class ShellSession implements TableSession {
   readonly #setup: ShellSetup;
   readonly #listener: SessionListener;
   readonly #watches: Set<Watch> = new Set();
-  readonly #screen: Screen;
+  readonly #output: Output;
   #terminal: Terminal | undefined;
   #onReady: (() => void) | undefined;
   #exitCode = 0;
-  #lastOutput = '';
+  #lastOutput: Printed = NOTHING_PRINTED;
   /** What was printed before the current command began, and has not been returned yet. */
-  #earlierOutput = '';
+  #earlierOutput: Printed = NOTHING_PRINTED;
   #note: string | undefined;
   #interrupted = false;
 
   constructor(setup: ShellSetup, listener: SessionListener) {
     this.#setup = setup;
-    this.#screen = new Screen(setup.outputLength);
+    this.#output = new Output(setup.outputLength);
     this.cwd = setup.start;
     this.idleMs = setup.idleMs;
     this.#listener = listener;
@@ -78,16 +87,21 @@ export class ShellSession implements TableSession {
     const startTimer = setTimeout(() => this.#terminal?.kill(), START_LIMIT_MS);
     await ready;
     clearTimeout(startTimer);
-    const startupOutput = this.#screen.take();
+    const startupOutput = this.#output.take().shown;
     if (!this.#terminal) throw new Error(`${this.#setup.program} did not start. ${startupOutput}`.trim());
     if (this.#note) this.#note = RESTARTED_NOTE;
   }
 
+  /** From now until the next command, keeps this much output whole for a script. */
+  keepWhole(bytes: number): void {
+    this.#output.maxWholeBytes = bytes;
+  }
+
   run(command: string): void {
-    const unreportedResult = this.unreported
-      ? `${this.#lastOutput}[the previous command exited with ${this.#exitCode}]\n`
-      : '';
-    this.#earlierOutput = unreportedResult + this.#screen.take();
+    const sinceLast = this.#output.take();
+    const lastExit = `[the previous command exited with ${this.#exitCode}]\n`;
+    this.#earlierOutput = this.unreported ? joinPrinted(this.#lastOutput, lastExit, sinceLast) : sinceLast;
+    this.#output.maxWholeBytes = this.#setup.outputLength;
     this.command = command;
     this.running = true;
     this.unreported = false;
@@ -108,22 +122,22 @@ export class ShellSession implements TableSession {
   }
 
   /** Waits for the command to finish, or for the watch to end. */
-  async result(watch: Watch): Promise<ShellResult> {
+  async result(watch: Watch): Promise<SessionResult> {
     if (this.running) {
       this.#watches.add(watch);
       await watch.ended;
       this.#watches.delete(watch);
     }
-    const result: ShellResult = {
+    const result: SessionResult = {
       status: this.running ? 'running' : 'exited',
       exit_code: this.running ? null : this.#exitCode,
-      output: this.running || !this.unreported ? this.#screen.take() : this.#lastOutput,
+      output: this.running || !this.unreported ? this.#output.take() : this.#lastOutput,
       cwd: this.cwd,
-      earlier_output: this.#earlierOutput || undefined,
+      earlier: this.#earlierOutput,
       note: this.#note,
     };
-    this.#earlierOutput = '';
-    this.#lastOutput = '';
+    this.#earlierOutput = NOTHING_PRINTED;
+    this.#lastOutput = NOTHING_PRINTED;
     this.#note = undefined;
     this.unreported = false;
     return result;
@@ -135,7 +149,7 @@ export class ShellSession implements TableSession {
   }
 
   #onOutput(bytes: Buffer): void {
-    this.#screen.write(bytes);
+    this.#output.write(bytes);
     if (this.running) this.#listener.active();
     for (const watch of this.#watches) watch.printed(bytes);
   }
@@ -147,9 +161,7 @@ export class ShellSession implements TableSession {
     this.running = false;
     this.unreported = true;
     this.#exitCode = exitCode;
-    this.#lastOutput = this.#screen.take();
-    // An interactive bash prints "exit" as it ends.
-    if (!this.#terminal) this.#lastOutput = this.#lastOutput.replace(/exit\n$/, '');
+    this.#lastOutput = this.#terminal ? this.#output.take() : withoutLastExit(this.#output.take());
     for (const watch of this.#watches) watch.end();
   }
 }

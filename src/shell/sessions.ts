@@ -3,6 +3,7 @@ import { SessionTable } from '../core/session-table.ts';
 import { Blocklist } from './blocklist/blocklist.ts';
 import { SHELLS } from './blocklist/invocations.ts';
 import type { Action, Outcome, ShellSetup } from './messages.ts';
+import { forModel, forScript } from './results.ts';
 import { ShellSession } from './session.ts';
 import { Watch } from './watch.ts';
 
@@ -17,6 +18,8 @@ export interface ShellRequest {
   owner: Owner;
   session: string;
   action: Action;
+  /** Set for a script, which gets its output whole up to this size. */
+  maxResultBytes?: number;
   signal: AbortSignal;
   progress(text: string): void;
 }
@@ -113,7 +116,8 @@ export class ShellSessions {
   }
 
   /** Waits for the session's result. Cancelling the request interrupts the command. */
-  async #wait(session: ShellSession, watch: Watch, { signal }: ShellRequest): Promise<Outcome> {
+  async #wait(session: ShellSession, watch: Watch, { signal, maxResultBytes }: ShellRequest): Promise<Outcome> {
+    if (maxResultBytes !== undefined) session.keepWhole(maxResultBytes);
     signal.onabort = (): void => {
       session.interrupt();
       setTimeout(watch.end, INTERRUPT_MS);
@@ -122,6 +126,6 @@ export class ShellSessions {
     signal.onabort = null;
     watch.end();
     this.#table.touch(session);
-    return { result };
+    return maxResultBytes === undefined ? forModel(result) : forScript(result, maxResultBytes);
   }
 }

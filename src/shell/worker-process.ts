@@ -5,10 +5,12 @@ import type { Owner } from '../core/caller.ts';
 import type { CallContext } from '../core/context.ts';
 import { inheritedEnvironment } from '../sandbox/environment.ts';
 import type { Action, FromWorker, Outcome, ShellSetup, ToWorker } from './messages.ts';
+import { OutputParts } from './output-parts.ts';
 
 interface Pending {
   context: CallContext;
   reports: number;
+  parts: OutputParts;
   resolve(outcome: Outcome): void;
 }
 
@@ -42,11 +44,15 @@ export class WorkerProcess {
 
   async act(session: string, action: Action, context: CallContext): Promise<Outcome> {
     const id = ++this.#lastId;
-    this.#post({ id, owner: this.#keyOf(context.caller.owner), session, action });
+    const { caller, nesting } = context;
+    const parts = new OutputParts(caller.account);
+    this.#post({ id, owner: this.#keyOf(caller.owner), session, action, maxResultBytes: nesting?.maxResultBytes });
     const stopListening = context.onCancel(() => this.#post({ cancel: id }));
-    const outcome = await new Promise<Outcome>((resolve) => this.#pending.set(id, { context, reports: 0, resolve }));
+    const outcome = await new Promise<Outcome>((resolve) =>
+      this.#pending.set(id, { context, reports: 0, parts, resolve }),
+    );
     stopListening();
-    return outcome;
+    return parts.complete(outcome);
   }
 
   serves(owner: Owner): boolean {
@@ -80,6 +86,7 @@ export class WorkerProcess {
   #receive(message: FromWorker): void {
     const pending = 'id' in message ? this.#pending.get(message.id) : undefined;
     if ('progress' in message) pending?.context.progress(++pending.reports, message.progress);
+    else if ('part' in message) pending?.parts.add(message.field, message.part);
     else if ('idle' in message) this.#idleAt = message.idle;
     else {
       pending?.resolve(message.outcome);

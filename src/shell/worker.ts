@@ -1,8 +1,10 @@
 // The entry of the process that holds the ptys, so that a crash in native code spares the server.
 
 import { Owner } from '../core/caller.ts';
-import type { FromWorker, Outcome, ToWorker } from './messages.ts';
+import type { FromWorker, Outcome, OutputField, ShellResult, ToWorker } from './messages.ts';
 import { ShellSessions } from './sessions.ts';
+
+const PART_LENGTH = 128 * 1024;
 
 const inFlight: Map<number, AbortController> = new Map();
 const owners: Map<number, Owner> = new Map();
@@ -12,6 +14,16 @@ let lastId = 0;
 function post(message: FromWorker): void {
   // The server may have gone already. The callback takes that error, and the disconnect event follows.
   process.send?.(message, undefined, undefined, () => {});
+}
+
+/** Sends all but the end of a long field ahead, so that the server can take memory for it, and is not held up by it. */
+function postParts(id: number, result: ShellResult, field: OutputField): void {
+  let rest = result[field] ?? '';
+  while (rest.length > PART_LENGTH) {
+    post({ id, field, part: rest.slice(0, PART_LENGTH) });
+    rest = rest.slice(PART_LENGTH);
+    result[field] = rest;
+  }
 }
 
 function ownerFor(key: number): Owner {
@@ -38,6 +50,10 @@ async function serve({ id, owner, ...request }: Extract<ToWorker, { id: number }
     })
     .catch((error: Error): Outcome => ({ refusal: error.message }));
   inFlight.delete(id);
+  if ('result' in outcome && request.maxResultBytes !== undefined) {
+    postParts(id, outcome.result, 'earlier_output');
+    postParts(id, outcome.result, 'output');
+  }
   post({ id, outcome });
 }
 

@@ -29,14 +29,18 @@ function mayCall(on, { rights, tools = ['*'] }, tool) {
 }
 
 /** `chain` is the tool that is called, after any that calls it. Gives whether it ran, and the lines, innermost first. */
-function expected(on, credential, chain) {
+function expected(on, credential, chain, holder = undefined) {
   if (credential === undefined) return { ran: false, lines: [] };
   const [first, ...rest] = chain;
+  const isGranted =
+    holder?.grants !== undefined &&
+    mayCall(on, { rights: RIGHTS, tools: holder.grants }, first) &&
+    mayCall(on, holder.grantor, first);
   const passes = first.ofServer
     ? first.ofServer.some((tool) => mayCall(on, credential, tool)) && !first.isDenied?.(credential)
-    : mayCall(on, credential, first);
+    : mayCall(on, credential, first) || isGranted;
   if (!passes) return { ran: false, lines: [`${first.name} refused`] };
-  const inner = rest.length > 0 ? expected(on, credential, rest) : { ran: true, lines: [] };
+  const inner = rest.length > 0 ? expected(on, credential, rest, first) : { ran: true, lines: [] };
   return { ran: inner.ran, lines: [...inner.lines, `${first.name} ${inner.ran ? 'ok' : 'error'}`] };
 }
 
@@ -70,6 +74,7 @@ class World {
     this.on = RIGHTS.filter((right) => ['basic', 'gateway'].includes(right) || this.below(3) > 0);
     this.anonymous = this.on.filter(() => this.below(2));
     this.saveVersion('1');
+    this.wrappers = ['x', 'y', 'z'].map((name) => this.saveWrapper(name));
     for (const id of ['a', 'b']) this.replaceServer(id);
     for (const name of ['one', 'two', 'three']) this.replaceToken(name);
   }
@@ -84,6 +89,26 @@ class World {
     const script = `return "v${version} ran"`;
     const record = { format: 1, user: 'kim', package: 'num', name: 'n', version, description: '', script };
     this.write(`tools/${SAVED}__v${version}.json`, record);
+  }
+
+  drawPatterns() {
+    const pattern = () => (this.below(3) === 0 ? '!' : '') + this.pick(PATTERNS);
+    return [pattern(), ...this.several(4, pattern)];
+  }
+
+  drawAuthority() {
+    const tools = this.below(4) === 0 ? undefined : this.drawPatterns();
+    return { rights: RIGHTS.filter(() => this.below(5) > 0), tools };
+  }
+
+  /** A tool with grants, which makes the call that it is given. */
+  saveWrapper(name) {
+    const granted = { grants: this.drawPatterns(), grantor: this.drawAuthority() };
+    const [script, parameters] = ['mcp::call -json $tool $json', [{ name: 'tool' }, { name: 'json' }]];
+    const path = { user: 'kim', package: 'wrap', name, version: 'latest' };
+    const record = { format: 2, ...path, description: '', script, parameters, ...granted };
+    this.write(`tools/user__kim__wrap__${name}.json`, record);
+    return { ...basic(`user__kim__wrap__${name}`), ...granted };
   }
 
   /** New settings make it cold again. */
@@ -101,10 +126,9 @@ class World {
   }
 
   replaceToken(name) {
-    const pattern = () => (this.below(3) === 0 ? '!' : '') + this.pick(PATTERNS);
-    const tools = this.below(4) === 0 ? undefined : [pattern(), ...this.several(4, pattern)];
-    const token = { secret: `secret${++this.made}`, rights: RIGHTS.filter(() => this.below(5) > 0), tools };
-    const record = tokenRecord(name, token.secret, { rights: token.rights, tools });
+    const authority = this.drawAuthority();
+    const token = { secret: `secret${++this.made}`, ...authority };
+    const record = tokenRecord(name, token.secret, authority);
     this.write(`tokens/${name}.json`, record);
     const old = this.tokens.get(name);
     this.tokens.set(name, { ...token, id: `${name}#${record.sha256.slice(0, 8)}` });
@@ -155,7 +179,14 @@ class World {
     const tool = this.drawTool();
     const [name, args] = [this.drawSpelling(tool), { a: 1, text: 'echoed' }];
     const viaScript = (script) => [toolCall('bin__tcl_execute', { script }), basic('bin__tcl_execute')];
+    const [wrapper, inner] = [this.pick(this.wrappers), this.pick(this.wrappers)];
+    const wrapped = (called, given) => ({ tool: called, json: JSON.stringify(given) });
+    const viaWrapper = (called, given) => [toolCall(wrapper.name, wrapped(called, given)), wrapper];
     const [message, ...outer] = this.pick([
+      () => viaWrapper(name, args),
+      () => viaWrapper(name, args),
+      () => [...viaWrapper(inner.name, wrapped(name, args)), inner],
+      () => [...viaWrapper('bin__exec_tool', { tool_path: name, params: args }), basic('bin__exec_tool')],
       () => [toolCall(name, args)],
       () => [modern(toolCall(name, args))],
       () => [[toolCall(name, args)]],
