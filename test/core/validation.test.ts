@@ -3,6 +3,7 @@ import { test } from 'node:test';
 import { createPinion } from '../../src/app/create.ts';
 import { builtFile, loadModuleFile } from '../../src/base/product.ts';
 import { checkFor, TOO_SLOW } from '../../src/core/validation.ts';
+import { childFile, folderWith, node } from '../support/gateway.ts';
 import { scratch } from '../support/processes.ts';
 
 test("every built-in tool's schema is compiled by the build", async () => {
@@ -10,6 +11,21 @@ test("every built-in tool's schema is compiled by the build", async () => {
   const compiled = loadModuleFile(builtFile('validators.cjs'));
   for (const { name, inputSchema } of registry.visibleTo(localCaller))
     assert.ok(compiled[JSON.stringify(inputSchema)], name);
+});
+
+test('the structured content of the tools that show servers fits their output schemas', async (t) => {
+  const dataDir = folderWith({ a: node(childFile('named'), 'a'), b: { command: 'no-such-program', max_retries: 0 } });
+  const app = createPinion({ privileged: true, dataDir });
+  t.after(() => app.close());
+  const assertFits = async (name, args) => {
+    const { structuredContent } = await app.call(name, args);
+    assert.equal(checkFor(app.registry.find(name).outputSchema)(structuredContent), undefined);
+  };
+  for (const server_id of ['a', 'b']) {
+    await app.call('sbin__mcp_connect', { server_id });
+    await assertFits('sbin__mcp_info', { server_id });
+  }
+  await assertFits('bin__mcp_list', {});
 });
 
 test('an error names the field and what was expected', () => {
