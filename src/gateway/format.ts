@@ -2,9 +2,8 @@
 
 import type { JsonObject } from '../base/json.ts';
 import { field, objectOf } from '../core/schema.ts';
-import type { Check } from '../core/tool.ts';
-import { checkFor } from '../core/validation.ts';
-import { checkFormat } from '../store/format.ts';
+import { checkOfSchema } from '../core/validation.ts';
+import { checkRecord } from '../store/format.ts';
 
 export const FORMAT = 1;
 
@@ -24,6 +23,8 @@ export interface ServerConfig {
   prefix?: string;
   allow?: string[];
   deny?: string[];
+  /** Which handshake to use. With `auto`, Pinion finds out. */
+  era?: 'auto' | 'handshake' | 'stateless';
   auto_start?: boolean;
   idle_s?: number;
   timeout_ms?: number;
@@ -51,6 +52,7 @@ export const SERVER_FIELDS: Record<string, JsonObject> = {
   prefix: field('string', 'In place of mcp__ID__; may be empty', { pattern: '^[A-Za-z0-9_-]*$', maxLength: 48 }),
   allow: field('array', 'Only these tools; * is a wildcard', STRINGS),
   deny: field('array', 'Never these tools', STRINGS),
+  era: field('string', 'Which kind of MCP it speaks; auto finds out', { enum: ['auto', 'handshake', 'stateless'] }),
   auto_start: field('boolean', 'false: it is not started until it is called or connected'),
   idle_s: field('integer', `Stops after this long unused (${DEFAULTS.idle_s}); 0 keeps it running`, {
     minimum: 0,
@@ -65,15 +67,10 @@ export const SERVER_SCHEMA: JsonObject = objectOf(
   ['id', 'name'],
 );
 
-let check: Check | undefined;
-
 /** Validates the contents of a server's file. Throws if they are not valid. */
 export function readServer(json: unknown, id: string): ServerConfig {
-  checkFormat(json, FORMAT, 'a server');
-  check ??= checkFor(SERVER_SCHEMA);
-  const problem = check(json);
-  if (problem) throw new Error(problem);
-  const config = json as unknown as ServerConfig;
+  checkRecord(json, FORMAT, 'a server', checkOfSchema(SERVER_SCHEMA));
+  const config = json as ServerConfig;
   if (config.id !== id) throw new Error(`it holds ${config.id}, so that must be its name`);
   const hasCommand = config.command !== undefined;
   const hasUrl = config.url !== undefined;

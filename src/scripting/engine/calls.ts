@@ -30,7 +30,7 @@ export class ScriptCalls {
   constructor(pipeline: Pipeline, limits: ScriptLimits, script: CallContext, deadline: number) {
     this.#pipeline = pipeline;
     this.limits = limits;
-    this.context = script.child({ nesting: nestedIn(script, deadline) });
+    this.context = script.child({ nesting: nestedIn(script, deadline, limits.memoryBytes) });
   }
 
   answer(language: Language, words: string[]): MaybePromise<Answer> {
