@@ -25,7 +25,7 @@ export interface ParameterView {
 
 export function sourceOf({ origin }: Tool): string {
   if (origin === undefined) return 'system';
-  return origin.kind === 'tcl' ? 'user_tcl' : 'external_mcp';
+  return origin.kind === 'script' ? `user_${origin.language}` : 'external_mcp';
 }
 
 export function parametersOf({ inputSchema }: Tool): ParameterView[] {
@@ -63,12 +63,12 @@ export function details(tool: Tool, isAdmin: boolean): JsonObject {
   if (origin.kind === 'mcp') {
     return { ...common, mcp_info: { server_id: origin.server, original_name: origin.name, mapped_path: name } };
   }
-  const { script } = origin;
+  const { language, script } = origin;
   // Cut by code points, so that no surrogate pair is split.
   const script_preview = [...script.slice(0, 2 * PREVIEW_LENGTH)].slice(0, PREVIEW_LENGTH).join('');
   return {
     ...common,
-    tcl_info: { script_length: script.length, script_preview, script: isAdmin ? script : undefined },
+    tcl_info: { language, script_length: script.length, script_preview, script: isAdmin ? script : undefined },
   };
 }
 

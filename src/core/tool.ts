@@ -12,7 +12,8 @@ export type Listing = (typeof LISTINGS)[number];
 
 /** Where a tool that is not built in comes from: a saved script, or another server that calls it `name`. */
 export type Origin =
-  { kind: 'tcl'; script: string } | { kind: 'mcp'; server: string; name: string; possibleNames(): readonly string[] };
+  | { kind: 'script'; language: string; script: string }
+  | { kind: 'mcp'; server: string; name: string; possibleNames(): readonly string[] };
 
 /** Says what is wrong with a call's arguments, or returns `undefined` if they are valid. */
 export type Check = (args: JsonObject) => string | undefined;

@@ -11,7 +11,7 @@ import { publicNames } from '../../src/gateway/names.ts';
 import { decodeHeader, headersFor } from '../../src/protocol/headers.ts';
 import { LineSplitter } from '../../src/protocol/lines.ts';
 import { parseToolFile } from '../../src/scripting/saved/tool-file.ts';
-import { nodeToTcl, parseTree } from '../../src/scripting/tcl/commands/json-tree.ts';
+import { jsonToTcl, parseTree } from '../../src/scripting/tcl/commands/json-tree.ts';
 import { dictToArguments, toTcl } from '../../src/scripting/tcl/commands/values.ts';
 import { childFile, gateway, node } from '../support/gateway.ts';
 import { BOTH, EVENTS, open, post, readEvents } from '../support/http.ts';
@@ -224,6 +224,6 @@ test('JSON goes to Tcl and back unchanged', () => {
   for (let round = 0; round < 2000; round++) {
     const value = { root: anyJson(4) };
     assert.deepEqual(dictToArguments(toTcl(value), schemaOf(value)), value);
-    assert.equal(nodeToTcl(parseTree(JSON.stringify(value, undefined, below(3)))), toTcl(value));
+    assert.equal(jsonToTcl(parseTree(JSON.stringify(value, undefined, below(3))).text), toTcl(value));
   }
 });

@@ -11,10 +11,11 @@ import type { Tool } from '../../core/tool.ts';
 import { formatFor, type SavedTool } from './format.ts';
 import { notesOnGrants, validateGrants } from './grant-checks.ts';
 import { savedTool } from './saved-tool.ts';
+import { validateSyntax } from './syntax.ts';
 import type { SavedToolServices } from './tools.ts';
 import { ADD_TOOL } from './tools.ts';
 import type { UserTools } from './user-tools.ts';
-import { validateDefinition, validateExamples, validatePath, validateSyntax } from './validation.ts';
+import { validateDefinition, validateExamples, validatePath } from './validation.ts';
 
 export type NewTool = Omit<SavedTool, 'format' | 'version' | 'grantor'> & {
   version?: string;
@@ -34,6 +35,7 @@ function toRecord(given: NewTool, saver: Caller): SavedTool {
     description,
     parameters: given.parameters,
     schema: schema && { type: 'object', ...schema },
+    language: given.language === 'js' ? given.language : undefined,
     script,
     examples,
     grants,
@@ -54,7 +56,7 @@ async function runExamples(record: SavedTool, services: SavedToolServices, conte
   const draftOnly = new Grant(ADD_TOOL, [draft.name], { rights: ['admin'] }, pipeline.rightsOn);
   const caller = isOwnRight ? context.caller : context.caller.withGrant(draftOnly);
   try {
-    await validateExamples(record.examples ?? [], (args) => {
+    await validateExamples(record, (args) => {
       const nesting = nestedIn(context, context.nesting?.deadline ?? performance.now() + timeoutMs, memoryBytes);
       return pipeline.callDraft(draft, args, context.child({ caller, nesting }));
     });
@@ -79,7 +81,7 @@ async function validated(given: NewTool, services: SavedToolServices, context: C
     if (!given.replace && userTools.store.records.has(name)) throw taken(name, userTools);
     validateDefinition(record);
     if (record.grants) validateGrants(record.grants, pipeline, context.caller);
-    await validateSyntax(runner, record.script, context);
+    await validateSyntax(runner, record, context);
     await runExamples(record, services, context);
     context.signal.throwIfAborted();
     return record;
@@ -125,7 +127,9 @@ export async function removeTool(path: string, userTools: UserTools): Promise<st
   const name = userTools.resolve(plainName(path));
   if (store.records.has(name) && (await store.remove(name))) return `Tool '${name}' removed successfully`;
   if (userTools.isDiscovered(name))
-    throw new UserError(`Tool '${name}' comes from a .tcl file. Delete the file, then call bin__discover_tools.`);
+    throw new UserError(
+      `Tool '${name}' comes from a file under tools/. Delete the file, then call bin__discover_tools.`,
+    );
   throw new UserError(
     userTools.whyMissing(name) ??
       `Tool '${name.slice(0, 200)}' not found among the saved tools, and only those can be removed.`,

@@ -7,6 +7,7 @@ import { field, objectOf } from '../../core/schema.ts';
 import { isToolPattern } from '../../core/tool-patterns.ts';
 import { checkOfSchema } from '../../core/validation.ts';
 import { checkRecord } from '../../store/format.ts';
+import { LANGUAGES } from '../engine/job.ts';
 import type { Definition } from './script-tool.ts';
 
 /** Format 2 is format 1 with fields that a release which knows only format 1 would ignore. */
@@ -27,8 +28,8 @@ export interface SavedTool extends UserToolPath, Definition {
 }
 
 /** The oldest format that holds the tool, so that an older release reads all that it can run rightly, and no more. */
-export function formatFor({ grants }: Pick<SavedTool, 'grants'>): SavedTool['format'] {
-  return grants === undefined ? 1 : 2;
+export function formatFor({ grants, language }: Pick<SavedTool, 'grants' | 'language'>): SavedTool['format'] {
+  return grants === undefined && language !== 'js' ? 1 : 2;
 }
 
 const PARAMETER: JsonObject = objectOf(
@@ -59,9 +60,11 @@ export const TOOL_FIELDS: Record<string, JsonObject> = {
   name: field('string', 'Last part of the name'),
   version: field('string', 'Such as 1.0. The name without a version calls the newest.'),
   description: field('string', 'What the tool does'),
+  language: field('string', 'tcl (the default), or js for JavaScript and TypeScript', { enum: [...LANGUAGES] }),
   script: field(
     'string',
-    'Tcl. Each argument is a global variable, unset if omitted; arrays are lists, objects dicts.',
+    'In js, the body of an async function, with the arguments in `args`. ' +
+      'In Tcl each argument is a global variable, unset if omitted; arrays are lists, objects dicts.',
   ),
   parameters: field('array', 'Its arguments', { items: PARAMETER }),
   schema: field('object', 'A JSON Schema of its arguments, in place of parameters'),

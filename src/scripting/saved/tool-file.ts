@@ -1,31 +1,50 @@
-// A .tcl file that describes itself in its first comments.
+// A .tcl, .js or .ts file that describes itself in its first comments.
 
 import { UserError } from '../../base/user-error.ts';
 import { LATEST } from '../../core/names.ts';
+import type { Language } from '../engine/job.ts';
 import { asSourced } from '../source-text.ts';
 import type { Parameter } from './parameters.ts';
 import type { Definition } from './script-tool.ts';
 
+export const TOOL_FILE_EXTENSION = /\.(tcl|js|ts)$/i;
+
+/** The comments and blank lines before the first command, and what marks a line as one of them. */
+const COMMENTS: Record<Language, { header: RegExp; marks: RegExp }> = {
+  tcl: { header: /^(?:\s*#[^\n]*)*/, marks: /^#+/ },
+  js: { header: /^(?:\s*(?:\/\/.*|#!.*|\/\*[\s\S]*?\*\/))*/, marks: /^(?:\/\/+|\/?\*+)|\*\/$/g },
+};
+
+export function languageOf(fileName: string): Language {
+  return /\.tcl$/i.test(fileName) ? 'tcl' : 'js';
+}
+
 function readParameter(text: string, line: number): Parameter {
+  // As in JSDoc: {integer} n, or {integer} [n] if it may be left out.
+  const [, type, bracket, documented, explained] =
+    /^\{(\w+)\}\s+(\[?)([^\s[\]=]+)\]?(?:\s+(?:- )?(.*))?$/s.exec(text) ?? [];
+  if (documented) return { name: documented, type_name: type, description: explained ?? '', required: bracket === '' };
   const [, declaration = '', description = ''] = /^(\S*)\s*(.*)$/s.exec(text) ?? [];
   const [name, type_name, need] = declaration.split(':');
-  if (!name) throw new UserError(`Line ${line} must be like "# @param n:integer:required What it is"`);
+  if (!name || name.startsWith('{')) {
+    throw new UserError(`Line ${line} must be like "@param n:integer:required What it is"`);
+  }
   return { name, type_name, description, required: need?.toLowerCase() === 'required' };
 }
 
 /** Reads the @description, @version and @param tags in the comments before the first command. */
-export function parseToolFile(text: string): { definition: Definition; version: string } {
+export function parseToolFile(text: string, language: Language = 'tcl'): { definition: Definition; version: string } {
   const script = asSourced(text);
+  const { header, marks } = COMMENTS[language];
   const descriptions: string[] = [];
   const parameters: Parameter[] = [];
   let version = LATEST;
-  const lines = script.split('\n').map((line) => line.trim());
-  for (const [index, line] of lines.entries()) {
-    if (line !== '' && !line.startsWith('#')) break;
-    const [, tag = '', rest = ''] = /^#+\s*@(\w+):?\s*(.*)$/s.exec(line) ?? [];
+  for (const [index, line] of (header.exec(script)?.[0] ?? '').split('\n').entries()) {
+    const [, tag = '', rest = ''] = /^@(\w+):?\s*(.*)$/s.exec(line.trim().replace(marks, '').trim()) ?? [];
     if (/^description$/i.test(tag)) descriptions.push(rest);
     else if (/^version$/i.test(tag)) version = rest.replaceAll('_', '.') || LATEST;
     else if (/^param$/i.test(tag)) parameters.push(readParameter(rest, index + 1));
   }
-  return { definition: { description: descriptions.join(' '), script, parameters }, version };
+  const definition: Definition = { description: descriptions.join(' '), script, parameters };
+  return { definition: language === 'tcl' ? definition : { ...definition, language }, version };
 }

@@ -37,6 +37,8 @@ export interface Ended extends TakenStep {
   shouldReplace: boolean;
   /** What its machines hold now, and keep for the next script. */
   heapBytes: number;
+  /** What the script has left in the thread's own heap. */
+  hostBytes: number;
 }
 
 /** `reserve` asks for memory beyond what a new worker and the step's start hold. Like `ask`, it gets an answer. */

@@ -26,7 +26,16 @@ const HEAP_MB = 64;
 const OVERDUE_MS = 1000;
 
 function endedWith(outcome: StepOutcome, shouldReplace: boolean, heapBytes: number): Ended {
-  return { kind: 'ended', printed: { all: '', stderr: '' }, outcome, slow: true, stayMs: 0, shouldReplace, heapBytes };
+  return {
+    kind: 'ended',
+    printed: { all: '', stderr: '' },
+    outcome,
+    slow: true,
+    stayMs: 0,
+    shouldReplace,
+    heapBytes,
+    hostBytes: 0,
+  };
 }
 
 /** The main thread's handle on one worker, which holds one script at a time. */
@@ -39,6 +48,7 @@ export class WorkerThread {
   readonly #languages: Set<Language> = new Set();
   readonly #wakeSignal: Int32Array = new Int32Array(new SharedArrayBuffer(4));
   #heapBytes = 0;
+  #hostBytes = 0;
   /** What the present script has taken for the largest start of a step, and for its growth since it came here. */
   #startBytes = 0;
   #grownBytes = 0;
@@ -71,7 +81,7 @@ export class WorkerThread {
 
   /** The memory that it holds between scripts. */
   get bytes(): number {
-    return NEW_WORKER_BYTES + Math.max(0, this.#heapBytes - COVERED_HEAP_BYTES);
+    return NEW_WORKER_BYTES + Math.max(0, this.#heapBytes - COVERED_HEAP_BYTES) + this.#hostBytes;
   }
 
   async take(step: Step, live: LiveRun): Promise<Ended> {
@@ -133,6 +143,7 @@ export class WorkerThread {
     clearTimeout(overdue);
     stopListening();
     this.#heapBytes = ended.heapBytes;
+    this.#hostBytes = ended.hostBytes;
     if (ended.shouldReplace) this.usable = false;
     return ended;
   }

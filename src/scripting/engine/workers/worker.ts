@@ -11,7 +11,7 @@ import { LongSteps } from './long-step.ts';
 import type { Ended, ToWorker, WorkerSetup } from './messages.ts';
 
 /** WebAssembly memory never shrinks, so a worker that has used more than this is replaced. */
-const KEPT_MEMORY_BYTES = 16 * 2 ** 20;
+const KEPT_MEMORY_BYTES = 64 * 2 ** 20;
 /** A script stays for a few times as long as it would take to park it and to take it up again. */
 const STAY_MS = 10;
 const STAY_MS_PER_MB = 10;
@@ -22,9 +22,12 @@ const machines: Map<Language, Machine> = new Map();
 /** These two are those of the last step. */
 let machine: Machine;
 let supervisor: LongSteps;
+let hasShared = false;
 
 function postOutcome(outcome: StepOutcome, slow: boolean): void {
   const heapBytes = [...machines.values()].reduce((sum, { memory }) => sum + memory.peakBytes, 0);
+  // Shared memory is freed only once this thread has collected it too, which an idle one never does.
+  hasShared ||= outcome.kind !== 'stopped' && outcome.image?.buffer instanceof SharedArrayBuffer;
   const overflowed = outcome.kind === 'stopped' && outcome.reason === 'stack';
   const ended: Ended = {
     kind: 'ended',
@@ -32,8 +35,9 @@ function postOutcome(outcome: StepOutcome, slow: boolean): void {
     outcome,
     slow,
     stayMs: STAY_MS + (STAY_MS_PER_MB * (machine.memory.grownBytes + supervisor.hostBytes)) / 2 ** 20,
-    shouldReplace: heapBytes + supervisor.hostBytes > KEPT_MEMORY_BYTES || overflowed,
+    shouldReplace: heapBytes + supervisor.hostBytes > KEPT_MEMORY_BYTES || overflowed || hasShared,
     heapBytes,
+    hostBytes: supervisor.hostBytes,
   };
   const buffer = outcome.kind === 'stopped' ? undefined : outcome.image?.buffer;
   machine.forgetImage();
@@ -44,6 +48,7 @@ function take({ step, timeoutMs, module }: ToWorker & { kind: 'step' }): void {
   if (module) machines.set(step.language, createMachine(step.language, module, false));
   machine = machines.get(step.language) as Machine;
   if (step.program || step.image) supervisor = new LongSteps(port, setup, step);
+  hasShared ||= step.image?.buffer instanceof SharedArrayBuffer;
   supervisor.beginStep(step, timeoutMs);
   const began = performance.now();
   const outcome = machine.take(step, supervisor);

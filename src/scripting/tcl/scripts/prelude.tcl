@@ -12,7 +12,7 @@ namespace eval ::mcp {namespace export *}
 # The host keeps the last large document that it parsed, so that a loop over one sends it only once.
 proc ::pinion::query {verb json args} {
     variable held
-    if {[string length $json] < 2048} {tailcall host JSON $verb $json {*}$args}
+    if {[string bytelength $json] < 2048} {tailcall host JSON $verb $json {*}$args}
     if {![info exists held] || $json ne $held} {
         host JSON hold $json
         set held $json
@@ -20,7 +20,17 @@ proc ::pinion::query {verb json args} {
     tailcall host JSON held $verb {*}$args
 }
 
+# Gives the changed JSON. Given the name of a variable in place of JSON, it changes that too, as `dict set` does.
+proc ::pinion::edit {verb json args} {
+    if {[string bytelength $json] > 256 || ![uplevel 1 [list ::info exists $json]]} {
+        tailcall host JSON $verb $json {*}$args
+    }
+    upvar 1 $json variable
+    set variable [host JSON $verb $variable {*}$args]
+}
+
 apply {{} {
+    foreach verb {set unset} {dict set map $verb [list ::pinion::edit $verb]}
     foreach verb {exists extract get keys length parse type valid} {dict set map $verb [list ::pinion::query $verb]}
     foreach verb {array boolean null number object string} {dict set map $verb [list ::pinion::host JSON $verb]}
     namespace ensemble create -command ::json -map $map

@@ -34,6 +34,14 @@ static TCL_NORETURN1 void on_exit_command(ClientData status) {
 }
 
 static Tcl_Obj *take_text(char *block, int length) {
+    /* Nearly all text needs no converting, and then the block becomes the value's own. */
+    if (length > 0 && memchr(block, 0, length) == NULL) {
+        Tcl_Obj *value = Tcl_NewObj();
+        block[length] = 0;
+        value->bytes = block;
+        value->length = length;
+        return value;
+    }
     Tcl_DString text;
     Tcl_ExternalToUtfDString(utf8, block, length, &text);
     ckfree(block);
@@ -43,6 +51,8 @@ static Tcl_Obj *take_text(char *block, int length) {
 static void send_text(void (*receive)(const char *, int), Tcl_Obj *value) {
     int length;
     const char *bytes = Tcl_GetStringFromObj(value, &length);
+    /* Tcl's form of NUL starts with the first of these bytes, and a surrogate with the second. */
+    if (memchr(bytes, 0xC0, length) == NULL && memchr(bytes, 0xED, length) == NULL) return receive(bytes, length);
     Tcl_DString text;
     Tcl_UtfToExternalDString(utf8, bytes, length, &text);
     receive(Tcl_DStringValue(&text), Tcl_DStringLength(&text));
