@@ -3,8 +3,8 @@ import { quantile } from './measure.ts';
 import type { Readings } from './trials.ts';
 
 const ROW_HEIGHT = 28;
-const LABEL_WIDTH = 190;
-const BAR_WIDTH = 420;
+const LABEL_WIDTH = 220;
+const BAR_WIDTH = 400;
 
 export const shown = (value: number): string => value.toLocaleString('en', { maximumSignificantDigits: 3 });
 

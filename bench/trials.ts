@@ -16,18 +16,23 @@ import {
   untilStdioReply,
 } from './measure.ts';
 import { freePort } from './ports.ts';
+import { largeJson, waitingScripts } from './scripts.ts';
 import { AS_SERVICE, CHILD, dataFolder, EVERY_RIGHT, onHttp, onStdio, peer, ROOT, TOKEN, WORK } from './setup.ts';
 import { type Subject, using } from './subject.ts';
 import {
   echoWithToken,
+  jsCall,
   jsonOnlyEcho,
+  jsSum,
   LEGACY,
   legacyEcho,
   modernEcho,
   relayedEcho,
   savedTool,
   shellEcho,
+  tclCall,
   tclExpr,
+  tclRelay,
   type Workload,
 } from './workloads.ts';
 
@@ -47,7 +52,7 @@ const TCL_PROGRAMS: Record<string, string> = {
     'proc main {} {set sum 0; for {set i 0} {$i < 2000000} {incr i} {set sum [expr {($sum + $i * 7) % 1000003}]}; set sum}',
 };
 
-const [floor, lite, sdk] = [peer('floor'), peer('mcp-lite'), peer('sdk')];
+const [floor, lite, sdk, sdkQuickJs] = [peer('floor'), peer('mcp-lite'), peer('sdk'), peer('sdk-quickjs')];
 const [few, many] = [dataFolder({ tools: 5 }), dataFolder({ tools: 5000 })];
 const installed = (path: string): string => join(ROOT, 'node_modules', path);
 
@@ -69,6 +74,12 @@ async function loads({ round, seconds, wants }: Plan): Promise<Readings> {
     'stateless echo': [onHttp(), modernEcho],
     'token echo': [onHttp(dataFolder({ token: true })), echoWithToken(TOKEN)],
     expr: [onHttp(), tclExpr],
+    'Tcl call': [onHttp(), tclCall],
+    'Tcl relay': [onHttp(dataFolder({ child: true }), '--anonymous=basic,gateway'), tclRelay],
+    'JS sum': [onHttp(), jsSum],
+    'JS call': [onHttp(), jsCall],
+    'QuickJS sum': [sdkQuickJs, jsSum],
+    'QuickJS call': [sdkQuickJs, jsCall],
     'saved of 5': [onHttp(few), savedTool],
     'saved of 5000': [onHttp(many), savedTool],
     relay: [onHttp(dataFolder({ child: true }), '--anonymous=gateway'), relayedEcho],
@@ -194,4 +205,13 @@ async function afterUse({ wants }: Plan): Promise<Readings> {
   return { 'after use/service': service, 'after use/bare': bare };
 }
 
-export const TRIALS: ((plan: Plan) => Promise<Readings>)[] = [loads, starts, shell, files, tcl, afterUse];
+export const TRIALS: ((plan: Plan) => Promise<Readings>)[] = [
+  loads,
+  starts,
+  shell,
+  files,
+  tcl,
+  waitingScripts,
+  largeJson,
+  afterUse,
+];

@@ -34,6 +34,25 @@ export const tclExpr: Workload = {
   expected: (serial: number): string => String(serial + 2),
 };
 
+function script(language: string, textFor: (serial: number) => string, like: Workload): Workload {
+  const params = (serial: number): string =>
+    `{"name":"bin__${language}_execute","arguments":{"script":"${textFor(serial)}"}}`;
+  return { ...like, params };
+}
+
+export const tclCall: Workload = script('tcl', (serial) => `mcp::call echo {text {hello ${serial}}}`, legacyEcho);
+export const tclRelay: Workload = script(
+  'tcl',
+  (serial) => `mcp::call mcp__child__echo {text {hello ${serial}}}`,
+  legacyEcho,
+);
+export const jsSum: Workload = script('js', (serial) => `return ${serial} + 2`, tclExpr);
+export const jsCall: Workload = script(
+  'js',
+  (serial) => `return await tools.echo({text: 'hello ${serial}'})`,
+  legacyEcho,
+);
+
 export const echoWithToken = (token: string): Workload => ({
   ...legacyEcho,
   headers: { ...legacyEcho.headers, Authorization: `Bearer ${token}` },

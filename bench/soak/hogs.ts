@@ -19,6 +19,7 @@ const MODERN_META = {
 const rpc = (method: string, params: object = {}, id: number = 1): string =>
   JSON.stringify({ jsonrpc: '2.0', id, method, params });
 const tcl = (script: string, more: object = {}): Request => ['bin__tcl_execute', { script, ...more }];
+const js = (script: string, more: object = {}): Request => ['bin__js_execute', { script, ...more }];
 const largeEcho = (scale: number): Buffer => Buffer.from(toolCall(1, 'echo', { text: 'x'.repeat(scale * 1.5e6) }));
 const times = (count: number, action: (index: number) => unknown): unknown[] =>
   Array.from({ length: count }, (_, index) => action(index));
@@ -93,6 +94,19 @@ const SCRIPTS: Record<string, Hog> = {
     tcl(`json get "\\[[string repeat {{},} ${scale * 3e5}]{}\\]" 0`, { timeout_ms: 1000 }),
   ]),
   'sleeping scripts': calling(30, () => [tcl('after 600000', { timeout_ms: 600_000 })]),
+  'blocked scripts': calling(30, () => [tcl('after 600000 list; vwait never', { timeout_ms: 600_000 })]),
+  'busy JavaScript': calling(1, (scale) => [
+    js('for (;;) await Promise.allSettled(Array.from({length: 1000}, () => tools.echo({text: "a"})))'),
+    js('for (let n = 0; ; n++) { new Date(n).toLocaleString("de", {year: "numeric", n}); await 0 }'),
+    js(`const nested: unknown = ${'<T>(a = '.repeat(Math.ceil(scale * 9))}`, { timeout_ms: 1000 }),
+    js('setInterval(() => { for (let n = 0; n < 3000; n++); }, 0)'),
+  ]),
+  'large JavaScript': calling(3, (scale) => [
+    js(`const held = new Uint8Array(${scale * 4e5}).fill(1); await new Promise((go) => setTimeout(go, 2000))`),
+    js(
+      `const text = "x".repeat(${scale * 1e5}); await Promise.all(Array.from({length: 200}, () => tools.echo({text})))`,
+    ),
+  ]),
   'busy scripts': calling(3, () => [tcl('while 1 {}'), tcl('for {set i 0} {$i < 3000} {incr i} {}')]),
   'calls and output from scripts': calling(1, () => [
     tcl('while 1 {mcp::parallel [lrepeat 1000 echo {text a}]}'),

@@ -7,6 +7,10 @@ import { trackWrites } from '../wasm/track.ts';
 import { UNLIMITED } from '../wasm/unlimited.ts';
 import { redirectGrowth } from './growth.ts';
 
+const NOTICE: string =
+  'The modules here hold QuickJS-NG, by Fabrice Bellard, Charlie Gordon, Ben Noordhuis and Saúl Ibarra Corretgé, under\n' +
+  'the MIT licence. Its tables derive from Unicode data. Both licences: https://github.com/quickjs-ng/quickjs\n';
+
 /** The index of an imported function. Adding an import would renumber every call, so two unused ones are taken over. */
 function importIndex(module: Uint8Array, wanted: string): number {
   const imports = WebAssembly.Module.imports(new WebAssembly.Module(module as BufferSource));
@@ -44,5 +48,6 @@ export function buildJs(root: string, folder: string): void {
   writeFileSync(join(folder, 'js.wasm'), module);
   writeFileSync(join(folder, 'js-tracked.wasm'), trackWrites(module));
   writeFileSync(join(folder, 'plain.image'), machine.memory.copyWhole());
+  writeFileSync(join(folder, 'NOTICE'), NOTICE);
   cpSync(join(quickJs, 'LICENSE'), join(folder, 'LICENSE.quickjs-wasi'));
 }

@@ -35,11 +35,13 @@ for (const page of pages) {
       for (const block of blocks(text, 'console')) await runConsole(block, env);
     });
   }
-  if (blocks(text, 'tcl').length > 0) {
-    test(`${page}: scripts give what is shown`, async () => {
-      for (const script of blocks(text, 'tcl')) {
-        const shown = [...script.matchAll(/^# => (.*)$/gm)].map(([, line]) => line).join('\n');
-        const { text: given, isError } = await server.run(script);
+  for (const language of ['tcl', 'js']) {
+    const scripts = blocks(text, language).filter((script) => language === 'tcl' || script.includes('// =>'));
+    if (scripts.length === 0) continue;
+    test(`${page}: ${language} scripts give what is shown`, async () => {
+      for (const script of scripts) {
+        const shown = [...script.matchAll(/^(?:#|\/\/) => (.*)$/gm)].map(([, line]) => line).join('\n');
+        const { text: given, isError } = await server.call(`bin__${language}_execute`, { script });
         assert.deepEqual([given.trimEnd(), isError], [shown, false], script);
       }
     });

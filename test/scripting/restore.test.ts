@@ -62,7 +62,7 @@ for (const [language, scripts, bases] of [
   test(`${language}: an image gives back every byte, on either kind of machine`, () => {
     const [tracked, plain] = [machineFor(language, true), machineFor(language, false)];
     const heapOf = ({ memory }) => Buffer.from(memory.copyWhole().buffer);
-    const ending = scripts.filter((script) => !/while|; ; |exit|\(\(\(/.test(script));
+    const ending = scripts.filter((script) => !/while|; ; |exit|f\(\)|\(\(\(/.test(script));
     for (const [from, to] of [
       [tracked, plain],
       [plain, tracked],

@@ -101,6 +101,33 @@ for (const runtime of ['wasm', 'tcl']) {
       assert.match((await server.run(`mcp::parallel {${calls} echo {}}`)).text, /Call 3 of 3 \(echo\) failed/);
     });
 
+    test("mcp::parallel -settled gives each call's outcome", async () => {
+      const script = 'lmap outcome [mcp::parallel -settled {echo {} echo {text {b c}}}] {string range $outcome 0 13}';
+      assert.deepEqual(await server.run(script), ok('error\\ \\{Invalid {ok {b c}}'));
+      assert.match((await server.run('mcp::parallel -setled {}')).text, /should be .*-settled/);
+    });
+
+    test('JavaScript runs beside it, and each calls the other', async () => {
+      const inner = 'return tools.bin__tcl_execute({script: "list deep"})';
+      assert.deepEqual(await server.run(`mcp::call bin__js_execute {script {${inner}}}`), ok('deep'));
+    });
+
+    test('json set and json unset change one place, and keep the rest exactly', async () => {
+      const start = 'set doc {{"id": 12345678901234567890, "a": [1.50, null, "null"]}}';
+      for (const [script, expected] of [
+        ['json set $doc a 0 [json string 03135]', '{"id":12345678901234567890,"a":["03135",null,"null"]}'],
+        ['json set $doc a end+1 true', '{"id":12345678901234567890,"a":[1.50,null,"null",true]}'],
+        ['json unset [json set $doc b c null] a', '{"id":12345678901234567890,"b":{"c":null}}'],
+        ['json unset doc id; json unset doc a 1; json unset doc absent; set doc', '{"a":[1.50,"null"]}'],
+        ['apply {{} {set own {{}}; json set own k 1; set own}}', '{"k":1}'],
+      ]) {
+        assert.deepEqual(await server.run(`${start}; ${script}`), ok(expected), script);
+      }
+      assert.match((await server.run(`${start}; json set $doc id word`)).text, /"word" is not JSON/);
+      assert.match((await server.run(`${start}; json set $doc a 9 1`)).text, /no index "9" in a JSON array of 3/);
+      assert.match((await server.run(`${start}; json set $doc id x 1`)).text, /neither an object nor an array/);
+    });
+
     test('depth and count are limited, and one worker is enough for nested calls', async () => {
       const script = 'if {$n == 0} {return bottom}; mcp::call user__kim__test__down [list n [incr n -1]]';
       const name = await admin().add(script, { name: 'down', parameters: [{ name: 'n', type_name: 'int' }] });

@@ -31,7 +31,8 @@ test('tools saved in format 2 open whole', async (t) => {
   const folder = scratch();
   cpSync(join(import.meta.dirname, 'format-2'), folder, { recursive: true });
   const server = await ownServer(t, { args: ['--privileged', `--data-dir=${folder}`] });
-  assert.deepEqual(await server.call('user__kim__ops__reload'), ok('Reloaded 1 tools from persistent storage'));
+  assert.deepEqual(await server.call('user__kim__ops__reload'), ok('Reloaded 2 tools from persistent storage'));
+  assert.deepEqual(await server.call('user__kim__num__twice', { n: 21 }), ok('42'));
 });
 
 test('a tool is written in the oldest format that holds it', async (t) => {
@@ -40,10 +41,12 @@ test('a tool is written in the oldest format that holds it', async (t) => {
   for (const [more, format] of [
     [{}, 1],
     [{ grants: [], replace: true }, 1],
+    [{ language: 'tcl' }, 1],
     [{ grants: ['echo'] }, 2],
+    [{ language: 'js' }, 2],
   ]) {
     const file = JSON.parse(readFileSync(join(folder, `tools/${await server.add('list', more)}.json`), 'utf8'));
-    assert.deepEqual([file.format, 'grants' in file, 'replace' in file], [format, format === 2, false]);
+    assert.deepEqual([file.format, 'grants' in file, 'replace' in file], [format, more.grants?.length > 0, false]);
   }
   writeTree({ 'tools/user__kim__test__mixed.json': fileOf('mixed', { grants: ['*'] }) }, folder);
   await eventually(async () => /need "format": 2/.test((await server.call('user__kim__test__mixed')).text));

@@ -29,6 +29,7 @@ export function withCalls(server, headers = {}) {
   return Object.assign(Object.create(server), {
     call,
     run: (script, more = {}) => call('bin__tcl_execute', { script, ...more }),
+    js: (script, more = {}) => call('bin__js_execute', { script, ...more }),
     json: async (name, args) => JSON.parse((await call(name, args)).text),
     listed: async () =>
       (await post(server.url, request('tools/list'), headers)).json.result.tools.map(({ name }) => name),

@@ -14,9 +14,11 @@ interface Exports extends MeteredExports {
   allocate(length: number): number;
   seed(value: number): void;
   bind(name: number, nameLength: number, value: number, valueLength: number): void;
-  /** These two return 0 for a value, the line of an error, or `WAITS`. */
-  evaluate(block: number, length: number): number;
+  /** These two give the code for `run`. */
+  begin(block: number, length: number): number;
   resume(outcome: number): number;
+  /** Returns 0 for a value, the line of an error, or `WAITS`. */
+  run(code: number): number;
 }
 
 const WAITS = -1;
@@ -85,12 +87,12 @@ export class TclMachine extends Machine<Exports> {
     this.#beginStep();
     for (const [name, value] of variables ?? []) this.#bind(name, value);
     const length = Buffer.byteLength(script);
-    return this.#outcomeOf(this.exports.evaluate(this.#copyIn(script, length), length));
+    return this.#run(this.exports.begin(this.#copyIn(script, length), length));
   }
 
   protected resume([first]: readonly NumberedAnswer[]): Evaluation | Waiting {
     this.#beginStep();
-    return this.#outcomeOf(this.exports.resume(this.#offer(first?.[1] ?? NO_ANSWER)));
+    return this.#run(this.exports.resume(this.#offer(first?.[1] ?? NO_ANSWER)));
   }
 
   #beginStep(): void {
@@ -98,7 +100,8 @@ export class TclMachine extends Machine<Exports> {
     this.#wakeMs = undefined;
   }
 
-  #outcomeOf(code: number): Evaluation | Waiting {
+  #run(startingCode: number): Evaluation | Waiting {
+    const code = this.exports.run(startingCode);
     const words = this.#received.splice(0);
     if (code === WAITS) {
       return { kind: 'waiting', requests: this.#wakeMs === undefined ? [words] : [], wakeMs: this.#wakeMs };

@@ -153,8 +153,11 @@ static int finish(int code) {
     return line > 0 ? line : 1;
 }
 
-/* Runs the script to its end, or returns WAITS and leaves the callback that it waits at on top. */
-static int run_callbacks(int code) {
+/*
+ * Runs the script to its end, or returns WAITS and leaves the callback that it waits at on top. The host calls
+ * it with the code from begin() or resume(): a coroutine can yield only at the depth of C stack it started at.
+ */
+EXPORT(run) int run_callbacks(int code) {
     for (NRE_callback *next; (next = TOP_CB(interp)) != NULL;) {
         if (next->procPtr == await_answer) return WAITS;
         if (next->procPtr == await_time) {
@@ -170,11 +173,11 @@ static int run_callbacks(int code) {
     return finish(code);
 }
 
-EXPORT(evaluate) int evaluate(char *block, int length) {
+EXPORT(begin) int begin(char *block, int length) {
     running_script = take_text(block, length);
     Tcl_IncrRefCount(running_script);
     Tcl_SetErrorLine(interp, 1);
-    return run_callbacks(TclNREvalObjEx(interp, running_script, TCL_EVAL_GLOBAL, NULL, 0));
+    return TclNREvalObjEx(interp, running_script, TCL_EVAL_GLOBAL, NULL, 0);
 }
 
 /* Goes on after a wait. The outcome is what host_ask() would have returned. */
@@ -183,5 +186,5 @@ EXPORT(resume) int resume(int outcome) {
     TOP_CB(interp) = waiting->nextPtr;
     int code = waiting->procPtr == await_answer ? take_answer(interp, outcome, waiting->data[0]) : TCL_OK;
     TCLNR_FREE(interp, waiting);
-    return run_callbacks(code);
+    return code;
 }
