@@ -66,7 +66,8 @@ function readScalar(text: string, type: string): unknown {
     return /^(0|false|no|off)$/i.test(text) ? false : undefined;
   }
   const number = NUMBER.test(text) ? Number(text) : Number.NaN;
-  // A whole number that would be rounded stays text, to be refused.
+  // Whoever holds a long integer keeps its digits. Any other whole number that would be rounded stays text, to be refused.
+  if (/^-?[1-9]\d*$/.test(text) && Number.isFinite(number)) return number;
   const isWhole = type === 'integer' || /^\s*[+-]?\d+\s*$/.test(text);
   const isExact = isWhole ? Number.isSafeInteger(number) : Number.isFinite(number);
   return isExact ? number : undefined;

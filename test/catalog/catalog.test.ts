@@ -61,6 +61,7 @@ test('tools/list is short by default, and minimal whatever is saved', async (t) 
   assert.deepEqual(await minimal.listed(), [
     'bin__exec_tool',
     'bin__inspect_tool',
+    'bin__js_execute',
     'bin__search_tools',
     'bin__tcl_execute',
   ]);

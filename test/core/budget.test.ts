@@ -143,7 +143,7 @@ test("one credential's blocked scripts leave workers for another", async (t) => 
   for (const sleeper of sleepers) sleeper.catch(() => {});
   assert.match((await Promise.race(sleepers)).text, /queue of 4 is full/);
   assert.deepEqual(
-    await several(3, () => server.other.run(`after 1 {set x 1}; vwait x; ${CALLS_A_TOOL}`)),
+    await several(3, () => server.other.run(`after 100 {set x 1}; vwait x; ${CALLS_A_TOOL}`)),
     Array(3).fill(ok('served')),
   );
 });

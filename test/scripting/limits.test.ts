@@ -73,7 +73,7 @@ test('the queue is bounded, and cancelling frees the worker', async (t) => {
   const small = withCalls(await serve({ args: ['--tcl-workers=1', '--tcl-queue=1'] }));
   t.after(small.stop);
   // `vwait` must block, so it needs a worker.
-  const blocking = 'after 1 {set done ran}; vwait done; set done';
+  const blocking = 'after 100 {set done ran}; vwait done; set done';
   for (const script of ['while 1 {}', 'after 1000000 {set x 1}; vwait x']) {
     const cancel = await occupy(small.url, script);
     assert.match((await small.run(blocking, { timeout_ms: 50 })).text, /while waiting for a worker/);

@@ -1,3 +1,4 @@
+import { keepLongDigits, parseExact } from '../../base/exact-json.ts';
 import type { JsonObject } from '../../base/json.ts';
 import { isObject } from '../../base/json.ts';
 import { UserError } from '../../base/user-error.ts';
@@ -8,7 +9,7 @@ const PAIR = /^\s*([\w.-]+)\s*=(.*)$/s;
 
 function tryParseJson(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return parseExact(text);
   } catch {
     return undefined;
   }
@@ -21,9 +22,15 @@ function typedEntry(key: string, text: string, schema: JsonObject): [string, unk
   return [key, fromText(text, valueSchema, schema, tryParseJson)];
 }
 
-function typedPair(pair: string, schema: JsonObject): [string, unknown] {
+function typedArguments(pairs: [key: string, text: string][], schema: JsonObject): JsonObject {
+  const args = Object.fromEntries(pairs.map(([key, text]) => typedEntry(key, text, schema)));
+  for (const [key, text] of pairs) keepLongDigits(args, key, text);
+  return args;
+}
+
+function splitPair(pair: string): [key: string, text: string] {
   const [, key = '', text = ''] = PAIR.exec(pair) ?? [];
-  return typedEntry(key, text, schema);
+  return [key, text];
 }
 
 /**
@@ -37,7 +44,7 @@ export function toolArguments(words: string[], schema: JsonObject): JsonObject {
   if (words.every((word) => PAIR.test(word))) {
     // A comma inside a value stays there, unless key=value follows it.
     const pairs = words.length > 1 ? words : first.split(/,(?=\s*[\w.-]+\s*=)/);
-    return Object.fromEntries(pairs.map((pair) => typedPair(pair, schema)));
+    return typedArguments(pairs.map(splitPair), schema);
   }
   if (words.length > 1) throw new UserError('Give the arguments as one quoted JSON object, or as key=value words.');
   const json = tryParseJson(first);
@@ -47,5 +54,5 @@ export function toolArguments(words: string[], schema: JsonObject): JsonObject {
       `The arguments are not valid JSON. Quote them for the shell, as in '{"${declared[0] ?? 'key'}": "text"}'.`,
     );
   }
-  return Object.fromEntries([typedEntry('value', first, schema)]);
+  return typedArguments([['value', first]], schema);
 }

@@ -1,5 +1,6 @@
 // A form made from a tool's schema.
 import { element } from './dom.ts';
+import { parseJson } from './json.ts';
 import type { Json } from './mcp.ts';
 
 export interface Schema {
@@ -42,10 +43,12 @@ function controlFor(name: string, schema: Schema): Control {
 }
 
 function valueIn(control: Control, schema: Schema): unknown {
-  if (control.type === 'number') return Number(control.value);
+  // A number field also takes forms such as 007 and .5, which JSON does not.
+  if (control.type === 'number')
+    return /^-?[1-9]\d*(\.\d+)?$/.test(control.value) ? parseJson(control.value) : Number(control.value);
   if (typeOf(schema) === 'string' && control.type !== 'select-one') return control.value;
   try {
-    return JSON.parse(control.value);
+    return parseJson(control.value);
   } catch {
     if (typeOf(schema) !== undefined) control.setCustomValidity(`Write this as JSON (${typeOf(schema)}).`);
     return control.value;

@@ -1,5 +1,7 @@
 // A small MCP client of the server that the page came from.
+
 import { createParser } from 'eventsource-parser';
+import { parseJson } from './json.ts';
 import { askForToken, authorization } from './token.ts';
 
 export type Json = Record<string, unknown>;
@@ -46,11 +48,11 @@ function post(message: Json, signal?: AbortSignal): Promise<Response> {
 
 /** Reads the answer from a JSON body or from an event stream, passing on progress on the way. */
 async function lastMessage(response: Response, options: CallOptions | undefined): Promise<Message> {
-  if (!response.headers.get('content-type')?.startsWith('text/event-stream')) return response.json();
+  if (!response.headers.get('content-type')?.startsWith('text/event-stream')) return parseJson(await response.text());
   let last: Message = { error: { message: 'The call ended without an answer.' } };
   const parser = createParser({
     onEvent({ data }): void {
-      const message: Message = JSON.parse(data);
+      const message = parseJson<Message>(data);
       if (message.method === 'notifications/progress') options?.onProgress(message.params as Progress);
       else if (message.method === undefined) last = message;
     },

@@ -1,3 +1,4 @@
+import { parseExact, stringifyExact } from '../../base/exact-json.ts';
 import type { JsonObject } from '../../base/json.ts';
 import { isObject } from '../../base/json.ts';
 import { JSON_LIMITS, parsedSize } from '../../base/json-limits.ts';
@@ -68,7 +69,7 @@ export class ScriptCalls {
     if (bytes === Infinity) throw new Error(`A call's arguments ${JSON_LIMITS}`);
     lease.take(bytes);
     try {
-      const value: unknown = JSON.parse(json.trim() || '{}');
+      const value: unknown = parseExact(json.trim() || '{}');
       return isObject(value) ? value : undefined;
     } catch {
       return undefined;
@@ -76,7 +77,7 @@ export class ScriptCalls {
   }
 
   stringify(value: unknown): string {
-    return this.context.caller.account.time.measure(() => JSON.stringify(value));
+    return this.context.caller.account.time.measure(() => stringifyExact(value));
   }
 
   #checkLimits(): void {

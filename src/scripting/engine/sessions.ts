@@ -18,6 +18,14 @@ export interface ScriptSession extends TableSession {
   idleMs: number;
 }
 
+/** Even a script that only reads changes its image a little, and a session must stay usable when memory is full. */
+const SPARE_BYTES = 64 * 1024;
+
+function chargeFor(imageBytes: number, charged: number): number {
+  if (imageBytes === 0) return 0;
+  return imageBytes <= charged ? Math.min(charged, imageBytes + SPARE_BYTES) : imageBytes + SPARE_BYTES;
+}
+
 /** Every credential's script sessions, and the memory that they hold together. */
 export class ScriptSessions {
   readonly #limits: ScriptLimits;
@@ -74,7 +82,8 @@ export class ScriptSessions {
 
   /** Returns false, and leaves the session as it was, if there is no room or the session has ended. */
   save(session: ScriptSession, image: Image | undefined): boolean {
-    const growth = (image?.byteLength ?? 0) - (session.image?.byteLength ?? 0);
+    const bytes = chargeFor(image?.byteLength ?? 0, session.lease.bytes);
+    const growth = bytes - session.lease.bytes;
     const { account } = session.lease;
     this.#pool.capacity = this.#limits.sessionBytes;
     const fits = growth <= 0 || (this.#pool.fits(account.name, growth) && account.hasRoomForResult(growth));
@@ -84,7 +93,7 @@ export class ScriptSessions {
     }
     this.clear(session);
     session.image = image;
-    session.lease.resize(image?.byteLength ?? 0);
+    session.lease.resize(bytes);
     this.#pool.charge(account.name, session.lease.bytes);
     return true;
   }

@@ -27,9 +27,13 @@ function asFunction(script: string): string {
   return `${OPENING}${script.startsWith('#!') ? '//' : ''}${script}\n})`;
 }
 
-function kindOf({ failed, isJson }: Answer): number {
+/** The JSON is our own, with no spaces. */
+const LONG_INTEGER = /(?:^|[:,[])-?\d{16,}(?:[,\]}]|$)/;
+
+function kindOf({ failed, isJson, text }: Answer): number {
   if (failed) return ANSWER.failure;
-  return isJson ? ANSWER.json : ANSWER.text;
+  if (!isJson) return ANSWER.text;
+  return LONG_INTEGER.test(text) ? ANSWER.jsonWithBigInts : ANSWER.json;
 }
 
 /** JavaScript on QuickJS. What a script finds there besides the language is in guest/. */
@@ -66,7 +70,11 @@ export class JsMachine extends Machine<QuickJsExports> {
     // Functions that a session has kept are from other scripts, whose lines are not this one's.
     const fileName = count === 1 ? 'script' : `script${count}`;
     const args = variables?.[0]?.[1];
-    quickJs.enter(ENTRY.prepare, quickJs.newString(fileName), args ? quickJs.newString(args) : quickJs.newUndefined());
+    quickJs.enter(ENTRY.prepare, quickJs.newString(fileName));
+    if (args) {
+      const kind = quickJs.newNumber(kindOf({ failed: false, isJson: true, text: args }));
+      quickJs.enter(ENTRY.setArguments, kind, quickJs.newString(args));
+    }
     const body = this.#compile(asFunction(script), fileName, checkOnly);
     if (body === undefined) return this.#outcome as Evaluation;
     if (checkOnly) return { kind: 'value', value: '' };

@@ -1,7 +1,16 @@
 // What the host and the guest, which is our own code inside the sandbox, say to each other.
 
 /** The guest's functions that the host calls. */
-export const ENTRY = { prepare: 0, start: 1, refuse: 2, answer: 3, fireTimer: 4, report: 5, rejection: 6 } as const;
+export const ENTRY = {
+  prepare: 0,
+  start: 1,
+  refuse: 2,
+  answer: 3,
+  fireTimer: 4,
+  report: 5,
+  rejection: 6,
+  setArguments: 7,
+} as const;
 
 /** What the guest calls the host for. It is the first argument of the host's one function. */
 export const HOST = {
@@ -17,7 +26,7 @@ export const HOST = {
 } as const;
 
 /** How the guest must read an answer's text. */
-export const ANSWER = { text: 0, json: 1, failure: 2 } as const;
+export const ANSWER = { text: 0, json: 1, jsonWithBigInts: 2, failure: 3 } as const;
 
 export const NO_MODULES = 'There are no modules here. Use tools.NAME(args) for files, commands and the network.';
 

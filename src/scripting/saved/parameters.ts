@@ -1,5 +1,6 @@
 // A tool's plain list of parameters, as a schema and as a check.
 
+import { longDigitsAt } from '../../base/exact-json.ts';
 import type { JsonObject } from '../../base/json.ts';
 import { jsonTypeOf, objectOf } from '../../core/schema.ts';
 import type { Check } from '../../core/tool.ts';
@@ -48,7 +49,8 @@ export function checkOf(parameters: readonly Parameter[]): Check {
       }
       const value = args[name];
       if (type === 'integer' && Number.isInteger(value)) {
-        if (!Number.isSafeInteger(value)) return `"${name}" must be below 2^53, or JSON rounds it; declare it a string`;
+        const isExact = Number.isSafeInteger(value) || /^-?\d+$/.test(longDigitsAt(args, name) ?? '');
+        if (!isExact) return `"${name}" is past 2^53, so it must be written in whole digits`;
       } else if (jsonTypeOf(value) !== type) {
         return `"${name}" must be ${type}, not ${jsonTypeOf(value)}`;
       }

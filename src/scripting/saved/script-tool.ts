@@ -1,3 +1,4 @@
+import { longDigitsAt, stringifyExact } from '../../base/exact-json.ts';
 import type { JsonObject } from '../../base/json.ts';
 import type { CallContext } from '../../core/context.ts';
 import type { ToolResult } from '../../core/result.ts';
@@ -24,7 +25,7 @@ export interface Definition {
 }
 
 export function asJsonText(value: unknown): string {
-  return typeof value === 'string' ? value : JSON.stringify(value);
+  return typeof value === 'string' ? value : stringifyExact(value);
 }
 
 type Declared = [name: string, schema: JsonObject][];
@@ -34,7 +35,7 @@ function tclVariables(args: JsonObject, declared: Declared, { json_arguments }: 
   const convert = json_arguments ? asJsonText : toTcl;
   return declared.map(([variable, property]) => {
     const value = Object.hasOwn(args, variable) ? args[variable] : property.default;
-    return [variable, value === undefined ? undefined : convert(value)];
+    return [variable, value === undefined ? undefined : (longDigitsAt(args, variable) ?? convert(value))];
   });
 }
 
@@ -42,7 +43,7 @@ function tclVariables(args: JsonObject, declared: Declared, { json_arguments }: 
 function jsVariables(args: JsonObject, declared: Declared): Variables {
   const omitted = declared.filter(([name, property]) => property.default !== undefined && !Object.hasOwn(args, name));
   const defaults = omitted.map(([name, property]) => [name, property.default]);
-  return [['args', JSON.stringify(omitted.length === 0 ? args : { ...args, ...Object.fromEntries(defaults) })]];
+  return [['args', stringifyExact(omitted.length === 0 ? args : { ...args, ...Object.fromEntries(defaults) })]];
 }
 
 /** A tool that runs a script. */

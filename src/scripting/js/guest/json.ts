@@ -1,6 +1,17 @@
 // Values as JSON. JSON.stringify alone would give {} for a Map, a Set, an error or a promise, and throw for a BigInt.
+import { ANSWER } from '../protocol.ts';
 
 const { rawJSON } = JSON as unknown as { rawJSON(text: string): unknown };
+
+function reviveBigInt(_key: string, value: unknown, { source = '' }: { source?: string } = {}): unknown {
+  return typeof value === 'number' && !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? BigInt(source) : value;
+}
+
+/** What a text of the host's stands for. An integer that a number cannot hold is a BigInt. */
+export function valueIn(kind: number, text: string): unknown {
+  if (kind === ANSWER.text) return text;
+  return kind === ANSWER.json ? JSON.parse(text) : JSON.parse(text, reviveBigInt);
+}
 
 function fromMap(map: Map<unknown, unknown>): unknown {
   const hasPlainKeys = [...map.keys()].every((key) => typeof key === 'string' || typeof key === 'number');
@@ -24,9 +35,6 @@ function replace(_key: string, value: unknown): unknown {
 function replaceArgument(key: string, value: unknown): unknown {
   if (typeof value === 'number' && !Number.isFinite(value)) {
     throw new TypeError(`The argument "${key}" is ${value}, which JSON cannot hold.`);
-  }
-  if (typeof value === 'bigint' && !Number.isSafeInteger(Number(value))) {
-    throw new TypeError(`The argument "${key}" is past 2^53, where it would be rounded. Send it as a string.`);
   }
   return replace(key, value);
 }

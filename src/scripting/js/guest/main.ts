@@ -4,7 +4,7 @@ import { installConsole } from './console.ts';
 import { installCrypto } from './crypto.ts';
 import { connect, type Host } from './host.ts';
 import { installIntl } from './intl.ts';
-import { fireTimer, installScript, noteRejection, prepare, refuse, report, start } from './script.ts';
+import { fireTimer, installScript, noteRejection, prepare, refuse, report, setArguments, start } from './script.ts';
 import { installText } from './text.ts';
 import { installTimers } from './timers.ts';
 import { answer, installTools } from './tools.ts';
@@ -24,6 +24,7 @@ export function install(host: Host): unknown[] {
   installIntl();
   const entries: unknown[] = [];
   entries[ENTRY.prepare] = prepare;
+  entries[ENTRY.setArguments] = setArguments;
   entries[ENTRY.start] = start;
   entries[ENTRY.refuse] = refuse;
   entries[ENTRY.answer] = answer;

@@ -2,7 +2,7 @@
 import { HOST } from '../protocol.ts';
 import { describeError } from './errors.ts';
 import { define, host } from './host.ts';
-import { toText } from './json.ts';
+import { toText, valueIn } from './json.ts';
 import { abandonTimers, dropTimers, neededTimers, takeDueTimer, untilNextTimer } from './timers.ts';
 import { abandonCalls, dropCalls, neededCalls, pendingCalls } from './tools.ts';
 
@@ -38,7 +38,7 @@ function runCallback(callback: () => void): void {
 }
 
 /** A session's earlier script may have been left with calls and timers. */
-export function prepare(name: string, args: string | undefined): void {
+export function prepare(name: string): void {
   if (fileName !== '') {
     dropCalls();
     dropTimers();
@@ -46,7 +46,10 @@ export function prepare(name: string, args: string | undefined): void {
     unhandled = undefined;
   }
   fileName = name;
-  if (args !== undefined) define(globalThis, { args: JSON.parse(args) });
+}
+
+export function setArguments(kind: number, json: string): void {
+  define(globalThis, { args: valueIn(kind, json) });
 }
 
 export function start(body: () => Promise<unknown>): void {

@@ -2,7 +2,7 @@
 import { ANSWER, HOST } from '../protocol.ts';
 import type { Verb } from '../requests.ts';
 import { define, host } from './host.ts';
-import { argumentsToJson } from './json.ts';
+import { argumentsToJson, valueIn } from './json.ts';
 
 interface PendingCall {
   resolve(value: unknown): void;
@@ -53,7 +53,7 @@ export function answer(number: number, kind: number, text: string): void {
     return;
   }
   try {
-    call.resolve(kind === ANSWER.json ? JSON.parse(text) : text);
+    call.resolve(valueIn(kind, text));
   } catch (error) {
     call.reject(error);
   }

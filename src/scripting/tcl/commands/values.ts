@@ -1,5 +1,6 @@
 // JSON values as Tcl values, and back.
 
+import { keepLongDigits, longDigitsAt } from '../../../base/exact-json.ts';
 import type { JsonObject } from '../../../base/json.ts';
 import { isObject } from '../../../base/json.ts';
 import { JSON_LIMITS, MAX_VALUES } from '../../../base/json-limits.ts';
@@ -17,8 +18,9 @@ export const tooDeep = (): Error => new Error(`the value is nested more than ${M
 export function toTcl(value: unknown, depth: number = 0): string {
   if (typeof value !== 'object' || value === null) return String(value);
   if (depth >= MAX_NESTING) throw tooDeep();
-  const parts: unknown[] = Array.isArray(value) ? value : Object.entries(value).flat();
-  return formatList(parts.map((part) => toTcl(part, depth + 1)));
+  const textAt = (key: string | number, part: unknown): string => longDigitsAt(value, key) ?? toTcl(part, depth + 1);
+  if (Array.isArray(value)) return formatList(value.map((item, index) => textAt(index, item)));
+  return formatList(Object.entries(value).flatMap(([key, part]) => [key, textAt(key, part)]));
 }
 
 const BYTES_PER_VALUE = 72;
@@ -52,6 +54,8 @@ export function dictToArguments(dict: string, schema: JsonObject, lease?: Lease)
       type === 'array'
         ? words.map((word, index) => read(word, positional?.[index] ?? branch.items))
         : Object.fromEntries(inPairs(words).map(([key, word]) => [key, read(word, propertyOf(branch, key))]));
+    if (type === 'array') for (const [index, word] of words.entries()) keepLongDigits(container, index, word);
+    else for (const [key, word] of inPairs(words)) keepLongDigits(container, key, word);
     depth--;
     return container;
   };

@@ -1,0 +1,128 @@
+// JSON whose numbers keep their digits. A number is an ordinary one in the parsed value, so nothing that reads it need
+// know. If JavaScript would write it otherwise than it was written, the object or array that holds it has a note of the
+// digits, which `stringifyExact` writes in its place.
+import { CLOSE, JsonScanner, OPEN_BRACE, OPEN_BRACKET, STRING } from './json-scanner.ts';
+
+/** A copy that is made by spreading has the notes too, since the symbol is enumerable. */
+const DIGITS: unique symbol = Symbol('digits');
+
+type Key = string | number;
+type Holder = Record<Key, unknown> & { [DIGITS]?: Map<Key, string> };
+
+/** Finds the end of every number that may be written differently, and some text that is no number. */
+const MAY_DIFFER = /(?:\.\d*0|\d[eE][+-]?\d+|\d[\d.]{15}|-0|\.0{6}\d+)[\s,\]}]/;
+const JSON_NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
+/** A number of at most this many digits is exactly itself as a double. */
+const EXACT_DIGITS = 15;
+
+/** Stands before the digits while they are a string. It never leaves this file, so no data can hold it. */
+let mark: string | undefined;
+let isWriting = false;
+let hasMarked = false;
+
+function withMarkedDigits(value: unknown): unknown {
+  const notes = (value as Holder | undefined)?.[DIGITS];
+  if (notes === undefined || !isWriting) return value;
+  const holder = value as Holder;
+  const copy = (Array.isArray(holder) ? [...holder] : { ...holder, [DIGITS]: undefined }) as Holder;
+  mark ??= `${Math.random()}${Math.random()}`.replace(/\D/g, 'x');
+  hasMarked = true;
+  for (const [key, digits] of notes) {
+    // It may have been changed since it was read.
+    if (Object.is(holder[key], Number(digits))) copy[key] = mark + digits;
+  }
+  return copy;
+}
+
+/** It costs `JSON.stringify` nothing on other values, as a replacer would. */
+const TO_JSON: PropertyDescriptor = {
+  configurable: true,
+  writable: true,
+  value(this: Holder): unknown {
+    return withMarkedDigits(this);
+  },
+};
+
+function note(holder: Holder, key: Key, digits: string): void {
+  if (holder[DIGITS] === undefined && !Object.hasOwn(holder, 'toJSON'))
+    Object.defineProperty(holder, 'toJSON', TO_JSON);
+  holder[DIGITS] ??= new Map();
+  holder[DIGITS].set(key, digits);
+}
+
+/** Goes through the text and its value side by side. It keeps a stack of its own, as JSON may nest very deeply. */
+function noteAllDigits(json: string, root: unknown): void {
+  const scanner = new JsonScanner(json);
+  const outer: [holder: Holder, nextIndex: number | undefined][] = [];
+  let holder = [root] as unknown as Holder;
+  /** An object has none. */
+  let nextIndex: number | undefined = 0;
+  do {
+    let code = scanner.next();
+    if (code === CLOSE) {
+      [holder, nextIndex] = outer.pop() as [Holder, number | undefined];
+      continue;
+    }
+    const key: Key = nextIndex === undefined ? scanner.string : nextIndex++;
+    if (typeof key === 'string') code = scanner.next();
+    // Of two equal keys the last counts, so the value may be of another kind than the text.
+    const value: unknown = Object.hasOwn(holder, key) ? holder[key] : undefined;
+    if (code === OPEN_BRACKET || code === OPEN_BRACE) {
+      outer.push([holder, nextIndex]);
+      holder = (typeof value === 'object' && value !== null ? value : {}) as Holder;
+      nextIndex = code === OPEN_BRACKET ? 0 : undefined;
+    } else if (code !== STRING && typeof value === 'number') {
+      const { token } = scanner;
+      if (token !== String(value) && JSON_NUMBER.test(token)) note(holder, key, token);
+      else holder[DIGITS]?.delete(key);
+    }
+  } while (outer.length > 0);
+}
+
+export function parseExact(json: string): unknown {
+  const value: unknown = JSON.parse(json);
+  if (MAY_DIFFER.test(json)) noteAllDigits(json, value);
+  return value;
+}
+
+function write(
+  value: unknown,
+  replacer: ((key: string, value: unknown) => unknown) | undefined,
+  indent?: number,
+): string {
+  isWriting = true;
+  hasMarked = false;
+  try {
+    const json = JSON.stringify(withMarkedDigits(value), replacer, indent);
+    return hasMarked ? json.replace(new RegExp(`"${mark}([\\d.eE+-]+)"`, 'g'), '$1') : json;
+  } finally {
+    isWriting = false;
+  }
+}
+
+/** Keeps the digits in the value itself, and in whatever it holds that has not been copied since it was read. */
+export function stringifyExact(value: unknown, indent?: number): string {
+  return write(value, undefined, indent);
+}
+
+/** Keeps them in copies at any depth too, and takes a few times as long. */
+export function stringifyExactCopies(value: unknown, indent?: number): string {
+  return write(value, (_key, each) => withMarkedDigits(each), indent);
+}
+
+function isRounded(digits: string): boolean {
+  const number = Number(digits);
+  return !Number.isSafeInteger(number) && (digits.length > EXACT_DIGITS || !Number.isFinite(number));
+}
+
+/** The digits of a number that a double cannot hold. Returns `undefined` for any other value. */
+export function longDigitsAt(holder: object, key: Key): string | undefined {
+  const digits = (holder as Holder)[DIGITS]?.get(key);
+  return digits !== undefined && isRounded(digits) ? digits : undefined;
+}
+
+/** For a number that was read from other text than JSON. */
+export function keepLongDigits(holder: object, key: Key, text: string): void {
+  const isNumber = typeof (holder as Holder)[key] === 'number';
+  if (isNumber && JSON_NUMBER.test(text) && isRounded(text)) note(holder as Holder, key, text);
+}
