@@ -80,10 +80,27 @@ function readScalarUnlessLossy(text: string, type: string, branches: JsonObject[
   return isLossy && branches.some((branch) => allowsAsString(branch, text)) ? undefined : value;
 }
 
+interface Reading {
+  root: JsonObject;
+  branches: JsonObject[];
+  types: Map<unknown, JsonObject>;
+}
+
+/** By schema. Working one out takes longer than a script's whole call does. */
+const readings: WeakMap<object, Reading> = new WeakMap();
+
+function readingOf(schema: unknown, root: JsonObject): Reading {
+  const known = isObject(schema) ? readings.get(schema) : undefined;
+  if (known?.root === root) return known;
+  const branches = branchesOf(schema, root);
+  const reading = { root, branches, types: allowedTypes(branches) };
+  if (isObject(schema)) readings.set(schema, reading);
+  return reading;
+}
+
 /** Converts text to a type that the schema allows. If none fits it stays text, for validation to report. */
 export function fromText(text: string, schema: unknown, root: JsonObject, readContainer: ContainerReader): unknown {
-  const branches = branchesOf(schema, root);
-  const types = allowedTypes(branches);
+  const { branches, types } = readingOf(schema, root);
   for (const type of PREFERENCE) {
     const branch = types.get(type);
     if (branch === undefined) continue;

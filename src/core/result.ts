@@ -39,6 +39,8 @@ function textOfBlock({ type, text, resource, uri }: Block): string | undefined {
  * so that is given only in its absence. Binary data is only named, and only where the text would be empty.
  */
 export function textOf({ content, structuredContent }: ToolResult): string {
+  const [only] = content;
+  if (content.length === 1 && only?.type === 'text' && only.text) return only.text;
   const parts = content.flatMap((block) => textOfBlock(block) ?? []);
   if (structuredContent !== undefined && !content.some(({ type, text }) => type === 'text' && text !== '')) {
     return [JSON.stringify(structuredContent), ...parts.filter((part) => part !== '')].join('\n');

@@ -54,6 +54,9 @@ test("an error gives the script's own line", async () => {
     ['await tools.echo({text: "a"});\n\nawait tools.echo({})', /^Error at line 3: echo failed: .*"text" is required/],
     ['\nsetTimeout(() => { throw new Error("late") }, 1)', /^Error at line 2: late/],
     ['\ntools.nothing(); return 1', /^Error at line 2: A promise that nothing awaits has failed. .*Unknown tool/],
+    ['let a = 1;\nreturn (a', /^Error at line 2: SyntaxError: the script ends too early/],
+    ['await tools.ecko({})', /Did you mean echo/],
+    ['tools.get-sum({})', /tools\['get-sum'\]/],
     ['throw {code: 5}', /^Error: Uncaught {"code":5}$/],
     ['\nimport fs from "node:fs"', /^Error at line 2: There are no modules here/],
     ['await tools.echo({text: "a", n: 0 / 0})', /^Error at line 1: .*"n" is NaN/],
@@ -100,6 +103,16 @@ test('a script ends when it has returned and its calls have finished', async () 
     [`${SLEEP} sleep(600000); return "now"`, 'now'],
     [`${SLEEP} return Promise.race([${never}, sleep(5, "timeout")])`, 'timeout'],
     [`${SLEEP} console.log(await Promise.race([tools.echo({text: "won"}), sleep(600000)]))`, 'won\n'],
+    [
+      `${SLEEP} Promise.all(['after 1', 'after 99'].map((script) =>
+        Promise.race([tools.bin__tcl_execute({script}), sleep(200)]))).then(() => console.log("both"))`,
+      'both\n',
+    ],
+    [
+      'tools.bin__tcl_execute({script: "after 50; list kept"}).then(console.log); return Promise.race([tools.echo({text: "a"})])',
+      'kept\na',
+    ],
+    [`${SLEEP} return Promise.race([(async () => await ${never})(), sleep(5, "timeout")])`, 'timeout'],
     [`${SLEEP} let done; tools.echo({text: "a"}).then(() => done = 1); while (!done) await sleep(0); return done`, '1'],
     [
       'const seen = []; for (const ms of [900, 0, 300, 0, 600]) setTimeout((n) => seen.push(n), ms, ms);' +
@@ -217,7 +230,7 @@ test('what a waiting script has printed is progress', async (t) => {
 
 test("a saved tool may be JavaScript, and either language calls the other's", async () => {
   const schema = { properties: { zip: { type: 'string' }, by: { type: 'integer', default: 2 } } };
-  const examples = [{ arguments: { zip: '03135' }, expected: { zip: '03135', by: 2 } }];
+  const examples = [{ arguments: { zip: '03135' }, expected: { by: 2, zip: '03135' } }];
   const inJs = await server.add('const given: object = args; return given', { language: 'js', schema, examples });
   assert.deepEqual(await server.run(`json get [mcp::call ${inJs} {zip 03135 by 3}]`), ok('zip 03135 by 3'));
   const inTcl = await server.add('llength $items', { parameters: [{ name: 'items', type_name: 'array' }] });
@@ -226,6 +239,7 @@ test("a saved tool may be JavaScript, and either language calls the other's", as
   const refusal = async (script, more) => (await server.call('sbin__tcl_tool_add', newTool(script, more))).text;
   assert.match(await refusal('\nreturn (', { language: 'js' }), /not saved.*syntax error at line \d: SyntaxError/);
   assert.match(await refusal('return {a: 1}.a'), /"language": "js"/);
+  assert.match(await refusal('const a = 1;'), /looks like JavaScript/);
   assert.match(await refusal('for (;;);', { language: 'js' }), /added successfully/);
 });
 
@@ -233,7 +247,8 @@ test('.js and .ts files are discovered', async (t) => {
   const cwd = writeTree({
     'tools/bin/twice.js': '\ufeff// @description Doubles\r\n// @param n:integer:required It\r\nreturn args.n * 2\r\n',
     'tools/users/kim/text/shout.TS':
-      '/**\n * @version 1.2\n * @param {string} text - What to say\n * @param {integer} [times]\n */\n' +
+      '"use strict";\n/**\n * Shouts.\n * @version 1.2\n * @param {string} text - What to say\n' +
+      ' * @param {integer} [times=1]\n * @param {string[]=} more\n */\n' +
       'const text: string = args.text;\nreturn text.toUpperCase().repeat(args.times ?? 1)',
     'tools/bin/pinion.d.ts': 'declare const tools: object',
   });
@@ -241,6 +256,8 @@ test('.js and .ts files are discovered', async (t) => {
   assert.deepEqual(await own.call('bin__discover_tools'), ok('Discovered 2 tools from filesystem'));
   assert.deepEqual(await own.call('bin__twice', { n: 21 }), ok('42'));
   assert.deepEqual(await own.call('user__kim__text__shout__v1_2', { text: 'a' }), ok('A'));
+  const { description, schema } = await own.json('bin__inspect_tool', { tool_path: 'user__kim__text__shout' });
+  assert.deepEqual([description, schema.properties.more.type, schema.required], ['Shouts.', 'array', ['text']]);
   assert.match((await own.call('user__kim__text__shout', { times: 2 })).text, /Missing required parameter: text/);
 });
 

@@ -61,6 +61,11 @@ test('read_file gives a script all that it asks for, and a model a page', async 
   }
 });
 
+test('a file with a byte-order mark reads like one without', async () => {
+  writeTree({ 'marked.json': '\ufeff{"a": 1}' }, cwd);
+  assert.deepEqual(await server.js('return JSON.parse(await tools.read_file({path: "marked.json"})).a'), ok('1'));
+});
+
 test("a command's output is whole and exact for a script, beside its exit code", async () => {
   const run = async (command) => (await resultFor('shell_run', { command })).structuredContent;
   const { output, exit_code } = await run('cat big.json; (exit 3)');

@@ -2,12 +2,14 @@ import { parseExact, stringifyExact } from '../../base/exact-json.ts';
 import type { JsonObject } from '../../base/json.ts';
 import { isObject } from '../../base/json.ts';
 import { JSON_LIMITS, parsedSize } from '../../base/json-limits.ts';
+import { didYouMean } from '../../base/suggestions.ts';
 import type { MaybePromise } from '../../base/waiting.ts';
-import { andThen, attempt } from '../../base/waiting.ts';
+import { attempt } from '../../base/waiting.ts';
 import { Lease } from '../../core/budget.ts';
 import type { CallArguments } from '../../core/call.ts';
 import type { CallContext, Nesting } from '../../core/context.ts';
 import { nestedIn } from '../../core/context.ts';
+import { CallRejected } from '../../core/errors.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
 import type { ToolResult } from '../../core/result.ts';
 import { answerJs } from '../js/requests.ts';
@@ -55,12 +57,17 @@ export class ScriptCalls {
   /** A refusal is thrown. `present` gives the text that the script gets of the result, and may throw too. */
   call(name: string, args: CallArguments, present: (result: ToolResult) => string): MaybePromise<string> {
     this.#checkLimits();
-    return andThen(this.#pipeline.callTool(name, args, this.context), (result) => {
+    const presentWhole = (result: ToolResult): string => {
       const text = present(result);
       if (text.length <= this.limits.memoryBytes) return text;
       const limit = `the script's memory limit of ${this.limits.memoryBytes / 2 ** 20} MB`;
       throw new Error(`The result of ${name} is past ${limit}. Ask for less, or raise --tcl-memory-mb.`);
-    });
+    };
+    const refuse = (error: unknown): never => {
+      const isUnknown = error instanceof CallRejected && error.kind === 'unknown';
+      throw isUnknown ? new Error(error.message + didYouMean(name, this.toolNames())) : error;
+    };
+    return attempt(() => this.#pipeline.callTool(name, args, this.context), presentWhole, refuse);
   }
 
   /** Returns `undefined` if the JSON is not an object. */

@@ -22,13 +22,16 @@ function appendOnNewLine(printed: string, text: string): string {
 /** Tcl's trace quotes the command that failed. QuickJS's message may not even name what is "not a function". */
 function quoteLine({ language, program }: Job, line: number): string {
   const text = language === 'js' && line > 0 ? program.script.split('\n', line)[line - 1]?.trim() : undefined;
-  return text ? `\n    > ${truncate(text, MAX_QUOTED_LENGTH)}` : '';
+  if (!text) return '';
+  const [, name] = /\btools\.(\w+(?:-\w+)+)\(/.exec(text) ?? [];
+  const advice = name ? `\n    A name with - in it is called as tools['${name}'](…).` : '';
+  return `\n    > ${truncate(text, MAX_QUOTED_LENGTH)}${advice}`;
 }
 
 function explain({ reason, detail }: Stopped, job: Job, limits: ScriptLimits): string {
   switch (reason) {
     case 'time':
-      return `The script was stopped at its time limit of ${job.timeoutMs} ms. Look for an endless loop, or raise timeout_ms (at most ${MAX_TIMEOUT_MS}).`;
+      return `The script was stopped at its time limit of ${job.timeoutMs} ms. Look for an endless loop or a slow call, or raise timeout_ms (at most ${MAX_TIMEOUT_MS}).`;
     case 'memory':
       return `The script was stopped at its memory limit of ${limits.memoryBytes / 2 ** 20} MB. Hold less data at once, or raise --tcl-memory-mb.`;
     case 'budget':

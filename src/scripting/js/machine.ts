@@ -5,7 +5,7 @@ import { WASM_PAGE_BYTES } from '../engine/machine/memory.ts';
 import type { Supervisor } from '../engine/machine/supervisor.ts';
 import type { NumberedAnswer, Waiting } from '../engine/step.ts';
 import { Stop } from '../engine/stop.ts';
-import { ANSWER, ENTRY, HOST, NO_MODULES } from './protocol.ts';
+import { ANSWER, ENTRY, FIRST_FILE_NAME, HOST, NO_MODULES } from './protocol.ts';
 import { type Handle, QuickJs, type QuickJsExports } from './quickjs.ts';
 import { compare } from './services/intl.ts';
 import { serve } from './services/serve.ts';
@@ -25,6 +25,16 @@ let baseImage: Int32Array | undefined;
 /** The wrapper starts on the script's first line, so errors give the script's own lines. */
 function asFunction(script: string): string {
   return `${OPENING}${script.startsWith('#!') ? '//' : ''}${script}\n})`;
+}
+
+/** Two syntax errors are about the wrapper, of which the script's writer knows nothing. */
+function explained(error: ScriptError, source: string): ScriptError {
+  const lines = source.slice(OPENING.length).split('\n');
+  if (error.line >= lines.length) {
+    const message = 'SyntaxError: the script ends too early, or has one } too many. Check its brackets and quotes.';
+    return { ...error, line: lines.length - 1, message };
+  }
+  return /^\s*(import|export)\b/.test(lines[error.line - 1] ?? '') ? { ...error, message: NO_MODULES } : error;
 }
 
 /** The JSON is our own, with no spaces. */
@@ -68,9 +78,9 @@ export class JsMachine extends Machine<QuickJsExports> {
     this.#beginStep();
     const count = quickJs.countScript();
     // Functions that a session has kept are from other scripts, whose lines are not this one's.
-    const fileName = count === 1 ? 'script' : `script${count}`;
+    const fileName = count === 1 ? FIRST_FILE_NAME : FIRST_FILE_NAME + count;
     const args = variables?.[0]?.[1];
-    quickJs.enter(ENTRY.prepare, quickJs.newString(fileName));
+    if (count > 1) quickJs.enter(ENTRY.prepare, quickJs.newString(fileName));
     if (args) {
       const kind = quickJs.newNumber(kindOf({ failed: false, isJson: true, text: args }));
       quickJs.enter(ENTRY.setArguments, kind, quickJs.newString(args));
@@ -121,8 +131,7 @@ export class JsMachine extends Machine<QuickJsExports> {
     let error = this.#outcome as ScriptError;
     // The parser that came further has found the real mistake.
     if (typeof stripped !== 'string' && stripped.line > error.line) error = { ...error, ...stripped };
-    const line = source.slice(OPENING.length).split('\n', error.line).at(-1) ?? '';
-    this.#outcome = /^\s*(import|export)\b/.test(line) ? { ...error, message: NO_MODULES } : error;
+    this.#outcome = explained(error, source);
     return undefined;
   }
 

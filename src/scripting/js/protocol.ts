@@ -28,6 +28,9 @@ export const HOST = {
 /** How the guest must read an answer's text. */
 export const ANSWER = { text: 0, json: 1, jsonWithBigInts: 2, failure: 3 } as const;
 
+/** What errors call a script. A session's later scripts have a number after it. */
+export const FIRST_FILE_NAME = 'script';
+
 export const NO_MODULES = 'There are no modules here. Use tools.NAME(args) for files, commands and the network.';
 
 /** JSON cannot hold these two, so they go to the host's services as text in an object. */

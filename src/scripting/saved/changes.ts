@@ -22,6 +22,9 @@ export type NewTool = Omit<SavedTool, 'format' | 'version' | 'grantor'> & {
   replace?: boolean;
 } & JsonObject;
 
+/** Most JavaScript is well-formed Tcl too, and fails only when it is run. */
+const LOOKS_LIKE_JS = /^[ \t]*(?:const|let) |\bawait |(?<![$\w])(?:args|tools)\.\w/m;
+
 function toRecord(given: NewTool, saver: Caller): SavedTool {
   const { user, name, description, script, schema, examples } = given;
   const misnamed = Object.keys(given).find((key) => key !== 'schema' && /schema/i.test(key));
@@ -116,6 +119,9 @@ export async function addTool(given: NewTool, services: SavedToolServices, conte
   }
   const lines = [`Tool '${name}' ${isNew ? 'added' : 'replaced'} successfully and persisted`];
   lines.push(...notesOnVersion(name, userTools));
+  if (given.language === undefined && LOOKS_LIKE_JS.test(record.script)) {
+    lines.push('It was saved as Tcl, but looks like JavaScript. If so, replace it, with "language": "js".');
+  }
   if (record.grants) lines.push(...notesOnGrants(record.grants, pipeline.registry));
   else if (oldGrants) lines.push(`It no longer has the grants ${oldGrants.join(', ')}. Give them again to keep them.`);
   return lines.join('\n');

@@ -12,22 +12,32 @@ export const TOOL_FILE_EXTENSION = /\.(tcl|js|ts)$/i;
 /** The comments and blank lines before the first command, and what marks a line as one of them. */
 const COMMENTS: Record<Language, { header: RegExp; marks: RegExp }> = {
   tcl: { header: /^(?:\s*#[^\n]*)*/, marks: /^#+/ },
-  js: { header: /^(?:\s*(?:\/\/.*|#!.*|\/\*[\s\S]*?\*\/))*/, marks: /^(?:\/\/+|\/?\*+)|\*\/$/g },
+  js: { header: /^(?:\s*(?:\/\/.*|#!.*|['"]use strict['"];?|\/\*[\s\S]*?\*\/))*/, marks: /^(?:\/\/+|\/?\*+)|\*\/$/g },
 };
 
 export function languageOf(fileName: string): Language {
   return /\.tcl$/i.test(fileName) ? 'tcl' : 'js';
 }
 
+/** As in JSDoc: `{integer} n`, or `{integer} [n]` or `{integer=} n` if it may be left out. */
+function readJsDocParameter(text: string): Parameter | undefined {
+  const [, type = '', optional, name, description = ''] =
+    /^\{(.+?)\}\s+(\[?)([^\s[\]=]+)(?:=[^\]]*)?\]?(?:\s+(?:- )?(.*))?$/s.exec(text) ?? [];
+  if (name === undefined) return undefined;
+  const plain = type
+    .replace(/=$/, '')
+    .replace(/^(.*\[\]|Array<.*)$/, 'array')
+    .replace(/^(\{|Record<|Object\.?<).*/, 'object');
+  return { name, type_name: plain, description, required: optional === '' && !type.endsWith('=') };
+}
+
 function readParameter(text: string, line: number): Parameter {
-  // As in JSDoc: {integer} n, or {integer} [n] if it may be left out.
-  const [, type, bracket, documented, explained] =
-    /^\{(\w+)\}\s+(\[?)([^\s[\]=]+)\]?(?:\s+(?:- )?(.*))?$/s.exec(text) ?? [];
-  if (documented) return { name: documented, type_name: type, description: explained ?? '', required: bracket === '' };
+  const documented = readJsDocParameter(text);
+  if (documented) return documented;
   const [, declaration = '', description = ''] = /^(\S*)\s*(.*)$/s.exec(text) ?? [];
   const [name, type_name, need] = declaration.split(':');
   if (!name || name.startsWith('{')) {
-    throw new UserError(`Line ${line} must be like "@param n:integer:required What it is"`);
+    throw new UserError(`Line ${line} must be like "@param n:integer:required What it is" or "@param {integer} n"`);
   }
   return { name, type_name, description, required: need?.toLowerCase() === 'required' };
 }
@@ -38,13 +48,23 @@ export function parseToolFile(text: string, language: Language = 'tcl'): { defin
   const { header, marks } = COMMENTS[language];
   const descriptions: string[] = [];
   const parameters: Parameter[] = [];
+  /** The lines of a JavaScript comment before its first tag, which JSDoc takes for the description. */
+  const lead: string[] = [];
+  let hasTags = language === 'tcl';
   let version = LATEST;
   for (const [index, line] of (header.exec(script)?.[0] ?? '').split('\n').entries()) {
-    const [, tag = '', rest = ''] = /^@(\w+):?\s*(.*)$/s.exec(line.trim().replace(marks, '').trim()) ?? [];
+    const comment = line.trim().replace(marks, '').trim();
+    const [, tag = '', rest = ''] = /^@(\w+):?\s*(.*)$/s.exec(comment) ?? [];
+    hasTags ||= tag !== '';
+    if (!hasTags && comment !== '' && comment !== line.trim()) lead.push(comment);
     if (/^description$/i.test(tag)) descriptions.push(rest);
     else if (/^version$/i.test(tag)) version = rest.replaceAll('_', '.') || LATEST;
     else if (/^param$/i.test(tag)) parameters.push(readParameter(rest, index + 1));
   }
-  const definition: Definition = { description: descriptions.join(' '), script, parameters };
+  const definition: Definition = {
+    description: (descriptions.length > 0 ? descriptions : lead).join(' '),
+    script,
+    parameters,
+  };
   return { definition: language === 'tcl' ? definition : { ...definition, language }, version };
 }

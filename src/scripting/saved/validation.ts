@@ -1,4 +1,5 @@
 // What a new tool must pass before it is saved or discovered.
+import { isDeepStrictEqual } from 'node:util';
 import type { JsonObject } from '../../base/json.ts';
 import { UserError } from '../../base/user-error.ts';
 import type { MaybePromise } from '../../base/waiting.ts';
@@ -67,6 +68,14 @@ export function validateDefinition({ description, script, parameters, schema }: 
   if (schema) validateSchema(schema);
 }
 
+function isJsonOf(text: string, value: unknown): boolean {
+  try {
+    return isDeepStrictEqual(JSON.parse(text), value);
+  } catch {
+    return false;
+  }
+}
+
 /** Calls a tool that is not saved yet with each of its examples. */
 export async function validateExamples(
   { examples = [], language }: SavedTool,
@@ -88,6 +97,7 @@ export async function validateExamples(
     if (result.isError) throw failed(`failed: ${text}`);
     if (expected === undefined) continue;
     const wanted = language === 'js' ? asJsonText(expected) : toTcl(expected);
-    if (text.trimEnd() !== wanted.trimEnd()) throw failed(`gave ${quote(text)}, not ${quote(wanted)}`);
+    const isSame = text.trimEnd() === wanted.trimEnd() || (language === 'js' && isJsonOf(text, expected));
+    if (!isSame) throw failed(`gave ${quote(text)}, not ${quote(wanted)}`);
   }
 }

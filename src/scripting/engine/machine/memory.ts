@@ -41,7 +41,7 @@ export class SandboxMemory {
 
   /** False once the stack has grown into the marks. */
   get isIntact(): boolean {
-    return !this.#tracked || marksAreIntact(this.bytes);
+    return !this.#tracked || marksAreIntact(this.#words);
   }
 
   growTo(heapEnd: number): void {
@@ -84,7 +84,7 @@ export class SandboxMemory {
     }
     const end = this.start + base.byteLength;
     const isInPlace = this.#tracked && base === this.#base;
-    if (this.#tracked) restoreMarked(this.bytes, isInPlace ? base : NO_IMAGE, this.start);
+    if (this.#tracked) restoreMarked(this.bytes, this.#words, isInPlace ? base : NO_IMAGE, this.start);
     else this.#wipeStack();
     if (!isInPlace) {
       if (this.heapEnd > end) this.bytes.fill(0, end, this.heapEnd);
@@ -98,7 +98,7 @@ export class SandboxMemory {
   /** What has changed since the last `reset`. The stack is empty between steps, so it is left out. */
   snapshot(baseNumber: number): Int32Array {
     const { start, heapEnd } = this;
-    const ranges = this.#tracked ? markedRanges(this.bytes, start, heapEnd) : [start / 4, heapEnd / 4];
+    const ranges = this.#tracked ? markedRanges(this.bytes, this.#words, start, heapEnd) : [start / 4, heapEnd / 4];
     const image = collectChanges(this.#words, this.#base, start / 4, ranges);
     image[BASE_NUMBER] = baseNumber;
     image[HEAP_END] = heapEnd;

@@ -5,6 +5,7 @@ import { toLogText } from './json.ts';
 const ADVICE: [message: RegExp, advice: string][] = [
   [/^(require|module|exports) is not defined|^could not load module/, NO_MODULES],
   [/^(fetch|XMLHttpRequest|WebSocket|process|fs|Deno|Bun) is not defined/, 'Only tools reach outside the sandbox.'],
+  [/^Abort(Controller|Signal) is not defined/, 'For a time limit, use Promise.race with a timer.'],
   [/^Buffer is not defined/, 'Use TextEncoder, TextDecoder, Uint8Array.fromBase64 and toBase64.'],
   [/^Maximum call stack size exceeded/, 'The recursion or the nesting is too deep. Use a loop, or flatter data.'],
 ];

@@ -1,16 +1,20 @@
 // One script's life: it ends when its function has returned and what it still needs has finished.
-import { HOST } from '../protocol.ts';
+import { FIRST_FILE_NAME, HOST } from '../protocol.ts';
 import { describeError } from './errors.ts';
 import { define, host } from './host.ts';
 import { toText, valueIn } from './json.ts';
 import { abandonTimers, dropTimers, neededTimers, takeDueTimer, untilNextTimer } from './timers.ts';
-import { abandonCalls, dropCalls, neededCalls, pendingCalls } from './tools.ts';
+import { abandonAllCalls, abandonCall, dropCalls, neededCalls, pendingCalls } from './tools.ts';
 
 const NEVER_SETTLES =
   'The script waits for a promise that can never settle, as no tool call or timer is pending. ' +
   'Look for a new Promise that is never resolved.';
 
-let fileName = '';
+const NOT_SESSIONS = " The calls and timers of a session's earlier scripts ended with those.";
+
+let fileName = FIRST_FILE_NAME;
+/** Whether the present callbacks follow from a timer, and not from an answer. */
+let isInTimer = false;
 let state: 'running' | 'returned' | 'threw' = 'running';
 /** What it returned or threw. */
 let ending: unknown;
@@ -37,14 +41,12 @@ function runCallback(callback: () => void): void {
   }
 }
 
-/** A session's earlier script may have been left with calls and timers. */
+/** For each script of a session but the first. The one before may have been left with calls and timers. */
 export function prepare(name: string): void {
-  if (fileName !== '') {
-    dropCalls();
-    dropTimers();
-    state = 'running';
-    unhandled = undefined;
-  }
+  dropCalls();
+  dropTimers();
+  state = 'running';
+  unhandled = undefined;
   fileName = name;
 }
 
@@ -65,8 +67,9 @@ export function noteRejection(promise: unknown, reason: unknown, isHandled: numb
 /** Returns false if no timer is due. */
 export function fireTimer(): boolean {
   const callback = state === 'threw' ? undefined : takeDueTimer();
+  isInTimer = callback !== undefined;
   if (callback) runCallback(callback);
-  return callback !== undefined;
+  return isInTimer;
 }
 
 export function refuse(error: unknown, preface: string = ''): void {
@@ -87,6 +90,7 @@ function finish(value: unknown): void {
     return;
   }
   if (neededTimers() > 0) host(HOST.remark, 'The script returned before its timers had fired, so they never will.');
+  if (pendingCalls() > 0) host(HOST.remark, 'Calls that had lost a race were cancelled, as the script has ended.');
   host(HOST.value, text);
 }
 
@@ -98,7 +102,7 @@ export function report(): void {
     const wakeMs = untilNextTimer();
     if (wakeMs !== undefined || pendingCalls() > 0) host(HOST.wait, wakeMs === undefined ? '' : String(wakeMs));
     else if (unhandled?.size) finish(undefined);
-    else host(HOST.error, NEVER_SETTLES, '', '0');
+    else host(HOST.error, NEVER_SETTLES + (fileName === FIRST_FILE_NAME ? '' : NOT_SESSIONS), '', '0');
     return;
   }
   const last = ending;
@@ -107,23 +111,30 @@ export function report(): void {
   else finish(last);
 }
 
-/** Whatever is pending when a race is decided may have lost it, so the script's end does not wait for it. */
-function abandonLosers(name: 'race' | 'any'): void {
+/** The script's end does not wait for what has lost a race, so that a race against a timer works as a time limit. */
+function abandonLosers(runners: unknown[]): void {
+  // Work that goes on after the function has returned is all waited for, as in Node.
+  if (state !== 'running') return;
+  abandonTimers();
+  const others = runners.filter((runner) => !abandonCall(runner));
+  // A timer has beaten some function, and nothing tells which calls are that function's.
+  if (isInTimer && others.length > 1) abandonAllCalls();
+}
+
+function watchRaces(name: 'race' | 'any'): void {
   const original = Promise[name] as (promises: Iterable<unknown>) => Promise<unknown>;
   define(Promise, {
     [name](this: PromiseConstructor, promises: Iterable<unknown>): Promise<unknown> {
-      return original.call(this, promises).finally(() => {
-        abandonCalls();
-        abandonTimers();
-      });
+      const runners = [...promises];
+      return original.call(this, runners).finally(() => abandonLosers(runners));
     },
   });
 }
 
 export function installScript(): void {
   const enqueue = queueMicrotask;
-  abandonLosers('race');
-  abandonLosers('any');
+  watchRaces('race');
+  watchRaces('any');
   define(globalThis, {
     args: {},
     queueMicrotask: (callback: () => void): void => enqueue(() => runCallback(callback)),

@@ -10,44 +10,69 @@ interface PendingCall {
   tool: string;
   /** Made at the call, since only then is the script's line known. */
   error: Error;
+  isNeeded: boolean;
 }
 
 /** By number. */
 let pending: (PendingCall | undefined)[] = [];
 let pendingCount = 0;
-/** The calls before this one are not needed for the script to end. */
-let firstNeeded = 0;
+/** Those that the script's end waits for. */
 let neededCount = 0;
+/** No call before this one is needed. */
+let firstNeeded = 0;
+
+/** On a call's promise. */
+const CALL: unique symbol = Symbol('call');
 
 export const pendingCalls = (): number => pendingCount;
 export const neededCalls = (): number => neededCount;
 
-export function abandonCalls(): void {
-  firstNeeded = pending.length;
-  neededCount = 0;
+function abandon(call: PendingCall | undefined): void {
+  if (!call?.isNeeded) return;
+  call.isNeeded = false;
+  neededCount--;
+}
+
+/** Returns false if the value is not the promise of a call. */
+export function abandonCall(promise: unknown): boolean {
+  const call = (promise as { [CALL]?: PendingCall } | undefined)?.[CALL];
+  abandon(call);
+  return call !== undefined;
+}
+
+export function abandonAllCalls(): void {
+  while (firstNeeded < pending.length) abandon(pending[firstNeeded++]);
 }
 
 export function dropCalls(): void {
+  abandonAllCalls();
   pending = [];
   pendingCount = 0;
-  abandonCalls();
+  firstNeeded = 0;
 }
 
 function request(verb: Verb, tool: string, args: unknown): Promise<unknown> {
   const error = new Error();
-  return new Promise((resolve, reject) => {
+  const { promise, resolve, reject } = Promise.withResolvers();
+  try {
     host(HOST.request, verb, tool, args === undefined ? '' : argumentsToJson(args));
-    pending[pending.length] = { resolve, reject, tool, error };
-    pendingCount++;
-    neededCount++;
-  });
+  } catch (problem) {
+    reject(problem);
+    return promise;
+  }
+  const call: PendingCall = { resolve, reject, tool, error, isNeeded: true };
+  (promise as { [CALL]?: PendingCall })[CALL] = call;
+  pending[pending.length] = call;
+  pendingCount++;
+  neededCount++;
+  return promise;
 }
 
 export function answer(number: number, kind: number, text: string): void {
   const call = pending[number] as PendingCall;
   pending[number] = undefined;
   pendingCount--;
-  if (number >= firstNeeded) neededCount--;
+  abandon(call);
   if (kind === ANSWER.failure) {
     call.reject(Object.assign(call.error, { message: text, tool: call.tool }));
     return;

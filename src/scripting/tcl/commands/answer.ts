@@ -10,8 +10,7 @@ export function wrongArguments(usage: string): Error {
 }
 
 export function inPairs<Item>(items: Item[]): [Item, Item][] {
-  return Array.from({ length: items.length / 2 }, (_, index) => [
-    items[2 * index] as Item,
-    items[2 * index + 1] as Item,
-  ]);
+  const pairs: [Item, Item][] = [];
+  for (let at = 0; at + 1 < items.length; at += 2) pairs.push([items[at] as Item, items[at + 1] as Item]);
+  return pairs;
 }

@@ -27,7 +27,10 @@ export function checkJson(text: string): void {
   try {
     JSON.parse(text);
   } catch (error) {
-    throw new Error(`invalid JSON: ${(error as Error).message}`);
+    const advice = /\n\[exit code [^\n]*$/.test(text.slice(-4096))
+      ? ". A command's output alone is: json get [mcp::call -json shell_run JSON] structuredContent output"
+      : '';
+    throw new Error(`invalid JSON: ${(error as Error).message}${advice}`);
   }
 }
 

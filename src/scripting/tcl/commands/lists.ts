@@ -41,6 +41,7 @@ export function formatList(elements: readonly string[]): string {
 }
 
 function unescaped(text: string): string {
+  if (!text.includes('\\')) return text;
   return text.replace(
     ESCAPE,
     (_, octal?: string, x?: string, u?: string, wide?: string, lineContinuation?: string, other = '') => {
