@@ -79,9 +79,7 @@ export async function readWhole(span: Span, context: CallContext): Promise<strin
   const lease = new Lease(account);
   try {
     const chunks = await readChunks(span, lease, context);
-    const text = await account.time.inTurn(() => decode(chunks, lease));
-    // A byte-order mark would become part of a CSV's first name, and is not JSON.
-    return span.position === 0 && text.startsWith('\ufeff') ? text.slice(1) : text;
+    return await account.time.inTurn(() => decode(chunks, lease));
   } finally {
     lease.release();
   }

@@ -119,7 +119,11 @@ export async function readFile(
       if (context.nesting === undefined || isWholePage) return pageText(page, position, firstLine, limit, stats);
       return readWhole({ descriptor, stats, position, firstLine, limit }, context);
     };
-    if (byte_offset === undefined && (offset === 0 || offset === 1)) return textResult(await textFrom(first, 0, 1));
+    if (byte_offset === undefined && (offset === 0 || offset === 1)) {
+      const text = await textFrom(first, 0, 1);
+      // To a script, a byte-order mark would be part of a CSV's first name, and is not JSON.
+      return textResult(context.nesting && text.startsWith('\ufeff') ? text.slice(1) : text);
+    }
 
     const position = byte_offset ?? (await positionOfLine(descriptor, stats, offset, context.signal));
     const bytes = position === undefined ? Buffer.alloc(0) : readPage(descriptor, position);
