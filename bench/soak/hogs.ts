@@ -150,8 +150,11 @@ const GATEWAY: Record<string, Hog> = {
   ]),
   'managing servers': calling(1, () => [
     ['sbin__mcp_add', { id: 'extra', name: 'Extra', command: 'true' }],
+    ...['disable', 'enable'].map((verb): Request => [`sbin__mcp_${verb}`, { server_id: 'extra' }]),
     ['sbin__mcp_remove', { server_id: 'extra', force: true }],
-    ...['connect', 'ping', 'info', 'disconnect'].map((verb): Request => [`sbin__mcp_${verb}`, { server_id: 'child' }]),
+    ...['connect', 'restart', 'ping', 'info', 'disconnect'].map(
+      (verb): Request => [`sbin__mcp_${verb}`, { server_id: 'child' }],
+    ),
   ]),
 };
 

@@ -30,7 +30,7 @@ const MAX_FETCHES_AT_START = 3;
 const SHORTAGE = /\b(EMFILE|ENFILE|ENOMEM|EAGAIN)\b/;
 
 /** `idle` starts on a call, `disconnected` and `failed` only when told to, and `waiting` is between retries. */
-export type State = 'idle' | 'starting' | 'running' | 'waiting' | 'disconnected' | 'failed';
+export type State = 'idle' | 'starting' | 'running' | 'waiting' | 'disconnected' | 'failed' | 'disabled';
 
 /** What a `Child` needs from the gateway. */
 export interface ChildHost {
@@ -46,7 +46,7 @@ export class Child {
   readonly config: ServerConfig & Required<Pick<ServerConfig, keyof typeof DEFAULTS>>;
   readonly stderrLog: StderrLog;
   /** The listeners for each resource URI. A child with subscribers is never stopped for being idle. */
-  readonly subscribers: Map<string, Set<() => void>> = new Map();
+  subscribers: Map<string, Set<() => void>> = new Map();
   /** Its tools as the gateway offers them, by the server's own names for them. */
   readonly tools: Map<string, Tool> = new Map();
   state: State = 'idle';
@@ -55,6 +55,8 @@ export class Child {
   /** Set only while the server is running. */
   upstream: Upstream | undefined;
   restarts = 0;
+  /** The child that took over its subscribers when its settings changed. */
+  replacement: Child | undefined;
   readonly #host: ChildHost;
   readonly #changeBackoff: ChangeBackoff;
   #connection: Connection | undefined;
@@ -81,6 +83,11 @@ export class Child {
     this.#host = host;
     this.#changeBackoff = new ChangeBackoff(config.id);
     this.catalog = host.cache.read(config);
+    if (config.disabled) this.state = 'disabled';
+  }
+
+  get latest(): Child {
+    return this.replacement?.latest ?? this;
   }
 
   get pid(): number | undefined {
@@ -170,6 +177,7 @@ export class Child {
 
   async #ensureRunning(): Promise<Upstream> {
     if (this.upstream) return this.upstream;
+    if (this.config.disabled) throw new Error('it is disabled');
     const isRemote = this.config.url !== undefined;
     const reviveHint = `Bring it back with sbin__mcp_connect, or: pinion mcp connect ${this.config.id}`;
     if (this.state === 'disconnected') throw new Error(`it is disconnected. ${reviveHint}`);

@@ -34,7 +34,7 @@ function inFormat(result: ToolResult, format: string): ToolResult {
 async function publicName(gateway: Gateway, { server_id, tool_name }: Arguments, caller: Caller): Promise<string> {
   const child = gateway.children.find(({ config }) => config.id === server_id);
   const usualName = serverPrefix(server_id) + tool_name;
-  if (child === undefined) return usualName;
+  if (child === undefined || child.config.disabled) return usualName;
   if (!child.catalog && mayStart(caller, child)) {
     await child.use().catch((error: Error) => Promise.reject(child.failure(error)));
   }

@@ -5,10 +5,10 @@ import { field, objectOf } from '../core/schema.ts';
 import { checkOfSchema } from '../core/validation.ts';
 import { checkRecord } from '../store/format.ts';
 
-export const FORMAT = 1;
+const NEWEST_FORMAT = 2;
 
 export interface ServerConfig {
-  format: typeof FORMAT;
+  format: 1 | 2;
   id: string;
   name: string;
   description?: string;
@@ -25,6 +25,8 @@ export interface ServerConfig {
   deny?: string[];
   /** Which handshake to use. With `auto`, Pinion finds out. */
   era?: 'auto' | 'handshake' | 'stateless';
+  /** It never starts, and nothing of it is offered. */
+  disabled?: boolean;
   auto_start?: boolean;
   idle_s?: number;
   timeout_ms?: number;
@@ -53,6 +55,7 @@ export const SERVER_FIELDS: Record<string, JsonObject> = {
   allow: field('array', 'Only these tools; * is a wildcard', STRINGS),
   deny: field('array', 'Never these tools', STRINGS),
   era: field('string', 'Which kind of MCP it speaks; auto finds out', { enum: ['auto', 'handshake', 'stateless'] }),
+  disabled: field('boolean', 'true: it is kept, but never started'),
   auto_start: field('boolean', 'false: it is not started until it is called or connected'),
   idle_s: field('integer', `Stops after this long unused (${DEFAULTS.idle_s}); 0 keeps it running`, {
     minimum: 0,
@@ -67,9 +70,14 @@ export const SERVER_SCHEMA: JsonObject = objectOf(
   ['id', 'name'],
 );
 
+/** A release that knows only format 1 would run a disabled server, so it must refuse that file. */
+export function formatFor({ disabled }: { disabled?: unknown }): ServerConfig['format'] {
+  return disabled === true ? 2 : 1;
+}
+
 /** Validates the contents of a server's file. Throws if they are not valid. */
 export function readServer(json: unknown, id: string): ServerConfig {
-  checkRecord(json, FORMAT, 'a server', checkOfSchema(SERVER_SCHEMA));
+  checkRecord(json, NEWEST_FORMAT, 'a server', checkOfSchema(SERVER_SCHEMA));
   const config = json as ServerConfig;
   if (config.id !== id) throw new Error(`it holds ${config.id}, so that must be its name`);
   const hasCommand = config.command !== undefined;

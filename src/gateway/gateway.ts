@@ -1,5 +1,7 @@
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { Listeners } from '../base/listeners.ts';
+import { log } from '../base/log.ts';
 import { withTimeout } from '../base/waiting.ts';
 import type { ChildLimits } from '../client/links/stdio.ts';
 import type { Caller } from '../core/caller.ts';
@@ -12,15 +14,26 @@ import { CatalogCache } from './catalog.ts';
 import type { ChildHost } from './child.ts';
 import { Child } from './child.ts';
 import type { ServerConfig } from './format.ts';
-import { readServer } from './format.ts';
-import { bySeniority, claims, couldHave, isOffered, publicNames } from './names.ts';
+import { DEFAULTS, readServer } from './format.ts';
+import { bySeniority, claims, couldHave, isOffered, possibleNames, publicNames } from './names.ts';
 import { relayTool } from './relay-tool.ts';
 import { ResourceRouter } from './resource-router.ts';
 
 /** How long a command waits for a server's tools. */
 export const PATIENCE_MS = 8000;
 
-/** Keeps the children in step with the stored servers, and offers their tools to the registry. */
+function wouldOffer({ config, catalog }: Child, name: string): boolean {
+  return claims(config, name) || (catalog?.tools ?? []).some((tool) => possibleNames(config, tool.name).includes(name));
+}
+
+/** A server from the config file or the library's options. No command changes it. */
+export interface DeclaredServer {
+  config: ServerConfig;
+  /** Where to edit it, such as a file and a line. */
+  source: string;
+}
+
+/** Keeps the children in step with the declared and the stored servers, and offers their tools to the registry. */
 export class Gateway implements ToolSource, ChildHost {
   readonly changes: Listeners<[ToolChange]> = new Listeners();
   readonly stderr: ChildHost['stderr'] = new Listeners();
@@ -30,6 +43,7 @@ export class Gateway implements ToolSource, ChildHost {
   readonly limits: ChildLimits;
   readonly #registry: Registry;
   readonly #children: Map<string, Child> = new Map();
+  #declared: Map<string, DeclaredServer> = new Map();
   /** Each published tool, with the child and the catalog entry that it was made from. */
   #published: Map<string, { tool: Tool; child: Child; json: string }> = new Map();
   /** Resolves when the children that were removed or replaced have stopped. */
@@ -61,6 +75,26 @@ export class Gateway implements ToolSource, ChildHost {
     this.store.watch();
   }
 
+  /** Takes these in place of those declared before. A server whose settings are the same is left running. */
+  declare(servers: DeclaredServer[]): void {
+    const before = [...this.#declared.keys()];
+    if (before.length + servers.length === 0) return;
+    this.refresh();
+    this.#declared = new Map(servers.map((server) => [server.config.id, server]));
+    this.#replaceChildren([...new Set([...before, ...this.#declared.keys()])]);
+  }
+
+  /** Where a server is declared, or `undefined` for a stored one. */
+  sourceOf(id: string): string | undefined {
+    return this.#declared.get(id)?.source;
+  }
+
+  /** Says that a server is disabled, and how to change that. */
+  whyDisabled(id: string): string {
+    const fix = this.#declared.has(id) ? 'Enable it in mcpServers.' : `Enable it with: pinion mcp enable ${id}`;
+    return `The server ${id} is disabled. ${fix}`;
+  }
+
   /** From now on, starts the children that should run without being called. */
   supervise(): void {
     const { children } = this;
@@ -70,7 +104,7 @@ export class Gateway implements ToolSource, ChildHost {
 
   /** For a command, which has no later moment at which to hear of the tools of a server that has never run. */
   async learnCatalogs(): Promise<void> {
-    const cold = this.children.filter(({ catalog, config }) => !catalog && config.auto_start);
+    const cold = this.children.filter(({ catalog, config }) => !catalog && config.auto_start && !config.disabled);
     await withTimeout(Promise.allSettled(cold.map((child) => child.use())), PATIENCE_MS, undefined);
   }
 
@@ -82,6 +116,8 @@ export class Gateway implements ToolSource, ChildHost {
 
   whyMissing(name: string, caller: Caller): string | undefined {
     if (!caller.mayCall({ name, right: 'gateway' })) return undefined;
+    const disabled = this.#sorted().find((child) => child.config.disabled && wouldOffer(child, name));
+    if (disabled) return this.whyDisabled(disabled.config.id);
     const cold = this.#sorted().find(({ catalog, config }) => !catalog && claims(config, name));
     if (cold) return `The server ${cold.config.id} has never run, so its tools are not known. A call starts it.`;
     return [...this.store.damaged].find(([id]) => name.startsWith(serverPrefix(id)))?.[1];
@@ -89,7 +125,7 @@ export class Gateway implements ToolSource, ChildHost {
 
   pending(name: string, purpose: Purpose): PendingTool | undefined {
     const startsForPurpose = ({ config }: Child): boolean => purpose === 'call' || config.auto_start;
-    const cold = this.#sorted().filter(
+    const cold = this.#enabled().filter(
       (child) => !child.catalog && couldHave(child.config, name) && startsForPurpose(child),
     );
     if (cold.length === 0) return undefined;
@@ -108,7 +144,7 @@ export class Gateway implements ToolSource, ChildHost {
     const added: Tool[] = [];
     const isTaken = (name: string): boolean =>
       now.has(name) || (this.#registry.find(name) !== undefined && !before.has(name));
-    const oldestFirst = [...this.#children.values()].sort((one, other) => bySeniority(one.config, other.config));
+    const oldestFirst = this.#enabled().sort((one, other) => bySeniority(one.config, other.config));
     for (const child of oldestFirst) {
       const offered = (child.catalog?.tools ?? []).filter(({ name }) => isOffered(name, child.config));
       child.tools.clear();
@@ -131,18 +167,42 @@ export class Gateway implements ToolSource, ChildHost {
     return [...this.#children.values()].sort((one, other) => (one.config.id < other.config.id ? -1 : 1));
   }
 
+  #enabled(): Child[] {
+    return this.#sorted().filter(({ config }) => !config.disabled);
+  }
+
   #replaceChildren(ids: string[]): void {
     if (this.#state === 'closed') return;
-    for (const id of ids) {
-      const stopped = this.#children.get(id)?.stop('disconnected');
-      this.#retired = this.#retired.then(() => stopped);
-      this.#children.delete(id);
-      const config = this.store.records.get(id);
-      if (config === undefined) continue;
-      const child = new Child(config, this);
-      this.#children.set(id, child);
-      if (this.#state === 'supervising') child.autoStart();
-    }
+    for (const id of ids) this.#replaceChild(id, this.#configOf(id));
     this.catalogChanged();
+  }
+
+  /** A declared server beats a stored one. */
+  #configOf(id: string): ServerConfig | undefined {
+    const declared = this.#declared.get(id);
+    const stored = this.store.records.get(id);
+    if (declared && stored) {
+      const fix = `pinion mcp remove ${id} removes the stored one`;
+      log('warning', `the server ${id} is stored, and also in ${declared.source}, which wins. ${fix}.`);
+    }
+    return declared?.config ?? stored;
+  }
+
+  #replaceChild(id: string, config: ServerConfig | undefined): void {
+    const old = this.#children.get(id);
+    if (config && isDeepStrictEqual(old?.config, { ...DEFAULTS, ...config })) return;
+    const stopped = old?.stop('disconnected');
+    this.#retired = this.#retired.then(() => stopped);
+    this.#children.delete(id);
+    if (config === undefined) return;
+    const child = new Child(config, this);
+    this.#children.set(id, child);
+    if (old) {
+      child.subscribers = old.subscribers;
+      old.replacement = child;
+    }
+    // Subscribers make no call that would start it.
+    if (child.subscribers.size > 0) stopped?.then(() => child.use()).catch(() => {});
+    else if (this.#state === 'supervising') child.autoStart();
   }
 }

@@ -11,7 +11,7 @@ import { type Imported, standInFor } from '../store/imported.ts';
 import { parseJsonc } from '../store/jsonc.ts';
 import type { RecordFolder } from '../store/record-folder.ts';
 import type { ServerConfig } from './format.ts';
-import { validateServer } from './management.ts';
+import { validateServer } from './validate.ts';
 
 type Store = RecordFolder<ServerConfig>;
 

@@ -6,9 +6,10 @@ import { withTimeout } from '../base/waiting.ts';
 import type { ToolResult } from '../core/result.ts';
 import { textResult } from '../core/result.ts';
 import type { Child } from './child.ts';
-import { FORMAT, readServer, SERVER_FIELDS, type ServerConfig } from './format.ts';
+import { formatFor } from './format.ts';
 import { type Gateway, PATIENCE_MS } from './gateway.ts';
 import { describe, serverDetails, stateName, statusOf, toolCount } from './status.ts';
+import { validateServer } from './validate.ts';
 
 export type Operation = keyof typeof OPERATIONS;
 
@@ -27,18 +28,16 @@ function failureText(child: Child, error: Error): string {
   return [child.stderrLog.explain(error), ...child.stderrLog.tail.slice(-5)].join('\n');
 }
 
-/** Checks a new server's settings. Unknown keys are dropped. */
-export function validateServer(given: JsonObject): ServerConfig {
-  const known = Object.entries(given).filter(
-    ([key, value]) => value !== undefined && (Object.hasOwn(SERVER_FIELDS, key) || key === 'references'),
-  );
-  try {
-    return readServer({ format: FORMAT, ...Object.fromEntries(known) }, String(given.id));
-  } catch (error) {
-    throw new UserError(
-      (error as Error).message.replace(/must match pattern .*/, 'may hold only letters, digits, - and single _'),
-    );
-  }
+function findEnabled(gateway: Gateway, args: JsonObject): Child {
+  const child = findChild(gateway, args);
+  if (child.config.disabled) throw new UserError(gateway.whyDisabled(child.config.id));
+  return child;
+}
+
+function refuseIfDeclared(gateway: Gateway, id: string): void {
+  const source = gateway.sourceOf(id);
+  if (source === undefined) return;
+  throw new UserError(`MCP server '${id}' is set in ${source}. Change it there, and reload or restart Pinion.`);
 }
 
 async function add(gateway: Gateway, given: JsonObject): Promise<ToolResult> {
@@ -47,6 +46,7 @@ async function add(gateway: Gateway, given: JsonObject): Promise<ToolResult> {
     cwd: given.command === undefined ? undefined : process.cwd(),
     ...given,
   });
+  refuseIfDeclared(gateway, config.id);
   gateway.refresh();
   const damaged = gateway.store.damaged.get(config.id);
   if (damaged) throw new UserError(damaged);
@@ -56,6 +56,7 @@ async function add(gateway: Gateway, given: JsonObject): Promise<ToolResult> {
   await gateway.store.replace(config.id, { ...config, added_at });
   const child = findChild(gateway, { server_id: config.id });
   const added = `MCP server '${config.id}' added`;
+  if (child.config.disabled) return textResult(`${added}, and is disabled`);
   if (!child.config.auto_start) return textResult(`${added}. It starts when it is called or connected.`);
   const outcome = child.connect().then(
     () => `${added} with ${toolCount(child)} tools`,
@@ -67,6 +68,11 @@ async function add(gateway: Gateway, given: JsonObject): Promise<ToolResult> {
 
 async function remove(gateway: Gateway, args: JsonObject): Promise<ToolResult> {
   const child = findChild(gateway, args);
+  const source = gateway.sourceOf(child.config.id);
+  if (source !== undefined && (await gateway.store.remove(child.config.id))) {
+    return textResult(`The stored MCP server '${child.config.id}' was removed. The one in ${source} stays.`);
+  }
+  refuseIfDeclared(gateway, child.config.id);
   const stopped = child.stop('disconnected');
   await gateway.store.remove(child.config.id);
   await Promise.all([stopped, gateway.cache.remove(child.config.id)]);
@@ -96,7 +102,9 @@ function list(gateway: Gateway, { detailed }: JsonObject): ToolResult {
 
 function info(gateway: Gateway, args: JsonObject): ToolResult {
   const child = findChild(gateway, args);
-  return { ...textResult(describe(child)), structuredContent: serverDetails(child) };
+  const declared_in = gateway.sourceOf(child.config.id);
+  const text = declared_in ? `${describe(child)}\nDeclared in: ${declared_in}` : describe(child);
+  return { ...textResult(text), structuredContent: { ...serverDetails(child), declared_in } };
 }
 
 /** Runs `work`, and words its outcome as a sentence about the server. */
@@ -110,17 +118,17 @@ async function report(child: Child, work: () => Promise<string>): Promise<ToolRe
 }
 
 function connect(gateway: Gateway, args: JsonObject): Promise<ToolResult> {
-  const child = findChild(gateway, args);
+  const child = findEnabled(gateway, args);
   return report(child, () => child.connect().then(() => `connected, with ${toolCount(child)} tools`));
 }
 
 function disconnect(gateway: Gateway, args: JsonObject): Promise<ToolResult> {
-  const child = findChild(gateway, args);
+  const child = findEnabled(gateway, args);
   return report(child, () => child.stop('disconnected').then(() => 'disconnected'));
 }
 
 function ping(gateway: Gateway, args: JsonObject): Promise<ToolResult> {
-  const child = findChild(gateway, args);
+  const child = findEnabled(gateway, args);
   return report(child, async () => {
     const upstream = await child.use();
     const elapsedMs = await child.ping(upstream);
@@ -128,4 +136,25 @@ function ping(gateway: Gateway, args: JsonObject): Promise<ToolResult> {
   });
 }
 
-export const OPERATIONS = { add, remove, list, info, connect, disconnect, ping };
+function restart(gateway: Gateway, args: JsonObject): Promise<ToolResult> {
+  const child = findEnabled(gateway, args);
+  return report(child, async () => {
+    await child.stop('idle');
+    // Its settings may have been replaced while it stopped.
+    await child.latest.connect();
+    return `restarted, with ${toolCount(child.latest)} tools`;
+  });
+}
+
+async function setDisabled(gateway: Gateway, args: JsonObject, isDisabled: boolean): Promise<ToolResult> {
+  const { id } = findChild(gateway, args).config;
+  refuseIfDeclared(gateway, id);
+  const changed = { ...gateway.store.records.get(id), disabled: isDisabled || undefined };
+  await gateway.store.replace(id, { ...changed, format: formatFor(changed) });
+  return textResult(`MCP server '${id}' ${isDisabled ? 'disabled' : 'enabled'}`);
+}
+
+const disable = (gateway: Gateway, args: JsonObject): Promise<ToolResult> => setDisabled(gateway, args, true);
+const enable = (gateway: Gateway, args: JsonObject): Promise<ToolResult> => setDisabled(gateway, args, false);
+
+export const OPERATIONS = { add, remove, list, info, connect, disconnect, restart, disable, enable, ping };

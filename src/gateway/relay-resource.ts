@@ -48,7 +48,7 @@ async function subscribe({ child, own }: Route, onUpdate: () => void, context: C
   const listeners = child.subscribers.get(own) ?? new Set();
   const listener = (): void => {
     // The server's tools may have changed since, and with them who may reach it.
-    if (mayReach(context.caller, child)) onUpdate();
+    if (mayReach(context.caller, child.latest)) onUpdate();
   };
   child.subscribers.set(own, listeners.add(listener));
   context.onCancel(() => {
@@ -56,7 +56,7 @@ async function subscribe({ child, own }: Route, onUpdate: () => void, context: C
     listeners.delete(listener);
     if (listeners.size > 0) return;
     child.subscribers.delete(own);
-    child.upstream?.watchResource(own, false).catch(() => {});
+    child.latest.upstream?.watchResource(own, false).catch(() => {});
   });
   const upstream = await child.use().catch(throwAsMcpError);
   upstream.usedBy(context.caller);

@@ -25,6 +25,7 @@ export const SERVER_DETAILS_SCHEMA: JsonObject = objectOf(
   {
     ...SUMMARY,
     description: STRING,
+    declared_in: field('string', 'Where its settings are, unless it is stored'),
     command: STRING,
     url: STRING,
     variables: STRINGS,

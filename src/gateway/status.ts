@@ -11,6 +11,7 @@ const STATES: Record<State, [status: string, meaning: string]> = {
   waiting: ['Connecting', 'waiting to restart'],
   disconnected: ['Disconnected', 'disconnected until it is connected again'],
   failed: ['Error', 'failed; connect revives it'],
+  disabled: ['Disabled', 'disabled; it never starts'],
 };
 
 export const statusOf = ({ state }: Child): string => STATES[state][0];

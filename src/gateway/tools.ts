@@ -59,6 +59,9 @@ export function gatewayTools(gateway: Gateway, pipeline: Pipeline): Tool[] {
     }),
     tool('connect', 'Starts an MCP server, or revives one that has failed.'),
     tool('disconnect', 'Stops an MCP server until it is connected again.'),
+    tool('restart', 'Stops an MCP server and starts it again.'),
+    tool('disable', 'Switches an MCP server off, and keeps its settings.'),
+    tool('enable', 'Switches a disabled MCP server on.'),
     tool('ping', 'Asks an MCP server whether it is alive.', reads),
     tool('info', "Shows an MCP server's state, restarts, last error and stderr.", {
       ...reads,

@@ -85,9 +85,9 @@ export async function doctor({ settings, flags }: Invocation): Promise<number> {
     ['pty', settings.shell, checkPty],
     ['sandbox', settings.shell && settings.sandbox !== 'off', (): string => checkSandbox(settings)],
     ['data folder', true, (): Promise<string> => checkDataFolder(app)],
-    ...app.gateway.children.map(
-      ({ config: { id } }): Check => [`server ${id}`, true, (): Promise<string> => checkServer(app, id)],
-    ),
+    ...app.gateway.children
+      .filter(({ config }) => !config.disabled)
+      .map(({ config: { id } }): Check => [`server ${id}`, true, (): Promise<string> => checkServer(app, id)]),
   ];
   const findings = await Promise.all(
     checks.map(async ([check, needed, run]) => {

@@ -1,6 +1,8 @@
+import { statSync } from 'node:fs';
 import type { JsonObject } from '../../base/json.ts';
 import { UserError } from '../../base/user-error.ts';
 import type { Flags } from '../../config/settings.ts';
+import { folder } from '../../config/values.ts';
 import type { ToolResult } from '../../core/result.ts';
 import { textOf } from '../../core/result.ts';
 import { importHostConfig } from '../../gateway/import.ts';
@@ -10,6 +12,15 @@ import { runMcpCommand } from '../../gateway/tools.ts';
 import { importReport } from '../../store/imported.ts';
 import { askRunning } from '../../transport/control.ts';
 import { type Invocation, print, printJson, withApp } from '../command.ts';
+
+/** These go to every running Pinion. Each sees other changes through the data folder. */
+const FOR_EVERY_PINION: Operation[] = ['connect', 'disconnect', 'restart'];
+
+function workingFolder(given: Flags[string]): string {
+  const path = folder(String(given || '.'));
+  if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return path;
+  throw new UserError(`--cwd must be a folder, and ${path} is not one.`);
+}
 
 /** Reads the repeated `--env` or `--header` flag. `form` shows the right syntax in the error. */
 function parsePairs(given: Flags[string], flag: string, form: string): JsonObject | undefined {
@@ -35,17 +46,21 @@ function serverFromFlags({ words: [id, name, first, ...args], flags }: Invocatio
   if (first === undefined && !flags.url) {
     throw new UserError('mcp add needs -- COMMAND, or --url. See pinion mcp add --help.');
   }
+  const isRemote = first === undefined || isUrl;
+  if (isRemote && flags.cwd !== undefined) throw new UserError('--cwd is for a command, not a URL. Leave it out.');
   return {
     id,
     name,
     description: flags.description,
     url: isUrl ? first : flags.url,
-    ...(first === undefined || isUrl ? {} : { command: first, args, cwd: process.cwd() }),
+    ...(isRemote ? {} : { command: first, args, cwd: workingFolder(flags.cwd) }),
     env: parsePairs(flags.env, 'env', 'NAME=VALUE'),
     headers: parsePairs(flags.header, 'header', '"Name: value"'),
     prefix: flags.prefix,
     allow: listFlag('allow'),
     deny: listFlag('deny'),
+    era: flags.era,
+    disabled: flags.disabled,
     idle_s: numberFlag('idle-s'),
     timeout_ms: numberFlag('timeout-ms'),
     max_retries: numberFlag('max-retries'),
@@ -55,7 +70,7 @@ function serverFromFlags({ words: [id, name, first, ...args], flags }: Invocatio
 /** Runs the command in this process, for when no Pinion is running on the data folder. */
 async function runAlone(invocation: Invocation, command: McpCommand): Promise<ToolResult> {
   const result = await withApp(invocation, ({ gateway }) => runMcpCommand(gateway, command));
-  if (!result.isError && command.operation.endsWith('connect')) {
+  if (!result.isError && FOR_EVERY_PINION.includes(command.operation)) {
     await print('No Pinion is running on this data folder, so that lasted only for this command.', process.stderr);
   }
   return result;
@@ -65,8 +80,7 @@ async function runAlone(invocation: Invocation, command: McpCommand): Promise<To
 export async function mcp(operation: Operation, invocation: Invocation): Promise<number> {
   const { words, flags, settings } = invocation;
   const args = operation === 'add' ? serverFromFlags(invocation) : { server_id: words[0], detailed: flags.detailed };
-  // Connecting and disconnecting go to every running Pinion. They see other changes through the data folder.
-  const askAll = operation.endsWith('connect');
+  const askAll = FOR_EVERY_PINION.includes(operation);
   const answers = await askRunning(settings.dataDir, { operation, args }, askAll).catch((error: Error) => {
     throw new UserError(`Cannot ask the servers on ${settings.dataDir}: ${error.message}.`);
   });
