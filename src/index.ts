@@ -2,10 +2,12 @@
 import type { FromSchema, Pinion, PinionOptions, ToolDefinition } from './app/api.ts';
 import { checkFolders } from './app/check-folders.ts';
 import { createPinion as createApp } from './app/create.ts';
+import { libraryServers } from './app/library-servers.ts';
 import type { JsonObject } from './base/json.ts';
 
 export type {
   Address,
+  McpServerEntry,
   Pinion,
   PinionOptions,
   PinionSettings,
@@ -18,7 +20,9 @@ export type { ToolResult } from './core/result.ts';
 export type { Right } from './core/rights.ts';
 
 /** Makes a Pinion with the built-in tools and your own. It starts nothing until it is called or listens. */
-export const createPinion = (options?: PinionOptions): Pinion => createApp(options, { check: checkFolders });
+export function createPinion({ mcpServers, ...options }: PinionOptions = {}): Pinion {
+  return createApp(options, { check: checkFolders, servers: libraryServers(mcpServers) });
+}
 
 /** Defines a tool for `createPinion`. The handler's arguments take their types from a literal `inputSchema`. */
 export function defineTool<const Schema extends { type: 'object'; [keyword: string]: unknown }>(

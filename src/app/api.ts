@@ -7,11 +7,36 @@ import type { ToolResult } from '../core/result.ts';
 import type { Right } from '../core/rights.ts';
 
 /** The settings of the command line, in camel case: `--allow-origin` is `allowOrigin`. */
-export type PinionSettings = Partial<Omit<Settings, 'configFile'>>;
+export type PinionSettings = Partial<Omit<Settings, 'configFile' | 'servers'>>;
+
+/** Another MCP server, in the form that hosts use. It has a `command` or a `url`. */
+export interface McpServerEntry {
+  type?: string;
+  command?: string;
+  args?: readonly string[];
+  env?: Record<string, string>;
+  envFile?: string;
+  cwd?: string;
+  url?: string;
+  headers?: Record<string, string>;
+  name?: string;
+  description?: string;
+  prefix?: string;
+  allow?: readonly string[];
+  deny?: readonly string[];
+  era?: 'auto' | 'handshake' | 'stateless';
+  disabled?: boolean;
+  auto_start?: boolean;
+  idle_s?: number;
+  timeout_ms?: number;
+  max_retries?: number;
+}
 
 export interface PinionOptions extends PinionSettings {
   /** Your own tools, each made by `defineTool`. */
   tools?: readonly ToolDefinition<never>[];
+  /** Other servers, by id, as in the config file. They are not stored. */
+  mcpServers?: Record<string, McpServerEntry>;
   /** A bearer token with every right that is on. The default is the variable `PINION_TOKEN`. */
   token?: string;
 }

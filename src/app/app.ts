@@ -78,7 +78,7 @@ export class App {
     this.localCaller = new Caller(new Account(this.budget, 'local'), rightsSwitchedOn(settings));
     this.registry = new Registry(settings.listTools);
     this.pipeline = new Pipeline(this.registry, this.localCaller.rights);
-    this.gateway = new Gateway(this.registry, settings.dataDir, {
+    this.gateway = new Gateway(this.registry, settings, {
       maxMessageBytes: this.maxMessageBytes,
       account: new Account(this.budget, '(servers)'),
     });
@@ -90,7 +90,10 @@ export class App {
       wrapScripts: profile.wrapScripts,
       toolFileReader: (): Promise<ReadToolFile> => this.#toolFileReader(),
     });
-    this.dispatcher = new Dispatcher(this.pipeline, profile.install(this), profile);
+    this.dispatcher = new Dispatcher(this.pipeline, profile.install(this), {
+      ...profile,
+      reaches: (): string[] => this.gateway.reaches,
+    });
     this.#addTools(tools);
     this.audit = settings.auditLog ? new AuditLog(settings.auditLog) : undefined;
     this.pipeline.observers.push((call, outcome, milliseconds) => {

@@ -1,6 +1,7 @@
 import { UserError } from '../base/user-error.ts';
 import type { Settings } from '../config/options.ts';
 import { settingsFromOptions } from '../config/settings.ts';
+import type { DeclaredServer } from '../gateway/gateway.ts';
 import type { PinionOptions } from './api.ts';
 import { App } from './app.ts';
 import { libraryTool } from './library-tool.ts';
@@ -14,20 +15,24 @@ const LIBRARY_DRAIN_S = 1;
 export interface Launch {
   settings?: Settings;
   profile?: Profile;
+  /** Those of `mcpServers`, which the command line and the library each read in their own way. */
+  servers?: DeclaredServer[];
   /** Runs before anything is opened. The library passes its own in, so that the command line does not load it. */
   check?(settings: Settings): void;
 }
 
 /** The one way to make an app, for the library and the command line alike. */
-export function createPinion(options: PinionOptions = {}, launch: Launch = {}): App {
+export function createPinion(options: Omit<PinionOptions, 'mcpServers'> = {}, launch: Launch = {}): App {
   const { tools = [], token = process.env.PINION_TOKEN, ...given } = options;
   if (!Array.isArray(tools)) throw new UserError('The option "tools" must be an array of what defineTool returns.');
   const settings = launch.settings ?? settingsFromOptions({ ...given, drainS: given.drainS ?? LIBRARY_DRAIN_S });
   launch.check?.(settings);
-  return new App({
+  const app = new App({
     settings,
     profile: launch.profile ?? STANDARD_PROFILE,
     tools: tools.map(libraryTool),
     token,
   });
+  app.gateway.declare(launch.servers ?? []);
+  return app;
 }

@@ -56,6 +56,10 @@ export class HttpService {
     );
   }
 
+  get url(): string | undefined {
+    return this.#server?.url;
+  }
+
   /** Takes up the settings that say who may call. It throws before it changes anything. */
   configure(settings: Settings): void {
     const isOpen = isOpenToOthers(settings);

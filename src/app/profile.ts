@@ -2,7 +2,6 @@ import { log } from '../base/log.ts';
 import { VERSION } from '../base/product.ts';
 import { catalogTools } from '../catalog/tools.ts';
 import type { ResourceProvider } from '../core/resources.ts';
-import type { ToolResult } from '../core/result.ts';
 import { fileTools } from '../files/tools.ts';
 import type { McpCommand } from '../gateway/tools.ts';
 import { gatewayTools, runMcpCommand } from '../gateway/tools.ts';
@@ -11,6 +10,9 @@ import type { ScriptingSettings } from '../scripting/scripting.ts';
 import { shellTools } from '../shell/tools.ts';
 import type { App } from './app.ts';
 import { echoTool } from './echo-tool.ts';
+
+/** Asks a running Pinion where it listens. Every other request on its socket is an `McpCommand`. */
+export const ADDRESS_REQUEST = 'address';
 
 /** What kind of server an app is: what it is called, which tools it has, and what it wraps around them. */
 export interface Profile extends ServerOptions {
@@ -37,11 +39,13 @@ function install(app: App): ResourceProvider {
 }
 
 /** Starts the other servers, and lets the mcp commands reach this process. */
-async function afterStart({ gateway, settings, localCaller }: App): Promise<void> {
+async function afterStart(app: App): Promise<void> {
+  const { gateway, settings, localCaller } = app;
   gateway.supervise();
   const { listenForCommands } = await import('../transport/control.ts');
   try {
-    const answer = (request: unknown): Promise<ToolResult> => runMcpCommand(gateway, request as McpCommand);
+    const answer = async (request: unknown): Promise<unknown> =>
+      request === ADDRESS_REQUEST ? { url: app.http?.url } : runMcpCommand(gateway, request as McpCommand);
     localCaller.owner.onEnd(listenForCommands(settings.dataDir, answer));
   } catch (error) {
     if (gateway.children.length === 0) return;

@@ -3,6 +3,7 @@ import type { SettingName, Settings } from '../config/options.ts';
 import { flagOf, SETTING_NAMES } from '../config/options.ts';
 import { AuditLog } from '../telemetry/audit.ts';
 import type { App } from './app.ts';
+import { declaredServers } from './declared-servers.ts';
 import { tclLimitsOf } from './tcl-limits.ts';
 
 /** The settings that can change under a running server. */
@@ -26,6 +27,7 @@ export async function reload(app: App, loadSettings: () => Promise<Settings>): P
   let spareAudit: AuditLog | undefined;
   try {
     const wanted = await loadSettings();
+    const servers = await declaredServers(wanted);
     // The server still listens where it did, so that is what decides who may call without a token.
     const next = { ...app.settings, ...Object.fromEntries(LIVE.map((name) => [name, wanted[name]])) };
     const audit = next.auditLog ? new AuditLog(next.auditLog) : undefined;
@@ -35,6 +37,7 @@ export async function reload(app: App, loadSettings: () => Promise<Settings>): P
     Object.assign(app.settings, next);
     spareAudit = app.audit;
     app.audit = audit;
+    app.gateway.declare(servers);
     const waiting = SETTING_NAMES.filter((name) => String(wanted[name]) !== String(next[name])).map(flagOf);
     log('info', `reloaded the settings.${waiting.length > 0 ? ` These take a restart: ${waiting.join(', ')}.` : ''}`);
   } catch (error) {

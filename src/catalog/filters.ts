@@ -1,3 +1,4 @@
+import { fitsWildcard } from '../base/wildcards.ts';
 import { namespaceOf } from '../core/names.ts';
 import type { Tool } from '../core/tool.ts';
 
@@ -5,7 +6,7 @@ export interface Filters {
   namespace?: string;
   server?: string;
   search?: string;
-  /** Another name for `search`. */
+  /** Like `search`, but `*` stands for any text. */
   filter?: string;
 }
 
@@ -20,13 +21,15 @@ export function serverOf({ origin }: Tool): string | undefined {
   return origin?.kind === 'mcp' ? origin.server : undefined;
 }
 
+const searchedText = ({ name, description }: Tool): string => `${name}\n${description}`.toLowerCase();
+
 /** The tools that pass every filter that is given. */
 export function filtered(tools: Tool[], { namespace, server, search, filter }: Filters): Tool[] {
-  const texts = [search, filter].flatMap((text) => text?.toLowerCase() ?? []);
   return tools.filter(
     (tool) =>
       (!namespace || inNamespace(tool, namespace.toLowerCase())) &&
       (!server || serverOf(tool) === server) &&
-      texts.every((text) => `${tool.name}\n${tool.description}`.toLowerCase().includes(text)),
+      (!search || searchedText(tool).includes(search.toLowerCase())) &&
+      (!filter || fitsWildcard(searchedText(tool), `*${filter.toLowerCase()}*`)),
   );
 }

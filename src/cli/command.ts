@@ -1,5 +1,6 @@
 import type { App } from '../app/app.ts';
 import { createPinion } from '../app/create.ts';
+import { declaredServers } from '../app/declared-servers.ts';
 import type { Preset } from '../compat/preset.ts';
 import type { Settings } from '../config/options.ts';
 import type { Flags } from '../config/settings.ts';
@@ -35,7 +36,7 @@ export async function withApp<Value>(
   { settings, preset }: Invocation,
   use: (app: App) => Promise<Value>,
 ): Promise<Value> {
-  const app = createPinion({}, { settings, profile: preset.profile });
+  const app = createPinion({}, { settings, profile: preset.profile, servers: await declaredServers(settings) });
   try {
     await app.check();
     await preset.prepare?.(app);

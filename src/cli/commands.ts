@@ -73,9 +73,16 @@ Examples:
   }),
   'mcp import': {
     words: 'FILE',
-    summary: 'Add the servers in a config of Claude Desktop, Claude Code, Cursor or VS Code',
-    flags: { json: JSON_FLAG },
-    run: async (invocation: Invocation): Promise<number> => (await import('./commands/mcp.ts')).mcpImport(invocation),
+    summary: "Add the servers in an MCP host's settings",
+    details: `HOST is claude-desktop, claude-code, cursor, vscode, windsurf, gemini, zed or codex.
+The exit code is 1 if a server could not be imported.`,
+    flags: {
+      replace: { help: 'Update the servers that are here with other settings' },
+      from: { value: 'HOST', help: 'Whose file it is, where its name and keys do not tell' },
+      json: JSON_FLAG,
+    },
+    run: async (invocation: Invocation): Promise<number> =>
+      (await import('./commands/mcp-import.ts')).mcpImport(invocation),
   },
   'mcp remove': mcpCommand('remove', 'ID', 'Stop a server and forget it', { flags: { force: { help: 'Always on' } } }),
   'mcp list': mcpCommand('list', '', 'List the servers', {
@@ -119,10 +126,13 @@ Examples:
     run: async (invocation: Invocation): Promise<number> => (await import('./commands/doctor.ts')).doctor(invocation),
   },
   check: {
-    words: 'COMMAND',
-    summary: "Give the blocklist's verdict on a shell command, without running it",
-    details: 'The exit code is 1 if it would be refused.',
-    run: async (invocation: Invocation): Promise<number> => (await import('./commands/check.ts')).check(invocation),
+    words: '[COMMAND]',
+    summary: "Check the config file, or give the blocklist's verdict on a shell command",
+    details: 'Nothing is run. The exit code is 1 if the file is not valid, or the command would be refused.',
+    run: async (invocation: Invocation): Promise<number> =>
+      invocation.words.length === 0
+        ? (await import('./commands/check-config.ts')).checkConfig(invocation)
+        : (await import('./commands/check.ts')).check(invocation),
   },
   import: {
     words: '[FOLDER]',

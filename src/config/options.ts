@@ -93,9 +93,21 @@ export const OPTIONS = {
 
 export type SettingName = keyof typeof OPTIONS;
 
+/** A member of `mcpServers`, as it was written. The gateway checks it. */
+export interface WrittenServer {
+  id: string;
+  entry: unknown;
+  /** Where it was written, for messages. */
+  source: string;
+  /** Where its relative paths start. */
+  folder: string;
+}
+
 export type Settings = { [Name in SettingName]: (typeof OPTIONS)[Name]['fallback'] } & {
   /** Where the settings are looked for, whether or not it exists. */
   configFile: string;
+  /** The config file's `mcpServers`. */
+  servers: WrittenServer[];
 };
 
 export const SETTING_NAMES = Object.keys(OPTIONS) as SettingName[];

@@ -6,6 +6,7 @@ import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
 import { didYouMean } from '../base/suggestions.ts';
 import { UserError } from '../base/user-error.ts';
+import type { ConfigFile } from './config-file.ts';
 import { userFolder } from './folders.ts';
 import type { SettingName, Settings } from './options.ts';
 import { flagOf, OPTIONS, SETTING_NAMES, variableOf } from './options.ts';
@@ -32,8 +33,8 @@ export function given(text: Flags[string], source: string): Given | undefined {
   return text === undefined ? undefined : { text: String(text), source };
 }
 
-async function readConfigFile(path: string, isRequired: boolean): Promise<Map<SettingName, Given>> {
-  if (!isRequired && !existsSync(path)) return new Map();
+async function readConfigFile(path: string, isRequired: boolean): Promise<ConfigFile> {
+  if (!isRequired && !existsSync(path)) return { given: new Map(), servers: [] };
   let bytes: Buffer;
   try {
     bytes = readFileSync(path);
@@ -61,7 +62,7 @@ function usualConfigFile(env: NodeJS.ProcessEnv): string {
 /** Fills in the defaults, and checks the settings against each other. */
 function complete(chosen: Partial<Settings>, env: NodeJS.ProcessEnv): Settings {
   const defaults = Object.fromEntries(SETTING_NAMES.map((name) => [name, OPTIONS[name].fallback]));
-  const settings = { ...defaults, configFile: usualConfigFile(env), ...chosen } as Settings;
+  const settings = { ...defaults, configFile: usualConfigFile(env), servers: [], ...chosen } as Settings;
   settings.dataDir ||= join(userFolder('data', env), 'pinion');
   if (settings.filesystemRoot && settings.allowAllPaths) {
     throw new UserError('--filesystem-root and --allow-all-paths exclude each other. Keep one.');
@@ -73,7 +74,7 @@ function complete(chosen: Partial<Settings>, env: NodeJS.ProcessEnv): Settings {
 export async function loadSettings(flags: Flags, env: NodeJS.ProcessEnv, extra: ExtraSources = {}): Promise<Settings> {
   const named = (flags.config as string | undefined) || env.PINION_CONFIG;
   const configFile = resolve(named || usualConfigFile(env));
-  const file = await readConfigFile(configFile, Boolean(named));
+  const { given: file, servers } = await readConfigFile(configFile, Boolean(named));
   // A mistake in the file is one even while a flag hides it.
   for (const [name, value] of file) readSetting(name, value);
   const find: SettingSource = (name) =>
@@ -83,7 +84,7 @@ export async function loadSettings(flags: Flags, env: NodeJS.ProcessEnv, extra: 
     extra.belowVariables?.(name) ??
     file.get(name) ??
     extra.belowFile?.(name);
-  const chosen: JsonObject = { configFile };
+  const chosen: JsonObject = { configFile, servers };
   for (const name of SETTING_NAMES) {
     const found = find(name);
     if (found) chosen[name] = readSetting(name, found);

@@ -10,7 +10,10 @@ import type { ServerConfig } from './format.ts';
 import { digest } from './names.ts';
 import { type ChildTool, normalizeTool } from './normalize.ts';
 
-export type Catalog = { isLegacy: boolean; tools: ChildTool[] } & Record<ResourceList, JsonObject[]>;
+export type Catalog = { isLegacy: boolean; tools: ChildTool[]; reaches?: string[] } & Record<
+  ResourceList,
+  JsonObject[]
+>;
 
 const MAX_PAGES = 1000;
 const MAX_ITEMS = 10_000;

@@ -39,6 +39,8 @@ export interface ChildHost {
   /** Gets each piece of a child's stderr, with any secrets still in it. */
   readonly stderr: Listeners<[config: ServerConfig, text: string]>;
   catalogChanged(): void;
+  /** Throws if the server leads back to this Pinion. */
+  refuseLoop(upstream: Upstream, catalog: Catalog): Promise<void>;
 }
 
 /** Supervises one server: starts it when it is wanted, restarts it when it breaks, and stops it when it is not used. */
@@ -335,6 +337,7 @@ export class Child {
       if (delayMs > 0) await new Promise((resolve) => setTimeout(resolve, delayMs).unref());
       this.#catalogIsStale = false;
       const catalog = await fetchCatalog(upstream, isLegacy);
+      await this.#host.refuseLoop(upstream, catalog);
       this.#changeBackoff.fetched();
       fetches++;
       if (JSON.stringify(catalog) !== JSON.stringify(this.catalog)) {

@@ -4,17 +4,19 @@ import { Listeners } from '../base/listeners.ts';
 import { log } from '../base/log.ts';
 import { withTimeout } from '../base/waiting.ts';
 import type { ChildLimits } from '../client/links/stdio.ts';
+import type { Upstream } from '../client/upstream.ts';
 import type { Caller } from '../core/caller.ts';
 import { serverPrefix } from '../core/names.ts';
 import type { Registry } from '../core/registry.ts';
 import type { Tool } from '../core/tool.ts';
 import type { PendingTool, Purpose, ToolChange, ToolSource } from '../core/tool-source.ts';
 import { RecordFolder } from '../store/record-folder.ts';
-import { CatalogCache } from './catalog.ts';
+import { type Catalog, CatalogCache } from './catalog.ts';
 import type { ChildHost } from './child.ts';
 import { Child } from './child.ts';
 import type { ServerConfig } from './format.ts';
 import { DEFAULTS, readServer } from './format.ts';
+import { askReached, LOOP, pinionId } from './loops.ts';
 import { bySeniority, claims, couldHave, isOffered, possibleNames, publicNames } from './names.ts';
 import { relayTool } from './relay-tool.ts';
 import { ResourceRouter } from './resource-router.ts';
@@ -42,6 +44,7 @@ export class Gateway implements ToolSource, ChildHost {
   readonly cache: CatalogCache;
   readonly limits: ChildLimits;
   readonly #registry: Registry;
+  readonly #ownId: () => string;
   readonly #children: Map<string, Child> = new Map();
   #declared: Map<string, DeclaredServer> = new Map();
   /** Each published tool, with the child and the catalog entry that it was made from. */
@@ -50,7 +53,12 @@ export class Gateway implements ToolSource, ChildHost {
   #retired: Promise<unknown> = Promise.resolve();
   #state: 'on demand' | 'supervising' | 'closed' = 'on demand';
 
-  constructor(registry: Registry, dataDir: string, limits: ChildLimits) {
+  constructor(
+    registry: Registry,
+    { dataDir, configFile }: { dataDir: string; configFile: string },
+    limits: ChildLimits,
+  ) {
+    this.#ownId = (): string => pinionId(dataDir, configFile);
     this.#registry = registry;
     this.limits = limits;
     this.cache = new CatalogCache(dataDir);
@@ -61,6 +69,12 @@ export class Gateway implements ToolSource, ChildHost {
   get children(): Child[] {
     this.refresh();
     return this.#sorted();
+  }
+
+  /** The ids of this Pinion, and of all that are behind it. */
+  get reaches(): string[] {
+    this.refresh();
+    return [...new Set([this.#ownId(), ...this.#enabled().flatMap(({ catalog }) => catalog?.reaches ?? [])])];
   }
 
   get shortage(): Error | undefined {
@@ -136,6 +150,12 @@ export class Gateway implements ToolSource, ChildHost {
       if (claimant && start?.status === 'rejected' && !this.#published.has(name)) throw claimant.failure(start.reason);
     };
     return { name, right: 'gateway', isClaimed: claimant !== undefined, load };
+  }
+
+  /** Also notes in the catalog which Pinions the server reaches. */
+  async refuseLoop(upstream: Upstream, catalog: Catalog): Promise<void> {
+    catalog.reaches = await askReached(upstream, catalog);
+    if (catalog.reaches?.includes(this.#ownId())) throw new Error(`${LOOP}. Remove one of the servers in it`);
   }
 
   catalogChanged(): void {

@@ -1,26 +1,26 @@
-// Reads other programs' lists of servers. Their files are never written.
-// biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the references of those programs.
-import { existsSync, readFileSync } from 'node:fs';
-import { basename, dirname, resolve } from 'node:path';
-import { parseEnv } from 'node:util';
+// Stores the servers that other programs list. Their files are never written.
+import { isDeepStrictEqual } from 'node:util';
 import type { JsonObject } from '../base/json.ts';
-import { isObject } from '../base/json.ts';
-import { loadPackage } from '../base/product.ts';
-import { UserError } from '../base/user-error.ts';
 import { type Imported, standInFor } from '../store/imported.ts';
-import { parseJsonc } from '../store/jsonc.ts';
 import type { RecordFolder } from '../store/record-folder.ts';
 import type { ServerConfig } from './format.ts';
-import { validateServer } from './validate.ts';
+import type { Gateway } from './gateway.ts';
+import { convertEntry } from './hosts/entry.ts';
+import { type HostEntry, readHostFile } from './hosts/host-file.ts';
+import { isPinion } from './hosts/itself.ts';
+import { startProblem } from './hosts/start-problem.ts';
+import { switchesOf, unfollowedSettings } from './hosts/switches.ts';
+import { addedAt, validateServer } from './validate.ts';
 
 type Store = RecordFolder<ServerConfig>;
 
-export const entriesOf = (holder: unknown): [string, unknown][] => Object.entries(isObject(holder) ? holder : {});
-
-/** Looks up a key, ignoring case. A `null` value counts as missing. */
-export function fieldOf(holder: unknown, key: string): unknown {
-  const entry = entriesOf(holder).find(([each]) => each.toLowerCase() === key.toLowerCase());
-  return entry?.[1] ?? undefined;
+export interface ImportOptions {
+  /** The host that wrote the file. */
+  from: string | undefined;
+  /** Whether a stored server with other settings gives way. */
+  replace: boolean;
+  /** Where Pinion itself listens. */
+  ownUrls: string[];
 }
 
 function idFromName(name: string): string {
@@ -29,6 +29,12 @@ function idFromName(name: string): string {
     .slice(0, 40)
     .replace(/^[_-]|[_-]$/g, '');
   return id || standInFor(name);
+}
+
+/** Says `taken` if the id is that of a server with other settings, which stays as it is. */
+async function create(config: ServerConfig, store: Store, added_at: string): Promise<'created' | 'same' | 'taken'> {
+  if (await store.create(config.id, { ...config, added_at })) return 'created';
+  return isDeepStrictEqual({ ...store.records.get(config.id), added_at }, { ...config, added_at }) ? 'same' : 'taken';
 }
 
 /** Saves each server that can be read, under an id made from its name. Existing servers are never replaced. */
@@ -41,97 +47,93 @@ export async function saveServers(
   const added_at = new Date().toISOString();
   for (const [name, read] of servers) {
     const id = idFromName(name);
+    const shown = JSON.stringify(name);
     try {
-      const config = validateServer({ ...read(), id });
-      const created = await store.create(id, { ...config, added_at });
-      if (created) {
-        result.count++;
-        if (id !== name) result.notes.push(`${JSON.stringify(name)} has the id ${id}.`);
-      } else if (JSON.stringify({ ...store.records.get(id), added_at: undefined }) !== JSON.stringify(config)) {
-        result.notes.push(`${JSON.stringify(name)} was left out, since another server has the id ${id}.`);
-      }
+      const outcome = await create(validateServer({ ...read(), id }), store, added_at);
+      if (outcome === 'created') result.count++;
+      if (outcome === 'created' && id !== name) result.notes.push(`${shown} has the id ${id}.`);
+      if (outcome === 'taken') result.notes.push(`${shown} was left out, since another server has the id ${id}.`);
     } catch (error) {
-      result.problems.push(`${JSON.stringify(name)} was not imported: ${(error as Error).message}`);
+      result.problems.push(`${shown} was not imported: ${(error as Error).message}`);
     }
   }
   return result;
 }
 
-/** Turns a host's entry for a server into Pinion's settings, rewriting the host's own `${...}` references. */
-function convertEntry(name: string, entry: unknown, workspace: string, notes: string[]): JsonObject {
-  const expand = (value: unknown): string =>
-    String(value)
-      .replaceAll('${workspaceFolder}', () => workspace)
-      .replaceAll('${workspaceFolderBasename}', () => basename(workspace))
-      .replaceAll('${userHome}', () => '${HOME}')
-      .replace(/\$\{(pathSeparator|\/)\}/g, '/')
-      .replace(/\$\{input:([^}]*)\}/g, (_, input: string) => {
-        const variable = `INPUT_${input.toUpperCase().replace(/\W/g, '_')}`;
-        notes.push(`${JSON.stringify(name)} asks for an input. Set it for Pinion as the variable ${variable}.`);
-        return `\${${variable}}`;
-      });
-  const expandRecord = (key: string): JsonObject => {
-    const entries = entriesOf(fieldOf(entry, key)).filter(([, value]) => value !== null);
-    return Object.fromEntries(entries.map(([each, value]) => [each, expand(value)]));
-  };
-  const command = fieldOf(entry, 'command');
-  const args = fieldOf(entry, 'args');
-  const cwd = fieldOf(entry, 'cwd');
-  const envFile = fieldOf(entry, 'envFile');
-  const url = fieldOf(entry, 'url') ?? fieldOf(entry, 'serverUrl');
-  const common = {
-    name,
-    references: 'everywhere',
-    auto_start: fieldOf(entry, 'disabled') === true ? false : undefined,
-  };
-  if (command === undefined) return { ...common, url: url && expand(url), headers: expandRecord('headers') };
-  const fromFile = envFile ? readEnvFile(resolve(workspace, expand(envFile))) : {};
-  const folder = cwd === undefined ? workspace : expand(cwd);
-  return {
-    ...common,
-    command: expand(command),
-    args: Array.isArray(args) ? args.map(expand) : args,
-    env: { ...fromFile, ...expandRecord('env') },
-    cwd: folder.startsWith('$') ? folder : resolve(workspace, folder),
-  };
-}
+/** One run of `mcp import`. */
+class HostImport {
+  readonly result: Imported = { count: 0, notes: [], problems: [] };
+  readonly #gateway: Gateway;
+  readonly #options: ImportOptions;
+  readonly #addedAt: string = new Date().toISOString();
+  /** The ids that earlier entries of the file have taken. */
+  readonly #ids: Set<string> = new Set();
 
-function readEnvFile(path: string): JsonObject {
-  // TextDecoder drops a byte-order mark.
-  return parseEnv(new TextDecoder().decode(readFileSync(path)));
-}
+  constructor(gateway: Gateway, options: ImportOptions) {
+    this.#gateway = gateway;
+    this.#options = options;
+  }
 
-/** Whether a host's entry runs Pinion, or the tcl-mcp-server that it replaces. */
-function runsPinion(entry: unknown): boolean {
-  const words = [fieldOf(entry, 'command'), fieldOf(entry, 'args')].flat().map(String);
-  const program = words.find((word) => /pinion|tcl-mcp-server/.test(word));
-  return program !== undefined && /^(pinion(-mcp|\.cjs)?|tcl-mcp-server.*)$/.test(basename(program));
-}
-
-/** Imports the servers in a config file of Claude Desktop, Claude Code, Cursor or VS Code. */
-export function importHostConfig(path: string, store: Store): Promise<Imported> {
-  if (!existsSync(path)) throw new UserError(`There is no file ${path}.`);
-  const { root } = parseJsonc(readFileSync(path), path);
-  const json: unknown = root && loadPackage<typeof import('jsonc-parser')>('jsonc-parser').getNodeValue(root);
-  const folder = dirname(resolve(path));
-  const workspace = /^\.(vscode|cursor)$/.test(basename(folder)) ? dirname(folder) : folder;
-  const sections: [section: unknown, workspace: string][] = [
-    [json, workspace],
-    [fieldOf(json, 'mcp'), workspace],
-  ];
-  for (const [project, settings] of entriesOf(fieldOf(json, 'projects'))) sections.push([settings, project]);
-
-  const result: Imported = { count: 0, notes: [], problems: [] };
-  const servers: [name: string, read: () => JsonObject][] = [];
-  for (const [section, sectionWorkspace] of sections) {
-    const entries = ['mcpServers', 'servers', 'mcp.servers'].flatMap((key) => entriesOf(fieldOf(section, key)));
-    for (const [name, entry] of entries) {
-      if (runsPinion(entry)) result.notes.push(`${JSON.stringify(name)} was left out, since it is Pinion itself.`);
-      else servers.push([name, (): JsonObject => convertEntry(name, entry, sectionWorkspace, result.notes)]);
+  /** `switchedOffBy` names a setting outside the entry that disables it. */
+  async add(entry: HostEntry, switchedOffBy: string | undefined): Promise<void> {
+    const shown = JSON.stringify(entry.name);
+    try {
+      const notes = await this.#add(entry, switchedOffBy);
+      this.result.notes.push(...notes.map((note) => `${shown} ${note}`));
+    } catch (error) {
+      this.result.problems.push(`${shown} was not imported: ${(error as Error).message}`);
     }
   }
-  if (servers.length + result.notes.length === 0) {
-    throw new UserError(`${path} has no "mcpServers" or "servers". Name a host's MCP settings.`);
+
+  /** Returns what the user should know of it. */
+  async #add({ name, entry, origin }: HostEntry, switchedOffBy: string | undefined): Promise<string[]> {
+    const id = idFromName(name);
+    const { settings, notes, unread } = convertEntry(name, entry, origin);
+    const config = validateServer({ ...settings, id, disabled: switchedOffBy ? true : settings.disabled });
+    const source = this.#gateway.sourceOf(id);
+    if (isPinion(config, this.#options.ownUrls)) {
+      return ['was left out, since it is Pinion itself. If it is not, add it with pinion mcp add.'];
+    }
+    if (source !== undefined) return [`was left out, since ${id} is set in ${source}. Change it there.`];
+    if (this.#ids.has(id)) return [`was left out, since another server in this file has the id ${id}.`];
+    this.#ids.add(id);
+    notes.push(await this.#save(config));
+    if (id !== name) notes.push(`has the id ${id}.`);
+    if (unread.length > 0) notes.push(`has keys that are not honoured: ${unread.join(', ')}.`);
+    if (config.disabled) {
+      notes.push(`is disabled${switchedOffBy ? ` by ${switchedOffBy}` : ''}. pinion mcp enable ${id} switches it on.`);
+    }
+    const problem = startProblem(config);
+    if (problem) notes.push(`may not start: ${problem}. If the file is wrong, mend it and import it with --replace.`);
+    return notes.filter(Boolean);
   }
-  return saveServers(servers, store, result);
+
+  /** Returns a note, which is empty for a new server. */
+  async #save(config: ServerConfig): Promise<string> {
+    const { store } = this.#gateway;
+    const damaged = store.damaged.get(config.id);
+    if (damaged) throw new Error(damaged);
+    const outcome = await create(config, store, this.#addedAt);
+    if (outcome === 'same') return 'is here already.';
+    if (outcome === 'taken' && !this.#options.replace) {
+      throw new Error(`the server ${config.id} is here with other settings. Add --replace to update it.`);
+    }
+    const old = store.records.get(config.id);
+    if (outcome === 'taken') await store.replace(config.id, { ...config, added_at: addedAt(config, old) });
+    this.result.count++;
+    if (outcome === 'created') return '';
+    return old?.disabled && !config.disabled ? 'was replaced, and is no longer disabled.' : 'was replaced.';
+  }
+}
+
+/** Imports the servers in a host's settings. */
+export async function importHostConfig(path: string, gateway: Gateway, options: ImportOptions): Promise<Imported> {
+  const file = readHostFile(path, options.from);
+  const switchOf = switchesOf(file);
+  const run = new HostImport(gateway, options);
+  gateway.refresh();
+  for (const entry of file.entries) await run.add(entry, switchOf(entry));
+  const unfollowed = unfollowedSettings(file);
+  if (unfollowed.length > 0) run.result.notes.push(`These settings are not honoured: ${unfollowed.join(', ')}.`);
+  return run.result;
 }

@@ -8,8 +8,9 @@ import { textResult } from '../core/result.ts';
 import type { Child } from './child.ts';
 import { formatFor } from './format.ts';
 import { type Gateway, PATIENCE_MS } from './gateway.ts';
+import { LOOP } from './loops.ts';
 import { describe, serverDetails, stateName, statusOf, toolCount } from './status.ts';
-import { validateServer } from './validate.ts';
+import { addedAt, validateServer } from './validate.ts';
 
 export type Operation = keyof typeof OPERATIONS;
 
@@ -50,20 +51,22 @@ async function add(gateway: Gateway, given: JsonObject): Promise<ToolResult> {
   gateway.refresh();
   const damaged = gateway.store.damaged.get(config.id);
   if (damaged) throw new UserError(damaged);
-  // A server that is replaced keeps its names. With another prefix it is a newcomer to the names that it asks for.
   const old = gateway.store.records.get(config.id);
-  const added_at = old && old.prefix === config.prefix ? old.added_at : new Date().toISOString();
-  await gateway.store.replace(config.id, { ...config, added_at });
+  await gateway.store.replace(config.id, { ...config, added_at: addedAt(config, old) });
   const child = findChild(gateway, { server_id: config.id });
   const added = `MCP server '${config.id}' added`;
   if (child.config.disabled) return textResult(`${added}, and is disabled`);
   if (!child.config.auto_start) return textResult(`${added}. It starts when it is called or connected.`);
   const outcome = child.connect().then(
     () => `${added} with ${toolCount(child)} tools`,
-    (error: Error) => `${added}, but it did not start: ${failureText(child, error)}`,
+    (error: Error) =>
+      error.message.includes(LOOP) ? LOOP : `${added}, but it did not start: ${failureText(child, error)}`,
   );
   const ifSlow = `${added}. It is slow to start; its tools appear when it has.`;
-  return textResult(await withTimeout(outcome, PATIENCE_MS, ifSlow));
+  const text = await withTimeout(outcome, PATIENCE_MS, ifSlow);
+  if (text !== LOOP) return textResult(text);
+  await (old ? gateway.store.replace(config.id, old) : gateway.store.remove(config.id));
+  throw new UserError(`MCP server '${config.id}' was not added: ${LOOP}.`);
 }
 
 async function remove(gateway: Gateway, args: JsonObject): Promise<ToolResult> {

@@ -7,7 +7,7 @@ const SECRET_NAME = /key|token|secret|passw|auth|credential/i;
 const SHORTEST_SECRET = 6;
 const HIDDEN = '[hidden]';
 
-function expandReferences(text: string, onValue: (value: string) => void): string {
+export function expandReferences(text: string, onValue: (value: string) => void = (): void => {}): string {
   return text.replace(REFERENCE, (_, name: string, fallback: string | undefined) => {
     const variable = inheritedEnvironment()[name];
     // As in a shell, the fallback replaces an empty value too.
@@ -28,13 +28,19 @@ export function expandConfig(config: ServerConfig, onValue: (value: string) => v
   const expand = (text: string): string => expandReferences(text, onValue);
   const expandValues = (record: Record<string, string> = {}): Record<string, string> =>
     Object.fromEntries(Object.entries(record).map(([name, value]) => [name, expand(value)]));
+  // Some servers, such as mcp-remote, fill in their arguments from the variables that they are given.
+  const expandArgument = (text: string): string =>
+    text.replace(REFERENCE, (reference: string, name: string, fallback: string | undefined) => {
+      const isServers = fallback === undefined && name in (config.env ?? {}) && !(name in inheritedEnvironment());
+      return isServers ? reference : expand(reference);
+    });
   const { command, args, cwd, url } = config;
   const others =
     config.references === 'values'
       ? {}
       : {
           command: command && expand(command),
-          args: args?.map(expand),
+          args: args?.map(expandArgument),
           cwd: cwd && expand(cwd),
           url: url && expand(url),
         };

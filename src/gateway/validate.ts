@@ -15,3 +15,8 @@ export function validateServer(given: JsonObject): ServerConfig {
     );
   }
 }
+
+/** A server that is replaced keeps its names. With another prefix it is a newcomer to the names that it asks for. */
+export function addedAt(config: ServerConfig, old: ServerConfig | undefined): string | undefined {
+  return old && old.prefix === config.prefix ? old.added_at : new Date().toISOString();
+}

@@ -170,6 +170,7 @@ export class Dispatcher {
       // This throws for an unknown revision, which is refused in a notification too.
       connectionRevision(exchange);
       if (message === undefined) exchange.session?.answer(value as JsonObject);
+      if (message?.method === 'notifications/initialized') exchange.initialized?.();
       const cancelled = message?.method === 'notifications/cancelled' ? message.params?.requestId : undefined;
       if (isRequestId(cancelled)) exchange.session?.cancel(cancelled);
       replier.reply(undefined, 202);

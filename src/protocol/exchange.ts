@@ -26,6 +26,8 @@ export interface Exchange {
   readonly capabilities: JsonObject;
   /** `size` is the memory that the capabilities take, for a transport that keeps them. */
   handshake(revision: Revision, capabilities: JsonObject, size: number): void;
+  /** The caller has sent `notifications/initialized`. */
+  initialized?(): void;
   /** Sends a message ahead of the reply. Says whether the caller can take one. */
   notify(json: string): boolean;
   /** Whether notifications without end take a stream of their own, which is counted as one. */

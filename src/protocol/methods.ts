@@ -18,7 +18,12 @@ import { ToolList } from './tool-list.ts';
 export interface ServerOptions {
   serverInfo: { name: string; version: string };
   wrapToolCalls?(callTool: ToolCaller): ToolCaller;
+  /** The ids of this Pinion and of those behind it. */
+  reaches?(): string[];
 }
+
+/** What one Pinion asks another, to find a loop. */
+export const REACHES_METHOD = 'pinion/reaches';
 
 /** A request's result, as JSON. */
 export type Answer = MaybePromise<string>;
@@ -45,6 +50,7 @@ export class Methods {
   readonly #resources: ResourceMethods | undefined;
   readonly #capabilities: JsonObject;
   readonly #rounds: InputRounds = new InputRounds((fields) => this.#modernResult(fields, {}, 'input_required'));
+  readonly #reaches: ServerOptions['reaches'];
   readonly #serverInfo: ServerOptions['serverInfo'];
   /** The text with which every modern result ends. */
   readonly #modernEnd: string;
@@ -57,6 +63,7 @@ export class Methods {
     this.#callTool = options.wrapToolCalls?.(callTool) ?? callTool;
     this.#resources = provider && new ResourceMethods(pipeline, provider);
     this.#capabilities = provider ? { ...CAPABILITIES, ...RESOURCE_CAPABILITIES } : CAPABILITIES;
+    this.#reaches = options.reaches;
     this.#serverInfo = options.serverInfo;
     this.#modernEnd = `,${this.#modernResult({}).slice(1)}`;
   }
@@ -129,6 +136,7 @@ export class Methods {
     request: RpcRequest,
     print: (result: JsonObject) => string,
   ): Answer {
+    if (method === REACHES_METHOD && this.#reaches) return print({ ids: this.#reaches() });
     const result = this.#resources?.answer(method, params, request);
     if (!result) throw unknownMethod(method, request);
     return andThen(result, (value) => request.caller.account.time.afterBreak(() => print(value)));

@@ -26,3 +26,8 @@ export function parseJsonc(bytes: Uint8Array, path: string): Jsonc {
   }
   return { root, at };
 }
+
+/** The plain value of a node. Of a key that is set twice, the last counts. */
+export function jsonValueOf(node: Node): unknown {
+  return loadPackage<typeof import('jsonc-parser')>('jsonc-parser').getNodeValue(node);
+}

@@ -6,6 +6,7 @@ import type { Exchange } from '../protocol/exchange.ts';
 import { invalidRequest } from '../protocol/jsonrpc.ts';
 import type { Revision } from '../protocol/revisions.ts';
 import { Session } from '../protocol/session.ts';
+import { ListChanges } from './list-changes.ts';
 
 /** A transport with one caller and one way back for everything: stdio, and the old HTTP+SSE. */
 export class Connection implements Exchange {
@@ -18,6 +19,7 @@ export class Connection implements Exchange {
   readonly #send: (json: string) => void;
   readonly #dispatcher: Dispatcher;
   readonly #lease: Lease;
+  readonly #listChanges: ListChanges;
   #stopWatching: (() => void) | undefined;
   #isClosed = false;
 
@@ -27,6 +29,7 @@ export class Connection implements Exchange {
     this.#lease = new Lease(caller.account);
     this.#send = send;
     this.session.send = send;
+    this.#listChanges = new ListChanges(this.session, send);
   }
 
   keepSession(): Session {
@@ -43,11 +46,16 @@ export class Connection implements Exchange {
     this.#lease.resize(size);
     this.capabilities = capabilities;
     this.negotiated = revision;
-    this.#stopWatching ??= this.#dispatcher.watch(this.caller, this.#send);
+    this.#stopWatching ??= this.#dispatcher.watch(this.caller, (json) => this.#listChanges.add(json));
+  }
+
+  initialized(): void {
+    this.#listChanges.initialized();
   }
 
   reply(json: string | undefined): void {
     if (json !== undefined) this.notify(json);
+    this.#listChanges.sendSoon();
   }
 
   holdOpen(): void {
@@ -61,6 +69,7 @@ export class Connection implements Exchange {
     this.#isClosed = true;
     this.#lease.release();
     this.#stopWatching?.();
+    this.#listChanges.close();
     this.session.end();
   }
 }

@@ -5,11 +5,9 @@ import type { Flags } from '../../config/settings.ts';
 import { folder } from '../../config/values.ts';
 import type { ToolResult } from '../../core/result.ts';
 import { textOf } from '../../core/result.ts';
-import { importHostConfig } from '../../gateway/import.ts';
 import type { Operation } from '../../gateway/management.ts';
 import type { McpCommand } from '../../gateway/tools.ts';
 import { runMcpCommand } from '../../gateway/tools.ts';
-import { importReport } from '../../store/imported.ts';
 import { askRunning } from '../../transport/control.ts';
 import { type Invocation, print, printJson, withApp } from '../command.ts';
 
@@ -91,12 +89,4 @@ export async function mcp(operation: Operation, invocation: Invocation): Promise
     else await print(textOf(result));
   }
   return results.some(({ isError }) => isError) ? 1 : 0;
-}
-
-export async function mcpImport(invocation: Invocation): Promise<number> {
-  const path = invocation.words[0] as string;
-  const imported = await withApp(invocation, ({ gateway }) => importHostConfig(path, gateway.store));
-  if (invocation.flags.json) await printJson(imported);
-  else await print(importReport(`${imported.count} servers`, path, imported));
-  return imported.problems.length > 0 ? 1 : 0;
 }

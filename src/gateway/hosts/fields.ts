@@ -1,0 +1,72 @@
+import type { JsonObject } from '../../base/json.ts';
+import { isObject } from '../../base/json.ts';
+
+export const entriesOf = (holder: unknown): [string, unknown][] => Object.entries(isObject(holder) ? holder : {});
+
+/** `disabledTools`, `disabled_tools` and `disabled-tools` are the same key. */
+const bareKey = (key: string): string => key.replace(/[-_]/g, '').toLowerCase();
+
+/** Looks up a key, however it is spelt. A `null` value counts as missing. */
+export function fieldOf(holder: unknown, key: string): unknown {
+  const entry = entriesOf(holder).find(([each]) => bareKey(each) === bareKey(key));
+  return entry?.[1] ?? undefined;
+}
+
+/** Reads an object's keys, and remembers which were read, so that none is ignored in silence. */
+export class Fields {
+  /** Every key that was asked for. */
+  readonly known: string[] = [];
+  readonly #unread: Map<string, unknown>;
+
+  constructor(holder: JsonObject) {
+    this.#unread = new Map(Object.entries(holder).filter(([, value]) => value !== null));
+  }
+
+  get unread(): string[] {
+    return [...this.#unread.keys()];
+  }
+
+  take(key: string): unknown {
+    this.known.push(key);
+    const spelling = this.unread.find((each) => bareKey(each) === bareKey(key));
+    if (spelling === undefined) return undefined;
+    const value = this.#unread.get(spelling);
+    this.#unread.delete(spelling);
+    return value;
+  }
+
+  text(key: string): string | undefined {
+    const value = this.take(key);
+    if (value === undefined || typeof value === 'string') return value;
+    throw new Error(`"${key}" must be a string`);
+  }
+
+  flag(key: string): boolean | undefined {
+    const value = this.take(key);
+    if (value === undefined || typeof value === 'boolean') return value;
+    throw new Error(`"${key}" must be true or false`);
+  }
+
+  number(key: string): number | undefined {
+    const value = this.take(key);
+    if (value === undefined || typeof value === 'number') return value;
+    throw new Error(`"${key}" must be a number`);
+  }
+
+  list(key: string): string[] | undefined {
+    const value = this.take(key);
+    if (value === undefined) return undefined;
+    if (Array.isArray(value) && value.every((item) => typeof item !== 'object')) return value.map(String);
+    throw new Error(`"${key}" must be a list of strings`);
+  }
+
+  /** The names and values of an object of strings. A `null` is left out. */
+  pairs(key: string): [string, string][] {
+    const value = this.take(key) ?? {};
+    const entries = entriesOf(value).filter(([, item]) => item !== null);
+    if (!isObject(value) || entries.some(([, item]) => typeof item === 'object')) {
+      throw new Error(`"${key}" must be an object of strings`);
+    }
+    return entries.map(([name, item]) => [name, String(item)]);
+  }
+}
