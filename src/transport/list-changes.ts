@@ -1,7 +1,7 @@
 import type { Session } from '../protocol/session.ts';
 
 /** A slow call holds a notification back for no longer than this. */
-const MAX_WAIT_MS = 2000;
+const MAX_WAIT_MS = 5000;
 
 /**
  * Puts `list_changed` notifications in order on a stream that replies share. Simple clients take the next line for

@@ -82,7 +82,7 @@ test('a replaced server keeps its subscribers', async (t) => {
 test('check validates the file, and starts nothing', () => {
   const check = (text) => runPinion(['check', `--config=${writeTree({ 'c.json': text })}/c.json`]);
   const record = join(scratch(), 'record');
-  const a = { ...unruly(), env: { RECORD: record }, autoApprove: [] };
+  const a = { ...unruly(), env: { RECORD: record }, autoApprove: ['echo'], headers: {}, idle_s: '60' };
   const good = check({ mcpServers: { a, b: { command: './missing' } } });
   assert.match(good.stdout, /is valid, with 2 servers\.\nThe server b may not start: its command \.\/missing was not/);
   assert.match(good.stderr, /not honoured: autoApprove/);

@@ -43,7 +43,7 @@ test('what a host has switched off stays off', () => {
 });
 
 test("a plugin's servers, with no wrapper or in a file that its manifest names", () => {
-  const servers = { db: { command: '${CLAUDE_PLUGIN_ROOT}/db', oauth: {} } };
+  const servers = { db: { command: '${CLAUDE_PLUGIN_ROOT}/db', oauth: { clientId: 'id' } } };
   for (const files of [
     { 'plugin/.mcp.json': servers },
     { 'plugin/.claude-plugin/plugin.json': { mcpServers: './more.json' }, 'plugin/more.json': servers },

@@ -3,10 +3,9 @@ import { resolve } from 'node:path';
 import { parseEnv } from 'node:util';
 import type { JsonObject } from '../../base/json.ts';
 import { isObject } from '../../base/json.ts';
-import { Fields, fieldOf } from './fields.ts';
+import { entriesOf, Fields, fieldOf } from './fields.ts';
 import { type Origin, Variables } from './variables.ts';
 
-const OWN_KEYS = ['description', 'prefix', 'era', 'auto_start', 'idle_s', 'max_retries'];
 const TRANSPORTS = /^(stdio|local|remote|sse|http|streamable[-_]?http)$/i;
 const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 
@@ -110,10 +109,17 @@ export function convertEntry(name: string, entry: unknown, origin: Origin): Conv
     name: fields.text('name') ?? name,
     ...targetSettings(fields, variables, origin),
     ...toolSettings(fields),
-    ...Object.fromEntries(OWN_KEYS.map((key) => [key, fields.take(key)])),
+    description: fields.text('description'),
+    prefix: fields.text('prefix'),
+    era: fields.text('era'),
+    auto_start: fields.flag('auto_start'),
+    idle_s: fields.number('idle_s'),
+    max_retries: fields.number('max_retries'),
     timeout_ms: timeoutMs(fields, origin, notes),
     disabled: switchedOff.includes(true) || undefined,
   };
+  const unset = entriesOf(fieldOf(entry, 'env')).filter(([, value]) => value === null);
+  for (const [variable] of unset) notes.push(`has null for ${variable}, which is skipped. It unsets nothing.`);
   // Zed's older files say this of every server that has a command.
   if (fieldOf(entry, 'source') === 'custom') fields.take('source');
   return { settings, notes: [...new Set(notes)], unread: fields.unread, known: fields.known };

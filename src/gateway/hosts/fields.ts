@@ -12,6 +12,8 @@ export function fieldOf(holder: unknown, key: string): unknown {
   return entry?.[1] ?? undefined;
 }
 
+const isEmpty = (value: unknown): boolean => typeof value === 'object' && Object.keys(value ?? {}).length === 0;
+
 /** Reads an object's keys, and remembers which were read, so that none is ignored in silence. */
 export class Fields {
   /** Every key that was asked for. */
@@ -22,13 +24,14 @@ export class Fields {
     this.#unread = new Map(Object.entries(holder).filter(([, value]) => value !== null));
   }
 
+  /** An empty list or object says nothing, so it is not among these. */
   get unread(): string[] {
-    return [...this.#unread.keys()];
+    return [...this.#unread].filter(([, value]) => !isEmpty(value)).map(([key]) => key);
   }
 
   take(key: string): unknown {
     this.known.push(key);
-    const spelling = this.unread.find((each) => bareKey(each) === bareKey(key));
+    const spelling = [...this.#unread.keys()].find((each) => bareKey(each) === bareKey(key));
     if (spelling === undefined) return undefined;
     const value = this.#unread.get(spelling);
     this.#unread.delete(spelling);
@@ -44,12 +47,14 @@ export class Fields {
   flag(key: string): boolean | undefined {
     const value = this.take(key);
     if (value === undefined || typeof value === 'boolean') return value;
+    if (value === 'true' || value === 'false') return value === 'true';
     throw new Error(`"${key}" must be true or false`);
   }
 
   number(key: string): number | undefined {
     const value = this.take(key);
     if (value === undefined || typeof value === 'number') return value;
+    if (typeof value === 'string' && /^\d+(\.\d+)?$/.test(value)) return Number(value);
     throw new Error(`"${key}" must be a number`);
   }
 

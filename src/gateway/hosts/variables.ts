@@ -61,9 +61,8 @@ export class Variables {
     return text.replace(VARIABLE, (whole: string, braced: string | undefined, bare: string | undefined) => {
       if (braced !== undefined) return this.#valueOf(braced) ?? whole;
       if (this.#origin.dialect.hasBareReferences) return `\${${bare}}`;
-      if (whole === text && bare === bare?.toUpperCase()) {
-        this.#note(`has ${whole}, which stays as it is. A reference is written \${${bare}}.`);
-      }
+      // The value is not shown, since it may be a password.
+      if (whole === text) this.#note('has a value like $NAME, which stays as it is. A reference is written ${NAME}.');
       return whole;
     });
   }
@@ -76,7 +75,8 @@ export class Variables {
     if (name === 'pathSeparator' || name === '/') return '/';
     if (name.startsWith('input:')) return this.#input(name.slice('input:'.length));
     if (name.startsWith('file:')) return this.readFile(name.slice('file:'.length)).trim();
-    if (!OWN_REFERENCE.test(name)) this.#note(`has \${${name}}, which Pinion cannot fill in. It stays as it is.`);
+    const kind = /^[a-z_]+[:.]/i.exec(name)?.[0] ?? '';
+    if (!OWN_REFERENCE.test(name)) this.#note(`has \${${kind}…}, which Pinion cannot fill in. It stays as it is.`);
     return undefined;
   }
 
