@@ -57,11 +57,14 @@ Examples:
     flags: {
       description: { value: 'TEXT', help: 'What it is for' },
       env: { value: 'NAME=VALUE…', help: 'A variable for the command' },
+      cwd: { value: 'FOLDER', help: 'Where the command runs (here)' },
       url: { value: 'URL', help: 'In place of a command: Streamable HTTP or SSE' },
       header: { value: '"Name: value"…', help: 'A header for the URL' },
       prefix: { value: 'TEXT', help: 'In place of mcp__ID__; may be empty' },
       allow: { value: 'TOOL,…', help: 'Only these tools; * is a wildcard' },
       deny: { value: 'TOOL,…', help: 'Never these tools' },
+      era: { value: 'auto|handshake|stateless', help: 'Which kind of MCP it speaks; auto finds out' },
+      disabled: { help: 'Keep it switched off' },
       'idle-s': { value: 'N', help: 'Stop it after this long unused (300); 0 keeps it running' },
       'timeout-ms': { value: 'N', help: 'Time limit of a request (30000)' },
       'max-retries': { value: 'N', help: 'Restarts in a row before it is marked failed (3)' },
@@ -70,9 +73,16 @@ Examples:
   }),
   'mcp import': {
     words: 'FILE',
-    summary: 'Add the servers in a config of Claude Desktop, Claude Code, Cursor or VS Code',
-    flags: { json: JSON_FLAG },
-    run: async (invocation: Invocation): Promise<number> => (await import('./commands/mcp.ts')).mcpImport(invocation),
+    summary: "Add the servers in an MCP host's settings",
+    details: `HOST is claude-desktop, claude-code, cursor, vscode, windsurf, gemini, zed or codex.
+The exit code is 1 if a server could not be imported.`,
+    flags: {
+      replace: { help: 'Update the servers that are here with other settings' },
+      from: { value: 'HOST', help: 'Whose file it is, where its name and keys do not tell' },
+      json: JSON_FLAG,
+    },
+    run: async (invocation: Invocation): Promise<number> =>
+      (await import('./commands/mcp-import.ts')).mcpImport(invocation),
   },
   'mcp remove': mcpCommand('remove', 'ID', 'Stop a server and forget it', { flags: { force: { help: 'Always on' } } }),
   'mcp list': mcpCommand('list', '', 'List the servers', {
@@ -83,6 +93,9 @@ Examples:
   }),
   'mcp connect': mcpCommand('connect', 'ID', 'Start a server, or revive one that has failed'),
   'mcp disconnect': mcpCommand('disconnect', 'ID', 'Stop a server until it is connected again'),
+  'mcp restart': mcpCommand('restart', 'ID', 'Stop a server and start it again'),
+  'mcp disable': mcpCommand('disable', 'ID', 'Switch a server off, and keep its settings'),
+  'mcp enable': mcpCommand('enable', 'ID', 'Switch a disabled server on'),
   'mcp ping': mcpCommand('ping', 'ID', 'Ask a server whether it is alive'),
   'token create': {
     words: 'NAME',
@@ -113,10 +126,13 @@ Examples:
     run: async (invocation: Invocation): Promise<number> => (await import('./commands/doctor.ts')).doctor(invocation),
   },
   check: {
-    words: 'COMMAND',
-    summary: "Give the blocklist's verdict on a shell command, without running it",
-    details: 'The exit code is 1 if it would be refused.',
-    run: async (invocation: Invocation): Promise<number> => (await import('./commands/check.ts')).check(invocation),
+    words: '[COMMAND]',
+    summary: "Check the config file, or give the blocklist's verdict on a shell command",
+    details: 'Nothing is run. The exit code is 1 if the file is not valid, or the command would be refused.',
+    run: async (invocation: Invocation): Promise<number> =>
+      invocation.words.length === 0
+        ? (await import('./commands/check-config.ts')).checkConfig(invocation)
+        : (await import('./commands/check.ts')).check(invocation),
   },
   import: {
     words: '[FOLDER]',

@@ -98,7 +98,7 @@ test('the audit log says who called what, through scripts too, and holds no secr
 
 test('metrics count by tool, and need a credential where calls do', async (t) => {
   const server = await gateway(t, { a: unruly() });
-  await server.run('after 20; error boom');
+  await server.run('after 100 {set x 1}; vwait x; error boom');
   await server.run('list');
   for (const name of ['made"up\n', 'another']) await server.call(name);
   const { body } = await get(server, '/metrics');
