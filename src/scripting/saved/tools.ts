@@ -32,7 +32,7 @@ export function savedToolTools(services: SavedToolServices): Tool[] {
     {
       name: ADD_TOOL,
       description:
-        'Saves a Tcl script as the tool user__USER__PACKAGE__NAME, for everyone and for good. ' +
+        'Saves a Tcl or JavaScript script as the tool user__USER__PACKAGE__NAME, for everyone and for good. ' +
         'If it does not appear among your tools, call it through bin__exec_tool.',
       inputSchema: objectOf({ ...TOOL_FIELDS, replace: REPLACE }, ['user', 'package', 'name', 'description', 'script']),
       right: 'admin',
@@ -64,7 +64,8 @@ export function savedToolTools(services: SavedToolServices): Tool[] {
     },
     {
       name: 'bin__discover_tools',
-      description: "Makes tools of the .tcl files under tools/ in the server's working directory, until it stops.",
+      description:
+        "Makes tools of the .tcl, .js and .ts files under tools/ in the server's working directory, until it stops.",
       inputSchema: objectOf({}),
       annotations: { destructiveHint: false, idempotentHint: true, openWorldHint: false },
       right: 'basic',

@@ -1,10 +1,7 @@
 // What a new tool must pass before it is saved or discovered.
-import { readFileSync } from 'node:fs';
 import type { JsonObject } from '../../base/json.ts';
-import { builtFile } from '../../base/product.ts';
 import { UserError } from '../../base/user-error.ts';
 import type { MaybePromise } from '../../base/waiting.ts';
-import type { CallContext } from '../../core/context.ts';
 import type { CallRejected } from '../../core/errors.ts';
 import { MAX_NAME_LENGTH, type UserToolPath, userToolName } from '../../core/names.ts';
 import type { ToolResult } from '../../core/result.ts';
@@ -12,11 +9,9 @@ import { textOf } from '../../core/result.ts';
 import { propertiesOf } from '../../core/schema.ts';
 import { compileCheck } from '../../core/validation.ts';
 import { MAX_SCRIPT_BYTES } from '../engine/limits.ts';
-import type { Runner } from '../engine/runner.ts';
-import { asSourced } from '../source-text.ts';
 import { toTcl } from '../tcl/commands/values.ts';
-import type { Example } from './format.ts';
-import type { Definition } from './script-tool.ts';
+import type { SavedTool } from './format.ts';
+import { asJsonText, type Definition } from './script-tool.ts';
 
 const MAX_PARAMETERS = 200;
 const MAX_EXAMPLES = 100;
@@ -72,20 +67,9 @@ export function validateDefinition({ description, script, parameters, schema }: 
   if (schema) validateSchema(schema);
 }
 
-export async function validateSyntax(runner: Runner, script: string, context: CallContext): Promise<void> {
-  const checker = readFileSync(builtFile('tcl/check-syntax.tcl'), 'utf8');
-  const result = await runner.run(
-    { language: 'tcl', script: checker, variables: [['script', asSourced(script)]] },
-    context,
-  );
-  if (result.isError) throw new UserError(`The script could not be checked: ${textOf(result)}`);
-  const problem = textOf(result);
-  if (problem !== '') throw new UserError(`The script has a syntax error at ${problem}`);
-}
-
 /** Calls a tool that is not saved yet with each of its examples. */
 export async function validateExamples(
-  examples: Example[],
+  { examples = [], language }: SavedTool,
   call: (args: JsonObject) => MaybePromise<ToolResult>,
 ): Promise<void> {
   if (examples.length > MAX_EXAMPLES) throw new UserError(`A tool may have at most ${MAX_EXAMPLES} examples`);
@@ -102,8 +86,8 @@ export async function validateExamples(
     }
     const text = textOf(result);
     if (result.isError) throw failed(`failed: ${text}`);
-    if (expected !== undefined && text.trimEnd() !== toTcl(expected).trimEnd()) {
-      throw failed(`gave ${quote(text)}, not ${quote(toTcl(expected))}`);
-    }
+    if (expected === undefined) continue;
+    const wanted = language === 'js' ? asJsonText(expected) : toTcl(expected);
+    if (text.trimEnd() !== wanted.trimEnd()) throw failed(`gave ${quote(text)}, not ${quote(wanted)}`);
   }
 }

@@ -1,5 +1,6 @@
 // JSON.parse would round long numbers and reorder keys that look like numbers, so values are read from the text.
-import { formatList } from './lists.ts';
+import { CLOSE, JsonScanner, OPEN_BRACE, OPEN_BRACKET, STRING } from '../../../base/json-scanner.ts';
+import { quote } from './lists.ts';
 import { MAX_NESTING, tooDeep } from './values.ts';
 
 export interface JsonNode {
@@ -19,12 +20,8 @@ const TYPES: Record<string, string> = {
   n: 'null',
 };
 
-/** The text is known to be valid JSON, so commas and colons are skipped like spaces. */
-const TOKEN_START = /[^\s,:]/g;
-const SCALAR_END = /[\s,\]}]/g;
-const QUOTE_OR_BACKSLASH = /["\\]/g;
-
 const CHECK_EVERY_VALUES = 4096;
+const SHOWN_KEYS = 20;
 
 export function checkJson(text: string): void {
   try {
@@ -34,75 +31,85 @@ export function checkJson(text: string): void {
   }
 }
 
-/** `check` is called now and then, and may throw to stop the work. */
-export function parseTree(written: string, check?: () => void): JsonNode {
-  const source = written.replace(/^\ufeff/, '');
-  checkJson(source);
-  let at = 0;
+/** Returns the JSON without a byte-order mark, or throws if it is not valid. */
+export function validJson(written: string): string {
+  const json = written.replace(/^\ufeff/, '');
+  checkJson(json);
+  return json;
+}
+
+/** Gives a function that goes to the next token. `check` is called now and then, and may throw to stop the work. */
+function stepping(scanner: JsonScanner, check: (() => void) | undefined): () => number {
   let values = 0;
-  const skipTo = (pattern: RegExp): void => {
-    pattern.lastIndex = at;
-    at = pattern.exec(source)?.index ?? source.length;
+  return (): number => {
+    if (++values % CHECK_EVERY_VALUES === 0) check?.();
+    return scanner.next();
   };
+}
 
-  const skipRestOfString = (): void => {
-    skipTo(QUOTE_OR_BACKSLASH);
-    while (source[at] === '\\') {
-      at += 2;
-      skipTo(QUOTE_OR_BACKSLASH);
-    }
-    at++;
-  };
-
-  /** Reads the next value. Returns `undefined` at the end of an array or an object. */
-  const read = (depth: number): JsonNode | undefined => {
-    values++;
-    if (values % CHECK_EVERY_VALUES === 0) check?.();
-    skipTo(TOKEN_START);
-    const start = at;
-    const first = source[start];
-    at++;
-    if (first === ']' || first === '}') return undefined;
-    if (first === '[' || first === '{') return readContainer(start, depth);
-    if (first === '"') skipRestOfString();
-    else skipTo(SCALAR_END);
-    return { text: source.slice(start, at) };
-  };
-
-  const readContainer = (start: number, depth: number): JsonNode => {
+export function parseTree(written: string, check?: () => void): JsonNode {
+  const json = validJson(written);
+  const scanner = new JsonScanner(json);
+  const next = stepping(scanner, check);
+  const read = (first: number, depth: number): JsonNode => {
+    if (first !== OPEN_BRACKET && first !== OPEN_BRACE) return { text: scanner.token };
     if (depth >= MAX_NESTING) throw tooDeep();
-    const node: JsonNode = source[start] === '[' ? { text: '', items: [] } : { text: '', fields: new Map() };
-    let next = read(depth + 1);
-    while (next) {
-      if (node.fields) {
-        const key = JSON.parse(next.text);
-        const value = read(depth + 1) as JsonNode;
-        node.fields.set(key, value);
-      } else {
-        node.items?.push(next);
-      }
-      next = read(depth + 1);
+    const { start } = scanner;
+    const node: JsonNode = first === OPEN_BRACKET ? { text: '', items: [] } : { text: '', fields: new Map() };
+    for (let code = next(); code !== CLOSE; code = next()) {
+      if (node.fields) node.fields.set(scanner.string, read(next(), depth + 1));
+      else node.items?.push(read(code, depth + 1));
     }
-    node.text = source.slice(start, at);
+    node.text = json.slice(start, scanner.end);
     return node;
   };
+  return read(next(), 0);
+}
 
-  return read(0) as JsonNode;
+/** An array is a list, an object is a dict, and anything else is its own text. The JSON must be valid. */
+export function jsonToTcl(json: string, check?: () => void): string {
+  const scanner = new JsonScanner(json);
+  const next = stepping(scanner, check);
+  const readElements = (depth: number): string[] => {
+    if (depth >= MAX_NESTING) throw tooDeep();
+    const elements: string[] = [];
+    for (let code = next(); code !== CLOSE; code = next()) {
+      if (code === STRING) elements.push(quote(scanner.string));
+      else if (code !== OPEN_BRACKET && code !== OPEN_BRACE) elements.push(scanner.token);
+      else {
+        const inner = readElements(depth + 1);
+        // A list of quoted elements can always be put in braces, so a long one need not be searched.
+        elements.push(inner.length === 1 ? quote(inner[0] as string) : `{${inner.join(' ')}}`);
+      }
+    }
+    return elements;
+  };
+  const first = next();
+  if (first === OPEN_BRACKET || first === OPEN_BRACE) return readElements(0).join(' ');
+  return first === STRING ? scanner.string : scanner.token;
 }
 
 export function typeOf({ text }: JsonNode): string {
   return TYPES[text[0] as string] ?? 'number';
 }
 
-export function nodeToTcl({ text, items, fields }: JsonNode): string {
-  if (items) return formatList(items.map(nodeToTcl));
-  if (fields) return formatList([...fields].flatMap(([key, node]) => [key, nodeToTcl(node)]));
-  return text[0] === '"' ? JSON.parse(text) : text;
+/** Reads an index such as 0, end, end-1 or end+1. Gives NaN for any other text. */
+export function indexIn(items: JsonNode[], key: string): number {
+  const [, index, end, offset = 0] = /^(?:(\d+)|(end)([-+]\d+)?)$/.exec(key) ?? [];
+  return end ? items.length - 1 + Number(offset) : Number(index);
 }
 
-/** Looks up an object's key, or an array's index (0, end, end-1). Returns `undefined` if there is none. */
+/** Looks up an object's key, or an array's index. Returns `undefined` if there is none. */
 export function childOf({ items, fields }: JsonNode, key: string): JsonNode | undefined {
-  if (!items) return fields?.get(key);
-  const [, index, end, back = 0] = /^(?:(\d+)|(end)(?:-(\d+))?)$/.exec(key) ?? [];
-  return items[end ? items.length - 1 - Number(back) : Number(index)];
+  return items ? items[indexIn(items, key)] : fields?.get(key);
+}
+
+export const excerpt = (text: string): string => JSON.stringify(text.slice(0, 60));
+
+export function missingKey(node: JsonNode, key: string): Error {
+  const { items, fields } = node;
+  if (items) return new Error(`no index ${excerpt(key)} in a JSON array of ${items.length}`);
+  if (!fields) return new Error(`no key ${excerpt(key)} in a JSON ${typeOf(node)}`);
+  const known = [...fields.keys()].slice(0, SHOWN_KEYS).join(', ');
+  return new Error(`no key ${excerpt(key)} in a JSON object with the keys: ${known}`);
 }

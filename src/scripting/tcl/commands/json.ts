@@ -2,7 +2,18 @@
 import type { Answer } from '../../engine/job.ts';
 import { Stop } from '../../engine/stop.ts';
 import { failedAnswer, inPairs, wrongArguments } from './answer.ts';
-import { checkJson, childOf, type JsonNode, nodeToTcl, parseTree, typeOf } from './json-tree.ts';
+import { edited } from './json-edit.ts';
+import {
+  checkJson,
+  childOf,
+  excerpt,
+  type JsonNode,
+  jsonToTcl,
+  missingKey,
+  parseTree,
+  typeOf,
+  validJson,
+} from './json-tree.ts';
 import { formatList } from './lists.ts';
 
 export const JSON_SERVICE = 'JSON';
@@ -10,7 +21,6 @@ export const JSON_SERVICE = 'JSON';
 export const HELD_VARIABLE = '::pinion::held';
 
 const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?$/i;
-const SHOWN_KEYS = 20;
 
 const RESERVED_FROM_LENGTH = 16 * 1024;
 /** A document is held as text, parsed once to be checked, and again as a tree. */
@@ -33,18 +43,15 @@ function countSeparators(json: string): number {
   return count;
 }
 
-const excerpt = (text: string): string => JSON.stringify(text.slice(0, 60));
-
-function missingKey(node: JsonNode, key: string): Error {
-  const { items, fields } = node;
-  if (items) return new Error(`no index ${excerpt(key)} in a JSON array of ${items.length}`);
-  if (!fields) return new Error(`no key ${excerpt(key)} in a JSON ${typeOf(node)}`);
-  const known = [...fields.keys()].slice(0, SHOWN_KEYS).join(', ');
-  return new Error(`no key ${excerpt(key)} in a JSON object with the keys: ${known}`);
+function edit(verb: string, root: JsonNode, words: string[]): string {
+  const path = verb === 'set' ? words.slice(0, -1) : words;
+  if (path.length === 0) throw wrongArguments(`json ${verb} json key ?key ...?${verb === 'set' ? ' value' : ''}`);
+  return edited(root, path, verb === 'set' ? checkedJson(words.at(-1) as string) : undefined) as string;
 }
 
 /** Runs a subcommand that reads JSON, on the value at the path `keys`. */
-function query(verb: string, root: JsonNode, keys: string[]): string {
+function query(verb: string, root: JsonNode, keys: string[], check?: () => void): string {
+  if (verb === 'set' || verb === 'unset') return edit(verb, root, keys);
   let node = root;
   for (const key of keys) {
     const child = childOf(node, key);
@@ -52,7 +59,7 @@ function query(verb: string, root: JsonNode, keys: string[]): string {
     if (child === undefined) throw missingKey(node, key);
     node = child;
   }
-  if (verb === 'get' || verb === 'parse') return nodeToTcl(node);
+  if (verb === 'get' || verb === 'parse') return jsonToTcl(node.text, check);
   if (verb === 'exists' || verb === 'valid') return '1';
   if (verb === 'extract') return node.text;
   if (verb === 'type') return typeOf(node);
@@ -143,8 +150,15 @@ export class JsonCommands {
       this.#cachedTree = undefined;
       return '';
     }
-    if (verb !== 'held') return query(verb, parseTree(first, this.#guard?.check), keys);
-    this.#cachedTree ??= parseTree(this.#cachedText, this.#guard?.check);
-    return query(first, this.#cachedTree, keys);
+    const check = this.#guard?.check;
+    const isHeld = verb === 'held';
+    const subcommand = isHeld ? first : verb;
+    // The whole document needs no tree.
+    if (keys.length === 0 && (subcommand === 'get' || subcommand === 'parse')) {
+      return jsonToTcl(validJson(isHeld ? this.#cachedText : first), check);
+    }
+    if (!isHeld) return query(verb, parseTree(first, check), keys, check);
+    this.#cachedTree ??= parseTree(this.#cachedText, check);
+    return query(first, this.#cachedTree, keys, check);
   }
 }
