@@ -17,6 +17,7 @@ import type { Tool } from '../core/tool.ts';
 import type { Files } from '../files/files.ts';
 import { Gateway } from '../gateway/gateway.ts';
 import { Dispatcher } from '../protocol/dispatcher.ts';
+import { SoleClient } from '../protocol/sole-client.ts';
 import type { ScriptLimits } from '../scripting/engine/limits.ts';
 import type { ReadToolFile } from '../scripting/saved/discovery.ts';
 import type { Scripting } from '../scripting/scripting.ts';
@@ -76,7 +77,7 @@ export class App {
     this.tclLimits = tclLimitsOf(settings);
     this.budget = new Budget(settings.maxMemoryMb * 2 ** 20);
     this.localCaller = new Caller(new Account(this.budget, 'local'), rightsSwitchedOn(settings));
-    this.registry = new Registry(settings.listTools);
+    this.registry = new Registry(settings.listTools, settings.maxNameLength);
     this.pipeline = new Pipeline(this.registry, this.localCaller.rights);
     this.gateway = new Gateway(this.registry, settings.dataDir, {
       maxMessageBytes: this.maxMessageBytes,
@@ -136,6 +137,7 @@ export class App {
   readonly serveStdio = async (): Promise<void> => {
     this.#checkOpen();
     await this.check();
+    this.#shareRoots();
     this.#startServing();
     return serveStdio(this.dispatcher, this.localCaller, this.maxMessageBytes);
   };
@@ -161,6 +163,16 @@ export class App {
         throw new UserError(`There is already a tool named ${tool.name}. Rename yours.`);
       this.registry.add([tool]);
     }
+  }
+
+  /** Lets servers ask the client on stdio for its roots, unless callers over HTTP share those servers. */
+  #shareRoots(): void {
+    const client = new SoleClient();
+    this.dispatcher.soleClient = client;
+    this.gateway.roots = async (): Promise<unknown> => (this.#listening ? undefined : client.roots());
+    client.rootsChanged.add(() => {
+      for (const child of this.gateway.children) child.upstream?.rootsChanged();
+    });
   }
 
   #watchSources(): void {

@@ -28,7 +28,8 @@ export function toolFileReader(writableNow: string[], dataDir: string): ReadTool
     if (!isWritableNow && record === undefined) return { text, whyNotAdmin: undefined };
     // Otherwise a link would show a shell's caller the files that are hidden from it. Many of those end in .js.
     const isInOwnFolder = real === path || real.endsWith(path.slice(path.lastIndexOf('/tools/')));
-    if (!isInOwnFolder && !/\.tcl$/i.test(real)) throw new Error('it is a link to something that is not a .tcl file. Put the file itself there');
+    if (!isInOwnFolder && !/\.tcl$/i.test(real))
+      throw new Error('it is a link to something that is not a .tcl file. Put the file itself there');
     const fix = isWritableNow ? "move it out of the shell's reach" : `check it and delete ${record}`;
     const cause = 'A caller with the shell right could have written this tool, so it runs without that right';
     return { text, whyNotAdmin: `${cause}. Save it with sbin__tcl_tool_add, or ${fix}.` };

@@ -17,6 +17,7 @@ const CLIENT_INFO: JsonObject = { name: 'pinion', version: VERSION };
 export interface Handshake {
   revision: Revision;
   capabilities: JsonObject;
+  instructions?: unknown;
 }
 
 /** The `_meta` that every modern request carries in place of a handshake. */
@@ -32,7 +33,8 @@ async function discover(peer: Peer, mayRetry: boolean): Promise<Handshake | unde
   const headers = { 'MCP-Protocol-Version': MODERN, 'Mcp-Method': 'server/discover' };
   try {
     const result = await peer.request('server/discover', { _meta: modernMeta(RELAYED) }, { timeoutMs: 0, headers });
-    return hasModern(result.supportedVersions) ? { revision: MODERN, capabilities: capabilitiesIn(result) } : undefined;
+    if (!hasModern(result.supportedVersions)) return undefined;
+    return { revision: MODERN, capabilities: capabilitiesIn(result), instructions: result.instructions };
   } catch (error) {
     if (error instanceof McpError) {
       const offersModern =
@@ -55,7 +57,7 @@ async function initialize(peer: Peer): Promise<Handshake> {
   const capabilities = capabilitiesIn(result);
   // Ask for every log message. Each caller's own level filters them as they are relayed.
   if (capabilities.logging) peer.request('logging/setLevel', { level: 'debug' }, { timeoutMs: 0 }).catch(() => {});
-  return { revision, capabilities };
+  return { revision, capabilities, instructions: result.instructions };
 }
 
 async function discoverOrInitialize(peer: Peer): Promise<Handshake> {

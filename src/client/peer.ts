@@ -1,6 +1,8 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { JsonObject } from '../base/json.ts';
 import { isObject, scalarText } from '../base/json.ts';
 import { log } from '../base/log.ts';
+import { withTimeout } from '../base/waiting.ts';
 import { Lease } from '../core/budget.ts';
 import type { ClientRequest, LogLevel } from '../core/client.ts';
 import { LOG_LEVELS } from '../core/client.ts';
@@ -9,14 +11,22 @@ import { McpError } from '../core/errors.ts';
 import { isClientRequest } from '../protocol/capabilities.ts';
 import { CODE, isRequestId, notificationJson } from '../protocol/jsonrpc.ts';
 import { KEPT_END_BYTES } from '../protocol/lines.ts';
+import { elicitationsIn } from '../protocol/url-elicitation.ts';
 import { Attribution, type SharedCall } from './attribution.ts';
+import { questionWithoutHopFields } from './hop-fields.ts';
 import { answeredId, inTurnOf, LARGE_MESSAGE_LENGTH, refusalToParse } from './large-messages.ts';
 import { type Headers, type Link, type LinkListener, type OpenLink, TimedOut } from './link.ts';
+import { ELICITATION_COMPLETE, OpenLinks } from './open-links.ts';
+
+/** Calls wait this long for a client's roots, and then this long for the server to apply them, which it never says. */
+const ROOTS_MS = { answer: 5000, apply: 200 } as const;
 
 export interface PeerListener {
   /** Gets the notifications that belong to no request. */
   notified(method: string, params: JsonObject): void;
   closed(reason: string): void;
+  /** Asks Pinion's only client for its roots. Gives `undefined` if there is no such client. */
+  roots?(): Promise<unknown>;
 }
 
 export interface RequestOptions {
@@ -65,9 +75,9 @@ function resultResponse(result: unknown): JsonObject {
   return { error: { code: CODE.internal, message: 'The client gave no usable answer.' } };
 }
 
-function errorResponse({ code, message }: McpError): JsonObject {
+function errorResponse({ code, message, data }: McpError): JsonObject {
   if (code === CODE.missingCapability) return { error: { code: CODE.unknownMethod, message } };
-  return { error: { code: code ?? CODE.internal, message } };
+  return { error: { code: code ?? CODE.internal, message, data: canStringify(data) ? data : undefined } };
 }
 
 function settle(pending: Pending, answer: unknown): void {
@@ -99,6 +109,9 @@ export class Peer implements LinkListener {
   /** True for the stateless revision of MCP over HTTP, where closing a request's stream cancels it. */
   cancelsByHangingUp = false;
   closedBecause: string | undefined;
+  /** Set while the server is being given roots, which a call that is sent now could overtake. */
+  takingRoots: Promise<void> | undefined;
+  readonly #openLinks: OpenLinks = new OpenLinks();
   readonly #name: string;
   readonly #listener: PeerListener;
   readonly #pending: Map<unknown, Pending> = new Map();
@@ -232,6 +245,10 @@ export class Peer implements LinkListener {
     if (answer.result === undefined && answer.error === undefined) return;
     const requestId = typeof id === 'string' ? Number(id) : id;
     const pending = this.#removePending(requestId);
+    const client = answer.error === undefined ? undefined : pending?.context?.client;
+    if (client && isObject(answer.error)) {
+      for (const link of elicitationsIn(answer.error)) this.#openLinks.asked(link, client);
+    }
     if (pending) settle(pending, answer);
     else this.attribution.answeredLate(requestId);
   }
@@ -251,6 +268,7 @@ export class Peer implements LinkListener {
   #onNotification(method: string, params: JsonObject, via: number | undefined): void {
     if (method === 'notifications/progress') this.#relayProgress(params);
     else if (method === 'notifications/message') this.#relayLog(params, via);
+    else if (method === ELICITATION_COMPLETE) this.#openLinks.completed(params);
     else this.#listener.notified(method, params);
   }
 
@@ -280,6 +298,17 @@ export class Peer implements LinkListener {
     }
   }
 
+  #askForRoots(): Promise<unknown> | undefined {
+    const asking = this.#listener.roots?.();
+    if (asking === undefined) return undefined;
+    const applied = asking.then((roots) => roots && sleep(ROOTS_MS.apply)).catch(() => {});
+    const taking: Promise<void> = withTimeout(applied, ROOTS_MS.answer, undefined).then(() => {
+      if (this.takingRoots === taking) this.takingRoots = undefined;
+    });
+    this.takingRoots = taking;
+    return asking;
+  }
+
   async #askCaller(question: ClientRequest, via: number | undefined): Promise<unknown> {
     if (question.method === 'ping') return {};
     if (!isClientRequest(question.method) || !canStringify(question)) {
@@ -288,12 +317,15 @@ export class Peer implements LinkListener {
     const pending =
       via === undefined ? this.attribution.callForQuestion(this.#callsInFlight()) : this.#pending.get(via);
     const client = pending?.context?.client;
+    const roots = !client && question.method === 'roots/list' ? await this.#askForRoots() : undefined;
+    if (roots !== undefined) return roots;
     if (!pending || !client) {
       throw new McpError(CODE.internal, 'The gateway cannot tell which of its clients to ask. Try again.');
     }
     pending.openQuestions++;
     try {
-      const answers = await client.ask({ question });
+      this.#openLinks.asked(question.params ?? {}, client);
+      const answers = await client.ask({ question: questionWithoutHopFields(question) });
       return answers.question;
     } finally {
       pending.openQuestions--;

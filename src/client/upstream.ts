@@ -6,45 +6,38 @@ import type { ClientRequest } from '../core/client.ts';
 import type { CallContext } from '../core/context.ts';
 import { McpError } from '../core/errors.ts';
 import type { Tool } from '../core/tool.ts';
-import { relayedPartOf } from '../protocol/capabilities.ts';
+import { RELAYED, relayedPartOf } from '../protocol/capabilities.ts';
 import { hasValidHeaderParams, headersFor } from '../protocol/headers.ts';
 import { CODE } from '../protocol/jsonrpc.ts';
 import { META, MODERN, type Revision } from '../protocol/revisions.ts';
 import { type Handshake, modernMeta } from './handshake.ts';
+import { relayedMeta, resultWithoutHopFields } from './hop-fields.ts';
 import { Undelivered } from './link.ts';
 import type { Peer } from './peer.ts';
+import { awaitTask } from './tasks.ts';
 
 const MAX_ROUNDS = 32;
 const ROUND_PAUSE_MS = 100;
 const RELISTEN_MS = 2000;
-const TRACING_KEYS: readonly string[] = ['traceparent', 'tracestate', 'baggage'];
 
-type ToolSchema = Pick<Tool, 'inputSchema'>;
-
-/** Removes the fields of a result that concern only the connection between Pinion and the server. */
-function withoutHopFields(result: JsonObject): JsonObject {
-  if (result.resultType === undefined && result._meta === undefined) return result;
-  const { resultType: _type, ttlMs: _ttl, cacheScope: _scope, _meta, ...rest } = result;
-  const kept = Object.entries(isObject(_meta) ? _meta : {}).filter(
-    ([key]) => !key.startsWith('io.modelcontextprotocol/'),
-  );
-  return kept.length > 0 ? { ...rest, _meta: Object.fromEntries(kept) } : rest;
-}
+type ToolSchema = Pick<Tool, 'inputSchema' | 'composedSchema'> & { needsTask?: boolean };
 
 /** Another MCP server, with one interface for both the legacy (handshake) and the modern (stateless) revisions. */
 export class Upstream {
   readonly revision: Revision;
   readonly capabilities: JsonObject;
+  readonly instructions: string | undefined;
   readonly #peer: Peer;
   readonly #timeoutMs: number;
   readonly #watchedUris: Set<string> = new Set();
   #listenId: number | undefined;
 
-  constructor(peer: Peer, { revision, capabilities }: Handshake, timeoutMs: number) {
+  constructor(peer: Peer, { revision, capabilities, instructions }: Handshake, timeoutMs: number) {
     this.#peer = peer;
     this.#timeoutMs = timeoutMs;
     this.revision = revision;
     this.capabilities = capabilities;
+    this.instructions = typeof instructions === 'string' ? instructions : undefined;
     if (revision === MODERN) this.#listen();
   }
 
@@ -61,9 +54,17 @@ export class Upstream {
   /** `tool` describes the tool of a tools/call. */
   request(method: string, params: JsonObject, context?: CallContext, tool?: ToolSchema): Promise<JsonObject> {
     if (this.revision === MODERN) return this.#requestInRounds(method, params, context, tool);
+    const { takingRoots } = this.#peer;
+    if (takingRoots && context) return takingRoots.then(() => this.request(method, params, context, tool));
+    if (tool?.needsTask) return this.#requestAsTask(method, params, context);
     const _meta = this.#forwardedMeta(context);
     const sent = _meta ? { ...params, _meta } : params;
-    return this.#peer.request(method, sent, { timeoutMs: this.#timeoutMs, context }).then(withoutHopFields);
+    return this.#peer.request(method, sent, { timeoutMs: this.#timeoutMs, context }).then(resultWithoutHopFields);
+  }
+
+  /** A modern server asks for roots anew in each call. */
+  rootsChanged(): void {
+    if (this.revision !== MODERN) void this.#peer.notify('notifications/roots/list_changed');
   }
 
   /** Resolves if the server answers at all, even with an error. */
@@ -87,11 +88,16 @@ export class Upstream {
     else await this.request(wanted ? 'resources/subscribe' : 'resources/unsubscribe', { uri });
   }
 
-  /** The part of the caller's `_meta` that goes on to the server: tracing, and a progress token of our own. */
+  async #requestAsTask(method: string, params: JsonObject, context: CallContext | undefined): Promise<JsonObject> {
+    const created = await this.request(method, { ...params, task: {} }, context);
+    return resultWithoutHopFields(await awaitTask(this.#peer, created, this.#timeoutMs, context));
+  }
+
+  /** The part of the caller's `_meta` that goes on to the server, and a progress token of our own. */
   #forwardedMeta(context: CallContext | undefined): JsonObject | undefined {
     const given = context?.client?.meta;
     if (given === undefined) return undefined;
-    const meta = Object.fromEntries(TRACING_KEYS.filter((key) => key in given).map((key) => [key, given[key]]));
+    const meta = relayedMeta(given, context?.nesting !== undefined);
     return given.progressToken === undefined ? meta : { ...meta, progressToken: this.#peer.nextId };
   }
 
@@ -105,7 +111,7 @@ export class Upstream {
     const client = context?.client;
     const _meta = {
       ...this.#forwardedMeta(context),
-      ...modernMeta(relayedPartOf(client?.capabilities ?? {})),
+      ...modernMeta(context ? relayedPartOf(client?.capabilities ?? {}) : RELAYED),
       [META.logLevel]: client?.logLevel,
     };
     const headers = this.#peer.link.isStreamable ? headersFor(method, params, tool) : undefined;
@@ -137,7 +143,7 @@ export class Upstream {
         throw round > 0 && error instanceof Undelivered ? new Error(error.message) : error;
       });
       const { resultType = 'complete', inputRequests, requestState } = result;
-      if (resultType === 'complete') return withoutHopFields(result);
+      if (resultType === 'complete') return resultWithoutHopFields(result);
       if (resultType !== 'input_required') throw new Error('it gave a kind of result that is not known here');
       const inputResponses = await this.#askCaller(inputRequests, context);
       roundParams = { requestState, inputResponses };

@@ -66,6 +66,7 @@ export const OPTIONS = {
   dataDir: option('FOLDER', folder, '', 'Where tools are saved (~/.local/share/pinion)'),
   runtime: option('wasm|tcl', runtime, 'wasm', "The sandbox, or the system's tclsh"),
   listTools: option('minimal|default|all', oneOf(LISTINGS), 'default', 'What tools/list shows'),
+  maxNameLength: option('N', integer(16, 128), 64, 'Longest name in tools/list; longer ones are shortened'),
   auditLog: option('FILE|-', fileOrStderr, '', 'Log every call as a JSON line; - is stderr'),
   rateLimit: option(
     'N',

@@ -22,6 +22,8 @@ export interface McpClient {
   readonly answers: JsonObject | undefined;
   /** Gives the answers under the keys of their questions. */
   ask(questions: Record<string, ClientRequest>): Promise<JsonObject>;
+  /** A way to notify the client that outlasts its request, and does not keep that in memory. */
+  notifier(): (method: string, params: JsonObject) => void;
   progress(done: number, message?: string, total?: number): void;
   log(level: LogLevel, logger: string, data: unknown): void;
 }

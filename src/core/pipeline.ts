@@ -3,13 +3,14 @@ import type { JsonObject } from '../base/json.ts';
 import { messageOf } from '../base/shortage.ts';
 import type { MaybePromise } from '../base/waiting.ts';
 import { andThen } from '../base/waiting.ts';
+import { refuseIfAppOnly } from './app-only.ts';
 import { authorise } from './authorise.ts';
 import type { CallArguments, CallObserver, CallOutcome, Target } from './call.ts';
 import { Call, TOOL_CALL, UNKNOWN } from './call.ts';
 import type { CallContext } from './context.ts';
 import { CallFailed, McpError } from './errors.ts';
 import type { Registry } from './registry.ts';
-import { locateTool, unknownTool } from './resolve.ts';
+import { locateAppTool, locateTool, unknownTool } from './resolve.ts';
 import type { ResourceProvider, ResourceRequest } from './resources.ts';
 import type { ToolResult } from './result.ts';
 import { errorResult } from './result.ts';
@@ -170,6 +171,7 @@ export class Pipeline {
     const { caller } = call.context;
     if (caller.grant) call.grantedBy = caller.isGranted(target) ? caller.grant.holder : undefined;
     authorise(caller, target, this.rightsOn);
+    if (call.context.nesting) refuseIfAppOnly(target);
   }
 
   readonly #resolveToCall: Step = (call) => this.#resolveTool(call, 'call');
@@ -187,7 +189,7 @@ export class Pipeline {
     this.#authorise(call, pending);
     return pending.load().then(
       () => {
-        const tool = this.registry.find(pending.name);
+        const tool = this.registry.find(pending.name) ?? locateAppTool(this.registry, call.written, caller);
         if (tool) return setTarget(call, tool);
         call.name = UNKNOWN;
         throw unknownTool(this.registry, call.written, caller);

@@ -1,5 +1,7 @@
 import { Listeners } from '../base/listeners.ts';
+import { log } from '../base/log.ts';
 import type { Caller } from './caller.ts';
+import { shortName } from './short-names.ts';
 import type { Listing, Tool } from './tool.ts';
 import { LISTINGS } from './tool.ts';
 import type { ToolChange, ToolSource } from './tool-source.ts';
@@ -14,9 +16,13 @@ export class Registry {
   readonly #listings: readonly Listing[];
   /** Under their names and their aliases. */
   readonly #byName: Map<string, Tool> = new Map();
+  /** Only those whose names are too long to list. */
+  readonly #byShortName: Map<string, Tool> = new Map();
+  readonly #maxNameLength: number;
   #sorted: Tool[] | undefined;
 
-  constructor(listing: Listing) {
+  constructor(listing: Listing, maxNameLength: number = Infinity) {
+    this.#maxNameLength = maxNameLength;
     this.#listings = LISTINGS.slice(0, LISTINGS.indexOf(listing) + 1);
   }
 
@@ -31,7 +37,13 @@ export class Registry {
 
   /** Looks only at what has been read. It reads no file and starts nothing. */
   find(name: string): Tool | undefined {
-    return this.#byName.get(name);
+    return this.#byName.get(name) ?? this.#byShortName.get(name);
+  }
+
+  /** The name that `tools/list` shows. It is the whole one if the short one would call another tool. */
+  listedName(tool: Tool): string {
+    const short = shortName(tool.name, this.#maxNameLength);
+    return this.find(short) === tool ? short : tool.name;
   }
 
   /** Every tool that has been read, in no order. One with an alias comes twice. */
@@ -51,14 +63,14 @@ export class Registry {
     return this.#sorted;
   }
 
-  /** The tools that a caller may call, sorted by name. */
+  /** The tools that a caller may call, sorted by name, but for those that are only for apps. */
   visibleTo(caller: Caller): Tool[] {
-    return this.all().filter((tool) => caller.mayCall(tool));
+    return this.all().filter((tool) => !tool.isAppOnly && caller.mayCall(tool));
   }
 
-  /** Those of them that `tools/list` shows. */
+  /** The tools that `tools/list` shows. A host needs those for apps too. */
   listedFor(caller: Caller): Tool[] {
-    return this.visibleTo(caller).filter(({ listed = 'default' }) => this.#listings.includes(listed));
+    return this.all().filter((tool) => this.#listings.includes(tool.listed ?? 'default') && caller.mayCall(tool));
   }
 
   #apply({ added, removed, isFirstRead }: ToolChange): void {
@@ -67,6 +79,7 @@ export class Registry {
     for (const tool of added) {
       this.#byName.set(tool.name, tool);
       if (tool.alias !== undefined) this.#byName.set(tool.alias, tool);
+      if (tool.name.length > this.#maxNameLength) this.#addShortName(tool);
     }
     this.#sorted = undefined;
     const changed = [...old, ...added];
@@ -75,10 +88,18 @@ export class Registry {
     if (!isFirstRead) this.changes.emit(changed);
   }
 
+  #addShortName(tool: Tool): void {
+    const short = shortName(tool.name, this.#maxNameLength);
+    if (this.find(short) === undefined) this.#byShortName.set(short, tool);
+    else log('warning', `${tool.name} is listed in full, since another tool has its short name. Rename one of them.`);
+  }
+
   #remove(name: string): Tool | undefined {
     const tool = this.#byName.get(name);
     if (tool?.name !== name) return undefined;
     this.#byName.delete(name);
+    const short = shortName(name, this.#maxNameLength);
+    if (this.#byShortName.get(short) === tool) this.#byShortName.delete(short);
     if (tool.alias !== undefined) this.#byName.delete(tool.alias);
     return tool;
   }

@@ -18,6 +18,16 @@ function readTool(registry: Registry, name: string): Tool | undefined {
   return registry.find(name);
 }
 
+/** An MCP App knows only its server's own name for a tool. Tools that the caller may not call count for nothing. */
+export function locateAppTool(registry: Registry, name: string, caller: Caller): Tool | undefined {
+  const named = registry.sources.flatMap((source) => source.calledByApps?.(name) ?? []);
+  const tools = named.filter((tool) => caller.mayCall(tool));
+  if (tools.length <= 1) return tools[0];
+  const choices = tools.map((tool) => tool.name).join(' or ');
+  const fix = 'Call it by that name, or use a token whose --tools allow only one of them.';
+  throw new CallRejected('unknown', `${name} is ambiguous: it could be ${choices}. ${fix}`);
+}
+
 /** The tool with this name or path. Failing that, a tool that the caller should be taken to ask a cold server for. */
 export function locateTool(
   registry: Registry,
@@ -31,7 +41,7 @@ export function locateTool(
   const tool = readTool(registry, name);
   if (tool) return tool;
   const pending = registry.sources.map((source) => source.pending?.(name, purpose)).find(Boolean);
-  return pending && (pending.isClaimed || caller.mayCall(pending)) ? pending : undefined;
+  return pending && (pending.isClaimed || caller.mayCall(pending)) ? pending : locateAppTool(registry, written, caller);
 }
 
 /** Why no tool was found. */

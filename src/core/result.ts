@@ -1,5 +1,9 @@
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
+import type { McpError } from './errors.ts';
+
+/** Holds the JSON-RPC error of another server, on the error result that stands for it. */
+export const SERVER_ERROR: unique symbol = Symbol('server error');
 
 /** Text, an image, or whatever another server sent. */
 export type Block = { type: string; text?: string } & JsonObject;
@@ -9,6 +13,7 @@ export interface ToolResult {
   structuredContent?: unknown;
   _meta?: JsonObject;
   isError?: boolean;
+  readonly [SERVER_ERROR]?: McpError;
 }
 
 export function isBlock(block: unknown): block is Block {

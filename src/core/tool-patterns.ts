@@ -1,11 +1,15 @@
 import { fitsWildcard } from '../base/wildcards.ts';
 import { withoutVersion } from './names.ts';
+import { isShortFormOf } from './short-names.ts';
 import type { Tool } from './tool.ts';
 
 export const isDenial = (pattern: string): boolean => pattern.startsWith('!');
 
 /** Whether some tool's name could fit. As a denial, any other text would silently have no effect. */
 export const isToolPattern = (text: string): boolean => /^(! *)?[\w.*-]+$/.test(text);
+
+/** A name that was copied from `tools/list` means its tool, even if it was shortened there. */
+const fits = (name: string, pattern: string): boolean => fitsWildcard(name, pattern) || isShortFormOf(name, pattern);
 
 /** What a token's rights and patterns are checked against: a tool, or a resource or prompt of another server. */
 export interface Guarded extends Pick<Tool, 'name' | 'right' | 'alias' | 'origin'> {
@@ -63,7 +67,7 @@ export class ToolPatterns {
   }
 
   denies(name: string): boolean {
-    return this.#denied.some((pattern) => fitsWildcard(name, pattern));
+    return this.#denied.some((pattern) => fits(name, pattern));
   }
 
   deniesAny(names: readonly string[]): boolean {
@@ -71,6 +75,6 @@ export class ToolPatterns {
   }
 
   #allows(name: string): boolean {
-    return this.#allowed.some((pattern) => fitsWildcard(name, pattern));
+    return this.#allowed.some((pattern) => fits(name, pattern));
   }
 }

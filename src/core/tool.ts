@@ -29,8 +29,14 @@ export interface Tool<Arguments = never> {
   readonly title?: string;
   readonly description: string;
   readonly inputSchema: JsonObject;
+  /** The schema as it was written, where `inputSchema` is that with its top-level choices flattened for hosts. */
+  readonly composedSchema?: JsonObject;
   readonly outputSchema?: JsonObject;
   readonly annotations?: ToolAnnotations;
+  /** The rest of another server's definition, such as `_meta` and `icons`, which is listed as it is. */
+  readonly otherFields?: JsonObject;
+  /** It is listed for a host to give to an MCP App, and is kept from models and scripts. */
+  readonly isAppOnly?: boolean;
   readonly right: Right;
   /** The shortest listing that shows it, if not `default`. */
   readonly listed?: Listing;

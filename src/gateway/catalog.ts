@@ -10,7 +10,10 @@ import type { ServerConfig } from './format.ts';
 import { digest } from './names.ts';
 import { type ChildTool, normalizeTool } from './normalize.ts';
 
-export type Catalog = { isLegacy: boolean; tools: ChildTool[] } & Record<ResourceList, JsonObject[]>;
+export type Catalog = { isLegacy: boolean; tools: ChildTool[] } & Record<ResourceList, JsonObject[]> & Additions;
+
+/** A catalog that an earlier release stored lacks these, and fields of its tools. It serves until it is fetched again. */
+type Additions = { isWhole?: true; instructions?: string };
 
 const MAX_PAGES = 1000;
 const MAX_ITEMS = 10_000;
@@ -54,7 +57,15 @@ export async function fetchCatalog(upstream: Upstream, isLegacy: boolean): Promi
       : [],
   ]);
   const usable = tools.flatMap((tool) => normalizeTool(tool) ?? []).filter((tool) => upstream.canCall(tool));
-  return { isLegacy, tools: usable, prompts, resources, resourceTemplates };
+  return {
+    isLegacy,
+    tools: usable,
+    prompts,
+    resources,
+    resourceTemplates,
+    isWhole: true,
+    instructions: upstream.instructions,
+  };
 }
 
 /** Catalogs on disk. One that is missing, damaged or for other settings reads as `undefined`, and is fetched again. */

@@ -39,6 +39,7 @@ export interface ChildHost {
   /** Gets each piece of a child's stderr, with any secrets still in it. */
   readonly stderr: Listeners<[config: ServerConfig, text: string]>;
   catalogChanged(): void;
+  roots?(): Promise<unknown>;
 }
 
 /** Supervises one server: starts it when it is wanted, restarts it when it breaks, and stops it when it is not used. */
@@ -90,7 +91,7 @@ export class Child {
   /** Called when Pinion starts. Starts the server if it is to stay running, or if its catalog is not known yet. */
   autoStart(): void {
     if (this.state !== 'idle' || !this.config.auto_start) return;
-    const canWaitForFirstCall = this.catalog !== undefined && this.config.idle_s > 0;
+    const canWaitForFirstCall = this.catalog?.isWhole && this.config.idle_s > 0;
     if (canWaitForFirstCall) return;
     this.#ensureRunning().catch(() => {});
   }
@@ -200,6 +201,7 @@ export class Child {
         this.#host.stderr.emit(this.config, text);
       },
       notified: (method: string, params: JsonObject): void => this.#onNotification(method, params),
+      roots: this.#host.roots,
       closed: (reason: string): void => {
         if (isCurrent()) this.#onFailure(reason);
       },

@@ -86,6 +86,7 @@ export class Connection {
     let isOpen = false;
     const peer = new Peer(this.#config.id, open, {
       notified: this.#listener.notified,
+      roots: this.#listener.roots,
       closed: (reason: string): void => {
         // A close during the handshake rejects the handshake instead, and one that `close` asked for needs no report.
         if (isOpen && this.#closedBecause === undefined) this.#listener.closed(reason);

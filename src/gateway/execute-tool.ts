@@ -2,6 +2,7 @@
 
 import type { JsonObject } from '../base/json.ts';
 import { withTimeout } from '../base/waiting.ts';
+import { refuseIfAppOnly } from '../core/app-only.ts';
 import type { Caller } from '../core/caller.ts';
 import type { CallContext } from '../core/context.ts';
 import { serverPrefix } from '../core/names.ts';
@@ -65,8 +66,12 @@ export function executeMcpTool(gateway: Gateway, pipeline: Pipeline): Tool<Argum
     async handler(args: Arguments, context: CallContext): Promise<ToolResult> {
       const { params = {}, response_format = 'auto', timeout_ms = DEFAULT_TIMEOUT_MS } = args;
       const relayed = context.child();
+      const argumentsFor = (tool: Tool): JsonObject => {
+        refuseIfAppOnly(tool);
+        return params;
+      };
       const relay = async (): Promise<ToolResult> =>
-        pipeline.callTool(await publicName(gateway, args, context.caller), params, relayed);
+        pipeline.callTool(await publicName(gateway, args, context.caller), argumentsFor, relayed);
       const result = await withTimeout(relay(), timeout_ms, undefined).finally(() => relayed.cancel());
       if (result) return inFormat(result, response_format);
       return errorResult(`Error: The call timed out after ${timeout_ms} ms. Raise timeout_ms.`);

@@ -8,6 +8,8 @@ import type { Registry } from '../core/registry.ts';
 import type { Tool } from '../core/tool.ts';
 import type { PendingTool, Purpose, ToolChange, ToolSource } from '../core/tool-source.ts';
 import { RecordFolder } from '../store/record-folder.ts';
+import { AppTools } from './app-tools.ts';
+import { withPublicAppUri } from './apps.ts';
 import { CatalogCache } from './catalog.ts';
 import type { ChildHost } from './child.ts';
 import { Child } from './child.ts';
@@ -28,7 +30,10 @@ export class Gateway implements ToolSource, ChildHost {
   readonly store: RecordFolder<ServerConfig>;
   readonly cache: CatalogCache;
   readonly limits: ChildLimits;
+  /** Set while serving stdio. */
+  roots: ChildHost['roots'];
   readonly #registry: Registry;
+  readonly #appTools: AppTools = new AppTools();
   readonly #children: Map<string, Child> = new Map();
   /** Each published tool, with the child and the catalog entry that it was made from. */
   #published: Map<string, { tool: Tool; child: Child; json: string }> = new Map();
@@ -102,6 +107,10 @@ export class Gateway implements ToolSource, ChildHost {
     return { name, right: 'gateway', isClaimed: claimant !== undefined, load };
   }
 
+  calledByApps(name: string): Tool[] {
+    return this.#appTools.find(name);
+  }
+
   catalogChanged(): void {
     const before = this.#published;
     const now: typeof before = new Map();
@@ -112,10 +121,12 @@ export class Gateway implements ToolSource, ChildHost {
     for (const child of oldestFirst) {
       const offered = (child.catalog?.tools ?? []).filter(({ name }) => isOffered(name, child.config));
       child.tools.clear();
-      for (const [name, entry] of publicNames(child.config, offered, isTaken)) {
+      for (const [name, own] of publicNames(child.config, offered, isTaken)) {
+        const entry = withPublicAppUri(own, child, oldestFirst);
         const json = JSON.stringify(entry);
         const old = before.get(name);
-        const tool = old?.child === child && old.json === json ? old.tool : relayTool(child, name, entry);
+        const tool =
+          old?.child === child && old.json === json ? old.tool : relayTool(child, name, entry, this.resources);
         if (tool !== old?.tool) added.push(tool);
         now.set(name, { tool, child, json });
         child.tools.set(entry.name, tool);
@@ -125,6 +136,7 @@ export class Gateway implements ToolSource, ChildHost {
     const removed = [...before.keys()].filter((name) => !now.has(name));
     this.changes.emit({ added, removed, isFirstRead: false });
     this.resources.update(oldestFirst);
+    this.#appTools.update(oldestFirst, this.#registry);
   }
 
   #sorted(): Child[] {

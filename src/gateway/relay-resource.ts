@@ -9,6 +9,8 @@ import type { ResourceRequest } from '../core/resources.ts';
 import { CODE } from '../protocol/jsonrpc.ts';
 import { mayReach } from './access.ts';
 import type { Route } from './resource-index.ts';
+import type { Relink } from './resource-links.ts';
+import { withPublicLink, withPublicUri } from './resource-links.ts';
 
 const SUBSCRIPTION_BYTES = 2048;
 
@@ -16,27 +18,34 @@ function throwAsMcpError(error: unknown): never {
   throw error instanceof McpError ? error : new McpError(CODE.internal, (error as Error).message);
 }
 
+/** The fields that are left out belong to the caller's connection. The client adds those of its own. */
 function send({ child }: Route, method: string, params: JsonObject, context: CallContext): Promise<JsonObject> {
-  return child.request(method, params, context).catch(throwAsMcpError);
+  const { _meta, inputResponses: _answers, requestState: _state, task: _task, ...relayed } = params;
+  return child.request(method, relayed, context).catch(throwAsMcpError);
 }
 
-async function read(route: Route, { uri }: JsonObject, context: CallContext): Promise<JsonObject> {
-  const result = await send(route, 'resources/read', { uri: route.own }, context);
-  const withPublicUri = (part: unknown): unknown =>
-    isObject(part) && part.uri === route.own ? { ...part, uri } : part;
-  return { ...result, contents: Array.isArray(result.contents) ? result.contents.map(withPublicUri) : [] };
+async function read(route: Route, params: JsonObject, context: CallContext, relink: Relink): Promise<JsonObject> {
+  const result = await send(route, 'resources/read', { ...params, uri: route.own }, context);
+  const asAsked: Relink = (own) => (own === route.own ? (params.uri as string) : relink(own));
+  const parts = Array.isArray(result.contents) ? result.contents : [];
+  return { ...result, contents: parts.map((part) => withPublicUri(part, asAsked)) };
+}
+
+async function getPrompt(route: Route, params: JsonObject, context: CallContext, relink: Relink): Promise<JsonObject> {
+  const result = await send(route, 'prompts/get', { ...params, name: route.own }, context);
+  if (!Array.isArray(result.messages)) return result;
+  const relinked = (message: JsonObject): JsonObject => ({
+    ...message,
+    content: withPublicLink(message.content, relink),
+  });
+  return { ...result, messages: result.messages.filter(isObject).map(relinked) };
 }
 
 async function complete(route: Route, params: JsonObject, context: CallContext): Promise<JsonObject> {
   const given = params.ref as JsonObject;
   const ref = { ...given, [given.type === 'ref/prompt' ? 'name' : 'uri']: route.own };
   try {
-    return await send(
-      route,
-      'completion/complete',
-      { ref, argument: params.argument, context: params.context },
-      context,
-    );
+    return await send(route, 'completion/complete', { ...params, ref }, context);
   } catch (error) {
     if ((error as McpError).code !== CODE.unknownMethod) throw error;
     return { completion: { values: [] } };
@@ -64,13 +73,18 @@ async function subscribe({ child, own }: Route, onUpdate: () => void, context: C
   return {};
 }
 
-export function relayResource(route: Route, request: ResourceRequest, context: CallContext): Promise<JsonObject> {
+export function relayResource(
+  route: Route,
+  request: ResourceRequest,
+  context: CallContext,
+  relink: Relink,
+): Promise<JsonObject> {
   const { method, params, onUpdate = (): void => {} } = request;
   switch (method) {
     case 'prompts/get':
-      return send(route, method, { name: route.own, arguments: params.arguments }, context);
+      return getPrompt(route, params, context, relink);
     case 'resources/read':
-      return read(route, params, context);
+      return read(route, params, context, relink);
     case 'completion/complete':
       return complete(route, params, context);
     case 'resources/subscribe':

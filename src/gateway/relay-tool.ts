@@ -1,45 +1,64 @@
 import type { JsonObject } from '../base/json.ts';
+import { isObject } from '../base/json.ts';
 import type { CallContext } from '../core/context.ts';
 import { McpError } from '../core/errors.ts';
-import type { ToolResult } from '../core/result.ts';
-import { errorResult, isBlock } from '../core/result.ts';
+import type { Block, ToolResult } from '../core/result.ts';
+import { errorResult, isBlock, SERVER_ERROR } from '../core/result.ts';
 import type { Tool } from '../core/tool.ts';
 import { ACCEPT_ANY } from '../core/tool.ts';
 import { CODE } from '../protocol/jsonrpc.ts';
+import { isVisibleTo } from './apps.ts';
 import type { Child } from './child.ts';
 import { possibleNames } from './names.ts';
 import type { ChildTool } from './normalize.ts';
+import type { Relink } from './resource-links.ts';
+import { withPublicLink } from './resource-links.ts';
+import type { ResourceRouter } from './resource-router.ts';
+
+/** These are about Pinion's own request, and would mislead the caller about its own. */
+const HOP_CODES: readonly number[] = [CODE.headerMismatch, CODE.unsupportedVersion];
 
 /** Content that is not a valid block becomes a text block. */
-function asBlock(content: unknown): ToolResult['content'][number] {
-  if (isBlock(content)) return content;
+function asBlock(content: unknown, relink: Relink): Block {
+  if (isBlock(content)) return withPublicLink(content, relink);
   return { type: 'text', text: typeof content === 'string' ? content : JSON.stringify(content) };
 }
 
-function asResult({ content = [], structuredContent, isError, _meta }: JsonObject): ToolResult {
+/** Repairs only what would make a client refuse the result. */
+function asResult(given: JsonObject, relink: Relink): ToolResult {
+  const { content = [], isError, _meta } = given;
   const items = Array.isArray(content) ? content : [content];
-  return {
-    content: items.map(asBlock),
-    structuredContent,
-    isError: isError ? true : undefined,
-    _meta: _meta as JsonObject | undefined,
-  };
+  const result: ToolResult = { ...given, content: items.map((item) => asBlock(item, relink)) };
+  if (isError !== undefined) result.isError = Boolean(isError);
+  if (_meta !== undefined && !isObject(_meta)) result._meta = undefined;
+  return result;
 }
 
-/** Turns the server's error into a result that a model can read. A missing capability stays a protocol error. */
+function dataText(data: unknown): string {
+  try {
+    return data === undefined ? '' : `\n${JSON.stringify(data)}`;
+  } catch {
+    return '\nIts data is nested too deeply to be shown.';
+  }
+}
+
+/** A script or a command gets the server's error as a result, and an MCP client gets the error itself. */
 function asErrorResult(error: unknown): ToolResult {
   if (!(error instanceof McpError) || error.code === CODE.missingCapability) throw error;
-  return errorResult(`Error ${error.code}: ${error.message}`);
+  const result = errorResult(`Error ${error.code}: ${error.message}${dataText(error.data)}`);
+  if (HOP_CODES.includes(error.code)) return result;
+  return Object.defineProperty(result, SERVER_ERROR, { value: error });
 }
 
 /** A tool that forwards its calls to another server's tool. */
-export function relayTool(child: Child, name: string, tool: ChildTool): Tool<JsonObject> {
+export function relayTool(child: Child, name: string, tool: ChildTool, router: ResourceRouter): Tool<JsonObject> {
   // Only a token with a denial asks for these.
   let names: string[] | undefined;
   return {
     ...tool,
     name,
     right: 'gateway',
+    isAppOnly: !isVisibleTo('model', tool),
     origin: {
       kind: 'mcp',
       server: child.config.id,
@@ -52,6 +71,8 @@ export function relayTool(child: Child, name: string, tool: ChildTool): Tool<Jso
     // The server checks its own arguments, so none of its schemas is ever compiled here.
     check: ACCEPT_ANY,
     handler: (args: JsonObject, context: CallContext): Promise<ToolResult> =>
-      child.request('tools/call', { name: tool.name, arguments: args }, context, tool).then(asResult, asErrorResult),
+      child
+        .request('tools/call', { name: tool.name, arguments: args }, context, tool)
+        .then((result) => asResult(result, router.relinker(child, context.caller)), asErrorResult),
   };
 }

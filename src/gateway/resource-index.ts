@@ -1,8 +1,10 @@
 import type { JsonObject } from '../base/json.ts';
 import { fitsWildcard } from '../base/wildcards.ts';
 import type { ResourceList } from '../core/resources.ts';
+import { appUrisOf } from './apps.ts';
 import type { Child } from './child.ts';
 import { publicNames } from './names.ts';
+import { ownUri, qualifiedUri, renamedUri } from './uris.ts';
 
 /** A prompt, resource or template under its public name or URI. */
 export interface Entry {
@@ -17,10 +19,10 @@ export interface Route extends Omit<Entry, 'item'> {
   name: string;
 }
 
-const KEYS: Record<ResourceList, string> = { prompts: 'name', resources: 'uri', resourceTemplates: 'uriTemplate' };
+/** Stands for a URI in the audit log. */
+export const UNLISTED = '(unlisted)';
 
-/** A URI that names its server. It is the public one only where an earlier server has the same URI. */
-export const qualifiedUri = ({ config }: Child, uri: string): string => `pinion:${config.id}/${uri}`;
+const KEYS: Record<ResourceList, string> = { prompts: 'name', resources: 'uri', resourceTemplates: 'uriTemplate' };
 
 const schemeOf = (uri: string): string => uri.slice(0, uri.indexOf(':') + 1);
 const fitsTemplate = (uri: string, template: string): boolean =>
@@ -34,11 +36,16 @@ export class ResourceIndex {
     resources: new Map(),
     resourceTemplates: new Map(),
   };
+  /** The server of each page that a tool names. A server need not list these. */
+  readonly #apps: Map<string, Child> = new Map();
 
   constructor(children: Child[]) {
     this.children = children;
     for (const child of children) {
       for (const list of Object.keys(KEYS) as ResourceList[]) this.#add(child, list);
+      for (const uri of child.catalog?.tools.flatMap(appUrisOf) ?? []) {
+        if (!this.#apps.has(uri)) this.#apps.set(uri, child);
+      }
     }
   }
 
@@ -53,27 +60,36 @@ export class ResourceIndex {
 
   listedResource(uri: string): Route | undefined {
     const entry = this.#lists.resources.get(uri) ?? this.#lists.resourceTemplates.get(uri);
-    return entry && { ...entry, name: qualifiedUri(entry.child, entry.own) };
+    if (entry) return { ...entry, name: qualifiedUri(entry.child, entry.own) };
+    const child = this.#apps.get(uri);
+    return child && { child, own: uri, name: qualifiedUri(child, uri) };
   }
 
   /** The server that a qualified URI names. */
   namedChild(uri: string): Child | undefined {
-    return this.children.find((child) => uri.startsWith(qualifiedUri(child, '')));
+    return this.children.find((child) => ownUri(child, uri) !== undefined);
   }
 
-  /** Routes a URI that is in no list, such as one that a tool links to: by its template, and then by its scheme. */
+  /** Routes a URI that is in no list, by the server that it names or by its template. */
   unlistedResource(uri: string, among: Child[]): Route | undefined {
     const named = this.namedChild(uri);
-    const own = named ? uri.slice(qualifiedUri(named, '').length) : uri;
-    const entriesOf = (list: ResourceList): Entry[] =>
-      this.entries(list).filter(({ child }) => (named ? child === named : among.includes(child)));
-    const templates = entriesOf('resourceTemplates');
-    const resources = entriesOf('resources');
+    const own = (named && ownUri(named, uri)) ?? uri;
+    const candidates = named ? [named] : among;
     const match =
-      resources.find((entry) => entry.own === own) ?? templates.find((entry) => fitsTemplate(own, entry.own));
-    const hasScheme = (entry: Entry): boolean => schemeOf(entry.own) === schemeOf(own);
-    const child = named ?? (match ?? [...templates, ...resources].find(hasScheme))?.child;
-    return child && { child, own, name: qualifiedUri(child, match?.own ?? '(unlisted)') };
+      this.#entriesOf('resources', candidates).find((entry) => entry.own === own) ??
+      this.#entriesOf('resourceTemplates', candidates).find((entry) => fitsTemplate(own, entry.own));
+    const child = named ?? match?.child;
+    return child && { child, own, name: qualifiedUri(child, match?.own ?? UNLISTED) };
+  }
+
+  /** The first server that lists anything with the URI's scheme. */
+  childWithScheme(uri: string, among: Child[]): Child | undefined {
+    const entries = [...this.#entriesOf('resourceTemplates', among), ...this.#entriesOf('resources', among)];
+    return entries.find((entry) => schemeOf(entry.own) === schemeOf(uri))?.child;
+  }
+
+  #entriesOf(list: ResourceList, among: Child[]): Entry[] {
+    return this.entries(list).filter(({ child }) => among.includes(child));
   }
 
   #add(child: Child, list: ResourceList): void {
@@ -82,7 +98,7 @@ export class ResourceIndex {
     const items = child.catalog?.[list] ?? [];
     const withPublicUri = (item: JsonObject): [string, JsonObject] => {
       const uri = String(item[key]);
-      return [entries.has(uri) ? qualifiedUri(child, uri) : uri, item];
+      return [entries.has(uri) ? renamedUri(child, uri) : uri, item];
     };
     const named =
       list === 'prompts' ? publicNames(child.config, items, (name) => entries.has(name)) : items.map(withPublicUri);

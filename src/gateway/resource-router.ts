@@ -13,10 +13,14 @@ import type { ToolPatterns } from '../core/tool-patterns.ts';
 import { CODE, quoted } from '../protocol/jsonrpc.ts';
 import { deniesPrompt, mayReach, mayStart, permitsServer } from './access.ts';
 import type { Child } from './child.ts';
+import { instructionsOf } from './instructions.ts';
 import { claims, couldHave } from './names.ts';
 import { relayResource } from './relay-resource.ts';
 import type { Entry, Route } from './resource-index.ts';
-import { ResourceIndex } from './resource-index.ts';
+import { ResourceIndex, UNLISTED } from './resource-index.ts';
+import type { Relink } from './resource-links.ts';
+import { RecentLinks } from './resource-links.ts';
+import { qualifiedUri, renamedUri } from './uris.ts';
 
 /** What a request is about. */
 type Subject = { prompt: string } | { uri: string };
@@ -25,6 +29,9 @@ const LISTS: Record<'prompts' | 'resources', ResourceList[]> = {
   prompts: ['prompts'],
   resources: ['resources', 'resourceTemplates'],
 };
+
+/** A client may open such a link by itself. */
+const WEB_ADDRESS = /^https?:/i;
 
 function subjectOf({ method, params }: ResourceRequest): Subject {
   const ref = isObject(params.ref) ? params.ref : {};
@@ -59,6 +66,7 @@ function contentsByChild(index: ResourceIndex, lists: ResourceList[]): Map<Child
 export class ResourceRouter implements ResourceProvider {
   readonly changes: ResourceProvider['changes'] = new Listeners();
   readonly #refresh: () => void;
+  readonly #links: RecentLinks = new RecentLinks();
   #index: ResourceIndex = new ResourceIndex([]);
 
   /** `refresh` has the gateway read any change to the stored servers, and call `update`. */
@@ -88,6 +96,23 @@ export class ResourceRouter implements ResourceProvider {
       .map(({ item }) => item);
   }
 
+  instructions(caller: Caller): string[] {
+    if (!caller.rights.has('gateway')) return [];
+    this.#refresh();
+    return this.#reachable(caller).flatMap((child) => instructionsOf(child) ?? []);
+  }
+
+  /** For the links in one answer of a server to a caller. */
+  relinker(child: Child, caller: Caller): Relink {
+    let reachable: Child[] | undefined;
+    return (own: string): string => {
+      reachable ??= this.#reachable(caller);
+      const leadsBack = this.#leadsBack(own, child, reachable);
+      // A server without resources links to what is read elsewhere.
+      return leadsBack || !child.upstream?.capabilities.resources ? own : renamedUri(child, own);
+    };
+  }
+
   resolve(request: ResourceRequest, caller: Caller): MaybePromise<Target> {
     this.#refresh();
     const subject = subjectOf(request);
@@ -98,6 +123,26 @@ export class ResourceRouter implements ResourceProvider {
 
   #reachable(caller: Caller): Child[] {
     return this.#index.children.filter((child) => mayReach(caller, child));
+  }
+
+  /** Whether a read of the URI reaches this server. One that is no server's yet is remembered as this one's. */
+  #leadsBack(uri: string, child: Child, reachable: Child[]): boolean {
+    const index = this.#index;
+    const route = index.listedResource(uri) ?? index.unlistedResource(uri, reachable);
+    if (route) return route.child === child && route.own === uri;
+    if (WEB_ADDRESS.test(uri)) {
+      this.#links.claim(uri, child);
+      return true;
+    }
+    // Once the link is forgotten, its scheme decides, and must not lead to another server.
+    return (index.childWithScheme(uri, reachable) ?? child) === child && this.#links.claim(uri, child);
+  }
+
+  #unlistedUri(uri: string, among: Child[]): Route | undefined {
+    const route = this.#index.unlistedResource(uri, among);
+    if (route) return route;
+    const child = this.#links.find(uri, among) ?? this.#index.childWithScheme(uri, among);
+    return child && { child, own: uri, name: qualifiedUri(child, UNLISTED) };
   }
 
   #listed(subject: Subject): Route | undefined {
@@ -117,7 +162,7 @@ export class ResourceRouter implements ResourceProvider {
     const index = this.#index;
     if ('uri' in subject) {
       const { uri } = subject;
-      return index.unlistedResource(uri, this.#reachable(caller)) ?? index.unlistedResource(uri, index.children);
+      return this.#unlistedUri(uri, this.#reachable(caller)) ?? this.#unlistedUri(uri, index.children);
     }
     const { prompt } = subject;
     const child = index.children.find(
@@ -140,7 +185,7 @@ export class ResourceRouter implements ResourceProvider {
         permitsServer(patterns, route.child) &&
         !('prompt' in subject && deniesPrompt(patterns, route.child, subject.prompt, route.own)),
       handler: (_params: JsonObject, context: CallContext): Promise<JsonObject> =>
-        relayResource(route, request, context),
+        relayResource(route, request, context, this.relinker(route.child, caller)),
     };
   }
 }

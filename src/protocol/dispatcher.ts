@@ -29,6 +29,7 @@ import type { Replier } from './reply.ts';
 import { replyWithError, SMALL_REPLY_LENGTH } from './reply.ts';
 import { RpcRequest } from './request.ts';
 import { allowsBatches, MODERN } from './revisions.ts';
+import type { SoleClient } from './sole-client.ts';
 
 /** Work that is cancelled at the end of a drain gets this long to say so. */
 const STOP_MS = 400;
@@ -44,6 +45,8 @@ function idOf(value: unknown): RequestId | undefined {
 export class Dispatcher {
   /** The requests that could not be answered at once. */
   readonly running: Set<RpcRequest> = new Set();
+  /** Set while serving stdio. */
+  soleClient: SoleClient | undefined;
   readonly #registry: Registry;
   readonly #methods: Methods;
   /** Messages and batches that wait for their caller's turn on the main thread. */
@@ -172,6 +175,7 @@ export class Dispatcher {
       if (message === undefined) exchange.session?.answer(value as JsonObject);
       const cancelled = message?.method === 'notifications/cancelled' ? message.params?.requestId : undefined;
       if (isRequestId(cancelled)) exchange.session?.cancel(cancelled);
+      if (message && !exchange.hasOwnStream) this.soleClient?.notified(message.method, exchange);
       replier.reply(undefined, 202);
     } catch (error) {
       replyWithError(replier, idOf(value), error);

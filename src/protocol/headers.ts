@@ -22,7 +22,7 @@ const NAME_FIELD_BY_METHOD: ReadonlyMap<string, string> = new Map([
   ['resources/read', 'uri'],
 ]);
 
-type HasSchema = Pick<Tool, 'inputSchema'>;
+type HasSchema = Pick<Tool, 'inputSchema' | 'composedSchema'>;
 
 const paramsByTool: WeakMap<HasSchema, HeaderParam[]> = new WeakMap();
 
@@ -40,7 +40,7 @@ function findHeaderParams({ properties }: JsonObject, path: string[]): HeaderPar
 export function headerParamsOf(tool: HasSchema): HeaderParam[] {
   let headerParams = paramsByTool.get(tool);
   if (headerParams === undefined) {
-    headerParams = findHeaderParams(tool.inputSchema, []);
+    headerParams = findHeaderParams(tool.composedSchema ?? tool.inputSchema, []);
     paramsByTool.set(tool, headerParams);
   }
   return headerParams;

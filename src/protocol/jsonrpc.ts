@@ -14,6 +14,7 @@ export const CODE = {
   missingCapability: -32021,
   missingResource: -32002,
   unsupportedVersion: -32022,
+  urlElicitationRequired: -32042,
 } as const;
 
 /** A JSON-RPC error, with the HTTP status that goes with it. */

@@ -2,16 +2,18 @@ import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
 import type { MaybePromise } from '../base/waiting.ts';
 import { andThen } from '../base/waiting.ts';
+import type { Caller } from '../core/caller.ts';
 import type { Pipeline } from '../core/pipeline.ts';
 import type { ResourceProvider } from '../core/resources.ts';
 import { checkLogLevel } from './era.ts';
 import { InputRounds } from './input-rounds.ts';
+import { instructionsFor } from './instructions.ts';
 import { CODE, quoted, RpcError } from './jsonrpc.ts';
 import type { RpcRequest } from './request.ts';
 import { ResourceMethods } from './resource-methods.ts';
 import { META, MODERN, negotiate, REVISIONS } from './revisions.ts';
 import { Subscriptions } from './subscriptions.ts';
-import type { ToolCaller } from './tool-call.ts';
+import type { ResultEnd, ToolCaller } from './tool-call.ts';
 import { answerToolCall } from './tool-call.ts';
 import { ToolList } from './tool-list.ts';
 
@@ -32,6 +34,8 @@ const RESOURCE_CAPABILITIES: JsonObject = {
 /** The list depends on the caller's rights and may change at any time. */
 const LIST_CACHING = '"ttlMs":0,"cacheScope":"private"';
 
+const legacyEnd: ResultEnd = (meta?: JsonObject): string => (meta ? `,"_meta":${JSON.stringify(meta)}}` : '}');
+
 function unknownMethod(method: string, { revision }: RpcRequest): RpcError {
   const message = `Method not found: ${quoted(method)} in revision ${revision}. tools/list and tools/call are in every one.`;
   return new RpcError(CODE.unknownMethod, revision === MODERN ? 404 : 200, message);
@@ -44,10 +48,10 @@ export class Methods {
   readonly #callTool: ToolCaller;
   readonly #resources: ResourceMethods | undefined;
   readonly #capabilities: JsonObject;
-  readonly #rounds: InputRounds = new InputRounds((fields) => this.#modernResult(fields, {}, 'input_required'));
+  readonly #rounds: InputRounds = new InputRounds((fields) => this.#modernResult(fields, 'input_required'));
   readonly #serverInfo: ServerOptions['serverInfo'];
-  /** The text with which every modern result ends. */
-  readonly #modernEnd: string;
+  readonly #instructions: (caller: Caller) => string | undefined;
+  readonly #modernEnd: ResultEnd;
 
   constructor(pipeline: Pipeline, provider: ResourceProvider | undefined, options: ServerOptions) {
     const callTool: ToolCaller = (name, args, request) => pipeline.callTool(name, args, request.work);
@@ -58,7 +62,9 @@ export class Methods {
     this.#resources = provider && new ResourceMethods(pipeline, provider);
     this.#capabilities = provider ? { ...CAPABILITIES, ...RESOURCE_CAPABILITIES } : CAPABILITIES;
     this.#serverInfo = options.serverInfo;
-    this.#modernEnd = `,${this.#modernResult({}).slice(1)}`;
+    this.#instructions = (caller: Caller): string | undefined => instructionsFor(caller, pipeline.registry, provider);
+    const usualEnd = `,${this.#modernResult({}).slice(1)}`;
+    this.#modernEnd = (_meta?: JsonObject): string => (_meta ? `,${this.#modernResult({ _meta }).slice(1)}` : usualEnd);
   }
 
   answer(method: string, params: JsonObject, request: RpcRequest): Answer {
@@ -72,18 +78,19 @@ export class Methods {
           answerToolCall(this.#callTool, params, request, this.#modernEnd),
         );
       case 'tools/list':
-        return `{${this.#toolPage(params, request)},${LIST_CACHING}${this.#modernEnd}`;
+        return `{${this.#toolPage(params, request)},${LIST_CACHING}${this.#modernEnd()}`;
       case 'server/discover':
         return this.#modernResult({
           supportedVersions: REVISIONS,
           capabilities: this.#capabilities,
+          instructions: this.#instructions(request.caller),
           ttlMs: 60_000,
-          cacheScope: 'public',
+          cacheScope: 'private',
         });
       case 'subscriptions/listen':
         return this.subscriptions
           .listen(params, request)
-          .then(() => this.#modernResult({}, { [META.subscriptionId]: request.id }));
+          .then(() => this.#modernResult({ _meta: { [META.subscriptionId]: request.id } }));
       default:
         return this.#rounds.serve(method, params, request, () =>
           this.#askResources(method, params, request, (result) => this.#modernResult(result)),
@@ -94,17 +101,24 @@ export class Methods {
   #legacy(method: string, params: JsonObject, request: RpcRequest): Answer {
     switch (method) {
       case 'tools/call':
-        return answerToolCall(this.#callTool, params, request, '}');
+        return answerToolCall(this.#callTool, params, request, legacyEnd);
       case 'tools/list':
         return `{${this.#toolPage(params, request)}}`;
       case 'initialize': {
         const protocolVersion = negotiate(params.protocolVersion);
+        // This may read the stored servers, of which the client need not be told as a change.
+        const instructions = this.#instructions(request.caller);
         request.exchange.handshake(
           protocolVersion,
           isObject(params.capabilities) ? params.capabilities : {},
           request.size,
         );
-        return JSON.stringify({ protocolVersion, capabilities: this.#capabilities, serverInfo: this.#serverInfo });
+        return JSON.stringify({
+          protocolVersion,
+          capabilities: this.#capabilities,
+          serverInfo: this.#serverInfo,
+          instructions,
+        });
       }
       case 'ping':
         return '{}';
@@ -134,7 +148,8 @@ export class Methods {
     return andThen(result, (value) => request.caller.account.time.afterBreak(() => print(value)));
   }
 
-  #modernResult(fields: JsonObject, meta: JsonObject = {}, resultType: string = 'complete'): string {
+  #modernResult(fields: JsonObject, resultType: string = 'complete'): string {
+    const meta = fields._meta as JsonObject | undefined;
     return JSON.stringify({ ...fields, resultType, _meta: { ...meta, [META.serverInfo]: this.#serverInfo } });
   }
 }

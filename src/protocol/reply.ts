@@ -11,6 +11,12 @@ import { MODERN } from './revisions.ts';
 /** Where one message's reply goes: the exchange itself, or its place in a batch. */
 export type Replier = Pick<Exchange, 'reply'>;
 
+/** What stands for the codes that the modern revision has dropped. */
+const MODERN_CODES: ReadonlyMap<number, number> = new Map([
+  [CODE.missingResource, CODE.invalidParams],
+  [CODE.urlElicitationRequired, CODE.internal],
+]);
+
 const INTERNAL_ERROR = "Internal error. The server's log has the cause.";
 
 /** A reply of up to this length goes straight to the kernel, and is not counted against the memory budget. */
@@ -51,6 +57,5 @@ export function asRpcError(error: unknown, revision: Revision): unknown {
   const { code, message, data } = error;
   const lacksCapability = code === CODE.missingCapability;
   if (revision !== MODERN) return new RpcError(lacksCapability ? CODE.internal : code, 200, message, data);
-  const modernCode = code === CODE.missingResource ? CODE.invalidParams : code;
-  return new RpcError(modernCode, lacksCapability ? 400 : 200, message, data);
+  return new RpcError(MODERN_CODES.get(code) ?? code, lacksCapability ? 400 : 200, message, data);
 }

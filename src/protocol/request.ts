@@ -19,6 +19,18 @@ const CREDENTIAL_ENDED =
   'This credential has ended, so its request was cancelled, and may have run in part. ' +
   'It was revoked, changed or has expired, or the server is closing. Use a token that is still good.';
 
+type Notifier = ReturnType<McpClient['notifier']>;
+
+/** Uses the request's stream while that is open, and then the session's. Without a session there is no way back. */
+function notifierFor(weakRequest: WeakRef<RpcRequest>, session: Session | undefined): Notifier {
+  return (method: string, params: JsonObject): void => {
+    if (session === undefined) return;
+    const request = weakRequest.deref();
+    if (request && !request.lifetime.ended) request.notify(method, params);
+    else session.send?.(notificationJson(method, params));
+  };
+}
+
 /** One JSON-RPC request, from its arrival to its reply. Until then, it is its work's way back to the client. */
 export class RpcRequest implements McpClient {
   readonly id: RequestId;
@@ -109,6 +121,10 @@ export class RpcRequest implements McpClient {
     }
   }
 
+  notifier(): Notifier {
+    return notifierFor(new WeakRef(this), this.revision === MODERN ? undefined : this.exchange.keepSession());
+  }
+
   progress(done: number, message?: string, total?: number): void {
     const progressToken = this.meta?.progressToken;
     if (!isRequestId(progressToken) || done <= this.#progress) return;
@@ -128,7 +144,10 @@ export class RpcRequest implements McpClient {
     if (this.askInRounds) return this.askInRounds(questions);
     // A legacy client that has declared a capability has a session.
     const session = this.exchange.keepSession() as Session;
-    const asked = Object.entries(questions).map(async ([key, question]) => [key, await session.ask(question, this)]);
+    const asked = Object.entries(questions).map(async ([key, question]) => [
+      key,
+      await session.ask(question, this.exchange, this.lifetime),
+    ]);
     return Object.fromEntries(await Promise.all(asked));
   }
 

@@ -1,9 +1,11 @@
 import type { JsonObject } from '../base/json.ts';
 import { isObject, scalarText } from '../base/json.ts';
+import type { Lifetime } from '../base/lifetime.ts';
 import { withTimeout } from '../base/waiting.ts';
 import type { ClientRequest, LogLevel } from '../core/client.ts';
 import type { CallContext } from '../core/context.ts';
 import { McpError } from '../core/errors.ts';
+import type { Exchange } from './exchange.ts';
 import type { RequestId } from './jsonrpc.ts';
 import { CODE } from './jsonrpc.ts';
 import type { RpcRequest } from './request.ts';
@@ -14,6 +16,12 @@ export const ANSWER_LIMIT_MS: number = 10 * 60_000;
 let lastQuestion = 0;
 
 const failure = (message: string): JsonObject => ({ error: { message } });
+
+/** The legacy revisions require an id on a link, and a modern server gives none. */
+function legacyParams({ method, params }: ClientRequest): JsonObject | undefined {
+  const isLink = method === 'elicitation/create' && params?.mode === 'url';
+  return isLink ? { elicitationId: crypto.randomUUID(), ...params } : params;
+}
 
 /** What is remembered of one client between its messages. */
 export class Session {
@@ -38,21 +46,25 @@ export class Session {
     this.subscriptions = undefined;
   }
 
-  /** Puts a question to a legacy client, in the course of one of its own requests. */
-  async ask({ method, params }: ClientRequest, request: RpcRequest): Promise<unknown> {
+  /** Puts a question to a legacy client, and waits no longer than `lifetime` lasts. */
+  async ask(question: ClientRequest, exchange: Exchange, lifetime: Lifetime): Promise<unknown> {
+    const { method } = question;
+    const params = legacyParams(question);
+    let stopListening: (() => void) | undefined;
     const id = `pinion-${++lastQuestion}`;
     this.#questions ??= new Map();
     const questions = this.#questions;
     const response = new Promise<JsonObject>((resolve) => {
       questions.set(id, resolve);
-      request.lifetime.onEnd(() => resolve(failure('The call has ended.')));
-      const isSent = request.exchange.notify(JSON.stringify({ jsonrpc: '2.0', id, method, params }));
+      stopListening = lifetime.onEnd(() => resolve(failure('The call has ended.')));
+      const isSent = exchange.notify(JSON.stringify({ jsonrpc: '2.0', id, method, params }));
       if (!isSent) resolve(failure('The caller cannot be asked. It must accept text/event-stream.'));
     });
     const { result, error } = await withTimeout(response, ANSWER_LIMIT_MS, failure('The caller gave no answer.'));
     questions.delete(id);
-    if (isObject(error)) throw new McpError(Number(scalarText(error.code)) || CODE.internal, scalarText(error.message));
-    return result;
+    stopListening?.();
+    if (!isObject(error)) return result;
+    throw new McpError(Number(scalarText(error.code)) || CODE.internal, scalarText(error.message), error.data);
   }
 
   answer(response: JsonObject): void {

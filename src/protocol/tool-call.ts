@@ -6,36 +6,51 @@ import type { MaybePromise } from '../base/waiting.ts';
 import type { CallArguments } from '../core/call.ts';
 import { CallRejected } from '../core/errors.ts';
 import type { ToolResult } from '../core/result.ts';
-import { errorResult } from '../core/result.ts';
+import { errorResult, SERVER_ERROR } from '../core/result.ts';
 import type { Tool } from '../core/tool.ts';
 import { resultFor } from './content.ts';
 import { checkHeaderParams } from './headers.ts';
-import { invalidParams } from './jsonrpc.ts';
+import { CODE, invalidParams } from './jsonrpc.ts';
 import type { Answer } from './methods.ts';
 import type { RpcRequest } from './request.ts';
 import type { Revision } from './revisions.ts';
-import { reportsInvalidArgumentsAsResults } from './revisions.ts';
+import { MODERN, reportsInvalidArgumentsAsResults } from './revisions.ts';
+import { afterOpeningLinks } from './url-elicitation.ts';
 
 /** Makes a client's call. A server can wrap the usual one, to change what its clients get. */
 export type ToolCaller = (name: string, args: CallArguments, request: RpcRequest) => MaybePromise<ToolResult>;
 
-/** The result as JSON, without the braces. */
-function resultFields(result: ToolResult, revision: Revision): string {
-  const { content, isError, structuredContent, _meta } = result;
-  const [block] = content;
+/** Gives the text that closes a result in the request's era, with the result's own `_meta` in it. */
+export type ResultEnd = (meta?: JsonObject) => string;
+
+/** Whether the result is one text, and at most says that it is no error. It allocates nothing. */
+function isBareText(result: ToolResult): boolean {
+  const { content } = result;
+  const block = content[0];
+  if (content.length !== 1 || block?.type !== 'text' || result.isError) return false;
+  for (const key in block) if (key !== 'type' && key !== 'text') return false;
+  for (const key in result) if (key !== 'content' && key !== 'isError') return false;
+  return true;
+}
+
+function resultText(result: ToolResult, revision: Revision, end: ResultEnd): string {
   // Hot path: nearly every result is one text, and stringifying a string is far cheaper than walking objects.
-  const isBare = (isError ?? structuredContent ?? _meta ?? block?.annotations ?? block?._meta) === undefined;
-  if (isBare && content.length === 1 && block?.type === 'text' && structuredContent !== null) {
-    return `"content":[{"type":"text","text":${JSON.stringify(block.text)}}]`;
+  if (isBareText(result)) {
+    const flag = result.isError === false ? ',"isError":false' : '';
+    return `{"content":[{"type":"text","text":${JSON.stringify(result.content[0]?.text)}}]${flag}${end()}`;
   }
-  return JSON.stringify(resultFor(result, revision)).slice(1, -1);
+  const serverError = result[SERVER_ERROR];
+  if (serverError) throw serverError;
+  const fitted = resultFor(result, revision);
+  fitted._meta = undefined;
+  return JSON.stringify(fitted).slice(0, -1) + end(result._meta);
 }
 
 /** Later revisions give invalid arguments as a result, where a model sees them. Any other failure is thrown on. */
-function failureFields(error: unknown, revision: Revision): string {
+function failureText(error: unknown, revision: Revision, end: ResultEnd): string {
   const isInvalid = error instanceof CallRejected && error.kind === 'invalid';
   if (!isInvalid || !reportsInvalidArgumentsAsResults(revision)) throw error;
-  return resultFields(errorResult(error.message), revision);
+  return resultText(errorResult(error.message), revision, end);
 }
 
 function argumentsOf(params: JsonObject, { exchange }: RpcRequest): CallArguments {
@@ -49,20 +64,23 @@ function argumentsOf(params: JsonObject, { exchange }: RpcRequest): CallArgument
   };
 }
 
-/** Gives the result as JSON. `end` is the text that closes it in the request's era. */
-export function answerToolCall(callTool: ToolCaller, params: JsonObject, request: RpcRequest, end: string): Answer {
+/** Gives the result as JSON. */
+export function answerToolCall(callTool: ToolCaller, params: JsonObject, request: RpcRequest, end: ResultEnd): Answer {
   const { name } = params;
   const { revision } = request;
   if (typeof name !== 'string') throw invalidParams('tools/call needs params.name, a string.');
   const args = argumentsOf(params, request);
   try {
     const result = callTool(name, args, request);
-    if (!(result instanceof Promise)) return `{${resultFields(result, revision)}${end}`;
-    return result.then(
-      (later) => request.caller.account.time.afterBreak(() => `{${resultFields(later, revision)}${end}`),
-      (error: unknown) => `{${failureFields(error, revision)}${end}`,
-    );
+    if (!(result instanceof Promise)) return resultText(result, revision, end);
+    const print = (later: ToolResult): Answer => {
+      if (later[SERVER_ERROR]?.code === CODE.urlElicitationRequired && revision === MODERN) {
+        return afterOpeningLinks(later, request.work, () => callTool(name, args, request)).then(print);
+      }
+      return request.caller.account.time.afterBreak(() => resultText(later, revision, end));
+    };
+    return result.then(print, (error: unknown) => failureText(error, revision, end));
   } catch (error) {
-    return `{${failureFields(error, revision)}${end}`;
+    return failureText(error, revision, end);
   }
 }

@@ -5,21 +5,22 @@ import type { Right } from '../core/rights.ts';
 import type { Tool } from '../core/tool.ts';
 import { outputSchemaFor } from './content.ts';
 import { invalidParams } from './jsonrpc.ts';
-import { hasAnnotations, hasTitles, type Revision } from './revisions.ts';
+import { hasAnnotations, hasTitles, MODERN, type Revision } from './revisions.ts';
 
 /** Large, because some hosts never ask for a second page. */
 const PAGE_SIZE = 500;
 const CURSOR_PREFIX = 'after:';
 
-function describe(tool: Tool, revision: Revision): JsonObject {
-  const { name, title, description, inputSchema, outputSchema, annotations } = tool;
+function describe(tool: Tool, name: string, revision: Revision): JsonObject {
+  const { title, description, inputSchema, composedSchema = inputSchema, outputSchema, annotations } = tool;
   return {
     name,
     title: hasTitles(revision) ? title : undefined,
     description,
-    inputSchema,
+    inputSchema: revision === MODERN ? composedSchema : inputSchema,
     outputSchema: outputSchemaFor(outputSchema, revision),
     annotations: hasAnnotations(revision) ? annotations : undefined,
+    ...tool.otherFields,
   };
 }
 
@@ -48,7 +49,8 @@ export class ToolList {
     const rest = all.filter(({ name }) => name > after);
     const tools = rest.slice(0, PAGE_SIZE);
     const nextCursor = rest.length > PAGE_SIZE ? CURSOR_PREFIX + tools.at(-1)?.name : undefined;
-    const page = JSON.stringify({ tools: tools.map((tool) => describe(tool, revision)), nextCursor }).slice(1, -1);
+    const described = tools.map((tool) => describe(tool, this.#registry.listedName(tool), revision));
+    const page = JSON.stringify({ tools: described, nextCursor }).slice(1, -1);
 
     // Only the pages of a walk from the start are kept, so made-up cursors cost no memory.
     const skipped = all.length - rest.length;

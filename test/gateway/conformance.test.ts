@@ -28,6 +28,7 @@ for (const [revision, era] of [
   test(`every required server scenario of ${revision} passes, over a ${era} child`, options, async (t) => {
     const server = await gateway(t, { fixture: { ...node(childFile('conformance'), era), prefix: '' } });
     await passes('server', '--url', server.url, '--requirements', revision);
+    await passes('server', '--url', server.url, '--scenario', 'json-schema-2020-12', '--spec-version', revision);
   });
 }
 

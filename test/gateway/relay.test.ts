@@ -111,7 +111,7 @@ for (const era of ['legacy', 'modern']) {
     assert.match((await server.call('mcp__a__ask')).text, /roots capability/);
   });
 
-  test(`cancelling reaches a ${era} child, and only tracing is passed on`, async (t) => {
+  test(`cancelling reaches a ${era} child, and the call's _meta is passed on`, async (t) => {
     const server = await gateway(t, { a: child });
     const caller = new HttpCaller(server.url);
     const call = modern(toolCall('mcp__a__wait'));
@@ -120,7 +120,7 @@ for (const era of ['legacy', 'modern']) {
     caller.cancel(call);
     await eventually(async () => (await server.json('mcp__a__status')).cancelled === 1);
     const meta = JSON.parse(textOf(await caller.ask(toolCall('mcp__a__meta', {}, { traceparent: 't', mine: 1 }))));
-    assert.deepEqual([meta.traceparent, meta.mine], ['t', undefined]);
+    assert.deepEqual([meta.traceparent, meta.mine], ['t', 1]);
   });
 
   test(`a ${era} child's updates reach those who subscribed, even after a restart`, async (t) => {

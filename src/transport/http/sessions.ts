@@ -21,7 +21,7 @@ export function newSessionId(revision: Revision, capabilities: Capabilities): st
 }
 
 export function capabilitiesOfSession(id: string): Capabilities {
-  return unpackCapabilities(Number(id[REVISION_LENGTH + 1]));
+  return unpackCapabilities(id.charAt(REVISION_LENGTH + 1));
 }
 
 /** Returns `undefined` if no Pinion could have made this id. */

@@ -100,7 +100,36 @@ const tools = {
 };
 tools.test_trigger_tool_change = grows(tools, 'tools');
 
+tools.json_schema_2020_12_tool = (args) => text(args);
+const inputSchemas = {
+  json_schema_2020_12_tool: JSON.parse(`{
+    "$schema": "https://json-schema.org/draft/2020-12/schema",
+    "type": "object",
+    "$defs": {
+      "address": {
+        "$anchor": "addressDef",
+        "type": "object",
+        "properties": { "street": { "type": "string" }, "city": { "type": "string" } }
+      }
+    },
+    "properties": {
+      "name": { "type": "string" },
+      "address": { "$ref": "#/$defs/address" },
+      "contactMethod": { "type": "string", "enum": ["phone", "email"] },
+      "phone": { "type": "string" },
+      "email": { "type": "string" }
+    },
+    "allOf": [{ "anyOf": [{ "required": ["phone"] }, { "required": ["email"] }] }],
+    "if": { "properties": { "contactMethod": { "const": "phone" } }, "required": ["contactMethod"] },
+    "then": { "required": ["phone"] },
+    "else": { "required": ["email"] },
+    "additionalProperties": false
+  }`),
+};
+const described = (name) => ({ name, description: name, inputSchema: inputSchemas[name] ?? { type: 'object' } });
+
 serve(process.argv[2], tools, {
+  'tools/list': () => ({ tools: Object.keys(tools).map(described) }),
   'prompts/list': () => ({ prompts: Object.keys(prompts).map((name) => ({ name, description: name })) }),
   'prompts/get': async (params, context) => ({
     messages: (await prompts[params.name](params.arguments, context)).map((content) => ({ role: 'user', content })),
