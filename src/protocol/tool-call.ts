@@ -29,7 +29,9 @@ function isBareText(result: ToolResult): boolean {
   const block = content[0];
   if (content.length !== 1 || block?.type !== 'text' || result.isError) return false;
   for (const key in block) if (key !== 'type' && key !== 'text') return false;
-  for (const key in result) if (key !== 'content' && key !== 'isError') return false;
+  for (const key in result) {
+    if (key !== 'content' && key !== 'isError' && result[key as keyof ToolResult] !== undefined) return false;
+  }
   return true;
 }
 

@@ -2,8 +2,9 @@
 import type { JsonObject } from '../../base/json.ts';
 import { isObject } from '../../base/json.ts';
 
-/** References may form a cycle, or fan out without end. Past this many, a schema is taken to accept anything. */
-const MAX_REFERENCES = 500;
+/** References may chain or fan out without end. Past these limits, a branch is taken to accept anything. */
+const MAX_DEPTH = 32;
+const MAX_REFERENCED_LENGTH = 512 * 1024;
 
 export interface Property {
   /** The value fits one of these. */
@@ -100,14 +101,15 @@ function mayBeObject(branch: unknown): boolean {
 }
 
 export function shapeOf(root: JsonObject): Shape {
-  let references = 0;
+  let referencedLength = 0;
   const visit = (schema: unknown, path: unknown[]): Shape => {
-    if (!isObject(schema) || path.includes(schema)) return ownShape({});
+    if (!isObject(schema) || path.includes(schema) || path.length > MAX_DEPTH) return ownShape({});
     const inner = (each: unknown): Shape => visit(each, [...path, schema]);
     const parts = [ownShape(schema), ...listOf(schema.allOf).map(inner)];
-    if (typeof schema.$ref === 'string' && references < MAX_REFERENCES) {
-      references++;
-      parts.push(inner(resolve(root, schema.$ref)));
+    if (typeof schema.$ref === 'string' && referencedLength < MAX_REFERENCED_LENGTH) {
+      const target = resolve(root, schema.$ref) ?? true;
+      referencedLength += JSON.stringify(target)?.length ?? 0;
+      parts.push(inner(target));
     }
     for (const choice of [schema.oneOf, schema.anyOf]) {
       const branches = listOf(choice).filter(mayBeObject);
