@@ -151,7 +151,7 @@ test("with two callers in a shared child, neither gets what may be the other's",
   const [one, other] = [await legacyCaller(t, server, { roots: {} }), await legacyCaller(t, server, { roots: {} })];
   one.tell(toolCall('mcp__a__wait'));
   await eventually(async () => (await server.json('mcp__a__status')).waiting === 1);
-  assert.match(textOf(await other.ask(toolCall('mcp__a__ask'))), /cannot tell which/);
+  assert.match((await other.ask(toolCall('mcp__a__ask'))).error.message, /cannot tell which/);
   one.close();
   assert.deepEqual(
     [...one.inbox, ...other.inbox].filter(({ method }) => method),

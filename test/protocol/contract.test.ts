@@ -72,7 +72,7 @@ for (const transport of TRANSPORTS) {
       const { result: list } = await caller.ask(modern(request('tools/list')));
       const { result: called } = await caller.ask(modern(toolCall('echo', { text: 'hi' })));
       const { result: invalid } = await caller.ask(modern(toolCall('echo')));
-      assert.deepEqual([discovery.cacheScope, list.cacheScope, list.ttlMs], ['public', 'private', 0]);
+      assert.deepEqual([discovery.cacheScope, list.cacheScope, list.ttlMs], ['private', 'private', 0]);
       assert.equal(called.content[0].text, 'hi');
       assert.equal(invalid.content[0].text, 'Invalid arguments for echo: "text" is required (string).');
       for (const result of [discovery, list, called, invalid]) {

@@ -22,6 +22,9 @@ import type { Preset } from '../preset.ts';
 import { copyStderrIfAsked } from './debug-stderr.ts';
 import { importOnce } from './import.ts';
 
+/** The original lists every tool, under its whole name. */
+const DEFAULTS: Partial<Record<SettingName, string>> = { listTools: 'all', maxNameLength: '128' };
+
 /** The settings that a wrapper's name implies. Only a flag beats them. */
 export type ImpliedSettings = Partial<Record<SettingName, string>>;
 
@@ -86,8 +89,7 @@ export function tclMcpServerPreset(implied: ImpliedSettings): Preset {
       belowFlags: (name: SettingName): Given | undefined => given(implied[name], "The command's name"),
       belowVariables: (name: SettingName): Given | undefined =>
         name === 'runtime' ? runtimeFromVariable() : undefined,
-      belowFile: (name: SettingName): Given | undefined =>
-        name === 'listTools' ? given('all', 'The default') : undefined,
+      belowFile: (name: SettingName): Given | undefined => given(DEFAULTS[name], 'The default'),
     },
     impliedFlags,
     prepare(app: App): Promise<void> {
