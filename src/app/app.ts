@@ -169,7 +169,8 @@ export class App {
   #shareRoots(): void {
     const client = new SoleClient();
     this.dispatcher.soleClient = client;
-    this.gateway.roots = async (): Promise<unknown> => (this.#listening ? undefined : client.roots());
+    this.gateway.roots = async (isDuringCall: boolean): Promise<unknown> =>
+      this.#listening ? undefined : client.roots(isDuringCall);
     client.rootsChanged.add(() => {
       for (const child of this.gateway.children) child.upstream?.rootsChanged();
     });

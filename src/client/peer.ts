@@ -26,7 +26,7 @@ export interface PeerListener {
   notified(method: string, params: JsonObject): void;
   closed(reason: string): void;
   /** Asks Pinion's only client for its roots. Gives `undefined` if there is no such client. */
-  roots?(): Promise<unknown>;
+  roots?(isDuringCall: boolean): Promise<unknown>;
 }
 
 export interface RequestOptions {
@@ -298,9 +298,9 @@ export class Peer implements LinkListener {
     }
   }
 
-  #askForRoots(): Promise<unknown> | undefined {
-    const asking = this.#listener.roots?.();
-    if (asking === undefined) return undefined;
+  #askForRoots(isDuringCall: boolean): Promise<unknown> | undefined {
+    const asking = this.#listener.roots?.(isDuringCall);
+    if (asking === undefined || isDuringCall) return asking;
     const applied = asking.then((roots) => roots && sleep(ROOTS_MS.apply)).catch(() => {});
     const taking: Promise<void> = withTimeout(applied, ROOTS_MS.answer, undefined).then(() => {
       if (this.takingRoots === taking) this.takingRoots = undefined;
@@ -317,7 +317,8 @@ export class Peer implements LinkListener {
     const pending =
       via === undefined ? this.attribution.callForQuestion(this.#callsInFlight()) : this.#pending.get(via);
     const client = pending?.context?.client;
-    const roots = !client && question.method === 'roots/list' ? await this.#askForRoots() : undefined;
+    // Even beside a call, since the question may have nothing to do with that call, and must not end with it.
+    const roots = question.method === 'roots/list' ? await this.#askForRoots(client !== undefined) : undefined;
     if (roots !== undefined) return roots;
     if (!pending || !client) {
       throw new McpError(CODE.internal, 'The gateway cannot tell which of its clients to ask. Try again.');

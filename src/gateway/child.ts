@@ -39,7 +39,7 @@ export interface ChildHost {
   /** Gets each piece of a child's stderr, with any secrets still in it. */
   readonly stderr: Listeners<[config: ServerConfig, text: string]>;
   catalogChanged(): void;
-  roots?(): Promise<unknown>;
+  roots?(isDuringCall: boolean): Promise<unknown>;
 }
 
 /** Supervises one server: starts it when it is wanted, restarts it when it breaks, and stops it when it is not used. */

@@ -29,10 +29,12 @@ export class SoleClient {
     if (this.#wasLate) this.rootsChanged.emit();
   }
 
-  /** Gives `undefined` if the client cannot be asked. */
-  async roots(): Promise<unknown> {
-    this.#waiting ??= withTimeout(this.#initialized, HANDSHAKE_MS, undefined);
-    await this.#waiting;
+  /** Gives `undefined` if the client cannot be asked. One that is making a call has had any handshake. */
+  async roots(isDuringCall: boolean): Promise<unknown> {
+    if (!isDuringCall) {
+      this.#waiting ??= withTimeout(this.#initialized, HANDSHAKE_MS, undefined);
+      await this.#waiting;
+    }
     const exchange = this.#exchange;
     this.#wasLate = exchange === undefined;
     if (!exchange?.capabilities.roots) return undefined;

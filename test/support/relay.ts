@@ -1,6 +1,6 @@
 // Raw clients of either era, for servers that are reached directly or through Pinion.
 import { join } from 'node:path';
-import { createInterface } from 'node:readline';
+import { asLine } from '../../src/protocol/lines.ts';
 import { HttpCaller } from './callers.ts';
 import { childFile, folderWith, node } from './gateway.ts';
 import { IO, modern, notification, request } from './messages.ts';
@@ -32,6 +32,11 @@ class Client {
     this.inbox.push(message);
     if (method === undefined) this.#waiting.get(id)?.(message);
     else if (id !== undefined) this.tell({ jsonrpc: '2.0', id, result: this.#answer(message) });
+  }
+
+  /** Fails the open requests, which would otherwise hang their test. */
+  abandon(message) {
+    for (const resolve of this.#waiting.values()) resolve({ error: { message } });
   }
 
   #answer({ method, params }) {
@@ -92,8 +97,15 @@ export function overStdio(t, { args, env }, options = {}) {
       .finally(server.stop);
   });
   const client = Object.assign(new Client(options), { server });
-  client.tell = (message) => server.child.stdin.write(`${JSON.stringify(message)}\n`);
-  createInterface({ input: server.child.stdout }).on('line', (line) => client.receive(line));
+  // Since Node 24, readline also ends a line at U+2028, so that is escaped for the server and not split on here.
+  client.tell = (message) => server.child.stdin.write(asLine(JSON.stringify(message)));
+  let rest = '';
+  server.child.stdout.setEncoding('utf8').on('data', (chunk) => {
+    const lines = (rest + chunk).split('\n');
+    rest = lines.pop();
+    for (const line of lines) client.receive(line);
+  });
+  server.exited.then(() => client.abandon(`The server ended: ${server.stderr}`));
   return client.open();
 }
 
