@@ -41,6 +41,7 @@ export interface ChildHost {
   catalogChanged(): void;
   /** Throws if the server leads back to this Pinion. */
   refuseLoop(upstream: Upstream, catalog: Catalog): Promise<void>;
+  roots?(isDuringCall: boolean): Promise<unknown>;
 }
 
 /** Supervises one server: starts it when it is wanted, restarts it when it breaks, and stops it when it is not used. */
@@ -99,7 +100,7 @@ export class Child {
   /** Called when Pinion starts. Starts the server if it is to stay running, or if its catalog is not known yet. */
   autoStart(): void {
     if (this.state !== 'idle' || !this.config.auto_start) return;
-    const canWaitForFirstCall = this.catalog !== undefined && this.config.idle_s > 0;
+    const canWaitForFirstCall = this.catalog?.isWhole && this.config.idle_s > 0;
     if (canWaitForFirstCall) return;
     this.#ensureRunning().catch(() => {});
   }
@@ -210,6 +211,7 @@ export class Child {
         this.#host.stderr.emit(this.config, text);
       },
       notified: (method: string, params: JsonObject): void => this.#onNotification(method, params),
+      roots: this.#host.roots,
       closed: (reason: string): void => {
         if (isCurrent()) this.#onFailure(reason);
       },
