@@ -22,6 +22,8 @@ export function loadModuleFile<Exports>(specifier: string): Exports {
  * A seldom used library, which the build keeps in a file of its own. It is loaded where it is used and not by an
  * import, because the bundler would remember a load that failed, as one does when descriptors run out.
  */
-export function loadPackage<Exports>(name: 'diff' | 'eventsource-parser' | 'jsonc-parser' | 'sucrase'): Exports {
+export function loadPackage<Exports>(
+  name: 'diff' | 'eventsource-parser' | 'jsonc-parser' | 'sucrase' | 'undici',
+): Exports {
   return loadModuleFile(builtFile(`${name}.cjs`));
 }

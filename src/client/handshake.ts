@@ -7,12 +7,15 @@ import { McpError } from '../core/errors.ts';
 import { RELAYED } from '../protocol/capabilities.ts';
 import { CODE } from '../protocol/jsonrpc.ts';
 import { knownRevision, META, MODERN, NEWEST_LEGACY, type Revision } from '../protocol/revisions.ts';
-import { Undelivered } from './link.ts';
+import { HttpFailure } from './link.ts';
 import type { Peer } from './peer.ts';
 
 /** Some legacy servers say nothing to a method that they do not know. */
 const SILENCE_MS = 1500;
 const CLIENT_INFO: JsonObject = { name: 'pinion', version: VERSION };
+
+/** Which handshake to use. With `auto`, `server/discover` is tried first. */
+export type Era = 'auto' | 'handshake' | 'stateless';
 
 export interface Handshake {
   revision: Revision;
@@ -27,19 +30,21 @@ export function modernMeta(capabilities: JsonObject): JsonObject {
 const hasModern = (versions: unknown): boolean => Array.isArray(versions) && versions.includes(MODERN);
 const capabilitiesIn = ({ capabilities }: JsonObject): JsonObject => (isObject(capabilities) ? capabilities : {});
 
-/** Returns `undefined` for a legacy server. */
-async function discover(peer: Peer, mayRetry: boolean): Promise<Handshake | undefined> {
+/** Returns the refusal of what may be a legacy server, and throws any other failure. */
+async function discover(peer: Peer, mayRetry: boolean): Promise<Handshake | Error> {
   const headers = { 'MCP-Protocol-Version': MODERN, 'Mcp-Method': 'server/discover' };
   try {
     const result = await peer.request('server/discover', { _meta: modernMeta(RELAYED) }, { timeoutMs: 0, headers });
-    return hasModern(result.supportedVersions) ? { revision: MODERN, capabilities: capabilitiesIn(result) } : undefined;
+    if (!hasModern(result.supportedVersions)) return new Error(`it does not offer ${MODERN}`);
+    return { revision: MODERN, capabilities: capabilitiesIn(result) };
   } catch (error) {
     if (error instanceof McpError) {
       const offersModern =
         error.code === CODE.unsupportedVersion && isObject(error.data) && hasModern(error.data.supported);
-      return offersModern && mayRetry ? discover(peer, false) : undefined;
+      return offersModern && mayRetry ? discover(peer, false) : error;
     }
-    if (error instanceof Undelivered && error.status !== undefined) return undefined;
+    // Even 500: that is how Java's SDK answers a method that it does not know.
+    if (error instanceof HttpFailure && !error.concernsAnyRequest) return error;
     throw error;
   }
 }
@@ -60,22 +65,38 @@ async function initialize(peer: Peer): Promise<Handshake> {
 
 async function discoverOrInitialize(peer: Peer): Promise<Handshake> {
   const probe = discover(peer, true);
-  const probeWithTimeout = (): Promise<Handshake | undefined> => withTimeout(probe, SILENCE_MS, undefined);
+  const probeWithTimeout = (): Promise<Handshake | Error> => withTimeout(probe, SILENCE_MS, new Error('no answer'));
   const discovered = await (peer.link.isStreamable ? probe : probeWithTimeout());
-  if (discovered) return discovered;
+  if (!(discovered instanceof Error)) return discovered;
   try {
     return await initialize(peer);
   } catch (error) {
     // A modern server that is slow to start refuses `initialize` and answers the probe after all, in either order.
-    const discoveredLate = await probeWithTimeout();
-    if (discoveredLate) return discoveredLate;
-    throw error;
+    const late = await probeWithTimeout();
+    if (!(late instanceof Error)) return late;
+    // A modern server that is in trouble refuses `initialize` too, but that is not the cause.
+    const wasInTrouble = late instanceof HttpFailure && (late.status ?? 0) >= 500;
+    if (!wasInTrouble || !(error instanceof McpError)) throw error;
+    throw new Error(`${late.message}, and it refused initialize: ${error.message}`);
   }
 }
 
-/** `knownLegacy` skips `server/discover`. There is no time limit: close the link to give up. */
-export async function handshake(peer: Peer, knownLegacy: boolean): Promise<Handshake> {
-  const agreed = await (knownLegacy ? initialize(peer) : discoverOrInitialize(peer));
+async function discoverOnly(peer: Peer): Promise<Handshake> {
+  const discovered = await discover(peer, true);
+  if (!(discovered instanceof Error)) return discovered;
+  const cause = discovered.message.replace(/\.$/, '');
+  throw new Error(`its era is stateless, but server/discover failed: ${cause}. If it is an older server, use auto`);
+}
+
+const HANDSHAKES: Record<Era, (peer: Peer) => Promise<Handshake>> = {
+  auto: discoverOrInitialize,
+  handshake: initialize,
+  stateless: discoverOnly,
+};
+
+/** There is no time limit: close the link to give up. */
+export async function handshake(peer: Peer, era: Era): Promise<Handshake> {
+  const agreed = await HANDSHAKES[era](peer);
   if (agreed.revision === MODERN) {
     peer.headers = { 'MCP-Protocol-Version': MODERN };
     peer.cancelsByHangingUp = peer.link.isStreamable;

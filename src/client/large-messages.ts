@@ -10,6 +10,10 @@ const ID_AT_START = /^\{\s*(?:"jsonrpc":\s*"2.0",\s*)?"id":\s*(\d+),\s*(?:"jsonr
 const ANSWER_AT_START = /^\{\s*(?:"jsonrpc":\s*"2.0",\s*)?"(?:result|error)"/;
 const ID_AT_END = /"id":\s*(\d+)(?:,\s*"jsonrpc":\s*"2.0")?\s*\}\s*$/;
 
+export function tooLarge(maxBytes: number): Error {
+  return new Error(`it sent a message larger than ${maxBytes / 2 ** 20} MB; --max-message-mb raises that`);
+}
+
 /** The id of the request that a message answers, if its two ends tell that. */
 export function answeredId(start: string, end: string): number | undefined {
   const id = (ANSWER_AT_START.test(start) ? ID_AT_END.exec(end) : ID_AT_START.exec(start))?.[1];

@@ -31,13 +31,25 @@ export interface LinkListener {
 
 export type OpenLink = (listener: LinkListener) => Link;
 
-/** The request never reached the server or was turned away, so it is safe to send again on a new link. */
-export class Undelivered extends Error {
-  readonly status: number | undefined;
+/** The server no longer knows this connection and did not act on the request, so it may be sent again on a new one. */
+export class Undelivered extends Error {}
 
-  constructor(message: string, status?: number) {
+/** One HTTP request failed. The connection and its other requests go on. */
+export class HttpFailure extends Error {
+  /** Not set if no response came. */
+  readonly status: number | undefined;
+  readonly mayHaveRun: boolean;
+
+  constructor(message: string, { status, mayHaveRun }: { status?: number; mayHaveRun: boolean }) {
     super(message);
     this.status = status;
+    this.mayHaveRun = mayHaveRun;
+  }
+
+  /** True if the server said no for a reason that another kind of request or transport would meet too. */
+  get concernsAnyRequest(): boolean {
+    const { status } = this;
+    return status === undefined || (status >= 300 && status < 400) || [401, 407, 429].includes(status);
   }
 }
 

@@ -10,6 +10,7 @@ import { isClientRequest } from '../protocol/capabilities.ts';
 import { CODE, isRequestId, notificationJson } from '../protocol/jsonrpc.ts';
 import { KEPT_END_BYTES } from '../protocol/lines.ts';
 import { Attribution, type SharedCall } from './attribution.ts';
+import { invalidAnswer } from './delivery.ts';
 import { answeredId, inTurnOf, LARGE_MESSAGE_LENGTH, refusalToParse } from './large-messages.ts';
 import { type Headers, type Link, type LinkListener, type OpenLink, TimedOut } from './link.ts';
 
@@ -72,7 +73,9 @@ function errorResponse({ code, message }: McpError): JsonObject {
 
 function settle(pending: Pending, answer: unknown): void {
   const { result, error }: JsonObject = isObject(answer) ? answer : {};
-  if (isObject(error)) {
+  if (answer instanceof Error) {
+    pending.reject(answer);
+  } else if (isObject(error)) {
     const code = Number(scalarText(error.code)) || CODE.internal;
     pending.reject(new McpError(code, scalarText(error.message), error.data));
   } else if (isObject(result)) {
@@ -182,7 +185,7 @@ export class Peer implements LinkListener {
       const json = kept.toString();
       const refusal = refusalToParse(json, account);
       if (refusal) pending.reject(refusal);
-      else settle(pending, tryParseJson(json));
+      else settle(pending, tryParseJson(json) ?? invalidAnswer(json));
     });
   }
 

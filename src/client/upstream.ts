@@ -90,9 +90,10 @@ export class Upstream {
   /** The part of the caller's `_meta` that goes on to the server: tracing, and a progress token of our own. */
   #forwardedMeta(context: CallContext | undefined): JsonObject | undefined {
     const given = context?.client?.meta;
-    if (given === undefined) return undefined;
+    // The token is sent whether or not the caller wants progress, since progress restarts the time limit.
+    if (given === undefined) return context && { progressToken: this.#peer.nextId };
     const meta = Object.fromEntries(TRACING_KEYS.filter((key) => key in given).map((key) => [key, given[key]]));
-    return given.progressToken === undefined ? meta : { ...meta, progressToken: this.#peer.nextId };
+    return { ...meta, progressToken: this.#peer.nextId };
   }
 
   #requestModern(

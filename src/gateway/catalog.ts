@@ -2,21 +2,37 @@
 import { join } from 'node:path';
 import type { JsonObject } from '../base/json.ts';
 import { isObject, scalarText } from '../base/json.ts';
+import { log } from '../base/log.ts';
 import type { Upstream } from '../client/upstream.ts';
 import { McpError } from '../core/errors.ts';
 import type { ResourceList } from '../core/resources.ts';
+import { CODE } from '../protocol/jsonrpc.ts';
 import { readJsonFile } from '../store/text-file.ts';
 import type { ServerConfig } from './format.ts';
 import { digest } from './names.ts';
 import { type ChildTool, normalizeTool } from './normalize.ts';
 
-export type Catalog = { isLegacy: boolean; tools: ChildTool[] } & Record<ResourceList, JsonObject[]>;
+type ListName = 'tools' | ResourceList;
+
+/** `failedLists` are those that the server would not give last time, so that what is here may be out of date. */
+export type Catalog = { isLegacy: boolean; tools: ChildTool[] } & Record<ResourceList, JsonObject[]> & {
+    failedLists?: ListName[];
+  };
 
 const MAX_PAGES = 1000;
 const MAX_ITEMS = 10_000;
 
-/** Collects a paged list, without repeats of `key`. It stops at a repeated cursor or a page of repeats. */
-async function listAllPages(upstream: Upstream, method: string, field: string, key: string): Promise<JsonObject[]> {
+/** Some servers with tools declare no capabilities. */
+export const offersTools = (has: JsonObject): boolean => Boolean(has.tools) || !(has.prompts || has.resources);
+
+/** Collects a paged list, without repeats of `key`. It stops at a repeated cursor, a page of repeats or an error. */
+async function listAllPages(
+  upstream: Upstream,
+  method: string,
+  field: ListName,
+  key: string,
+  onError: (error: McpError) => void,
+): Promise<JsonObject[]> {
   const items = new Map<string, JsonObject>();
   const seenCursors = new Set<unknown>();
   let cursor: unknown;
@@ -36,25 +52,38 @@ async function listAllPages(upstream: Upstream, method: string, field: string, k
     } while (!seenCursors.has(cursor) && seenCursors.size < MAX_PAGES && items.size < MAX_ITEMS);
   } catch (error) {
     if (!(error instanceof McpError)) throw error;
+    if (error.code !== CODE.unknownMethod) onError(error);
   }
   return [...items.values()].slice(0, MAX_ITEMS);
 }
 
-export async function fetchCatalog(upstream: Upstream, isLegacy: boolean): Promise<Catalog> {
+/** A list that the server answers with an error stays as it is in `old`, and `onProblem` hears why. */
+export async function fetchCatalog(
+  upstream: Upstream,
+  isLegacy: boolean,
+  old: Catalog | undefined,
+  onProblem: (problem: string) => void,
+): Promise<Catalog> {
   const { capabilities: has } = upstream;
+  const failedLists: ListName[] = [];
+  const list = (method: string, field: ListName, key: string): Promise<JsonObject[]> =>
+    listAllPages(upstream, method, field, key, ({ code, message }) => {
+      failedLists.push(field);
+      onProblem(`${method} failed with ${code}: ${message.replace(/\.$/, '')}`);
+    });
   const withNames = (items: JsonObject[]): JsonObject[] =>
     items.map((item) => ({ ...item, name: scalarText(item.name ?? item.uri ?? item.uriTemplate) }));
   const [tools, prompts, resources, resourceTemplates] = await Promise.all([
-    // Some servers with tools declare no capabilities.
-    has.tools || !(has.prompts || has.resources) ? listAllPages(upstream, 'tools/list', 'tools', 'name') : [],
-    has.prompts ? listAllPages(upstream, 'prompts/list', 'prompts', 'name') : [],
-    has.resources ? listAllPages(upstream, 'resources/list', 'resources', 'uri').then(withNames) : [],
-    has.resources
-      ? listAllPages(upstream, 'resources/templates/list', 'resourceTemplates', 'uriTemplate').then(withNames)
-      : [],
+    offersTools(has) ? list('tools/list', 'tools', 'name') : [],
+    has.prompts ? list('prompts/list', 'prompts', 'name') : [],
+    has.resources ? list('resources/list', 'resources', 'uri').then(withNames) : [],
+    has.resources ? list('resources/templates/list', 'resourceTemplates', 'uriTemplate').then(withNames) : [],
   ]);
   const usable = tools.flatMap((tool) => normalizeTool(tool) ?? []).filter((tool) => upstream.canCall(tool));
-  return { isLegacy, tools: usable, prompts, resources, resourceTemplates };
+  const catalog = { isLegacy, tools: usable, prompts, resources, resourceTemplates };
+  if (failedLists.length === 0) return catalog;
+  const kept = failedLists.filter((name) => old?.[name].length).map((name) => [name, old?.[name]]);
+  return { ...catalog, ...Object.fromEntries(kept), failedLists: failedLists.sort() };
 }
 
 /** Catalogs on disk. One that is missing, damaged or for other settings reads as `undefined`, and is fetched again. */
@@ -78,7 +107,9 @@ export class CatalogCache {
 
   async write(config: ServerConfig, catalog: Catalog): Promise<void> {
     const { replaceFile } = await import('../store/durable.ts');
-    await replaceFile(this.#pathOf(config.id), JSON.stringify({ key: keyOf(config), catalog })).catch(() => {});
+    await replaceFile(this.#pathOf(config.id), JSON.stringify({ key: keyOf(config), catalog })).catch((error: Error) =>
+      log('warning', `the catalog of the server ${config.id} could not be cached: ${error.message}`),
+    );
   }
 
   async remove(id: string): Promise<void> {
@@ -92,6 +123,7 @@ export class CatalogCache {
 }
 
 /** A digest of the settings that decide which server is reached. */
-function keyOf({ command, args, env, cwd, url, headers }: ServerConfig): string {
-  return digest(JSON.stringify([command, args, env, cwd, url, headers]));
+function keyOf({ command, args, env, cwd, url, headers, era = 'auto' }: ServerConfig): string {
+  const forcedEra = era === 'auto' ? [] : [era];
+  return digest(JSON.stringify([command, args, env, cwd, url, headers, ...forcedEra]));
 }

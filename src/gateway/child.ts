@@ -2,18 +2,21 @@ import type { JsonObject } from '../base/json.ts';
 import { scalarText } from '../base/json.ts';
 import type { Listeners } from '../base/listeners.ts';
 import { UserError } from '../base/user-error.ts';
-import { TimedOut, Undelivered } from '../client/link.ts';
+import { HttpFailure, TimedOut, Undelivered } from '../client/link.ts';
 import type { ChildLimits } from '../client/links/stdio.ts';
 import type { Upstream } from '../client/upstream.ts';
 import type { CallContext } from '../core/context.ts';
 import { McpError } from '../core/errors.ts';
 import type { Tool } from '../core/tool.ts';
 import { MODERN } from '../protocol/revisions.ts';
-import { type Catalog, type CatalogCache, fetchCatalog } from './catalog.ts';
-import { ChangeBackoff } from './change-backoff.ts';
+import type { Catalog, CatalogCache } from './catalog.ts';
+import { CatalogKeeper } from './catalog-keeper.ts';
 import type { Connection } from './connection.ts';
 import { DEFAULTS, type ServerConfig } from './format.ts';
+import { HealthCheck } from './health-check.ts';
 import type { ChildTool } from './normalize.ts';
+import { RestartNotice } from './restart-notice.ts';
+import { StartDeadline } from './start-deadline.ts';
 import { StderrLog } from './stderr-log.ts';
 
 const FIRST_BACKOFF_MS = 250;
@@ -22,9 +25,9 @@ const MAX_BACKOFF_MS = 30_000;
 const STABLE_MS = 60_000;
 const CHECK_EVERY_MS = 15_000;
 const PING_MS = 5000;
-const MIN_START_MS = 10_000;
-/** A server that keeps announcing changes while it starts has its catalog fetched at most this often. */
-const MAX_FETCHES_AT_START = 3;
+/** A child that was marked failed is given another chance after this long. */
+const REST_MS = 60_000;
+const MAX_REST_MS = 900_000;
 
 /** A failure that is the system's and not the server's. It counts for nothing, and the next call tries again. */
 const SHORTAGE = /\b(EMFILE|ENFILE|ENOMEM|EAGAIN)\b/;
@@ -50,14 +53,16 @@ export class Child {
   /** Its tools as the gateway offers them, by the server's own names for them. */
   readonly tools: Map<string, Tool> = new Map();
   state: State = 'idle';
-  /** What the server offers. It is cached on disk, so it can be listed while the server is stopped. */
-  catalog: Catalog | undefined;
   /** Set only while the server is running. */
   upstream: Upstream | undefined;
   restarts = 0;
   readonly #host: ChildHost;
-  readonly #changeBackoff: ChangeBackoff;
+  readonly #catalogKeeper: CatalogKeeper;
+  readonly #restartNotice: RestartNotice;
   #connection: Connection | undefined;
+  /** Connections that have been replaced, but still have calls in flight. */
+  readonly #draining: Set<Connection> = new Set();
+  #health: HealthCheck | undefined;
   #starting: Promise<Upstream> | undefined;
   /** Ends the wait before a retry. */
   #endBackoff: (() => void) | undefined;
@@ -66,12 +71,12 @@ export class Child {
   /** Failures in a row, which set the backoff. */
   #failures = 0;
   #startedAt = 0;
+  #gaveUpAt = 0;
   /** 0 until the first use. */
   #usedAt = 0;
   #inFlight = 0;
   #checkTimer: NodeJS.Timeout | undefined;
-  #refreshing: Promise<void> | undefined;
-  #catalogIsStale = false;
+  #revivalTimer: NodeJS.Timeout | undefined;
   /** Resolves when every connection that was dropped has closed. */
   #allClosed: Promise<void> = Promise.resolve();
 
@@ -79,18 +84,39 @@ export class Child {
     this.config = { ...DEFAULTS, ...config };
     this.stderrLog = new StderrLog(config);
     this.#host = host;
-    this.#changeBackoff = new ChangeBackoff(config.id);
-    this.catalog = host.cache.read(config);
+    this.#restartNotice = new RestartNotice(config.id);
+    this.#catalogKeeper = new CatalogKeeper(config, host.cache, {
+      running: (): Upstream | undefined => this.upstream,
+      wake: (): void => {
+        if (this.state === 'idle') this.#ensureRunning().catch(() => {});
+      },
+      changed: (): void => host.catalogChanged(),
+      failed: (reason: string): void => this.stderrLog.troubled(reason, 'Its old lists stay, and it is asked again.'),
+    });
   }
 
   get pid(): number | undefined {
     return this.#connection?.pid;
   }
 
+  /** What the server offers. It is cached on disk, so it can be listed while the server is stopped. */
+  get catalog(): Catalog | undefined {
+    return this.#catalogKeeper.catalog;
+  }
+
+  get listsAreFailing(): boolean {
+    return this.#catalogKeeper.isFailing;
+  }
+
+  get hasRun(): boolean {
+    return this.#startedAt > 0;
+  }
+
   /** Called when Pinion starts. Starts the server if it is to stay running, or if its catalog is not known yet. */
   autoStart(): void {
     if (this.state !== 'idle' || !this.config.auto_start) return;
-    const canWaitForFirstCall = this.catalog !== undefined && this.config.idle_s > 0;
+    const knowsCatalog = this.catalog !== undefined && this.catalog.failedLists === undefined;
+    const canWaitForFirstCall = knowsCatalog && this.config.idle_s > 0;
     if (canWaitForFirstCall) return;
     this.#ensureRunning().catch(() => {});
   }
@@ -111,7 +137,9 @@ export class Child {
 
   async stop(state: 'idle' | 'disconnected'): Promise<void> {
     this.state = state;
-    await this.#dropConnection('it was disconnected');
+    const reason = state === 'idle' ? `it was stopped after ${this.config.idle_s} s idle` : 'it was disconnected';
+    if (state === 'disconnected') for (const connection of this.#draining) this.#close(connection, reason);
+    await this.#dropConnection(reason);
   }
 
   /** Rejects with an `McpError` for the server's own error, and otherwise with what went wrong. */
@@ -123,10 +151,17 @@ export class Child {
         const isFirstTry = tries === 1;
         // A retry follows a new handshake, which may have changed the tool's schema.
         const currentTool = isFirstTry ? tool : this.catalog?.tools.find(({ name }) => name === tool?.name);
+        const connection = this.#connection;
+        const { run } = this.#restartNotice;
+        const isNoticeDue = this.#restartNotice.isDue(context);
+        connection?.callBegan();
         try {
-          return await upstream.request(method, params, context, currentTool);
+          const result = await upstream.request(method, params, context, currentTool);
+          return isNoticeDue ? this.#restartNotice.addTo(result, context, run) : result;
         } catch (error) {
           this.#throwUnlessRetryable(error as Error, upstream, isFirstTry);
+        } finally {
+          connection?.callEnded();
         }
       }
     } catch (error) {
@@ -146,23 +181,32 @@ export class Child {
   async ping(upstream: Upstream): Promise<number> {
     const sentAt = performance.now();
     try {
-      await upstream.ping(Math.min(PING_MS, this.config.timeout_ms));
+      if (upstream !== this.upstream) throw new Error('it has stopped');
+      await this.#health?.run();
       return performance.now() - sentAt;
     } catch (error) {
-      if (upstream === this.upstream) this.#onFailure(`it did not answer a ping: ${(error as Error).message}`);
+      if (upstream === this.upstream) this.#onPingFailure(error as Error);
       throw error;
     }
+  }
+
+  #onPingFailure(error: Error): void {
+    const reason = `it did not answer a ping: ${error.message}`;
+    // A remote that says 429 or 503 is there, and a new session would only lose what this one holds.
+    const isThere = error instanceof HttpFailure && error.status !== undefined && this.config.url !== undefined;
+    if (isThere && ![400, 404, 405].includes(error.status)) this.stderrLog.troubled(reason, 'Its session is kept.');
+    else this.#onFailure(reason);
   }
 
   /** Handles a failed request. It may be sent again only if it is known never to have reached the server. */
   #throwUnlessRetryable(error: Error, upstream: Upstream, mayRepeat: boolean): void {
     if (error instanceof McpError) throw error;
     if (error instanceof Undelivered) {
-      if (upstream === this.upstream) void this.#dropConnection(error.message);
-      if (this.state === 'running') this.state = 'idle';
+      if (upstream === this.upstream) this.#replaceConnection(error.message);
       if (mayRepeat) return;
       throw error;
     }
+    if (error instanceof HttpFailure && !error.mayHaveRun) throw error;
     const mayBeHung = error instanceof TimedOut && (error.silent || this.#inFlight === 1);
     if (mayBeHung) this.ping(upstream).catch(() => {});
     throw new Error(`${error.message.replace(/\.$/, '')}. The call may have had its effect, and was not repeated`);
@@ -174,8 +218,8 @@ export class Child {
     const reviveHint = `Bring it back with sbin__mcp_connect, or: pinion mcp connect ${this.config.id}`;
     if (this.state === 'disconnected') throw new Error(`it is disconnected. ${reviveHint}`);
     // Connecting to a remote server is cheap, so a call tries at once, even after a failure or during a backoff.
-    if (this.state === 'failed' && !isRemote) {
-      throw new Error(`${this.stderrLog.lastError}, and it is marked failed. ${reviveHint}`);
+    if (this.state === 'failed' && !isRemote && performance.now() - this.#gaveUpAt < REST_MS) {
+      throw new Error(`${this.stderrLog.lastError}, and it is marked failed for a minute. ${reviveHint}`);
     }
     if (isRemote) this.#endBackoff?.();
     this.#starting ??= this.#start(0);
@@ -194,8 +238,11 @@ export class Child {
     this.state = 'starting';
     if (isRestart) this.restarts++;
 
-    const connection = new Connection(this.config, this.#host.limits, {
+    this.stderrLog.starting();
+    const deadline = new StartDeadline(this.config.timeout_ms, (reason) => void connection.close(reason));
+    const connection: Connection = new Connection(this.config, this.#host.limits, {
       onStderr: (text: string): void => {
+        deadline.extend();
         this.stderrLog.append(text);
         this.#host.stderr.emit(this.config, text);
       },
@@ -206,14 +253,12 @@ export class Child {
     });
     this.#connection = connection;
 
-    const limitMs = Math.max(this.config.timeout_ms, MIN_START_MS);
-    const startTimer = setTimeout(() => connection.close(`it did not start within ${limitMs} ms`), limitMs);
     try {
       // With no catalog to say which handshake the server speaks, retries alternate between the two.
       const tryLegacyFirst = this.catalog?.isLegacy ?? this.#failures % 2 === 1;
       const upstream = await connection.open(tryLegacyFirst);
       // This comes before any call, so that a request the server makes as it starts is not relayed to a caller.
-      await this.#refreshCatalog(upstream);
+      await this.#catalogKeeper.fetchAtStart(upstream);
       if (!isCurrent()) throw new Error('it was disconnected');
       this.#onStarted(upstream);
       return upstream;
@@ -221,7 +266,7 @@ export class Child {
       if (isCurrent()) this.#onFailure((error as Error).message);
       throw new Error((error as Error).message);
     } finally {
-      clearTimeout(startTimer);
+      deadline.end();
     }
   }
 
@@ -240,7 +285,13 @@ export class Child {
     this.state = 'running';
     this.#starting = undefined;
     this.#startedAt = performance.now();
-    for (const uri of this.subscribers.keys()) upstream.watchResource(uri, true).catch(() => {});
+    this.#health = new HealthCheck(upstream, Math.min(PING_MS, this.config.timeout_ms));
+    for (const uri of this.subscribers.keys()) {
+      upstream.watchResource(uri, true).catch(({ message }: Error) => {
+        if (upstream !== this.upstream) return;
+        this.stderrLog.troubled(`it did not renew a subscription: ${message}`, 'It is asked again at its next start.');
+      });
+    }
     const { idle_s } = this.config;
     const halfIdleMs = idle_s * 500;
     const checkEveryMs = Math.min(CHECK_EVERY_MS, halfIdleMs || Infinity);
@@ -255,23 +306,44 @@ export class Child {
     const { idle_s } = this.config;
     const mayStop = idle_s > 0 && this.subscribers.size === 0;
     const unusedMs = performance.now() - this.#usedAt;
-    if (mayStop && unusedMs >= idle_s * 1000) void this.stop('idle');
-    else this.ping(upstream).catch(() => {});
+    if (mayStop && unusedMs >= idle_s * 1000) {
+      // This run ended well, so the next crash is not one in a row.
+      this.#failures = 0;
+      void this.stop('idle');
+    } else if (!this.#health?.ignoresPings) this.ping(upstream).catch(() => {});
+  }
+
+  /** The next call makes a new connection. Those in flight on this one get their own answers, or their own retries. */
+  #replaceConnection(reason: string): void {
+    const connection = this.#connection as Connection;
+    this.#connection = undefined;
+    this.state = 'idle';
+    void this.#dropConnection(reason);
+    this.#draining.add(connection);
+    connection.whenQuiet(() => this.#close(connection, reason));
+  }
+
+  #close(connection: Connection, reason: string): void {
+    this.#draining.delete(connection);
+    const closing = connection.close(reason);
+    this.#allClosed = this.#allClosed.then(() => closing);
   }
 
   /** Closes the connection and abandons any start in progress. The caller sets the next state. */
   async #dropConnection(reason: string): Promise<void> {
     const connection = this.#connection;
+    const isStatelessRemote = this.config.url !== undefined && this.upstream?.revision === MODERN;
+    if (this.upstream && !isStatelessRemote) this.#restartNotice.runEnded(this.stderrLog.explain(new Error(reason)));
     this.#generation++;
     this.#endBackoff?.();
     this.#endBackoff = undefined;
     this.#connection = undefined;
     this.#starting = undefined;
-    this.#refreshing = undefined;
+    this.#health = undefined;
     this.upstream = undefined;
     clearInterval(this.#checkTimer);
-    const closing = connection?.close(reason);
-    this.#allClosed = this.#allClosed.then(() => closing);
+    clearTimeout(this.#revivalTimer);
+    if (connection) this.#close(connection, reason);
     await this.#allClosed;
   }
 
@@ -291,7 +363,7 @@ export class Child {
     const givesUp = this.#failures > this.config.max_retries && !retriesForever;
     this.stderrLog.failed(reason, givesUp);
     if (givesUp) {
-      this.state = 'failed';
+      this.#giveUp();
       return;
     }
     const backoffMs = Math.min(FIRST_BACKOFF_MS * 2 ** (this.#failures - 1), MAX_BACKOFF_MS);
@@ -299,41 +371,27 @@ export class Child {
     this.#starting.catch(() => {});
   }
 
+  /** A call tries the server again after a rest. One that no call would start is tried unasked, ever less often. */
+  #giveUp(): void {
+    this.state = 'failed';
+    this.#gaveUpAt = performance.now();
+    const { auto_start, idle_s, max_retries } = this.config;
+    const isWanted = this.subscribers.size > 0 || (auto_start && (this.catalog === undefined || idle_s === 0));
+    if (!isWanted) return;
+    const restMs = Math.min(REST_MS * 2 ** (this.#failures - max_retries - 1), MAX_REST_MS);
+    this.#revivalTimer = setTimeout(() => {
+      if (this.state !== 'failed') return;
+      this.#starting = this.#start(0);
+      this.#starting.catch(() => {});
+    }, restMs).unref();
+  }
+
   #onNotification(method: string, { uri }: JsonObject): void {
     if (method === 'notifications/resources/updated') {
       const listeners = this.subscribers.get(scalarText(uri)) ?? [];
       for (const listener of listeners) listener();
     } else if (method.endsWith('/list_changed')) {
-      this.#catalogIsStale = true;
-      if (this.upstream) this.#refreshCatalog(this.upstream).catch(() => {});
+      this.#catalogKeeper.changeAnnounced();
     }
-  }
-
-  /** Overlapping refreshes of a running server share one fetch. A server that is starting gets its own. */
-  #refreshCatalog(upstream: Upstream): Promise<void> {
-    if (upstream !== this.upstream) return this.#fetchUntilFresh(upstream);
-    this.#refreshing ??= this.#fetchUntilFresh(upstream).finally(() => {
-      this.#refreshing = undefined;
-    });
-    return this.#refreshing;
-  }
-
-  /** Fetches the catalog, and again if the server announced any change meanwhile. */
-  async #fetchUntilFresh(upstream: Upstream): Promise<void> {
-    const isLegacy = upstream.revision !== MODERN;
-    let fetches = 0;
-    do {
-      const delayMs = upstream === this.upstream ? this.#changeBackoff.nextDelayMs() : 0;
-      if (delayMs > 0) await new Promise((resolve) => setTimeout(resolve, delayMs).unref());
-      this.#catalogIsStale = false;
-      const catalog = await fetchCatalog(upstream, isLegacy);
-      this.#changeBackoff.fetched();
-      fetches++;
-      if (JSON.stringify(catalog) !== JSON.stringify(this.catalog)) {
-        this.catalog = catalog;
-        this.#host.catalogChanged();
-        await this.#host.cache.write(this.config, catalog);
-      }
-    } while (this.#catalogIsStale && (this.upstream || fetches < MAX_FETCHES_AT_START));
   }
 }

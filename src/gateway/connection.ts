@@ -1,5 +1,5 @@
-import { handshake } from '../client/handshake.ts';
-import { type OpenLink, Undelivered } from '../client/link.ts';
+import { type Era, handshake } from '../client/handshake.ts';
+import { HttpFailure, type OpenLink } from '../client/link.ts';
 import type { ChildLimits } from '../client/links/stdio.ts';
 import { Peer, type PeerListener } from '../client/peer.ts';
 import { Upstream } from '../client/upstream.ts';
@@ -18,6 +18,8 @@ export class Connection {
   readonly #listener: ConnectionListener;
   #peer: Peer | undefined;
   #closedBecause: string | undefined;
+  #calls = 0;
+  #onQuiet: (() => void) | undefined;
 
   constructor(config: ServerConfig, limits: ChildLimits, listener: ConnectionListener) {
     this.#config = config;
@@ -38,6 +40,21 @@ export class Connection {
     return config.url === undefined ? this.#openStdio(config, wasLegacy) : this.#openRemote(config);
   }
 
+  callBegan(): void {
+    this.#calls++;
+  }
+
+  callEnded(): void {
+    this.#calls--;
+    if (this.#calls === 0) this.#onQuiet?.();
+  }
+
+  /** Calls back once it has no calls in flight. */
+  whenQuiet(onQuiet: () => void): void {
+    this.#onQuiet = onQuiet;
+    if (this.#calls === 0) onQuiet();
+  }
+
   /** Requests in flight fail with `reason`. */
   async close(reason: string): Promise<void> {
     if (this.#closedBecause !== undefined) return;
@@ -50,14 +67,16 @@ export class Connection {
   async #openStdio(config: ServerConfig, wasLegacy: boolean): Promise<Upstream> {
     const { StdioLink } = await import('../client/links/stdio.ts');
     const open: OpenLink = (listener) => new StdioLink(config, this.#limits, this.#listener.onStderr, listener);
+    const { era = 'auto' } = config;
+    if (era !== 'auto') return this.#handshake(open, era);
     try {
-      return await this.#handshake(open, wasLegacy);
+      return await this.#handshake(open, wasLegacy ? 'handshake' : 'auto');
     } catch (error) {
       const wasRefused = error instanceof McpError;
       const startedThenClosed = this.pid !== undefined && this.#peer?.closedBecause !== undefined;
       const shouldTryOther = wasLegacy ? wasRefused : startedThenClosed;
       if (!shouldTryOther) throw error;
-      return this.#handshake(open, !wasLegacy);
+      return this.#handshake(open, wasLegacy ? 'auto' : 'handshake');
     }
   }
 
@@ -72,15 +91,18 @@ export class Connection {
       new StreamableLink(new Remote(config, this.#limits.maxMessageBytes), listener);
     const openSse: OpenLink = (listener) => new SseLink(new Remote(config, this.#limits.maxMessageBytes), listener);
     try {
-      return await this.#handshake(openStreamable, false);
+      return await this.#handshake(openStreamable, config.era ?? 'auto');
     } catch (error) {
-      const wasTurnedAway = error instanceof Undelivered && error.status !== undefined;
-      if (!wasTurnedAway) throw error;
-      return this.#handshake(openSse, true);
+      const wasTurnedAway = error instanceof HttpFailure && !error.mayHaveRun && !error.concernsAnyRequest;
+      if (!wasTurnedAway || error.status === 403) throw error;
+      return this.#handshake(openSse, 'handshake').catch(({ message }: Error) => {
+        const asSse = message === error.message ? '' : `. As an SSE server, ${message}`;
+        throw new Error(`${error.message}${asSse}. Check that its URL is an MCP endpoint`);
+      });
     }
   }
 
-  async #handshake(open: OpenLink, knownLegacy: boolean): Promise<Upstream> {
+  async #handshake(open: OpenLink, era: Era): Promise<Upstream> {
     if (this.#closedBecause !== undefined) throw new Error(this.#closedBecause);
     void this.#peer?.link.close();
     let isOpen = false;
@@ -92,7 +114,7 @@ export class Connection {
       },
     });
     this.#peer = peer;
-    const agreed = await handshake(peer, knownLegacy);
+    const agreed = await handshake(peer, era);
     isOpen = true;
     return new Upstream(peer, agreed, this.#config.timeout_ms ?? DEFAULTS.timeout_ms);
   }

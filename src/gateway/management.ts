@@ -8,7 +8,7 @@ import { textResult } from '../core/result.ts';
 import type { Child } from './child.ts';
 import { FORMAT, readServer, SERVER_FIELDS, type ServerConfig } from './format.ts';
 import { type Gateway, PATIENCE_MS } from './gateway.ts';
-import { describe, serverDetails, stateName, statusOf, toolCount } from './status.ts';
+import { describe, serverDetails, stateName, statusLine, statusOf, toolCount } from './status.ts';
 
 export type Operation = keyof typeof OPERATIONS;
 
@@ -75,7 +75,7 @@ async function remove(gateway: Gateway, args: JsonObject): Promise<ToolResult> {
 
 export function listServers(children: Child[], detailed: boolean): ToolResult {
   const lines = children.map((child) =>
-    detailed ? `\n${describe(child)}` : `${child.config.id} - Status: ${statusOf(child)}`,
+    detailed ? `\n${describe(child)}` : `${child.config.id} - Status: ${statusLine(child)}`,
   );
   const text =
     lines.length > 0 ? ['Registered MCP servers:', ...lines].join('\n') : 'No external MCP servers are registered.';

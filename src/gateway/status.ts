@@ -15,6 +15,14 @@ const STATES: Record<State, [status: string, meaning: string]> = {
 
 export const statusOf = ({ state }: Child): string => STATES[state][0];
 
+/** The status for a list, with what it alone would hide. */
+export function statusLine(child: Child): string {
+  const notes = [];
+  if (child.state === 'idle' && child.hasRun) notes.push('idle');
+  if (child.listsAreFailing) notes.push('its lists may be out of date; see mcp info');
+  return notes.length > 0 ? `${statusOf(child)} (${notes.join('; ')})` : statusOf(child);
+}
+
 /** Programs read this from the JSON of the mcp commands, where `disconnected` has the name `held`. */
 export const stateName = ({ state }: Child): string => (state === 'disconnected' ? 'held' : state);
 

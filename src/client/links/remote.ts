@@ -1,140 +1,155 @@
-import * as http from 'node:http';
-import * as https from 'node:https';
-import type { EventSourceMessage } from 'eventsource-parser';
-import { loadPackage } from '../../base/product.ts';
-import { type Headers, Undelivered } from '../link.ts';
+import type { Dispatcher } from 'undici';
+import { log } from '../../base/log.ts';
+import { VERSION } from '../../base/product.ts';
+import { type Headers, HttpFailure } from '../link.ts';
+import { Credentials, lowerCased } from './http/credentials.ts';
+import { dispatcherFor } from './http/dispatcher.ts';
+import { connectionFailure, statusFailure } from './http/failures.ts';
+import { proxyFor } from './http/proxy.ts';
+import { ACCEPTED_ENCODINGS, RemoteResponse } from './http/response.ts';
 
-/** Shorter than servers' usual 5 s, so that a request is seldom sent on a connection that is being closed. */
-const KEEP_ALIVE_MS = 4000;
-const UNREACHABLE_CODES = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH)$/;
+const MAX_REDIRECTS = 5;
+const MAX_ORIGINS = 16;
+const DEFAULT_HEADERS: Headers = { 'user-agent': `pinion/${VERSION}`, 'accept-encoding': ACCEPTED_ENCODINGS };
 
-export const isEventStream = ({ headers }: http.IncomingMessage): boolean =>
-  /^text\/event-stream/i.test(headers['content-type'] ?? '');
+export interface RemoteOptions {
+  id: string;
+  url?: string;
+  headers?: Headers;
+  /** Answers a 401, given its `WWW-Authenticate`. With a new `Authorization` value, the request is sent once more. */
+  authorize?(challenge: string | undefined): Promise<string | undefined>;
+}
 
-type Holding = (bytes: number) => void;
+export interface RemoteRequest {
+  method: 'GET' | 'POST' | 'DELETE';
+  headers: Headers;
+  body?: string;
+  signal?: AbortSignal;
+  url?: URL;
+}
 
-/** HTTP to one origin. Its headers are never sent to another. */
+/** The configured origin, or one that it redirects to. */
+interface Origin {
+  dispatcher: Dispatcher;
+  proxy: URL | undefined;
+  credentials: Credentials;
+}
+
+/** Where to go next. 301, 302 and 303 would turn a POST into a GET and lose the message, so they are reported instead. */
+function redirectOf(response: RemoteResponse, method: string): URL | undefined {
+  const { status, url } = response;
+  const location = response.header('location');
+  const keepsRequest = status === 307 || status === 308 || (method === 'GET' && status >= 301 && status <= 303);
+  if (!keepsRequest || location === undefined || !URL.canParse(location, url.href)) return undefined;
+  const next = new URL(location, url);
+  return next.protocol === 'https:' || next.protocol === url.protocol ? next : undefined;
+}
+
+/** HTTP to one server. Headers, cookies and the session's id go only to the origin that they belong to. */
 export class Remote {
-  url: URL;
-  readonly #client: typeof http | typeof https;
-  readonly #agent: http.Agent;
-  readonly #headers: Headers;
+  readonly #options: RemoteOptions;
+  readonly #url: URL;
   readonly #maxBytes: number;
+  readonly #origins: Map<string, Origin> = new Map();
+  #isClosed = false;
 
-  constructor({ url = '', headers = {} }: { url?: string; headers?: Headers }, maxBytes: number) {
-    this.url = new URL(url);
-    this.#client = this.url.protocol === 'https:' ? https : http;
-    this.#agent = new this.#client.Agent({ keepAlive: true, timeout: KEEP_ALIVE_MS });
-    this.#headers = headers;
+  constructor(options: RemoteOptions, maxBytes: number) {
+    this.#options = options;
+    this.#url = new URL(options.url ?? '');
     this.#maxBytes = maxBytes;
   }
 
-  /** Resolves a URL that the server gave, and refuses one on another origin. */
-  within(reference: string): URL {
-    const url = new URL(reference, this.url);
-    if (url.origin !== this.url.origin) throw new Error('it points to another origin. Give that URL in its place');
-    return url;
+  /** Sends the session's id from now on, if the response begins a session. */
+  joinSession(response: RemoteResponse): boolean {
+    const sessionId = response.header('mcp-session-id');
+    this.#originOf(response.url).credentials.sessionId = sessionId;
+    return sessionId !== undefined;
   }
 
-  /** Follows one redirect, as from /mcp to /mcp/. */
-  async fetch(
-    method: string,
-    headers: Headers,
-    body?: string,
-    signal?: AbortSignal,
-    url: URL = this.url,
-  ): Promise<http.IncomingMessage> {
-    const response = await this.#send(method, headers, body, signal, url);
-    const { statusCode } = response;
-    const { location } = response.headers;
-    if (location === undefined || (statusCode !== 307 && statusCode !== 308)) return response;
-    response.resume();
-    return this.#send(method, headers, body, signal, this.within(location));
+  /** Rejects only if no response came. */
+  async fetch(request: RemoteRequest): Promise<RemoteResponse> {
+    const response = await this.#follow(request);
+    const isChallenge = response.status === 401 && response.url.origin === this.#url.origin;
+    const authorization = isChallenge && (await this.#options.authorize?.(response.header('www-authenticate')));
+    if (!authorization) return response;
+    response.discard();
+    this.#originOf(this.#url).credentials.headers.authorization = authorization;
+    return this.#follow(request);
   }
 
-  /** `holding` hears how much has come, and may throw to refuse it. */
-  async text(response: http.IncomingMessage, holding: Holding): Promise<string> {
-    let text = '';
-    for await (const part of response.setEncoding('utf8')) {
-      text += part;
-      if (text.length > this.#maxBytes) throw this.#tooLarge();
-      holding(2 * text.length);
-    }
-    return text;
+  /** The error for a response that is not what was asked for. Give the body if it has been read. */
+  async failure(response: RemoteResponse, body?: Buffer): Promise<HttpFailure> {
+    const bytes = body ?? (await response.firstBytes());
+    const secrets = [...this.#origins.values()].flatMap(({ credentials }) => credentials.secrets);
+    return statusFailure(response, bytes.toString(), this.#url, secrets);
   }
 
-  /** Resolves when the stream ends or breaks. */
-  async events(
-    response: http.IncomingMessage,
-    onEvent: (event: EventSourceMessage) => void,
-    onRetry?: (ms: number) => void,
-    holding?: Holding,
-  ): Promise<void> {
-    const { createParser } = loadPackage<typeof import('eventsource-parser')>('eventsource-parser');
-    let failure: unknown;
-    let unfinished = 0;
-    const fail = (error: unknown): void => {
-      failure ??= error;
-      response.destroy();
-    };
-    const parser = createParser({
-      onEvent: (event): void => {
-        unfinished = 0;
-        onEvent(event);
-      },
-      onRetry,
-      maxBufferSize: this.#maxBytes,
-      onError: ({ type }): void => {
-        if (type === 'max-buffer-size-exceeded') fail(this.#tooLarge());
-      },
-    });
-    response.setEncoding('utf8').on('data', (part: string) => {
-      try {
-        unfinished += part.length;
-        holding?.(2 * unfinished);
-        if (!failure) parser.feed(part);
-      } catch (error) {
-        fail(error);
-      }
-    });
-    await new Promise((resolve) => response.on('error', resolve).on('close', resolve));
-    if (failure) throw failure;
+  /** For a failure that no call is there to hear of. */
+  warn(what: string, error: Error): void {
+    if (!this.#isClosed) log('warning', `the server ${this.#options.id} ${what}: ${error.message}.`);
   }
 
   close(): void {
-    this.#agent.destroy();
+    this.#isClosed = true;
+    for (const { dispatcher } of this.#origins.values()) dispatcher.destroy().catch(() => {});
   }
 
-  #tooLarge(): Error {
-    return new Error(`it sent a message larger than ${this.#maxBytes / 2 ** 20} MB; --max-message-mb raises that`);
+  async #follow(request: RemoteRequest): Promise<RemoteResponse> {
+    let url = request.url ?? this.#url;
+    let hasLeftHome = false;
+    for (let redirects = 0; ; redirects++) {
+      const isHome = url.origin === this.#url.origin;
+      hasLeftHome ||= !isHome;
+      // Another origin must not be able to aim the credentials by redirecting back.
+      const response = await this.#send(request, url, !(isHome && hasLeftHome));
+      const next = redirectOf(response, request.method);
+      if (next === undefined) return response;
+      response.discard();
+      if (redirects === MAX_REDIRECTS) {
+        throw new HttpFailure(`it redirected more than ${MAX_REDIRECTS} times; check its URL`, { mayHaveRun: false });
+      }
+      url = next;
+    }
   }
 
-  #send(
-    method: string,
-    headers: Headers,
-    body: string | undefined,
-    signal: AbortSignal | undefined,
-    url: URL,
-  ): Promise<http.IncomingMessage> {
-    const contentType = body === undefined ? {} : { 'Content-Type': 'application/json' };
-    const allHeaders = { ...this.#headers, ...contentType, ...headers };
-    return new Promise((resolve, reject) => {
-      const request = this.#client.request(url, { method, headers: allHeaders, agent: this.#agent, signal }, resolve);
-      request.on('error', (error) => reject(connectionError(error)));
-      request.end(body);
-    });
+  async #send(request: RemoteRequest, url: URL, withCredentials: boolean): Promise<RemoteResponse> {
+    const { dispatcher, proxy, credentials } = this.#originOf(url);
+    const { method, body, signal } = request;
+    const headers = {
+      ...DEFAULT_HEADERS,
+      ...(withCredentials ? credentials.headersFor(url) : {}),
+      ...(body === undefined ? {} : { 'content-type': 'application/json' }),
+      ...lowerCased(request.headers),
+    };
+    const target = { origin: url.origin, path: url.pathname + url.search };
+    // A call has its own time limit, and a stream may be quiet for ever.
+    const data = await dispatcher
+      .request({ ...target, method, headers, body, signal, headersTimeout: 0, bodyTimeout: 0 })
+      .catch((error: Error) => Promise.reject(connectionFailure(error, proxy)));
+    const response = new RemoteResponse(url, data, this.#maxBytes);
+    credentials.cookies.store(url, data.headers['set-cookie']);
+    return response;
   }
-}
 
-function connectionError({ code = '', message }: NodeJS.ErrnoException): Error {
-  if (UNREACHABLE_CODES.test(code)) return new Undelivered(`it cannot be reached (${code})`);
-  return new Error(`the connection to it broke (${code || message})`);
-}
+  #originOf(url: URL): Origin {
+    if (this.#isClosed) throw new Error('it was disconnected');
+    const known = this.#origins.get(url.origin);
+    if (known) return known;
+    if (this.#origins.size === MAX_ORIGINS) this.#forgetOldestRedirect();
+    const proxy = proxyFor(url, process.env);
+    const isHome = url.origin === this.#url.origin;
+    const credentials = isHome ? new Credentials(this.#url, this.#options.headers) : new Credentials();
+    const origin = { dispatcher: dispatcherFor(url, proxy), proxy, credentials };
+    this.#origins.set(url.origin, origin);
+    return origin;
+  }
 
-/** The error for an HTTP status. Most 4xx statuses mean that the server did not act on the request. */
-export function statusError(status: number): Error {
-  const message = `it answered with HTTP ${status}`;
-  if (status === 401 || status === 403) return new Error(`${message}; check its headers`);
-  const wasTurnedAway = status >= 400 && status < 500 && status !== 429;
-  return wasTurnedAway ? new Undelivered(message, status) : new Error(message);
+  #forgetOldestRedirect(): void {
+    const oldest = [...this.#origins.keys()].find((name) => name !== this.#url.origin) as string;
+    this.#origins
+      .get(oldest)
+      ?.dispatcher.close()
+      .catch(() => {});
+    this.#origins.delete(oldest);
+  }
 }

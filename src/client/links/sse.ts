@@ -1,5 +1,6 @@
-import type { Headers, Link, LinkListener } from '../link.ts';
-import { isEventStream, type Remote, statusError } from './remote.ts';
+import { deliver } from '../delivery.ts';
+import { type Headers, type Link, type LinkListener, Undelivered } from '../link.ts';
+import type { Remote } from './remote.ts';
 
 /** The HTTP+SSE transport of 2024-11-05. */
 export class SseLink implements Link {
@@ -7,7 +8,7 @@ export class SseLink implements Link {
   readonly #remote: Remote;
   readonly #listener: LinkListener;
   /** The URL to post messages to, which the server sends as an event. */
-  readonly #endpoint: Promise<string>;
+  readonly #endpoint: Promise<URL>;
 
   constructor(remote: Remote, listener: LinkListener) {
     this.#remote = remote;
@@ -22,14 +23,14 @@ export class SseLink implements Link {
 
   async send(json: string, id: number | undefined, headers: Headers): Promise<void> {
     try {
-      const url = this.#remote.within(await this.#endpoint);
-      const response = await this.#remote.fetch('POST', headers, json, undefined, url);
-      // The answer comes on the event stream, so this body is discarded.
-      response.resume();
-      const { statusCode = 0 } = response;
-      if (statusCode >= 300) throw statusError(statusCode);
+      const response = await this.#remote.fetch({ method: 'POST', headers, body: json, url: await this.#endpoint });
+      // The answer comes on the event stream.
+      if (response.status < 300) return response.discard();
+      const failure = await this.#remote.failure(response);
+      throw response.status === 404 ? new Undelivered(failure.message) : failure;
     } catch (error) {
-      if (id !== undefined) this.#listener.failed(id, error as Error);
+      if (id === undefined) this.#remote.warn('did not take a message', error as Error);
+      else this.#listener.failed(id, error as Error);
     }
   }
 
@@ -37,14 +38,21 @@ export class SseLink implements Link {
     this.#remote.close();
   }
 
-  async #read(onEndpoint: (endpoint: string) => void): Promise<void> {
-    const response = await this.#remote.fetch('GET', { Accept: 'text/event-stream' });
-    if (!isEventStream(response)) {
-      throw new Error(`it is not an MCP endpoint (HTTP ${response.statusCode}); check the URL`);
-    }
-    await this.#remote.events(response, ({ event, data }) => {
-      if (event === 'endpoint') onEndpoint(data);
-      else this.#listener.received(this.#listener.parse(data, undefined), undefined);
+  async #read(onEndpoint: (endpoint: URL) => void): Promise<void> {
+    const response = await this.#remote.fetch({ method: 'GET', headers: { Accept: 'text/event-stream' } });
+    if (!response.isEventStream) throw await this.#remote.failure(response);
+    await response.events({
+      onEvent: ({ event, data }): boolean => {
+        if (event === 'endpoint') onEndpoint(endpointOf(data, response.url));
+        else deliver(this.#listener, data, undefined);
+        return false;
+      },
     });
   }
+}
+
+function endpointOf(reference: string, stream: URL): URL {
+  const url = new URL(reference, stream);
+  if (url.origin !== stream.origin) throw new Error('it points to another origin. Give that URL in its place');
+  return url;
 }

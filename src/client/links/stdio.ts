@@ -1,16 +1,17 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { StringDecoder } from 'node:string_decoder';
 import { shortageOf } from '../../base/shortage.ts';
 import { withTimeout } from '../../base/waiting.ts';
 import { type Account, Lease } from '../../core/budget.ts';
 import { asLine, endsOf, LineSplitter } from '../../protocol/lines.ts';
+import { serverEnvironment } from '../../sandbox/environment.ts';
 import { ProcessTree } from '../../sandbox/process-tree.ts';
-import { answeredId, LARGE_MESSAGE_LENGTH } from '../large-messages.ts';
+import { failAnswered } from '../delivery.ts';
+import { answeredId, LARGE_MESSAGE_LENGTH, tooLarge } from '../large-messages.ts';
 import type { Link, LinkListener } from '../link.ts';
 import { readPaced } from './paced-reader.ts';
 
-const INHERITED = /^(HOME|LOGNAME|USER|PATH|SHELL|TERM|LANG|LC_ALL|TZ|TMPDIR)$/;
 /** After the end of its input, and again after SIGTERM. */
 const GRACE_MS = 700;
 const LAST_WORDS_MS = 100;
@@ -38,7 +39,16 @@ export interface ChildLimits {
 /** The message in a line, or `undefined` for noise. Most noise is told by a search, since a failed parse is slow. */
 function messageIn(line: string, listener: LinkListener): unknown {
   const start = line[0] === '{' && MESSAGE_KEY.test(line) ? 0 : line.search(MESSAGE_START);
-  return start === -1 ? undefined : listener.parse(line.slice(start), undefined);
+  if (start === -1) return undefined;
+  const message = listener.parse(line.slice(start), undefined);
+  if (message === undefined && start === 0) failAnswered(listener, line);
+  return message;
+}
+
+/** `spawn` would blame the command. */
+function checkFolder(cwd: string | undefined): void {
+  if (!cwd || statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) return;
+  throw new Error(`its cwd, ${cwd}, is missing or is not a folder. Create it, or add the server again with another`);
 }
 
 /** A child process that speaks one message a line. */
@@ -59,11 +69,11 @@ export class StdioLink implements Link {
     onStderr: (text: string) => void,
     listener: LinkListener,
   ) {
-    const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name));
+    checkFolder(cwd);
     const child = spawn(command, args, {
       detached: true,
-      cwd: cwd !== undefined && existsSync(cwd) ? cwd : undefined,
-      env: { ...Object.fromEntries(inherited), ...env, ...this.#processes.variables },
+      cwd,
+      env: { ...serverEnvironment(env), ...this.#processes.variables },
     });
     this.#child = child;
     this.#listener = listener;
@@ -135,7 +145,6 @@ export class StdioLink implements Link {
   }
 
   #readMessages({ maxMessageBytes, account }: ChildLimits, onStderr: (text: string) => void): void {
-    const tooLarge = `it sent a message larger than ${maxMessageBytes / 2 ** 20} MB; --max-message-mb raises that`;
     const lease = new Lease(account);
     let noise: string[] = [];
     let messages = 0;
@@ -159,8 +168,8 @@ export class StdioLink implements Link {
       // One caller's answer that is too large must not fail the other callers' calls.
       onSkipped: (start: string, end: string): void => {
         const id = answeredId(start, end);
-        if (id === undefined) this.#listener.closed(tooLarge);
-        else this.#listener.failed(id, new Error(tooLarge));
+        if (id === undefined) this.#listener.closed(tooLarge(maxMessageBytes).message);
+        else this.#listener.failed(id, tooLarge(maxMessageBytes));
       },
     });
     this.#child.stdout.on('close', () => lines.discard());

@@ -1,12 +1,20 @@
-import type { IncomingMessage } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isObject } from '../../base/json.ts';
-import type { Headers, Link, LinkListener } from '../link.ts';
-import { isEventStream, type Remote, statusError } from './remote.ts';
+import { CODE } from '../../protocol/jsonrpc.ts';
+import { deliver } from '../delivery.ts';
+import { type Headers, HttpFailure, type Link, type LinkListener, Undelivered } from '../link.ts';
+import type { RemoteResponse } from './http/response.ts';
+import type { Remote } from './remote.ts';
 
 const RETRY_MS = 1000;
+const MIN_RETRY_MS = 100;
 const MAX_RETRY_MS = 60_000;
+const MAX_RESUME_FAILURES = 3;
 const CLOSE_TIMEOUT_MS = 500;
+const SESSION_CHECK_MS = 5000;
+const SESSION_CHECK = '{"jsonrpc":"2.0","id":"session-check","method":"ping"}';
+/** These concern Pinion's own hop, and their headers say more than a JSON-RPC error in the body does. */
+const HOP_STATUSES: readonly number[] = [401, 403, 407, 413, 429];
 
 /** How far a stream has been read, and when its server wants it opened again. */
 interface StreamState {
@@ -15,13 +23,19 @@ interface StreamState {
   answered: boolean;
 }
 
+/** 409 is what a server says while it still holds the stream that broke. */
+function mayPass(error: unknown): boolean {
+  const status = error instanceof HttpFailure ? error.status : undefined;
+  return status === undefined || status >= 500 || [408, 409, 429].includes(status);
+}
+
 /** The Streamable HTTP transport, both stateless and with the sessions of legacy revisions. */
 export class StreamableLink implements Link {
   readonly isStreamable: boolean = true;
   readonly #remote: Remote;
   readonly #listener: LinkListener;
   readonly #openStreams: Map<number | 'listen', AbortController> = new Map();
-  #sessionHeaders: Headers = {};
+  #inSession = false;
 
   constructor(remote: Remote, listener: LinkListener) {
     this.#remote = remote;
@@ -32,12 +46,13 @@ export class StreamableLink implements Link {
     const controller = new AbortController();
     if (id !== undefined) this.#openStreams.set(id, controller);
     try {
-      const allHeaders = { ...headers, ...this.#sessionHeaders, Accept: 'application/json, text/event-stream' };
-      const response = await this.#remote.fetch('POST', allHeaders, json, controller.signal);
-      if (id === undefined) response.resume();
-      else await this.#readAnswer(response, id, headers, controller.signal);
+      const response = await this.#post(json, headers, controller.signal);
+      if (id !== undefined) await this.#readAnswer(response, id, headers, controller.signal);
+      else if (response.status < 300) response.discard();
+      else throw await this.#remote.failure(response);
     } catch (error) {
-      if (id !== undefined) this.#listener.failed(id, error as Error);
+      if (id === undefined) this.#remote.warn('did not take a message', error as Error);
+      else this.#listener.failed(id, error as Error);
     } finally {
       if (id !== undefined) this.#openStreams.delete(id);
     }
@@ -50,104 +65,136 @@ export class StreamableLink implements Link {
   listen(headers: Headers): void {
     const controller = new AbortController();
     this.#openStreams.set('listen', controller);
-    void this.#keepListening(headers, controller.signal);
+    // It rejects only when it is aborted.
+    this.#keepListening(headers, controller.signal).catch(() => {});
   }
 
   async close(): Promise<void> {
     for (const controller of this.#openStreams.values()) controller.abort();
-    if ('Mcp-Session-Id' in this.#sessionHeaders) {
-      await this.#remote
-        .fetch('DELETE', this.#sessionHeaders, undefined, AbortSignal.timeout(CLOSE_TIMEOUT_MS))
-        .catch(() => {});
+    if (this.#inSession) {
+      const signal = AbortSignal.timeout(CLOSE_TIMEOUT_MS);
+      await this.#remote.fetch({ method: 'DELETE', headers: {}, signal }).catch(() => {});
     }
     this.#remote.close();
   }
 
-  async #readAnswer(response: IncomingMessage, id: number, headers: Headers, signal: AbortSignal): Promise<void> {
-    const status = response.statusCode ?? 0;
-    const sessionId = response.headers['mcp-session-id'];
-    const inSession = 'Mcp-Session-Id' in this.#sessionHeaders;
-    // Only initialize is sent with no version.
-    if (typeof sessionId === 'string' && !('MCP-Protocol-Version' in headers)) {
-      this.#sessionHeaders = { 'Mcp-Session-Id': sessionId };
+  #post(body: string, headers: Headers, signal: AbortSignal): Promise<RemoteResponse> {
+    const allHeaders = { ...headers, Accept: 'application/json, text/event-stream' };
+    return this.#remote.fetch({ method: 'POST', headers: allHeaders, body, signal });
+  }
+
+  async #readAnswer(response: RemoteResponse, id: number, headers: Headers, signal: AbortSignal): Promise<void> {
+    const { status } = response;
+    const isInitialize = !('MCP-Protocol-Version' in headers);
+    if (isInitialize && status === 200) this.#inSession = this.#remote.joinSession(response);
+    if (response.isEventStream) return this.#readUntilAnswered(response, id, headers, signal);
+    const body = await response.bytes((bytes) => this.#listener.holding(id, bytes));
+    if (status === 200 && deliver(this.#listener, body, id)) return;
+
+    const failure = await this.#remote.failure(response, body);
+    const mayBeForgotten = this.#inSession && (status === 400 || status === 404);
+    if (mayBeForgotten && (status === 404 || (await this.#hasLostSession(headers)))) {
+      throw new Undelivered(failure.message);
     }
-    if (status === 200 && isEventStream(response)) return this.#readUntilAnswered(response, id, headers, signal);
-    const json = await this.#remote.text(response, (bytes) => this.#listener.holding(id, bytes));
-    const message = this.#listener.parse(json, id);
-    // In a session, 400 and 404 mean that the server has forgotten it. A stateless error has the request's id.
-    const mayBeRpcError = !inSession && status < 500 && status !== 401 && status !== 403;
-    const isAnswer = status === 200 || (mayBeRpcError && isObject(message) && message.id === id);
-    if (isAnswer) this.#listener.received(message, id);
+    if (status >= 400 && status < 500 && !HOP_STATUSES.includes(status)) {
+      const message = this.#listener.parse(body.toString(), id);
+      if (isObject(message) && message.id === id) this.#listener.received(message, id);
+    }
     // This fails the request only if the body has not answered it.
-    throw statusError(status);
+    throw failure;
+  }
+
+  /** Many servers say 400, and not 404, of a session that they have forgotten. A ping tells that from a bad request. */
+  async #hasLostSession(headers: Headers): Promise<boolean> {
+    try {
+      const response = await this.#post(SESSION_CHECK, headers, AbortSignal.timeout(SESSION_CHECK_MS));
+      if (response.status !== 400 && response.status !== 404) {
+        response.discard();
+        return false;
+      }
+      const lacksPing = (await response.firstBytes()).includes(String(CODE.unknownMethod));
+      return !lacksPing;
+    } catch {
+      return false;
+    }
   }
 
   /** A legacy server may close a stream before the answer, and expects the client to resume it. */
-  async #readUntilAnswered(first: IncomingMessage, id: number, headers: Headers, signal: AbortSignal): Promise<void> {
+  async #readUntilAnswered(first: RemoteResponse, id: number, headers: Headers, signal: AbortSignal): Promise<void> {
     const state: StreamState = { lastId: undefined, retryMs: RETRY_MS, answered: false };
-    await this.#readEvents(first, id, state);
+    const isStateless = 'Mcp-Method' in headers;
+    await this.#readEvents(first, id, state, false);
     while (!state.answered) {
-      const brokenStream = new Error('its stream broke before the answer');
-      const isStateless = 'Mcp-Method' in headers;
-      if (state.lastId === undefined || isStateless) throw brokenStream;
-      await sleep(state.retryMs, undefined, { signal });
-      const response = await this.#openEventStream(headers, state, signal).catch(() => undefined);
-      if (response?.statusCode !== 200) throw brokenStream;
-      await this.#readEvents(response, id, state, true);
+      if (state.lastId === undefined || isStateless) throw new Error('its stream broke before the answer');
+      await this.#readEvents(await this.#resume(headers, state, signal), id, state, true);
     }
   }
 
-  /** Reads the stream of messages that belong to no request, and reopens it whenever it ends. */
-  async #keepListening(headers: Headers, signal: AbortSignal): Promise<void> {
-    const state: StreamState = { lastId: undefined, retryMs: RETRY_MS, answered: false };
-    let hasWorked = false;
-    while (!signal.aborted) {
+  async #resume(headers: Headers, state: StreamState, signal: AbortSignal): Promise<RemoteResponse> {
+    for (let tries = 1; ; tries++) {
+      await sleep(state.retryMs, undefined, { signal });
       try {
-        const response = await this.#openEventStream(headers, state, signal);
-        if (response.statusCode !== 200 || !isEventStream(response)) {
-          response.resume();
-          throw statusError(response.statusCode ?? 0);
-        }
-        await this.#readEvents(response, undefined, state);
-        await sleep(state.retryMs, undefined, { signal });
-        hasWorked = true;
+        return await this.#openEventStream(headers, state, signal);
       } catch (error) {
-        // A server need not offer this stream, but one that stops offering it has restarted or gone.
-        if (hasWorked && !signal.aborted) this.#listener.closed((error as Error).message);
-        return;
+        if (tries < MAX_RESUME_FAILURES && mayPass(error)) continue;
+        throw new Error(`its stream broke before the answer, and then ${(error as Error).message}`);
       }
     }
   }
 
-  #openEventStream(headers: Headers, { lastId }: StreamState, signal: AbortSignal): Promise<IncomingMessage> {
+  /** Reads the stream of messages that belong to no request. It is optional, so its troubles fail no call. */
+  async #keepListening(headers: Headers, signal: AbortSignal): Promise<void> {
+    const state: StreamState = { lastId: undefined, retryMs: RETRY_MS, answered: false };
+    let failures = 0;
+    let hasWorked = false;
+    for (let isFirstTry = true; ; isFirstTry = false) {
+      try {
+        const response = await this.#openEventStream(headers, state, signal);
+        // A change may have been announced while there was no stream.
+        if (failures > 0) this.#listener.received({ method: 'notifications/tools/list_changed' }, undefined);
+        hasWorked = true;
+        failures = 0;
+        await this.#readEvents(response, undefined, state, false);
+      } catch (error) {
+        signal.throwIfAborted();
+        if (!mayPass(error)) {
+          const isLost = !isFirstTry && this.#inSession && (await this.#hasLostSession(headers));
+          if (isLost) return this.#listener.closed(`its session ended: ${(error as Error).message}`);
+          // A server need not offer this stream.
+          if (!hasWorked) return;
+        }
+        if (failures === 0) this.#remote.warn('has no stream for notifications just now', error as Error);
+        failures++;
+      }
+      const waitMs = Math.max(state.retryMs, MIN_RETRY_MS) * 2 ** Math.max(failures - 1, 0);
+      await sleep(Math.min(waitMs, MAX_RETRY_MS), undefined, { signal });
+    }
+  }
+
+  async #openEventStream(headers: Headers, { lastId }: StreamState, signal: AbortSignal): Promise<RemoteResponse> {
     const resumption: Headers = lastId === undefined ? {} : { 'Last-Event-ID': lastId };
-    return this.#remote.fetch(
-      'GET',
-      { ...headers, ...this.#sessionHeaders, ...resumption, Accept: 'text/event-stream' },
-      undefined,
-      signal,
-    );
+    const allHeaders = { ...headers, ...resumption, Accept: 'text/event-stream' };
+    const response = await this.#remote.fetch({ method: 'GET', headers: allHeaders, signal });
+    if (!response.isEventStream) throw await this.#remote.failure(response);
+    return response;
   }
 
   #readEvents(
-    response: IncomingMessage,
+    response: RemoteResponse,
     via: number | undefined,
     state: StreamState,
-    isResumed: boolean = false,
+    isResumed: boolean,
   ): Promise<void> {
-    return this.#remote.events(
-      response,
-      ({ id, data }) => {
-        const message = this.#listener.parse(data, via);
+    return response.events({
+      onEvent: ({ id, data }): boolean => {
         state.lastId = id ?? state.lastId;
-        if (isObject(message) && message.id === via && message.method === undefined) state.answered = true;
-        this.#listener.received(message, via);
-        if (state.answered && isResumed) response.destroy();
+        if (deliver(this.#listener, data, via)) state.answered = true;
+        return state.answered && isResumed;
       },
-      (ms) => {
+      onRetry: (ms): void => {
         state.retryMs = Math.min(ms, MAX_RETRY_MS);
       },
-      via === undefined ? undefined : (bytes) => this.#listener.holding(via, bytes),
-    );
+      holding: via === undefined ? undefined : (bytes): void => this.#listener.holding(via, bytes),
+    });
   }
 }

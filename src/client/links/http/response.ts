@@ -1,0 +1,138 @@
+import { finished, pipeline, type Readable, type Transform } from 'node:stream';
+import { StringDecoder } from 'node:string_decoder';
+import { createBrotliDecompress, createUnzip } from 'node:zlib';
+import type { EventSourceMessage } from 'eventsource-parser';
+import type { Dispatcher } from 'undici';
+import { loadPackage } from '../../../base/product.ts';
+import { tooLarge } from '../../large-messages.ts';
+
+export const ACCEPTED_ENCODINGS = 'gzip, deflate, br';
+const FIRST_BYTES = 64 * 1024;
+
+const DECOMPRESSORS: ReadonlyMap<string, () => Transform> = new Map<string, () => Transform>([
+  ['gzip', createUnzip],
+  ['x-gzip', createUnzip],
+  ['deflate', createUnzip],
+  ['br', createBrotliDecompress],
+]);
+
+/** Hears how many bytes are held, and may throw to refuse them. */
+type Holding = (bytes: number) => void;
+
+export interface EventListener {
+  /** Returns true to stop reading. */
+  onEvent(event: EventSourceMessage): boolean;
+  onRetry?(ms: number): void;
+  holding?: Holding;
+}
+
+/** A remote's response. Its body must be read or discarded. The limit on a message applies after decompression. */
+export class RemoteResponse {
+  /** Where it came from, after any redirects. */
+  readonly url: URL;
+  readonly status: number;
+  readonly #data: Dispatcher.ResponseData;
+  readonly #maxBytes: number;
+
+  constructor(url: URL, data: Dispatcher.ResponseData, maxBytes: number) {
+    this.url = url;
+    this.status = data.statusCode;
+    this.#data = data;
+    this.#maxBytes = maxBytes;
+    // Whoever reads the body hears of an error then. Until then it must not be thrown.
+    data.body.on('error', () => {});
+  }
+
+  get isEventStream(): boolean {
+    return this.status === 200 && /^text\/event-stream/i.test(this.header('content-type') ?? '');
+  }
+
+  header(name: string): string | undefined {
+    const value = this.#data.headers[name];
+    return Array.isArray(value) ? value[0] : value;
+  }
+
+  discard(): void {
+    this.#data.body.dump().catch(() => {});
+  }
+
+  async bytes(holding?: Holding): Promise<Buffer> {
+    const parts: Buffer[] = [];
+    let length = 0;
+    const broke = await this.#read((part) => {
+      length += part.length;
+      if (length > this.#maxBytes) throw tooLarge(this.#maxBytes);
+      holding?.(2 * length);
+      parts.push(part);
+      return false;
+    });
+    if (broke) throw new Error(`its answer broke off (${broke.message})`);
+    return Buffer.concat(parts, length);
+  }
+
+  /** The start of the body, or what came of it. It is for a message about the response. */
+  async firstBytes(): Promise<Buffer> {
+    const parts: Buffer[] = [];
+    let length = 0;
+    const keep = (part: Buffer): boolean => {
+      parts.push(part);
+      length += part.length;
+      return length > FIRST_BYTES;
+    };
+    await this.#read(keep).catch(() => {});
+    return Buffer.concat(parts);
+  }
+
+  /** Resolves when the stream ends or breaks. */
+  async events({ onEvent, onRetry, holding }: EventListener): Promise<void> {
+    const { createParser } = loadPackage<typeof import('eventsource-parser')>('eventsource-parser');
+    const decoder = new StringDecoder();
+    let unfinished = 0;
+    let isDone = false;
+    const parser = createParser({
+      onEvent: (event): void => {
+        if (event.data.length > this.#maxBytes) throw tooLarge(this.#maxBytes);
+        unfinished = 0;
+        isDone = onEvent(event) || isDone;
+      },
+      onRetry,
+      maxBufferSize: this.#maxBytes,
+      onError: ({ type }): void => {
+        if (type === 'max-buffer-size-exceeded') throw tooLarge(this.#maxBytes);
+      },
+    });
+    await this.#read((part) => {
+      unfinished += part.length;
+      holding?.(2 * unfinished);
+      parser.feed(decoder.write(part));
+      return isDone;
+    });
+  }
+
+  /** Reads until `onPart` returns true. Gives the stream's own error, and rejects with that of `onPart`. */
+  #read(onPart: (part: Buffer) => boolean): Promise<Error | undefined> {
+    return new Promise((resolve, reject) => {
+      const body = this.#decompressed();
+      finished(body, (error) => resolve(error ?? undefined));
+      body.on('data', (part: Buffer) => {
+        try {
+          if (!body.destroyed && onPart(part)) body.destroy();
+        } catch (error) {
+          reject(error);
+          body.destroy();
+        }
+      });
+    });
+  }
+
+  #decompressed(): Readable {
+    const { body } = this.#data;
+    const encoding = this.header('content-encoding')?.toLowerCase() ?? '';
+    const decompressor = DECOMPRESSORS.get(encoding);
+    if (decompressor) return pipeline(body, decompressor(), () => {});
+    // Some servers put a character set here, so only what is surely compression is refused.
+    if (!/zstd|compress|,/.test(encoding)) return body;
+    this.discard();
+    throw new Error(`its answer is compressed with ${encoding.slice(0, 40)}, which was not asked for`);
+  }
+}
