@@ -112,12 +112,15 @@ export class Child {
     return this.#startedAt > 0;
   }
 
+  get #canWaitForCall(): boolean {
+    const knowsCatalog = this.catalog !== undefined && this.catalog.failedLists === undefined;
+    return knowsCatalog && this.config.idle_s > 0;
+  }
+
   /** Called when Pinion starts. Starts the server if it is to stay running, or if its catalog is not known yet. */
   autoStart(): void {
     if (this.state !== 'idle' || !this.config.auto_start) return;
-    const knowsCatalog = this.catalog !== undefined && this.catalog.failedLists === undefined;
-    const canWaitForFirstCall = knowsCatalog && this.config.idle_s > 0;
-    if (canWaitForFirstCall) return;
+    if (this.#canWaitForCall) return;
     this.#ensureRunning().catch(() => {});
   }
 
@@ -375,8 +378,8 @@ export class Child {
   #giveUp(): void {
     this.state = 'failed';
     this.#gaveUpAt = performance.now();
-    const { auto_start, idle_s, max_retries } = this.config;
-    const isWanted = this.subscribers.size > 0 || (auto_start && (this.catalog === undefined || idle_s === 0));
+    const { auto_start, max_retries } = this.config;
+    const isWanted = this.subscribers.size > 0 || (auto_start && !this.#canWaitForCall);
     if (!isWanted) return;
     const restMs = Math.min(REST_MS * 2 ** (this.#failures - max_retries - 1), MAX_REST_MS);
     this.#revivalTimer = setTimeout(() => {

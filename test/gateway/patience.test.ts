@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { Listeners } from '../../src/base/listeners.ts';
-import { Budget } from '../../src/core/budget.ts';
+import { Account, Budget } from '../../src/core/budget.ts';
 import { CatalogCache } from '../../src/gateway/catalog.ts';
 import { Child } from '../../src/gateway/child.ts';
 import { HttpCaller } from '../support/callers.ts';
@@ -26,7 +26,7 @@ function trouble() {
 function childOnMockClock(t, config) {
   t.mock.timers.enable({ apis: ['setTimeout'] });
   const stderr = new Listeners();
-  const limits = { maxMessageBytes: 2 ** 20, account: ACCOUNT };
+  const limits = { maxMessageBytes: 2 ** 20, account: new Account(new Budget(2 ** 26), 'servers') };
   const host = { cache: new CatalogCache(scratch()), limits, stderr, catalogChanged() {} };
   const child = new Child({ format: 1, id: 'a', name: 'a', era: 'handshake', ...config }, host);
   t.after(() => {
@@ -121,14 +121,22 @@ test('each credential is told once that a child has started again, and never of 
   const notice = told._meta['pinion/restarted'];
   assert.match(notice, /server a has started again.*stopped after 1 s idle/);
   assert.equal(told.content.length, 1);
-  assert.deepEqual(caller.notified('notifications/message').map(({ params }) => params.data), [notice]);
+  assert.deepEqual(
+    caller.notified('notifications/message').map(({ params }) => params.data),
+    [notice],
+  );
   const next = await call();
   // On a stalled machine it may have been stopped once more.
   assert.equal(next._meta === undefined, next.content[0].text === told.content[0].text);
 });
 
 test('what a child is given, and what is made of its answers', async (t) => {
-  const passed = { https_proxy: 'http://127.0.0.1:1', NO_PROXY: 'a.test', SSL_CERT_FILE: '/a', REQUESTS_CA_BUNDLE: '/b' };
+  const passed = {
+    https_proxy: 'http://127.0.0.1:1',
+    NO_PROXY: 'a.test',
+    SSL_CERT_FILE: '/a',
+    REQUESTS_CA_BUNDLE: '/b',
+  };
   const servers = {
     a: troubled(),
     bare: { command: '/usr/bin/env', args: ['node', ...unruly().args] },
@@ -153,7 +161,8 @@ test('what a child is given, and what is made of its answers', async (t) => {
   });
 
   await t.test('with era: handshake, a child of both eras can ask what it asks only in a session', async () => {
-    const ask = (id) => post(server.url, modern(toolCall(`mcp__${id}__ask`), { [`${IO}clientCapabilities`]: { roots: {} } }));
+    const ask = (id) =>
+      post(server.url, modern(toolCall(`mcp__${id}__ask`), { [`${IO}clientCapabilities`]: { roots: {} } }));
     assert.match(textOf((await ask('auto')).json), /No session to ask in/);
     assert.equal(Object.values((await ask('forced')).json.result.inputRequests)[0].method, 'roots/list');
   });
@@ -164,6 +173,8 @@ test("a child's last words are in the log under its id, without secrets", async 
   begin();
   const a = { ...troubled('fatal'), env: { ...env, API_KEY: 'own-secret' }, max_retries: 0 };
   const server = await gateway(t, { a }, { env: { HTTPS_PROXY: 'http://kim:proxy-secret@127.0.0.1:1' } });
-  await eventually(() => /the server a said: fatal: boom.*\n.*the server a failed: it exited with code 1/.test(server.stderr));
+  await eventually(() =>
+    /the server a said: fatal: boom.*\n.*the server a failed: it exited with code 1/.test(server.stderr),
+  );
   assert.doesNotMatch(server.stderr, /-secret/);
 });

@@ -36,7 +36,9 @@ async function mockProxy(t) {
   const server = createServer((request, response) => {
     const { url, method, headers } = request;
     if (note(new URL(url).host, request)) return response.writeHead(407).end('Who are you?');
-    const onward = forward(url, { method, headers }, (reply) => reply.pipe(response.writeHead(reply.statusCode, reply.headers)));
+    const onward = forward(url, { method, headers }, (reply) =>
+      reply.pipe(response.writeHead(reply.statusCode, reply.headers)),
+    );
     request.pipe(onward.on('error', () => response.destroy()));
   });
   server.on('connect', (request, socket) => {
@@ -56,9 +58,13 @@ test('the variables choose the proxy', () => {
   const no_proxy = 'A.test, .b.test,c.test:8080 10.0.0.0/8,fd00::1,[fd00::2]:80,1.2.3.4/99';
   const direct = ['a.test', 'x.a.test', 'x.b.test', 'c.test:8080', '10.1.2.3', '[fd00::1]', '[fd00::2]'];
   for (const name of direct) assert.equal(via(`http://${name}`, { no_proxy }), undefined, name);
-  for (const name of ['xa.test', 'c.test', '11.0.0.1', '1.2.3.4']) assert.equal(via(`http://${name}`, { no_proxy }), 'all:1', name);
+  for (const name of ['xa.test', 'c.test', '11.0.0.1', '1.2.3.4'])
+    assert.equal(via(`http://${name}`, { no_proxy }), 'all:1', name);
   assert.equal(via('http://a.test', { NO_PROXY: '*' }), undefined);
-  assert.throws(() => via('http://a.test', { ALL_PROXY: 'socks5://kim:secret@x' }), /^Error: ALL_PROXY is not an http(?!.*secret)/);
+  assert.throws(
+    () => via('http://a.test', { ALL_PROXY: 'socks5://kim:secret@x' }),
+    /^Error: ALL_PROXY is not an http(?!.*secret)/,
+  );
 });
 
 test('remotes go through the proxy, and trust the extra authorities', needsProgram('openssl'), async (t) => {
@@ -67,7 +73,12 @@ test('remotes go through the proxy, and trust the extra authorities', needsProgr
   const remote = ({ tls } = {}) => mockRemote(t, undefined, { host, tls });
   const proxied = { plain: await remote(), extra: await remote(extra), file: await remote(file) };
   const direct = { local: await mockRemote(t), exempt: await remote(folder) };
-  const failing = { unknown: await remote(unknown), login: await remote(), denied: await remote(file), dropped: await remote(file) };
+  const failing = {
+    unknown: await remote(unknown),
+    login: await remote(),
+    denied: await remote(file),
+    dropped: await remote(file),
+  };
   proxy.refusals.set(failing.login.address, '407');
   proxy.refusals.set(failing.denied.address, 'HTTP/1.1 403 No\r\n\r\n');
   proxy.refusals.set(failing.dropped.address, '');

@@ -48,7 +48,10 @@ test('a forgotten session is replaced, the calls are sent again, and the result 
     const texts = ['a', 'b', 'c'];
     const replies = await Promise.all(texts.map((text) => post(server.url, toolCall('mcp__r__echo', { text }))));
     const results = replies.map(({ json }) => json.result);
-    assert.deepEqual(results.map(({ content }) => content[0].text), texts);
+    assert.deepEqual(
+      results.map(({ content }) => content[0].text),
+      texts,
+    );
     assert.ok(results.some(({ _meta }) => _meta?.['pinion/restarted'].includes(`HTTP ${status}`)));
   }
   assert.equal(remote.sessions, 3);
@@ -103,7 +106,8 @@ test("a load balancer's cookie is sent back, and no credential follows a redirec
   assert.deepEqual(await echo(server, 'hi'), ok('hi'));
   assert.equal(remote.seen.at(-1).headers.authorization, `Basic ${btoa('kim:pass@word')}`);
   assert.deepEqual(await echo(server, 'away'), ok('elsewhere'));
-  for (const name of ['authorization', 'x-key', 'cookie', 'mcp-session-id']) assert.ok(!(name in other.seen[0].headers), name);
+  for (const name of ['authorization', 'x-key', 'cookie', 'mcp-session-id'])
+    assert.ok(!(name in other.seen[0].headers), name);
   assert.match((await echo(server, 'loop')).text, /redirected more than 5 times/);
 });
 
@@ -122,16 +126,22 @@ test('answers may be compressed, large or invalid, and the limit applies after d
     assert.match((await call({ encoding: 'gzip', length: 2e6 })).text, /larger than 1 MB/);
     for (const length of [1, 300_000]) {
       assert.match((await call({ nan: true, length })).text, /not valid JSON: it holds a bare NaN/);
-      for (const encoding of Object.keys(compress)) assert.deepEqual(await call({ encoding, length }), ok('é'.repeat(length)));
+      for (const encoding of Object.keys(compress))
+        assert.deepEqual(await call({ encoding, length }), ok('é'.repeat(length)));
     }
   }
   assert.equal(remote.sessions, 1);
 });
 
 test('a 401 can be answered with a token, once', async (t) => {
-  const { url, seen } = await mockRemote(t, (_, response) => response.writeHead(401, { 'WWW-Authenticate': 'Bearer' }).end());
+  const { url, seen } = await mockRemote(t, (_, response) =>
+    response.writeHead(401, { 'WWW-Authenticate': 'Bearer' }).end(),
+  );
   const remote = new Remote({ id: 'r', url, authorize: async (challenge) => `${challenge} new` }, 1000);
   t.after(() => remote.close());
   assert.equal((await remote.fetch({ method: 'GET', headers: {} })).status, 401);
-  assert.deepEqual(seen.map(({ headers }) => headers.authorization), [undefined, 'Bearer new']);
+  assert.deepEqual(
+    seen.map(({ headers }) => headers.authorization),
+    [undefined, 'Bearer new'],
+  );
 });

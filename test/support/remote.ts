@@ -12,7 +12,8 @@ export async function listen(t, server, host = '127.0.0.1') {
   return `${host}:${server.address().port}`;
 }
 
-export const answerTo = ({ id }, text) => JSON.stringify({ jsonrpc: '2.0', id, result: { content: [{ type: 'text', text }] } });
+export const answerTo = ({ id }, text) =>
+  JSON.stringify({ jsonrpc: '2.0', id, result: { content: [{ type: 'text', text }] } });
 
 /**
  * A handshake-era server with sessions, whose one tool is `echo`. `intercept` sees each request first, and returns
@@ -23,7 +24,13 @@ export async function mockRemote(t, intercept = () => false, { host, tls } = {})
   const handle = async (request, response) => {
     const message = request.method === 'POST' ? await json(request) : {};
     const { headers, url } = request;
-    const seen = { method: message.method ?? request.method, text: message.params?.arguments?.text, message, headers, url };
+    const seen = {
+      method: message.method ?? request.method,
+      text: message.params?.arguments?.text,
+      message,
+      headers,
+      url,
+    };
     remote.seen.push(seen);
     if (intercept(seen, response)) return;
     const reply = (body) => response.setHeader('Content-Type', 'application/json').end(body);
