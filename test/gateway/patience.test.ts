@@ -54,6 +54,9 @@ test('a start that goes silent is given up', async (t) => {
   const { child, printed } = childOnMockClock(t, { ...troubled('installing'), max_retries: 0 });
   const started = child.use();
   await printed();
+  // The timers that would kill it are mocked too.
+  const { pid } = child;
+  t.after(() => process.kill(pid, 'SIGKILL'));
   t.mock.timers.tick(30_000);
   await assert.rejects(started, /did not start within 30000 ms of silence/);
 });
@@ -122,7 +125,7 @@ test('each credential is told once that a child has started again, and never of 
   assert.match(notice, /server a has started again.*stopped after 1 s idle/);
   assert.equal(told.content.length, 1);
   assert.deepEqual(
-    caller.notified('notifications/message').map(({ params }) => params.data),
+    caller.notified('notifications/message').map(({ data }) => data),
     [notice],
   );
   const next = await call();

@@ -9,6 +9,7 @@ import { eventually } from '../support/processes.ts';
 import { answerTo, mockRemote } from '../support/remote.ts';
 import { ok } from '../support/tcl.ts';
 
+// A server that starts by itself has a session for its catalog, so the tests that count sessions turn that off.
 const EVENTS = { 'Content-Type': 'text/event-stream' };
 const echo = (server, text, id = 'r') => server.call(`mcp__${id}__echo`, { text });
 
@@ -27,7 +28,9 @@ test("an HTTP error fails only its own call, once, in the server's words", async
     else if (text in refusals) response.writeHead(Number(text), refusals[text][0]).end(refusals[text][1]);
     return text === 'held' || text in refusals;
   });
-  const server = await gateway(t, { r: { url: remote.url, headers: { Authorization: 'Bearer top-secret-token' } } });
+  const server = await gateway(t, {
+    r: { auto_start: false, url: remote.url, headers: { Authorization: 'Bearer top-secret-token' } },
+  });
   const held = echo(server, 'held');
   await eventually(() => finish);
   for (const [status, [, , expected]] of Object.entries(refusals)) {
@@ -41,7 +44,7 @@ test("an HTTP error fails only its own call, once, in the server's words", async
 
 test('a forgotten session is replaced, the calls are sent again, and the result says so', async (t) => {
   const remote = await mockRemote(t);
-  const server = await gateway(t, { r: { url: remote.url } });
+  const server = await gateway(t, { r: { auto_start: false, url: remote.url } });
   await echo(server, 'first');
   for (const status of [404, 400]) {
     Object.assign(remote, { session: 'forgotten', ifUnknown: status });
@@ -68,7 +71,7 @@ test('503 on the stream of notifications fails no call, and the stream is opened
     stream.write('retry: 10\n\n');
     return true;
   });
-  const server = await gateway(t, { r: { url: remote.url } });
+  const server = await gateway(t, { r: { auto_start: false, url: remote.url } });
   const held = echo(server, 'held');
   await eventually(() => finish && stream);
   stream.end();
@@ -120,7 +123,11 @@ test('answers may be compressed, large or invalid, and the limit applies after d
     response.writeHead(200, { 'Content-Encoding': encoding, ...(asEvent ? EVENTS : {}) });
     return response.end(compress[encoding](asEvent ? `data: ${answer}\n\n` : answer));
   });
-  const server = await gateway(t, { r: { url: remote.url } }, { env: { PINION_MAX_MESSAGE_MB: '1' } });
+  const server = await gateway(
+    t,
+    { r: { auto_start: false, url: remote.url } },
+    { env: { PINION_MAX_MESSAGE_MB: '1' } },
+  );
   for (const asEvent of [false, true]) {
     const call = (args) => server.call('mcp__r__echo', { ...args, asEvent });
     assert.match((await call({ encoding: 'gzip', length: 2e6 })).text, /larger than 1 MB/);
