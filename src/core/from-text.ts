@@ -66,7 +66,8 @@ function readScalar(text: string, type: string): unknown {
     return /^(0|false|no|off)$/i.test(text) ? false : undefined;
   }
   const number = NUMBER.test(text) ? Number(text) : Number.NaN;
-  // A whole number that would be rounded stays text, to be refused.
+  // Whoever holds a long integer keeps its digits. Any other whole number that would be rounded stays text, to be refused.
+  if (/^-?[1-9]\d*$/.test(text) && Number.isFinite(number)) return number;
   const isWhole = type === 'integer' || /^\s*[+-]?\d+\s*$/.test(text);
   const isExact = isWhole ? Number.isSafeInteger(number) : Number.isFinite(number);
   return isExact ? number : undefined;
@@ -79,10 +80,27 @@ function readScalarUnlessLossy(text: string, type: string, branches: JsonObject[
   return isLossy && branches.some((branch) => allowsAsString(branch, text)) ? undefined : value;
 }
 
+interface Reading {
+  root: JsonObject;
+  branches: JsonObject[];
+  types: Map<unknown, JsonObject>;
+}
+
+/** By schema. Working one out takes longer than a script's whole call does. */
+const readings: WeakMap<object, Reading> = new WeakMap();
+
+function readingOf(schema: unknown, root: JsonObject): Reading {
+  const known = isObject(schema) ? readings.get(schema) : undefined;
+  if (known?.root === root) return known;
+  const branches = branchesOf(schema, root);
+  const reading = { root, branches, types: allowedTypes(branches) };
+  if (isObject(schema)) readings.set(schema, reading);
+  return reading;
+}
+
 /** Converts text to a type that the schema allows. If none fits it stays text, for validation to report. */
 export function fromText(text: string, schema: unknown, root: JsonObject, readContainer: ContainerReader): unknown {
-  const branches = branchesOf(schema, root);
-  const types = allowedTypes(branches);
+  const { branches, types } = readingOf(schema, root);
   for (const type of PREFERENCE) {
     const branch = types.get(type);
     if (branch === undefined) continue;

@@ -11,15 +11,19 @@ import type { Tool } from '../../core/tool.ts';
 import { formatFor, type SavedTool } from './format.ts';
 import { notesOnGrants, validateGrants } from './grant-checks.ts';
 import { savedTool } from './saved-tool.ts';
+import { validateSyntax } from './syntax.ts';
 import type { SavedToolServices } from './tools.ts';
 import { ADD_TOOL } from './tools.ts';
 import type { UserTools } from './user-tools.ts';
-import { validateDefinition, validateExamples, validatePath, validateSyntax } from './validation.ts';
+import { validateDefinition, validateExamples, validatePath } from './validation.ts';
 
 export type NewTool = Omit<SavedTool, 'format' | 'version' | 'grantor'> & {
   version?: string;
   replace?: boolean;
 } & JsonObject;
+
+/** Most JavaScript is well-formed Tcl too, and fails only when it is run. */
+const LOOKS_LIKE_JS = /^[ \t]*(?:const|let) |\bawait |(?<![$\w])(?:args|tools)\.\w/m;
 
 function toRecord(given: NewTool, saver: Caller): SavedTool {
   const { user, name, description, script, schema, examples } = given;
@@ -34,6 +38,7 @@ function toRecord(given: NewTool, saver: Caller): SavedTool {
     description,
     parameters: given.parameters,
     schema: schema && { type: 'object', ...schema },
+    language: given.language === 'js' ? given.language : undefined,
     script,
     examples,
     grants,
@@ -54,7 +59,7 @@ async function runExamples(record: SavedTool, services: SavedToolServices, conte
   const draftOnly = new Grant(ADD_TOOL, [draft.name], { rights: ['admin'] }, pipeline.rightsOn);
   const caller = isOwnRight ? context.caller : context.caller.withGrant(draftOnly);
   try {
-    await validateExamples(record.examples ?? [], (args) => {
+    await validateExamples(record, (args) => {
       const nesting = nestedIn(context, context.nesting?.deadline ?? performance.now() + timeoutMs, memoryBytes);
       return pipeline.callDraft(draft, args, context.child({ caller, nesting }));
     });
@@ -79,7 +84,7 @@ async function validated(given: NewTool, services: SavedToolServices, context: C
     if (!given.replace && userTools.store.records.has(name)) throw taken(name, userTools);
     validateDefinition(record);
     if (record.grants) validateGrants(record.grants, pipeline, context.caller);
-    await validateSyntax(runner, record.script, context);
+    await validateSyntax(runner, record, context);
     await runExamples(record, services, context);
     context.signal.throwIfAborted();
     return record;
@@ -114,6 +119,9 @@ export async function addTool(given: NewTool, services: SavedToolServices, conte
   }
   const lines = [`Tool '${name}' ${isNew ? 'added' : 'replaced'} successfully and persisted`];
   lines.push(...notesOnVersion(name, userTools));
+  if (given.language === undefined && LOOKS_LIKE_JS.test(record.script)) {
+    lines.push('It was saved as Tcl, but looks like JavaScript. If so, replace it, with "language": "js".');
+  }
   if (record.grants) lines.push(...notesOnGrants(record.grants, pipeline.registry));
   else if (oldGrants) lines.push(`It no longer has the grants ${oldGrants.join(', ')}. Give them again to keep them.`);
   return lines.join('\n');
@@ -125,7 +133,9 @@ export async function removeTool(path: string, userTools: UserTools): Promise<st
   const name = userTools.resolve(plainName(path));
   if (store.records.has(name) && (await store.remove(name))) return `Tool '${name}' removed successfully`;
   if (userTools.isDiscovered(name))
-    throw new UserError(`Tool '${name}' comes from a .tcl file. Delete the file, then call bin__discover_tools.`);
+    throw new UserError(
+      `Tool '${name}' comes from a file under tools/. Delete the file, then call bin__discover_tools.`,
+    );
   throw new UserError(
     userTools.whyMissing(name) ??
       `Tool '${name.slice(0, 200)}' not found among the saved tools, and only those can be removed.`,

@@ -12,7 +12,7 @@ import type { Tool } from '../../core/tool.ts';
 import { MAX_SCRIPT_BYTES } from '../engine/limits.ts';
 import type { RunScript } from '../engine/runner.ts';
 import { scriptTool } from './script-tool.ts';
-import { parseToolFile } from './tool-file.ts';
+import { languageOf, parseToolFile, TOOL_FILE_EXTENSION } from './tool-file.ts';
 import type { SavedToolServices } from './tools.ts';
 import type { ToolVersion } from './user-tools.ts';
 import { validateDefinition, validateNamePart, validatePath } from './validation.ts';
@@ -20,7 +20,6 @@ import { validateDefinition, validateNamePart, validatePath } from './validation
 const MAX_FILES = 10_000;
 /** What a discovered tool holds besides its script. */
 const TOOL_BYTES = 2048;
-const EXTENSION = /\.tcl$/i;
 
 export interface ToolFile {
   text: string;
@@ -39,6 +38,9 @@ async function namesIn(...path: string[]): Promise<string[]> {
   }
 }
 
+/** Declarations, such as those of `pinion types`, may lie beside the tools. */
+const isToolFile = (name: string): boolean => TOOL_FILE_EXTENSION.test(name) && !/\.d\.ts$/i.test(name);
+
 /** Each file's path under the root, in parts. */
 async function toolFiles(root: string): Promise<string[][]> {
   const folders = [['bin'], ['sbin'], ['docs']];
@@ -47,9 +49,9 @@ async function toolFiles(root: string): Promise<string[][]> {
   }
   const files: string[][] = [];
   for (const folder of folders) {
-    for (const name of await namesIn(root, ...folder)) if (EXTENSION.test(name)) files.push([...folder, name]);
+    for (const name of await namesIn(root, ...folder)) if (isToolFile(name)) files.push([...folder, name]);
     if (files.length > MAX_FILES)
-      throw new UserError(`${root} has more than ${MAX_FILES} .tcl files. Keep fewer there.`);
+      throw new UserError(`${root} has more than ${MAX_FILES} tool files. Keep fewer there.`);
   }
   return files;
 }
@@ -62,9 +64,10 @@ function toolFromFile(
   lease: Lease,
 ): ToolVersion {
   const read = (): ToolFile => readFile(join(root, ...parts), MAX_SCRIPT_BYTES);
-  const { definition, version } = parseToolFile(read().text);
+  const language = languageOf(parts.at(-1) as string);
+  const { definition, version } = parseToolFile(read().text, language);
   const [top, user = '', group = ''] = parts;
-  const name = (parts.at(-1) as string).replace(EXTENSION, '');
+  const name = (parts.at(-1) as string).replace(TOOL_FILE_EXTENSION, '');
   const path: UserToolPath | undefined = top === 'users' ? { user, package: group, name, version } : undefined;
   if (path) validatePath(path);
   else validateNamePart('name', name);
@@ -79,7 +82,7 @@ function toolFromFile(
     // The script is read again for each call, so that an edit needs no new discovery.
     async handler(args: JsonObject, context: CallContext): Promise<ToolResult> {
       const { text, whyNotAdmin } = read();
-      const { script } = parseToolFile(text).definition;
+      const { script } = parseToolFile(text, language).definition;
       const caller = whyNotAdmin ? context.caller.withoutAdmin(whyNotAdmin) : context.caller;
       const work = context.child({ caller });
       try {

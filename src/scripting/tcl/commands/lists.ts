@@ -25,7 +25,7 @@ function closingBrace(text: string, start: number): number {
   return -1;
 }
 
-function quote(element: string): string {
+export function quote(element: string): string {
   if (element !== '' && !NEEDS_QUOTING.test(element)) return element;
   const braced = `{${element}}`;
   const canBeBraced = !element.includes('\\\n') && closingBrace(braced, 0) === braced.length - 1;
@@ -41,6 +41,7 @@ export function formatList(elements: readonly string[]): string {
 }
 
 function unescaped(text: string): string {
+  if (!text.includes('\\')) return text;
   return text.replace(
     ESCAPE,
     (_, octal?: string, x?: string, u?: string, wide?: string, lineContinuation?: string, other = '') => {

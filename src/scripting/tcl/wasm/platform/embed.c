@@ -34,6 +34,14 @@ static TCL_NORETURN1 void on_exit_command(ClientData status) {
 }
 
 static Tcl_Obj *take_text(char *block, int length) {
+    /* Nearly all text needs no converting, and then the block becomes the value's own. */
+    if (length > 0 && memchr(block, 0, length) == NULL) {
+        Tcl_Obj *value = Tcl_NewObj();
+        block[length] = 0;
+        value->bytes = block;
+        value->length = length;
+        return value;
+    }
     Tcl_DString text;
     Tcl_ExternalToUtfDString(utf8, block, length, &text);
     ckfree(block);
@@ -43,6 +51,8 @@ static Tcl_Obj *take_text(char *block, int length) {
 static void send_text(void (*receive)(const char *, int), Tcl_Obj *value) {
     int length;
     const char *bytes = Tcl_GetStringFromObj(value, &length);
+    /* Tcl's form of NUL starts with the first of these bytes, and a surrogate with the second. */
+    if (memchr(bytes, 0xC0, length) == NULL && memchr(bytes, 0xED, length) == NULL) return receive(bytes, length);
     Tcl_DString text;
     Tcl_UtfToExternalDString(utf8, bytes, length, &text);
     receive(Tcl_DStringValue(&text), Tcl_DStringLength(&text));
@@ -143,8 +153,11 @@ static int finish(int code) {
     return line > 0 ? line : 1;
 }
 
-/* Runs the script to its end, or returns WAITS and leaves the callback that it waits at on top. */
-static int run_callbacks(int code) {
+/*
+ * Runs the script to its end, or returns WAITS and leaves the callback that it waits at on top. The host calls
+ * it with the code from begin() or resume(): a coroutine can yield only at the depth of C stack it started at.
+ */
+EXPORT(run) int run_callbacks(int code) {
     for (NRE_callback *next; (next = TOP_CB(interp)) != NULL;) {
         if (next->procPtr == await_answer) return WAITS;
         if (next->procPtr == await_time) {
@@ -160,11 +173,11 @@ static int run_callbacks(int code) {
     return finish(code);
 }
 
-EXPORT(evaluate) int evaluate(char *block, int length) {
+EXPORT(begin) int begin(char *block, int length) {
     running_script = take_text(block, length);
     Tcl_IncrRefCount(running_script);
     Tcl_SetErrorLine(interp, 1);
-    return run_callbacks(TclNREvalObjEx(interp, running_script, TCL_EVAL_GLOBAL, NULL, 0));
+    return TclNREvalObjEx(interp, running_script, TCL_EVAL_GLOBAL, NULL, 0);
 }
 
 /* Goes on after a wait. The outcome is what host_ask() would have returned. */
@@ -173,5 +186,5 @@ EXPORT(resume) int resume(int outcome) {
     TOP_CB(interp) = waiting->nextPtr;
     int code = waiting->procPtr == await_answer ? take_answer(interp, outcome, waiting->data[0]) : TCL_OK;
     TCLNR_FREE(interp, waiting);
-    return run_callbacks(code);
+    return code;
 }
