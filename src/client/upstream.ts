@@ -96,9 +96,9 @@ export class Upstream {
   /** The part of the caller's `_meta` that goes on to the server, and a progress token of our own. */
   #forwardedMeta(context: CallContext | undefined): JsonObject | undefined {
     const given = context?.client?.meta;
-    if (given === undefined) return undefined;
-    const meta = relayedMeta(given, context?.nesting !== undefined);
-    return given.progressToken === undefined ? meta : { ...meta, progressToken: this.#peer.nextId };
+    // The token is sent whether or not the caller wants progress, since progress restarts the time limit.
+    if (given === undefined) return context && { progressToken: this.#peer.nextId };
+    return { ...relayedMeta(given, context?.nesting !== undefined), progressToken: this.#peer.nextId };
   }
 
   #requestModern(
