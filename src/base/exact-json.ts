@@ -126,3 +126,9 @@ export function keepLongDigits(holder: object, key: Key, text: string): void {
   const isNumber = typeof (holder as Holder)[key] === 'number';
   if (isNumber && JSON_NUMBER.test(text) && isRounded(text)) note(holder as Holder, key, text);
 }
+
+/** Gives a copy that was made entry by entry the digits of its original. */
+export function withDigitsOf<Copy extends object>(original: object, copy: Copy): Copy {
+  for (const [key, digits] of (original as Holder)[DIGITS] ?? []) note(copy as Holder, key, digits);
+  return copy;
+}

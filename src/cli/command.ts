@@ -1,6 +1,7 @@
 import type { App } from '../app/app.ts';
 import { createPinion } from '../app/create.ts';
 import { declaredServers } from '../app/declared-servers.ts';
+import { stringifyExact } from '../base/exact-json.ts';
 import type { Preset } from '../compat/preset.ts';
 import type { Settings } from '../config/options.ts';
 import type { Flags } from '../config/settings.ts';
@@ -55,5 +56,5 @@ export function print(text: string, stream: NodeJS.WriteStream = process.stdout)
 }
 
 export function printJson(value: unknown): Promise<void> {
-  return print(JSON.stringify(value, undefined, 2));
+  return print(stringifyExact(value, 2));
 }

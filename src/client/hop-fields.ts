@@ -1,4 +1,5 @@
 // The fields that concern only one connection, and so stop at Pinion. All others are relayed.
+import { withDigitsOf } from '../base/exact-json.ts';
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
 import type { ClientRequest } from '../core/client.ts';
@@ -9,7 +10,7 @@ const HOP_KEYS: readonly string[] = [...Object.values(META), `${RESERVED_PREFIX}
 const TRACING_KEYS: readonly string[] = ['traceparent', 'tracestate', 'baggage'];
 
 function pick(object: JsonObject, isKept: (key: string) => boolean): JsonObject {
-  return Object.fromEntries(Object.entries(object).filter(([key]) => isKept(key)));
+  return withDigitsOf(object, Object.fromEntries(Object.entries(object).filter(([key]) => isKept(key))));
 }
 
 function withoutHopMeta({ _meta, ...rest }: JsonObject): JsonObject {

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { parseExact, stringifyExact } from '../base/exact-json.ts';
 import type { JsonObject } from '../base/json.ts';
 import { isObject, scalarText } from '../base/json.ts';
 import { log } from '../base/log.ts';
@@ -63,7 +64,7 @@ function canStringify(value: unknown): boolean {
 /** It is the caller's fault, and the server never hears of it. */
 function requestJson(id: number, method: string, params: JsonObject): string {
   try {
-    return JSON.stringify({ jsonrpc: '2.0', id, method, params });
+    return stringifyExact({ jsonrpc: '2.0', id, method, params });
   } catch (error) {
     const cause = error instanceof RangeError ? 'they are nested too deeply' : (error as Error).message;
     const problem = `The arguments cannot be written as JSON, so nothing was sent: ${cause}`;
@@ -97,7 +98,7 @@ function settle(pending: Pending, answer: unknown): void {
 
 function tryParseJson(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return parseExact(text);
   } catch {
     return undefined;
   }
@@ -297,7 +298,7 @@ export class Peer implements LinkListener {
   async #answer(id: string | number, question: ClientRequest, via: number | undefined): Promise<void> {
     const response = await this.#askCaller(question, via).then(resultResponse, errorResponse);
     if (this.closedBecause === undefined) {
-      void this.link.send(JSON.stringify({ jsonrpc: '2.0', id, ...response }), undefined, this.headers);
+      void this.link.send(stringifyExact({ jsonrpc: '2.0', id, ...response }), undefined, this.headers);
     }
   }
 

@@ -1,3 +1,4 @@
+import { stringifyExact } from '../base/exact-json.ts';
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
 import type { McpError } from './errors.ts';
@@ -25,7 +26,7 @@ export function textResult(text: string): ToolResult {
 }
 
 export function jsonResult(value: unknown): ToolResult {
-  return textResult(JSON.stringify(value, undefined, 2));
+  return textResult(stringifyExact(value, 2));
 }
 
 export function errorResult(text: string): ToolResult {
@@ -48,7 +49,7 @@ export function textOf({ content, structuredContent }: ToolResult): string {
   if (content.length === 1 && only?.type === 'text' && only.text) return only.text;
   const parts = content.flatMap((block) => textOfBlock(block) ?? []);
   if (structuredContent !== undefined && !content.some(({ type, text }) => type === 'text' && text !== '')) {
-    return [JSON.stringify(structuredContent), ...parts.filter((part) => part !== '')].join('\n');
+    return [stringifyExact(structuredContent), ...parts.filter((part) => part !== '')].join('\n');
   }
   if (parts.length > 0) return parts.join('\n');
   return content.map(({ type }) => `[Binary ${type} content. Ask for the result as JSON to get it.]`).join('\n');

@@ -1,5 +1,7 @@
 // What a server offers. It is kept on disk, so that listing it starts no process.
+
 import { join } from 'node:path';
+import { parseExact, stringifyExactCopies } from '../base/exact-json.ts';
 import type { JsonObject } from '../base/json.ts';
 import { isObject, scalarText } from '../base/json.ts';
 import { log } from '../base/log.ts';
@@ -112,7 +114,7 @@ export class CatalogCache {
 
   read(config: ServerConfig): Catalog | undefined {
     try {
-      const { key, catalog } = readJsonFile(this.#pathOf(config.id)) as { key: string; catalog: Catalog };
+      const { key, catalog } = readJsonFile(this.#pathOf(config.id), parseExact) as { key: string; catalog: Catalog };
       const lists = [catalog.tools, catalog.prompts, catalog.resources, catalog.resourceTemplates];
       const isIntact = lists.every((list) => list.every(isObject));
       return isIntact && key === keyOf(config) ? catalog : undefined;
@@ -123,8 +125,8 @@ export class CatalogCache {
 
   async write(config: ServerConfig, catalog: Catalog): Promise<void> {
     const { replaceFile } = await import('../store/durable.ts');
-    await replaceFile(this.#pathOf(config.id), JSON.stringify({ key: keyOf(config), catalog })).catch((error: Error) =>
-      log('warning', `the catalog of the server ${config.id} could not be cached: ${error.message}`),
+    await replaceFile(this.#pathOf(config.id), stringifyExactCopies({ key: keyOf(config), catalog })).catch(
+      (error: Error) => log('warning', `the catalog of the server ${config.id} could not be cached: ${error.message}`),
     );
   }
 

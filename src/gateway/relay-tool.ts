@@ -1,3 +1,4 @@
+import { stringifyExact } from '../base/exact-json.ts';
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
 import type { CallContext } from '../core/context.ts';
@@ -21,7 +22,7 @@ const HOP_CODES: readonly number[] = [CODE.headerMismatch, CODE.unsupportedVersi
 /** Content that is not a valid block becomes a text block. */
 function asBlock(content: unknown, relink: Relink): Block {
   if (isBlock(content)) return withPublicLink(content, relink);
-  return { type: 'text', text: typeof content === 'string' ? content : JSON.stringify(content) };
+  return { type: 'text', text: typeof content === 'string' ? content : stringifyExact(content) };
 }
 
 /** Repairs only what would make a client refuse the result. */
@@ -36,7 +37,7 @@ function asResult(given: JsonObject, relink: Relink): ToolResult {
 
 function dataText(data: unknown): string {
   try {
-    return data === undefined ? '' : `\n${JSON.stringify(data)}`;
+    return data === undefined ? '' : `\n${stringifyExact(data)}`;
   } catch {
     return '\nIts data is nested too deeply to be shown.';
   }

@@ -1,5 +1,6 @@
 // Converts a tool's results to the forms that the caller's protocol revision knows.
 
+import { stringifyExact } from '../base/exact-json.ts';
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
 import type { Block, ToolResult } from '../core/result.ts';
@@ -17,7 +18,7 @@ const BLOCKS_SINCE: ReadonlyMap<string, Revision> = new Map([
 export function blockFor(block: Block, revision: Revision): Block {
   const since = BLOCKS_SINCE.get(block.type);
   if (since !== undefined && revision >= since) return block;
-  return { type: 'text', text: JSON.stringify({ ...block, data: undefined }) };
+  return { type: 'text', text: stringifyExact({ ...block, data: undefined }) };
 }
 
 export function outputSchemaFor(schema: JsonObject | undefined, revision: Revision): JsonObject | undefined {
@@ -32,6 +33,6 @@ export function resultFor(result: ToolResult, revision: Revision): ToolResult {
   const { structuredContent } = result;
   const content = result.content.map((block) => blockFor(block, revision));
   if (structuredContent === undefined || revision === MODERN) return { ...result, content };
-  if (content.length === 0) content.push({ type: 'text', text: JSON.stringify(structuredContent) });
+  if (content.length === 0) content.push({ type: 'text', text: stringifyExact(structuredContent) });
   return { ...result, content, structuredContent: isObject(structuredContent) ? structuredContent : undefined };
 }

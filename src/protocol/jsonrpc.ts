@@ -1,3 +1,4 @@
+import { parseExact, stringifyExact } from '../base/exact-json.ts';
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
 import { JSON_LIMITS, parsedSize } from '../base/json-limits.ts';
@@ -88,7 +89,7 @@ export function decode(bytes: Uint8Array | ArrayBuffer): string {
 
 export function parse(json: string): unknown {
   try {
-    return JSON.parse(json);
+    return parseExact(json);
   } catch (error) {
     throw parseError(error as Error);
   }
@@ -113,9 +114,9 @@ export function resultJson(id: RequestId, result: string): string {
 }
 
 export function errorJson(id: RequestId | undefined, { code, message, data }: RpcError): string {
-  return JSON.stringify({ jsonrpc: '2.0', id, error: { code, message, data } });
+  return stringifyExact({ jsonrpc: '2.0', id, error: { code, message, data } });
 }
 
 export function notificationJson(method: string, params?: JsonObject): string {
-  return JSON.stringify({ jsonrpc: '2.0', method, params });
+  return stringifyExact({ jsonrpc: '2.0', method, params });
 }

@@ -1,3 +1,4 @@
+import { stringifyExact, stringifyExactCopies } from '../base/exact-json.ts';
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
 import type { MaybePromise } from '../base/waiting.ts';
@@ -39,7 +40,7 @@ const RESOURCE_CAPABILITIES: JsonObject = {
 /** The list depends on the caller's rights and may change at any time. */
 const LIST_CACHING = '"ttlMs":0,"cacheScope":"private"';
 
-const legacyEnd: ResultEnd = (meta?: JsonObject): string => (meta ? `,"_meta":${JSON.stringify(meta)}}` : '}');
+const legacyEnd: ResultEnd = (meta?: JsonObject): string => (meta ? `,"_meta":${stringifyExact(meta)}}` : '}');
 
 function unknownMethod(method: string, { revision }: RpcRequest): RpcError {
   const message = `Method not found: ${quoted(method)} in revision ${revision}. tools/list and tools/call are in every one.`;
@@ -136,7 +137,7 @@ export class Methods {
         return '{}';
       }
       default:
-        return this.#askResources(method, params, request, JSON.stringify);
+        return this.#askResources(method, params, request, stringifyExactCopies);
     }
   }
 
@@ -158,6 +159,6 @@ export class Methods {
 
   #modernResult(fields: JsonObject, resultType: string = 'complete'): string {
     const meta = fields._meta as JsonObject | undefined;
-    return JSON.stringify({ ...fields, resultType, _meta: { ...meta, [META.serverInfo]: this.#serverInfo } });
+    return stringifyExactCopies({ ...fields, resultType, _meta: { ...meta, [META.serverInfo]: this.#serverInfo } });
   }
 }

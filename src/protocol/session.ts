@@ -1,3 +1,4 @@
+import { stringifyExactCopies } from '../base/exact-json.ts';
 import type { JsonObject } from '../base/json.ts';
 import { isObject, scalarText } from '../base/json.ts';
 import type { Lifetime } from '../base/lifetime.ts';
@@ -57,7 +58,7 @@ export class Session {
     const response = new Promise<JsonObject>((resolve) => {
       questions.set(id, resolve);
       stopListening = lifetime.onEnd(() => resolve(failure('The call has ended.')));
-      const isSent = exchange.notify(JSON.stringify({ jsonrpc: '2.0', id, method, params }));
+      const isSent = exchange.notify(stringifyExactCopies({ jsonrpc: '2.0', id, method, params }));
       if (!isSent) resolve(failure('The caller cannot be asked. It must accept text/event-stream.'));
     });
     const { result, error } = await withTimeout(response, ANSWER_LIMIT_MS, failure('The caller gave no answer.'));

@@ -1,5 +1,6 @@
 // The tools/call request.
 
+import { stringifyExact } from '../base/exact-json.ts';
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
 import type { MaybePromise } from '../base/waiting.ts';
@@ -45,7 +46,7 @@ function resultText(result: ToolResult, revision: Revision, end: ResultEnd): str
   if (serverError) throw serverError;
   const fitted = resultFor(result, revision);
   fitted._meta = undefined;
-  return JSON.stringify(fitted).slice(0, -1) + end(result._meta);
+  return stringifyExact(fitted).slice(0, -1) + end(result._meta);
 }
 
 /** Later revisions give invalid arguments as a result, where a model sees them. Any other failure is thrown on. */

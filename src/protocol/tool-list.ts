@@ -1,3 +1,4 @@
+import { stringifyExactCopies } from '../base/exact-json.ts';
 import type { JsonObject } from '../base/json.ts';
 import type { Caller } from '../core/caller.ts';
 import type { Registry } from '../core/registry.ts';
@@ -50,7 +51,7 @@ export class ToolList {
     const tools = rest.slice(0, PAGE_SIZE);
     const nextCursor = rest.length > PAGE_SIZE ? CURSOR_PREFIX + tools.at(-1)?.name : undefined;
     const described = tools.map((tool) => describe(tool, this.#registry.listedName(tool), revision));
-    const page = JSON.stringify({ tools: described, nextCursor }).slice(1, -1);
+    const page = stringifyExactCopies({ tools: described, nextCursor }).slice(1, -1);
 
     // Only the pages of a walk from the start are kept, so made-up cursors cost no memory.
     const skipped = all.length - rest.length;

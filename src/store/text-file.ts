@@ -19,10 +19,10 @@ export function readTextFile(path: string, maxBytes: number): string {
   }
 }
 
-export function readJsonFile(path: string): unknown {
+export function readJsonFile(path: string, parse: (json: string) => unknown = JSON.parse): unknown {
   const text = readTextFile(path, MAX_JSON_BYTES);
   try {
-    return JSON.parse(text);
+    return parse(text);
   } catch (error) {
     // The parser's message quotes the text, which may hold a secret.
     const position = /position (\d+)/.exec((error as Error).message)?.[1];

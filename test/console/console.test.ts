@@ -32,6 +32,15 @@ describe('in Chromium', needsProgram('chromium'), () => {
     return page;
   }
 
+  test('a 64-bit id keeps its digits, both ways', async (t) => {
+    const server = await gateway(t, { r: node(childFile('raw')) });
+    const page = await visit(t, server.url.replace('/mcp', '/'));
+    await choose(page, 'mcp__r__back');
+    await page.locator('[name=argument-id]').fill('1234567890123456789');
+    await page.keyboard.press('Enter');
+    await page.getByText('"id": 1234567890123456789').waitFor();
+  });
+
   async function choose(page, name) {
     await page.locator('#tool-list button').first().waitFor();
     await page.getByLabel('Search tools').fill(name);

@@ -1,3 +1,4 @@
+import { withDigitsOf } from '../../base/exact-json.ts';
 import type { JsonObject } from '../../base/json.ts';
 import { isObject } from '../../base/json.ts';
 
@@ -15,7 +16,10 @@ const NAMED_SCHEMAS: ReadonlySet<string> = new Set([
 ]);
 
 function mapValues(object: JsonObject, change: (value: unknown, key: string) => unknown): JsonObject {
-  return Object.fromEntries(Object.entries(object).map(([key, value]) => [key, change(value, key)]));
+  return withDigitsOf(
+    object,
+    Object.fromEntries(Object.entries(object).map(([key, value]) => [key, change(value, key)])),
+  );
 }
 
 /** A copy with `change` applied to the schema and to each one inside it. Data, such as a `default`, is left alone. */
