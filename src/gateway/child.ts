@@ -15,19 +15,16 @@ import type { Connection } from './connection.ts';
 import { DEFAULTS, type ServerConfig } from './format.ts';
 import { HealthCheck } from './health-check.ts';
 import type { ChildTool } from './normalize.ts';
+import { OldConnections } from './old-connections.ts';
 import { RestartNotice } from './restart-notice.ts';
+import { RetrySchedule } from './retry-schedule.ts';
 import { StartDeadline } from './start-deadline.ts';
 import { StderrLog } from './stderr-log.ts';
 
-const FIRST_BACKOFF_MS = 250;
-const MAX_BACKOFF_MS = 30_000;
 /** A child that has run this long starts its count of retries again. */
 const STABLE_MS = 60_000;
 const CHECK_EVERY_MS = 15_000;
 const PING_MS = 5000;
-/** A child that was marked failed is given another chance after this long. */
-const REST_MS = 60_000;
-const MAX_REST_MS = 900_000;
 
 /** A failure that is the system's and not the server's. It counts for nothing, and the next call tries again. */
 const SHORTAGE = /\b(EMFILE|ENFILE|ENOMEM|EAGAIN)\b/;
@@ -59,31 +56,27 @@ export class Child {
   readonly #host: ChildHost;
   readonly #catalogKeeper: CatalogKeeper;
   readonly #restartNotice: RestartNotice;
+  readonly #retries: RetrySchedule;
+  readonly #oldConnections: OldConnections = new OldConnections();
   #connection: Connection | undefined;
-  /** Connections that have been replaced, but still have calls in flight. */
-  readonly #draining: Set<Connection> = new Set();
   #health: HealthCheck | undefined;
   #starting: Promise<Upstream> | undefined;
   /** Ends the wait before a retry. */
   #endBackoff: (() => void) | undefined;
   /** Goes up whenever a connection is dropped, so that its late callbacks can be ignored. */
   #generation = 0;
-  /** Failures in a row, which set the backoff. */
-  #failures = 0;
   #startedAt = 0;
-  #gaveUpAt = 0;
   /** 0 until the first use. */
   #usedAt = 0;
   #inFlight = 0;
   #checkTimer: NodeJS.Timeout | undefined;
   #revivalTimer: NodeJS.Timeout | undefined;
-  /** Resolves when every connection that was dropped has closed. */
-  #allClosed: Promise<void> = Promise.resolve();
 
   constructor(config: ServerConfig, host: ChildHost) {
     this.config = { ...DEFAULTS, ...config };
     this.stderrLog = new StderrLog(config);
     this.#host = host;
+    this.#retries = new RetrySchedule(this.config.max_retries);
     this.#restartNotice = new RestartNotice(config.id);
     this.#catalogKeeper = new CatalogKeeper(config, host.cache, {
       running: (): Upstream | undefined => this.upstream,
@@ -127,7 +120,7 @@ export class Child {
   /** Starts the server now, even if it has failed, was disconnected or is waiting to retry. */
   connect(): Promise<Upstream> {
     if (this.state === 'failed' || this.state === 'disconnected') this.state = 'idle';
-    this.#failures = 0;
+    this.#retries.reset();
     this.#endBackoff?.();
     return this.use();
   }
@@ -141,7 +134,7 @@ export class Child {
   async stop(state: 'idle' | 'disconnected'): Promise<void> {
     this.state = state;
     const reason = state === 'idle' ? `it was stopped after ${this.config.idle_s} s idle` : 'it was disconnected';
-    if (state === 'disconnected') for (const connection of this.#draining) this.#close(connection, reason);
+    if (state === 'disconnected') this.#oldConnections.closeAll(reason);
     await this.#dropConnection(reason);
   }
 
@@ -221,7 +214,7 @@ export class Child {
     const reviveHint = `Bring it back with sbin__mcp_connect, or: pinion mcp connect ${this.config.id}`;
     if (this.state === 'disconnected') throw new Error(`it is disconnected. ${reviveHint}`);
     // Connecting to a remote server is cheap, so a call tries at once, even after a failure or during a backoff.
-    if (this.state === 'failed' && !isRemote && performance.now() - this.#gaveUpAt < REST_MS) {
+    if (this.state === 'failed' && !isRemote && !this.#retries.hasRested) {
       throw new Error(`${this.stderrLog.lastError}, and it is marked failed for a minute. ${reviveHint}`);
     }
     if (isRemote) this.#endBackoff?.();
@@ -258,7 +251,7 @@ export class Child {
 
     try {
       // With no catalog to say which handshake the server speaks, retries alternate between the two.
-      const tryLegacyFirst = this.catalog?.isLegacy ?? this.#failures % 2 === 1;
+      const tryLegacyFirst = this.catalog?.isLegacy ?? this.#retries.failures % 2 === 1;
       const upstream = await connection.open(tryLegacyFirst);
       // This comes before any call, so that a request the server makes as it starts is not relayed to a caller.
       await this.#catalogKeeper.fetchAtStart(upstream);
@@ -311,7 +304,7 @@ export class Child {
     const unusedMs = performance.now() - this.#usedAt;
     if (mayStop && unusedMs >= idle_s * 1000) {
       // This run ended well, so the next crash is not one in a row.
-      this.#failures = 0;
+      this.#retries.reset();
       void this.stop('idle');
     } else if (!this.#health?.ignoresPings) this.ping(upstream).catch(() => {});
   }
@@ -322,14 +315,7 @@ export class Child {
     this.#connection = undefined;
     this.state = 'idle';
     void this.#dropConnection(reason);
-    this.#draining.add(connection);
-    connection.whenQuiet(() => this.#close(connection, reason));
-  }
-
-  #close(connection: Connection, reason: string): void {
-    this.#draining.delete(connection);
-    const closing = connection.close(reason);
-    this.#allClosed = this.#allClosed.then(() => closing);
+    this.#oldConnections.drain(connection, reason);
   }
 
   /** Closes the connection and abandons any start in progress. The caller sets the next state. */
@@ -346,47 +332,43 @@ export class Child {
     this.upstream = undefined;
     clearInterval(this.#checkTimer);
     clearTimeout(this.#revivalTimer);
-    if (connection) this.#close(connection, reason);
-    await this.#allClosed;
+    if (connection) this.#oldConnections.close(connection, reason);
+    await this.#oldConnections.closed;
   }
 
   /** Drops the connection, then schedules a restart or marks the server failed. */
   #onFailure(reason: string): void {
     const wasStable = this.upstream !== undefined && performance.now() - this.#startedAt > STABLE_MS;
-    if (wasStable) this.#failures = 0;
+    if (wasStable) this.#retries.reset();
     void this.#dropConnection(reason);
     if (SHORTAGE.test(reason)) {
       this.stderrLog.failed(reason, false);
       this.state = 'idle';
       return;
     }
-    this.#failures++;
+    this.#retries.failed();
     // Subscribers make no calls that would reconnect a remote server, so it is retried for as long as it has any.
     const retriesForever = Boolean(this.config.url) && this.subscribers.size > 0;
-    const givesUp = this.#failures > this.config.max_retries && !retriesForever;
+    const givesUp = this.#retries.isExhausted && !retriesForever;
     this.stderrLog.failed(reason, givesUp);
     if (givesUp) {
       this.#giveUp();
       return;
     }
-    const backoffMs = Math.min(FIRST_BACKOFF_MS * 2 ** (this.#failures - 1), MAX_BACKOFF_MS);
-    this.#starting = this.#start(backoffMs);
+    this.#starting = this.#start(this.#retries.backoffMs);
     this.#starting.catch(() => {});
   }
 
   /** A call tries the server again after a rest. One that no call would start is tried unasked, ever less often. */
   #giveUp(): void {
     this.state = 'failed';
-    this.#gaveUpAt = performance.now();
-    const { auto_start, max_retries } = this.config;
-    const isWanted = this.subscribers.size > 0 || (auto_start && !this.#canWaitForCall);
+    const isWanted = this.subscribers.size > 0 || (this.config.auto_start && !this.#canWaitForCall);
     if (!isWanted) return;
-    const restMs = Math.min(REST_MS * 2 ** (this.#failures - max_retries - 1), MAX_REST_MS);
     this.#revivalTimer = setTimeout(() => {
       if (this.state !== 'failed') return;
       this.#starting = this.#start(0);
       this.#starting.catch(() => {});
-    }, restMs).unref();
+    }, this.#retries.restMs).unref();
   }
 
   #onNotification(method: string, { uri }: JsonObject): void {
