@@ -25,6 +25,7 @@ export interface McpServerEntry {
   allow?: readonly string[];
   deny?: readonly string[];
   era?: 'auto' | 'handshake' | 'stateless';
+  scope?: 'shared' | 'credential';
   disabled?: boolean;
   auto_start?: boolean;
   idle_s?: number;

@@ -14,7 +14,13 @@ export function readings({ gateway, scripting, dispatcher, budget }: App, openSt
       name: 'pinion_child_up',
       type: 'gauge',
       help: 'Whether a server is connected.',
-      samples: byServer(({ state }) => Number(state === 'running')),
+      samples: byServer(({ state, instances }) => Number(state === 'running' || Boolean(instances?.running))),
+    },
+    {
+      name: 'pinion_child_instances',
+      type: 'gauge',
+      help: 'Its running instances, where each credential has its own.',
+      samples: byServer(({ instances }) => instances?.running ?? 0),
     },
     {
       name: 'pinion_child_failed',
@@ -26,7 +32,7 @@ export function readings({ gateway, scripting, dispatcher, budget }: App, openSt
       name: 'pinion_child_restarts_total',
       type: 'counter',
       help: 'Its restarts.',
-      samples: byServer(({ restarts }) => restarts),
+      samples: byServer(({ restarts, instances }) => restarts + (instances?.restarts ?? 0)),
     },
     gauge('pinion_children', 'Other servers that are configured.', children.length),
     gauge('pinion_tcl_workers', 'Tcl worker threads or processes.', scripting.runner.workerCount),

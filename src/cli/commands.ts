@@ -64,6 +64,7 @@ Examples:
       allow: { value: 'TOOL,…', help: 'Only these tools; * is a wildcard' },
       deny: { value: 'TOOL,…', help: 'Never these tools' },
       era: { value: 'auto|handshake|stateless', help: 'Which kind of MCP it speaks; auto finds out' },
+      scope: { value: 'shared|credential', help: 'credential: each gets a child or a session of its own' },
       disabled: { help: 'Keep it switched off' },
       'idle-s': { value: 'N', help: 'Stop it after this long unused (300); 0 keeps it running' },
       'timeout-ms': { value: 'N', help: 'Time limit of a request (30000)' },

@@ -13,17 +13,24 @@ const UNTRUSTED = 'A tool that a shell could have written never has it. Save tha
  * Each of them registers with `onEnd`, so ending the owner ends them all.
  */
 export class Owner extends Lifetime {
+  /** How it descends from the credential's own owner, for which this is empty. The runs of one tool have the same. */
+  readonly lineage: readonly string[];
   #restricted: Owner | undefined;
+
+  constructor(lineage: readonly string[] = []) {
+    super();
+    this.lineage = lineage;
+  }
 
   /** Owns what the credential starts with fewer rights, so that the two never share a session. */
   get restricted(): Owner {
-    this.#restricted ??= this.child();
+    this.#restricted ??= this.child('(restricted)');
     return this.#restricted;
   }
 
   /** A new owner with sessions of its own. It ends with this one, and may be ended sooner. */
-  child(): Owner {
-    const child = new Owner();
+  child(name: string): Owner {
+    const child = new Owner([...this.lineage, name]);
     const unlink = this.onEnd(() => child.end());
     child.onEnd(unlink);
     return child;
@@ -100,7 +107,8 @@ export class Caller {
    */
   withGrant(grant: Grant): Caller {
     const { tools, whyNotAdmin } = this;
-    return new Caller(this.account, this.#rights, { tools, whyNotAdmin, grant, owner: this.owner.child() });
+    const owner = this.owner.child(grant.holder);
+    return new Caller(this.account, this.#rights, { tools, whyNotAdmin, grant, owner });
   }
 
   /** The caller that a tool gets when a script with a grant calls it. A grant is never passed on. */

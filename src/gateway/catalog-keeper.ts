@@ -1,6 +1,6 @@
 import type { Upstream } from '../client/upstream.ts';
 import { MODERN } from '../protocol/revisions.ts';
-import { type Catalog, type CatalogCache, fetchCatalog } from './catalog.ts';
+import { type Catalog, type CatalogStore, fetchCatalog } from './catalog.ts';
 import { ChangeBackoff } from './change-backoff.ts';
 import type { ServerConfig } from './format.ts';
 
@@ -24,7 +24,7 @@ export interface CatalogListener {
 export class CatalogKeeper {
   catalog: Catalog | undefined;
   readonly #config: ServerConfig;
-  readonly #cache: CatalogCache;
+  readonly #cache: CatalogStore;
   readonly #listener: CatalogListener;
   readonly #changeBackoff: ChangeBackoff;
   #refreshing: Upstream | undefined;
@@ -33,7 +33,7 @@ export class CatalogKeeper {
   #failures = 0;
   #retryTimer: NodeJS.Timeout | undefined;
 
-  constructor(config: ServerConfig, cache: CatalogCache, listener: CatalogListener) {
+  constructor(config: ServerConfig, cache: CatalogStore, listener: CatalogListener) {
     this.#config = config;
     this.#cache = cache;
     this.#listener = listener;

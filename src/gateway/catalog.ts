@@ -104,6 +104,8 @@ export async function fetchCatalog(
   return { ...catalog, ...Object.fromEntries(kept), failedLists: failedLists.sort() };
 }
 
+export type CatalogStore = Pick<CatalogCache, 'read' | 'write'>;
+
 /** Catalogs on disk. One that is missing, damaged or for other settings reads as `undefined`, and is fetched again. */
 export class CatalogCache {
   readonly #folder: string;
@@ -141,7 +143,9 @@ export class CatalogCache {
 }
 
 /** A digest of the settings that decide which server is reached. */
-function keyOf({ command, args, env, cwd, url, headers, era = 'auto' }: ServerConfig): string {
+function keyOf({ command, args, env, cwd, url, headers, era = 'auto', scope }: ServerConfig): string {
   const forcedEra = era === 'auto' ? [] : [era];
-  return digest(JSON.stringify([command, args, env, cwd, url, headers, ...forcedEra]));
+  // What a shared child listed may have come of its callers' state.
+  const ownScope = scope === 'credential' ? [scope] : [];
+  return digest(JSON.stringify([command, args, env, cwd, url, headers, ...forcedEra, ...ownScope]));
 }

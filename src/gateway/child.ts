@@ -5,21 +5,24 @@ import { UserError } from '../base/user-error.ts';
 import { HttpFailure, TimedOut, Undelivered } from '../client/link.ts';
 import type { ChildLimits } from '../client/links/stdio.ts';
 import type { Upstream } from '../client/upstream.ts';
+import type { Caller } from '../core/caller.ts';
 import type { CallContext } from '../core/context.ts';
 import { McpError } from '../core/errors.ts';
 import type { Tool } from '../core/tool.ts';
 import { MODERN } from '../protocol/revisions.ts';
-import type { Catalog, CatalogCache } from './catalog.ts';
+import type { Catalog, CatalogStore } from './catalog.ts';
 import { CatalogKeeper } from './catalog-keeper.ts';
 import type { Connection } from './connection.ts';
 import { DEFAULTS, type ServerConfig } from './format.ts';
 import { HealthCheck } from './health-check.ts';
+import type { Instances } from './instances.ts';
 import type { ChildTool } from './normalize.ts';
 import { OldConnections } from './old-connections.ts';
 import { RestartNotice } from './restart-notice.ts';
 import { RetrySchedule } from './retry-schedule.ts';
 import { StartDeadline } from './start-deadline.ts';
 import { StderrLog } from './stderr-log.ts';
+import type { Subscription } from './subscription.ts';
 
 /** A child that has run this long starts its count of retries again. */
 const STABLE_MS = 60_000;
@@ -34,7 +37,7 @@ export type State = 'idle' | 'starting' | 'running' | 'waiting' | 'disconnected'
 
 /** What a `Child` needs from the gateway. */
 export interface ChildHost {
-  readonly cache: CatalogCache;
+  readonly cache: CatalogStore;
   readonly limits: ChildLimits;
   /** Gets each piece of a child's stderr, with any secrets still in it. */
   readonly stderr: Listeners<[config: ServerConfig, text: string]>;
@@ -50,6 +53,11 @@ export class Child {
   readonly stderrLog: StderrLog;
   /** The listeners for each resource URI. A child with subscribers is never stopped for being idle. */
   subscribers: Map<string, Set<() => void>> = new Map();
+  /** Every subscription to this server, whichever child it listens to. */
+  subscriptions: Set<Subscription> = new Set();
+  /** With `scope: credential` this child only supplies the catalog, and its instances serve the callers. */
+  readonly isScoped: boolean;
+  instances: Instances | undefined;
   /** Its tools as the gateway offers them, by the server's own names for them. */
   readonly tools: Map<string, Tool> = new Map();
   state: State = 'idle';
@@ -80,13 +88,14 @@ export class Child {
   constructor(config: ServerConfig, host: ChildHost) {
     this.config = { ...DEFAULTS, ...config };
     this.stderrLog = new StderrLog(config);
+    this.isScoped = config.scope === 'credential';
     this.#host = host;
     this.#retries = new RetrySchedule(this.config.max_retries);
     this.#restartNotice = new RestartNotice(config.id);
     this.#catalogKeeper = new CatalogKeeper(config, host.cache, {
       running: (): Upstream | undefined => this.upstream,
       wake: (): void => {
-        if (this.state === 'idle') this.#ensureRunning().catch(() => {});
+        if (config.instance === undefined) this.relist();
       },
       check: (upstream: Upstream, catalog: Catalog): Promise<void> => host.refuseLoop(upstream, catalog),
       changed: (): void => host.catalogChanged(),
@@ -116,6 +125,10 @@ export class Child {
     return this.#startedAt > 0;
   }
 
+  get #reviveHint(): string {
+    return `Bring it back with sbin__mcp_connect, or: pinion mcp connect ${this.config.id}`;
+  }
+
   get #canWaitForCall(): boolean {
     const knowsCatalog = this.catalog?.isWhole === true && this.catalog.failedLists === undefined;
     return knowsCatalog && this.config.idle_s > 0;
@@ -130,10 +143,37 @@ export class Child {
 
   /** Starts the server now, even if it has failed, was disconnected or is waiting to retry. */
   connect(): Promise<Upstream> {
+    this.revive();
+    return this.use();
+  }
+
+  /** Forgets that it has failed or was disconnected. */
+  revive(): void {
     if (this.state === 'failed' || this.state === 'disconnected') this.state = 'idle';
     this.#retries.reset();
     this.#endBackoff?.();
-    return this.use();
+    this.instances?.revive();
+  }
+
+  /** Fetches the catalog again, and starts an idle server for that. */
+  relist(): void {
+    this.#catalogKeeper.changeAnnounced();
+    if (this.state === 'idle') this.#ensureRunning().catch(() => {});
+  }
+
+  /** Gives `work` the child that serves this caller. */
+  async serve<Result>(caller: Caller, work: (child: Child) => Promise<Result>): Promise<Result> {
+    if (!this.isScoped) return work(this);
+    if (this.instances === undefined) {
+      const { Instances } = await import('./instances.ts');
+      this.instances ??= new Instances(this, this.#host, (config, host) => new Child(config, host));
+    }
+    return this.instances.run(caller, work);
+  }
+
+  refuseIfOff(): void {
+    if (this.config.disabled) throw new Error('it is disabled');
+    if (this.state === 'disconnected') throw new Error(`it is disconnected. ${this.#reviveHint}`);
   }
 
   /** Starts the server if need be, and resets its idle time. */
@@ -143,6 +183,10 @@ export class Child {
   }
 
   async stop(state: 'idle' | 'disconnected'): Promise<void> {
+    await Promise.all([this.#stopItself(state), this.instances?.stop(state)]);
+  }
+
+  async #stopItself(state: 'idle' | 'disconnected'): Promise<void> {
     this.state = state;
     const reason = state === 'idle' ? `it was stopped after ${this.config.idle_s} s idle` : 'it was disconnected';
     if (state === 'disconnected') this.#oldConnections.closeAll(reason);
@@ -151,6 +195,7 @@ export class Child {
 
   /** Rejects with an `McpError` for the server's own error, and otherwise with what went wrong. */
   async request(method: string, params: JsonObject, context: CallContext, tool?: ChildTool): Promise<JsonObject> {
+    if (this.isScoped) return this.serve(context.caller, (child) => child.request(method, params, context, tool));
     this.#inFlight++;
     try {
       for (let tries = 1; ; tries++) {
@@ -221,13 +266,11 @@ export class Child {
 
   async #ensureRunning(): Promise<Upstream> {
     if (this.upstream) return this.upstream;
-    if (this.config.disabled) throw new Error('it is disabled');
+    this.refuseIfOff();
     const isRemote = this.config.url !== undefined;
-    const reviveHint = `Bring it back with sbin__mcp_connect, or: pinion mcp connect ${this.config.id}`;
-    if (this.state === 'disconnected') throw new Error(`it is disconnected. ${reviveHint}`);
     // Connecting to a remote server is cheap, so a call tries at once, even after a failure or during a backoff.
     if (this.state === 'failed' && !isRemote && !this.#retries.hasRested) {
-      throw new Error(`${this.stderrLog.lastError}, and it is marked failed for a minute. ${reviveHint}`);
+      throw new Error(`${this.stderrLog.lastError}, and it is marked failed for a minute. ${this.#reviveHint}`);
     }
     if (isRemote) this.#endBackoff?.();
     this.#starting ??= this.#start(0);
@@ -306,7 +349,7 @@ export class Child {
     const checkEveryMs = Math.min(CHECK_EVERY_MS, halfIdleMs || Infinity);
     this.#checkTimer = setInterval(() => this.#stopOrPing(upstream), checkEveryMs).unref();
     const startedOnlyForCatalog = this.#usedAt === 0 && idle_s > 0;
-    if (startedOnlyForCatalog) void this.stop('idle');
+    if (startedOnlyForCatalog) void this.#stopItself('idle');
   }
 
   /** The periodic check: stops a server that has been unused for `idle_s`, and otherwise sees that it still answers. */
@@ -318,7 +361,7 @@ export class Child {
     if (mayStop && unusedMs >= idle_s * 1000) {
       // This run ended well, so the next crash is not one in a row.
       this.#retries.reset();
-      void this.stop('idle');
+      void this.#stopItself('idle');
     } else if (!this.#health?.ignoresPings) this.ping(upstream).catch(() => {});
   }
 

@@ -25,6 +25,10 @@ export interface ServerConfig {
   deny?: string[];
   /** Which handshake to use. With `auto`, Pinion finds out. */
   era?: 'auto' | 'handshake' | 'stateless';
+  /** With `credential`, each credential gets a child or a remote session of its own. */
+  scope?: 'shared' | 'credential';
+  /** Never stored. Set for one credential's child: a key that is safe as a file name, and the same in every run. */
+  instance?: string;
   /** It never starts, and nothing of it is offered. */
   disabled?: boolean;
   auto_start?: boolean;
@@ -55,6 +59,7 @@ export const SERVER_FIELDS: Record<string, JsonObject> = {
   allow: field('array', 'Only these tools; * is a wildcard', STRINGS),
   deny: field('array', 'Never these tools', STRINGS),
   era: field('string', 'Which kind of MCP it speaks; auto finds out', { enum: ['auto', 'handshake', 'stateless'] }),
+  scope: field('string', 'credential: each gets its own child or session', { enum: ['shared', 'credential'] }),
   disabled: field('boolean', 'true: it is kept, but never started'),
   auto_start: field('boolean', 'false: it is not started until it is called or connected'),
   idle_s: field('integer', `Stops after this long unused (${DEFAULTS.idle_s}); 0 keeps it running`, {
@@ -70,8 +75,9 @@ export const SERVER_SCHEMA: JsonObject = objectOf(
   ['id', 'name'],
 );
 
-/** A release that knows only format 1 would run a disabled server, so it must refuse that file. */
-export function formatFor({ disabled }: { disabled?: unknown }): ServerConfig['format'] {
+/** A release that knows only format 1 would run a disabled server or share a scoped one, so it must refuse that file. */
+export function formatFor({ disabled, scope }: { disabled?: unknown; scope?: unknown }): ServerConfig['format'] {
+  if (scope === 'credential') return 2;
   return disabled === true ? 2 : 1;
 }
 

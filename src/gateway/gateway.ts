@@ -30,6 +30,19 @@ function wouldOffer({ config, catalog }: Child, name: string): boolean {
   return claims(config, name) || (catalog?.tools ?? []).some((tool) => possibleNames(config, tool.name).includes(name));
 }
 
+/** A server's subscribers stay when its settings change. */
+function handOver(old: Child, child: Child, stopped: Promise<void> | undefined): void {
+  old.replacement = child;
+  child.subscriptions = old.subscriptions;
+  if (!old.isScoped && !child.isScoped) {
+    child.subscribers = old.subscribers;
+    return;
+  }
+  void stopped?.then(() => {
+    for (const subscription of child.subscriptions) subscription.moveTo(child.latest);
+  });
+}
+
 /** A server from the config file or the library's options. No command changes it. */
 export interface DeclaredServer {
   config: ServerConfig;
@@ -226,13 +239,11 @@ export class Gateway implements ToolSource, ChildHost {
     const stopped = old?.stop('disconnected');
     this.#retired = this.#retired.then(() => stopped);
     this.#children.delete(id);
+    old?.instances?.disown();
     if (config === undefined) return;
     const child = new Child(config, this);
     this.#children.set(id, child);
-    if (old) {
-      child.subscribers = old.subscribers;
-      old.replacement = child;
-    }
+    if (old) handOver(old, child, stopped);
     // Subscribers make no call that would start it.
     if (child.subscribers.size > 0) stopped?.then(() => child.use()).catch(() => {});
     else if (this.#state === 'supervising') child.autoStart();

@@ -7,10 +7,10 @@ import type { CallContext } from '../core/context.ts';
 import { McpError } from '../core/errors.ts';
 import type { ResourceRequest } from '../core/resources.ts';
 import { CODE } from '../protocol/jsonrpc.ts';
-import { mayReach } from './access.ts';
 import type { Route } from './resource-index.ts';
 import type { Relink } from './resource-links.ts';
 import { withPublicLink, withPublicUri } from './resource-links.ts';
+import { Subscription } from './subscription.ts';
 
 const SUBSCRIPTION_BYTES = 2048;
 
@@ -54,22 +54,8 @@ async function complete(route: Route, params: JsonObject, context: CallContext):
 
 async function subscribe({ child, own }: Route, onUpdate: () => void, context: CallContext): Promise<JsonObject> {
   const lease = new Lease(context.caller.account).take(SUBSCRIPTION_BYTES + 4 * own.length);
-  const listeners = child.subscribers.get(own) ?? new Set();
-  const listener = (): void => {
-    // The server's tools may have changed since, and with them who may reach it.
-    if (mayReach(context.caller, child.latest)) onUpdate();
-  };
-  child.subscribers.set(own, listeners.add(listener));
-  context.onCancel(() => {
-    lease.release();
-    listeners.delete(listener);
-    if (listeners.size > 0) return;
-    child.subscribers.delete(own);
-    child.latest.upstream?.watchResource(own, false).catch(() => {});
-  });
-  const upstream = await child.use().catch(throwAsMcpError);
-  upstream.usedBy(context.caller);
-  await upstream.watchResource(own, child.subscribers.has(own)).catch(throwAsMcpError);
+  context.onCancel(() => lease.release());
+  await new Subscription(child, own, onUpdate, context).start().catch(throwAsMcpError);
   return {};
 }
 

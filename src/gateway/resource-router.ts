@@ -108,8 +108,9 @@ export class ResourceRouter implements ResourceProvider {
     return (own: string): string => {
       reachable ??= this.#reachable(caller);
       const leadsBack = this.#leadsBack(own, child, reachable);
+      const { upstream } = child.instances?.find(caller) ?? child;
       // A server without resources links to what is read elsewhere.
-      return leadsBack || !child.upstream?.capabilities.resources ? own : renamedUri(child, own);
+      return leadsBack || !upstream?.capabilities.resources ? own : renamedUri(child, own);
     };
   }
 
@@ -130,6 +131,8 @@ export class ResourceRouter implements ResourceProvider {
     const index = this.#index;
     const route = index.listedResource(uri) ?? index.unlistedResource(uri, reachable);
     if (route) return route.child === child && route.own === uri;
+    // All callers share the remembered links, so those of one credential's instance are not put there.
+    if (child.isScoped) return WEB_ADDRESS.test(uri) || this.#unlistedUri(uri, reachable)?.child === child;
     if (WEB_ADDRESS.test(uri)) {
       this.#links.claim(uri, child);
       return true;

@@ -30,6 +30,8 @@ export const SERVER_DETAILS_SCHEMA: JsonObject = objectOf(
     url: STRING,
     variables: STRINGS,
     headers: STRINGS,
+    scope: STRING,
+    instances: STRINGS,
     pid: INTEGER,
     revision: STRING,
     timeout_ms: INTEGER,

@@ -19,6 +19,7 @@ export const statusOf = ({ state }: Child): string => STATES[state][0];
 /** The status for a list, with what it alone would hide. */
 export function statusLine(child: Child): string {
   const notes = [];
+  if (child.isScoped) notes.push('each credential has its own');
   if (child.state === 'idle' && child.hasRun) notes.push('idle');
   if (child.listsAreFailing) notes.push('its lists may be out of date; see mcp info');
   return notes.length > 0 ? `${statusOf(child)} (${notes.join('; ')})` : statusOf(child);
@@ -43,6 +44,8 @@ export function serverDetails(child: Child): JsonObject {
     headers: Object.keys(config.headers ?? {}),
     status: statusOf(child),
     state: stateName(child),
+    scope: config.scope,
+    instances: child.instances?.summaries,
     pid: child.pid,
     revision: child.upstream?.revision,
     tools: toolCount(child),

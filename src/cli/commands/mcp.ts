@@ -58,6 +58,7 @@ function serverFromFlags({ words: [id, name, first, ...args], flags }: Invocatio
     allow: listFlag('allow'),
     deny: listFlag('deny'),
     era: flags.era,
+    scope: flags.scope,
     disabled: flags.disabled,
     idle_s: numberFlag('idle-s'),
     timeout_ms: numberFlag('timeout-ms'),

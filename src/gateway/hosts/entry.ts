@@ -112,6 +112,7 @@ export function convertEntry(name: string, entry: unknown, origin: Origin): Conv
     description: fields.text('description'),
     prefix: fields.text('prefix'),
     era: fields.text('era'),
+    scope: fields.text('scope'),
     auto_start: fields.flag('auto_start'),
     idle_s: fields.number('idle_s'),
     max_retries: fields.number('max_retries'),
