@@ -43,9 +43,9 @@ const TO_JSON: PropertyDescriptor = {
   },
 };
 
-function note(holder: Holder, key: Key, digits: string): void {
-  if (holder[DIGITS] === undefined && !Object.hasOwn(holder, 'toJSON'))
-    Object.defineProperty(holder, 'toJSON', TO_JSON);
+export function noteDigits(container: object, key: Key, digits: string): void {
+  const holder = container as Holder;
+  if (!Object.hasOwn(holder, 'toJSON')) Object.defineProperty(holder, 'toJSON', TO_JSON);
   holder[DIGITS] ??= new Map();
   holder[DIGITS].set(key, digits);
 }
@@ -73,7 +73,7 @@ function noteAllDigits(json: string, root: unknown): void {
       nextIndex = code === OPEN_BRACKET ? 0 : undefined;
     } else if (code !== STRING && typeof value === 'number') {
       const { token } = scanner;
-      if (token !== String(value) && JSON_NUMBER.test(token)) note(holder, key, token);
+      if (token !== String(value) && JSON_NUMBER.test(token)) noteDigits(holder, key, token);
       else holder[DIGITS]?.delete(key);
     }
   } while (outer.length > 0);
@@ -115,20 +115,25 @@ function isRounded(digits: string): boolean {
   return !Number.isSafeInteger(number) && (digits.length > EXACT_DIGITS || !Number.isFinite(number));
 }
 
+/** How a number was written, if JavaScript would write it otherwise. */
+export function digitsAt(holder: object, key: Key): string | undefined {
+  return (holder as Holder)[DIGITS]?.get(key);
+}
+
 /** The digits of a number that a double cannot hold. Returns `undefined` for any other value. */
 export function longDigitsAt(holder: object, key: Key): string | undefined {
-  const digits = (holder as Holder)[DIGITS]?.get(key);
+  const digits = digitsAt(holder, key);
   return digits !== undefined && isRounded(digits) ? digits : undefined;
 }
 
 /** For a number that was read from other text than JSON. */
 export function keepLongDigits(holder: object, key: Key, text: string): void {
   const isNumber = typeof (holder as Holder)[key] === 'number';
-  if (isNumber && JSON_NUMBER.test(text) && isRounded(text)) note(holder as Holder, key, text);
+  if (isNumber && JSON_NUMBER.test(text) && isRounded(text)) noteDigits(holder, key, text);
 }
 
 /** Gives a copy that was made entry by entry the digits of its original. */
 export function withDigitsOf<Copy extends object>(original: object, copy: Copy): Copy {
-  for (const [key, digits] of (original as Holder)[DIGITS] ?? []) note(copy as Holder, key, digits);
+  for (const [key, digits] of (original as Holder)[DIGITS] ?? []) noteDigits(copy, key, digits);
   return copy;
 }

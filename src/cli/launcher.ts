@@ -12,4 +12,6 @@ const script = new Script(`(function(require,__filename,__dirname){${readFileSyn
 });
 
 if (process.env.PINION_SAVE_CODE) process.on('exit', () => writeFileSync(cache, script.createCachedData()));
-script.runInThisContext()(require, filename, folder);
+// Each file in the bundle asks for its built-in modules anew, and `require` is slow to give even those.
+const loaded: Record<string, unknown> = {};
+script.runInThisContext()((name: string) => (loaded[name] ??= require(name)), filename, folder);

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { parseExact, stringifyExact } from '../base/exact-json.ts';
+import { parseExact, stringifyExact, withDigitsOf } from '../base/exact-json.ts';
 import type { JsonObject } from '../base/json.ts';
 import { isObject, scalarText } from '../base/json.ts';
 import { log } from '../base/log.ts';
@@ -10,7 +10,7 @@ import { LOG_LEVELS } from '../core/client.ts';
 import type { CallContext } from '../core/context.ts';
 import { McpError } from '../core/errors.ts';
 import { isClientRequest } from '../protocol/capabilities.ts';
-import { CODE, isRequestId, notificationJson } from '../protocol/jsonrpc.ts';
+import { CODE, notificationJson } from '../protocol/jsonrpc.ts';
 import { KEPT_END_BYTES } from '../protocol/lines.ts';
 import { elicitationsIn } from '../protocol/url-elicitation.ts';
 import { Attribution, type SharedCall } from './attribution.ts';
@@ -91,6 +91,8 @@ function settle(pending: Pending, answer: unknown): void {
     pending.reject(new McpError(code, scalarText(error.message), error.data));
   } else if (isObject(result)) {
     pending.resolve(result);
+  } else if (typeof error === 'string') {
+    pending.reject(new McpError(CODE.internal, error));
   } else {
     pending.reject(new Error('its answer is not an object'));
   }
@@ -182,7 +184,7 @@ export class Peer implements LinkListener {
       const { id, method } = item;
       const params = isObject(item.params) ? item.params : {};
       if (typeof method !== 'string') this.#settle(id ?? via, item);
-      else if (isRequestId(id)) void this.#answer(id, { method, params }, via);
+      else if (typeof id === 'string' || typeof id === 'number') void this.#answer(item, { method, params }, via);
       else this.#onNotification(method, params, via);
     }
   }
@@ -295,10 +297,14 @@ export class Peer implements LinkListener {
   }
 
   /** Answers a request from the server, such as for sampling or elicitation. */
-  async #answer(id: string | number, question: ClientRequest, via: number | undefined): Promise<void> {
+  async #answer(request: JsonObject, question: ClientRequest, via: number | undefined): Promise<void> {
     const response = await this.#askCaller(question, via).then(resultResponse, errorResponse);
     if (this.closedBecause === undefined) {
-      void this.link.send(stringifyExact({ jsonrpc: '2.0', id, ...response }), undefined, this.headers);
+      void this.link.send(
+        stringifyExact(withDigitsOf(request, { jsonrpc: '2.0', id: request.id, ...response })),
+        undefined,
+        this.headers,
+      );
     }
   }
 

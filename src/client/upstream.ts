@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { withDigitsOf } from '../base/exact-json.ts';
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
 import type { Caller } from '../core/caller.ts';
@@ -85,7 +86,12 @@ export class Upstream {
     if (wanted) this.#watchedUris.add(uri);
     else this.#watchedUris.delete(uri);
     if (this.revision === MODERN) this.#listen();
-    else await this.request(wanted ? 'resources/subscribe' : 'resources/unsubscribe', { uri });
+    else {
+      await this.request(wanted ? 'resources/subscribe' : 'resources/unsubscribe', { uri }).catch((error: unknown) => {
+        this.#watchedUris.delete(uri);
+        throw error;
+      });
+    }
   }
 
   async #requestAsTask(method: string, params: JsonObject, context: CallContext | undefined): Promise<JsonObject> {
@@ -98,7 +104,10 @@ export class Upstream {
     const given = context?.client?.meta;
     // The token is sent whether or not the caller wants progress, since progress restarts the time limit.
     if (given === undefined) return context && { progressToken: this.#peer.nextId };
-    return { ...relayedMeta(given, context?.nesting !== undefined), progressToken: this.#peer.nextId };
+    return withDigitsOf(given, {
+      ...relayedMeta(given, context?.nesting !== undefined),
+      progressToken: this.#peer.nextId,
+    });
   }
 
   #requestModern(
@@ -114,6 +123,7 @@ export class Upstream {
       ...modernMeta(context ? relayedPartOf(client?.capabilities ?? {}) : RELAYED),
       [META.logLevel]: client?.logLevel,
     };
+    withDigitsOf(client?.meta ?? {}, _meta);
     const headers = this.#peer.link.isStreamable ? headersFor(method, params, tool) : undefined;
     return this.#peer.request(method, { ...params, _meta }, { timeoutMs, headers, context }).catch((error: unknown) => {
       // The server's tools or revision have changed. `Undelivered` leads to a new handshake and a retry.

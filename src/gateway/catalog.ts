@@ -112,12 +112,13 @@ export class CatalogCache {
     this.#folder = join(dataDir, 'catalogs');
   }
 
-  read(config: ServerConfig): Catalog | undefined {
+  /** With `isAnyKey`, it gives what the server had under earlier settings too. */
+  read(config: ServerConfig, isAnyKey: boolean = false): Catalog | undefined {
     try {
       const { key, catalog } = readJsonFile(this.#pathOf(config.id), parseExact) as { key: string; catalog: Catalog };
       const lists = [catalog.tools, catalog.prompts, catalog.resources, catalog.resourceTemplates];
       const isIntact = lists.every((list) => list.every(isObject));
-      return isIntact && key === keyOf(config) ? catalog : undefined;
+      return isIntact && (isAnyKey || key === keyOf(config)) ? catalog : undefined;
     } catch {
       return undefined;
     }

@@ -25,6 +25,7 @@ import { StderrLog } from './stderr-log.ts';
 const STABLE_MS = 60_000;
 const CHECK_EVERY_MS = 15_000;
 const PING_MS = 5000;
+const RENEWAL_MS = { first: 500, most: 60_000 } as const;
 
 /** A failure that is the system's and not the server's. It counts for nothing, and the next call tries again. */
 const SHORTAGE = /\b(EMFILE|ENFILE|ENOMEM|EAGAIN)\b/;
@@ -59,6 +60,7 @@ export class Child {
   /** The child that took over its subscribers when its settings changed. */
   replacement: Child | undefined;
   readonly #host: ChildHost;
+  readonly #earlierCatalog: Catalog | undefined;
   readonly #catalogKeeper: CatalogKeeper;
   readonly #restartNotice: RestartNotice;
   readonly #retries: RetrySchedule;
@@ -93,6 +95,7 @@ export class Child {
       failed: (reason: string): void => this.stderrLog.troubled(reason, 'Its old lists stay, and it is asked again.'),
     });
     if (config.disabled) this.state = 'disabled';
+    this.#earlierCatalog = this.catalog ?? host.cache.read(config, true);
   }
 
   get latest(): Child {
@@ -106,6 +109,16 @@ export class Child {
   /** What the server offers. It is cached on disk, so it can be listed while the server is stopped. */
   get catalog(): Catalog | undefined {
     return this.#catalogKeeper.catalog;
+  }
+
+  /** Whether it offers nothing now, being disabled or not having run with its present settings. */
+  get isAbsent(): boolean {
+    return this.config.disabled === true || this.catalog === undefined;
+  }
+
+  /** An absent server keeps the names and URIs in this, so that a call meant for it never reaches another. */
+  get lastCatalog(): Catalog | undefined {
+    return this.catalog ?? this.#earlierCatalog;
   }
 
   get listsAreFailing(): boolean {
@@ -142,9 +155,10 @@ export class Child {
     return this.#ensureRunning();
   }
 
-  async stop(state: 'idle' | 'disconnected'): Promise<void> {
+  async stop(state: 'idle' | 'disconnected', why?: string): Promise<void> {
     this.state = state;
-    const reason = state === 'idle' ? `it was stopped after ${this.config.idle_s} s idle` : 'it was disconnected';
+    const reason =
+      why ?? (state === 'idle' ? `it was stopped after ${this.config.idle_s} s idle` : 'it was disconnected');
     if (state === 'disconnected') this.#oldConnections.closeAll(reason);
     await this.#dropConnection(reason);
   }
@@ -164,6 +178,7 @@ export class Child {
         connection?.callBegan();
         try {
           const result = await upstream.request(method, params, context, currentTool);
+          this.#retries.reset();
           return isNoticeDue ? this.#restartNotice.addTo(result, context, run) : result;
         } catch (error) {
           this.#throwUnlessRetryable(error as Error, upstream, isFirstTry);
@@ -295,18 +310,24 @@ export class Child {
     this.#starting = undefined;
     this.#startedAt = performance.now();
     this.#health = new HealthCheck(upstream, Math.min(PING_MS, this.config.timeout_ms));
-    for (const uri of this.subscribers.keys()) {
-      upstream.watchResource(uri, true).catch(({ message }: Error) => {
-        if (upstream !== this.upstream) return;
-        this.stderrLog.troubled(`it did not renew a subscription: ${message}`, 'It is asked again at its next start.');
-      });
-    }
+    for (const uri of this.subscribers.keys()) this.#renew(upstream, uri, RENEWAL_MS.first);
     const { idle_s } = this.config;
     const halfIdleMs = idle_s * 500;
     const checkEveryMs = Math.min(CHECK_EVERY_MS, halfIdleMs || Infinity);
     this.#checkTimer = setInterval(() => this.#stopOrPing(upstream), checkEveryMs).unref();
     const startedOnlyForCatalog = this.#usedAt === 0 && idle_s > 0;
     if (startedOnlyForCatalog) void this.stop('idle');
+  }
+
+  /** Subscribes again in a new run, for as long as that fails and someone is listening. */
+  #renew(upstream: Upstream, uri: string, retryMs: number): void {
+    if (upstream !== this.upstream || !this.subscribers.has(uri)) return;
+    upstream.watchResource(uri, true).catch(({ message }: Error) => {
+      if (upstream !== this.upstream) return;
+      if (retryMs === RENEWAL_MS.first)
+        this.stderrLog.troubled(`it did not renew a subscription: ${message}`, 'It is asked again.');
+      setTimeout(() => this.#renew(upstream, uri, Math.min(2 * retryMs, RENEWAL_MS.most)), retryMs).unref();
+    });
   }
 
   /** The periodic check: stops a server that has been unused for `idle_s`, and otherwise sees that it still answers. */

@@ -26,8 +26,10 @@ import { ResourceRouter } from './resource-router.ts';
 /** How long a command waits for a server's tools. */
 export const PATIENCE_MS = 8000;
 
-function wouldOffer({ config, catalog }: Child, name: string): boolean {
-  return claims(config, name) || (catalog?.tools ?? []).some((tool) => possibleNames(config, tool.name).includes(name));
+function wouldOffer({ config, lastCatalog }: Child, name: string): boolean {
+  return (
+    claims(config, name) || (lastCatalog?.tools ?? []).some((tool) => possibleNames(config, tool.name).includes(name))
+  );
 }
 
 /** A server from the config file or the library's options. No command changes it. */
@@ -100,6 +102,9 @@ export class Gateway implements ToolSource, ChildHost {
     if (before.length + servers.length === 0) return;
     this.refresh();
     this.#declared = new Map(servers.map((server) => [server.config.id, server]));
+    const gone = before.filter((id) => !this.#declared.has(id));
+    if (gone.length > 0)
+      log('warning', `these servers are no longer in mcpServers, and are stopped: ${gone.join(', ')}.`);
     this.#replaceChildren([...new Set([...before, ...this.#declared.keys()])]);
   }
 
@@ -171,13 +176,24 @@ export class Gateway implements ToolSource, ChildHost {
     const before = this.#published;
     const now: typeof before = new Map();
     const added: Tool[] = [];
+    // What absent servers keep. One that has never run may turn out to have any name with its prefix.
+    const heldNames = new Set<string>();
+    const heldPrefixes = new Set<string>();
     const isTaken = (name: string): boolean =>
-      now.has(name) || (this.#registry.find(name) !== undefined && !before.has(name));
-    const oldestFirst = this.#enabled().sort((one, other) => bySeniority(one.config, other.config));
-    for (const child of oldestFirst) {
-      const offered = (child.catalog?.tools ?? []).filter(({ name }) => isOffered(name, child.config));
+      now.has(name) || heldNames.has(name) || (this.#registry.find(name) !== undefined && !before.has(name));
+    const all = this.#sorted().sort((one, other) => bySeniority(one.config, other.config));
+    const oldestFirst = all.filter(({ config }) => !config.disabled);
+    for (const child of all) {
+      const { config, lastCatalog } = child;
+      const offered = (lastCatalog?.tools ?? []).filter(({ name }) => isOffered(name, config));
       child.tools.clear();
-      for (const [name, own] of publicNames(child.config, offered, isTaken)) {
+      if (child.isAbsent) {
+        for (const name of publicNames(config, offered, isTaken).keys()) heldNames.add(name);
+        if (config.prefix && !config.disabled && lastCatalog === undefined) heldPrefixes.add(config.prefix);
+        continue;
+      }
+      const naming = heldPrefixes.has(config.prefix as string) ? { ...config, prefix: undefined } : config;
+      for (const [name, own] of publicNames(naming, offered, isTaken)) {
         const entry = withPublicAppUri(own, child, oldestFirst);
         const json = JSON.stringify(entry);
         const old = before.get(name);
@@ -191,7 +207,7 @@ export class Gateway implements ToolSource, ChildHost {
     this.#published = now;
     const removed = [...before.keys()].filter((name) => !now.has(name));
     this.changes.emit({ added, removed, isFirstRead: false });
-    this.resources.update(oldestFirst);
+    this.resources.update(all);
     this.#appTools.update(oldestFirst, this.#registry);
   }
 
@@ -222,8 +238,12 @@ export class Gateway implements ToolSource, ChildHost {
 
   #replaceChild(id: string, config: ServerConfig | undefined): void {
     const old = this.#children.get(id);
-    if (config && isDeepStrictEqual(old?.config, { ...DEFAULTS, ...config })) return;
-    const stopped = old?.stop('disconnected');
+    const labels = { name: config?.name, description: config?.description };
+    if (old && config && isDeepStrictEqual({ ...old.config, ...labels }, { ...DEFAULTS, ...config, ...labels })) {
+      Object.assign(old.config, labels);
+      return;
+    }
+    const stopped = old?.stop('disconnected', config ? 'its settings were changed' : 'it was removed');
     this.#retired = this.#retired.then(() => stopped);
     this.#children.delete(id);
     if (config === undefined) return;

@@ -142,7 +142,7 @@ function ping(gateway: Gateway, args: JsonObject): Promise<ToolResult> {
 function restart(gateway: Gateway, args: JsonObject): Promise<ToolResult> {
   const child = findEnabled(gateway, args);
   return report(child, async () => {
-    await child.stop('idle');
+    await child.stop('idle', 'it was restarted');
     // Its settings may have been replaced while it stopped.
     await child.latest.connect();
     return `restarted, with ${toolCount(child.latest)} tools`;

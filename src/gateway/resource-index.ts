@@ -43,14 +43,15 @@ export class ResourceIndex {
     this.children = children;
     for (const child of children) {
       for (const list of Object.keys(KEYS) as ResourceList[]) this.#add(child, list);
-      for (const uri of child.catalog?.tools.flatMap(appUrisOf) ?? []) {
+      for (const uri of child.lastCatalog?.tools.flatMap(appUrisOf) ?? []) {
         if (!this.#apps.has(uri)) this.#apps.set(uri, child);
       }
     }
   }
 
+  /** Those of an absent server are not among these, but still lead to it. */
   entries(list: ResourceList): Entry[] {
-    return [...this.#lists[list].values()];
+    return [...this.#lists[list].values()].filter(({ child }) => !child.isAbsent);
   }
 
   prompt(name: string): Route | undefined {
@@ -89,13 +90,13 @@ export class ResourceIndex {
   }
 
   #entriesOf(list: ResourceList, among: Child[]): Entry[] {
-    return this.entries(list).filter(({ child }) => among.includes(child));
+    return [...this.#lists[list].values()].filter(({ child }) => among.includes(child));
   }
 
   #add(child: Child, list: ResourceList): void {
     const entries = this.#lists[list];
     const key = KEYS[list];
-    const items = child.catalog?.[list] ?? [];
+    const items = child.lastCatalog?.[list] ?? [];
     const withPublicUri = (item: JsonObject): [string, JsonObject] => {
       const uri = String(item[key]);
       return [entries.has(uri) ? renamedUri(child, uri) : uri, item];

@@ -99,7 +99,7 @@ export class ResourceRouter implements ResourceProvider {
   instructions(caller: Caller): string[] {
     if (!caller.rights.has('gateway')) return [];
     this.#refresh();
-    return this.#reachable(caller).flatMap((child) => instructionsOf(child) ?? []);
+    return this.#reachable(caller).flatMap((child) => (child.isAbsent ? [] : (instructionsOf(child) ?? [])));
   }
 
   /** For the links in one answer of a server to a caller. */

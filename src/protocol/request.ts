@@ -1,3 +1,4 @@
+import { withDigitsOf } from '../base/exact-json.ts';
 import type { JsonObject } from '../base/json.ts';
 import { Lifetime } from '../base/lifetime.ts';
 import { logBug } from '../base/log.ts';
@@ -8,7 +9,7 @@ import { CallContext } from '../core/context.ts';
 import { checkCanAnswer } from './capabilities.ts';
 import type { Exchange } from './exchange.ts';
 import type { RequestId } from './jsonrpc.ts';
-import { invalidRequest, isRequestId, notificationJson, resultJson } from './jsonrpc.ts';
+import { invalidRequest, notificationJson, resultJson } from './jsonrpc.ts';
 import type { Replier } from './reply.ts';
 import { asRpcError, replyLeftOut, replyWithError, SMALL_REPLY_LENGTH } from './reply.ts';
 import type { Revision } from './revisions.ts';
@@ -127,10 +128,14 @@ export class RpcRequest implements McpClient {
 
   progress(done: number, message?: string, total?: number): void {
     const progressToken = this.meta?.progressToken;
-    if (!isRequestId(progressToken) || done <= this.#progress) return;
+    const hasToken = typeof progressToken === 'string' || typeof progressToken === 'number';
+    if (!hasToken || done <= this.#progress) return;
     this.#progress = done;
     const shown = hasProgressMessages(this.revision) ? message : undefined;
-    this.notify('notifications/progress', { progressToken, progress: done, total, message: shown });
+    this.notify(
+      'notifications/progress',
+      withDigitsOf(this.meta as JsonObject, { progressToken, progress: done, total, message: shown }),
+    );
   }
 
   log(level: LogLevel, logger: string, data: unknown): void {

@@ -1,4 +1,5 @@
 import type { Node, ParseError } from 'jsonc-parser';
+import { noteDigits } from '../base/exact-json.ts';
 import { loadPackage } from '../base/product.ts';
 import { UserError } from '../base/user-error.ts';
 
@@ -8,6 +9,9 @@ export interface Jsonc {
   /** The file and line of an offset. */
   at(offset: number): string;
 }
+
+/** By root. */
+const texts: WeakMap<Node, string> = new WeakMap();
 
 /** Reads JSON as people save it: with comments, trailing commas or a byte-order mark. */
 export function parseJsonc(bytes: Uint8Array, path: string): Jsonc {
@@ -24,10 +28,27 @@ export function parseJsonc(bytes: Uint8Array, path: string): Jsonc {
   if (error) {
     throw new UserError(`${at(error.offset)}: this is not JSON in UTF-8 (${printParseErrorCode(error.error)}).`);
   }
+  if (root) texts.set(root, text);
   return { root, at };
+}
+
+/** A number that stands for a text, as in a command's arguments, must be able to keep its digits. */
+function valueWithDigits(node: Node, text: string): unknown {
+  if (node.type !== 'array' && node.type !== 'object') return node.value;
+  const holder: Record<string | number, unknown> = node.type === 'array' ? [] : Object.create(null);
+  for (const [index, child] of (node.children ?? []).entries()) {
+    const [key, value] =
+      node.type === 'array' ? [index, child] : [child.children?.[0]?.value, child.children?.[1] as Node];
+    holder[key] = valueWithDigits(value, text);
+    const written = value.type === 'number' ? text.slice(value.offset, value.offset + value.length) : undefined;
+    if (written !== undefined && written !== String(value.value)) noteDigits(holder, key, written);
+  }
+  return holder;
 }
 
 /** The plain value of a node. Of a key that is set twice, the last counts. */
 export function jsonValueOf(node: Node): unknown {
-  return loadPackage<typeof import('jsonc-parser')>('jsonc-parser').getNodeValue(node);
+  let root = node;
+  while (root.parent) root = root.parent;
+  return valueWithDigits(node, texts.get(root) as string);
 }

@@ -48,7 +48,7 @@ test('tokens stored in format 2 still work', async (t) => {
   const folder = scratch();
   cpSync(join(import.meta.dirname, '../store/format-2/tokens'), join(folder, 'tokens'), { recursive: true });
   const caller = withCalls(await withTokens(t, { folder }), bearer('example'));
-  assert.deepEqual(await caller.listed(), ['bin__tcl_execute']);
+  assert.deepEqual(await caller.listed(), ['bin__js_execute', 'bin__tcl_execute']);
 });
 
 test('! denies wherever it stands, and only such a token takes format 2', async (t) => {
@@ -112,7 +112,7 @@ test("a mistake in a token's file is reported by its key", async (t) => {
 test('--tools holds for lists, scripts and bin__exec_tool', async (t) => {
   const server = await withTokens(t);
   const caller = withCalls(server, bearer(server.create('few', '--tools', 'bin__*exec*')));
-  assert.deepEqual(await caller.listed(), ['bin__exec_tool', 'bin__tcl_execute']);
+  assert.deepEqual(await caller.listed(), ['bin__exec_tool', 'bin__js_execute', 'bin__tcl_execute']);
   for (const result of [
     await caller.call('echo'),
     await caller.run('mcp::call echo {text a}'),

@@ -1,11 +1,13 @@
 // A number keeps its digits on its way through Pinion.
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { test } from 'node:test';
 import { parseExact, stringifyExact, stringifyExactCopies } from '../../src/base/exact-json.ts';
 import { childFile, gateway, node } from '../support/gateway.ts';
-import { post } from '../support/http.ts';
+import { BOTH, post } from '../support/http.ts';
 import { request } from '../support/messages.ts';
-import { runPinion } from '../support/processes.ts';
+import { runPinion, scratch, writeTree } from '../support/processes.ts';
 import { seeded } from '../support/random.ts';
 import { ok } from '../support/tcl.ts';
 
@@ -72,6 +74,10 @@ test('arguments, results, errors and schemas keep their digits', async (t) => {
     await call('bin__exec_tool', `{"tool_path":"mcp__r__back","params":{"id":${LONG}}}`),
     RegExp(`: ${LONG}`),
   );
+  const meta = `"_meta":{"x":${LONG},"progressToken":${LONG}}`;
+  const withMeta = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"mcp__r__back","arguments":{"line":1},${meta}}}`;
+  const { body } = await post(server.url, withMeta, BOTH);
+  assert.match(body, RegExp(`"progressToken":${LONG},"progress":1.*x\\\\":${LONG}`, 's'));
   // The second server lists what the first has cached.
   for (const { url } of [server, await gateway(t, raw, { folder: server.folder, cold: true })]) {
     assert.match(
@@ -101,4 +107,14 @@ test('so do scripts, saved tools and the command line', async (t) => {
   }
   const { stdout } = await runPinion([`--data-dir=${server.folder}`, 'run', 'mcp__r__back', `id=${LONG}`, '--json']);
   assert.match(stdout, RegExp(`"id": ${LONG}`));
+});
+
+test("a number among a host's arguments or variables is imported as it was written", () => {
+  const folder = scratch();
+  const host = writeTree({
+    'mcp.json': `{"mcpServers": {"a": {"command": "true", "args": [1.10], "env": {"ID": ${LONG}}, "disabled": true}}}`,
+  });
+  runPinion([`--data-dir=${folder}`, 'mcp', 'import', join(host, 'mcp.json')]);
+  const { args, env } = JSON.parse(readFileSync(join(folder, 'servers/a.json'), 'utf8'));
+  assert.deepEqual([args, env], [['1.10'], { ID: LONG }]);
 });

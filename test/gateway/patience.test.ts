@@ -10,7 +10,7 @@ import { Child } from '../../src/gateway/child.ts';
 import { HttpCaller } from '../support/callers.ts';
 import { childFile, gateway, node, unruly } from '../support/gateway.ts';
 import { bearer, post } from '../support/http.ts';
-import { IO, modern, request, textOf, toolCall } from '../support/messages.ts';
+import { IO, modern, request, toolCall } from '../support/messages.ts';
 import { eventually, isRunning, scratch } from '../support/processes.ts';
 import { ok } from '../support/tcl.ts';
 
@@ -27,7 +27,7 @@ function childOnMockClock(t, config) {
   t.mock.timers.enable({ apis: ['setTimeout'] });
   const stderr = new Listeners();
   const limits = { maxMessageBytes: 2 ** 20, account: new Account(new Budget(2 ** 26), 'servers') };
-  const host = { cache: new CatalogCache(scratch()), limits, stderr, catalogChanged() {} };
+  const host = { cache: new CatalogCache(scratch()), limits, stderr, catalogChanged() {}, refuseLoop() {} };
   const child = new Child({ format: 1, id: 'a', name: 'a', era: 'handshake', ...config }, host);
   t.after(() => {
     t.mock.timers.reset();
@@ -166,7 +166,7 @@ test('what a child is given, and what is made of its answers', async (t) => {
   await t.test('with era: handshake, a child of both eras can ask what it asks only in a session', async () => {
     const ask = (id) =>
       post(server.url, modern(toolCall(`mcp__${id}__ask`), { [`${IO}clientCapabilities`]: { roots: {} } }));
-    assert.match(textOf((await ask('auto')).json), /No session to ask in/);
+    assert.match((await ask('auto')).json.error.message, /No session to ask in/);
     assert.equal(Object.values((await ask('forced')).json.result.inputRequests)[0].method, 'roots/list');
   });
 });

@@ -134,3 +134,26 @@ test('the commands act on the running server, and never print a secret', async (
   assert.ok((await server.call('mcp__a__pid')).refused);
   assert.doesNotMatch(JSON.stringify(outputs) + server.stderr, /secret-/);
 });
+
+test('crashes with answered calls between them are not in a row', async (t) => {
+  const server = await gateway(t, { a: { ...unruly(), max_retries: 1 } });
+  for (const _ of [0, 1, 2]) {
+    await server.call('mcp__a__crash');
+    assert.ok(await pidOf(server));
+  }
+});
+
+test('a name stays with its server while that is disabled, cannot start, or has never run', async (t) => {
+  const shared = { ...unruly(), prefix: 'db_', max_retries: 0 };
+  const server = await gateway(t, { prod: shared, staging: shared });
+  const stagingsPid = (await server.call('mcp__staging__pid')).text;
+  await server.call('sbin__mcp_disable', { server_id: 'prod' });
+  assert.match((await server.call('db_pid')).text, /prod is disabled/);
+  const broken = { ...shared, ...unruly('stillborn') };
+  await server.call('sbin__mcp_add', { id: 'prod', name: 'prod', ...broken });
+  assert.match((await server.call('db_pid')).text, /The server prod failed/);
+  assert.equal((await server.call('mcp__staging__pid')).text, stagingsPid);
+
+  const fresh = await gateway(t, { prod: broken, staging: shared });
+  assert.match((await fresh.call('db_pid')).text, /The server prod failed/);
+});

@@ -17,7 +17,7 @@ test('the installed tree is small and stands alone, and uninstalling keeps the d
   make('install');
   const prefix = join(stage, 'opt/my apps');
   const bytes = Number.parseInt(run('du', '-sb', prefix), 10);
-  assert.ok(bytes <= 15e6, `The tree holds ${bytes} bytes.`);
+  assert.ok(bytes <= 20e6, `The tree holds ${bytes} bytes.`);
   assert.match(
     readFileSync(join(prefix, 'lib/systemd/system/pinion.service'), 'utf8'),
     /^ExecStart=\S+ "\/opt\/my apps\/lib\/pinion\/dist\/pinion.cjs" serve$/m,

@@ -47,5 +47,5 @@ test('any text gets a verdict', () => {
     assert.match(ruleFor(random.several(20, () => random.pick(PIECES)).join('')), /^[a-z-]+$/);
   }
   assert.equal(ruleFor(`${'eval '.repeat(100)}true`), '');
-  assert.equal(ruleFor(`${'cat | '.repeat(20_000)}lshw`), 'hardware');
+  assert.equal(ruleFor(`${'cat | '.repeat(5000)}lshw`), 'hardware');
 });

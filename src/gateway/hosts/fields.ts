@@ -1,3 +1,4 @@
+import { digitsAt } from '../../base/exact-json.ts';
 import type { JsonObject } from '../../base/json.ts';
 import { isObject } from '../../base/json.ts';
 
@@ -61,7 +62,8 @@ export class Fields {
   list(key: string): string[] | undefined {
     const value = this.take(key);
     if (value === undefined) return undefined;
-    if (Array.isArray(value) && value.every((item) => typeof item !== 'object')) return value.map(String);
+    if (Array.isArray(value) && value.every((item) => typeof item !== 'object'))
+      return value.map((item, index) => digitsAt(value, index) ?? String(item));
     throw new Error(`"${key}" must be a list of strings`);
   }
 
@@ -72,6 +74,6 @@ export class Fields {
     if (!isObject(value) || entries.some(([, item]) => typeof item === 'object')) {
       throw new Error(`"${key}" must be an object of strings`);
     }
-    return entries.map(([name, item]) => [name, String(item)]);
+    return entries.map(([name, item]) => [name, digitsAt(value, name) ?? String(item)]);
   }
 }

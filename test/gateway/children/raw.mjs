@@ -15,7 +15,13 @@ createInterface({ input: process.stdin }).on('line', (line) => {
   else if (method !== 'tools/call') answer('"error":{"code":-32601,"message":"No such method"}');
   else {
     const given = /"arguments":(.*?),"_meta"/.exec(line)[1];
-    if (params.arguments.fail) answer(`"error":{"code":-32000,"message":"Failed","data":${given}}`);
+    if (params.arguments.line) {
+      const { progressToken } = params._meta;
+      console.log(
+        JSON.stringify({ jsonrpc: '2.0', method: 'notifications/progress', params: { progressToken, progress: 1 } }),
+      );
+      answer(`"result":{"content":[{"type":"text","text":${JSON.stringify(line)}}]}`);
+    } else if (params.arguments.fail) answer(`"error":{"code":-32000,"message":"Failed","data":${given}}`);
     else answer(`"result":{"content":[{"type":"text","text":${JSON.stringify(given)}}],"structuredContent":${given}}`);
   }
 });

@@ -57,7 +57,8 @@ function adviceFor(response: RemoteResponse, home: URL): string | undefined {
 /** For a response that is not the answer. After a 3xx or a 4xx, the server has not acted on the request. */
 export function statusFailure(response: RemoteResponse, body: string, home: URL, secrets: string[]): HttpFailure {
   const { status } = response;
-  const words = quote(body, secrets);
+  const challenge = /error_description="([^"]*)"/.exec(response.header('www-authenticate') ?? '')?.[1] ?? '';
+  const words = quote(body, secrets) || quote(challenge, secrets);
   const what = `it answered with HTTP ${status}${status < 300 ? ', but not as MCP asks' : ''}`;
   const advice = adviceFor(response, home);
   const message = `${what}${words && `: ${words}`}${advice ? `. ${hide(advice, secrets)}` : ''}`;

@@ -1,12 +1,13 @@
 import { finished, pipeline, type Readable, type Transform } from 'node:stream';
-import { StringDecoder } from 'node:string_decoder';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import type { EventSourceMessage } from 'eventsource-parser';
 import type { Dispatcher } from 'undici';
 import { loadPackage } from '../../../base/product.ts';
 import { tooLarge } from '../../large-messages.ts';
 
-export const ACCEPTED_ENCODINGS = 'gzip, deflate, br';
+/** Servers disagree on what `deflate` is, so it is not asked for. */
+export const ACCEPTED_ENCODINGS = 'gzip, br';
+const BYTE_ORDER_MARK: Buffer = Buffer.from('\ufeff');
 const FIRST_BYTES = 64 * 1024;
 
 const DECOMPRESSORS: ReadonlyMap<string, () => Transform> = new Map<string, () => Transform>([
@@ -67,7 +68,8 @@ export class RemoteResponse {
       return false;
     });
     if (broke) throw new Error(`its answer broke off (${broke.message})`);
-    return Buffer.concat(parts, length);
+    const body = Buffer.concat(parts, length);
+    return body.subarray(0, 3).equals(BYTE_ORDER_MARK) ? body.subarray(3) : body;
   }
 
   /** The start of the body, or what came of it. It is for a message about the response. */
@@ -86,7 +88,7 @@ export class RemoteResponse {
   /** Resolves when the stream ends or breaks. */
   async events({ onEvent, onRetry, holding }: EventListener): Promise<void> {
     const { createParser } = loadPackage<typeof import('eventsource-parser')>('eventsource-parser');
-    const decoder = new StringDecoder();
+    const decoder = new TextDecoder();
     let unfinished = 0;
     let isDone = false;
     const parser = createParser({
@@ -104,7 +106,7 @@ export class RemoteResponse {
     await this.#read((part) => {
       unfinished += part.length;
       holding?.(2 * unfinished);
-      parser.feed(decoder.write(part));
+      parser.feed(decoder.decode(part, { stream: true }));
       return isDone;
     });
   }
