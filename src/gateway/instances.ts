@@ -103,10 +103,10 @@ export class Instances {
     }
   }
 
-  async stop(state: 'idle' | 'disconnected'): Promise<void> {
+  async stop(state: 'idle' | 'disconnected', why?: string): Promise<void> {
     clearTimeout(this.#relistTimer);
     this.#relistTimer = undefined;
-    await Promise.all([...this.#closing.values(), ...this.#all.map(({ child }) => child.stop(state))]);
+    await Promise.all([...this.#closing.values(), ...this.#all.map(({ child }) => child.stop(state, why))]);
   }
 
   /** For a server that is gone. Its instances would otherwise be kept for as long as their owners. */
@@ -149,7 +149,8 @@ export class Instances {
   #end(owner: Owner, child: Child, credential: string): void {
     this.#byOwner.delete(owner);
     this.#pastRestarts += child.restarts;
-    const closing = Promise.allSettled([this.#closing.get(credential), child.stop('disconnected')]).then(() => {
+    const stopped = child.stop('disconnected', 'the credential or the run that it served has ended');
+    const closing = Promise.allSettled([this.#closing.get(credential), stopped]).then(() => {
       if (this.#closing.get(credential) === closing) this.#closing.delete(credential);
     });
     this.#closing.set(credential, closing);
@@ -168,7 +169,7 @@ export class Instances {
   }
 
   #warnOnce(): void {
-    if (this.#hasWarned) return;
+    if (this.#hasWarned || this.#server.isAbsent) return;
     this.#hasWarned = true;
     const cause = `an instance of the server ${this.#server.config.id} has lists that differ from those offered`;
     log('warning', `${cause}. With scope: credential, only what an unused instance lists is offered.`);
