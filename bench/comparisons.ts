@@ -35,6 +35,7 @@ export const COMPARISONS: Comparison[] = [
   ['Tcl loops', 'ms', 'loops/ours', 'tclsh', 'loops/tclsh', ['≤', 2]],
   ['Relayed call, CPU', 'µs', 'relay/cpu', 'the floor', 'floor/cpu', ['≤', 3]],
   ['Relayed call, CPU', 'µs', 'relay/cpu', 'mcp-proxy', 'mcp-proxy/cpu', ['≤', 0.1]],
+  ['Relayed result of 1 MB, CPU', 'µs', 'large relay/cpu', 'mcp-proxy', 'large mcp-proxy/cpu', ['≤', 0.5]],
   ['Shell command, p50', 'ms', 'shell/warm', 'spawning bash -c', 'shell/spawn', ['≤', 0.5]],
   ['read_file, calls a second', '', 'files/ours', 'server-filesystem', 'files/theirs', ['≥', 2]],
   ['Idle RSS', 'MB', 'echo/idleRss', 'the floor', 'floor/idleRss', ['≤', 1.2]],

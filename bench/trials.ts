@@ -25,6 +25,7 @@ import {
   jsonOnlyEcho,
   jsSum,
   LEGACY,
+  largeResult,
   legacyEcho,
   modernEcho,
   relayedEcho,
@@ -57,7 +58,7 @@ const [few, many] = [dataFolder({ tools: 5 }), dataFolder({ tools: 5000 })];
 const installed = (path: string): string => join(ROOT, 'node_modules', path);
 
 async function loads({ round, seconds, wants }: Plan): Promise<Readings> {
-  const proxy = [
+  const proxy = async (): Promise<string[]> => [
     installed('.bin/mcp-proxy'),
     '--host=127.0.0.1',
     `--port=${await freePort()}`,
@@ -83,7 +84,9 @@ async function loads({ round, seconds, wants }: Plan): Promise<Readings> {
     'saved of 5': [onHttp(few), savedTool],
     'saved of 5000': [onHttp(many), savedTool],
     relay: [onHttp(dataFolder({ child: true }), '--anonymous=gateway'), relayedEcho],
-    'mcp-proxy': [proxy, legacyEcho],
+    'mcp-proxy': [await proxy(), legacyEcho],
+    'large relay': [onHttp(dataFolder({ child: true }), '--anonymous=gateway'), largeResult('mcp__child__echo')],
+    'large mcp-proxy': [await proxy(), largeResult('echo')],
     'node:http echo': [onHttp('--http-engine=node'), legacyEcho],
     'mcp-lite': [lite, jsonOnlyEcho],
     SDK: [sdk, legacyEcho],

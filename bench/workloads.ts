@@ -63,6 +63,15 @@ export const relayedEcho: Workload = {
   params: (serial: number): string => legacyEcho.params(serial).replace('echo', 'mcp__child__echo'),
 };
 
+const LARGE_LINES = 16_384;
+const lineOf = (serial: number): string => `${`Line ${serial} of a result of one megabyte`.padEnd(63, '.')}\n`;
+
+export const largeResult = (name: string): Workload => ({
+  headers: legacyEcho.headers,
+  params: (serial: number): string => JSON.stringify({ name, arguments: { text: lineOf(serial), times: LARGE_LINES } }),
+  expected: (serial: number): string => lineOf(serial).repeat(LARGE_LINES),
+});
+
 export const savedTool: Workload = {
   ...tclExpr,
   params: (serial: number): string => `{"name":"user__bench__add__n${serial % 5}","arguments":{"n":${serial}}}`,

@@ -1,7 +1,10 @@
 // The least stdio server with an echo tool, to stand behind a gateway.
 import { createInterface } from 'node:readline';
 
-const RESULTS: Record<string, (params: { protocolVersion: string; arguments: { text: string } }) => object> = {
+const RESULTS: Record<
+  string,
+  (params: { protocolVersion: string; arguments: { text: string; times?: number } }) => object
+> = {
   initialize: ({ protocolVersion }) => ({
     protocolVersion,
     capabilities: { tools: {} },
@@ -9,7 +12,9 @@ const RESULTS: Record<string, (params: { protocolVersion: string; arguments: { t
   }),
   ping: () => ({}),
   'tools/list': () => ({ tools: [{ name: 'echo', inputSchema: { type: 'object' } }] }),
-  'tools/call': (params) => ({ content: [{ type: 'text', text: params.arguments.text }] }),
+  'tools/call': (params) => ({
+    content: [{ type: 'text', text: params.arguments.text.repeat(params.arguments.times ?? 1) }],
+  }),
 };
 
 createInterface({ input: process.stdin }).on('line', (line: string) => {

@@ -39,8 +39,18 @@ function replaceArgument(key: string, value: unknown): unknown {
   return replace(key, value);
 }
 
+/** Most arguments are plain data, for which a replacer only doubles the time. Any other value leaves a trace. */
+function plainJson(args: unknown): string | undefined {
+  try {
+    const json = JSON.stringify(args);
+    return json.includes('{}') || json.includes('null') || json.includes('{"0":') ? undefined : json;
+  } catch {
+    return undefined;
+  }
+}
+
 export function argumentsToJson(args: unknown): string {
-  return JSON.stringify(args, replaceArgument) ?? 'null';
+  return plainJson(args) ?? JSON.stringify(args, replaceArgument) ?? 'null';
 }
 
 /** A string as it is, and anything else as JSON. */
