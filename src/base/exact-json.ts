@@ -11,6 +11,10 @@ type Holder = Record<Key, unknown> & { [DIGITS]?: Map<Key, string> };
 
 /** Finds the end of every number that may be written differently, and some text that is no number. */
 const MAY_DIFFER = /(?:\.\d*0|\d[eE][+-]?\d+|\d[\d.]{15}|-0|\.0{6}\d+)[\s,\]}]/;
+/** Long JSON is mostly strings, which the scanner skips far sooner than that pattern searches them. */
+const SCANNED_FROM_LENGTH = 1024;
+const MINUS = 0x2d;
+const NINE = 0x39;
 const JSON_NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
 /** A number of at most this many digits is exactly itself as a double. */
 const EXACT_DIGITS = 15;
@@ -79,9 +83,20 @@ function noteAllDigits(json: string, root: unknown): void {
   } while (outer.length > 0);
 }
 
+function mayDiffer(json: string): boolean {
+  if (json.length < SCANNED_FROM_LENGTH) return MAY_DIFFER.test(json);
+  const scanner = new JsonScanner(json);
+  while (scanner.end < json.length) {
+    const code = scanner.next();
+    const isNumber = code >= MINUS && code <= NINE;
+    if (isNumber && MAY_DIFFER.test(json.slice(scanner.start, scanner.end + 1))) return true;
+  }
+  return false;
+}
+
 export function parseExact(json: string): unknown {
   const value: unknown = JSON.parse(json);
-  if (MAY_DIFFER.test(json)) noteAllDigits(json, value);
+  if (mayDiffer(json)) noteAllDigits(json, value);
   return value;
 }
 
