@@ -14,6 +14,7 @@ try {
   buildJs(root, join(root, 'dist/js'));
   cpSync(join(root, 'docs/guide'), join(root, 'dist/guide'), { recursive: true });
   cpSync(join(root, 'src/shell/drivers'), join(root, 'dist/shell'), { recursive: true });
+  cpSync(join(root, 'src/sandbox/egress/proxy-fetch.cjs'), join(root, 'dist/proxy-fetch.cjs'));
   buildConsole(join(root, 'src/console/browser'), join(root, 'dist/console.json'));
   buildValidators(join(root, 'build/validators.cjs'));
   buildTypes(root, join(root, 'dist/types'));

@@ -1,0 +1,88 @@
+// Makes a sandbox's connections to the outside.
+import { once } from 'node:events';
+import { connect, type LookupFunction, type Socket } from 'node:net';
+import { canonicalHost, type Destination, type HostList, showDestination } from './host-list.ts';
+import { type Resolver, verdictOn } from './verdict.ts';
+
+export const MAX_CONNECTIONS = 256;
+const CONNECT_LIMIT_MS = 30_000;
+
+export interface EgressRefusal {
+  /** As `host:port`. */
+  destination: string;
+  /** Names the host, and the setting that would allow it. */
+  message: string;
+}
+
+export interface EgressOptions {
+  hosts: HostList;
+  onRefusal(refusal: EgressRefusal): void;
+  resolve?: Resolver;
+}
+
+/** A connection that was not made, with the HTTP status that says why. */
+export class DialError extends Error {
+  readonly status: number;
+
+  constructor(status: number, message: string) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** Stands in for a second look-up, whose answer might differ from the one that was checked. */
+function lookupOf(addresses: string[]): LookupFunction {
+  const all = addresses.map((address) => ({ address, family: address.includes(':') ? 6 : 4 }));
+  return (_name, _options, callback): void => process.nextTick(callback, null, all);
+}
+
+export class Dialer {
+  readonly #options: EgressOptions;
+  /** Those that are open, and those that are being made. */
+  #count = 0;
+
+  constructor(options: EgressOptions) {
+    this.#options = options;
+  }
+
+  /** Rejects with a `DialError`. `signal` ends the attempt, and later the connection. */
+  async dial({ host, port }: Destination, signal: AbortSignal): Promise<Socket> {
+    const destination = { host: canonicalHost(host) ?? '', port };
+    if (destination.host === '') throw new DialError(400, 'The proxy was asked for something that is not a host.');
+    if (this.#count >= MAX_CONNECTIONS) {
+      throw new DialError(503, `The sandbox has ${MAX_CONNECTIONS} connections open. Close some.`);
+    }
+    this.#count++;
+    try {
+      const socket = await this.#connect(destination, signal);
+      socket.once('close', () => this.#count--);
+      return socket;
+    } catch (error) {
+      this.#count--;
+      if (error instanceof DialError) throw error;
+      const { code, message } = error as NodeJS.ErrnoException;
+      throw new DialError(
+        502,
+        `${showDestination(destination)} is allowed, but cannot be reached: ${code ?? message}.`,
+      );
+    }
+  }
+
+  async #connect(destination: Destination, signal: AbortSignal): Promise<Socket> {
+    const { hosts, resolve, onRefusal } = this.#options;
+    const verdict = await verdictOn(destination, hosts, resolve);
+    if ('refusal' in verdict) {
+      onRefusal({ destination: showDestination(destination), message: verdict.refusal });
+      throw new DialError(403, verdict.refusal);
+    }
+    signal.throwIfAborted();
+    const lookup = lookupOf(verdict.addresses);
+    const socket = connect({ ...destination, lookup, autoSelectFamily: true, allowHalfOpen: true, noDelay: true });
+    // Whoever uses the socket learns of an error from its close.
+    socket.on('error', () => {});
+    signal.addEventListener('abort', () => socket.destroy(new Error('the sandbox hung up')));
+    const timer = setTimeout(() => socket.destroy(new Error('it does not answer')), CONNECT_LIMIT_MS);
+    await once(socket, 'connect').finally(() => clearTimeout(timer));
+    return socket;
+  }
+}

@@ -1,0 +1,68 @@
+// Decides whether a sandbox may connect somewhere, and to which addresses. It dials nothing.
+import { lookup } from 'node:dns/promises';
+import { BlockList } from 'node:net';
+import { networkInterfaces } from 'node:os';
+import { canonicalHost, type Destination, type HostList, isAddress, showDestination } from './host-list.ts';
+
+/** Gives every address of a name. */
+export type Resolver = (name: string) => Promise<string[]>;
+
+/** `addresses` are the only ones that may be dialled. */
+export type Verdict = { addresses: string[] } | { refusal: string };
+
+const RESERVED_SUBNETS: Record<string, string[]> = {
+  'a loopback address': ['127.0.0.0/8', '0.0.0.0/8', '::/96'],
+  'a link-local address': ['169.254.0.0/16', 'fe80::/10'],
+  "a cloud's metadata address": ['100.100.100.200/32', '168.63.129.16/32', 'fd00:ec2::/32'],
+  'a multicast or reserved address': ['224.0.0.0/3', 'ff00::/8'],
+};
+
+const familyOf = (address: string): 'ipv4' | 'ipv6' => (address.includes(':') ? 'ipv6' : 'ipv4');
+
+const RESERVED: [kind: string, subnets: BlockList][] = Object.entries(RESERVED_SUBNETS).map(([kind, subnets]) => {
+  const list = new BlockList();
+  for (const subnet of subnets) {
+    const [address = '', bits] = subnet.split('/');
+    list.addSubnet(address, Number(bits), familyOf(address));
+  }
+  return [kind, list];
+});
+
+export const systemResolver: Resolver = async (name) =>
+  (await lookup(name, { all: true })).map(({ address }) => address);
+
+/** Why a name may not lead to this address, if it may not. */
+function reservedKind(address: string): string | undefined {
+  const reserved = RESERVED.find(([, subnets]) => subnets.check(address, familyOf(address)));
+  if (reserved) return reserved[0];
+  // Pinion may listen on any of these.
+  const own = Object.values(networkInterfaces()).flatMap((addresses) => addresses ?? []);
+  return own.some((each) => canonicalHost(each.address) === address) ? 'an address of this machine' : undefined;
+}
+
+/** A name that is not listed is never looked up, since a query can carry data out. Rejects if the look-up fails. */
+export async function verdictOn(
+  destination: Destination,
+  hosts: HostList,
+  resolve: Resolver = systemResolver,
+): Promise<Verdict> {
+  const { port } = destination;
+  const host = canonicalHost(destination.host);
+  if (host === undefined) return { refusal: 'The sandbox was asked for something that is not a host.' };
+  const shown = showDestination({ host, port });
+  if (!hosts.has({ host, port })) {
+    return { refusal: `The sandbox may not reach ${shown}. To allow it, add it to ${hosts.setting}.` };
+  }
+  if (isAddress(host)) return { addresses: [host] };
+
+  const found = (await resolve(host)).flatMap((address) => canonicalHost(address.replace(/%.*/, '')) ?? []);
+  const [first] = found;
+  if (first === undefined) throw new Error(`${host} has no address`);
+  const addresses = found.filter((address) => hosts.has({ host: address, port }) || !reservedKind(address));
+  if (addresses.length > 0) return { addresses };
+  return {
+    refusal:
+      `The sandbox may not reach ${shown}, which leads to ${reservedKind(first)}. ` +
+      `To allow it, add ${showDestination({ host: first, port })} to ${hosts.setting}.`,
+  };
+}
