@@ -27,6 +27,7 @@ import { AuditLog } from '../telemetry/audit.ts';
 import { Metrics } from '../telemetry/metrics.ts';
 import { serveStdio } from '../transport/stdio.ts';
 import type { Address } from './api.ts';
+import { confinementHost } from './confinement-host.ts';
 import { HttpService } from './http-service.ts';
 import type { Profile } from './profile.ts';
 import { tclLimitsOf } from './tcl-limits.ts';
@@ -79,10 +80,15 @@ export class App {
     this.localCaller = new Caller(new Account(this.budget, 'local'), rightsSwitchedOn(settings));
     this.registry = new Registry(settings.listTools, settings.maxNameLength);
     this.pipeline = new Pipeline(this.registry, this.localCaller.rights);
-    this.gateway = new Gateway(this.registry, settings, {
-      maxMessageBytes: this.maxMessageBytes,
-      account: new Account(this.budget, '(servers)'),
-    });
+    this.gateway = new Gateway(
+      this.registry,
+      settings,
+      {
+        maxMessageBytes: this.maxMessageBytes,
+        account: new Account(this.budget, '(servers)'),
+      },
+      confinementHost(settings, () => this.audit),
+    );
     this.scripting = createScripting(this.pipeline, {
       runtime: settings.runtime,
       dataDir: settings.dataDir,

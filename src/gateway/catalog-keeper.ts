@@ -3,6 +3,8 @@ import { MODERN } from '../protocol/revisions.ts';
 import { type Catalog, type CatalogCache, fetchCatalog } from './catalog.ts';
 import { ChangeBackoff } from './change-backoff.ts';
 import type { ServerConfig } from './format.ts';
+import { type Comparison, Pin } from './pin.ts';
+import type { Pins } from './pins.ts';
 
 /** A server that keeps announcing changes while it starts has its catalog fetched at most this often. */
 const MAX_FETCHES_AT_START = 3;
@@ -22,7 +24,9 @@ export interface CatalogListener {
 
 /** Keeps one server's catalog true: fetches it when it changes, and again for as long as that fails. */
 export class CatalogKeeper {
-  catalog: Catalog | undefined;
+  readonly pin: Pin | undefined;
+  /** All that the server listed, whatever its pin withholds. */
+  #fetched: Catalog | undefined;
   readonly #config: ServerConfig;
   readonly #cache: CatalogCache;
   readonly #listener: CatalogListener;
@@ -33,12 +37,29 @@ export class CatalogKeeper {
   #failures = 0;
   #retryTimer: NodeJS.Timeout | undefined;
 
-  constructor(config: ServerConfig, cache: CatalogCache, listener: CatalogListener) {
+  constructor(config: ServerConfig, { cache, pins }: { cache: CatalogCache; pins: Pins }, listener: CatalogListener) {
     this.#config = config;
     this.#cache = cache;
     this.#listener = listener;
     this.#changeBackoff = new ChangeBackoff(config.id);
-    this.catalog = cache.read(config);
+    this.pin = config.pin ? new Pin(config, pins) : undefined;
+    // A pin is made from what the server says now, and not from what it once said.
+    this.#fetched = this.pin?.isRecorded === false ? undefined : cache.read(config);
+  }
+
+  get catalog(): Catalog | undefined {
+    return this.comparison?.passed ?? this.#fetched;
+  }
+
+  /** Only a pinned server that has run has one. */
+  get comparison(): Comparison | undefined {
+    return this.#fetched && this.pin?.compare(this.#fetched);
+  }
+
+  /** A call that was let in on a cached catalog may find, once the server has started, that its tool has changed. */
+  refuseIfWithheld(name: string): void {
+    if (this.pin === undefined || this.comparison?.passedNames.has(name)) return;
+    throw new Error(`its tool ${name} differs from its pin, and is withheld. ${this.pin.howToAccept}`);
   }
 
   get isFailing(): boolean {
@@ -47,7 +68,7 @@ export class CatalogKeeper {
 
   /** For a server that is starting. Rejects if it does not answer. */
   async fetchAtStart(upstream: Upstream): Promise<void> {
-    const isFirstEver = this.catalog === undefined;
+    const isFirstEver = this.#fetched === undefined;
     for (let fetches = 0; fetches < MAX_FETCHES_AT_START; fetches++) {
       await this.#fetch(upstream);
       // With no old list to fall back on, whoever started the server is waiting for this one.
@@ -64,7 +85,7 @@ export class CatalogKeeper {
   }
 
   get #lacksTools(): boolean {
-    return this.catalog?.failedLists?.includes('tools') === true && this.catalog.tools.length === 0;
+    return this.#fetched?.failedLists?.includes('tools') === true && this.#fetched.tools.length === 0;
   }
 
   async #refresh(upstream: Upstream): Promise<void> {
@@ -87,13 +108,14 @@ export class CatalogKeeper {
     clearTimeout(this.#retryTimer);
     const problems: string[] = [];
     const isLegacy = upstream.revision !== MODERN;
-    const catalog = await fetchCatalog(upstream, isLegacy, this.catalog, (problem) => problems.push(problem));
+    const catalog = await fetchCatalog(upstream, isLegacy, this.#fetched, (problem) => problems.push(problem));
     await this.#listener.check(upstream, catalog);
+    if (this.pin) await this.pin.recordIfFirst(catalog);
     this.#changeBackoff.fetched();
     if (problems.length > 0) this.#onFailure(problems.join('; '));
     else this.#failures = 0;
-    if (JSON.stringify(catalog) === JSON.stringify(this.catalog)) return;
-    this.catalog = catalog;
+    if (JSON.stringify(catalog) === JSON.stringify(this.#fetched)) return;
+    this.#fetched = catalog;
     this.#listener.changed();
     if (!this.#lacksTools) await this.#cache.write(this.#config, catalog);
   }

@@ -141,7 +141,7 @@ export class CatalogCache {
 }
 
 /** A digest of the settings that decide which server is reached. */
-function keyOf({ command, args, env, cwd, url, headers, era = 'auto' }: ServerConfig): string {
+function keyOf({ command, args, env, cwd, url, headers, era = 'auto', confine }: ServerConfig): string {
   const forcedEra = era === 'auto' ? [] : [era];
-  return digest(JSON.stringify([command, args, env, cwd, url, headers, ...forcedEra]));
+  return digest(JSON.stringify([command, args, env, cwd, url, headers, ...forcedEra, ...(confine ? [confine] : [])]));
 }

@@ -11,11 +11,13 @@ import type { Tool } from '../core/tool.ts';
 import { MODERN } from '../protocol/revisions.ts';
 import type { Catalog, CatalogCache } from './catalog.ts';
 import { CatalogKeeper } from './catalog-keeper.ts';
+import type { ConfinementHost } from './confinement.ts';
 import type { Connection } from './connection.ts';
 import { DEFAULTS, type ServerConfig } from './format.ts';
 import { HealthCheck } from './health-check.ts';
 import type { ChildTool } from './normalize.ts';
 import { OldConnections } from './old-connections.ts';
+import type { Pins } from './pins.ts';
 import { RestartNotice } from './restart-notice.ts';
 import { RetrySchedule } from './retry-schedule.ts';
 import { StartDeadline } from './start-deadline.ts';
@@ -35,7 +37,9 @@ export type State = 'idle' | 'starting' | 'running' | 'waiting' | 'disconnected'
 /** What a `Child` needs from the gateway. */
 export interface ChildHost {
   readonly cache: CatalogCache;
+  readonly pins: Pins;
   readonly limits: ChildLimits;
+  readonly confinement: ConfinementHost;
   /** Gets each piece of a child's stderr, with any secrets still in it. */
   readonly stderr: Listeners<[config: ServerConfig, text: string]>;
   catalogChanged(): void;
@@ -83,7 +87,7 @@ export class Child {
     this.#host = host;
     this.#retries = new RetrySchedule(this.config.max_retries);
     this.#restartNotice = new RestartNotice(config.id);
-    this.#catalogKeeper = new CatalogKeeper(config, host.cache, {
+    this.#catalogKeeper = new CatalogKeeper(config, host, {
       running: (): Upstream | undefined => this.upstream,
       wake: (): void => {
         if (this.state === 'idle') this.#ensureRunning().catch(() => {});
@@ -106,6 +110,10 @@ export class Child {
   /** What the server offers. It is cached on disk, so it can be listed while the server is stopped. */
   get catalog(): Catalog | undefined {
     return this.#catalogKeeper.catalog;
+  }
+
+  get catalogKeeper(): CatalogKeeper {
+    return this.#catalogKeeper;
   }
 
   get listsAreFailing(): boolean {
@@ -155,6 +163,7 @@ export class Child {
     try {
       for (let tries = 1; ; tries++) {
         const upstream = this.upstream ?? (await this.use());
+        if (tool) this.#catalogKeeper.refuseIfWithheld(tool.name);
         const isFirstTry = tries === 1;
         // A retry follows a new handshake, which may have changed the tool's schema.
         const currentTool = isFirstTry ? tool : this.catalog?.tools.find(({ name }) => name === tool?.name);
@@ -248,7 +257,7 @@ export class Child {
 
     this.stderrLog.starting();
     const deadline = new StartDeadline(this.config.timeout_ms, (reason) => void connection.close(reason));
-    const connection: Connection = new Connection(this.config, this.#host.limits, {
+    const connection: Connection = new Connection(this.config, this.#host, {
       onStderr: (text: string): void => {
         deadline.extend();
         this.stderrLog.append(text);

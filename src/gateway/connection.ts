@@ -4,6 +4,7 @@ import type { ChildLimits } from '../client/links/stdio.ts';
 import { Peer, type PeerListener } from '../client/peer.ts';
 import { Upstream } from '../client/upstream.ts';
 import { McpError } from '../core/errors.ts';
+import type { ConfinementHost } from './confinement.ts';
 import { DEFAULTS, type ServerConfig } from './format.ts';
 import { expandConfig } from './secrets.ts';
 
@@ -15,15 +16,21 @@ export interface ConnectionListener extends PeerListener {
 export class Connection {
   readonly #config: ServerConfig;
   readonly #limits: ChildLimits;
+  readonly #confinement: ConfinementHost;
   readonly #listener: ConnectionListener;
   #peer: Peer | undefined;
   #closedBecause: string | undefined;
   #calls = 0;
   #onQuiet: (() => void) | undefined;
 
-  constructor(config: ServerConfig, limits: ChildLimits, listener: ConnectionListener) {
+  constructor(
+    config: ServerConfig,
+    { limits, confinement }: { limits: ChildLimits; confinement: ConfinementHost },
+    listener: ConnectionListener,
+  ) {
     this.#config = config;
     this.#limits = limits;
+    this.#confinement = confinement;
     this.#listener = listener;
   }
 
@@ -66,7 +73,10 @@ export class Connection {
   /** If the failure suggests the wrong kind of handshake, starts the process again and tries the other kind. */
   async #openStdio(config: ServerConfig, wasLegacy: boolean): Promise<Upstream> {
     const { StdioLink } = await import('../client/links/stdio.ts');
-    const open: OpenLink = (listener) => new StdioLink(config, this.#limits, this.#listener.onStderr, listener);
+    const launch =
+      config.confine && (await (await import('./confinement.ts')).confinedLaunch(config, this.#confinement));
+    const open: OpenLink = (listener) =>
+      new StdioLink({ ...config, launch }, this.#limits, this.#listener.onStderr, listener);
     const { era = 'auto' } = config;
     if (era !== 'auto') return this.#handshake(open, era);
     try {

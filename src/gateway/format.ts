@@ -7,6 +7,13 @@ import { checkRecord } from '../store/format.ts';
 
 const NEWEST_FORMAT = 2;
 
+/** What a confined server may reach, besides the system, its program and its own home. */
+export interface Confine {
+  read?: string[];
+  write?: string[];
+  hosts?: string[];
+}
+
 export interface ServerConfig {
   format: 1 | 2;
   id: string;
@@ -27,6 +34,11 @@ export interface ServerConfig {
   era?: 'auto' | 'handshake' | 'stateless';
   /** It never starts, and nothing of it is offered. */
   disabled?: boolean;
+  confine?: Confine;
+  /** A tool that differs from what was first recorded is withheld until it is accepted. */
+  pin?: boolean;
+  /** Tells apart the instances of one server. It is never stored, and is safe in a file's name. */
+  instance?: string;
   auto_start?: boolean;
   idle_s?: number;
   timeout_ms?: number;
@@ -38,6 +50,7 @@ export interface ServerConfig {
 export const DEFAULTS = { auto_start: true, idle_s: 300, timeout_ms: 30_000, max_retries: 3 } as const;
 
 const STRINGS: JsonObject = { items: { type: 'string' } };
+const NAMES: JsonObject = { type: 'array', items: { type: 'string', minLength: 1 } };
 const STRING_VALUES: JsonObject = { additionalProperties: { type: 'string' } };
 
 /** What a server is given when it is added, and what its file holds. */
@@ -56,6 +69,11 @@ export const SERVER_FIELDS: Record<string, JsonObject> = {
   deny: field('array', 'Never these tools', STRINGS),
   era: field('string', 'Which kind of MCP it speaks; auto finds out', { enum: ['auto', 'handshake', 'stateless'] }),
   disabled: field('boolean', 'true: it is kept, but never started'),
+  confine: field('object', 'Sandboxes the command: it reaches only these paths and hosts', {
+    properties: { read: NAMES, write: NAMES, hosts: NAMES },
+    additionalProperties: false,
+  }),
+  pin: field('boolean', 'true: a tool that changes or appears later is withheld until accepted'),
   auto_start: field('boolean', 'false: it is not started until it is called or connected'),
   idle_s: field('integer', `Stops after this long unused (${DEFAULTS.idle_s}); 0 keeps it running`, {
     minimum: 0,
@@ -70,9 +88,17 @@ export const SERVER_SCHEMA: JsonObject = objectOf(
   ['id', 'name'],
 );
 
-/** A release that knows only format 1 would run a disabled server, so it must refuse that file. */
-export function formatFor({ disabled }: { disabled?: unknown }): ServerConfig['format'] {
-  return disabled === true ? 2 : 1;
+/** A release that knows only format 1 would run a server that is disabled, or run it unconfined or unpinned. */
+export function formatFor({
+  disabled,
+  confine,
+  pin,
+}: {
+  disabled?: unknown;
+  confine?: unknown;
+  pin?: unknown;
+}): ServerConfig['format'] {
+  return disabled === true || confine !== undefined || pin === true ? 2 : 1;
 }
 
 /** Validates the contents of a server's file. Throws if they are not valid. */
@@ -85,6 +111,9 @@ export function readServer(json: unknown, id: string): ServerConfig {
   if (hasCommand === hasUrl) throw new Error('it needs either a command or a url');
   if (config.url !== undefined && !/^(https?:\/\/|\$\{)/i.test(config.url)) {
     throw new Error('its url must begin with http:// or https://');
+  }
+  if (hasUrl && config.confine !== undefined) {
+    throw new Error('confine is for a command, and a url runs elsewhere. Leave it out');
   }
   return config;
 }

@@ -16,10 +16,12 @@ import { withPublicAppUri } from './apps.ts';
 import { type Catalog, CatalogCache } from './catalog.ts';
 import type { ChildHost } from './child.ts';
 import { Child } from './child.ts';
+import type { ConfinementHost } from './confinement.ts';
 import type { ServerConfig } from './format.ts';
 import { DEFAULTS, readServer } from './format.ts';
 import { askReached, LOOP, pinionId } from './loops.ts';
 import { bySeniority, claims, couldHave, isOffered, possibleNames, publicNames } from './names.ts';
+import { Pins } from './pins.ts';
 import { relayTool } from './relay-tool.ts';
 import { ResourceRouter } from './resource-router.ts';
 
@@ -28,6 +30,10 @@ export const PATIENCE_MS = 8000;
 
 function wouldOffer({ config, catalog }: Child, name: string): boolean {
   return claims(config, name) || (catalog?.tools ?? []).some((tool) => possibleNames(config, tool.name).includes(name));
+}
+
+function withholds({ config, catalogKeeper }: Child, name: string): boolean {
+  return catalogKeeper.comparison?.withheldNames.some((own) => possibleNames(config, own).includes(name)) ?? false;
 }
 
 /** A server from the config file or the library's options. No command changes it. */
@@ -44,7 +50,9 @@ export class Gateway implements ToolSource, ChildHost {
   readonly resources: ResourceRouter = new ResourceRouter(() => this.refresh());
   readonly store: RecordFolder<ServerConfig>;
   readonly cache: CatalogCache;
+  readonly pins: Pins;
   readonly limits: ChildLimits;
+  readonly confinement: ConfinementHost;
   /** Set while serving stdio. */
   roots: ChildHost['roots'];
   readonly #registry: Registry;
@@ -62,11 +70,14 @@ export class Gateway implements ToolSource, ChildHost {
     registry: Registry,
     { dataDir, configFile }: { dataDir: string; configFile: string },
     limits: ChildLimits,
+    confinement: ConfinementHost,
   ) {
     this.#ownId = (): string => pinionId(dataDir, configFile);
     this.#registry = registry;
     this.limits = limits;
+    this.confinement = confinement;
     this.cache = new CatalogCache(dataDir);
+    this.pins = new Pins(dataDir, () => this.catalogChanged());
     this.store = new RecordFolder(join(dataDir, 'servers'), readServer, (ids) => this.#replaceChildren(ids));
   }
 
@@ -130,6 +141,7 @@ export class Gateway implements ToolSource, ChildHost {
   async close(): Promise<void> {
     this.#state = 'closed';
     this.store.close();
+    this.pins.close();
     await Promise.all([this.#retired, ...this.#sorted().map((child) => child.stop('disconnected'))]);
   }
 
@@ -137,6 +149,8 @@ export class Gateway implements ToolSource, ChildHost {
     if (!caller.mayCall({ name, right: 'gateway' })) return undefined;
     const disabled = this.#sorted().find((child) => child.config.disabled && wouldOffer(child, name));
     if (disabled) return this.whyDisabled(disabled.config.id);
+    const pinned = this.#sorted().find((child) => withholds(child, name))?.catalogKeeper.pin;
+    if (pinned) return `It differs from its server's pin, and is withheld. ${pinned.howToAccept}`;
     const cold = this.#sorted().find(({ catalog, config }) => !catalog && claims(config, name));
     if (cold) return `The server ${cold.config.id} has never run, so its tools are not known. A call starts it.`;
     return [...this.store.damaged].find(([id]) => name.startsWith(serverPrefix(id)))?.[1];

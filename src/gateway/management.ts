@@ -1,4 +1,5 @@
 // The operations behind `pinion mcp ...` and the sbin__mcp_* tools.
+import { rm } from 'node:fs/promises';
 import type { JsonObject } from '../base/json.ts';
 import { didYouMean } from '../base/suggestions.ts';
 import { UserError } from '../base/user-error.ts';
@@ -9,6 +10,8 @@ import type { Child } from './child.ts';
 import { formatFor } from './format.ts';
 import { type Gateway, PATIENCE_MS } from './gateway.ts';
 import { LOOP } from './loops.ts';
+import { acceptDifference, showDifference } from './pin-review.ts';
+import { homesOf } from './reach.ts';
 import { describe, serverDetails, stateName, statusLine, statusOf, toolCount } from './status.ts';
 import { addedAt, validateServer } from './validate.ts';
 
@@ -79,6 +82,9 @@ async function remove(gateway: Gateway, args: JsonObject): Promise<ToolResult> {
   const stopped = child.stop('disconnected');
   await gateway.store.remove(child.config.id);
   await Promise.all([stopped, gateway.cache.remove(child.config.id)]);
+  // The next server to take this id must inherit neither.
+  await gateway.pins.store.remove(child.config.id);
+  await rm(homesOf(gateway.confinement.dataDir, child.config.id), { recursive: true, force: true });
   return textResult(`MCP server '${child.config.id}' removed`);
 }
 
@@ -160,4 +166,25 @@ async function setDisabled(gateway: Gateway, args: JsonObject, isDisabled: boole
 const disable = (gateway: Gateway, args: JsonObject): Promise<ToolResult> => setDisabled(gateway, args, true);
 const enable = (gateway: Gateway, args: JsonObject): Promise<ToolResult> => setDisabled(gateway, args, false);
 
-export const OPERATIONS = { add, remove, list, info, connect, disconnect, restart, disable, enable, ping };
+function diff(gateway: Gateway, args: JsonObject): Promise<ToolResult> {
+  return showDifference(findEnabled(gateway, args), gateway.pins);
+}
+
+function accept(gateway: Gateway, args: JsonObject): Promise<ToolResult> {
+  return acceptDifference(findEnabled(gateway, args), gateway.pins, args.digest);
+}
+
+export const OPERATIONS = {
+  add,
+  remove,
+  list,
+  info,
+  connect,
+  disconnect,
+  restart,
+  disable,
+  enable,
+  ping,
+  diff,
+  accept,
+};

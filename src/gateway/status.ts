@@ -1,6 +1,7 @@
 import type { JsonObject } from '../base/json.ts';
 import type { Child, State } from './child.ts';
 import { isOffered } from './names.ts';
+import { reachOf } from './reach.ts';
 import { shownTarget } from './secrets.ts';
 
 /** For each state: the status that tcl-mcp-server would report, and a description. */
@@ -16,11 +17,14 @@ const STATES: Record<State, [status: string, meaning: string]> = {
 
 export const statusOf = ({ state }: Child): string => STATES[state][0];
 
+const withheldOf = ({ catalogKeeper }: Child): string[] => Object.keys(catalogKeeper.comparison?.withheld ?? {});
+
 /** The status for a list, with what it alone would hide. */
 export function statusLine(child: Child): string {
   const notes = [];
   if (child.state === 'idle' && child.hasRun) notes.push('idle');
   if (child.listsAreFailing) notes.push('its lists may be out of date; see mcp info');
+  if (withheldOf(child).length > 0) notes.push(`${withheldOf(child).length} withheld; see mcp diff`);
   return notes.length > 0 ? `${statusOf(child)} (${notes.join('; ')})` : statusOf(child);
 }
 
@@ -41,6 +45,9 @@ export function serverDetails(child: Child): JsonObject {
     [config.url === undefined ? 'command' : 'url']: shownTarget(config),
     variables: Object.keys(config.env ?? {}),
     headers: Object.keys(config.headers ?? {}),
+    reach: reachOf(config),
+    pinned: config.pin,
+    withheld: config.pin ? withheldOf(child) : undefined,
     status: statusOf(child),
     state: stateName(child),
     pid: child.pid,

@@ -1,6 +1,12 @@
 import type { JsonObject } from '../base/json.ts';
 import { UserError } from '../base/user-error.ts';
+import { HOST_RULE_FORM, parseHostRule } from '../sandbox/egress/host-list.ts';
 import { formatFor, readServer, SERVER_FIELDS, type ServerConfig } from './format.ts';
+
+function checkHosts({ confine }: ServerConfig): void {
+  const bad = confine?.hosts?.find((host) => parseHostRule(host) === undefined);
+  if (bad !== undefined) throw new Error(`${JSON.stringify(bad)} in confine.hosts must be ${HOST_RULE_FORM}`);
+}
 
 /** Checks a new server's settings. Unknown keys are dropped. */
 export function validateServer(given: JsonObject): ServerConfig {
@@ -8,7 +14,9 @@ export function validateServer(given: JsonObject): ServerConfig {
     ([key, value]) => value !== undefined && (Object.hasOwn(SERVER_FIELDS, key) || key === 'references'),
   );
   try {
-    return readServer({ format: formatFor(given), ...Object.fromEntries(known) }, String(given.id));
+    const config = readServer({ format: formatFor(given), ...Object.fromEntries(known) }, String(given.id));
+    checkHosts(config);
+    return config;
   } catch (error) {
     throw new UserError(
       (error as Error).message.replace(/must match pattern .*/, 'may hold only letters, digits, - and single _'),

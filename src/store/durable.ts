@@ -16,7 +16,7 @@ async function inheritOwner(folder: string, setOwner: (uid: number, gid: number)
   if (uid !== 0) await setOwner(uid, gid);
 }
 
-async function makeFolder(folder: string): Promise<void> {
+export async function makeFolder(folder: string): Promise<void> {
   if (existsSync(folder)) return;
   const parent = dirname(folder);
   await makeFolder(parent);

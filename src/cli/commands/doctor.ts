@@ -9,6 +9,7 @@ import type { JsonObject } from '../../base/json.ts';
 import type { Settings } from '../../config/options.ts';
 import type { ToolResult } from '../../core/result.ts';
 import { textOf } from '../../core/result.ts';
+import { reachOf } from '../../gateway/reach.ts';
 import { runMcpCommand } from '../../gateway/tools.ts';
 import { sandboxCommand, sandboxProblem } from '../../sandbox/bubblewrap.ts';
 import { createFile, removeFile } from '../../store/durable.ts';
@@ -78,6 +79,10 @@ export async function doctor({ settings, flags }: Invocation): Promise<number> {
     tryTool({ ...settings, shell: true, sandbox: 'off' }, 'shell_run', { command: 'true' }).then(
       () => `${settings.shellProgram} runs on a pty`,
     );
+  const reaches = app.gateway.children.flatMap(({ config }): Check[] => {
+    const reach = config.disabled ? undefined : reachOf(config);
+    return reach === undefined ? [] : [[`reach of ${config.id}`, false, (): string => reach]];
+  });
   const checks: Check[] = [
     ['engine', settings.httpEngine === 'uws', checkEngine],
     ['wasm', true, checkTcl('wasm')],
@@ -88,6 +93,7 @@ export async function doctor({ settings, flags }: Invocation): Promise<number> {
     ...app.gateway.children
       .filter(({ config }) => !config.disabled)
       .map(({ config: { id } }): Check => [`server ${id}`, true, (): Promise<string> => checkServer(app, id)]),
+    ...reaches,
   ];
   const findings = await Promise.all(
     checks.map(async ([check, needed, run]) => {

@@ -31,6 +31,16 @@ function parsePairs(given: Flags[string], flag: string, form: string): JsonObjec
   return given ? Object.fromEntries((given as string[]).map(split)) : undefined;
 }
 
+function confineFromFlags(flags: Flags): JsonObject | undefined {
+  const stray = ['read', 'write', 'reach'].find((flag) => flags[flag] !== undefined);
+  if (!flags.confine && stray) throw new UserError(`--${stray} is for a confined server. Add --confine.`);
+  if (!flags.confine) return undefined;
+  const paths = (flag: string): string[] | undefined =>
+    (flags[flag] as string[] | undefined)?.map((path) => path && folder(path));
+  const hosts = (flags.reach as string[] | undefined)?.flatMap((each) => each.split(','));
+  return { read: paths('read'), write: paths('write'), hosts };
+}
+
 function serverFromFlags({ words: [id, name, first, ...args], flags }: Invocation): JsonObject {
   const numberFlag = (flag: string): number | undefined => {
     const value = flags[flag];
@@ -59,6 +69,8 @@ function serverFromFlags({ words: [id, name, first, ...args], flags }: Invocatio
     deny: listFlag('deny'),
     era: flags.era,
     disabled: flags.disabled,
+    confine: confineFromFlags(flags),
+    pin: flags.pin,
     idle_s: numberFlag('idle-s'),
     timeout_ms: numberFlag('timeout-ms'),
     max_retries: numberFlag('max-retries'),
@@ -77,7 +89,10 @@ async function runAlone(invocation: Invocation, command: McpCommand): Promise<To
 /** `pinion mcp OPERATION`: has a running Pinion do it, if there is one. */
 export async function mcp(operation: Operation, invocation: Invocation): Promise<number> {
   const { words, flags, settings } = invocation;
-  const args = operation === 'add' ? serverFromFlags(invocation) : { server_id: words[0], detailed: flags.detailed };
+  const args =
+    operation === 'add'
+      ? serverFromFlags(invocation)
+      : { server_id: words[0], digest: words[1], detailed: flags.detailed };
   const askAll = FOR_EVERY_PINION.includes(operation);
   const answers = await askRunning(settings.dataDir, { operation, args }, askAll).catch((error: Error) => {
     throw new UserError(`Cannot ask the servers on ${settings.dataDir}: ${error.message}.`);

@@ -1,4 +1,4 @@
-import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { type ChildProcessWithoutNullStreams, type SpawnOptionsWithoutStdio, spawn } from 'node:child_process';
 import { statSync } from 'node:fs';
 import { StringDecoder } from 'node:string_decoder';
 import { shortageOf } from '../../base/shortage.ts';
@@ -23,11 +23,19 @@ const MAX_WAITING_NOTIFICATIONS = 10_000;
 const MESSAGE_START = /\[?\{\s*"(jsonrpc|id|result|error|method)"/;
 const MESSAGE_KEY = /"(result|error|method)"/;
 
+export type Launch = (
+  command: string,
+  args: string[],
+  options: SpawnOptionsWithoutStdio,
+) => ChildProcessWithoutNullStreams;
+
 export interface ChildCommand {
   command?: string;
   args?: string[];
   env?: Record<string, string>;
   cwd?: string;
+  /** Stands in for `spawn`. */
+  launch?: Launch;
 }
 
 export interface ChildLimits {
@@ -64,13 +72,13 @@ export class StdioLink implements Link {
 
   /** `onStderr` gets its stderr, and whatever on its stdout is not a message. */
   constructor(
-    { command = '', args = [], env, cwd }: ChildCommand,
+    { command = '', args = [], env, cwd, launch = spawn }: ChildCommand,
     limits: ChildLimits,
     onStderr: (text: string) => void,
     listener: LinkListener,
   ) {
     checkFolder(cwd);
-    const child = spawn(command, args, {
+    const child = launch(command, args, {
       detached: true,
       cwd,
       env: { ...serverEnvironment(env), ...this.#processes.variables },

@@ -85,6 +85,20 @@ function toolSettings(fields: Fields): JsonObject {
   return { allow: hostsAllow ?? fields.list('allow'), deny: denied.length > 0 ? denied : undefined };
 }
 
+/** Whatever is not of the right form is passed on, for the schema to refuse. */
+function confineSetting(fields: Fields, variables: Variables, { workspace }: Origin): unknown {
+  const given = fields.take('confine');
+  if (typeof given === 'boolean') return given ? {} : undefined;
+  if (!isObject(given)) return given;
+  const fullPath = (written: unknown): unknown => {
+    if (typeof written !== 'string' || written === '') return written;
+    const path = variables.inPath(written);
+    return path.startsWith('$') ? path : resolve(workspace, path);
+  };
+  const lists = ['read', 'write'].filter((key) => Array.isArray(given[key]));
+  return { ...given, ...Object.fromEntries(lists.map((key) => [key, (given[key] as unknown[]).map(fullPath)])) };
+}
+
 function timeoutMs(fields: Fields, { dialect }: Origin, notes: string[]): number | undefined {
   const fitted = (ms: number): number => Math.min(Math.ceil(ms), MAX_TIMEOUT_MS);
   const own = fields.number('timeout_ms');
@@ -112,6 +126,8 @@ export function convertEntry(name: string, entry: unknown, origin: Origin): Conv
     description: fields.text('description'),
     prefix: fields.text('prefix'),
     era: fields.text('era'),
+    confine: confineSetting(fields, variables, origin),
+    pin: fields.flag('pin'),
     auto_start: fields.flag('auto_start'),
     idle_s: fields.number('idle_s'),
     max_retries: fields.number('max_retries'),

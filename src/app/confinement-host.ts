@@ -1,0 +1,19 @@
+import { join } from 'node:path';
+import { userFolder } from '../config/folders.ts';
+import type { Settings } from '../config/options.ts';
+import type { ConfinementHost } from '../gateway/confinement.ts';
+import type { OwnPaths } from '../sandbox/confine/mounts.ts';
+import type { AuditLog } from '../telemetry/audit.ts';
+
+/** A reload may change the audit log, so it is looked up at each use. */
+export function confinementHost(settings: Settings, audit: () => AuditLog | undefined): ConfinementHost {
+  return {
+    dataDir: settings.dataDir,
+    ownPaths: (): OwnPaths => ({
+      folders: [settings.dataDir, join(userFolder('config', process.env), 'pinion')],
+      files: [settings.configFile, ...(settings.auditLog.startsWith('/') ? [settings.auditLog] : [])],
+    }),
+    refusedHost: (server: string, host: string): void =>
+      audit()?.recordRefusedHost(`(server ${server})`, host, 'confine.hosts'),
+  };
+}

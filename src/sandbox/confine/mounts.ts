@@ -1,0 +1,84 @@
+// Turns a view into bubblewrap's arguments. The sandbox starts empty, so what is not mounted here does not exist.
+import { existsSync, mkdirSync, statSync } from 'node:fs';
+import { isWithin, realPath } from '../path-policy.ts';
+import { ancestorsOf } from './program.ts';
+import type { View } from './view.ts';
+
+export const HOME_INSIDE = '/run/home';
+
+export interface OwnPaths {
+  folders: string[];
+  files: string[];
+}
+
+type Mount = [path: string, words: string[]];
+
+const FRESH: Mount[] = [
+  ['/dev', ['--dev', '/dev']],
+  ['/proc', ['--proc', '/proc']],
+  ['/run', ['--tmpfs', '/run']],
+  ['/tmp', ['--tmpfs', '/tmp']],
+];
+
+const real = (paths: string[]): string[] => [...new Set(paths.map((path) => realPath(path)))];
+const isInAny = (path: string, folders: string[]): boolean => folders.some((folder) => isWithin(path, folder));
+const isBelowAny = (path: string, folders: string[]): boolean =>
+  folders.some((folder) => folder !== path && isWithin(path, folder));
+const bind = (flag: string, path: string): Mount => [path, [flag, path, path]];
+
+/** Whether the innermost of the mounts above a path is one of the host's. */
+function isShown(path: string, bound: string[]): boolean {
+  const fresh = FRESH.find(([folder]) => isWithin(path, folder))?.[0] ?? '/';
+  return bound.some((folder) => isWithin(path, folder) && isWithin(folder, fresh));
+}
+
+/** Pinion's own paths that lie inside what is shown. Only what exists can be covered. */
+function pathsToHide({ folders, files }: OwnPaths, bound: string[], writable: string[]): string[] {
+  const own = real([...folders, ...files]);
+  const shown = own.filter((path) => isShown(path, bound) && !isBelowAny(path, own));
+  for (const path of shown.filter((each) => isInAny(each, writable) && !existsSync(each))) {
+    if (real(folders).includes(path)) mkdirSync(path, { recursive: true, mode: 0o700 });
+    else throw new Error(`it could create ${path}, which is Pinion's own. Create that, or narrow confine.write`);
+  }
+  return shown.filter((path) => existsSync(path));
+}
+
+function cover(path: string): Mount {
+  const isFolder = statSync(path).isDirectory();
+  return [path, isFolder ? ['--tmpfs', path, '--remount-ro', path] : ['--ro-bind', '/dev/null', path]];
+}
+
+/** A path that is a link on the host is one in the sandbox too. */
+function linksOf(paths: string[], bound: string[]): Mount[] {
+  const links = [...new Set(paths)].filter((path) => realPath(path) !== path && !isShown(path, bound));
+  return links.filter((path) => !isBelowAny(path, links)).map((path) => [path, ['--symlink', realPath(path), path]]);
+}
+
+/** `home` is the folder that the program gets as its own. */
+export function mountsOf(view: View, own: OwnPaths, home: string, cwd: string): string[] {
+  const ownPaths = real([...own.folders, ...own.files]);
+  const forbidden = real([...view.program, ...view.read, ...view.write]).find((path) => isInAny(path, ownPaths));
+  if (forbidden) throw new Error(`${forbidden} is among Pinion's own files, which it may never see. Use another path`);
+  const writable = real(view.write);
+  const implied = real([...view.system, ...view.program]).filter((path) => !isInAny(path, [...writable, ...ownPaths]));
+  const named = real(view.read).filter((path) => !writable.includes(path));
+  const readable = [...implied.filter((path) => !isBelowAny(path, implied)), ...named];
+  const bound = [...readable, ...writable];
+  const hidden = pathsToHide(own, bound, writable);
+  // A mount point cannot be renamed, so nothing can be moved from under its cover before the next start.
+  const isWritable = (path: string): boolean =>
+    writable.some((top) => isWithin(path, top) && !named.some((each) => isWithin(path, each) && isWithin(each, top)));
+  const fixed = [...hidden, ...bound].flatMap(ancestorsOf).filter((path) => isWritable(path) && isShown(path, bound));
+  const mounts: Mount[] = [
+    ...FRESH,
+    ...readable.map((path) => bind('--ro-bind', path)),
+    ...[...new Set([...writable, ...fixed])].map((path) => bind('--bind', path)),
+    ...linksOf(Object.values(view).flat(), bound),
+    ...hidden.map(cover),
+    [HOME_INSIDE, ['--bind', home, HOME_INSIDE]],
+  ];
+  const outermostFirst = mounts.sort(([one], [other]) => one.length - other.length);
+  // A working folder that was not named is there, but empty.
+  const start = isInAny(realPath(cwd), ownPaths) ? HOME_INSIDE : realPath(cwd);
+  return [...outermostFirst.flatMap(([, words]) => words), '--dir', start, '--chdir', start];
+}

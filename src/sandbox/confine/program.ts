@@ -1,0 +1,101 @@
+// Finds the files that make up a program and its runtime, and as few others as it can.
+import { closeSync, existsSync, lstatSync, openSync, readlinkSync, readSync, statSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { isWithin, realPath } from '../path-policy.ts';
+
+const INTERPRETER = /^(node(js)?|bun|deno|tsx|python[\d.]*|ruby|perl|php|java|(ba|da|z)?sh|tclsh[\d.]*)$/;
+const SCRIPT = /\.([cm]?[jt]s|py|rb|pl|php|jar|sh|tcl)$/;
+const MANIFESTS: readonly string[] = ['package.json', 'pyproject.toml'];
+/** One of these beside `bin` marks the installation of a runtime. */
+const RUNTIME_MARKS: readonly string[] = ['pyvenv.cfg', 'conda-meta', 'include', 'lib/node_modules'];
+const RUNTIME_PARTS: readonly string[] = ['bin', 'lib', 'lib64', 'libexec', 'conf', 'pyvenv.cfg'];
+const FIRST_LINE_BYTES = 256;
+
+export interface Surroundings {
+  cwd: string;
+  /** The value of PATH. */
+  searchPath: string;
+  /** The user's real home. */
+  home: string;
+  /** Whether the sandbox could have changed what is at this path. */
+  isWritable(path: string): boolean;
+}
+
+function isFile(path: string): boolean {
+  return existsSync(path) && statSync(path).isFile();
+}
+
+export function ancestorsOf(path: string): string[] {
+  const parent = dirname(path);
+  return parent === path ? [] : [parent, ...ancestorsOf(parent)];
+}
+
+export function locate(name: string, { cwd, searchPath }: Surroundings): string | undefined {
+  const folders = name.includes('/') ? ['.'] : searchPath.split(':');
+  const isProgram = (path: string): boolean => isFile(path) && (statSync(path).mode & 0o111) !== 0;
+  return folders.map((folder) => resolve(cwd, folder, name)).find(isProgram);
+}
+
+/** The program that a script's `#!` line names. */
+function interpreterOf(file: string): string | undefined {
+  const start = Buffer.alloc(FIRST_LINE_BYTES);
+  try {
+    const descriptor = openSync(file, 'r');
+    readSync(descriptor, start);
+    closeSync(descriptor);
+  } catch {
+    // A binary may be run without being read.
+  }
+  const [first, ...rest] = /^#!\s*([^\n\0]*)/.exec(start.toString())?.[1]?.split(/\s+/) ?? [];
+  return first?.endsWith('/env') ? rest.find((word) => !/^-|=/.test(word)) : first;
+}
+
+/** These hold much besides any one program. */
+function isShared(folder: string, home: string): boolean {
+  return isWithin(home, folder) || folder === join(home, '.local') || dirname(folder) === '/';
+}
+
+function runtimeOf(file: string, home: string): string[] {
+  const prefix = dirname(dirname(file));
+  if (basename(dirname(file)) !== 'bin' || isShared(prefix, home)) return [];
+  const isRuntime = RUNTIME_MARKS.some((mark) => existsSync(join(prefix, mark)));
+  return isRuntime ? RUNTIME_PARTS.map((part) => join(prefix, part)) : [];
+}
+
+/** The package that a script belongs to, and the folders in which Node looks for its dependencies. */
+function packageOf(script: string, home: string): string[] {
+  const folders = ancestorsOf(script).filter((folder) => !isShared(folder, home));
+  const installed = ancestorsOf(script).findLast((folder) => basename(folder) === 'node_modules');
+  if (installed) return [installed];
+  const root = folders.find((folder) => MANIFESTS.some((name) => existsSync(join(folder, name))));
+  return [...(root ? [root] : []), ...folders.map((folder) => join(folder, 'node_modules'))];
+}
+
+function collect(file: string, isScript: boolean, around: Surroundings, found: Set<string>): void {
+  // Otherwise a server could edit a link or a `#!` line, and be shown any file at its next start.
+  if (found.has(file) || around.isWritable(file)) return;
+  found.add(file);
+  const add = (paths: string[]): void => {
+    for (const path of paths) if (existsSync(path) && !around.isWritable(path)) found.add(path);
+  };
+  add(runtimeOf(file, around.home));
+  if (lstatSync(file).isSymbolicLink()) {
+    collect(resolve(realPath(dirname(file)), readlinkSync(file)), isScript, around, found);
+    return;
+  }
+  const named = interpreterOf(file);
+  if (isScript || named || file.includes('/node_modules/')) add(packageOf(realPath(file), around.home));
+  const interpreter = named && locate(named, around);
+  if (interpreter) collect(interpreter, false, around, found);
+}
+
+/** Only an interpreter's script is part of the program. Any other argument is the user's data. */
+export function programPaths(program: string, args: string[], around: Surroundings): string[] {
+  const found = new Set<string>();
+  collect(program, false, around, found);
+  if (!INTERPRETER.test(basename(program))) return [...found];
+  const word = args.find((each, index) => !each.startsWith('-') && (index === 0 || SCRIPT.test(each)));
+  const script = word && resolve(around.cwd, word);
+  if (script && isFile(script)) collect(script, true, around, found);
+  return [...found];
+}

@@ -1,0 +1,134 @@
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { readFileSync, symlinkSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { auditLog } from '../support/audit.ts';
+import { childFile, node } from '../support/gateway.ts';
+import { needsProgram } from '../support/needs.ts';
+import { runPinion, scratch, writeTree } from '../support/processes.ts';
+import { ADMIN, ownServer } from '../support/tcl.ts';
+
+const BWRAP = needsProgram('bwrap');
+const PROBER = readFileSync(childFile('prober'), 'utf8');
+
+/** A Pinion whose data and config are in a home full of canaries. */
+async function inHome(t, args = []) {
+  const canaries = ['canary', '.ssh/key', 'docs/a', 'work/a', '.local/share/pinion/canary'];
+  const home = writeTree({
+    ...Object.fromEntries(canaries.map((path) => [path, 'canary'])),
+    '.config/pinion/config.json': {},
+    'prober.mjs': PROBER,
+    'package/package.json': { name: 'prober', version: '1.0.0', bin: 'prober.mjs' },
+    'package/prober.mjs': PROBER,
+  });
+  const server = await ownServer(t, { args: [...ADMIN, ...args], env: { HOME: home } });
+  const add = async (id, confine, more = {}) =>
+    (
+      await server.call('sbin__mcp_add', {
+        id,
+        name: id,
+        ...node('prober.mjs'),
+        cwd: home,
+        max_retries: 0,
+        confine,
+        ...more,
+      })
+    ).text;
+  const probe = async (id, tool, path) =>
+    (await server.call(`mcp__${id}__${tool}`, { path: path[0] === '~' ? path : join(home, path) })).text;
+  return Object.assign(server, {
+    home,
+    add,
+    probe,
+    pinion: (...words) => runPinion(words, { env: { HOME: home }, cwd: home }),
+  });
+}
+
+test('a confined child sees what was named and a lasting home of its own, and nothing else', BWRAP, async (t) => {
+  const { home, add, probe, pinion, call } = await inHome(t);
+  const added = pinion(
+    'mcp',
+    'add',
+    'a',
+    'A',
+    '--confine',
+    '--read=docs',
+    '--write=work',
+    '--',
+    process.execPath,
+    'prober.mjs',
+  );
+  assert.match(added.stdout, /added with 5 tools/);
+  assert.equal(JSON.parse(readFileSync(join(home, '.local/share/pinion/servers/a.json'), 'utf8')).format, 2);
+  for (const path of ['canary', '.ssh/key', '.local/share/pinion/canary', '.config/pinion/config.json'])
+    assert.equal(await probe('a', 'read', path), 'failed: ENOENT', path);
+  assert.equal(await probe('a', 'read', 'docs/a'), 'canary');
+  for (const path of ['docs/a', 'prober.mjs']) assert.equal(await probe('a', 'write', path), 'failed: EROFS');
+  await probe('a', 'write', 'work/a');
+  assert.equal(readFileSync(join(home, 'work/a'), 'utf8'), 'written');
+
+  await probe('a', 'write', '~/note');
+  await call('sbin__mcp_restart', { server_id: 'a' });
+  assert.equal(await probe('a', 'read', '~/note'), 'written');
+  await add('b', {});
+  assert.equal(await probe('b', 'read', '~/note'), 'failed: ENOENT');
+
+  const reach = `reads the system, .*${home}/docs; writes its own home, ${home}/work; connects to no host`;
+  assert.match((await call('sbin__mcp_info', { server_id: 'a' })).text, new RegExp(reach));
+  assert.match(pinion('doctor').stdout, new RegExp(`reach of a .*${reach}`));
+});
+
+test("Pinion's files stay hidden inside a folder that was named", BWRAP, async (t) => {
+  const { home, add, probe } = await inHome(t);
+  assert.match(await add('a', { write: ['~'] }), /with 5 tools/);
+  assert.equal(await probe('a', 'read', 'canary'), 'canary');
+  assert.equal(await probe('a', 'read', '.local/share/pinion/canary'), 'failed: ENOENT');
+  assert.equal(await probe('a', 'write', '.config/pinion/config.json'), 'failed: EROFS');
+  assert.equal(await probe('a', 'move', '.local'), 'failed: EBUSY');
+  assert.match(await add('b', { read: ['.local/share/pinion/servers'] }), /among Pinion's own files/);
+  assert.match(await add('c', { read: ['absent'] }), /absent, in confine.read, does not exist/);
+  symlinkSync(join(home, '.ssh'), join(home, 'work/link'));
+  assert.match(await add('d', { write: ['work'], read: ['work/link'] }), /a link that the server can change/);
+});
+
+test('it connects only to the hosts that were named, and a refusal is audited', BWRAP, async (t) => {
+  const [listed, other] = await Promise.all(
+    [0, 1].map(async () => {
+      const web = createServer((_request, response) => response.end('hello')).listen(0, '127.0.0.1');
+      t.after(() => web.close().closeAllConnections());
+      await once(web, 'listening');
+      return web.address().port;
+    }),
+  );
+  const audit = auditLog();
+  const { add, call } = await inHome(t, [audit.flag]);
+  const fetched = async (id, host) => (await call(`mcp__${id}__fetch`, { url: `http://${host}/` })).text;
+  await add('none', {});
+  await add('one', { hosts: [`127.0.0.1:${listed}`] });
+  assert.match(await fetched('none', `127.0.0.1:${listed}`), /^failed/);
+  assert.equal(await fetched('one', `127.0.0.1:${listed}`), 'hello');
+  assert.match(await fetched('one', `127.0.0.1:${other}`), /^failed/);
+  assert.match(await fetched('one', `127.0.0.2:${other}`), /may not reach 127.0.0.2.*confine.hosts/);
+  const { caller, host, setting } = (await audit.next(7)).find(({ tool }) => tool === '(network)');
+  assert.deepEqual([caller, host, setting], ['(server one)', `127.0.0.2:${other}`, 'confine.hosts']);
+});
+
+test('npx installs a package in the private home, and runs it', BWRAP, async (t) => {
+  const { home, add, call, probe } = await inHome(t);
+  const args = ['-y', '--offline', '--install-links', `file:${home}/package`];
+  await add('a', { read: ['package'] }, { command: 'npx', args });
+  assert.match((await call('sbin__mcp_connect', { server_id: 'a' })).text, /with 5 tools/);
+  assert.equal(await probe('a', 'read', 'canary'), 'failed: ENOENT');
+});
+
+test('without bubblewrap it does not start, and settings that cannot be honoured are errors', () => {
+  const add = (...words) => runPinion(['mcp', 'add', 'a', 'A', ...words], { env: { PATH: scratch() } });
+  const command = ['--', process.execPath, childFile('prober')];
+  assert.match(add('--confine', ...command).stdout, /did not start: .*bubblewrap is not installed/);
+  assert.match(add('--confine', '--url=http://127.0.0.1:1/').stderr, /confine is for a command/);
+  assert.match(add('--read=.', ...command).stderr, /Add --confine/);
+  const folder = writeTree({ 'config.json': { mcpServers: { a: { command: 'true', confine: { hosts: ['a/b'] } } } } });
+  assert.match(runPinion(['check', `--config=${folder}/config.json`]).stderr, /"a\/b" in confine.hosts must be/);
+});
