@@ -38,10 +38,12 @@ export function saveRecord(dataFlag: string, kind: string, name: string, record:
 export function dataFolder({
   tools = 0,
   child = false,
+  confined = false,
   token = false,
 }: {
   tools?: number;
   child?: boolean;
+  confined?: boolean;
   token?: boolean;
 } = {}): string {
   const flag = `--data-dir=${mkdtempSync(join(scratch, 'data-'))}`;
@@ -49,8 +51,16 @@ export function dataFolder({
   const common = { user: 'bench', package: 'add', version: 'latest', description: 'Adds two', script: 'expr {$n + 2}' };
   const parameters = [{ name: 'n', type_name: 'integer', required: true }];
   for (let n = 0; n < tools; n++) save('tools', `user__bench__add__n${n}`, { ...common, name: `n${n}`, parameters });
+  const confinement = confined ? { format: 2, confine: {} } : {};
   if (child)
-    save('servers', 'child', { id: 'child', name: 'Child', command: process.execPath, args: CHILD, max_retries: 1000 });
+    save('servers', 'child', {
+      id: 'child',
+      name: 'Child',
+      command: process.execPath,
+      args: CHILD,
+      max_retries: 1000,
+      ...confinement,
+    });
   if (token) save('tokens', 'bench', { name: 'bench', sha256: hashOf(TOKEN), rights: ['basic'] });
   return flag;
 }

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { expect, overHttp, overStdio } from './client.ts';
+import { confinedStarts } from './confinement.ts';
 import { load, onLoopback } from './load.ts';
 import {
   quantile,
@@ -83,6 +84,7 @@ async function loads({ round, seconds, wants }: Plan): Promise<Readings> {
     'saved of 5': [onHttp(few), savedTool],
     'saved of 5000': [onHttp(many), savedTool],
     relay: [onHttp(dataFolder({ child: true }), '--anonymous=gateway'), relayedEcho],
+    'confined relay': [onHttp(dataFolder({ child: true, confined: true }), '--anonymous=gateway'), relayedEcho],
     'mcp-proxy': [proxy, legacyEcho],
     'node:http echo': [onHttp('--http-engine=node'), legacyEcho],
     'mcp-lite': [lite, jsonOnlyEcho],
@@ -208,6 +210,7 @@ async function afterUse({ wants }: Plan): Promise<Readings> {
 export const TRIALS: ((plan: Plan) => Promise<Readings>)[] = [
   loads,
   starts,
+  confinedStarts,
   shell,
   files,
   tcl,

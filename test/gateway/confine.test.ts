@@ -1,17 +1,26 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync, symlinkSync } from 'node:fs';
+import { existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { auditLog } from '../support/audit.ts';
 import { childFile, node } from '../support/gateway.ts';
 import { needsProgram } from '../support/needs.ts';
-import { runPinion, scratch, writeTree } from '../support/processes.ts';
+import { eventually, runPinion, scratch, writeTree } from '../support/processes.ts';
 import { ADMIN, ownServer } from '../support/tcl.ts';
 
 const BWRAP = needsProgram('bwrap');
 const PROBER = readFileSync(childFile('prober'), 'utf8');
+
+/** Gives the port of a web server on loopback. */
+async function listening(t, handler) {
+  const web = createServer(handler).listen(0, '127.0.0.1');
+  t.after(() => web.close().closeAllConnections());
+  await once(web, 'listening');
+  return web.address().port;
+}
 
 /** A Pinion whose data and config are in a home full of canaries. */
 async function inHome(t, args = []) {
@@ -94,14 +103,8 @@ test("Pinion's files stay hidden inside a folder that was named", BWRAP, async (
 });
 
 test('it connects only to the hosts that were named, and a refusal is audited', BWRAP, async (t) => {
-  const [listed, other] = await Promise.all(
-    [0, 1].map(async () => {
-      const web = createServer((_request, response) => response.end('hello')).listen(0, '127.0.0.1');
-      t.after(() => web.close().closeAllConnections());
-      await once(web, 'listening');
-      return web.address().port;
-    }),
-  );
+  const hello = (_request, response) => response.end('hello');
+  const [listed, other] = [await listening(t, hello), await listening(t, hello)];
   const audit = auditLog();
   const { add, call } = await inHome(t, [audit.flag]);
   const fetched = async (id, host) => (await call(`mcp__${id}__fetch`, { url: `http://${host}/` })).text;
@@ -111,16 +114,25 @@ test('it connects only to the hosts that were named, and a refusal is audited', 
   assert.equal(await fetched('one', `127.0.0.1:${listed}`), 'hello');
   assert.match(await fetched('one', `127.0.0.1:${other}`), /^failed/);
   assert.match(await fetched('one', `127.0.0.2:${other}`), /may not reach 127.0.0.2.*confine.hosts/);
-  const { caller, host, setting } = (await audit.next(7)).find(({ tool }) => tool === '(network)');
+  const refusal = async () => (await audit.next()).find(({ tool }) => tool === '(network)');
+  const { caller, host, setting } = await eventually(refusal);
   assert.deepEqual([caller, host, setting], ['(server one)', `127.0.0.2:${other}`, 'confine.hosts']);
 });
 
-test('npx installs a package in the private home, and runs it', BWRAP, async (t) => {
+test('npx installs a package from a listed registry into the private home, and runs it', BWRAP, async (t) => {
   const { home, add, call, probe } = await inHome(t);
-  const args = ['-y', '--offline', '--install-links', `file:${home}/package`];
-  await add('a', { read: ['package'] }, { command: 'npx', args });
+  const tarball = execFileSync('tar', ['-czf', '-', '-C', home, 'package']);
+  const registry = await listening(t, ({ url, headers }, response) => {
+    const dist = { tarball: `http://${headers.host}/prober.tgz` };
+    const versions = { '1.0.0': { name: 'prober', version: '1.0.0', bin: { prober: 'prober.mjs' }, dist } };
+    const listing = JSON.stringify({ name: 'prober', 'dist-tags': { latest: '1.0.0' }, versions });
+    response.end(url === '/prober.tgz' ? tarball : listing);
+  });
+  const env = { npm_config_registry: `http://127.0.0.1:${registry}`, npm_config_audit: 'false' };
+  await add('a', { hosts: [`127.0.0.1:${registry}`] }, { command: 'npx', args: ['-y', 'prober'], env });
   assert.match((await call('sbin__mcp_connect', { server_id: 'a' })).text, /with 5 tools/);
   assert.equal(await probe('a', 'read', 'canary'), 'failed: ENOENT');
+  assert.ok(existsSync(join(home, '.local/share/pinion/homes/a/shared/.npm/_npx')));
 });
 
 test('without bubblewrap it does not start, and settings that cannot be honoured are errors', () => {

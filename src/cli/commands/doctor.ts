@@ -3,6 +3,7 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { App } from '../../app/app.ts';
 import { createPinion } from '../../app/create.ts';
+import { declaredServers } from '../../app/declared-servers.ts';
 import { pathPolicyOf } from '../../app/paths.ts';
 import { tokenStore } from '../../auth/tokens.ts';
 import type { JsonObject } from '../../base/json.ts';
@@ -72,7 +73,8 @@ async function checkServer(app: App, server_id: string): Promise<string> {
 
 /** `pinion doctor`: checks the machine, the data folder and each server. */
 export async function doctor({ settings, flags }: Invocation): Promise<number> {
-  const app = createPinion({}, { settings: { ...settings, runtime: 'wasm', auditLog: '' } });
+  const servers = await declaredServers(settings);
+  const app = createPinion({}, { settings: { ...settings, runtime: 'wasm', auditLog: '' }, servers });
   const checkTcl = (runtime: Settings['runtime']) => (): Promise<string> =>
     tryTool({ ...settings, runtime }, 'bin__tcl_execute', { script: 'string cat "Tcl " [info patchlevel]' });
   const checkPty = (): Promise<string> =>
