@@ -75,6 +75,8 @@ async function checkServer(app: App, server_id: string): Promise<string> {
 export async function doctor({ settings, flags }: Invocation): Promise<number> {
   const servers = await declaredServers(settings);
   const app = createPinion({}, { settings: { ...settings, runtime: 'wasm', auditLog: '' }, servers });
+  // The log is not opened, but must still be hidden from a confined server.
+  app.settings.auditLog = settings.auditLog;
   const checkTcl = (runtime: Settings['runtime']) => (): Promise<string> =>
     tryTool({ ...settings, runtime }, 'bin__tcl_execute', { script: 'string cat "Tcl " [info patchlevel]' });
   const checkPty = (): Promise<string> =>
