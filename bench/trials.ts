@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { expect, overHttp, overStdio } from './client.ts';
+import { confinedStarts } from './confinement.ts';
 import { load, onLoopback } from './load.ts';
 import {
   quantile,
@@ -87,6 +88,7 @@ async function loads({ round, seconds, wants }: Plan): Promise<Readings> {
     'mcp-proxy': [await proxy(), legacyEcho],
     'large relay': [onHttp(dataFolder({ child: true }), '--anonymous=gateway'), largeResult('mcp__child__echo')],
     'large mcp-proxy': [await proxy(), largeResult('echo')],
+    'confined relay': [onHttp(dataFolder({ child: true, confined: true }), '--anonymous=gateway'), relayedEcho],
     'node:http echo': [onHttp('--http-engine=node'), legacyEcho],
     'mcp-lite': [lite, jsonOnlyEcho],
     SDK: [sdk, legacyEcho],
@@ -211,6 +213,7 @@ async function afterUse({ wants }: Plan): Promise<Readings> {
 export const TRIALS: ((plan: Plan) => Promise<Readings>)[] = [
   loads,
   starts,
+  confinedStarts,
   shell,
   files,
   tcl,

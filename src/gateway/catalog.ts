@@ -144,9 +144,11 @@ export class CatalogCache {
 }
 
 /** A digest of the settings that decide which server is reached. */
-function keyOf({ command, args, env, cwd, url, headers, era = 'auto', scope }: ServerConfig): string {
+function keyOf({ command, args, env, cwd, url, headers, era = 'auto', scope, confine }: ServerConfig): string {
   const forcedEra = era === 'auto' ? [] : [era];
   // What a shared child listed may have come of its callers' state.
   const ownScope = scope === 'credential' ? [scope] : [];
-  return digest(JSON.stringify([command, args, env, cwd, url, headers, ...forcedEra, ...ownScope]));
+  return digest(
+    JSON.stringify([command, args, env, cwd, url, headers, ...forcedEra, ...ownScope, ...(confine ? [confine] : [])]),
+  );
 }

@@ -12,12 +12,14 @@ import type { Tool } from '../core/tool.ts';
 import { MODERN } from '../protocol/revisions.ts';
 import type { Catalog, CatalogStore } from './catalog.ts';
 import { CatalogKeeper } from './catalog-keeper.ts';
+import type { ConfinementHost } from './confinement.ts';
 import type { Connection } from './connection.ts';
 import { DEFAULTS, type ServerConfig } from './format.ts';
 import { HealthCheck } from './health-check.ts';
 import type { Instances } from './instances.ts';
 import type { ChildTool } from './normalize.ts';
 import { OldConnections } from './old-connections.ts';
+import type { Pins } from './pins.ts';
 import { RestartNotice } from './restart-notice.ts';
 import { RetrySchedule } from './retry-schedule.ts';
 import { StartDeadline } from './start-deadline.ts';
@@ -39,7 +41,9 @@ export type State = 'idle' | 'starting' | 'running' | 'waiting' | 'disconnected'
 /** What a `Child` needs from the gateway. */
 export interface ChildHost {
   readonly cache: CatalogStore;
+  readonly pins: Pins;
   readonly limits: ChildLimits;
+  readonly confinement: ConfinementHost;
   /** Gets each piece of a child's stderr, with any secrets still in it. */
   readonly stderr: Listeners<[config: ServerConfig, text: string]>;
   catalogChanged(): void;
@@ -94,7 +98,7 @@ export class Child {
     this.#host = host;
     this.#retries = new RetrySchedule(this.config.max_retries);
     this.#restartNotice = new RestartNotice(config.id);
-    this.#catalogKeeper = new CatalogKeeper(config, host.cache, {
+    this.#catalogKeeper = new CatalogKeeper(config, host, {
       running: (): Upstream | undefined => this.upstream,
       wake: (): void => {
         if (config.instance === undefined) this.relist();
@@ -128,6 +132,10 @@ export class Child {
   /** An absent server keeps the names and URIs in this, so that a call meant for it never reaches another. */
   get lastCatalog(): Catalog | undefined {
     return this.catalog ?? this.#earlierCatalog;
+  }
+
+  get catalogKeeper(): CatalogKeeper {
+    return this.#catalogKeeper;
   }
 
   get listsAreFailing(): boolean {
@@ -214,6 +222,7 @@ export class Child {
     try {
       for (let tries = 1; ; tries++) {
         const upstream = this.upstream ?? (await this.use());
+        if (tool) this.#catalogKeeper.refuseIfWithheld(tool.name);
         const isFirstTry = tries === 1;
         // A retry follows a new handshake, which may have changed the tool's schema.
         const currentTool = isFirstTry ? tool : this.catalog?.tools.find(({ name }) => name === tool?.name);
@@ -306,7 +315,7 @@ export class Child {
 
     this.stderrLog.starting();
     const deadline = new StartDeadline(this.config.timeout_ms, (reason) => void connection.close(reason));
-    const connection: Connection = new Connection(this.config, this.#host.limits, {
+    const connection: Connection = new Connection(this.config, this.#host, {
       onStderr: (text: string): void => {
         deadline.extend();
         this.stderrLog.append(text);

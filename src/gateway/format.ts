@@ -7,6 +7,13 @@ import { checkRecord } from '../store/format.ts';
 
 const NEWEST_FORMAT = 2;
 
+/** What a confined server may reach, besides the system, its program and its own home. */
+export interface Confine {
+  read?: string[];
+  write?: string[];
+  hosts?: string[];
+}
+
 export interface ServerConfig {
   format: 1 | 2;
   id: string;
@@ -31,6 +38,9 @@ export interface ServerConfig {
   instance?: string;
   /** It never starts, and nothing of it is offered. */
   disabled?: boolean;
+  confine?: Confine;
+  /** A tool that differs from what was first recorded is withheld until it is accepted. */
+  pin?: boolean;
   auto_start?: boolean;
   idle_s?: number;
   timeout_ms?: number;
@@ -42,6 +52,7 @@ export interface ServerConfig {
 export const DEFAULTS = { auto_start: true, idle_s: 300, timeout_ms: 30_000, max_retries: 3 } as const;
 
 const STRINGS: JsonObject = { items: { type: 'string' } };
+const NAMES: JsonObject = { type: 'array', items: { type: 'string', minLength: 1 } };
 const STRING_VALUES: JsonObject = { additionalProperties: { type: 'string' } };
 
 /** What a server is given when it is added, and what its file holds. */
@@ -61,6 +72,11 @@ export const SERVER_FIELDS: Record<string, JsonObject> = {
   era: field('string', 'Which kind of MCP it speaks; auto finds out', { enum: ['auto', 'handshake', 'stateless'] }),
   scope: field('string', 'credential: each gets its own child or session', { enum: ['shared', 'credential'] }),
   disabled: field('boolean', 'true: it is kept, but never started'),
+  confine: field('object', 'Sandboxes the command: it reaches only these paths and hosts', {
+    properties: { read: NAMES, write: NAMES, hosts: NAMES },
+    additionalProperties: false,
+  }),
+  pin: field('boolean', 'true: a tool that changes or appears later is withheld until accepted'),
   auto_start: field('boolean', 'false: it is not started until it is called or connected'),
   idle_s: field('integer', `Stops after this long unused (${DEFAULTS.idle_s}); 0 keeps it running`, {
     minimum: 0,
@@ -75,10 +91,14 @@ export const SERVER_SCHEMA: JsonObject = objectOf(
   ['id', 'name'],
 );
 
-/** A release that knows only format 1 would run a disabled server or share a scoped one, so it must refuse that file. */
-export function formatFor({ disabled, scope }: { disabled?: unknown; scope?: unknown }): ServerConfig['format'] {
-  if (scope === 'credential') return 2;
-  return disabled === true ? 2 : 1;
+/** A release that knows only format 1 would ignore these four, so it must refuse the file. */
+export function formatFor({
+  disabled,
+  scope,
+  confine,
+  pin,
+}: Partial<Record<keyof ServerConfig, unknown>>): ServerConfig['format'] {
+  return disabled === true || scope === 'credential' || confine !== undefined || pin === true ? 2 : 1;
 }
 
 /** Validates the contents of a server's file. Throws if they are not valid. */
@@ -91,6 +111,9 @@ export function readServer(json: unknown, id: string): ServerConfig {
   if (hasCommand === hasUrl) throw new Error('it needs either a command or a url');
   if (config.url !== undefined && !/^(https?:\/\/|\$\{)/i.test(config.url)) {
     throw new Error('its url must begin with http:// or https://');
+  }
+  if (hasUrl && config.confine !== undefined) {
+    throw new Error('confine is for a command, and a url runs elsewhere. Leave it out');
   }
   return config;
 }

@@ -3,12 +3,14 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { App } from '../../app/app.ts';
 import { createPinion } from '../../app/create.ts';
+import { declaredServers } from '../../app/declared-servers.ts';
 import { pathPolicyOf } from '../../app/paths.ts';
 import { tokenStore } from '../../auth/tokens.ts';
 import type { JsonObject } from '../../base/json.ts';
 import type { Settings } from '../../config/options.ts';
 import type { ToolResult } from '../../core/result.ts';
 import { textOf } from '../../core/result.ts';
+import { reachOf } from '../../gateway/reach.ts';
 import { runMcpCommand } from '../../gateway/tools.ts';
 import { sandboxCommand, sandboxProblem } from '../../sandbox/bubblewrap.ts';
 import { createFile, removeFile } from '../../store/durable.ts';
@@ -71,13 +73,20 @@ async function checkServer(app: App, server_id: string): Promise<string> {
 
 /** `pinion doctor`: checks the machine, the data folder and each server. */
 export async function doctor({ settings, flags }: Invocation): Promise<number> {
-  const app = createPinion({}, { settings: { ...settings, runtime: 'wasm', auditLog: '' } });
+  const servers = await declaredServers(settings);
+  const app = createPinion({}, { settings: { ...settings, runtime: 'wasm', auditLog: '' }, servers });
+  // The log is not opened, but must still be hidden from a confined server.
+  app.settings.auditLog = settings.auditLog;
   const checkTcl = (runtime: Settings['runtime']) => (): Promise<string> =>
     tryTool({ ...settings, runtime }, 'bin__tcl_execute', { script: 'string cat "Tcl " [info patchlevel]' });
   const checkPty = (): Promise<string> =>
     tryTool({ ...settings, shell: true, sandbox: 'off' }, 'shell_run', { command: 'true' }).then(
       () => `${settings.shellProgram} runs on a pty`,
     );
+  const reaches = app.gateway.children.flatMap(({ config }): Check[] => {
+    const reach = config.disabled ? undefined : reachOf(config);
+    return reach === undefined ? [] : [[`reach of ${config.id}`, false, (): string => reach]];
+  });
   const checks: Check[] = [
     ['engine', settings.httpEngine === 'uws', checkEngine],
     ['wasm', true, checkTcl('wasm')],
@@ -88,6 +97,7 @@ export async function doctor({ settings, flags }: Invocation): Promise<number> {
     ...app.gateway.children
       .filter(({ config }) => !config.disabled)
       .map(({ config: { id } }): Check => [`server ${id}`, true, (): Promise<string> => checkServer(app, id)]),
+    ...reaches,
   ];
   const findings = await Promise.all(
     checks.map(async ([check, needed, run]) => {
