@@ -208,7 +208,7 @@ export class App {
 
   async #openWorkspace(): Promise<Workspace> {
     const { Workspace } = await import('./workspace.ts');
-    this.#workspace ??= new Workspace(this.settings);
+    this.#workspace ??= new Workspace(this);
     return this.#workspace;
   }
 

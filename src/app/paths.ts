@@ -1,9 +1,9 @@
 import { statSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { UserError } from '../base/user-error.ts';
 import { homeFolder, userFolder } from '../config/folders.ts';
 import type { Settings } from '../config/options.ts';
-import { isWithin, type PathPolicy, realPath, SECRETS_IN_HOME } from '../sandbox/path-policy.ts';
+import { isWithin, linksOnTheWay, type PathPolicy, realPath, SECRETS_IN_HOME } from '../sandbox/path-policy.ts';
 
 /** Works out from the settings which paths the shell and the file tools may reach. */
 export function pathPolicyOf(settings: Settings): PathPolicy {
@@ -16,7 +16,8 @@ export function pathPolicyOf(settings: Settings): PathPolicy {
   }
   const logs = auditLog.startsWith('/') ? [auditLog] : [];
   const configFolder = join(userFolder('config', process.env), 'pinion');
-  const own = [dataDir, configFile, ...logs, configFolder].map((path) => realPath(path));
+  const named = [dataDir, configFile, ...logs, configFolder];
+  const own = named.map((path) => realPath(path));
   if (own.some((folder) => isWithin(root, folder))) {
     throw new UserError(`The root ${root} is among Pinion's own files. Name another with --filesystem-root.`);
   }
@@ -27,5 +28,7 @@ export function pathPolicyOf(settings: Settings): PathPolicy {
   const secrets = secretNames
     .map((name) => realPath(join(home, name)))
     .filter((secret) => !granted.some((path) => isWithin(path, secret)));
-  return { root, start: isWithin(cwd, root) ? cwd : root, home, own, secrets };
+  const ownFolders = [dataDir, configFolder].map((path) => realPath(path));
+  const ownLinks = named.flatMap((path) => linksOnTheWay(resolve(path)));
+  return { root, start: isWithin(cwd, root) ? cwd : root, home, own, ownFolders, ownLinks, secrets };
 }

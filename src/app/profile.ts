@@ -30,7 +30,7 @@ function install(app: App): ResourceProvider {
     ...scripting.tools,
     ...catalogTools(pipeline),
     ...gatewayTools(gateway, pipeline),
-    ...shellTools(app.useShell, settings.shellProgram),
+    ...shellTools(app.useShell, settings),
     ...fileTools(app.useFiles),
   ]);
   return gateway.resources;

@@ -1,13 +1,16 @@
 import { log } from '../base/log.ts';
 import type { MaybePromise } from '../base/waiting.ts';
-import type { Settings } from '../config/options.ts';
 import type { Caller } from '../core/caller.ts';
 import type { CallContext } from '../core/context.ts';
 import { Files } from '../files/files.ts';
 import { PathGuard } from '../files/path-guard.ts';
-import { realPath } from '../sandbox/path-policy.ts';
+import { referencedVariables } from '../gateway/secrets.ts';
+import { writablePaths } from '../sandbox/bubblewrap.ts';
+import { hidingWarnings } from '../sandbox/hiding.ts';
+import { worktreePaths } from '../sandbox/worktree.ts';
 import type { Action, Outcome } from '../shell/messages.ts';
 import { Shells } from '../shell/shells.ts';
+import type { App } from './app.ts';
 import { pathPolicyOf } from './paths.ts';
 import { RecordKeeper } from './record-keeper.ts';
 
@@ -19,14 +22,28 @@ export class Workspace {
   readonly #shells: Shells;
   readonly #record: RecordKeeper;
 
-  constructor(settings: Settings) {
+  constructor(app: App) {
+    const { settings } = app;
     const policy = pathPolicyOf(settings);
-    this.#shells = new Shells(settings, policy);
-    this.files = new Files(new PathGuard(policy), (caller) => this.#shells.folderOf(caller));
-    const granted = [policy.root, ...settings.shellWritable.map((path) => realPath(path))];
+    policy.worktree = worktreePaths(policy.root, writablePaths(policy, settings));
+    this.#shells = new Shells(settings, policy, {
+      withheldVariables: (): string[] => app.gateway.children.flatMap(({ config }) => referencedVariables(config)),
+      onRefusedHost: (caller: string, host: string): void =>
+        app.audit?.recordRefusedHost(caller, host, '--shell-allow-host'),
+    });
+    this.files = new Files(
+      new PathGuard(policy),
+      (caller) => this.#shells.folderOf(caller),
+      (caller) => this.#shells.tmpOf(caller),
+    );
+    const granted = writablePaths(policy, settings);
     this.writable = this.#shells.isSandboxed ? granted : ['/'];
     this.#record = new RecordKeeper(settings.dataDir, this.writable, (owner) => this.#shells.mayHaveShell(owner));
     if (this.#shells.warning) log('warning', this.#shells.warning);
+    if (this.#shells.isSandboxed) for (const warning of hidingWarnings(policy, granted)) log('warning', warning);
+    if (settings.shellAllowHost.length > 0 && (settings.shellNetwork || !this.#shells.isSandboxed)) {
+      log('warning', '--shell-allow-host limits nothing with --shell-network, or without a sandbox.');
+    }
   }
 
   /** Notes on disk that a caller without the admin right has been let in, before it can write anything. */

@@ -15,6 +15,7 @@ import {
   oneOf,
   onOrOff,
   type Reader,
+  reachableHost,
   rights,
   runtime,
 } from './values.ts';
@@ -61,6 +62,7 @@ export const OPTIONS = {
   sandbox: option('auto|require|off', oneOf(['auto', 'require', 'off']), 'auto', 'bubblewrap around the shell'),
   shellWritable: option('PATH,…', commaListOf(folder), [], 'More paths that the sandboxed shell may write'),
   shellNetwork: option(undefined, onOrOff, false, 'Give the sandboxed shell the network'),
+  shellAllowHost: option('HOST,…', listOf(reachableHost), [], 'Hosts that the sandboxed shell may reach'),
   shellBlock: option('COMMAND,…', commaListOf(nonEmpty), [], 'More commands to refuse, such as "git push"'),
   shellUnblock: option('RULE,…', listOf(oneOf([...RULE_NAMES, 'all'])), [], 'Rules of the blocklist to lift, or all'),
   dataDir: option('FOLDER', folder, '', 'Where tools are saved (~/.local/share/pinion)'),

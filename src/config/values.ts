@@ -4,6 +4,7 @@ import { resolve } from 'node:path';
 import { hostName } from '../auth/origin-policy.ts';
 import type { Right } from '../core/rights.ts';
 import { RIGHTS } from '../core/rights.ts';
+import { HOST_RULE_FORM, parseHostRule } from '../sandbox/egress/host-list.ts';
 import { homeFolder } from './folders.ts';
 
 /** Its message says what a valid value is, and completes "... must be". */
@@ -73,6 +74,11 @@ export function allowedHost(text: string): string {
   const name = text === '*' ? text : hostName(text);
   if (name === undefined) throw new Expected('a host name such as mcp.example.com, or *');
   return name;
+}
+
+export function reachableHost(text: string): string {
+  if (parseHostRule(text) === undefined) throw new Expected(HOST_RULE_FORM);
+  return text;
 }
 
 export function allowedOrigin(text: string): string {

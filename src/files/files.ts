@@ -6,7 +6,7 @@ import { textResult } from '../core/result.ts';
 import type { EditArguments } from './edit.ts';
 import { listDirectory } from './list.ts';
 import { listWhole } from './list-whole.ts';
-import type { PathGuard, ResolvedPath } from './path-guard.ts';
+import { PathGuard, type ResolvedPath } from './path-guard.ts';
 import { type Range, readFile } from './read.ts';
 import { withFileLock, writeWhole } from './write.ts';
 
@@ -21,49 +21,55 @@ const JOB_BYTES = 2 ** 20;
 export class Files {
   readonly #guard: PathGuard;
   readonly #folderOf: (caller: Caller) => string;
+  readonly #tmpOf: (caller: Caller) => string | undefined;
 
   /** `folderOf` gives the folder in which a caller's relative paths start. */
-  constructor(guard: PathGuard, folderOf: (caller: Caller) => string) {
+  constructor(guard: PathGuard, folderOf: (caller: Caller) => string, tmpOf: (caller: Caller) => string | undefined) {
+    this.#tmpOf = tmpOf;
     this.#guard = guard;
     this.#folderOf = folderOf;
   }
 
   read(args: AtPath & Range, context: CallContext): Promise<ToolResult> {
-    const target = this.#locate(args, context);
-    const read = (): Promise<ToolResult> => readFile(this.#guard, target, args, context);
+    const { guard, target } = this.#locate(args, context);
+    const read = (): Promise<ToolResult> => readFile(guard, target, args, context);
     // Only an offset in lines, or a script, makes it read more than a page.
     const isOnePage = args.offset === undefined && context.nesting === undefined;
     return isOnePage ? read() : withHelperThread(context, JOB_BYTES, read);
   }
 
   async write(args: AtPath & { content: string }, context: CallContext): Promise<ToolResult> {
-    const target = this.#locate(args, context);
+    const { guard, target } = this.#locate(args, context);
     const write = (): Promise<void> =>
-      writeWhole(this.#guard, target, Buffer.from(args.content), () => context.signal.throwIfAborted());
+      writeWhole(guard, target, Buffer.from(args.content), () => context.signal.throwIfAborted());
     await withFileLock(target, context, () => withHelperThread(context, JOB_BYTES, write));
     return textResult(`Successfully wrote to '${target.given}'.`);
   }
 
   async list(args: AtPath, context: CallContext): Promise<ToolResult> {
-    const target = this.#locate(args, context);
+    const { guard, target } = this.#locate(args, context);
     const list = context.nesting ? listWhole : listDirectory;
-    return textResult(await withHelperThread(context, JOB_BYTES, () => list(this.#guard, target, context)));
+    return textResult(await withHelperThread(context, JOB_BYTES, () => list(guard, target, context)));
   }
 
   async edit(args: AtPath & EditArguments, context: CallContext): Promise<ToolResult> {
-    const target = this.#locate(args, context);
-    const change = async (): Promise<string> =>
-      (await import('./edit.ts')).editFile(this.#guard, target, args, context);
+    const { guard, target } = this.#locate(args, context);
+    const change = async (): Promise<string> => (await import('./edit.ts')).editFile(guard, target, args, context);
     return textResult(await withFileLock(target, context, change));
   }
 
   async search(args: AtPath & { glob?: string; pattern?: string }, context: CallContext): Promise<ToolResult> {
-    const search = { root: this.#locate(args, context), glob: args.glob, pattern: args.pattern };
+    const { guard, target } = this.#locate(args, context);
+    const search = { root: target, glob: args.glob, pattern: args.pattern };
     const { searchFiles } = await import('./search.ts');
-    return textResult(await searchFiles(this.#guard, search, context));
+    return textResult(await searchFiles(guard, search, context));
   }
 
-  #locate({ path }: AtPath, { caller }: CallContext): ResolvedPath {
-    return this.#guard.locate(path || '.', this.#folderOf(caller));
+  #locate({ path }: AtPath, { caller }: CallContext): { guard: PathGuard; target: ResolvedPath } {
+    const given = path || '.';
+    const cwd = this.#folderOf(caller);
+    const tmp = this.#guard.isInTmp(given, cwd) ? this.#tmpOf(caller) : undefined;
+    const guard = tmp ? new PathGuard({ ...this.#guard.policy, tmp }) : this.#guard;
+    return { guard, target: guard.locate(given, cwd) };
   }
 }

@@ -1,5 +1,5 @@
 import { closeSync, constants, fstatSync, mkdirSync, openSync, readlinkSync, type Stats, statSync } from 'node:fs';
-import { basename, dirname, isAbsolute } from 'node:path';
+import { basename, dirname, isAbsolute, normalize } from 'node:path';
 import { isWithin, type PathPolicy, realPath } from '../sandbox/path-policy.ts';
 import { FileError, ROOT_NAME } from './file-error.ts';
 
@@ -32,10 +32,18 @@ export class PathGuard {
   /** Resolves `~`, a relative path and links. Throws if the result may not be reached. */
   locate(given: string, cwd: string): ResolvedPath {
     if (given.includes('\0')) throw new FileError('A path cannot hold a NUL.');
-    const path = given.replace(/^~(?=\/|$)/, () => this.policy.home);
-    const target = { given, real: realPath(isAbsolute(path) ? path : `${cwd}/${path}`) };
+    const { tmp } = this.policy;
+    const path = this.#absolute(given, cwd);
+    const target = { given, real: realPath(tmp ? tmp + path.slice('/tmp'.length) : path) };
     this.#check(target);
     return target;
+  }
+
+  /** Whether a path is in a sandbox's own /tmp. The folder there that leads to the root is the host's. */
+  isInTmp(given: string, cwd: string): boolean {
+    const path = this.#absolute(given, cwd);
+    const towardRoot = this.policy.root.split('/', 3).join('/');
+    return isWithin(path, '/tmp') && !isWithin(path, towardRoot) && !isWithin(normalize(path), towardRoot);
   }
 
   /** Whether a path is off limits even inside the root: credentials, and Pinion's own files. */
@@ -83,8 +91,14 @@ export class PathGuard {
     return this.open(folder, 'directory').descriptor;
   }
 
+  #absolute(given: string, cwd: string): string {
+    const path = given.replace(/^~(?=\/|$)/, () => this.policy.home);
+    return isAbsolute(path) ? path : `${cwd}/${path}`;
+  }
+
   #check({ given, real }: ResolvedPath): void {
-    const { root } = this.policy;
+    const { root, tmp } = this.policy;
+    if (tmp && isWithin(real, tmp)) return;
     if (!isWithin(real, root)) {
       throw new FileError(
         `Access to '${given}' is outside the ${ROOT_NAME}.`,

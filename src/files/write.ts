@@ -48,7 +48,7 @@ export async function writeWhole(
   lastCheck: () => void,
 ): Promise<void> {
   const notAFile = new FileError(`'${target.given}' is not a file.`, 'Only plain files can be written.');
-  if (target.real === guard.policy.root || target.given.endsWith('/')) throw notAFile;
+  if ([guard.policy.root, guard.policy.tmp].includes(target.real) || target.given.endsWith('/')) throw notAFile;
   const folder = guard.openFolderOf(target);
   const path = `${pathOfOpen(folder)}/${basename(target.real)}`;
   try {

@@ -41,6 +41,11 @@ export function expandConfig(config: ServerConfig, onValue: (value: string) => v
   return { ...config, env: expandValues(config.env), headers: expandValues(config.headers), ...others };
 }
 
+/** The names of the variables that a server's settings refer to. */
+export function referencedVariables(config: ServerConfig): string[] {
+  return [...JSON.stringify(config).matchAll(REFERENCE)].map(([, name]) => name as string);
+}
+
 /** Every value in the settings that may be a secret. */
 function secretsOf(stored: ServerConfig): string[] {
   const secrets: string[] = [];

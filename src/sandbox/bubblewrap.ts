@@ -1,64 +1,69 @@
 // Builds the bubblewrap (bwrap) command that confines a shell.
 import { spawnSync } from 'node:child_process';
-import { existsSync, mkdirSync, statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { findProgram } from './environment.ts';
+import { createOwnPaths, foldersToFreeze, foldersToRebuild, isWithinAny, parentsOf, rebuild } from './hiding.ts';
 import { isWithin, type PathPolicy, realPath } from './path-policy.ts';
 
 export interface SandboxSettings {
   shellWritable: string[];
   shellNetwork: boolean;
+  shellAllowHost: string[];
 }
 
-/**
- * The writable folders above hidden paths. Each is made a mount point, which cannot be renamed; otherwise a shell could
- * move a hidden path to where the next shell would see it.
- */
-function parentsToPin(hidden: string[], writable: string[]): string[] {
-  const folders = new Set<string>();
-  for (const path of hidden) {
-    let parent = dirname(path);
-    while (parent !== '/' && writable.some((top) => isWithin(parent, top))) {
-      folders.add(parent);
-      parent = dirname(parent);
-    }
-  }
-  return [...folders];
+/** For a sandbox that starts inside namespaces which it shares with others, and keeps their network. */
+export interface Shared {
+  tmp: string | undefined;
+  mounts: string[];
+}
+
+export function writablePaths({ root, worktree }: PathPolicy, { shellWritable }: SandboxSettings): string[] {
+  return [root, ...shellWritable.map((path) => realPath(path)), ...(worktree?.writable ?? [])];
 }
 
 /** The words to put before a command to run it in the sandbox. */
-export function sandboxCommand(
-  { root, own, secrets }: PathPolicy,
-  { shellWritable, shellNetwork }: SandboxSettings,
-): string[] {
-  const writable = [root, ...shellWritable.map((path) => realPath(path))];
-  try {
-    // Only a folder that exists can be hidden. If the data folder were missing, the shell could create it.
-    mkdirSync(own[0] as string, { recursive: true, mode: 0o700 });
-  } catch {
-    // If Pinion cannot create it, the shell cannot either.
-  }
-  const present = [...new Set([...own, ...secrets])].filter((path) => existsSync(path));
-  const hidden = present.filter((path) => !present.some((other) => other !== path && isWithin(path, other)));
-  const bound = [...new Set([...writable, ...parentsToPin(hidden, writable)])].filter((path) => path !== '/').sort();
+export function sandboxCommand(policy: PathPolicy, settings: SandboxSettings, shared?: Shared): string[] {
+  const writable = writablePaths(policy, settings);
+  createOwnPaths(policy, writable);
+  const rebuilt = foldersToRebuild(policy, writable).sort();
+  const frozen = foldersToFreeze(policy, writable);
+  const all = [...new Set([...policy.own, ...policy.secrets])];
+  const present = all.filter((path) => existsSync(path));
+  const covered = present
+    .filter((path) => !present.some((other) => other !== path && isWithin(path, other)))
+    .filter((path) => !rebuilt.includes(dirname(path)));
+  // A mount point cannot be renamed. Otherwise a shell could move a hidden path to where the next shell would see it.
+  const pinned = [...covered, ...policy.ownLinks].flatMap(parentsOf).filter((path) => isWithinAny(path, writable));
+  const bound = [...new Set([...writable, ...pinned])].filter((path) => path !== '/').sort();
   const allWritable = writable.includes('/');
   const resolvConf = realPath('/etc/resolv.conf');
+  const repository = policy.worktree?.repository;
+  const tmp = shared?.tmp ? ['--bind', shared.tmp, '/tmp'] : ['--tmpfs', '/tmp'];
   return [
     findProgram('bwrap') ?? 'bwrap',
-    ...['--unshare-all', ...(shellNetwork ? ['--share-net'] : []), '--die-with-parent', '--cap-drop', 'ALL'],
+    ...['--unshare-all', ...(shared || settings.shellNetwork ? ['--share-net'] : [])],
+    ...['--die-with-parent', '--cap-drop', 'ALL'],
     ...[allWritable ? '--bind' : '--ro-bind', '/', '/', '--dev', '/dev', '--proc', '/proc'],
     // Sockets work through a read-only mount, so /tmp and /run (Docker, D-Bus, ssh-agent) are replaced.
-    ...(allWritable ? [] : ['--tmpfs', '/tmp', '--setenv', 'TMPDIR', '/tmp']),
-    ...['--tmpfs', '/run', '--ro-bind-try', resolvConf, resolvConf],
-    ...bound.flatMap((path) => ['--bind-try', path, path]),
-    ...hidden.flatMap((path) =>
+    ...(allWritable ? [] : [...tmp, '--setenv', 'TMPDIR', '/tmp']),
+    ...['--tmpfs', '/run', '--ro-bind-try', resolvConf, resolvConf, ...(shared?.mounts ?? [])],
+    ...rebuilt.flatMap((folder) => rebuild(folder, all, '--ro-bind-try')),
+    ...(repository ? ['--ro-bind-try', repository, repository] : []),
+    ...bound.flatMap((path) => (frozen.includes(path) ? rebuild(path, [], '--bind-try') : ['--bind-try', path, path])),
+    ...covered.flatMap((path) =>
       statSync(path).isDirectory() ? ['--tmpfs', path, '--remount-ro', path] : ['--ro-bind', '/dev/null', path],
     ),
     // xonsh does not start unless it can make these.
     ...['DATA', 'CONFIG', 'CACHE'].flatMap((kind) => ['--setenv', `XONSH_${kind}_DIR`, '/dev/shm/xonsh']),
-    ...['--remount-ro', '/run', '--'],
+    ...[...rebuilt, ...frozen.filter((path) => path !== '/'), '/run'].flatMap((path) => ['--remount-ro', path]),
+    '--',
   ];
 }
+
+const appArmorCure = (program: string): string =>
+  `Where AppArmor forbids them, as on Ubuntu 24.04, put "abi <abi/4.0>, profile bwrap ${program} flags=(unconfined) ` +
+  '{ userns, }" in /etc/apparmor.d/bwrap, and run "sudo systemctl reload apparmor"';
 
 /** Tries the sandbox, and says why it fails and how to fix that. Returns `undefined` if it works. */
 export function sandboxProblem([program = '', ...args]: string[]): string | undefined {
@@ -67,5 +72,5 @@ export function sandboxProblem([program = '', ...args]: string[]): string | unde
   if ((error as NodeJS.ErrnoException | undefined)?.code === 'ENOENT') {
     return 'bubblewrap is not installed (Debian and Ubuntu: apt install bubblewrap)';
   }
-  return `bubblewrap fails here (${error?.message ?? String(stderr).trim()}); allow unprivileged user namespaces`;
+  return `bubblewrap fails here (${error?.message ?? String(stderr).trim()}); allow unprivileged user namespaces. ${appArmorCure(program)}`;
 }

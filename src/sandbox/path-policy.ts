@@ -1,5 +1,5 @@
 import { readlinkSync, realpathSync } from 'node:fs';
-import { basename, dirname, isAbsolute, join } from 'node:path';
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 
 const MAX_LINKS = 40;
 
@@ -12,6 +12,14 @@ export interface PathPolicy {
   home: string;
   /** Pinion's own data and settings, which no tool may reach. */
   own: string[];
+  /** Those of them that are folders. */
+  ownFolders: string[];
+  /** The symbolic links on the way to them, each by its own place. */
+  ownLinks: string[];
+  /** Set if the root is a linked git worktree. */
+  worktree?: { repository: string; writable: string[] };
+  /** The host's folder that one credential sees as /tmp. */
+  tmp?: string;
   /** The usual places of credentials. */
   secrets: string[];
 }
@@ -50,6 +58,16 @@ function linkTarget(path: string): string | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** Every link that is followed on the way to an absolute path. */
+export function linksOnTheWay(path: string): string[] {
+  if (path === '/') return [];
+  const folder = realPath(dirname(path));
+  const place = join(folder, basename(path));
+  const target = linkTarget(place);
+  const further = target === undefined ? [] : [place, ...linksOnTheWay(resolve(folder, target))];
+  return [...linksOnTheWay(dirname(path)), ...further];
 }
 
 /** Where an absolute path leads, as the kernel would follow it, whether or not anything is there yet. */

@@ -3,9 +3,14 @@
 import type { SandboxSettings } from '../sandbox/bubblewrap.ts';
 import type { PathPolicy } from '../sandbox/path-policy.ts';
 
+export interface SandboxSetup {
+  policy: PathPolicy;
+  settings: SandboxSettings;
+}
+
 export interface ShellSetup {
   program: string;
-  sandbox: { policy: PathPolicy; settings: SandboxSettings } | undefined;
+  sandbox: SandboxSetup | undefined;
   start: string;
   home: string;
   block: string[];
@@ -13,6 +18,14 @@ export interface ShellSetup {
   sessions: number;
   idleMs: number;
   outputLength: number;
+}
+
+/** What a new shell needs from the server. */
+export interface Surroundings {
+  /** The credential's private folder. */
+  folder: string | undefined;
+  /** The variables that other servers refer to. */
+  withheld: string[];
 }
 
 export type Action =
@@ -36,7 +49,7 @@ export type Outcome = { result: ShellResult } | { refusal: string; rule?: string
 /** `owner` is a number that stands for one credential's owner. */
 export type ToWorker =
   | { setup: ShellSetup }
-  | { id: number; owner: number; session: string; action: Action; maxResultBytes?: number }
+  | { id: number; owner: number; session: string; action: Action; maxResultBytes?: number; surroundings: Surroundings }
   | { cancel: number }
   | { endOwner: number };
 
@@ -48,5 +61,6 @@ export type FromWorker =
   | { id: number; field: OutputField; part: string }
   | { id: number; outcome: Outcome }
   | { id: number; progress: string }
+  | { owner: number; refusedHost: string }
   /** The worker has no sessions left, having seen the request with this id. */
   | { idle: number };

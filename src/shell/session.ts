@@ -1,9 +1,9 @@
-import { existsSync } from 'node:fs';
 import { Semaphore } from '../base/semaphore.ts';
 import type { TableSession } from '../core/session-table.ts';
 import type { ShellResult, ShellSetup } from './messages.ts';
 import type { Printed } from './output.ts';
 import { joinPrinted, NOTHING_PRINTED, Output } from './output.ts';
+import type { SharedSandbox } from './shared-sandbox.ts';
 import { Terminal } from './terminal.ts';
 import type { Watch } from './watch.ts';
 
@@ -48,9 +48,12 @@ export class ShellSession implements TableSession {
   #earlierOutput: Printed = NOTHING_PRINTED;
   #note: string | undefined;
   #interrupted = false;
+  #hasEnded = false;
+  readonly #sandbox: SharedSandbox | undefined;
 
-  constructor(setup: ShellSetup, listener: SessionListener) {
+  constructor(setup: ShellSetup, sandbox: SharedSandbox | undefined, listener: SessionListener) {
     this.#setup = setup;
+    this.#sandbox = sandbox;
     this.#output = new Output(setup.outputLength);
     this.cwd = setup.start;
     this.idleMs = setup.idleMs;
@@ -67,23 +70,29 @@ export class ShellSession implements TableSession {
   }
 
   /** Starts the shell if it is not running, and waits until it is ready for a command. */
-  async open(): Promise<void> {
+  async open(withheld: string[]): Promise<void> {
     if (this.#terminal) return;
+    await this.#sandbox?.open();
+    if (this.#hasEnded) throw new Error('The session was closed, so nothing was run.');
     const ready = new Promise<void>((resolve) => {
       this.#onReady = resolve;
     });
-    this.#terminal = new Terminal(this.#setup, existsSync(this.cwd) ? this.cwd : this.#setup.start, {
-      printed: (bytes: Buffer): void => this.#onOutput(bytes),
-      finished: (exitCode: number, cwd: string): void => {
-        this.cwd = cwd || this.cwd;
-        this.#finish(exitCode);
+    this.#terminal = new Terminal(
+      this.#setup,
+      { cwd: this.cwd, sandbox: this.#sandbox, withheld },
+      {
+        printed: (bytes: Buffer): void => this.#onOutput(bytes),
+        finished: (exitCode: number, cwd: string): void => {
+          this.cwd = cwd || this.cwd;
+          this.#finish(exitCode);
+        },
+        ended: (exitCode: number): void => {
+          this.#terminal = undefined;
+          this.#note = ENDED_NOTE;
+          this.#finish(exitCode);
+        },
       },
-      ended: (exitCode: number): void => {
-        this.#terminal = undefined;
-        this.#note = ENDED_NOTE;
-        this.#finish(exitCode);
-      },
-    });
+    );
     const startTimer = setTimeout(() => this.#terminal?.kill(), START_LIMIT_MS);
     await ready;
     clearTimeout(startTimer);
@@ -136,6 +145,8 @@ export class ShellSession implements TableSession {
       earlier: this.#earlierOutput,
       note: this.#note,
     };
+    const stopped = this.#sandbox?.takeNote(result.exit_code === 0 ? '' : result.output.shown);
+    if (stopped) result.note = `${result.note ?? ''} ${stopped}`.trim();
     this.#earlierOutput = NOTHING_PRINTED;
     this.#lastOutput = NOTHING_PRINTED;
     this.#note = undefined;
@@ -144,6 +155,7 @@ export class ShellSession implements TableSession {
   }
 
   end(): void {
+    this.#hasEnded = true;
     this.#terminal?.kill();
     this.#listener.ended();
   }

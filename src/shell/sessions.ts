@@ -2,9 +2,10 @@ import type { Owner } from '../core/caller.ts';
 import { SessionTable } from '../core/session-table.ts';
 import { Blocklist } from './blocklist/blocklist.ts';
 import { SHELLS } from './blocklist/invocations.ts';
-import type { Action, Outcome, ShellSetup } from './messages.ts';
+import type { Action, Outcome, ShellSetup, Surroundings } from './messages.ts';
 import { forModel, forScript } from './results.ts';
 import { ShellSession } from './session.ts';
+import { SharedSandbox } from './shared-sandbox.ts';
 import { Watch } from './watch.ts';
 
 /** How long shell_input waits when it is given no timeout. */
@@ -20,6 +21,8 @@ export interface ShellRequest {
   action: Action;
   /** Set for a script, which gets its output whole up to this size. */
   maxResultBytes?: number;
+  surroundings: Surroundings;
+  refusedHost(host: string): void;
   signal: AbortSignal;
   progress(text: string): void;
 }
@@ -29,6 +32,7 @@ export class ShellSessions {
   readonly #setup: ShellSetup;
   readonly #blocklist: Blocklist;
   readonly #onEmpty: () => void;
+  readonly #sandboxes: Map<Owner, SharedSandbox> = new Map();
   readonly #table: SessionTable<ShellSession> = new SessionTable();
 
   constructor(setup: ShellSetup, onEmpty: () => void) {
@@ -40,7 +44,7 @@ export class ShellSessions {
   async act(request: ShellRequest): Promise<Outcome> {
     const { owner, session: name, action } = request;
     const session = this.#table.find(owner, name);
-    if (action.kind === 'run') return this.#run(session ?? this.#create(owner, name), action, request);
+    if (action.kind === 'run') return this.#run(session ?? this.#create(request), action, request);
     if (action.kind === 'close') {
       if (session) this.#table.end(session);
       else this.#reportIfEmpty();
@@ -50,7 +54,8 @@ export class ShellSessions {
     return this.#input(session, action, request);
   }
 
-  #create(owner: Owner, name: string): ShellSession {
+  #create(request: ShellRequest): ShellSession {
+    const { owner, session: name } = request;
     const names = this.#table.namesOf(owner);
     if (names.length >= this.#setup.sessions) {
       throw new Error(
@@ -58,11 +63,27 @@ export class ShellSessions {
           `They are: ${names.join(', ')}.`,
       );
     }
-    const session: ShellSession = new ShellSession(this.#setup, {
+    const session: ShellSession = new ShellSession(this.#setup, this.#sandboxFor(request), {
       active: (): void => this.#table.touch(session),
-      ended: (): void => this.#reportIfEmpty(),
+      ended: (): void => this.#onEnded(owner),
     });
     return this.#table.add(owner, name, session);
+  }
+
+  #sandboxFor({ owner, surroundings, refusedHost }: ShellRequest): SharedSandbox | undefined {
+    if (!this.#setup.sandbox) return undefined;
+    const sandbox =
+      this.#sandboxes.get(owner) ?? new SharedSandbox(this.#setup.sandbox, surroundings.folder, refusedHost);
+    this.#sandboxes.set(owner, sandbox);
+    return sandbox;
+  }
+
+  #onEnded(owner: Owner): void {
+    if (this.#table.countOf(owner) === 0) {
+      this.#sandboxes.get(owner)?.close();
+      this.#sandboxes.delete(owner);
+    }
+    this.#reportIfEmpty();
   }
 
   #reportIfEmpty(): void {
@@ -86,7 +107,7 @@ export class ShellSessions {
       if (session.running) return busy();
       const verdict = this.#blocklist.check(command, session.cwd);
       if (verdict) return verdict;
-      await session.open();
+      await session.open(request.surroundings.withheld);
       request.signal.throwIfAborted();
       session.run(command);
       return await this.#wait(session, new Watch(timeoutMs, request.progress), request);

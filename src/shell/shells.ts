@@ -1,10 +1,12 @@
-import { basename } from 'node:path';
+import { basename, join } from 'node:path';
 import { UserError } from '../base/user-error.ts';
 import type { Caller, Owner } from '../core/caller.ts';
 import type { CallContext } from '../core/context.ts';
-import { type SandboxSettings, sandboxCommand, sandboxProblem } from '../sandbox/bubblewrap.ts';
+import { type SandboxSettings, sandboxCommand, sandboxProblem, writablePaths } from '../sandbox/bubblewrap.ts';
 import { findProgram } from '../sandbox/environment.ts';
+import { isWithinAny } from '../sandbox/hiding.ts';
 import type { PathPolicy } from '../sandbox/path-policy.ts';
+import { PrivateFolders } from '../sandbox/private-folders.ts';
 import type { Action, Outcome, ShellSetup } from './messages.ts';
 import { WorkerProcess } from './worker-process.ts';
 
@@ -16,6 +18,11 @@ export interface ShellSettings extends SandboxSettings {
   shellSessions: number;
   shellIdleS: number;
   shellOutputKb: number;
+}
+
+export interface ShellHooks {
+  withheldVariables(): string[];
+  onRefusedHost(caller: string, host: string): void;
 }
 
 function locateShell(name: string): string {
@@ -35,12 +42,16 @@ export class Shells {
   readonly #settings: ShellSettings;
   readonly #policy: PathPolicy;
   readonly #program: string;
+  readonly #hooks: ShellHooks;
+  /** Unset where the shell has the host's own /tmp. */
+  readonly #privateFolders: PrivateFolders | undefined;
   #folders: WeakMap<Owner, string> = new WeakMap();
   #worker: WorkerProcess | undefined;
   /** It may take no more requests, and yet not have exited. */
   #lastWorker: WorkerProcess | undefined;
 
-  constructor(settings: ShellSettings, policy: PathPolicy) {
+  constructor(settings: ShellSettings, policy: PathPolicy, hooks: ShellHooks) {
+    this.#hooks = hooks;
     this.#settings = settings;
     this.#policy = policy;
     this.#program = locateShell(settings.shellProgram);
@@ -48,6 +59,13 @@ export class Shells {
     if (problem && settings.sandbox === 'require') throw new UserError(`--sandbox require cannot be met: ${problem}.`);
     this.warning =
       problem && `WARNING: the shell runs WITHOUT A SANDBOX, with all the access of this user: ${problem}.`;
+    const hasOwnTmp = this.isSandboxed && !isWithinAny('/tmp', writablePaths(policy, settings));
+    this.#privateFolders = hasOwnTmp ? new PrivateFolders() : undefined;
+  }
+
+  /** The host's folder that the caller's shells see as /tmp, if they have one. */
+  tmpOf({ owner }: Caller): string | undefined {
+    return this.#privateFolders && join(this.#privateFolders.of(owner), 'tmp');
   }
 
   get isSandboxed(): boolean {
@@ -67,7 +85,8 @@ export class Shells {
   async act(session: string, action: Action, context: CallContext): Promise<Outcome> {
     const { owner } = context.caller;
     if (context.isCancelled) throw new Error('The call was cancelled before it began.');
-    const outcome = await (this.#worker ?? this.#startWorker()).act(session, action, context);
+    const surroundings = { folder: this.#privateFolders?.of(owner), withheld: this.#hooks.withheldVariables() };
+    const outcome = await (this.#worker ?? this.#startWorker()).act(session, action, surroundings, context);
     if (session === 'default' && 'result' in outcome) this.#folders.set(owner, outcome.result.cwd);
     if (session === 'default' && 'closed' in outcome) this.#folders.delete(owner);
     return outcome;
@@ -78,10 +97,14 @@ export class Shells {
   }
 
   #startWorker(): WorkerProcess {
-    this.#worker = new WorkerProcess(this.#setup(), () => {
-      this.#worker = undefined;
-      this.#folders = new WeakMap();
-    });
+    this.#worker = new WorkerProcess(
+      this.#setup(),
+      () => {
+        this.#worker = undefined;
+        this.#folders = new WeakMap();
+      },
+      this.#hooks.onRefusedHost,
+    );
     this.#lastWorker = this.#worker;
     return this.#worker;
   }

@@ -1,18 +1,18 @@
 import { execFileSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { closeSync, constants, mkdtempSync, openSync, rmSync } from 'node:fs';
+import { closeSync, constants, existsSync, mkdtempSync, openSync, rmSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type * as NodePty from 'node-pty';
 import { MarkedOutput } from '../base/marked-output.ts';
 import { loadModuleFile } from '../base/product.ts';
-import { sandboxCommand } from '../sandbox/bubblewrap.ts';
 import { inheritedEnvironment } from '../sandbox/environment.ts';
 import { ProcessTree, processState, procFile, signal } from '../sandbox/process-tree.ts';
 import { type Dialect, dialectOf } from './dialects.ts';
 import type { ShellSetup } from './messages.ts';
 import { COLUMNS, ROWS } from './screen.ts';
+import type { SharedSandbox } from './shared-sandbox.ts';
 
 const CONTROL_C = '\x03';
 const CONTROL_D = '\x04';
@@ -20,12 +20,16 @@ const CONTROL_D = '\x04';
 const LINE_PIECE = /[^\n]{1000}(?=[^\n])/gu;
 /** Sets the terminal up, makes the control pipe in the folder $0 stdin, removes that folder, and starts the shell. */
 const LAUNCH = 'stty -echo -opost iutf8 && exec <"$0/control" && rm -r "$0" && exec "$@"';
-/** Turns off pagers and line editing, which need a person at the terminal. */
+/** Turns off pagers, editors and line editing, which need a person at the terminal. */
 const PLAIN_OUTPUT: Record<string, string> = {
   PAGER: 'cat',
   GIT_PAGER: 'cat',
   MANPAGER: 'cat',
   SYSTEMD_PAGER: 'cat',
+  // git then keeps a message that it has prepared, and refuses an empty one.
+  GIT_EDITOR: 'true',
+  EDITOR: 'false',
+  VISUAL: 'false',
   LESS: '-FX',
   PYTHON_BASIC_REPL: '1',
   NODE_NO_READLINE: '1',
@@ -35,6 +39,24 @@ export interface TerminalListener {
   printed(bytes: Buffer): void;
   finished(exitCode: number, cwd: string): void;
   ended(exitCode: number): void;
+}
+
+export interface TerminalOptions {
+  cwd: string;
+  sandbox: SharedSandbox | undefined;
+  /** Variables that the shell does not get. */
+  withheld: string[];
+}
+
+/** A server may refer to these too, but they are no secret, and a shell needs them. */
+const ALWAYS_PASSED = /^(HOME|PATH|USER|LOGNAME|SHELL|LANG|TZ|TMPDIR)$/;
+
+function environmentOf({ sandbox, withheld }: TerminalOptions): Record<string, string> {
+  const kept = Object.entries(inheritedEnvironment()).filter(
+    ([name]) => ALWAYS_PASSED.test(name) || !withheld.includes(name),
+  );
+  const variables = { LANG: 'C.UTF-8', ...Object.fromEntries(kept), ...PLAIN_OUTPUT };
+  return sandbox?.environment(variables) ?? variables;
 }
 
 function loadPty(): typeof NodePty {
@@ -58,7 +80,9 @@ export class Terminal {
   #serial = 0;
   #mayHaveUnreadInput = false;
 
-  constructor({ program, sandbox }: ShellSetup, cwd: string, listener: TerminalListener) {
+  constructor({ program, start }: ShellSetup, options: TerminalOptions, listener: TerminalListener) {
+    const { cwd, sandbox } = options;
+    const wrapper = sandbox?.command(cwd) ?? [];
     const { spawn } = loadPty();
     const folder = mkdtempSync(join(tmpdir(), 'pinion-shell-'));
     const fifo = join(folder, 'control');
@@ -66,13 +90,12 @@ export class Terminal {
     this.#controlPipe = new Socket({ fd: openSync(fifo, 'r+'), readable: false });
     this.#controlPipe.on('error', () => {});
     this.#dialect = dialectOf(program);
-    const wrapper = sandbox ? sandboxCommand(sandbox.policy, sandbox.settings) : [];
     this.#pty = spawn('/bin/sh', ['-c', LAUNCH, folder, ...wrapper, program, ...this.#dialect.args], {
       name: 'xterm-256color',
       cols: COLUMNS,
       rows: ROWS,
-      cwd,
-      env: { LANG: 'C.UTF-8', ...inheritedEnvironment(), ...PLAIN_OUTPUT, ...this.#processes.variables },
+      cwd: existsSync(cwd) ? cwd : start,
+      env: { ...environmentOf(options), ...this.#processes.variables },
       encoding: null,
     }) as NodePty.IPty & { ptsName: string };
     this.#processes.adopt(this.#pty.pid);

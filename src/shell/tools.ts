@@ -6,6 +6,8 @@ import { errorResult, textResult } from '../core/result.ts';
 import { field, objectOf } from '../core/schema.ts';
 import type { Tool } from '../core/tool.ts';
 import type { Action, Outcome } from './messages.ts';
+import { describeSandbox } from './sandbox-hints.ts';
+import type { ShellSettings } from './shells.ts';
 
 /** Performs an action in one of the caller's shell sessions. */
 export type UseShell = (session: string, action: Action, context: CallContext) => Promise<Outcome>;
@@ -56,7 +58,8 @@ function toToolResult(outcome: Outcome): ToolResult {
 /** The words for the shell in a tool's description. */
 export const describeShell = (program: string): string => `a persistent ${basename(program)} on a terminal`;
 
-export function shellTools(act: UseShell, program: string): Tool[] {
+export function shellTools(act: UseShell, settings: ShellSettings): Tool[] {
+  const sandbox = settings.sandbox === 'off' ? '' : ` ${describeSandbox(settings)}`;
   const call = (session: string | undefined, action: Action, context: CallContext): Promise<ToolResult> =>
     act(session ?? 'default', action, context).then(toToolResult);
   return [
@@ -64,8 +67,8 @@ export function shellTools(act: UseShell, program: string): Tool[] {
       ...RUN_AND_INPUT_FIELDS,
       name: 'shell_run',
       description:
-        `Runs a command in ${describeShell(program)}. The directory, variables and functions persist. ` +
-        'A command that outlasts its timeout goes on, and shell_input reaches it.',
+        `Runs a command in ${describeShell(settings.shellProgram)}. The directory, variables and functions persist. ` +
+        `A command that outlasts its timeout goes on, and shell_input reaches it.${sandbox}`,
       inputSchema: objectOf({ command: field('string', 'One or more lines'), session: SESSION, timeout: TIMEOUT }, [
         'command',
       ]),

@@ -1,10 +1,10 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { builtFile } from '../base/product.ts';
 import { messageOf } from '../base/shortage.ts';
-import type { Owner } from '../core/caller.ts';
+import type { Caller, Owner } from '../core/caller.ts';
 import type { CallContext } from '../core/context.ts';
 import { inheritedEnvironment } from '../sandbox/environment.ts';
-import type { Action, FromWorker, Outcome, ShellSetup, ToWorker } from './messages.ts';
+import type { Action, FromWorker, Outcome, ShellSetup, Surroundings, ToWorker } from './messages.ts';
 import { OutputParts } from './output-parts.ts';
 
 interface Pending {
@@ -19,14 +19,16 @@ export class WorkerProcess {
   readonly #child: ChildProcess;
   readonly #exited: Promise<unknown>;
   /** The owners that have used the worker, each with the number that stands for it there. */
-  readonly #owners: Map<Owner, { key: number; disown(): void }> = new Map();
+  readonly #owners: Map<Owner, { key: number; callerId: string; disown(): void }> = new Map();
   readonly #pending: Map<number, Pending> = new Map();
+  readonly #onRefusedHost: (caller: string, host: string) => void;
   #onGone: (() => void) | undefined;
   #lastId = 0;
   /** The last request that the worker had seen when it said that it has no sessions. */
   #idleAt = -1;
 
-  constructor(setup: ShellSetup, onGone: () => void) {
+  constructor(setup: ShellSetup, onGone: () => void, onRefusedHost: (caller: string, host: string) => void) {
+    this.#onRefusedHost = onRefusedHost;
     this.#onGone = onGone;
     this.#child = fork(builtFile('shell-worker.cjs'), {
       env: inheritedEnvironment(),
@@ -42,11 +44,18 @@ export class WorkerProcess {
     this.#post({ setup });
   }
 
-  async act(session: string, action: Action, context: CallContext): Promise<Outcome> {
+  async act(session: string, action: Action, surroundings: Surroundings, context: CallContext): Promise<Outcome> {
     const id = ++this.#lastId;
     const { caller, nesting } = context;
     const parts = new OutputParts(caller.account);
-    this.#post({ id, owner: this.#keyOf(caller.owner), session, action, maxResultBytes: nesting?.maxResultBytes });
+    this.#post({
+      id,
+      owner: this.#keyOf(caller),
+      session,
+      action,
+      surroundings,
+      maxResultBytes: nesting?.maxResultBytes,
+    });
     const stopListening = context.onCancel(() => this.#post({ cancel: id }));
     const outcome = await new Promise<Outcome>((resolve) =>
       this.#pending.set(id, { context, reports: 0, parts, resolve }),
@@ -66,7 +75,7 @@ export class WorkerProcess {
   }
 
   /** An owner's first request has the worker end its shells when it ends. */
-  #keyOf(owner: Owner): number {
+  #keyOf({ owner, id: callerId }: Caller): number {
     const known = this.#owners.get(owner);
     if (known) return known.key;
     const key = this.#lastId;
@@ -74,7 +83,7 @@ export class WorkerProcess {
       this.#owners.delete(owner);
       this.#post({ endOwner: key });
     });
-    this.#owners.set(owner, { key, disown });
+    this.#owners.set(owner, { key, callerId, disown });
     return key;
   }
 
@@ -84,6 +93,11 @@ export class WorkerProcess {
   }
 
   #receive(message: FromWorker): void {
+    if ('refusedHost' in message) {
+      const known = [...this.#owners.values()].find(({ key }) => key === message.owner);
+      this.#onRefusedHost(known?.callerId ?? '(ended)', message.refusedHost);
+      return;
+    }
     const pending = 'id' in message ? this.#pending.get(message.id) : undefined;
     if ('progress' in message) pending?.context.progress(++pending.reports, message.progress);
     else if ('part' in message) pending?.parts.add(message.field, message.part);

@@ -45,6 +45,7 @@ async function serve({ id, owner, ...request }: Extract<ToWorker, { id: number }
     .act({
       ...request,
       owner: ownerFor(owner),
+      refusedHost: (refusedHost: string): void => post({ owner, refusedHost }),
       signal: controller.signal,
       progress: (progress: string): void => post({ id, progress }),
     })

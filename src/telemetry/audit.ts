@@ -49,6 +49,13 @@ export class AuditLog {
     this.#pending += `${JSON.stringify(entry)}\n`;
   }
 
+  /** A host that a sandbox was kept from. */
+  recordRefusedHost(caller: string, host: string, setting: string): void {
+    if (this.#pending === '') setImmediate(this.#flush);
+    const entry = { time: new Date().toISOString(), caller, tool: '(network)', outcome: 'refused', host, setting };
+    this.#pending += `${JSON.stringify(entry)}\n`;
+  }
+
   close(): void {
     this.#write();
     process.off('exit', this.#flush);

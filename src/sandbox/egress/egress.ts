@@ -77,7 +77,12 @@ export class Egress {
   /** For bubblewrap, after the other mounts and while /run can still be written. It also needs `sh` and `env`. */
   get mounts(): string[] {
     const node = nodePaths().flatMap((path) => ['--ro-bind', path, path]);
-    return [...node, '--ro-bind', builtFile('proxy-fetch.cjs'), FETCH_PRELOAD];
+    return [...node, ...this.preloadMount];
+  }
+
+  /** All that a sandbox needs if it joins the network of another, which ran `wrap`. */
+  get preloadMount(): string[] {
+    return ['--ro-bind', builtFile('proxy-fetch.cjs'), FETCH_PRELOAD];
   }
 
   /** What to run in the sandbox in place of `command`, which it becomes once the proxy is reachable. */

@@ -1,0 +1,139 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { sandboxCommand, writablePaths } from '../sandbox/bubblewrap.ts';
+import type { EgressRefusal } from '../sandbox/egress/dialer.ts';
+import type { Egress } from '../sandbox/egress/egress.ts';
+import { HostList } from '../sandbox/egress/host-list.ts';
+import { findProgram } from '../sandbox/environment.ts';
+import { CACHES_INSIDE, prepareCaches } from './caches.ts';
+import type { SandboxSetup } from './messages.ts';
+import { hintFor } from './sandbox-hints.ts';
+
+const HOLD: string[] = ['/bin/sh', '-c', 'echo $$; read -r _'];
+/** The directory may be in the sandbox's /tmp, or gone. */
+const ENTER = 'cd "$0" 2>/dev/null || cd "$1"; shift; exec "$@"';
+const MAX_UNTOLD = 5;
+
+/** What one credential's sessions share: a loopback, a /tmp and caches. An idle process holds their namespaces. */
+export class SharedSandbox {
+  readonly #setup: SandboxSetup;
+  /** Unset where the shell is given the host's /tmp. */
+  readonly #folder: string | undefined;
+  readonly #onRefusal: (destination: string) => void;
+  readonly #untold: Set<string> = new Set();
+  #variables: Record<string, string> = {};
+  #egress: Egress | undefined;
+  #holder: ChildProcess | undefined;
+  #holderPid = 0;
+  #opened: Promise<void> | undefined;
+  #isClosed = false;
+
+  constructor(setup: SandboxSetup, folder: string | undefined, onRefusal: (destination: string) => void) {
+    this.#setup = setup;
+    this.#folder = folder;
+    this.#onRefusal = onRefusal;
+  }
+
+  open(): Promise<void> {
+    this.#opened ??= this.#open().catch((error: unknown) => {
+      this.#opened = undefined;
+      throw error;
+    });
+    return this.#opened;
+  }
+
+  /** The words to put before a shell. Each has its own mounts and processes, so closing it ends all that it started. */
+  command(cwd: string): string[] {
+    const { policy, settings } = this.#setup;
+    const nsenter = findProgram('nsenter') ?? '/usr/bin/nsenter';
+    if (!existsSync(nsenter)) throw new Error('nsenter was not found (Debian and Ubuntu: apt install util-linux).');
+    const namespaces = ['-U', '-m', ...(settings.shellNetwork ? [] : ['-n'])];
+    const folder = this.#folder;
+    const caches = folder ? ['--bind', join(folder, 'cache'), CACHES_INSIDE] : [];
+    const mounts = [...caches, ...(this.#egress?.preloadMount ?? [])];
+    return [
+      ...[nsenter, '-t', String(this.#holderPid), ...namespaces, '--preserve-credentials', '--'],
+      ...sandboxCommand(policy, settings, { tmp: folder && join(folder, 'tmp'), mounts }),
+      ...['/bin/sh', '-c', ENTER, cwd, policy.start],
+    ];
+  }
+
+  environment(base: Record<string, string>): Record<string, string> {
+    const variables = { ...base, ...this.#variables };
+    if (this.#egress) return this.#egress.environment(variables);
+    // With no network, npm's retries would only delay its error by over a minute.
+    return this.#setup.settings.shellNetwork ? variables : { npm_config_fetch_retries: '0', ...variables };
+  }
+
+  /** What the sandbox has stopped: hosts refused since the last result, or what a failed command's output suggests. */
+  takeNote(failedOutput: string): string | undefined {
+    if (this.#untold.size === 0) return hintFor(failedOutput, this.#setup.settings);
+    const note = [...this.#untold].join('\n');
+    this.#untold.clear();
+    return note;
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    this.#egress?.close();
+    this.#holder?.stdin?.destroy();
+  }
+
+  async #open(): Promise<void> {
+    const { policy, settings } = this.#setup;
+    const writable = writablePaths(policy, settings);
+    const caches = this.#folder ? prepareCaches(policy, writable, this.#folder) : undefined;
+    this.#variables = caches?.variables ?? {};
+    this.#egress?.close();
+    if (settings.shellAllowHost.length > 0 && !settings.shellNetwork) {
+      const { Egress } = await import('../sandbox/egress/egress.ts');
+      const hosts = new HostList(settings.shellAllowHost, '--shell-allow-host');
+      this.#egress = new Egress({ hosts, onRefusal: (refusal: EgressRefusal): void => this.#refused(refusal) });
+    }
+    // Overlays need a recent bubblewrap, and a file system that takes them.
+    await this.#hold(caches?.overlays ?? []).catch(() => this.#hold([]));
+    if (this.#isClosed) this.close();
+  }
+
+  #refused({ destination, message }: EgressRefusal): void {
+    if (this.#untold.size < MAX_UNTOLD) this.#untold.add(message);
+    this.#onRefusal(destination);
+  }
+
+  #hold(overlays: string[]): Promise<void> {
+    const egress = this.#egress;
+    const network = this.#setup.settings.shellNetwork ? [] : ['--unshare-net'];
+    const args = [
+      '--unshare-user',
+      ...network,
+      '--dev-bind',
+      '/',
+      '/',
+      ...overlays,
+      '--',
+      ...(egress?.wrap(HOLD) ?? HOLD),
+    ];
+    const holder = spawn(findProgram('bwrap') ?? 'bwrap', args, {
+      cwd: '/',
+      env: {},
+      stdio: ['pipe', 'pipe', 'pipe', egress ? 'ipc' : 'ignore'],
+    });
+    void egress?.attach(holder);
+    return new Promise((resolve, reject) => {
+      let stderr = '';
+      holder.stderr?.on('data', (part) => {
+        stderr += part;
+      });
+      holder.stdout?.once('data', (pid) => {
+        this.#holder = holder;
+        this.#holderPid = Number(String(pid));
+        resolve();
+      });
+      holder.on('error', reject).on('close', () => {
+        if (this.#holder === holder) this.#opened = undefined;
+        reject(new Error(`The sandbox did not start: ${stderr.trim()}. Run pinion doctor.`));
+      });
+    });
+  }
+}

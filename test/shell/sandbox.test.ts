@@ -1,0 +1,100 @@
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, mkdtempSync, readFileSync, renameSync, rmSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { auditLog } from '../support/audit.ts';
+import { cleanEnv, runPinion, writeTree } from '../support/processes.ts';
+import { needsSandbox, SHELL, shellOf } from '../support/shell.ts';
+import { ownServer } from '../support/tcl.ts';
+
+/** Not in /tmp, which the sandbox hides whole. */
+function homeWith(t, files) {
+  const home = mkdtempSync('/var/tmp/pinion-home-');
+  t.after(() => rmSync(home, { recursive: true, force: true }));
+  return writeTree(files, home);
+}
+
+const start = (t, cwd, env, ...args) => ownServer(t, { cwd, env, args: [...SHELL, '--sandbox=require', ...args] });
+
+test("a shell in HOME cannot make Pinion's config", needsSandbox, async (t) => {
+  const HOME = homeWith(t, {});
+  const server = await start(t, HOME, { HOME });
+  const script = 'touch ok; mv .config moved; mkdir -p .config/pinion; echo {} > .config/pinion/config.json';
+  assert.match((await shellOf(server).run(script)).note, /--shell-writable/);
+  assert.deepEqual(
+    ['ok', 'moved', '.config/pinion/config.json'].filter((name) => existsSync(join(HOME, name))),
+    ['ok'],
+  );
+  assert.match(server.stderr, /the shell can write HOME/);
+});
+
+test("later secrets, and servers' variables, stay hidden", needsSandbox, async (t) => {
+  const HOME = homeWith(t, { '.netrc': 'canary', '.config/notes': 'public', 'work/file': '' });
+  const env = { HOME, SECRET: 'canary' };
+  writeTree({ 'servers.json': { mcpServers: { one: { command: 'true', env: { KEY: `$\{SECRET}` } } } } }, HOME);
+  runPinion(['import', join(HOME, 'servers.json')], { env });
+  const { run } = shellOf(await start(t, join(HOME, 'work'), env));
+  await run('true');
+  writeTree({ new: 'canary', '.aws/credentials': 'canary', '.config/gh/hosts': 'canary' }, HOME);
+  renameSync(join(HOME, 'new'), join(HOME, '.netrc'));
+  const { output } = await run(
+    'cat ~/{.netrc,.aws/credentials,.config/gh/hosts,.config/notes} 2>/dev/null; echo $SECRET',
+  );
+  assert.equal(output, 'public\n');
+});
+
+test('a whole coding task in a worktree, with one allowed host', needsSandbox, async (t) => {
+  const source = writeTree({
+    'package/package.json': { name: 'six', version: '1.0.0' },
+    'package/index.js': 'exports.n = 6',
+  });
+  const tarball = execFileSync('tar', ['-cz', '-C', source, 'package']);
+  const registry = createServer(({ url, headers }, response) => {
+    const version = { name: 'six', version: '1.0.0', dist: { tarball: `http://${headers.host}/six.tgz` } };
+    response.end(url.endsWith('.tgz') ? tarball : JSON.stringify({ name: 'six', versions: { '1.0.0': version } }));
+  });
+  await once(registry.listen(0, '127.0.0.1'), 'listening');
+  t.after(() => registry.close());
+  const host = `127.0.0.1:${registry.address().port}`;
+  const HOME = homeWith(t, {
+    '.gitconfig': '[user]\nname = A\nemail = a@example.test\n',
+    '.npm/canary': 'kept',
+    'main/package.json': { scripts: { test: 'node -p "require(\'six\').n"' } },
+    'main/dev.js': `const server = require('http').createServer((_, reply) => reply.end('served'));
+      server.listen(0, '127.0.0.1', () => {
+        require('fs').writeFileSync('/tmp/url', 'http://127.0.0.1:' + server.address().port);
+        console.log('ready');
+      });`,
+  });
+  const setUp = 'git init -q && git add . && git commit -qm first && git worktree add -q ../work';
+  execFileSync('sh', ['-c', setUp], { cwd: join(HOME, 'main'), env: cleanEnv({ HOME }) });
+  const audit = auditLog();
+  const env = {
+    HOME,
+    PINION_TOKEN: 'other',
+    npm_config_registry: `http://${host}`,
+    npm_config_update_notifier: 'false',
+  };
+  const server = await start(t, join(HOME, 'work'), env, `--shell-allow-host=${host}`, audit.flag);
+  const { run, brief } = shellOf(server);
+  assert.deepEqual(await brief('npm install -s --no-audit six && npm test -s | cat'), [0, '6\n']);
+  assert.ok(!existsSync(join(HOME, '.npm/_cacache')));
+
+  await shellOf(server, 'dev').begin('node dev.js', 'ready');
+  assert.deepEqual(await brief('curl -sS $(cat /tmp/url)'), [0, 'served']);
+  const { text: url } = await server.call('read_file', { path: '/tmp/url' });
+  await server.call('write_file', { path: '/tmp/note', content: 'written' });
+  assert.deepEqual(await brief('cat /tmp/note'), [0, 'written']);
+  const other = shellOf(server, undefined, { Authorization: 'Bearer other' });
+  assert.deepEqual(await other.brief(`ls -A /tmp; curl -s ${url}`), [7, '']);
+
+  assert.equal((await run('git commit -a')).exit_code, 1);
+  assert.equal((await run('git commit -qam second && git revert HEAD')).exit_code, 0);
+  assert.notEqual((await run('touch ../main/.git/hooks/pre-commit')).exit_code, 0);
+  assert.match((await run('git ls-remote https://unlisted.test/a')).note, /unlisted\.test:443.*--shell-allow-host/);
+  await run('true');
+  assert.match(readFileSync(audit.path, 'utf8'), /"outcome":"refused","host":"unlisted.test:443"/);
+});
