@@ -30,5 +30,5 @@ export function pathPolicyOf(settings: Settings): PathPolicy {
     .filter((secret) => !granted.some((path) => isWithin(path, secret)));
   const ownFolders = [dataDir, configFolder].map((path) => realPath(path));
   const ownLinks = named.flatMap((path) => linksOnTheWay(resolve(path)));
-  return { root, start: isWithin(cwd, root) ? cwd : root, home, own, ownFolders, ownLinks, secrets };
+  return { root, start: isWithin(cwd, root) ? cwd : root, home, own, ownFolders, ownLinks, secrets, granted };
 }

@@ -1,11 +1,12 @@
 // The part of edit_file that only computes. It runs on the main thread for a small file, and otherwise in a worker.
 import { isAscii, isUtf8 } from 'node:buffer';
 import { coarseDiffOf, diffOf } from './diff.ts';
-import { replaceOnce } from './replace.ts';
+import { replaceEvery, replaceOnce } from './replace.ts';
 
 export interface Edit {
   old_text: string;
   new_text: string;
+  replace_all?: boolean;
 }
 
 export interface EditJob {
@@ -20,6 +21,8 @@ export interface EditJob {
 /** `diff` is `undefined` if making it took too long. */
 export type EditOutcome = { failure: string } | { unchanged: true } | { content: Uint8Array; diff: string | undefined };
 
+/** How many characters replace_all may add to a file. */
+export const MAX_GROWTH: number = 4 * 2 ** 20;
 const MAX_SHOWN_LENGTH = 64 * 1024;
 
 function shortened(diff: string | undefined): string | undefined {
@@ -45,12 +48,14 @@ export function applyEdits(
   const { encoding, order } = codecOf(bytes);
   const before = order(bytes).toString(encoding);
   let after = before;
-  for (const [index, { old_text, new_text }] of edits.entries()) {
+  for (const [index, { old_text, new_text, replace_all }] of edits.entries()) {
     try {
       if (encoding === 'latin1' && !isAscii(Buffer.from(old_text + new_text))) {
         throw new Error('the file is not UTF-8, so an edit may hold only ASCII. Convert it with iconv first.');
       }
-      after = replaceOnce(after, old_text, new_text);
+      after = replace_all
+        ? replaceEvery(after, old_text, new_text, before.length + MAX_GROWTH)
+        : replaceOnce(after, old_text, new_text);
     } catch (error) {
       return {
         failure: `Nothing was changed. Edit ${index + 1} of ${edits.length} failed: ${(error as Error).message}`,

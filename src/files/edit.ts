@@ -5,7 +5,7 @@ import type { CallContext } from '../core/context.ts';
 import { resultFromWorker } from '../core/off-thread.ts';
 import { tooLargeForScript } from '../core/whole-result.ts';
 import type { Edit, EditJob, EditOutcome } from './apply-edits.ts';
-import { applyEdits } from './apply-edits.ts';
+import { applyEdits, MAX_GROWTH } from './apply-edits.ts';
 import { FileError } from './file-error.ts';
 import type { PathGuard, ResolvedPath } from './path-guard.ts';
 import { writeWhole } from './write.ts';
@@ -27,20 +27,26 @@ const stampOf = ({ ino, size, mtimeMs }: Stats): string => `${ino} ${size} ${mti
 
 async function compute(job: EditJob, context: CallContext): Promise<EditOutcome> {
   const bytes = job.edits.reduce((sum, edit) => sum + edit.old_text.length + edit.new_text.length, job.content.length);
-  if (bytes <= MAX_MAIN_THREAD_BYTES && bytes * job.edits.length <= MAX_MAIN_THREAD_WORK) {
+  // Replacing every match may make a small file large.
+  const mayGrow = job.edits.some((edit) => edit.replace_all);
+  if (!mayGrow && bytes <= MAX_MAIN_THREAD_BYTES && bytes * job.edits.length <= MAX_MAIN_THREAD_WORK) {
     const outcome = await context.caller.account.time.inTurn(() => applyEdits(job, MAIN_THREAD_DIFF_MS, false));
     if (!('diff' in outcome) || outcome.diff !== undefined) return outcome;
   }
-  return resultFromWorker({ file: 'edit-worker.cjs', data: job, bytes: COPIES_IN_WORKER * bytes }, context);
+  return resultFromWorker(
+    { file: 'edit-worker.cjs', data: job, bytes: COPIES_IN_WORKER * (mayGrow ? bytes + MAX_GROWTH : bytes) },
+    context,
+  );
 }
 
 /** Gives the diff. Throws `ChangedMeanwhile`, and writes nothing, if the file is no longer the one that was read. */
 async function editOnce(
   guard: PathGuard,
   target: ResolvedPath,
-  { edits, dry_run }: EditArguments,
+  { edits: given, dry_run, replace_all }: EditArguments,
   context: CallContext,
 ): Promise<string> {
+  const edits = given.map((edit) => ({ replace_all, ...edit }));
   const { descriptor, stats } = guard.open(target, 'file');
   const lease = new Lease(context.caller.account);
   try {
@@ -78,6 +84,7 @@ async function editOnce(
 export interface EditArguments {
   edits: Edit[];
   dry_run?: boolean;
+  replace_all?: boolean;
 }
 
 /** Applies all the edits or none, and gives a diff. What another program writes meanwhile is kept. */

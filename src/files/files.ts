@@ -58,9 +58,12 @@ export class Files {
     return textResult(await withFileLock(target, context, change));
   }
 
-  async search(args: AtPath & { glob?: string; pattern?: string }, context: CallContext): Promise<ToolResult> {
+  async search(
+    args: AtPath & { glob?: string; pattern?: string; context?: number },
+    context: CallContext,
+  ): Promise<ToolResult> {
     const { guard, target } = this.#locate(args, context);
-    const search = { root: target, glob: args.glob, pattern: args.pattern };
+    const search = { root: target, glob: args.glob, pattern: args.pattern, around: args.context ?? 0 };
     const { searchFiles } = await import('./search.ts');
     return textResult(await searchFiles(guard, search, context));
   }

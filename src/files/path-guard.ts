@@ -39,11 +39,12 @@ export class PathGuard {
     return target;
   }
 
-  /** Whether a path is in a sandbox's own /tmp. The folder there that leads to the root is the host's. */
+  /** Whether a path is in a sandbox's own /tmp. The folder there that leads to a granted path is the host's. */
   isInTmp(given: string, cwd: string): boolean {
     const path = this.#absolute(given, cwd);
-    const towardRoot = this.policy.root.split('/', 3).join('/');
-    return isWithin(path, '/tmp') && !isWithin(path, towardRoot) && !isWithin(normalize(path), towardRoot);
+    const hosts = this.policy.granted.map((each) => each.split('/', 3).join('/'));
+    const isHosts = hosts.some((folder) => isWithin(path, folder) || isWithin(normalize(path), folder));
+    return isWithin(path, '/tmp') && !isHosts;
   }
 
   /** Whether a path is off limits even inside the root: credentials, and Pinion's own files. */

@@ -1,9 +1,10 @@
 import { closeSync, readFileSync, readSync, type Stats } from 'node:fs';
 import type { CallContext } from '../core/context.ts';
 import type { ToolResult } from '../core/result.ts';
-import { textResult } from '../core/result.ts';
+import { textOf, textResult } from '../core/result.ts';
 import { FileError } from './file-error.ts';
 import { bookmark, startOfLastLines, startOfLine } from './lines.ts';
+import { numbered } from './numbered.ts';
 import type { PathGuard, ResolvedPath } from './path-guard.ts';
 import { readWhole } from './read-whole.ts';
 
@@ -11,10 +12,13 @@ export interface Range {
   offset?: number;
   limit?: number;
   byte_offset?: number;
+  line_numbers?: boolean;
 }
 
 const PAGE_BYTES = 128 * 1024;
 const MAX_IMAGE_BYTES = 5 * 2 ** 20;
+const MAX_NUMBERED_LENGTH = 256 * 1024;
+const GO_ON_NOTICE = /\[The file has \d+ bytes\. Go on with \w+=\d+\.\]$/;
 const SNIFFED_BYTES = 4096;
 const NEWLINE = 0x0a;
 /** The image formats that models accept, by their first bytes in hex. */
@@ -96,6 +100,25 @@ function positionOfLine(
 
 /** Reads an image, or a text file: one page of it for a model, and all that is asked for a script. */
 export async function readFile(
+  guard: PathGuard,
+  path: ResolvedPath,
+  range: Range,
+  context: CallContext,
+): Promise<ToolResult> {
+  if (!range.line_numbers) return readPlain(guard, path, range, context);
+  const { offset = 1, byte_offset } = range;
+  if (offset < 0 || byte_offset !== undefined) {
+    throw new FileError('line_numbers needs an offset from the first line.', 'Give one, or use cat -n in the shell.');
+  }
+  const result = await readPlain(guard, path, range, context);
+  if (result.content[0]?.type !== 'text') return result;
+  const text = textOf(result);
+  if (text.length > MAX_NUMBERED_LENGTH) throw new FileError('That is too much text to number.', 'Give a limit.');
+  const notice = context.nesting ? '' : (GO_ON_NOTICE.exec(text)?.[0] ?? '');
+  return textResult(numbered(text.slice(0, text.length - notice.length), Math.max(offset, 1)) + notice);
+}
+
+async function readPlain(
   guard: PathGuard,
   path: ResolvedPath,
   range: Range,

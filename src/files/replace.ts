@@ -37,8 +37,37 @@ function onlyMatch(text: string, wanted: string): number {
   const lines = found.slice(0, SHOWN_MATCHES).map((at) => lineAt(text, at));
   const count = found.length > SHOWN_MATCHES ? `more than ${SHOWN_MATCHES}` : found.length;
   throw new Error(
-    `its old_text is ambiguous: it matches ${count} times, at lines ${lines.join(', ')}. Include more of the text around it.`,
+    `its old_text is ambiguous: it matches ${count} times, at lines ${lines.join(', ')}. Include more of the text around it, or set replace_all.`,
   );
+}
+
+/** Throws, with the reason, if `oldText` does not occur, or the result would be longer than `maxLength`. */
+export function replaceEvery(text: string, oldText: string, newText: string, maxLength: number): string {
+  const plain = toLf(text);
+  const before = toLf(oldText);
+  const after = toLf(newText);
+  const afterWithCrlf = after.replaceAll('\n', '\r\n');
+  let match = find(plain, before);
+  if (match === -1) throw new Error(`its old_text was not found. ${whyMissing(plain, before)}`);
+  let result = '';
+  let copied = 0;
+  let position = 0;
+  let plainPosition = 0;
+  let newline = text.indexOf('\n');
+  const advanceTo = (index: number): number => {
+    for (; plainPosition < index; plainPosition++) position += text.startsWith('\r\n', position) ? 2 : 1;
+    return position;
+  };
+  while (match !== -1) {
+    const start = advanceTo(match);
+    if (newline !== -1 && newline < start) newline = text.indexOf('\n', start);
+    const usesCrlf = newline === -1 ? plain.length < text.length : text[newline - 1] === '\r';
+    result += text.slice(copied, start) + (usesCrlf ? afterWithCrlf : after);
+    copied = advanceTo(match + before.length);
+    if (result.length > maxLength) throw new Error('it would make the file too large. Use sed in the shell.');
+    match = find(plain, before, match + before.length);
+  }
+  return result + text.slice(copied);
 }
 
 /** Throws, with the reason, unless `oldText` occurs exactly once. */

@@ -20,7 +20,7 @@ const SNIFFED_BYTES = 4096;
 type IgnoreFile = [folder: string, rules: Ignore];
 
 lowerThreadPriority();
-const { policy, root, glob, pattern, received } = workerData as Search;
+const { policy, root, glob, pattern, around, received } = workerData as Search;
 const batches = received && new SearchBatches(received);
 const guard = new PathGuard(policy);
 const matchesGlob = glob ? picomatch(glob, { dot: true, basename: !glob.includes('/') }) : (): boolean => true;
@@ -72,6 +72,8 @@ function searchLines(descriptor: number, shownPath: string, regex: RegExp): void
   let lineNumber = 0;
   let partialLine = '';
   let atEnd = false;
+  const linesBefore: string[] = [];
+  let lastMatch = -Infinity;
   while (!atEnd) {
     const length = readSync(descriptor, chunk);
     atEnd = length === 0;
@@ -84,7 +86,16 @@ function searchLines(descriptor: number, shownPath: string, regex: RegExp): void
       lineNumber++;
       const line = rawLine.replace(/^\ufeff|\r$/g, '');
       const at = line.search(regex);
-      if (at !== -1) post(`${shownPath}:${lineNumber}:${excerptOf(line, at)}`);
+      if (at !== -1) {
+        for (const earlier of linesBefore.splice(0)) post(earlier);
+        post(`${shownPath}:${lineNumber}:${excerptOf(line, at)}`);
+        lastMatch = lineNumber;
+      } else if (around > 0) {
+        const nearby = `${shownPath}-${lineNumber}-${excerptOf(line, 0)}`;
+        if (lineNumber - lastMatch <= around) post(nearby);
+        else linesBefore.push(nearby);
+        if (linesBefore.length > around) linesBefore.shift();
+      }
     }
   }
 }

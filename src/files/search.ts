@@ -14,6 +14,8 @@ export interface Search {
   root: ResolvedPath;
   glob: string | undefined;
   pattern: string | undefined;
+  /** How many lines to show before and after each match. */
+  around: number;
   /** Set for a script. The worker then posts whole lines in batches, and waits until each has been counted here. */
   received?: Int32Array;
 }
@@ -94,6 +96,7 @@ export async function searchFiles(
   given: Omit<Search, 'policy'>,
   context: CallContext,
 ): Promise<string> {
+  if (given.around > 0 && !given.pattern) throw new FileError('context needs a pattern.', 'Give one, or leave it out.');
   const isFile = statSync(given.root.real, { throwIfNoEntry: false })?.isFile();
   // Opened only to fail early, with the guard's message, if the root cannot be searched.
   closeSync(guard.open(given.root, isFile ? 'file' : 'directory').descriptor);

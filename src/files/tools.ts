@@ -16,7 +16,11 @@ const PATH: JsonObject = field('string', "Absolute, or relative to the default s
 const READS = { readOnlyHint: true, openWorldHint: false };
 const WRITES = { readOnlyHint: false, destructiveHint: true, openWorldHint: false };
 const EDIT: JsonObject = objectOf(
-  { old_text: field('string', 'Text that the file has exactly once', { minLength: 1 }), new_text: { type: 'string' } },
+  {
+    old_text: field('string', 'Text that the file has exactly once', { minLength: 1 }),
+    new_text: { type: 'string' },
+    replace_all: field('boolean', 'Replaces every match instead'),
+  },
   ['old_text', 'new_text'],
 );
 
@@ -31,6 +35,7 @@ const DEFINITIONS: Definition[] = [
         path: PATH,
         offset: field('integer', 'The first line, counting from 1; -N is the last N lines'),
         limit: field('integer', 'The most lines', { minimum: 1 }),
+        line_numbers: field('boolean', 'Puts its number before each line'),
         byte_offset: field('integer', 'Starts at this byte instead', { minimum: 0, maximum: Number.MAX_SAFE_INTEGER }),
       },
       ['path'],
@@ -62,6 +67,7 @@ const DEFINITIONS: Definition[] = [
       {
         path: PATH,
         edits: field('array', 'Applied in order', { items: EDIT, minItems: 1, maxItems: 1000 }),
+        replace_all: field('boolean', 'The default for each edit'),
         dry_run: field('boolean', 'Only shows the diff'),
       },
       ['path', 'edits'],
@@ -77,6 +83,7 @@ const DEFINITIONS: Definition[] = [
       path: PATH,
       glob: field('string', 'Such as *.ts or src/**/*.{c,h}', { maxLength: 1000 }),
       pattern: field('string', 'A JavaScript regular expression; (?i) before it ignores case', { maxLength: 10_000 }),
+      context: field('integer', 'Lines to show around each match', { minimum: 0, maximum: 100 }),
     }),
     annotations: READS,
   },

@@ -16,6 +16,8 @@ export interface PathPolicy {
   ownFolders: string[];
   /** The symbolic links on the way to them, each by its own place. */
   ownLinks: string[];
+  /** The root, and the paths in --shell-writable. */
+  granted: string[];
   /** Set if the root is a linked git worktree. */
   worktree?: { repository: string; writable: string[] };
   /** The host's folder that one credential sees as /tmp. */

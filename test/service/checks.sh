@@ -40,10 +40,15 @@ for unit in pinion mcp-server; do
   expect 'a stalled server is restarted' '"hi"' "$(call echo '{"text":"hi"}')"
 
   cp /usr/local/lib/pinion/systemd/shell.conf "/etc/systemd/system/$unit.service.d/"
+  printf '[Service]\nEnvironment=PINION_SHELL_ALLOW_HOST=127.0.0.1:8080\n' > "/etc/systemd/system/$unit.service.d/hosts.conf"
   systemctl daemon-reload
   systemctl restart "$unit"
   expect 'the shell' 'made\n[exit code 0' "$(call shell_run '{"command":"echo made > file; cat file"}')"
   expect 'its sandbox' '"0 bwrap\n' "$(call shell_run '{"command":"echo $(ls -A /var/lib/pinion/ | wc -l) $(cat /proc/1/comm)"}')"
+  call shell_run '{"command":"echo shared > /tmp/note"}' > /dev/null
+  expect 'one /tmp' 'shared' "$(call read_file '{"path":"/tmp/note"}')"
+  expect 'an allowed host' 'ok' "$(call shell_run '{"command":"curl -s 127.0.0.1:8080/healthz"}')"
+  expect 'another host' 'may not reach a.test:80' "$(call shell_run '{"command":"curl -s http://a.test"}')"
   expect 'the file tools' 'Successfully' "$(call write_file '{"path":"file","content":"new"}')"
 
   call bin__tcl_execute '{"script":"after 1500; list drained"}' > /tmp/drained &

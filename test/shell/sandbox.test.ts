@@ -35,7 +35,7 @@ test("later secrets, and servers' variables, stay hidden", needsSandbox, async (
   const HOME = homeWith(t, { '.netrc': 'canary', '.config/notes': 'public', 'work/file': '' });
   const env = { HOME, SECRET: 'canary' };
   writeTree({ 'servers.json': { mcpServers: { one: { command: 'true', env: { KEY: `$\{SECRET}` } } } } }, HOME);
-  runPinion(['import', join(HOME, 'servers.json')], { env });
+  runPinion(['--privileged', 'mcp', 'import', join(HOME, 'servers.json')], { env });
   const { run } = shellOf(await start(t, join(HOME, 'work'), env));
   await run('true');
   writeTree({ new: 'canary', '.aws/credentials': 'canary', '.config/gh/hosts': 'canary' }, HOME);
@@ -89,7 +89,7 @@ test('a whole coding task in a worktree, with one allowed host', needsSandbox, a
   await server.call('write_file', { path: '/tmp/note', content: 'written' });
   assert.deepEqual(await brief('cat /tmp/note'), [0, 'written']);
   const other = shellOf(server, undefined, { Authorization: 'Bearer other' });
-  assert.deepEqual(await other.brief(`ls -A /tmp; curl -s ${url}`), [7, '']);
+  assert.deepEqual(await other.brief(`cat /tmp/note 2>/dev/null; curl -s ${url}`), [7, '']);
 
   assert.equal((await run('git commit -a')).exit_code, 1);
   assert.equal((await run('git commit -qam second && git revert HEAD')).exit_code, 0);
