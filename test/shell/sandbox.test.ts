@@ -6,7 +6,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { auditLog } from '../support/audit.ts';
-import { cleanEnv, runPinion, writeTree } from '../support/processes.ts';
+import { cleanEnv, ROOT, runPinion, writeTree } from '../support/processes.ts';
 import { needsSandbox, SHELL, shellOf } from '../support/shell.ts';
 import { ownServer } from '../support/tcl.ts';
 
@@ -34,8 +34,23 @@ test("a shell in HOME cannot make Pinion's config", needsSandbox, async (t) => {
 test("later secrets, and servers' variables, stay hidden", needsSandbox, async (t) => {
   const HOME = homeWith(t, { '.netrc': 'canary', '.config/notes': 'public', 'work/file': '' });
   const env = { HOME, SECRET: 'canary' };
-  writeTree({ 'servers.json': { mcpServers: { one: { command: 'true', env: { KEY: `$\{SECRET}` } } } } }, HOME);
-  runPinion(['--privileged', 'mcp', 'import', join(HOME, 'servers.json')], { env });
+  const added = runPinion(
+    [
+      '--privileged',
+      'mcp',
+      'add',
+      'one',
+      'One',
+      '--env',
+      `KEY=$\{SECRET}`,
+      '--',
+      process.execPath,
+      join(ROOT, 'test/gateway/children/unruly.mjs'),
+      'legacy',
+    ],
+    { env },
+  );
+  assert.equal(added.status, 0, added.stderr);
   const { run } = shellOf(await start(t, join(HOME, 'work'), env));
   await run('true');
   writeTree({ new: 'canary', '.aws/credentials': 'canary', '.config/gh/hosts': 'canary' }, HOME);
