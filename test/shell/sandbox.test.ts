@@ -1,11 +1,12 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdtempSync, readFileSync, renameSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, readFileSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { auditLog } from '../support/audit.ts';
+import { needsProgram } from '../support/needs.ts';
 import { cleanEnv, ROOT, runPinion, writeTree } from '../support/processes.ts';
 import { needsSandbox, SHELL, shellOf } from '../support/shell.ts';
 import { ownServer } from '../support/tcl.ts';
@@ -29,6 +30,15 @@ test("a shell in HOME cannot make Pinion's config", needsSandbox, async (t) => {
     ['ok'],
   );
   assert.match(server.stderr, /the shell can write HOME/);
+});
+
+test("a link on the way to Pinion's config cannot be replaced", needsSandbox, async (t) => {
+  const HOME = homeWith(t, { 'dotfiles/notes': '' });
+  symlinkSync('dotfiles', join(HOME, '.config'));
+  const { run } = shellOf(await start(t, HOME, { HOME }));
+  await run('touch dotfiles/ok; rm .config; mkdir -p .config/pinion; touch .config/pinion/config.json');
+  assert.ok(existsSync(join(HOME, '.config/ok')));
+  assert.ok(!existsSync(join(HOME, '.config/pinion/config.json')));
 });
 
 test("later secrets, and servers' variables, stay hidden", needsSandbox, async (t) => {
@@ -112,4 +122,20 @@ test('a whole coding task in a worktree, with one allowed host', needsSandbox, a
   assert.match((await run('git ls-remote https://unlisted.test/a')).note, /unlisted\.test:443.*--shell-allow-host/);
   await run('true');
   assert.match(readFileSync(audit.path, 'utf8'), /"outcome":"refused","host":"unlisted.test:443"/);
+});
+
+test('pip goes through the proxy', { skip: needsSandbox.skip || needsProgram('pip3').skip }, async (t) => {
+  const index = createServer((_, response) =>
+    response.setHeader('content-type', 'text/html').end('<a href="six-7.0.tar.gz">six</a>'),
+  );
+  await once(index.listen(0, '127.0.0.2'), 'listening');
+  t.after(() => index.close());
+  const host = `127.0.0.2:${index.address().port}`;
+  const HOME = homeWith(t, { 'work/file': '' });
+  const env = { HOME, PIP_CONFIG_FILE: '/dev/null', PIP_DISABLE_PIP_VERSION_CHECK: '1' };
+  const { run } = shellOf(await start(t, join(HOME, 'work'), env, `--shell-allow-host=${host}`));
+  assert.match(
+    (await run(`pip3 index versions six -i http://${host}/simple`, { timeout: 120 })).output,
+    /six \(7\.0\)/,
+  );
 });

@@ -34,9 +34,11 @@ function checkEngine(): string {
   );
 }
 
-function checkSandbox(settings: Settings): string {
+async function checkSandbox(settings: Settings): Promise<string> {
   const problem = sandboxProblem(sandboxCommand(pathPolicyOf(settings), settings));
   if (problem) throw new Error(`${problem}.`);
+  // A shell also needs nsenter, and one sandbox inside another.
+  if (settings.shell && settings.sandbox !== 'off') await tryTool(settings, 'shell_run', { command: 'true' });
   return 'bubblewrap works';
 }
 
@@ -83,7 +85,7 @@ export async function doctor({ settings, flags }: Invocation): Promise<number> {
     ['wasm', true, checkTcl('wasm')],
     ['tclsh', settings.runtime === 'tcl', checkTcl('tcl')],
     ['pty', settings.shell, checkPty],
-    ['sandbox', settings.shell && settings.sandbox !== 'off', (): string => checkSandbox(settings)],
+    ['sandbox', settings.shell && settings.sandbox !== 'off', (): Promise<string> => checkSandbox(settings)],
     ['data folder', true, (): Promise<string> => checkDataFolder(app)],
     ...app.gateway.children.map(
       ({ config: { id } }): Check => [`server ${id}`, true, (): Promise<string> => checkServer(app, id)],
