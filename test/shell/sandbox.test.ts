@@ -12,16 +12,17 @@ import { needsSandbox, SHELL, shellOf } from '../support/shell.ts';
 import { ownServer } from '../support/tcl.ts';
 
 /** Not in /tmp, which the sandbox hides whole. */
-function homeWith(t, files) {
+function homeWith(files) {
   const home = mkdtempSync('/var/tmp/pinion-home-');
-  t.after(() => rmSync(home, { recursive: true, force: true }));
+  // Not after the test, when its server may still be writing there.
+  process.on('exit', () => rmSync(home, { recursive: true, force: true }));
   return writeTree(files, home);
 }
 
 const start = (t, cwd, env, ...args) => ownServer(t, { cwd, env, args: [...SHELL, '--sandbox=require', ...args] });
 
 test("a shell in HOME cannot make Pinion's config", needsSandbox, async (t) => {
-  const HOME = homeWith(t, {});
+  const HOME = homeWith({});
   const server = await start(t, HOME, { HOME });
   const script = 'touch ok; mv .config moved; mkdir -p .config/pinion; echo {} > .config/pinion/config.json';
   assert.match((await shellOf(server).run(script)).note, /--shell-writable/);
@@ -33,7 +34,7 @@ test("a shell in HOME cannot make Pinion's config", needsSandbox, async (t) => {
 });
 
 test("a link on the way to Pinion's config cannot be replaced", needsSandbox, async (t) => {
-  const HOME = homeWith(t, { 'dotfiles/notes': '' });
+  const HOME = homeWith({ 'dotfiles/notes': '' });
   symlinkSync('dotfiles', join(HOME, '.config'));
   const { run } = shellOf(await start(t, HOME, { HOME }));
   await run('touch dotfiles/ok; rm .config; mkdir -p .config/pinion; touch .config/pinion/config.json');
@@ -42,7 +43,7 @@ test("a link on the way to Pinion's config cannot be replaced", needsSandbox, as
 });
 
 test("later secrets, and servers' variables, stay hidden", needsSandbox, async (t) => {
-  const HOME = homeWith(t, { '.netrc': 'canary', '.config/notes': 'public', 'work/file': '' });
+  const HOME = homeWith({ '.netrc': 'canary', '.config/notes': 'public', 'work/file': '' });
   const env = { HOME, SECRET: 'canary' };
   const added = runPinion(
     [
@@ -84,7 +85,7 @@ test('a whole coding task in a worktree, with one allowed host', needsSandbox, a
   await once(registry.listen(0, '127.0.0.1'), 'listening');
   t.after(() => registry.close());
   const host = `127.0.0.1:${registry.address().port}`;
-  const HOME = homeWith(t, {
+  const HOME = homeWith({
     '.gitconfig': '[user]\nname = A\nemail = a@example.test\n',
     '.npm/canary': 'kept',
     'main/package.json': { scripts: { test: 'node -p "require(\'six\').n"' } },
@@ -131,7 +132,7 @@ test('pip goes through the proxy', { skip: needsSandbox.skip || needsProgram('pi
   await once(index.listen(0, '127.0.0.2'), 'listening');
   t.after(() => index.close());
   const host = `127.0.0.2:${index.address().port}`;
-  const HOME = homeWith(t, { 'work/file': '' });
+  const HOME = homeWith({ 'work/file': '' });
   const env = { HOME, PIP_CONFIG_FILE: '/dev/null', PIP_DISABLE_PIP_VERSION_CHECK: '1' };
   const { run } = shellOf(await start(t, join(HOME, 'work'), env, `--shell-allow-host=${host}`));
   assert.match(
