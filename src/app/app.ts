@@ -17,6 +17,7 @@ import type { Tool } from '../core/tool.ts';
 import type { Files } from '../files/files.ts';
 import { Gateway } from '../gateway/gateway.ts';
 import { Dispatcher } from '../protocol/dispatcher.ts';
+import { SoleClient } from '../protocol/sole-client.ts';
 import type { ScriptLimits } from '../scripting/engine/limits.ts';
 import type { ReadToolFile } from '../scripting/saved/discovery.ts';
 import type { Scripting } from '../scripting/scripting.ts';
@@ -76,9 +77,9 @@ export class App {
     this.tclLimits = tclLimitsOf(settings);
     this.budget = new Budget(settings.maxMemoryMb * 2 ** 20);
     this.localCaller = new Caller(new Account(this.budget, 'local'), rightsSwitchedOn(settings));
-    this.registry = new Registry(settings.listTools);
+    this.registry = new Registry(settings.listTools, settings.maxNameLength);
     this.pipeline = new Pipeline(this.registry, this.localCaller.rights);
-    this.gateway = new Gateway(this.registry, settings.dataDir, {
+    this.gateway = new Gateway(this.registry, settings, {
       maxMessageBytes: this.maxMessageBytes,
       account: new Account(this.budget, '(servers)'),
     });
@@ -90,7 +91,10 @@ export class App {
       wrapScripts: profile.wrapScripts,
       toolFileReader: (): Promise<ReadToolFile> => this.#toolFileReader(),
     });
-    this.dispatcher = new Dispatcher(this.pipeline, profile.install(this), profile);
+    this.dispatcher = new Dispatcher(this.pipeline, profile.install(this), {
+      ...profile,
+      reaches: (): string[] => this.gateway.reaches,
+    });
     this.#addTools(tools);
     this.audit = settings.auditLog ? new AuditLog(settings.auditLog) : undefined;
     this.pipeline.observers.push((call, outcome, milliseconds) => {
@@ -136,6 +140,7 @@ export class App {
   readonly serveStdio = async (): Promise<void> => {
     this.#checkOpen();
     await this.check();
+    this.#shareRoots();
     this.#startServing();
     return serveStdio(this.dispatcher, this.localCaller, this.maxMessageBytes);
   };
@@ -161,6 +166,17 @@ export class App {
         throw new UserError(`There is already a tool named ${tool.name}. Rename yours.`);
       this.registry.add([tool]);
     }
+  }
+
+  /** Lets servers ask the client on stdio for its roots, unless callers over HTTP share those servers. */
+  #shareRoots(): void {
+    const client = new SoleClient();
+    this.dispatcher.soleClient = client;
+    this.gateway.roots = async (isDuringCall: boolean): Promise<unknown> =>
+      this.#listening ? undefined : client.roots(isDuringCall);
+    client.rootsChanged.add(() => {
+      for (const child of this.gateway.children) child.upstream?.rootsChanged();
+    });
   }
 
   #watchSources(): void {

@@ -1,22 +1,34 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { parseExact, stringifyExact, withDigitsOf } from '../base/exact-json.ts';
 import type { JsonObject } from '../base/json.ts';
 import { isObject, scalarText } from '../base/json.ts';
 import { log } from '../base/log.ts';
+import { withTimeout } from '../base/waiting.ts';
 import { Lease } from '../core/budget.ts';
 import type { ClientRequest, LogLevel } from '../core/client.ts';
 import { LOG_LEVELS } from '../core/client.ts';
 import type { CallContext } from '../core/context.ts';
 import { McpError } from '../core/errors.ts';
 import { isClientRequest } from '../protocol/capabilities.ts';
-import { CODE, isRequestId, notificationJson } from '../protocol/jsonrpc.ts';
+import { CODE, notificationJson } from '../protocol/jsonrpc.ts';
 import { KEPT_END_BYTES } from '../protocol/lines.ts';
+import { elicitationsIn } from '../protocol/url-elicitation.ts';
 import { Attribution, type SharedCall } from './attribution.ts';
+import { invalidAnswer } from './delivery.ts';
+import { questionWithoutHopFields } from './hop-fields.ts';
 import { answeredId, inTurnOf, LARGE_MESSAGE_LENGTH, refusalToParse } from './large-messages.ts';
 import { type Headers, type Link, type LinkListener, type OpenLink, TimedOut } from './link.ts';
+import { ELICITATION_COMPLETE, OpenLinks } from './open-links.ts';
+
+/** Calls wait this long for a client's roots, and then this long for the server to apply them, which it never says. */
+const ROOTS_MS = { answer: 5000, apply: 200 } as const;
 
 export interface PeerListener {
   /** Gets the notifications that belong to no request. */
   notified(method: string, params: JsonObject): void;
   closed(reason: string): void;
+  /** Asks Pinion's only client for its roots. Gives `undefined` if there is no such client. */
+  roots?(isDuringCall: boolean): Promise<unknown>;
 }
 
 export interface RequestOptions {
@@ -52,7 +64,7 @@ function canStringify(value: unknown): boolean {
 /** It is the caller's fault, and the server never hears of it. */
 function requestJson(id: number, method: string, params: JsonObject): string {
   try {
-    return JSON.stringify({ jsonrpc: '2.0', id, method, params });
+    return stringifyExact({ jsonrpc: '2.0', id, method, params });
   } catch (error) {
     const cause = error instanceof RangeError ? 'they are nested too deeply' : (error as Error).message;
     const problem = `The arguments cannot be written as JSON, so nothing was sent: ${cause}`;
@@ -65,18 +77,22 @@ function resultResponse(result: unknown): JsonObject {
   return { error: { code: CODE.internal, message: 'The client gave no usable answer.' } };
 }
 
-function errorResponse({ code, message }: McpError): JsonObject {
+function errorResponse({ code, message, data }: McpError): JsonObject {
   if (code === CODE.missingCapability) return { error: { code: CODE.unknownMethod, message } };
-  return { error: { code: code ?? CODE.internal, message } };
+  return { error: { code: code ?? CODE.internal, message, data: canStringify(data) ? data : undefined } };
 }
 
 function settle(pending: Pending, answer: unknown): void {
   const { result, error }: JsonObject = isObject(answer) ? answer : {};
-  if (isObject(error)) {
+  if (answer instanceof Error) {
+    pending.reject(answer);
+  } else if (isObject(error)) {
     const code = Number(scalarText(error.code)) || CODE.internal;
     pending.reject(new McpError(code, scalarText(error.message), error.data));
   } else if (isObject(result)) {
     pending.resolve(result);
+  } else if (typeof error === 'string') {
+    pending.reject(new McpError(CODE.internal, error));
   } else {
     pending.reject(new Error('its answer is not an object'));
   }
@@ -84,7 +100,7 @@ function settle(pending: Pending, answer: unknown): void {
 
 function tryParseJson(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return parseExact(text);
   } catch {
     return undefined;
   }
@@ -99,6 +115,9 @@ export class Peer implements LinkListener {
   /** True for the stateless revision of MCP over HTTP, where closing a request's stream cancels it. */
   cancelsByHangingUp = false;
   closedBecause: string | undefined;
+  /** Set while the server is being given roots, which a call that is sent now could overtake. */
+  takingRoots: Promise<void> | undefined;
+  readonly #openLinks: OpenLinks = new OpenLinks();
   readonly #name: string;
   readonly #listener: PeerListener;
   readonly #pending: Map<unknown, Pending> = new Map();
@@ -165,7 +184,7 @@ export class Peer implements LinkListener {
       const { id, method } = item;
       const params = isObject(item.params) ? item.params : {};
       if (typeof method !== 'string') this.#settle(id ?? via, item);
-      else if (isRequestId(id)) void this.#answer(id, { method, params }, via);
+      else if (typeof id === 'string' || typeof id === 'number') void this.#answer(item, { method, params }, via);
       else this.#onNotification(method, params, via);
     }
   }
@@ -182,7 +201,7 @@ export class Peer implements LinkListener {
       const json = kept.toString();
       const refusal = refusalToParse(json, account);
       if (refusal) pending.reject(refusal);
-      else settle(pending, tryParseJson(json));
+      else settle(pending, tryParseJson(json) ?? invalidAnswer(json));
     });
   }
 
@@ -232,6 +251,10 @@ export class Peer implements LinkListener {
     if (answer.result === undefined && answer.error === undefined) return;
     const requestId = typeof id === 'string' ? Number(id) : id;
     const pending = this.#removePending(requestId);
+    const client = answer.error === undefined ? undefined : pending?.context?.client;
+    if (client && isObject(answer.error)) {
+      for (const link of elicitationsIn(answer.error)) this.#openLinks.asked(link, client);
+    }
     if (pending) settle(pending, answer);
     else this.attribution.answeredLate(requestId);
   }
@@ -251,6 +274,7 @@ export class Peer implements LinkListener {
   #onNotification(method: string, params: JsonObject, via: number | undefined): void {
     if (method === 'notifications/progress') this.#relayProgress(params);
     else if (method === 'notifications/message') this.#relayLog(params, via);
+    else if (method === ELICITATION_COMPLETE) this.#openLinks.completed(params);
     else this.#listener.notified(method, params);
   }
 
@@ -273,11 +297,26 @@ export class Peer implements LinkListener {
   }
 
   /** Answers a request from the server, such as for sampling or elicitation. */
-  async #answer(id: string | number, question: ClientRequest, via: number | undefined): Promise<void> {
+  async #answer(request: JsonObject, question: ClientRequest, via: number | undefined): Promise<void> {
     const response = await this.#askCaller(question, via).then(resultResponse, errorResponse);
     if (this.closedBecause === undefined) {
-      void this.link.send(JSON.stringify({ jsonrpc: '2.0', id, ...response }), undefined, this.headers);
+      void this.link.send(
+        stringifyExact(withDigitsOf(request, { jsonrpc: '2.0', id: request.id, ...response })),
+        undefined,
+        this.headers,
+      );
     }
+  }
+
+  #askForRoots(isDuringCall: boolean): Promise<unknown> | undefined {
+    const asking = this.#listener.roots?.(isDuringCall);
+    if (asking === undefined || isDuringCall) return asking;
+    const applied = asking.then((roots) => roots && sleep(ROOTS_MS.apply)).catch(() => {});
+    const taking: Promise<void> = withTimeout(applied, ROOTS_MS.answer, undefined).then(() => {
+      if (this.takingRoots === taking) this.takingRoots = undefined;
+    });
+    this.takingRoots = taking;
+    return asking;
   }
 
   async #askCaller(question: ClientRequest, via: number | undefined): Promise<unknown> {
@@ -288,12 +327,16 @@ export class Peer implements LinkListener {
     const pending =
       via === undefined ? this.attribution.callForQuestion(this.#callsInFlight()) : this.#pending.get(via);
     const client = pending?.context?.client;
+    // Even beside a call, since the question may have nothing to do with that call, and must not end with it.
+    const roots = question.method === 'roots/list' ? await this.#askForRoots(client !== undefined) : undefined;
+    if (roots !== undefined) return roots;
     if (!pending || !client) {
       throw new McpError(CODE.internal, 'The gateway cannot tell which of its clients to ask. Try again.');
     }
     pending.openQuestions++;
     try {
-      const answers = await client.ask({ question });
+      this.#openLinks.asked(question.params ?? {}, client);
+      const answers = await client.ask({ question: questionWithoutHopFields(question) });
       return answers.question;
     } finally {
       pending.openQuestions--;

@@ -68,6 +68,7 @@ export const OPTIONS = {
   dataDir: option('FOLDER', folder, '', 'Where tools are saved (~/.local/share/pinion)'),
   runtime: option('wasm|tcl', runtime, 'wasm', "The sandbox, or the system's tclsh"),
   listTools: option('minimal|default|all', oneOf(LISTINGS), 'default', 'What tools/list shows'),
+  maxNameLength: option('N', integer(16, 128), 64, 'Longest name in tools/list; longer ones are shortened'),
   auditLog: option('FILE|-', fileOrStderr, '', 'Log every call as a JSON line; - is stderr'),
   rateLimit: option(
     'N',
@@ -95,9 +96,21 @@ export const OPTIONS = {
 
 export type SettingName = keyof typeof OPTIONS;
 
+/** A member of `mcpServers`, as it was written. The gateway checks it. */
+export interface WrittenServer {
+  id: string;
+  entry: unknown;
+  /** Where it was written, for messages. */
+  source: string;
+  /** Where its relative paths start. */
+  folder: string;
+}
+
 export type Settings = { [Name in SettingName]: (typeof OPTIONS)[Name]['fallback'] } & {
   /** Where the settings are looked for, whether or not it exists. */
   configFile: string;
+  /** The config file's `mcpServers`. */
+  servers: WrittenServer[];
 };
 
 export const SETTING_NAMES = Object.keys(OPTIONS) as SettingName[];

@@ -1,5 +1,10 @@
+import { stringifyExact } from '../base/exact-json.ts';
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
+import type { McpError } from './errors.ts';
+
+/** Holds the JSON-RPC error of another server, on the error result that stands for it. */
+export const SERVER_ERROR: unique symbol = Symbol('server error');
 
 /** Text, an image, or whatever another server sent. */
 export type Block = { type: string; text?: string } & JsonObject;
@@ -9,6 +14,7 @@ export interface ToolResult {
   structuredContent?: unknown;
   _meta?: JsonObject;
   isError?: boolean;
+  readonly [SERVER_ERROR]?: McpError;
 }
 
 export function isBlock(block: unknown): block is Block {
@@ -20,7 +26,7 @@ export function textResult(text: string): ToolResult {
 }
 
 export function jsonResult(value: unknown): ToolResult {
-  return textResult(JSON.stringify(value, undefined, 2));
+  return textResult(stringifyExact(value, 2));
 }
 
 export function errorResult(text: string): ToolResult {
@@ -43,7 +49,7 @@ export function textOf({ content, structuredContent }: ToolResult): string {
   if (content.length === 1 && only?.type === 'text' && only.text) return only.text;
   const parts = content.flatMap((block) => textOfBlock(block) ?? []);
   if (structuredContent !== undefined && !content.some(({ type, text }) => type === 'text' && text !== '')) {
-    return [JSON.stringify(structuredContent), ...parts.filter((part) => part !== '')].join('\n');
+    return [stringifyExact(structuredContent), ...parts.filter((part) => part !== '')].join('\n');
   }
   if (parts.length > 0) return parts.join('\n');
   return content.map(({ type }) => `[Binary ${type} content. Ask for the result as JSON to get it.]`).join('\n');

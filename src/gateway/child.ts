@@ -2,35 +2,36 @@ import type { JsonObject } from '../base/json.ts';
 import { scalarText } from '../base/json.ts';
 import type { Listeners } from '../base/listeners.ts';
 import { UserError } from '../base/user-error.ts';
-import { TimedOut, Undelivered } from '../client/link.ts';
+import { HttpFailure, TimedOut, Undelivered } from '../client/link.ts';
 import type { ChildLimits } from '../client/links/stdio.ts';
 import type { Upstream } from '../client/upstream.ts';
 import type { CallContext } from '../core/context.ts';
 import { McpError } from '../core/errors.ts';
 import type { Tool } from '../core/tool.ts';
 import { MODERN } from '../protocol/revisions.ts';
-import { type Catalog, type CatalogCache, fetchCatalog } from './catalog.ts';
-import { ChangeBackoff } from './change-backoff.ts';
+import type { Catalog, CatalogCache } from './catalog.ts';
+import { CatalogKeeper } from './catalog-keeper.ts';
 import type { Connection } from './connection.ts';
 import { DEFAULTS, type ServerConfig } from './format.ts';
+import { HealthCheck } from './health-check.ts';
 import type { ChildTool } from './normalize.ts';
+import { OldConnections } from './old-connections.ts';
+import { RestartNotice } from './restart-notice.ts';
+import { RetrySchedule } from './retry-schedule.ts';
+import { StartDeadline } from './start-deadline.ts';
 import { StderrLog } from './stderr-log.ts';
 
-const FIRST_BACKOFF_MS = 250;
-const MAX_BACKOFF_MS = 30_000;
 /** A child that has run this long starts its count of retries again. */
 const STABLE_MS = 60_000;
 const CHECK_EVERY_MS = 15_000;
 const PING_MS = 5000;
-const MIN_START_MS = 10_000;
-/** A server that keeps announcing changes while it starts has its catalog fetched at most this often. */
-const MAX_FETCHES_AT_START = 3;
+const RENEWAL_MS = { first: 500, most: 60_000 } as const;
 
 /** A failure that is the system's and not the server's. It counts for nothing, and the next call tries again. */
 const SHORTAGE = /\b(EMFILE|ENFILE|ENOMEM|EAGAIN)\b/;
 
 /** `idle` starts on a call, `disconnected` and `failed` only when told to, and `waiting` is between retries. */
-export type State = 'idle' | 'starting' | 'running' | 'waiting' | 'disconnected' | 'failed';
+export type State = 'idle' | 'starting' | 'running' | 'waiting' | 'disconnected' | 'failed' | 'disabled';
 
 /** What a `Child` needs from the gateway. */
 export interface ChildHost {
@@ -39,6 +40,9 @@ export interface ChildHost {
   /** Gets each piece of a child's stderr, with any secrets still in it. */
   readonly stderr: Listeners<[config: ServerConfig, text: string]>;
   catalogChanged(): void;
+  /** Throws if the server leads back to this Pinion. */
+  refuseLoop(upstream: Upstream, catalog: Catalog): Promise<void>;
+  roots?(isDuringCall: boolean): Promise<unknown>;
 }
 
 /** Supervises one server: starts it when it is wanted, restarts it when it breaks, and stops it when it is not used. */
@@ -46,59 +50,101 @@ export class Child {
   readonly config: ServerConfig & Required<Pick<ServerConfig, keyof typeof DEFAULTS>>;
   readonly stderrLog: StderrLog;
   /** The listeners for each resource URI. A child with subscribers is never stopped for being idle. */
-  readonly subscribers: Map<string, Set<() => void>> = new Map();
+  subscribers: Map<string, Set<() => void>> = new Map();
   /** Its tools as the gateway offers them, by the server's own names for them. */
   readonly tools: Map<string, Tool> = new Map();
   state: State = 'idle';
-  /** What the server offers. It is cached on disk, so it can be listed while the server is stopped. */
-  catalog: Catalog | undefined;
   /** Set only while the server is running. */
   upstream: Upstream | undefined;
   restarts = 0;
+  /** The child that took over its subscribers when its settings changed. */
+  replacement: Child | undefined;
   readonly #host: ChildHost;
-  readonly #changeBackoff: ChangeBackoff;
+  readonly #earlierCatalog: Catalog | undefined;
+  readonly #catalogKeeper: CatalogKeeper;
+  readonly #restartNotice: RestartNotice;
+  readonly #retries: RetrySchedule;
+  readonly #oldConnections: OldConnections = new OldConnections();
   #connection: Connection | undefined;
+  #health: HealthCheck | undefined;
   #starting: Promise<Upstream> | undefined;
   /** Ends the wait before a retry. */
   #endBackoff: (() => void) | undefined;
   /** Goes up whenever a connection is dropped, so that its late callbacks can be ignored. */
   #generation = 0;
-  /** Failures in a row, which set the backoff. */
-  #failures = 0;
   #startedAt = 0;
   /** 0 until the first use. */
   #usedAt = 0;
   #inFlight = 0;
   #checkTimer: NodeJS.Timeout | undefined;
-  #refreshing: Promise<void> | undefined;
-  #catalogIsStale = false;
-  /** Resolves when every connection that was dropped has closed. */
-  #allClosed: Promise<void> = Promise.resolve();
+  #revivalTimer: NodeJS.Timeout | undefined;
 
   constructor(config: ServerConfig, host: ChildHost) {
     this.config = { ...DEFAULTS, ...config };
     this.stderrLog = new StderrLog(config);
     this.#host = host;
-    this.#changeBackoff = new ChangeBackoff(config.id);
-    this.catalog = host.cache.read(config);
+    this.#retries = new RetrySchedule(this.config.max_retries);
+    this.#restartNotice = new RestartNotice(config.id);
+    this.#catalogKeeper = new CatalogKeeper(config, host.cache, {
+      running: (): Upstream | undefined => this.upstream,
+      wake: (): void => {
+        if (this.state === 'idle') this.#ensureRunning().catch(() => {});
+      },
+      check: (upstream: Upstream, catalog: Catalog): Promise<void> => host.refuseLoop(upstream, catalog),
+      changed: (): void => host.catalogChanged(),
+      failed: (reason: string): void => this.stderrLog.troubled(reason, 'Its old lists stay, and it is asked again.'),
+    });
+    if (config.disabled) this.state = 'disabled';
+    this.#earlierCatalog = this.catalog ?? host.cache.read(config, true);
+  }
+
+  get latest(): Child {
+    return this.replacement?.latest ?? this;
   }
 
   get pid(): number | undefined {
     return this.#connection?.pid;
   }
 
+  /** What the server offers. It is cached on disk, so it can be listed while the server is stopped. */
+  get catalog(): Catalog | undefined {
+    return this.#catalogKeeper.catalog;
+  }
+
+  /** Whether it offers nothing now, being disabled or not having run with its present settings. */
+  get isAbsent(): boolean {
+    return this.config.disabled === true || this.catalog === undefined;
+  }
+
+  /** An absent server keeps the names and URIs in this, so that a call meant for it never reaches another. */
+  get lastCatalog(): Catalog | undefined {
+    return this.catalog ?? this.#earlierCatalog;
+  }
+
+  get listsAreFailing(): boolean {
+    return this.#catalogKeeper.isFailing;
+  }
+
+  get hasRun(): boolean {
+    return this.#startedAt > 0;
+  }
+
+  get #canWaitForCall(): boolean {
+    const knowsCatalog = this.catalog?.isWhole === true && this.catalog.failedLists === undefined;
+    return knowsCatalog && this.config.idle_s > 0;
+  }
+
   /** Called when Pinion starts. Starts the server if it is to stay running, or if its catalog is not known yet. */
   autoStart(): void {
     if (this.state !== 'idle' || !this.config.auto_start) return;
-    const canWaitForFirstCall = this.catalog !== undefined && this.config.idle_s > 0;
-    if (canWaitForFirstCall) return;
+    if (this.#canWaitForCall) return;
     this.#ensureRunning().catch(() => {});
   }
 
   /** Starts the server now, even if it has failed, was disconnected or is waiting to retry. */
   connect(): Promise<Upstream> {
     if (this.state === 'failed' || this.state === 'disconnected') this.state = 'idle';
-    this.#failures = 0;
+    this.#retries.reset();
     this.#endBackoff?.();
     return this.use();
   }
@@ -109,9 +155,12 @@ export class Child {
     return this.#ensureRunning();
   }
 
-  async stop(state: 'idle' | 'disconnected'): Promise<void> {
+  async stop(state: 'idle' | 'disconnected', why?: string): Promise<void> {
     this.state = state;
-    await this.#dropConnection('it was disconnected');
+    const reason =
+      why ?? (state === 'idle' ? `it was stopped after ${this.config.idle_s} s idle` : 'it was disconnected');
+    if (state === 'disconnected') this.#oldConnections.closeAll(reason);
+    await this.#dropConnection(reason);
   }
 
   /** Rejects with an `McpError` for the server's own error, and otherwise with what went wrong. */
@@ -123,10 +172,18 @@ export class Child {
         const isFirstTry = tries === 1;
         // A retry follows a new handshake, which may have changed the tool's schema.
         const currentTool = isFirstTry ? tool : this.catalog?.tools.find(({ name }) => name === tool?.name);
+        const connection = this.#connection;
+        const { run } = this.#restartNotice;
+        const isNoticeDue = this.#restartNotice.isDue(context);
+        connection?.callBegan();
         try {
-          return await upstream.request(method, params, context, currentTool);
+          const result = await upstream.request(method, params, context, currentTool);
+          this.#retries.reset();
+          return isNoticeDue ? this.#restartNotice.addTo(result, context, run) : result;
         } catch (error) {
           this.#throwUnlessRetryable(error as Error, upstream, isFirstTry);
+        } finally {
+          connection?.callEnded();
         }
       }
     } catch (error) {
@@ -146,23 +203,32 @@ export class Child {
   async ping(upstream: Upstream): Promise<number> {
     const sentAt = performance.now();
     try {
-      await upstream.ping(Math.min(PING_MS, this.config.timeout_ms));
+      if (upstream !== this.upstream) throw new Error('it has stopped');
+      await this.#health?.run();
       return performance.now() - sentAt;
     } catch (error) {
-      if (upstream === this.upstream) this.#onFailure(`it did not answer a ping: ${(error as Error).message}`);
+      if (upstream === this.upstream) this.#onPingFailure(error as Error);
       throw error;
     }
+  }
+
+  #onPingFailure(error: Error): void {
+    const reason = `it did not answer a ping: ${error.message}`;
+    // A remote that says 429 or 503 is there, and a new session would only lose what this one holds.
+    const isThere = error instanceof HttpFailure && error.status !== undefined && this.config.url !== undefined;
+    if (isThere && ![400, 404, 405].includes(error.status)) this.stderrLog.troubled(reason, 'Its session is kept.');
+    else this.#onFailure(reason);
   }
 
   /** Handles a failed request. It may be sent again only if it is known never to have reached the server. */
   #throwUnlessRetryable(error: Error, upstream: Upstream, mayRepeat: boolean): void {
     if (error instanceof McpError) throw error;
     if (error instanceof Undelivered) {
-      if (upstream === this.upstream) void this.#dropConnection(error.message);
-      if (this.state === 'running') this.state = 'idle';
+      if (upstream === this.upstream) this.#replaceConnection(error.message);
       if (mayRepeat) return;
       throw error;
     }
+    if (error instanceof HttpFailure && !error.mayHaveRun) throw error;
     const mayBeHung = error instanceof TimedOut && (error.silent || this.#inFlight === 1);
     if (mayBeHung) this.ping(upstream).catch(() => {});
     throw new Error(`${error.message.replace(/\.$/, '')}. The call may have had its effect, and was not repeated`);
@@ -170,12 +236,13 @@ export class Child {
 
   async #ensureRunning(): Promise<Upstream> {
     if (this.upstream) return this.upstream;
+    if (this.config.disabled) throw new Error('it is disabled');
     const isRemote = this.config.url !== undefined;
     const reviveHint = `Bring it back with sbin__mcp_connect, or: pinion mcp connect ${this.config.id}`;
     if (this.state === 'disconnected') throw new Error(`it is disconnected. ${reviveHint}`);
     // Connecting to a remote server is cheap, so a call tries at once, even after a failure or during a backoff.
-    if (this.state === 'failed' && !isRemote) {
-      throw new Error(`${this.stderrLog.lastError}, and it is marked failed. ${reviveHint}`);
+    if (this.state === 'failed' && !isRemote && !this.#retries.hasRested) {
+      throw new Error(`${this.stderrLog.lastError}, and it is marked failed for a minute. ${reviveHint}`);
     }
     if (isRemote) this.#endBackoff?.();
     this.#starting ??= this.#start(0);
@@ -194,26 +261,28 @@ export class Child {
     this.state = 'starting';
     if (isRestart) this.restarts++;
 
-    const connection = new Connection(this.config, this.#host.limits, {
+    this.stderrLog.starting();
+    const deadline = new StartDeadline(this.config.timeout_ms, (reason) => void connection.close(reason));
+    const connection: Connection = new Connection(this.config, this.#host.limits, {
       onStderr: (text: string): void => {
+        deadline.extend();
         this.stderrLog.append(text);
         this.#host.stderr.emit(this.config, text);
       },
       notified: (method: string, params: JsonObject): void => this.#onNotification(method, params),
+      roots: this.#host.roots,
       closed: (reason: string): void => {
         if (isCurrent()) this.#onFailure(reason);
       },
     });
     this.#connection = connection;
 
-    const limitMs = Math.max(this.config.timeout_ms, MIN_START_MS);
-    const startTimer = setTimeout(() => connection.close(`it did not start within ${limitMs} ms`), limitMs);
     try {
       // With no catalog to say which handshake the server speaks, retries alternate between the two.
-      const tryLegacyFirst = this.catalog?.isLegacy ?? this.#failures % 2 === 1;
+      const tryLegacyFirst = this.catalog?.isLegacy ?? this.#retries.failures % 2 === 1;
       const upstream = await connection.open(tryLegacyFirst);
       // This comes before any call, so that a request the server makes as it starts is not relayed to a caller.
-      await this.#refreshCatalog(upstream);
+      await this.#catalogKeeper.fetchAtStart(upstream);
       if (!isCurrent()) throw new Error('it was disconnected');
       this.#onStarted(upstream);
       return upstream;
@@ -221,7 +290,7 @@ export class Child {
       if (isCurrent()) this.#onFailure((error as Error).message);
       throw new Error((error as Error).message);
     } finally {
-      clearTimeout(startTimer);
+      deadline.end();
     }
   }
 
@@ -240,7 +309,8 @@ export class Child {
     this.state = 'running';
     this.#starting = undefined;
     this.#startedAt = performance.now();
-    for (const uri of this.subscribers.keys()) upstream.watchResource(uri, true).catch(() => {});
+    this.#health = new HealthCheck(upstream, Math.min(PING_MS, this.config.timeout_ms));
+    for (const uri of this.subscribers.keys()) this.#renew(upstream, uri, RENEWAL_MS.first);
     const { idle_s } = this.config;
     const halfIdleMs = idle_s * 500;
     const checkEveryMs = Math.min(CHECK_EVERY_MS, halfIdleMs || Infinity);
@@ -249,54 +319,90 @@ export class Child {
     if (startedOnlyForCatalog) void this.stop('idle');
   }
 
+  /** Subscribes again in a new run, for as long as that fails and someone is listening. */
+  #renew(upstream: Upstream, uri: string, retryMs: number): void {
+    if (upstream !== this.upstream || !this.subscribers.has(uri)) return;
+    upstream.watchResource(uri, true).catch(({ message }: Error) => {
+      if (upstream !== this.upstream) return;
+      if (retryMs === RENEWAL_MS.first)
+        this.stderrLog.troubled(`it did not renew a subscription: ${message}`, 'It is asked again.');
+      setTimeout(() => this.#renew(upstream, uri, Math.min(2 * retryMs, RENEWAL_MS.most)), retryMs).unref();
+    });
+  }
+
   /** The periodic check: stops a server that has been unused for `idle_s`, and otherwise sees that it still answers. */
   #stopOrPing(upstream: Upstream): void {
     if (this.#inFlight > 0) return;
     const { idle_s } = this.config;
     const mayStop = idle_s > 0 && this.subscribers.size === 0;
     const unusedMs = performance.now() - this.#usedAt;
-    if (mayStop && unusedMs >= idle_s * 1000) void this.stop('idle');
-    else this.ping(upstream).catch(() => {});
+    if (mayStop && unusedMs >= idle_s * 1000) {
+      // This run ended well, so the next crash is not one in a row.
+      this.#retries.reset();
+      void this.stop('idle');
+    } else if (!this.#health?.ignoresPings) this.ping(upstream).catch(() => {});
+  }
+
+  /** The next call makes a new connection. Those in flight on this one get their own answers, or their own retries. */
+  #replaceConnection(reason: string): void {
+    const connection = this.#connection as Connection;
+    this.#connection = undefined;
+    this.state = 'idle';
+    void this.#dropConnection(reason);
+    this.#oldConnections.drain(connection, reason);
   }
 
   /** Closes the connection and abandons any start in progress. The caller sets the next state. */
   async #dropConnection(reason: string): Promise<void> {
     const connection = this.#connection;
+    const isStatelessRemote = this.config.url !== undefined && this.upstream?.revision === MODERN;
+    if (this.upstream && !isStatelessRemote) this.#restartNotice.runEnded(this.stderrLog.explain(new Error(reason)));
     this.#generation++;
     this.#endBackoff?.();
     this.#endBackoff = undefined;
     this.#connection = undefined;
     this.#starting = undefined;
-    this.#refreshing = undefined;
+    this.#health = undefined;
     this.upstream = undefined;
     clearInterval(this.#checkTimer);
-    const closing = connection?.close(reason);
-    this.#allClosed = this.#allClosed.then(() => closing);
-    await this.#allClosed;
+    clearTimeout(this.#revivalTimer);
+    if (connection) this.#oldConnections.close(connection, reason);
+    await this.#oldConnections.closed;
   }
 
   /** Drops the connection, then schedules a restart or marks the server failed. */
   #onFailure(reason: string): void {
     const wasStable = this.upstream !== undefined && performance.now() - this.#startedAt > STABLE_MS;
-    if (wasStable) this.#failures = 0;
+    if (wasStable) this.#retries.reset();
     void this.#dropConnection(reason);
     if (SHORTAGE.test(reason)) {
       this.stderrLog.failed(reason, false);
       this.state = 'idle';
       return;
     }
-    this.#failures++;
+    this.#retries.failed();
     // Subscribers make no calls that would reconnect a remote server, so it is retried for as long as it has any.
     const retriesForever = Boolean(this.config.url) && this.subscribers.size > 0;
-    const givesUp = this.#failures > this.config.max_retries && !retriesForever;
+    const givesUp = this.#retries.isExhausted && !retriesForever;
     this.stderrLog.failed(reason, givesUp);
     if (givesUp) {
-      this.state = 'failed';
+      this.#giveUp();
       return;
     }
-    const backoffMs = Math.min(FIRST_BACKOFF_MS * 2 ** (this.#failures - 1), MAX_BACKOFF_MS);
-    this.#starting = this.#start(backoffMs);
+    this.#starting = this.#start(this.#retries.backoffMs);
     this.#starting.catch(() => {});
+  }
+
+  /** A call tries the server again after a rest. One that no call would start is tried unasked, ever less often. */
+  #giveUp(): void {
+    this.state = 'failed';
+    const isWanted = this.subscribers.size > 0 || (this.config.auto_start && !this.#canWaitForCall);
+    if (!isWanted) return;
+    this.#revivalTimer = setTimeout(() => {
+      if (this.state !== 'failed') return;
+      this.#starting = this.#start(0);
+      this.#starting.catch(() => {});
+    }, this.#retries.restMs).unref();
   }
 
   #onNotification(method: string, { uri }: JsonObject): void {
@@ -304,36 +410,7 @@ export class Child {
       const listeners = this.subscribers.get(scalarText(uri)) ?? [];
       for (const listener of listeners) listener();
     } else if (method.endsWith('/list_changed')) {
-      this.#catalogIsStale = true;
-      if (this.upstream) this.#refreshCatalog(this.upstream).catch(() => {});
+      this.#catalogKeeper.changeAnnounced();
     }
-  }
-
-  /** Overlapping refreshes of a running server share one fetch. A server that is starting gets its own. */
-  #refreshCatalog(upstream: Upstream): Promise<void> {
-    if (upstream !== this.upstream) return this.#fetchUntilFresh(upstream);
-    this.#refreshing ??= this.#fetchUntilFresh(upstream).finally(() => {
-      this.#refreshing = undefined;
-    });
-    return this.#refreshing;
-  }
-
-  /** Fetches the catalog, and again if the server announced any change meanwhile. */
-  async #fetchUntilFresh(upstream: Upstream): Promise<void> {
-    const isLegacy = upstream.revision !== MODERN;
-    let fetches = 0;
-    do {
-      const delayMs = upstream === this.upstream ? this.#changeBackoff.nextDelayMs() : 0;
-      if (delayMs > 0) await new Promise((resolve) => setTimeout(resolve, delayMs).unref());
-      this.#catalogIsStale = false;
-      const catalog = await fetchCatalog(upstream, isLegacy);
-      this.#changeBackoff.fetched();
-      fetches++;
-      if (JSON.stringify(catalog) !== JSON.stringify(this.catalog)) {
-        this.catalog = catalog;
-        this.#host.catalogChanged();
-        await this.#host.cache.write(this.config, catalog);
-      }
-    } while (this.#catalogIsStale && (this.upstream || fetches < MAX_FETCHES_AT_START));
   }
 }

@@ -2,6 +2,7 @@
 
 import type { JsonObject } from '../base/json.ts';
 import { withTimeout } from '../base/waiting.ts';
+import { refuseIfAppOnly } from '../core/app-only.ts';
 import type { Caller } from '../core/caller.ts';
 import type { CallContext } from '../core/context.ts';
 import { serverPrefix } from '../core/names.ts';
@@ -34,7 +35,7 @@ function inFormat(result: ToolResult, format: string): ToolResult {
 async function publicName(gateway: Gateway, { server_id, tool_name }: Arguments, caller: Caller): Promise<string> {
   const child = gateway.children.find(({ config }) => config.id === server_id);
   const usualName = serverPrefix(server_id) + tool_name;
-  if (child === undefined) return usualName;
+  if (child === undefined || child.config.disabled) return usualName;
   if (!child.catalog && mayStart(caller, child)) {
     await child.use().catch((error: Error) => Promise.reject(child.failure(error)));
   }
@@ -65,8 +66,12 @@ export function executeMcpTool(gateway: Gateway, pipeline: Pipeline): Tool<Argum
     async handler(args: Arguments, context: CallContext): Promise<ToolResult> {
       const { params = {}, response_format = 'auto', timeout_ms = DEFAULT_TIMEOUT_MS } = args;
       const relayed = context.child();
+      const argumentsFor = (tool: Tool): JsonObject => {
+        refuseIfAppOnly(tool);
+        return params;
+      };
       const relay = async (): Promise<ToolResult> =>
-        pipeline.callTool(await publicName(gateway, args, context.caller), params, relayed);
+        pipeline.callTool(await publicName(gateway, args, context.caller), argumentsFor, relayed);
       const result = await withTimeout(relay(), timeout_ms, undefined).finally(() => relayed.cancel());
       if (result) return inFormat(result, response_format);
       return errorResult(`Error: The call timed out after ${timeout_ms} ms. Raise timeout_ms.`);

@@ -1,26 +1,45 @@
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { Listeners } from '../base/listeners.ts';
+import { log } from '../base/log.ts';
 import { withTimeout } from '../base/waiting.ts';
 import type { ChildLimits } from '../client/links/stdio.ts';
+import type { Upstream } from '../client/upstream.ts';
 import type { Caller } from '../core/caller.ts';
 import { serverPrefix } from '../core/names.ts';
 import type { Registry } from '../core/registry.ts';
 import type { Tool } from '../core/tool.ts';
 import type { PendingTool, Purpose, ToolChange, ToolSource } from '../core/tool-source.ts';
 import { RecordFolder } from '../store/record-folder.ts';
-import { CatalogCache } from './catalog.ts';
+import { AppTools } from './app-tools.ts';
+import { withPublicAppUri } from './apps.ts';
+import { type Catalog, CatalogCache } from './catalog.ts';
 import type { ChildHost } from './child.ts';
 import { Child } from './child.ts';
 import type { ServerConfig } from './format.ts';
-import { readServer } from './format.ts';
-import { bySeniority, claims, couldHave, isOffered, publicNames } from './names.ts';
+import { DEFAULTS, readServer } from './format.ts';
+import { askReached, LOOP, pinionId } from './loops.ts';
+import { bySeniority, claims, couldHave, isOffered, possibleNames, publicNames } from './names.ts';
 import { relayTool } from './relay-tool.ts';
 import { ResourceRouter } from './resource-router.ts';
 
 /** How long a command waits for a server's tools. */
 export const PATIENCE_MS = 8000;
 
-/** Keeps the children in step with the stored servers, and offers their tools to the registry. */
+function wouldOffer({ config, lastCatalog }: Child, name: string): boolean {
+  return (
+    claims(config, name) || (lastCatalog?.tools ?? []).some((tool) => possibleNames(config, tool.name).includes(name))
+  );
+}
+
+/** A server from the config file or the library's options. No command changes it. */
+export interface DeclaredServer {
+  config: ServerConfig;
+  /** Where to edit it, such as a file and a line. */
+  source: string;
+}
+
+/** Keeps the children in step with the declared and the stored servers, and offers their tools to the registry. */
 export class Gateway implements ToolSource, ChildHost {
   readonly changes: Listeners<[ToolChange]> = new Listeners();
   readonly stderr: ChildHost['stderr'] = new Listeners();
@@ -28,15 +47,25 @@ export class Gateway implements ToolSource, ChildHost {
   readonly store: RecordFolder<ServerConfig>;
   readonly cache: CatalogCache;
   readonly limits: ChildLimits;
+  /** Set while serving stdio. */
+  roots: ChildHost['roots'];
   readonly #registry: Registry;
+  readonly #ownId: () => string;
+  readonly #appTools: AppTools = new AppTools();
   readonly #children: Map<string, Child> = new Map();
+  #declared: Map<string, DeclaredServer> = new Map();
   /** Each published tool, with the child and the catalog entry that it was made from. */
   #published: Map<string, { tool: Tool; child: Child; json: string }> = new Map();
   /** Resolves when the children that were removed or replaced have stopped. */
   #retired: Promise<unknown> = Promise.resolve();
   #state: 'on demand' | 'supervising' | 'closed' = 'on demand';
 
-  constructor(registry: Registry, dataDir: string, limits: ChildLimits) {
+  constructor(
+    registry: Registry,
+    { dataDir, configFile }: { dataDir: string; configFile: string },
+    limits: ChildLimits,
+  ) {
+    this.#ownId = (): string => pinionId(dataDir, configFile);
     this.#registry = registry;
     this.limits = limits;
     this.cache = new CatalogCache(dataDir);
@@ -47,6 +76,12 @@ export class Gateway implements ToolSource, ChildHost {
   get children(): Child[] {
     this.refresh();
     return this.#sorted();
+  }
+
+  /** The ids of this Pinion, and of all that are behind it. */
+  get reaches(): string[] {
+    this.refresh();
+    return [...new Set([this.#ownId(), ...this.#enabled().flatMap(({ catalog }) => catalog?.reaches ?? [])])];
   }
 
   get shortage(): Error | undefined {
@@ -61,6 +96,29 @@ export class Gateway implements ToolSource, ChildHost {
     this.store.watch();
   }
 
+  /** Takes these in place of those declared before. A server whose settings are the same is left running. */
+  declare(servers: DeclaredServer[]): void {
+    const before = [...this.#declared.keys()];
+    if (before.length + servers.length === 0) return;
+    this.refresh();
+    this.#declared = new Map(servers.map((server) => [server.config.id, server]));
+    const gone = before.filter((id) => !this.#declared.has(id));
+    if (gone.length > 0)
+      log('warning', `these servers are no longer in mcpServers, and are stopped: ${gone.join(', ')}.`);
+    this.#replaceChildren([...new Set([...before, ...this.#declared.keys()])]);
+  }
+
+  /** Where a server is declared, or `undefined` for a stored one. */
+  sourceOf(id: string): string | undefined {
+    return this.#declared.get(id)?.source;
+  }
+
+  /** Says that a server is disabled, and how to change that. */
+  whyDisabled(id: string): string {
+    const fix = this.#declared.has(id) ? 'Enable it in mcpServers.' : `Enable it with: pinion mcp enable ${id}`;
+    return `The server ${id} is disabled. ${fix}`;
+  }
+
   /** From now on, starts the children that should run without being called. */
   supervise(): void {
     const { children } = this;
@@ -70,7 +128,7 @@ export class Gateway implements ToolSource, ChildHost {
 
   /** For a command, which has no later moment at which to hear of the tools of a server that has never run. */
   async learnCatalogs(): Promise<void> {
-    const cold = this.children.filter(({ catalog, config }) => !catalog && config.auto_start);
+    const cold = this.children.filter(({ catalog, config }) => !catalog && config.auto_start && !config.disabled);
     await withTimeout(Promise.allSettled(cold.map((child) => child.use())), PATIENCE_MS, undefined);
   }
 
@@ -82,6 +140,8 @@ export class Gateway implements ToolSource, ChildHost {
 
   whyMissing(name: string, caller: Caller): string | undefined {
     if (!caller.mayCall({ name, right: 'gateway' })) return undefined;
+    const disabled = this.#sorted().find((child) => child.config.disabled && wouldOffer(child, name));
+    if (disabled) return this.whyDisabled(disabled.config.id);
     const cold = this.#sorted().find(({ catalog, config }) => !catalog && claims(config, name));
     if (cold) return `The server ${cold.config.id} has never run, so its tools are not known. A call starts it.`;
     return [...this.store.damaged].find(([id]) => name.startsWith(serverPrefix(id)))?.[1];
@@ -89,7 +149,7 @@ export class Gateway implements ToolSource, ChildHost {
 
   pending(name: string, purpose: Purpose): PendingTool | undefined {
     const startsForPurpose = ({ config }: Child): boolean => purpose === 'call' || config.auto_start;
-    const cold = this.#sorted().filter(
+    const cold = this.#enabled().filter(
       (child) => !child.catalog && couldHave(child.config, name) && startsForPurpose(child),
     );
     if (cold.length === 0) return undefined;
@@ -102,20 +162,43 @@ export class Gateway implements ToolSource, ChildHost {
     return { name, right: 'gateway', isClaimed: claimant !== undefined, load };
   }
 
+  /** Also notes in the catalog which Pinions the server reaches. */
+  async refuseLoop(upstream: Upstream, catalog: Catalog): Promise<void> {
+    catalog.reaches = await askReached(upstream, catalog);
+    if (catalog.reaches?.includes(this.#ownId())) throw new Error(`${LOOP}. Remove one of the servers in it`);
+  }
+
+  calledByApps(name: string): Tool[] {
+    return this.#appTools.find(name);
+  }
+
   catalogChanged(): void {
     const before = this.#published;
     const now: typeof before = new Map();
     const added: Tool[] = [];
+    // What absent servers keep. One that has never run may turn out to have any name with its prefix.
+    const heldNames = new Set<string>();
+    const heldPrefixes = new Set<string>();
     const isTaken = (name: string): boolean =>
-      now.has(name) || (this.#registry.find(name) !== undefined && !before.has(name));
-    const oldestFirst = [...this.#children.values()].sort((one, other) => bySeniority(one.config, other.config));
-    for (const child of oldestFirst) {
-      const offered = (child.catalog?.tools ?? []).filter(({ name }) => isOffered(name, child.config));
+      now.has(name) || heldNames.has(name) || (this.#registry.find(name) !== undefined && !before.has(name));
+    const all = this.#sorted().sort((one, other) => bySeniority(one.config, other.config));
+    const oldestFirst = all.filter(({ config }) => !config.disabled);
+    for (const child of all) {
+      const { config, lastCatalog } = child;
+      const offered = (lastCatalog?.tools ?? []).filter(({ name }) => isOffered(name, config));
       child.tools.clear();
-      for (const [name, entry] of publicNames(child.config, offered, isTaken)) {
+      if (child.isAbsent) {
+        for (const name of publicNames(config, offered, isTaken).keys()) heldNames.add(name);
+        if (config.prefix && !config.disabled && lastCatalog === undefined) heldPrefixes.add(config.prefix);
+        continue;
+      }
+      const naming = heldPrefixes.has(config.prefix as string) ? { ...config, prefix: undefined } : config;
+      for (const [name, own] of publicNames(naming, offered, isTaken)) {
+        const entry = withPublicAppUri(own, child, oldestFirst);
         const json = JSON.stringify(entry);
         const old = before.get(name);
-        const tool = old?.child === child && old.json === json ? old.tool : relayTool(child, name, entry);
+        const tool =
+          old?.child === child && old.json === json ? old.tool : relayTool(child, name, entry, this.resources);
         if (tool !== old?.tool) added.push(tool);
         now.set(name, { tool, child, json });
         child.tools.set(entry.name, tool);
@@ -124,25 +207,54 @@ export class Gateway implements ToolSource, ChildHost {
     this.#published = now;
     const removed = [...before.keys()].filter((name) => !now.has(name));
     this.changes.emit({ added, removed, isFirstRead: false });
-    this.resources.update(oldestFirst);
+    this.resources.update(all);
+    this.#appTools.update(oldestFirst, this.#registry);
   }
 
   #sorted(): Child[] {
     return [...this.#children.values()].sort((one, other) => (one.config.id < other.config.id ? -1 : 1));
   }
 
+  #enabled(): Child[] {
+    return this.#sorted().filter(({ config }) => !config.disabled);
+  }
+
   #replaceChildren(ids: string[]): void {
     if (this.#state === 'closed') return;
-    for (const id of ids) {
-      const stopped = this.#children.get(id)?.stop('disconnected');
-      this.#retired = this.#retired.then(() => stopped);
-      this.#children.delete(id);
-      const config = this.store.records.get(id);
-      if (config === undefined) continue;
-      const child = new Child(config, this);
-      this.#children.set(id, child);
-      if (this.#state === 'supervising') child.autoStart();
-    }
+    for (const id of ids) this.#replaceChild(id, this.#configOf(id));
     this.catalogChanged();
+  }
+
+  /** A declared server beats a stored one. */
+  #configOf(id: string): ServerConfig | undefined {
+    const declared = this.#declared.get(id);
+    const stored = this.store.records.get(id);
+    if (declared && stored) {
+      const fix = `pinion mcp remove ${id} removes the stored one`;
+      log('warning', `the server ${id} is stored, and also in ${declared.source}, which wins. ${fix}.`);
+    }
+    return declared?.config ?? stored;
+  }
+
+  #replaceChild(id: string, config: ServerConfig | undefined): void {
+    const old = this.#children.get(id);
+    const labels = { name: config?.name, description: config?.description };
+    if (old && config && isDeepStrictEqual({ ...old.config, ...labels }, { ...DEFAULTS, ...config, ...labels })) {
+      Object.assign(old.config, labels);
+      return;
+    }
+    const stopped = old?.stop('disconnected', config ? 'its settings were changed' : 'it was removed');
+    this.#retired = this.#retired.then(() => stopped);
+    this.#children.delete(id);
+    if (config === undefined) return;
+    const child = new Child(config, this);
+    this.#children.set(id, child);
+    if (old) {
+      child.subscribers = old.subscribers;
+      old.replacement = child;
+    }
+    // Subscribers make no call that would start it.
+    if (child.subscribers.size > 0) stopped?.then(() => child.use()).catch(() => {});
+    else if (this.#state === 'supervising') child.autoStart();
   }
 }

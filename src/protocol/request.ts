@@ -1,3 +1,4 @@
+import { withDigitsOf } from '../base/exact-json.ts';
 import type { JsonObject } from '../base/json.ts';
 import { Lifetime } from '../base/lifetime.ts';
 import { logBug } from '../base/log.ts';
@@ -8,7 +9,7 @@ import { CallContext } from '../core/context.ts';
 import { checkCanAnswer } from './capabilities.ts';
 import type { Exchange } from './exchange.ts';
 import type { RequestId } from './jsonrpc.ts';
-import { invalidRequest, isRequestId, notificationJson, resultJson } from './jsonrpc.ts';
+import { invalidRequest, notificationJson, resultJson } from './jsonrpc.ts';
 import type { Replier } from './reply.ts';
 import { asRpcError, replyLeftOut, replyWithError, SMALL_REPLY_LENGTH } from './reply.ts';
 import type { Revision } from './revisions.ts';
@@ -18,6 +19,18 @@ import type { Session } from './session.ts';
 const CREDENTIAL_ENDED =
   'This credential has ended, so its request was cancelled, and may have run in part. ' +
   'It was revoked, changed or has expired, or the server is closing. Use a token that is still good.';
+
+type Notifier = ReturnType<McpClient['notifier']>;
+
+/** Uses the request's stream while that is open, and then the session's. Without a session there is no way back. */
+function notifierFor(weakRequest: WeakRef<RpcRequest>, session: Session | undefined): Notifier {
+  return (method: string, params: JsonObject): void => {
+    if (session === undefined) return;
+    const request = weakRequest.deref();
+    if (request && !request.lifetime.ended) request.notify(method, params);
+    else session.send?.(notificationJson(method, params));
+  };
+}
 
 /** One JSON-RPC request, from its arrival to its reply. Until then, it is its work's way back to the client. */
 export class RpcRequest implements McpClient {
@@ -109,12 +122,20 @@ export class RpcRequest implements McpClient {
     }
   }
 
+  notifier(): Notifier {
+    return notifierFor(new WeakRef(this), this.revision === MODERN ? undefined : this.exchange.keepSession());
+  }
+
   progress(done: number, message?: string, total?: number): void {
     const progressToken = this.meta?.progressToken;
-    if (!isRequestId(progressToken) || done <= this.#progress) return;
+    const hasToken = typeof progressToken === 'string' || typeof progressToken === 'number';
+    if (!hasToken || done <= this.#progress) return;
     this.#progress = done;
     const shown = hasProgressMessages(this.revision) ? message : undefined;
-    this.notify('notifications/progress', { progressToken, progress: done, total, message: shown });
+    this.notify(
+      'notifications/progress',
+      withDigitsOf(this.meta as JsonObject, { progressToken, progress: done, total, message: shown }),
+    );
   }
 
   log(level: LogLevel, logger: string, data: unknown): void {
@@ -128,7 +149,10 @@ export class RpcRequest implements McpClient {
     if (this.askInRounds) return this.askInRounds(questions);
     // A legacy client that has declared a capability has a session.
     const session = this.exchange.keepSession() as Session;
-    const asked = Object.entries(questions).map(async ([key, question]) => [key, await session.ask(question, this)]);
+    const asked = Object.entries(questions).map(async ([key, question]) => [
+      key,
+      await session.ask(question, this.exchange, this.lifetime),
+    ]);
     return Object.fromEntries(await Promise.all(asked));
   }
 
