@@ -11,6 +11,7 @@ import { HttpCaller } from '../support/callers.ts';
 import { childFile, folderWith, node } from '../support/gateway.ts';
 import { bearer, metricsOf, post } from '../support/http.ts';
 import { request, toolCall } from '../support/messages.ts';
+import { needsProgram } from '../support/needs.ts';
 import { eventually, isRunning, runPinion, scratch, writeTree } from '../support/processes.ts';
 import { answerTo, mockRemote } from '../support/remote.ts';
 import { ok, ownServer, withCalls } from '../support/tcl.ts';
@@ -247,4 +248,14 @@ test('mcp add --scope stores a format that an older release refuses', () => {
   assert.equal(stored().format, 1);
   cpSync(join(import.meta.dirname, '../store/format-2/servers'), join(folder, 'servers'), { recursive: true });
   assert.match(runPinion([`--data-dir=${folder}`, 'mcp', 'info', 'scoped']).stdout, /^Scope: credential$/m);
+});
+
+test('confined and pinned, each credential has a lasting home of its own', needsProgram('bwrap'), async (t) => {
+  const settings = { ...node(childFile('prober')), confine: {}, pin: true };
+  const { ann, bob, manage } = await gatewayWith(t, { s: scoped(settings) });
+  const path = '~/note';
+  assert.deepEqual(await ann.call('mcp__s__write', { path }), ok('done'));
+  assert.deepEqual(await bob.call('mcp__s__read', { path }), ok('failed: ENOENT'));
+  await manage('restart');
+  assert.deepEqual(await ann.call('mcp__s__read', { path }), ok('written'));
 });
