@@ -3,7 +3,8 @@ import { join, resolve } from 'node:path';
 import { UserError } from '../base/user-error.ts';
 import { homeFolder, userFolder } from '../config/folders.ts';
 import type { Settings } from '../config/options.ts';
-import { isWithin, linksOnTheWay, type PathPolicy, realPath, SECRETS_IN_HOME } from '../sandbox/path-policy.ts';
+import { isWithin, linksOnTheWay, type PathPolicy, realPath } from '../sandbox/path-policy.ts';
+import { secretPlaces } from '../sandbox/secret-places.ts';
 
 /** Works out from the settings which paths the shell and the file tools may reach. */
 export function pathPolicyOf(settings: Settings): PathPolicy {
@@ -23,10 +24,10 @@ export function pathPolicyOf(settings: Settings): PathPolicy {
   }
 
   const granted = [root, ...shellWritable.map((path) => realPath(path))];
-  const secretNames = sandbox === 'off' ? [] : SECRETS_IN_HOME;
+  const places = sandbox === 'off' ? [] : secretPlaces(home, process.env);
   // A secret is not hidden if the settings grant it, or a path inside it.
-  const secrets = secretNames
-    .map((name) => realPath(join(home, name)))
+  const secrets = places
+    .map((place) => realPath(place))
     .filter((secret) => !granted.some((path) => isWithin(path, secret)));
   const ownFolders = [dataDir, configFolder].map((path) => realPath(path));
   const ownLinks = named.flatMap((path) => linksOnTheWay(resolve(path)));

@@ -4,7 +4,6 @@ import type { Caller } from '../core/caller.ts';
 import type { CallContext } from '../core/context.ts';
 import { Files } from '../files/files.ts';
 import { PathGuard } from '../files/path-guard.ts';
-import { referencedVariables } from '../gateway/secrets.ts';
 import { writablePaths } from '../sandbox/bubblewrap.ts';
 import { hidingWarnings } from '../sandbox/hiding.ts';
 import { worktreePaths } from '../sandbox/worktree.ts';
@@ -27,7 +26,10 @@ export class Workspace {
     const policy = pathPolicyOf(settings);
     policy.worktree = worktreePaths(policy.root, writablePaths(policy, settings));
     this.#shells = new Shells(settings, policy, {
-      withheldVariables: (): string[] => app.gateway.children.flatMap(({ config }) => referencedVariables(config)),
+      withheldVariables: (): string[] => {
+        app.gateway.refresh();
+        return [...app.gateway.referenced];
+      },
       onRefusedHost: (caller: string, host: string): void =>
         app.audit?.recordRefusedHost(caller, host, '--shell-allow-host'),
     });

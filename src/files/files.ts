@@ -6,7 +6,7 @@ import { textResult } from '../core/result.ts';
 import type { EditArguments } from './edit.ts';
 import { listDirectory } from './list.ts';
 import { listWhole } from './list-whole.ts';
-import { PathGuard, type ResolvedPath } from './path-guard.ts';
+import type { PathGuard, ResolvedPath } from './path-guard.ts';
 import { type Range, readFile } from './read.ts';
 import { withFileLock, writeWhole } from './write.ts';
 
@@ -33,8 +33,8 @@ export class Files {
   read(args: AtPath & Range, context: CallContext): Promise<ToolResult> {
     const { guard, target } = this.#locate(args, context);
     const read = (): Promise<ToolResult> => readFile(guard, target, args, context);
-    // Only an offset in lines, or a script, makes it read more than a page.
-    const isOnePage = args.offset === undefined && context.nesting === undefined;
+    // Only an offset in lines, numbers for them, or a script, makes it read more than a page.
+    const isOnePage = args.offset === undefined && !args.line_numbers && context.nesting === undefined;
     return isOnePage ? read() : withHelperThread(context, JOB_BYTES, read);
   }
 
@@ -69,10 +69,6 @@ export class Files {
   }
 
   #locate({ path }: AtPath, { caller }: CallContext): { guard: PathGuard; target: ResolvedPath } {
-    const given = path || '.';
-    const cwd = this.#folderOf(caller);
-    const tmp = this.#guard.isInTmp(given, cwd) ? this.#tmpOf(caller) : undefined;
-    const guard = tmp ? new PathGuard({ ...this.#guard.policy, tmp }) : this.#guard;
-    return { guard, target: guard.locate(given, cwd) };
+    return this.#guard.locate(path || '.', this.#folderOf(caller), () => this.#tmpOf(caller));
   }
 }

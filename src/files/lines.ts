@@ -42,6 +42,21 @@ export async function startOfLine(
   return position;
 }
 
+/** The number of the line that holds a byte position. */
+export async function lineAt(descriptor: number, stats: Stats, wanted: number, signal: AbortSignal): Promise<number> {
+  const known = bookmarks.get(keyOf(stats));
+  let { line, position } = known && known.position <= wanted ? known : { line: 1, position: 0 };
+  const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
+  while (position < wanted) {
+    signal.throwIfAborted();
+    const { bytesRead } = await readAt(descriptor, chunk, 0, Math.min(CHUNK_BYTES, wanted - position), position);
+    if (bytesRead === 0) break;
+    for (let at = 0; at < bytesRead; at++) if (chunk[at] === NEWLINE) line++;
+    position += bytesRead;
+  }
+  return line;
+}
+
 /** The byte position at which the last `count` lines start. */
 export async function startOfLastLines(
   descriptor: number,

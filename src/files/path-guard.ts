@@ -1,7 +1,8 @@
 import { closeSync, constants, fstatSync, mkdirSync, openSync, readlinkSync, type Stats, statSync } from 'node:fs';
-import { basename, dirname, isAbsolute, normalize } from 'node:path';
-import { isWithin, type PathPolicy, realPath } from '../sandbox/path-policy.ts';
+import { basename, dirname, isAbsolute } from 'node:path';
+import { isWithin, type PathPolicy } from '../sandbox/path-policy.ts';
 import { FileError, ROOT_NAME } from './file-error.ts';
+import { realPathInSandbox } from './sandbox-path.ts';
 
 /** The files in /proc that expose a process's environment and memory. */
 const PROCESS_SECRETS = /^\/proc\/\d+\/(task\/\d+\/)?(environ|mem)$/;
@@ -29,22 +30,18 @@ export class PathGuard {
     this.policy = policy;
   }
 
-  /** Resolves `~`, a relative path and links. Throws if the result may not be reached. */
-  locate(given: string, cwd: string): ResolvedPath {
+  /** Resolves `~`, a relative path and links, and gives the guard for that place. Throws if it may not be reached. */
+  locate(given: string, cwd: string, ownTmp: () => string | undefined): { guard: PathGuard; target: ResolvedPath } {
     if (given.includes('\0')) throw new FileError('A path cannot hold a NUL.');
-    const { tmp } = this.policy;
-    const path = this.#absolute(given, cwd);
-    const target = { given, real: realPath(tmp ? tmp + path.slice('/tmp'.length) : path) };
-    this.#check(target);
-    return target;
-  }
-
-  /** Whether a path is in a sandbox's own /tmp. The folder there that leads to a granted path is the host's. */
-  isInTmp(given: string, cwd: string): boolean {
-    const path = this.#absolute(given, cwd);
-    const hosts = this.policy.granted.map((each) => each.split('/', 3).join('/'));
-    const isHosts = hosts.some((folder) => isWithin(path, folder) || isWithin(normalize(path), folder));
-    return isWithin(path, '/tmp') && !isHosts;
+    let tmp: string | undefined;
+    const real = realPathInSandbox(this.#absolute(given, cwd), this.policy.granted, () => {
+      tmp ??= ownTmp();
+      return tmp;
+    });
+    const guard = tmp ? new PathGuard({ ...this.policy, tmp }) : this;
+    const target = { given, real };
+    guard.#check(target);
+    return { guard, target };
   }
 
   /** Whether a path is off limits even inside the root: credentials, and Pinion's own files. */
@@ -61,7 +58,7 @@ export class PathGuard {
     if (!found) {
       throw new FileError(
         `${kind === 'file' ? 'File' : 'Directory'} '${given}' does not exist.`,
-        `It would be ${real}.`,
+        `It would be ${this.#asCallerSees(real)}.`,
       );
     }
     const wrongKind = (): FileError => new FileError(`'${given}' is not a ${kind}.`, hintForKind(found));
@@ -90,6 +87,11 @@ export class PathGuard {
       }
     }
     return this.open(folder, 'directory').descriptor;
+  }
+
+  #asCallerSees(real: string): string {
+    const { tmp } = this.policy;
+    return tmp && isWithin(real, tmp) ? `/tmp${real.slice(tmp.length)}` : real;
   }
 
   #absolute(given: string, cwd: string): string {

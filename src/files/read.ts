@@ -1,9 +1,9 @@
 import { closeSync, readFileSync, readSync, type Stats } from 'node:fs';
 import type { CallContext } from '../core/context.ts';
 import type { ToolResult } from '../core/result.ts';
-import { textOf, textResult } from '../core/result.ts';
+import { textResult } from '../core/result.ts';
 import { FileError } from './file-error.ts';
-import { bookmark, startOfLastLines, startOfLine } from './lines.ts';
+import { bookmark, lineAt, startOfLastLines, startOfLine } from './lines.ts';
 import { numbered } from './numbered.ts';
 import type { PathGuard, ResolvedPath } from './path-guard.ts';
 import { readWhole } from './read-whole.ts';
@@ -98,6 +98,12 @@ function positionOfLine(
   return startOfLine(descriptor, stats, offset, signal);
 }
 
+function withNumbers(text: string, firstLine: number, context: CallContext): string {
+  if (text.length > MAX_NUMBERED_LENGTH) throw new FileError('That is too much text to number.', 'Give a limit.');
+  const notice = context.nesting ? '' : (GO_ON_NOTICE.exec(text)?.[0] ?? '');
+  return numbered(text.slice(0, text.length - notice.length), firstLine) + notice;
+}
+
 /** Reads an image, or a text file: one page of it for a model, and all that is asked for a script. */
 export async function readFile(
   guard: PathGuard,
@@ -105,26 +111,7 @@ export async function readFile(
   range: Range,
   context: CallContext,
 ): Promise<ToolResult> {
-  if (!range.line_numbers) return readPlain(guard, path, range, context);
-  const { offset = 1, byte_offset } = range;
-  if (offset < 0 || byte_offset !== undefined) {
-    throw new FileError('line_numbers needs an offset from the first line.', 'Give one, or use cat -n in the shell.');
-  }
-  const result = await readPlain(guard, path, range, context);
-  if (result.content[0]?.type !== 'text') return result;
-  const text = textOf(result);
-  if (text.length > MAX_NUMBERED_LENGTH) throw new FileError('That is too much text to number.', 'Give a limit.');
-  const notice = context.nesting ? '' : (GO_ON_NOTICE.exec(text)?.[0] ?? '');
-  return textResult(numbered(text.slice(0, text.length - notice.length), Math.max(offset, 1)) + notice);
-}
-
-async function readPlain(
-  guard: PathGuard,
-  path: ResolvedPath,
-  range: Range,
-  context: CallContext,
-): Promise<ToolResult> {
-  const { offset = 1, limit = Infinity, byte_offset } = range;
+  const { offset = 1, limit = Infinity, byte_offset, line_numbers } = range;
   const { descriptor, stats } = guard.open(path, 'file');
   try {
     const first = readPage(descriptor, 0);
@@ -145,7 +132,8 @@ async function readPlain(
     if (byte_offset === undefined && (offset === 0 || offset === 1)) {
       const text = await textFrom(first, 0, 1);
       // To a script, a byte-order mark would be part of a CSV's first name, and is not JSON.
-      return textResult(context.nesting && text.startsWith('\ufeff') ? text.slice(1) : text);
+      const plain = context.nesting && text.startsWith('\ufeff') ? text.slice(1) : text;
+      return textResult(line_numbers ? withNumbers(plain, 1, context) : plain);
     }
 
     const position = byte_offset ?? (await positionOfLine(descriptor, stats, offset, context.signal));
@@ -154,7 +142,10 @@ async function readPlain(
       throw new FileError(`'${path.given}' ends before that offset.`, 'A negative offset counts lines from the end.');
     }
     const firstLine = byte_offset === undefined && offset > 0 ? offset : undefined;
-    return textResult(await textFrom(bytes, position, firstLine));
+    if (!line_numbers) return textResult(await textFrom(bytes, position, firstLine));
+    const line = firstLine ?? (await lineAt(descriptor, stats, position, context.signal));
+    // Another read may have used the page's buffer during the count.
+    return textResult(withNumbers(await textFrom(readPage(descriptor, position), position, line), line, context));
   } finally {
     closeSync(descriptor);
   }

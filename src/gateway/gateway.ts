@@ -22,6 +22,7 @@ import { askReached, LOOP, pinionId } from './loops.ts';
 import { bySeniority, claims, couldHave, isOffered, possibleNames, publicNames } from './names.ts';
 import { relayTool } from './relay-tool.ts';
 import { ResourceRouter } from './resource-router.ts';
+import { referencedVariables } from './secrets.ts';
 
 /** How long a command waits for a server's tools. */
 export const PATIENCE_MS = 8000;
@@ -47,6 +48,8 @@ export class Gateway implements ToolSource, ChildHost {
   readonly store: RecordFolder<ServerConfig>;
   readonly cache: CatalogCache;
   readonly limits: ChildLimits;
+  /** Every variable that a server has referred to. It is still a secret when that server has gone. */
+  readonly referenced: Set<string> = new Set();
   /** Set while serving stdio. */
   roots: ChildHost['roots'];
   readonly #registry: Registry;
@@ -229,6 +232,9 @@ export class Gateway implements ToolSource, ChildHost {
   #configOf(id: string): ServerConfig | undefined {
     const declared = this.#declared.get(id);
     const stored = this.store.records.get(id);
+    for (const config of [declared?.config, stored]) {
+      for (const name of config ? referencedVariables(config) : []) this.referenced.add(name);
+    }
     if (declared && stored) {
       const fix = `pinion mcp remove ${id} removes the stored one`;
       log('warning', `the server ${id} is stored, and also in ${declared.source}, which wins. ${fix}.`);

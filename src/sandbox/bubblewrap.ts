@@ -12,10 +12,12 @@ export interface SandboxSettings {
   shellAllowHost: string[];
 }
 
-/** For a sandbox that starts inside namespaces which it shares with others, and keeps their network. */
+/** What a sandbox shares with others. */
 export interface Shared {
   tmp: string | undefined;
   mounts: string[];
+  /** Set if it starts inside a network namespace that is already apart from the host's. */
+  keepsNetwork: boolean;
 }
 
 export function writablePaths({ root, worktree }: PathPolicy, { shellWritable }: SandboxSettings): string[] {
@@ -42,7 +44,7 @@ export function sandboxCommand(policy: PathPolicy, settings: SandboxSettings, sh
   const tmp = shared?.tmp ? ['--bind', shared.tmp, '/tmp'] : ['--tmpfs', '/tmp'];
   return [
     findProgram('bwrap') ?? 'bwrap',
-    ...['--unshare-all', ...(shared || settings.shellNetwork ? ['--share-net'] : [])],
+    ...['--unshare-all', ...(shared?.keepsNetwork || settings.shellNetwork ? ['--share-net'] : [])],
     ...['--die-with-parent', '--cap-drop', 'ALL'],
     ...[allWritable ? '--bind' : '--ro-bind', '/', '/', '--dev', '/dev', '--proc', '/proc'],
     // Sockets work through a read-only mount, so /tmp and /run (Docker, D-Bus, ssh-agent) are replaced.

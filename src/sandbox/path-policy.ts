@@ -1,7 +1,7 @@
 import { readlinkSync, realpathSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 
-const MAX_LINKS = 40;
+export const MAX_LINKS = 40;
 
 /** Where the shell and the file tools may go. Every path in it is real: it has no links. */
 export interface PathPolicy {
@@ -26,35 +26,11 @@ export interface PathPolicy {
   secrets: string[];
 }
 
-export const SECRETS_IN_HOME: readonly string[] = [
-  '.ssh',
-  '.gnupg',
-  '.aws',
-  '.azure',
-  '.kube',
-  '.docker',
-  '.netrc',
-  '.npmrc',
-  '.pypirc',
-  '.pgpass',
-  '.git-credentials',
-  '.password-store',
-  '.vault-token',
-  '.cargo/credentials.toml',
-  '.config/gcloud',
-  '.config/gh',
-  '.config/google-chrome',
-  '.config/chromium',
-  '.mozilla',
-  '.local/share/keyrings',
-  '.local/share/tcl-mcp-server',
-];
-
 export function isWithin(path: string, folder: string): boolean {
   return folder === '/' || path === folder || path.startsWith(`${folder}/`);
 }
 
-function linkTarget(path: string): string | undefined {
+export function linkTarget(path: string): string | undefined {
   try {
     return readlinkSync(path);
   } catch {

@@ -6,6 +6,8 @@ import type { PathPolicy } from '../sandbox/path-policy.ts';
 export interface SandboxSetup {
   policy: PathPolicy;
   settings: SandboxSettings;
+  /** False where namespaces cannot be shared, so that each session has its own loopback. */
+  canShare: boolean;
 }
 
 export interface ShellSetup {

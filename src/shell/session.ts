@@ -49,6 +49,8 @@ export class ShellSession implements TableSession {
   #note: string | undefined;
   #interrupted = false;
   #hasEnded = false;
+  /** How many hosts the sandbox had refused before the current command. */
+  #refusalsBefore = Infinity;
   readonly #sandbox: SharedSandbox | undefined;
 
   constructor(setup: ShellSetup, sandbox: SharedSandbox | undefined, listener: SessionListener) {
@@ -112,6 +114,7 @@ export class ShellSession implements TableSession {
     this.#earlierOutput = this.unreported ? joinPrinted(this.#lastOutput, lastExit, sinceLast) : sinceLast;
     this.#output.maxWholeBytes = this.#setup.outputLength;
     this.command = command;
+    this.#refusalsBefore = this.#sandbox?.refusalCount ?? 0;
     this.running = true;
     this.unreported = false;
     this.#interrupted = false;
@@ -145,7 +148,8 @@ export class ShellSession implements TableSession {
       earlier: this.#earlierOutput,
       note: this.#note,
     };
-    const stopped = this.#sandbox?.takeNote(result.exit_code === 0 ? '' : result.output.shown);
+    const stopped = this.#sandbox?.takeNote(result.output.shown, result.exit_code, this.#refusalsBefore);
+    if (!this.running) this.#refusalsBefore = Infinity;
     if (stopped) result.note = `${result.note ?? ''} ${stopped}`.trim();
     this.#earlierOutput = NOTHING_PRINTED;
     this.#lastOutput = NOTHING_PRINTED;

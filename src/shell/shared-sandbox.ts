@@ -1,19 +1,18 @@
 import { type ChildProcess, spawn } from 'node:child_process';
-import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { sandboxCommand, writablePaths } from '../sandbox/bubblewrap.ts';
 import type { EgressRefusal } from '../sandbox/egress/dialer.ts';
 import type { Egress } from '../sandbox/egress/egress.ts';
 import { HostList } from '../sandbox/egress/host-list.ts';
-import { findProgram } from '../sandbox/environment.ts';
+import { enterCommand, holdCommand } from '../sandbox/namespaces.ts';
 import { CACHES_INSIDE, prepareCaches } from './caches.ts';
 import type { SandboxSetup } from './messages.ts';
-import { hintFor } from './sandbox-hints.ts';
+import { RefusedHosts } from './refused-hosts.ts';
+import { hintFor, worktreeHint } from './sandbox-hints.ts';
 
 const HOLD: string[] = ['/bin/sh', '-c', 'echo $$; read -r _'];
 /** The directory may be in the sandbox's /tmp, or gone. */
 const ENTER = 'cd "$0" 2>/dev/null || cd "$1"; shift; exec "$@"';
-const MAX_UNTOLD = 5;
 
 /** What one credential's sessions share: a loopback, a /tmp and caches. An idle process holds their namespaces. */
 export class SharedSandbox {
@@ -21,7 +20,7 @@ export class SharedSandbox {
   /** Unset where the shell is given the host's /tmp. */
   readonly #folder: string | undefined;
   readonly #onRefusal: (destination: string) => void;
-  readonly #untold: Set<string> = new Set();
+  readonly #refusals: RefusedHosts = new RefusedHosts();
   #variables: Record<string, string> = {};
   #egress: Egress | undefined;
   #holder: ChildProcess | undefined;
@@ -45,16 +44,13 @@ export class SharedSandbox {
 
   /** The words to put before a shell. Each has its own mounts and processes, so closing it ends all that it started. */
   command(cwd: string): string[] {
-    const { policy, settings } = this.#setup;
-    const nsenter = findProgram('nsenter') ?? '/usr/bin/nsenter';
-    if (!existsSync(nsenter)) throw new Error('nsenter was not found (Debian and Ubuntu: apt install util-linux).');
-    const namespaces = ['-U', '-m', ...(settings.shellNetwork ? [] : ['-n'])];
+    const { policy, settings, canShare } = this.#setup;
     const folder = this.#folder;
     const caches = folder ? ['--bind', join(folder, 'cache'), CACHES_INSIDE] : [];
     const mounts = [...caches, ...(this.#egress?.preloadMount ?? [])];
     return [
-      ...[nsenter, '-t', String(this.#holderPid), ...namespaces, '--preserve-credentials', '--'],
-      ...sandboxCommand(policy, settings, { tmp: folder && join(folder, 'tmp'), mounts }),
+      ...(canShare ? enterCommand(settings, String(this.#holderPid)) : []),
+      ...sandboxCommand(policy, settings, { tmp: folder && join(folder, 'tmp'), mounts, keepsNetwork: canShare }),
       ...['/bin/sh', '-c', ENTER, cwd, policy.start],
     ];
   }
@@ -66,12 +62,15 @@ export class SharedSandbox {
     return this.#setup.settings.shellNetwork ? variables : { npm_config_fetch_retries: '0', ...variables };
   }
 
-  /** What the sandbox has stopped: hosts refused since the last result, or what a failed command's output suggests. */
-  takeNote(failedOutput: string): string | undefined {
-    if (this.#untold.size === 0) return hintFor(failedOutput, this.#setup.settings);
-    const note = [...this.#untold].join('\n');
-    this.#untold.clear();
-    return note;
+  get refusalCount(): number {
+    return this.#refusals.count;
+  }
+
+  /** What the sandbox has stopped. `exitCode` is null while the command runs, and `since` is the count at its start. */
+  takeNote(output: string, exitCode: number | null, since: number): string | undefined {
+    const { policy, settings } = this.#setup;
+    const refused = this.#refusals.takeNote(exitCode ? since : undefined);
+    return refused ?? worktreeHint(output, policy) ?? (exitCode === 0 ? undefined : hintFor(output, settings));
   }
 
   close(): void {
@@ -85,6 +84,7 @@ export class SharedSandbox {
     const writable = writablePaths(policy, settings);
     const caches = this.#folder ? prepareCaches(policy, writable, this.#folder) : undefined;
     this.#variables = caches?.variables ?? {};
+    if (!this.#setup.canShare) return;
     this.#egress?.close();
     if (settings.shellAllowHost.length > 0 && !settings.shellNetwork) {
       const { Egress } = await import('../sandbox/egress/egress.ts');
@@ -97,24 +97,14 @@ export class SharedSandbox {
   }
 
   #refused({ destination, message }: EgressRefusal): void {
-    if (this.#untold.size < MAX_UNTOLD) this.#untold.add(message);
+    this.#refusals.add(message);
     this.#onRefusal(destination);
   }
 
   #hold(overlays: string[]): Promise<void> {
     const egress = this.#egress;
-    const network = this.#setup.settings.shellNetwork ? [] : ['--unshare-net'];
-    const args = [
-      '--unshare-user',
-      ...network,
-      '--dev-bind',
-      '/',
-      '/',
-      ...overlays,
-      '--',
-      ...(egress?.wrap(HOLD) ?? HOLD),
-    ];
-    const holder = spawn(findProgram('bwrap') ?? 'bwrap', args, {
+    const [program = '', ...args] = [...holdCommand(this.#setup.settings, overlays), ...(egress?.wrap(HOLD) ?? HOLD)];
+    const holder = spawn(program, args, {
       cwd: '/',
       env: {},
       stdio: ['pipe', 'pipe', 'pipe', egress ? 'ipc' : 'ignore'],

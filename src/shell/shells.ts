@@ -2,11 +2,12 @@ import { basename, join } from 'node:path';
 import { UserError } from '../base/user-error.ts';
 import type { Caller, Owner } from '../core/caller.ts';
 import type { CallContext } from '../core/context.ts';
-import { type SandboxSettings, sandboxCommand, sandboxProblem, writablePaths } from '../sandbox/bubblewrap.ts';
+import { type SandboxSettings, writablePaths } from '../sandbox/bubblewrap.ts';
 import { findProgram } from '../sandbox/environment.ts';
 import { isWithinAny } from '../sandbox/hiding.ts';
 import type { PathPolicy } from '../sandbox/path-policy.ts';
 import { PrivateFolders } from '../sandbox/private-folders.ts';
+import { chooseSandbox, type SandboxChoice } from './choose-sandbox.ts';
 import type { Action, Outcome, ShellSetup } from './messages.ts';
 import { WorkerProcess } from './worker-process.ts';
 
@@ -37,8 +38,9 @@ function locateShell(name: string): string {
 
 /** The server's side of the shells. Their worker starts on first use, and stops with the last session. */
 export class Shells {
-  /** Set when --sandbox auto found no sandbox. */
+  /** Set when there is no sandbox, or a lesser one. */
   readonly warning: string | undefined;
+  readonly #kind: SandboxChoice['kind'];
   readonly #settings: ShellSettings;
   readonly #policy: PathPolicy;
   readonly #program: string;
@@ -55,10 +57,9 @@ export class Shells {
     this.#settings = settings;
     this.#policy = policy;
     this.#program = locateShell(settings.shellProgram);
-    const problem = settings.sandbox === 'off' ? undefined : sandboxProblem(sandboxCommand(policy, settings));
-    if (problem && settings.sandbox === 'require') throw new UserError(`--sandbox require cannot be met: ${problem}.`);
-    this.warning =
-      problem && `WARNING: the shell runs WITHOUT A SANDBOX, with all the access of this user: ${problem}.`;
+    const { kind, warning } = chooseSandbox(policy, settings);
+    this.#kind = kind;
+    this.warning = warning;
     const hasOwnTmp = this.isSandboxed && !isWithinAny('/tmp', writablePaths(policy, settings));
     this.#privateFolders = hasOwnTmp ? new PrivateFolders() : undefined;
   }
@@ -69,7 +70,7 @@ export class Shells {
   }
 
   get isSandboxed(): boolean {
-    return this.#settings.sandbox !== 'off' && this.warning === undefined;
+    return this.#kind !== 'none';
   }
 
   /** The directory of the caller's default shell. */
@@ -113,7 +114,7 @@ export class Shells {
     const settings = this.#settings;
     return {
       program: this.#program,
-      sandbox: this.isSandboxed ? { policy: this.#policy, settings } : undefined,
+      sandbox: this.isSandboxed ? { policy: this.#policy, settings, canShare: this.#kind === 'shared' } : undefined,
       start: this.#policy.start,
       home: this.#policy.home,
       block: settings.shellBlock,

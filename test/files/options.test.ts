@@ -15,4 +15,9 @@ test('replace_all, context and line_numbers', async (t) => {
   assert.equal(found.text, 'lines-2-two\nlines:3:three\nlines-4-four');
   const read = await server.call('read_file', { path: 'lines', offset: 2, limit: 2, line_numbers: true });
   assert.equal(read.text, '2\ttwo\n3\tthree\n[The file has 24 bytes. Go on with offset=4.]');
+  const numberedFrom = async (range) =>
+    (await server.call('read_file', { path: 'lines', line_numbers: true, ...range })).text;
+  assert.equal(await numberedFrom({ offset: -2 }), '4\tfour\n5\tfive\n');
+  assert.equal(await numberedFrom({ offset: -9, limit: 1 }), '1\tone\n[The file has 24 bytes. Go on with offset=2.]');
+  assert.equal(await numberedFrom({ byte_offset: 16 }), '4\tur\n5\tfive\n');
 });

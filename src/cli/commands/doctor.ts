@@ -11,6 +11,7 @@ import type { ToolResult } from '../../core/result.ts';
 import { textOf } from '../../core/result.ts';
 import { runMcpCommand } from '../../gateway/tools.ts';
 import { sandboxCommand, sandboxProblem } from '../../sandbox/bubblewrap.ts';
+import { chooseSandbox } from '../../shell/choose-sandbox.ts';
 import { createFile, removeFile } from '../../store/durable.ts';
 import { askRunning } from '../../transport/control.ts';
 import { loadUws, OFFICIAL_BUILD } from '../../transport/http/uws-binding.ts';
@@ -35,11 +36,12 @@ function checkEngine(): string {
 }
 
 async function checkSandbox(settings: Settings): Promise<string> {
-  const problem = sandboxProblem(sandboxCommand(pathPolicyOf(settings), settings));
+  const policy = pathPolicyOf(settings);
+  const problem = sandboxProblem(sandboxCommand(policy, settings));
   if (problem) throw new Error(`${problem}.`);
-  // A shell also needs nsenter, and one sandbox inside another.
+  const { warning } = chooseSandbox(policy, settings);
   if (settings.shell && settings.sandbox !== 'off') await tryTool(settings, 'shell_run', { command: 'true' });
-  return 'bubblewrap works';
+  return warning ? `bubblewrap works, but ${warning}` : 'bubblewrap works';
 }
 
 async function checkDataFolder({ settings: { dataDir }, scripting, gateway }: App): Promise<string> {

@@ -1,0 +1,40 @@
+// Follows a path as a shell would, whose /tmp is not the host's.
+import { realpathSync } from 'node:fs';
+import { dirname, isAbsolute, join } from 'node:path';
+import { isWithin, linkTarget, MAX_LINKS } from '../sandbox/path-policy.ts';
+
+/** The folder in /tmp that leads to a granted path is the host's. */
+function isInOwnTmp(path: string, granted: string[]): boolean {
+  return isWithin(path, '/tmp') && !granted.some((each) => isWithin(path, each.split('/', 3).join('/')));
+}
+
+function isReal(path: string): boolean {
+  try {
+    return realpathSync.native(path) === path;
+  } catch {
+    return false;
+  }
+}
+
+/**
+ * Where on the host an absolute path leads, whether or not anything is there yet. `ownTmp` gives the folder that the
+ * shell sees as /tmp, if there is one. That makes the folder, so it is asked only at need.
+ */
+export function realPathInSandbox(path: string, granted: string[], ownTmp: () => string | undefined): string {
+  if (!isInOwnTmp(path, granted) && isReal(path)) return path;
+  const onHost = (seen: string): string =>
+    isInOwnTmp(seen, granted) ? (ownTmp() ?? '/tmp') + seen.slice('/tmp'.length) : seen;
+  const names = path.split('/');
+  let reached = '/';
+  let links = 0;
+  for (let name = names.shift(); name !== undefined; name = names.shift()) {
+    if (name === '' || name === '.') continue;
+    reached = join(reached, name);
+    const target = linkTarget(reached === '/tmp' ? reached : onHost(reached));
+    if (target === undefined) continue;
+    if (++links > MAX_LINKS) throw new Error('ELOOP: too many symbolic links encountered');
+    names.unshift(...target.split('/'));
+    reached = isAbsolute(target) ? '/' : dirname(reached);
+  }
+  return onHost(reached);
+}

@@ -1,0 +1,33 @@
+import { UserError } from '../base/user-error.ts';
+import { type SandboxSettings, sandboxCommand, sandboxProblem } from '../sandbox/bubblewrap.ts';
+import { sharingProblem } from '../sandbox/namespaces.ts';
+import type { PathPolicy } from '../sandbox/path-policy.ts';
+
+export interface SandboxChoice {
+  /** `separate` gives each session namespaces of its own. */
+  kind: 'shared' | 'separate' | 'none';
+  /** What is lost, where the best kind does not work. */
+  warning?: string;
+}
+
+/** Finds the best sandbox that works here. Throws if the settings need a better one. */
+export function chooseSandbox(
+  policy: PathPolicy,
+  settings: SandboxSettings & { sandbox: 'auto' | 'require' | 'off' },
+): SandboxChoice {
+  if (settings.sandbox === 'off') return { kind: 'none' };
+  const unshared = sharingProblem(policy, settings);
+  if (!unshared) return { kind: 'shared' };
+  const problem = sandboxProblem(sandboxCommand(policy, settings));
+  if (problem) {
+    if (settings.sandbox === 'require') throw new UserError(`--sandbox require cannot be met: ${problem}.`);
+    const warning = `WARNING: the shell runs WITHOUT A SANDBOX, with all the access of this user: ${problem}.`;
+    return { kind: 'none', warning };
+  }
+  if (settings.shellAllowHost.length > 0 && !settings.shellNetwork) {
+    throw new UserError(`--shell-allow-host cannot work: ${unshared}. Mend that, or leave the setting out.`);
+  }
+  const loopback = settings.shellNetwork ? '' : "sessions cannot reach each other's servers, and ";
+  const warning = `each shell session has a sandbox of its own, so ${loopback}package caches start empty: ${unshared}.`;
+  return { kind: 'separate', warning };
+}
