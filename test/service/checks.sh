@@ -23,7 +23,8 @@ for unit in pinion mcp-server; do
   systemctl daemon-reload
   systemctl start "$unit"
   token=$(pinion token create "$unit" --rights basic,gateway,shell)
-  expect 'Tcl, in a worker' '"4"' "$(call bin__tcl_execute '{"script":"after 5; expr {2 + 2}"}')"
+  expect 'Tcl, in a worker' '"4"' "$(call bin__tcl_execute '{"script":"after 50 {set x 4}; vwait x; set x"}')"
+  expect 'TypeScript' '"4"' "$(call bin__js_execute '{"script":"return (2 as number) + 2"}')"
   expect 'unprivileged, and filtered' $'NoNewPrivs:\t1\nSeccomp:\t2' "$(cat "/proc/$(show MainPID)/status")"
   sleep 0.5
   expect 'a child is added' 'added with' "$(pinion mcp add child Child -- node /opt/check/unruly.mjs legacy)"
@@ -50,6 +51,12 @@ for unit in pinion mcp-server; do
   expect 'an allowed host' 'ok' "$(call shell_run '{"command":"curl -s 127.0.0.1:8080/healthz"}')"
   expect 'another host' 'may not reach a.test:80' "$(call shell_run '{"command":"curl -s http://a.test"}')"
   expect 'the file tools' 'Successfully' "$(call write_file '{"path":"file","content":"new"}')"
+  expect 'a confined child is added' 'added with' \
+    "$(pinion mcp add kept Kept --confine --reach 127.0.0.1:8080 --scope credential --pin -- node /opt/check/prober.mjs)"
+  expect 'its home' 'done' "$(call mcp__kept__write '{"path":"~/note"}')"
+  expect 'not the data' 'ENOENT' "$(call mcp__kept__read '{"path":"/var/lib/pinion/servers/kept.json"}')"
+  expect 'its host' 'ok' "$(call mcp__kept__fetch '{"url":"http://127.0.0.1:8080/healthz"}')"
+  pinion mcp remove kept > /dev/null
 
   call bin__tcl_execute '{"script":"after 1500; list drained"}' > /tmp/drained &
   sleep 0.5

@@ -17,7 +17,7 @@ install -D "$node" "$tree$node"
 make -s install DESTDIR="$tree"
 make -s service
 mv mcp-server.service "$tree/etc/systemd/system/"
-install -D -t "$tree/opt/check" test/service/checks.sh test/gateway/children/{wire,unruly}.mjs
+install -D -t "$tree/opt/check" test/service/checks.sh test/gateway/children/{wire,unruly,prober}.mjs
 cat > "$tree/etc/systemd/system/check.service" <<END
 [Unit]
 SuccessAction=poweroff-force
