@@ -5,6 +5,7 @@ export type Acquisition = 'acquired' | 'busy' | 'starved' | 'cancelled';
 export const USUAL_RATIO = 7;
 /** For a few large permits, such as workers, of which an eighth would be too little to be of use. */
 const SMALL_POOL_RATIO = 3;
+const MAX_IDLE_HOLDERS = 1024;
 
 /**
  * A pool of permits that is shared fairly among holders. None may take so much that a newcomer finds nothing left, and
@@ -59,7 +60,8 @@ export class Semaphore {
   charge(holder: string, amount: number): void {
     const held = this.heldBy(holder) + amount;
     this.#used += amount;
-    if (held === 0) this.#held.delete(holder);
+    // A holder is at zero after nearly every call, and removing it each time would churn the map.
+    if (held === 0 && this.#held.size > MAX_IDLE_HOLDERS) this.#held.delete(holder);
     else this.#held.set(holder, held);
   }
 

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isDueForRenewal } from '../base/churn.ts';
 import { parseExact, stringifyExact, withDigitsOf } from '../base/exact-json.ts';
 import type { JsonObject } from '../base/json.ts';
 import { isObject, scalarText } from '../base/json.ts';
@@ -120,7 +121,7 @@ export class Peer implements LinkListener {
   readonly #openLinks: OpenLinks = new OpenLinks();
   readonly #name: string;
   readonly #listener: PeerListener;
-  readonly #pending: Map<unknown, Pending> = new Map();
+  #pending: Map<unknown, Pending> = new Map();
   #lastId = 0;
   #receivedCount = 0;
 
@@ -147,6 +148,7 @@ export class Peer implements LinkListener {
       const timer = timeoutMs > 0 ? setTimeout(() => this.#timeOut(id), timeoutMs) : undefined;
       const stopListening = context?.onCancel(() => this.cancel(id, new Error('the call was cancelled')));
       if (context) this.attribution.usedBy(context.caller.id);
+      if (isDueForRenewal(id, this.#pending)) this.#pending = new Map(this.#pending);
       this.#pending.set(id, {
         client: context?.client?.identity ?? context ?? this,
         sentAt: performance.now(),

@@ -59,7 +59,8 @@ export class Upstream {
     if (takingRoots && context) return takingRoots.then(() => this.request(method, params, context, tool));
     if (tool?.needsTask) return this.#requestAsTask(method, params, context);
     const _meta = this.#forwardedMeta(context);
-    const sent = _meta ? { ...params, _meta } : params;
+    // Adding a field to a spread copy is slow in V8, and fills its old space.
+    const sent = _meta ? Object.assign({}, params, { _meta }) : params;
     return this.#peer.request(method, sent, { timeoutMs: this.#timeoutMs, context }).then(resultWithoutHopFields);
   }
 

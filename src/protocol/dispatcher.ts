@@ -1,4 +1,5 @@
 import { ByteStore } from '../base/byte-store.ts';
+import { isDueForRenewal } from '../base/churn.ts';
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
 import { waitUntil } from '../base/waiting.ts';
@@ -44,7 +45,8 @@ function idOf(value: unknown): RequestId | undefined {
 /** Turns JSON-RPC messages into replies, for every transport. It stays synchronous whenever the pipeline does. */
 export class Dispatcher {
   /** The requests that could not be answered at once. */
-  readonly running: Set<RpcRequest> = new Set();
+  running: Set<RpcRequest> = new Set();
+  #remembered = 0;
   /** Set while serving stdio. */
   soleClient: SoleClient | undefined;
   readonly #registry: Registry;
@@ -215,7 +217,8 @@ export class Dispatcher {
     const lease = new Lease(caller.account).resize(request.size);
     const cancel = (): void => request.cancel();
     const disown = caller.owner.onEnd(cancel);
-    session?.requests.add(request);
+    session?.add(request);
+    if (isDueForRenewal(++this.#remembered, this.running)) this.running = new Set(this.running);
     this.running.add(request);
     if (limiter) limiter.running++;
     if (request.revision === MODERN) exchange.onHangUp(cancel);

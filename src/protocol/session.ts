@@ -1,3 +1,4 @@
+import { isDueForRenewal } from '../base/churn.ts';
 import { stringifyExactCopies } from '../base/exact-json.ts';
 import type { JsonObject } from '../base/json.ts';
 import { isObject, scalarText } from '../base/json.ts';
@@ -31,11 +32,17 @@ export class Session {
   /** Sends a legacy client what belongs to no request, while it has a stream for that. */
   send: ((json: string) => void) | undefined;
   /** Those that are running. A set, as a careless client may have two under one id. */
-  readonly requests: Set<RpcRequest> = new Set();
+  requests: Set<RpcRequest> = new Set();
   /** The work of each subscription to a resource, by its URI. */
   subscriptions: Map<string, CallContext> | undefined;
   /** What takes the response to each open question, by its id. */
   #questions: Map<unknown, (response: JsonObject) => void> | undefined;
+  #additions = 0;
+
+  add(request: RpcRequest): void {
+    if (isDueForRenewal(++this.#additions, this.requests)) this.requests = new Set(this.requests);
+    this.requests.add(request);
+  }
 
   cancel(id: RequestId): void {
     for (const request of this.requests) if (request.id === id) request.cancel();
