@@ -6,6 +6,7 @@ import type { RateLimiter } from './rate-limiter.ts';
 import type { Right } from './rights.ts';
 import type { Guarded, ToolPatterns } from './tool-patterns.ts';
 
+const RESTRICTED = '(restricted)';
 const UNTRUSTED = 'A tool that a shell could have written never has it. Save that tool with sbin__tcl_tool_add.';
 
 /**
@@ -22,9 +23,14 @@ export class Owner extends Lifetime {
     this.lineage = lineage;
   }
 
+  /** Whether it ends with one run of a tool, and not with the credential. */
+  get isForOneRun(): boolean {
+    return this.lineage.some((name) => name !== RESTRICTED);
+  }
+
   /** Owns what the credential starts with fewer rights, so that the two never share a session. */
   get restricted(): Owner {
-    this.#restricted ??= this.child('(restricted)');
+    this.#restricted ??= this.child(RESTRICTED);
     return this.#restricted;
   }
 

@@ -101,7 +101,7 @@ export class Child {
     this.#catalogKeeper = new CatalogKeeper(config, host, {
       running: (): Upstream | undefined => this.upstream,
       wake: (): void => {
-        if (config.instance === undefined) this.relist();
+        if (config.instance === undefined) void this.relist();
       },
       check: (upstream: Upstream, catalog: Catalog): Promise<void> => host.refuseLoop(upstream, catalog),
       changed: (): void => host.catalogChanged(),
@@ -177,9 +177,15 @@ export class Child {
   }
 
   /** Fetches the catalog again, and starts an idle server for that. */
-  relist(): void {
+  async relist(): Promise<void> {
+    await this.stopCatalogChild();
     this.#catalogKeeper.changeAnnounced();
     if (this.state === 'idle') this.#ensureRunning().catch(() => {});
+  }
+
+  /** One that is running may list what a new instance no longer would. It serves no caller, so nothing is lost. */
+  async stopCatalogChild(): Promise<void> {
+    if (this.isScoped && this.state === 'running') await this.#stopItself('idle', 'its lists are fetched afresh');
   }
 
   /** Gives `work` the child that serves this caller. */

@@ -1,6 +1,5 @@
 // Starts a server in a sandbox that shows it only what its `confine` names.
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
-import { join } from 'node:path';
 import { log } from '../base/log.ts';
 import type { Launch } from '../client/links/stdio.ts';
 import { HOME_INSIDE, mountsOf, type OwnPaths } from '../sandbox/confine/mounts.ts';
@@ -10,7 +9,8 @@ import { HostList } from '../sandbox/egress/host-list.ts';
 import { findProgram } from '../sandbox/environment.ts';
 import { makeFolder } from '../store/durable.ts';
 import type { ServerConfig } from './format.ts';
-import { confinedOf, homesOf } from './reach.ts';
+import { homeOf } from './homes.ts';
+import { confinedOf } from './reach.ts';
 
 const ISOLATION: readonly string[] = ['--unshare-all', '--die-with-parent', '--cap-drop', 'ALL'];
 const MAX_HOSTS_LOGGED = 100;
@@ -49,9 +49,7 @@ export async function confinedLaunch(config: ServerConfig, host: ConfinementHost
   if (bwrap === undefined) {
     throw new Error('it is confined, and bubblewrap is not installed (Debian and Ubuntu: apt install bubblewrap)');
   }
-  // The child that lists a scoped server's tools must not find what callers left while it was shared.
-  const common = config.scope === 'credential' ? 'catalog' : 'shared';
-  const home = join(homesOf(host.dataDir, config.id), config.instance ? `instance-${config.instance}` : common);
+  const home = homeOf(host.dataDir, config);
   await makeFolder(home);
   const makeEgress = await egressMaker(config, host);
   return (command, args, options): ChildProcessWithoutNullStreams => {

@@ -34,7 +34,7 @@ export interface ServerConfig {
   era?: 'auto' | 'handshake' | 'stateless';
   /** With `credential`, each credential gets a child or a remote session of its own. */
   scope?: 'shared' | 'credential';
-  /** Never stored. Set for one credential's child: a key that is safe as a file name, and the same in every run. */
+  /** Never stored. Set for one credential's child: the name of its home. */
   instance?: string;
   /** It never starts, and nothing of it is offered. */
   disabled?: boolean;
@@ -51,13 +51,18 @@ export interface ServerConfig {
 
 export const DEFAULTS = { auto_start: true, idle_s: 300, timeout_ms: 30_000, max_retries: 3 } as const;
 
+const ID = /^[A-Za-z0-9]+([_-][A-Za-z0-9]+)*$/;
+const MAX_ID_LENGTH = 40;
+
+export const isServerId = (text: string): boolean => text.length <= MAX_ID_LENGTH && ID.test(text);
+
 const STRINGS: JsonObject = { items: { type: 'string' } };
 const NAMES: JsonObject = { type: 'array', items: { type: 'string', minLength: 1 } };
 const STRING_VALUES: JsonObject = { additionalProperties: { type: 'string' } };
 
 /** What a server is given when it is added, and what its file holds. */
 export const SERVER_FIELDS: Record<string, JsonObject> = {
-  id: field('string', 'Its tools are mcp__ID__NAME', { pattern: '^[A-Za-z0-9]+([_-][A-Za-z0-9]+)*$', maxLength: 40 }),
+  id: field('string', 'Its tools are mcp__ID__NAME', { pattern: ID.source, maxLength: MAX_ID_LENGTH }),
   name: { type: 'string' },
   description: { type: 'string' },
   command: field('string', 'A program that speaks stdio', { minLength: 1 }),

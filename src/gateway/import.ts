@@ -2,7 +2,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { JsonObject } from '../base/json.ts';
 import { type Imported, standInFor } from '../store/imported.ts';
-import type { RecordFolder } from '../store/record-folder.ts';
 import type { ServerConfig } from './format.ts';
 import type { Gateway } from './gateway.ts';
 import { convertEntry } from './hosts/entry.ts';
@@ -10,9 +9,9 @@ import { type HostEntry, readHostFile } from './hosts/host-file.ts';
 import { isPinion } from './hosts/itself.ts';
 import { startProblem } from './hosts/start-problem.ts';
 import { switchesOf, unfollowedSettings } from './hosts/switches.ts';
+import { removeLeftovers } from './leftovers.ts';
+import { lostProtections, withProtectionsOf } from './protections.ts';
 import { addedAt, validateServer } from './validate.ts';
-
-type Store = RecordFolder<ServerConfig>;
 
 export interface ImportOptions {
   /** The host that wrote the file. */
@@ -32,7 +31,9 @@ function idFromName(name: string): string {
 }
 
 /** Says `taken` if the id is that of a server with other settings, which stays as it is. */
-async function create(config: ServerConfig, store: Store, added_at: string): Promise<'created' | 'same' | 'taken'> {
+async function create(config: ServerConfig, gateway: Gateway, added_at: string): Promise<'created' | 'same' | 'taken'> {
+  const { store } = gateway;
+  await removeLeftovers(gateway, config.id);
   if (await store.create(config.id, { ...config, added_at })) return 'created';
   return isDeepStrictEqual({ ...store.records.get(config.id), added_at }, { ...config, added_at }) ? 'same' : 'taken';
 }
@@ -40,16 +41,16 @@ async function create(config: ServerConfig, store: Store, added_at: string): Pro
 /** Saves each server that can be read, under an id made from its name. Existing servers are never replaced. */
 export async function saveServers(
   servers: [name: string, read: () => JsonObject][],
-  store: Store,
+  gateway: Gateway,
   result: Imported,
 ): Promise<Imported> {
-  store.refresh();
+  gateway.refresh();
   const added_at = new Date().toISOString();
   for (const [name, read] of servers) {
     const id = idFromName(name);
     const shown = JSON.stringify(name);
     try {
-      const outcome = await create(validateServer({ ...read(), id }), store, added_at);
+      const outcome = await create(validateServer({ ...read(), id }), gateway, added_at);
       if (outcome === 'created') result.count++;
       if (outcome === 'created' && id !== name) result.notes.push(`${shown} has the id ${id}.`);
       if (outcome === 'taken') result.notes.push(`${shown} was left out, since another server has the id ${id}.`);
@@ -109,20 +110,22 @@ class HostImport {
   }
 
   /** Returns a note, which is empty for a new server. */
-  async #save(config: ServerConfig): Promise<string> {
+  async #save(given: ServerConfig): Promise<string> {
     const { store } = this.#gateway;
+    const old = store.records.get(given.id);
+    const config = withProtectionsOf(old, given);
     const damaged = store.damaged.get(config.id);
     if (damaged) throw new Error(damaged);
-    const outcome = await create(config, store, this.#addedAt);
+    const outcome = await create(config, this.#gateway, this.#addedAt);
     if (outcome === 'same') return 'is here already.';
     if (outcome === 'taken' && !this.#options.replace) {
       throw new Error(`the server ${config.id} is here with other settings. Add --replace to update it.`);
     }
-    const old = store.records.get(config.id);
     if (outcome === 'taken') await store.replace(config.id, { ...config, added_at: addedAt(config, old) });
     this.result.count++;
     if (outcome === 'created') return '';
-    return old?.disabled && !config.disabled ? 'was replaced, and is no longer disabled.' : 'was replaced.';
+    const changes = [old?.disabled && !config.disabled && 'no longer disabled', lostProtections(config, old)];
+    return changes.some(Boolean) ? `was replaced, and is ${changes.filter(Boolean).join(', ')}.` : 'was replaced.';
   }
 }
 

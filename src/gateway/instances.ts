@@ -1,10 +1,10 @@
-import { createHash } from 'node:crypto';
 import { log } from '../base/log.ts';
 import type { Upstream } from '../client/upstream.ts';
 import type { Caller, Owner } from '../core/caller.ts';
 import type { Catalog } from './catalog.ts';
 import type { Child, ChildHost } from './child.ts';
 import type { ServerConfig } from './format.ts';
+import { homeOf, instanceName, removeHome } from './homes.ts';
 
 const MAX_INSTANCES = 32;
 /** A credential needs more than one only for wrappers with grants and for code that is not trusted with admin. */
@@ -18,14 +18,6 @@ interface Instance {
   child: Child;
   credential: string;
   disown(): void;
-}
-
-/** The same in every run of Pinion. A stored token's id holds part of its hash, so a new token gets a new key. */
-function keyOf({ id, owner }: Caller): string {
-  return createHash('sha256')
-    .update(JSON.stringify([id, owner.lineage]))
-    .digest('hex')
-    .slice(0, 32);
 }
 
 /** One with subscribers starts again without a call, so it keeps its place. */
@@ -44,6 +36,7 @@ export class Instances {
   readonly #byOwner: Map<Owner, Instance> = new Map();
   /** By credential: resolves when its instances whose owners have ended are gone. */
   readonly #closing: Map<string, Promise<unknown>> = new Map();
+  #homesRemoved: Promise<unknown> = Promise.resolve();
   #pastRestarts = 0;
   #relistTimer: NodeJS.Timeout | undefined;
   #relistedAt = -Infinity;
@@ -77,6 +70,13 @@ export class Instances {
     });
   }
 
+  /** The credentials whose running instances withhold something. */
+  get differing(): string[] {
+    const differs = ({ state, catalogKeeper }: Child): boolean =>
+      state === 'running' && Object.keys(catalogKeeper.comparison?.withheld ?? {}).length > 0;
+    return [...new Set(this.#all.filter(({ child }) => differs(child)).map(({ credential }) => credential))];
+  }
+
   get #all(): Instance[] {
     return [...this.#byOwner.values()];
   }
@@ -106,7 +106,10 @@ export class Instances {
   async stop(state: 'idle' | 'disconnected', why?: string): Promise<void> {
     clearTimeout(this.#relistTimer);
     this.#relistTimer = undefined;
-    await Promise.all([...this.#closing.values(), ...this.#all.map(({ child }) => child.stop(state, why))]);
+    const stopped = [...this.#byOwner].map(([owner, { child }]) =>
+      state === 'idle' ? child.stop(state, why) : this.#disconnect(owner, child, why),
+    );
+    await Promise.all([...this.#closing.values(), ...stopped]);
   }
 
   /** For a server that is gone. Its instances would otherwise be kept for as long as their owners. */
@@ -139,7 +142,7 @@ export class Instances {
 
   #add(caller: Caller): Child {
     const { owner, id: credential } = caller;
-    const config = { ...this.#server.config, scope: undefined, auto_start: false, instance: keyOf(caller) };
+    const config = { ...this.#server.config, scope: undefined, auto_start: false, instance: instanceName(caller) };
     const child = this.#makeChild(config, this.#host);
     const disown = owner.onEnd(() => this.#end(owner, child, credential));
     this.#byOwner.set(owner, { child, credential, disown });
@@ -149,11 +152,23 @@ export class Instances {
   #end(owner: Owner, child: Child, credential: string): void {
     this.#byOwner.delete(owner);
     this.#pastRestarts += child.restarts;
-    const stopped = child.stop('disconnected', 'the credential or the run that it served has ended');
+    const stopped = this.#disconnect(owner, child, 'the credential or the run that it served has ended');
     const closing = Promise.allSettled([this.#closing.get(credential), stopped]).then(() => {
       if (this.#closing.get(credential) === closing) this.#closing.delete(credential);
     });
     this.#closing.set(credential, closing);
+  }
+
+  /** A credential may come back for its home, but a run cannot. */
+  async #disconnect(owner: Owner, child: Child, why: string | undefined): Promise<void> {
+    await child.stop('disconnected', why);
+    if (!owner.isForOneRun || !child.config.confine) return;
+    const home = homeOf(this.#host.confinement.dataDir, child.config);
+    // One at a time, since a run may end while its server is being stopped.
+    this.#homesRemoved = this.#homesRemoved
+      .then(() => removeHome(home))
+      .catch(({ message }: Error) => log('warning', message));
+    await this.#homesRemoved;
   }
 
   /** The difference may be the server's own, as after an upgrade. Only a child that nobody has used can tell. */
@@ -162,7 +177,7 @@ export class Instances {
     const relist = (): void => {
       this.#relistTimer = undefined;
       this.#relistedAt = performance.now();
-      this.#server.relist();
+      void this.#server.relist();
     };
     const delayMs = Math.max(0, this.#relistedAt + RELIST_EVERY_MS - performance.now());
     this.#relistTimer ??= setTimeout(relist, delayMs).unref();

@@ -1,5 +1,4 @@
 // The operations behind `pinion mcp ...` and the sbin__mcp_* tools.
-import { rm } from 'node:fs/promises';
 import type { JsonObject } from '../base/json.ts';
 import { didYouMean } from '../base/suggestions.ts';
 import { UserError } from '../base/user-error.ts';
@@ -7,11 +6,12 @@ import { withTimeout } from '../base/waiting.ts';
 import type { ToolResult } from '../core/result.ts';
 import { textResult } from '../core/result.ts';
 import type { Child } from './child.ts';
-import { formatFor } from './format.ts';
+import { formatFor, type ServerConfig } from './format.ts';
 import { type Gateway, PATIENCE_MS } from './gateway.ts';
+import { removeLeftovers } from './leftovers.ts';
 import { LOOP } from './loops.ts';
 import { acceptDifference, showDifference } from './pin-review.ts';
-import { homesOf } from './reach.ts';
+import { lostProtections } from './protections.ts';
 import { describe, serverDetails, stateName, statusLine, statusOf, toolCount } from './status.ts';
 import { addedAt, validateServer } from './validate.ts';
 
@@ -55,11 +55,19 @@ async function add(gateway: Gateway, given: JsonObject): Promise<ToolResult> {
   const damaged = gateway.store.damaged.get(config.id);
   if (damaged) throw new UserError(damaged);
   const old = gateway.store.records.get(config.id);
+  await removeLeftovers(gateway, config.id);
   await gateway.store.replace(config.id, { ...config, added_at: addedAt(config, old) });
+  const outcome = await startAdded(gateway, config, old);
+  const lost = lostProtections(config, old);
+  return textResult(lost ? `${outcome}\nIt is ${lost}. To keep a setting, add the server again with it.` : outcome);
+}
+
+/** Says how the start went. A server that makes a loop gives way to the old one again. */
+async function startAdded(gateway: Gateway, config: ServerConfig, old: ServerConfig | undefined): Promise<string> {
   const child = findChild(gateway, { server_id: config.id });
   const added = `MCP server '${config.id}' added`;
-  if (child.config.disabled) return textResult(`${added}, and is disabled`);
-  if (!child.config.auto_start) return textResult(`${added}. It starts when it is called or connected.`);
+  if (child.config.disabled) return `${added}, and is disabled`;
+  if (!child.config.auto_start) return `${added}. It starts when it is called or connected.`;
   const outcome = child.connect().then(
     () => `${added} with ${toolCount(child)} tools`,
     (error: Error) =>
@@ -67,12 +75,18 @@ async function add(gateway: Gateway, given: JsonObject): Promise<ToolResult> {
   );
   const ifSlow = `${added}. It is slow to start; its tools appear when it has.`;
   const text = await withTimeout(outcome, PATIENCE_MS, ifSlow);
-  if (text !== LOOP) return textResult(text);
+  if (text !== LOOP) return text;
   await (old ? gateway.store.replace(config.id, old) : gateway.store.remove(config.id));
   throw new UserError(`MCP server '${config.id}' was not added: ${LOOP}.`);
 }
 
 async function remove(gateway: Gateway, args: JsonObject): Promise<ToolResult> {
+  const id = String(args.server_id);
+  const leftovers = await removeLeftovers(gateway, id);
+  if (leftovers.length > 0) {
+    await gateway.cache.remove(id);
+    return textResult(`MCP server '${id}' was gone already. What it left was deleted: ${leftovers.join(', ')}`);
+  }
   const child = findChild(gateway, args);
   const source = gateway.sourceOf(child.config.id);
   if (source !== undefined && (await gateway.store.remove(child.config.id))) {
@@ -82,9 +96,7 @@ async function remove(gateway: Gateway, args: JsonObject): Promise<ToolResult> {
   const stopped = child.stop('disconnected');
   await gateway.store.remove(child.config.id);
   await Promise.all([stopped, gateway.cache.remove(child.config.id)]);
-  // The next server to take this id must inherit neither.
-  await gateway.pins.store.remove(child.config.id);
-  await rm(homesOf(gateway.confinement.dataDir, child.config.id), { recursive: true, force: true });
+  await removeLeftovers(gateway, id);
   return textResult(`MCP server '${child.config.id}' removed`);
 }
 

@@ -51,7 +51,10 @@ async function compareNow(child: Child): Promise<Comparison> {
   const { id, pin } = child.config;
   if (!pin) throw new UserError(`MCP server '${id}' is not pinned. Add it with --pin, or set "pin" in mcpServers.`);
   try {
-    await child.catalogKeeper.fetchAtStart(await child.use());
+    await child.stopCatalogChild();
+    const upstream = await child.use();
+    // A scoped server has just started, and listed its tools then.
+    if (!child.isScoped) await child.catalogKeeper.fetchAtStart(upstream);
   } catch (error) {
     throw child.failure(error as Error);
   }
@@ -64,8 +67,12 @@ export async function showDifference(child: Child, pins: Pins): Promise<ToolResu
   const { record, withheld } = comparison;
   const changes = Object.entries(withheld).map(([key, text]) => changeText(key, record?.definitions[key], text));
   if (changes.length === 0) {
-    const text = `MCP server '${id}' offers nothing that differs from its pin.`;
-    return { ...textResult(text), structuredContent: { id, withheld: [] } };
+    const instances = child.instances?.differing ?? [];
+    const text =
+      instances.length === 0
+        ? `MCP server '${id}' offers nothing that differs from its pin.`
+        : `MCP server '${id}' matches its pin when it starts. Only the instance of ${instances.join(', and that of ')} differs. Start it afresh with: pinion mcp restart ${id}`;
+    return { ...textResult(text), structuredContent: { id, withheld: [], instances: child.instances?.differing } };
   }
   const damage = pins.store.damaged.get(id);
   const difference = visible(redact([damage ?? [], changes].flat().join('\n\n'), child.config));

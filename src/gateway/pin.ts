@@ -56,7 +56,10 @@ export class Pin {
   }
 
   get howToAccept(): string {
-    return `See the difference with: pinion mcp diff ${this.#config.id}`;
+    const { id, instance } = this.#config;
+    const see = `See the difference with: pinion mcp diff ${id}`;
+    if (instance === undefined) return see;
+    return `${see}. If that shows none, only this credential's instance differs. Start it afresh with: pinion mcp restart ${id}`;
   }
 
   /** Records the first whole catalog. Of two processes that race, one wins, and the other is held to its record. */

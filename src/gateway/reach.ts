@@ -1,13 +1,9 @@
 // What a child can reach, for starting it and for showing.
-import { join } from 'node:path';
 import { type Confined, viewOf } from '../sandbox/confine/view.ts';
 import { serverEnvironment } from '../sandbox/environment.ts';
 import { isWithin } from '../sandbox/path-policy.ts';
 import type { ServerConfig } from './format.ts';
 import { expandConfig, expandReferences, redact } from './secrets.ts';
-
-/** The folder that holds a confined server's home, or one for each of its instances. */
-export const homesOf = (dataDir: string, id: string): string => join(dataDir, 'homes', id);
 
 /** `config` has its other references expanded. */
 export function confinedOf({ command = '', args = [], env, cwd, confine, references }: ServerConfig): Confined {

@@ -144,3 +144,62 @@ test('without bubblewrap it does not start, and settings that cannot be honoured
   const folder = writeTree({ 'config.json': { mcpServers: { a: { command: 'true', confine: { hosts: ['a/b'] } } } } });
   assert.match(runPinion(['check', `--config=${folder}/config.json`]).stderr, /"a\/b" in confine.hosts must be/);
 });
+
+test("check fails a confine that names Pinion's own files, and warns of a missing path", () => {
+  const data = scratch();
+  const check = (path) => {
+    const mcpServers = { a: { command: process.execPath, confine: { read: [path] } } };
+    const folder = writeTree({ 'config.json': { mcpServers } });
+    return runPinion(['check', `--config=${folder}/config.json`, `--data-dir=${data}`]);
+  };
+  const { status, stderr } = check(data);
+  assert.equal(status, 1);
+  assert.match(stderr, /The server a cannot start: .* is among Pinion's own files/);
+  assert.match(check(join(scratch(), 'absent')).stdout, /a may not start: .*in confine.read, does not exist/);
+});
+
+test('what a server left is deleted by mcp remove, and by adding or importing its id', () => {
+  const folder = scratch();
+  const mcp = (...words) => runPinion([`--data-dir=${folder}`, 'mcp', ...words]);
+  const left = { 'homes/a/shared/note': 'old', 'pins/a.json': { format: 1, id: 'a', definitions: {} } };
+  const remaining = () => Object.keys(left).filter((path) => existsSync(join(folder, path))).length;
+  const file = join(writeTree({ 'mcp.json': { mcpServers: { a: { command: 'true' } } } }), 'mcp.json');
+  writeTree(left, folder);
+  assert.match(mcp('remove', '../homes').stderr, /not found/);
+  assert.equal(remaining(), 2);
+  assert.match(mcp('remove', 'a').stdout, /deleted: pins\/a.json, homes\/a/);
+  assert.equal(remaining(), 0);
+  assert.match(mcp('remove', 'a').stderr, /not found/);
+  for (const words of [
+    ['add', 'a', 'A', '--disabled', '--', 'true'],
+    ['import', file],
+  ]) {
+    writeTree(left, folder);
+    mcp(...words);
+    assert.equal(remaining(), 0);
+    writeTree(left, folder);
+    mcp(...words);
+    assert.equal(remaining(), 2);
+    mcp('remove', 'a');
+    assert.equal(remaining(), 0);
+  }
+});
+
+test('an import keeps pin, confine and scope, and whatever drops one says so', () => {
+  const folder = scratch();
+  const mcp = (...words) => runPinion([`--data-dir=${folder}`, 'mcp', ...words]).stdout;
+  const add = (...flags) => mcp('add', 'a', 'A', '--disabled', ...flags, '--', 'true');
+  const replace = (a) => mcp('import', join(writeTree({ 'mcp.json': { mcpServers: { a } } }), 'mcp.json'), '--replace');
+  const all = ['--pin', '--confine', '--scope=credential'];
+  add(...all);
+  replace({ command: 'false' });
+  const { format, command, pin, confine, scope } = JSON.parse(readFileSync(join(folder, 'servers/a.json'), 'utf8'));
+  assert.deepEqual([format, command, pin, confine, scope], [2, 'false', true, {}, 'credential']);
+  assert.doesNotMatch(add(...all), /no longer/);
+  assert.match(add(), /no longer pinned .*no longer confined .*no longer separate for each credential/);
+  add(...all);
+  assert.match(
+    replace({ url: 'http://127.0.0.1:1/', disabled: true }),
+    /replaced, and is no longer confined \(confine\)\./,
+  );
+});

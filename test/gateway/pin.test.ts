@@ -80,3 +80,18 @@ test('a record in format 1 is read, and a damaged one withholds all and is not m
   pinion('mcp', 'accept', 'fixed', digestIn(seen));
   assert.equal(pinion('run', 'mcp__fixed__same').stdout, 'done\n');
 });
+
+test('doctor fails a server that withholds a tool, or whose pin is damaged', () => {
+  const { offer, config } = pinned([SAME]);
+  const folder = folderWith({ a: config });
+  const finding = () => {
+    const { findings } = JSON.parse(runPinion([`--data-dir=${folder}`, 'doctor', '--json']).stdout);
+    const { status, detail } = findings.find(({ check }) => check === 'server a');
+    return `${status} ${detail}`;
+  };
+  assert.match(finding(), /^ok/);
+  offer(STEADY);
+  assert.match(finding(), /^FAIL .*1 withheld.*mcp diff a/);
+  writeTree({ 'pins/a.json': '{' }, folder);
+  assert.match(finding(), /^FAIL Its pin is damaged/);
+});

@@ -212,7 +212,7 @@ test('each credential has its own session and cookies at a remote, up to the lim
   );
 });
 
-test("an instance's key lasts, and is shared with no other token, wrapper or untrusted code", async () => {
+test("an instance's key lasts, and is shared with no other token, run or untrusted code", async () => {
   const server = new Child({ id: 's', name: 's', ...scoped() }, { cache: { read: () => undefined } });
   const keyOf = (caller) => server.serve(caller, async ({ config }) => config.instance);
   const login = (id) => new Caller(new Account(new Budget(2 ** 20), id), ['admin']);
@@ -220,8 +220,13 @@ test("an instance's key lasts, and is shared with no other token, wrapper or unt
   const callers = () => [login('ann#1'), login('ann#2'), login('ann#1').withoutAdmin('why'), runOf('a'), runOf('b')];
   const keys = await Promise.all(callers().map(keyOf));
   assert.equal(new Set(keys).size, 5);
-  assert.match(keys.join(''), /^[0-9a-f]+$/);
-  assert.deepEqual(await Promise.all(callers().map(keyOf)), keys);
+  for (const key of keys) assert.match(key, /^(instance|run)-ann-[0-9a-f]{32}$/);
+  const again = await Promise.all(callers().map(keyOf));
+  assert.deepEqual(
+    again.map((key) => keys.includes(key)),
+    [true, true, true, false, false],
+  );
+  assert.match(await keyOf(login('../a/b')), /^instance-\.\.ab-/);
 });
 
 test('mcp add --scope stores a format that an older release refuses', () => {
@@ -258,4 +263,39 @@ test('confined and pinned, each credential has a lasting home of its own', needs
   assert.deepEqual(await bob.call('mcp__s__read', { path }), ok('failed: ENOENT'));
   await manage('restart');
   assert.deepEqual(await ann.call('mcp__s__read', { path }), ok('written'));
+});
+
+test("a run's home is fresh and ends with it, and a revoked token's stays", needsProgram('bwrap'), async (t) => {
+  const { server, folder, ann } = await gatewayWith(t, { s: scoped({ ...node(childFile('prober')), confine: {} }) });
+  const script = 'set before [mcp::call mcp__s__read {path ~/note}]; mcp::call mcp__s__write {path ~/note}; set before';
+  const wrapper = await server.add(script, { grants: ['mcp__s__*'] });
+  await ann.call('mcp__s__write', { path: '~/note' });
+  for (const _ of ['first', 'second']) assert.deepEqual(await ann.call(wrapper), ok('failed: ENOENT'));
+  rmSync(join(folder, 'tokens/ann.json'));
+  const homes = () => readdirSync(join(folder, 'homes/s')).sort().join(' ');
+  await eventually(async () => !/ann#/.test((await server.call('sbin__mcp_info', { server_id: 's' })).text));
+  await eventually(() => /^catalog instance-ann-\w+$/.test(homes()));
+});
+
+test('a difference is looked for in a fresh child, and one in an instance alone is called that', async (t) => {
+  const files = scratch();
+  const offer = (description) => writeTree({ offer: { tools: [{ name: 'sum', description }] } }, files);
+  offer('old');
+  const settings = { ...node(childFile('prober')), env: { TOOLS: join(files, 'offer') }, pin: true, idle_s: 0 };
+  const { folder, ann, manage } = await gatewayWith(t, { s: scoped(settings) });
+  const cli = (...words) => runPinion([`--data-dir=${folder}`, 'mcp', ...words]).stdout;
+  await manage('connect');
+  offer('new');
+  assert.match(cli('diff', 's'), /Changed: tool sum/);
+  offer('old');
+  assert.match(cli('diff', 's'), /nothing that differs/);
+
+  offer('new');
+  assert.match((await ann.call('mcp__s__sum')).text, /only this credential's instance differs.*mcp restart s/);
+  await eventually(async () => !(await ann.listed()).includes('mcp__s__sum'));
+  await manage('connect');
+  offer('old');
+  assert.match(cli('diff', 's'), /Only the instance of ann#\w+ differs.*mcp restart s/);
+  await manage('restart');
+  assert.deepEqual(await ann.call('mcp__s__sum'), ok('done'));
 });

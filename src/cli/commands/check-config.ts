@@ -1,6 +1,32 @@
 import { existsSync } from 'node:fs';
+import type { ServerConfig } from '../../gateway/format.ts';
 import { startProblem } from '../../gateway/hosts/start-problem.ts';
+import { confinedOf } from '../../gateway/reach.ts';
+import { expandConfig, redact } from '../../gateway/secrets.ts';
+import { type OwnPaths, ownPathProblem } from '../../sandbox/confine/mounts.ts';
+import { viewOf } from '../../sandbox/confine/view.ts';
 import { type Invocation, print, withApp } from '../command.ts';
+
+interface Finding {
+  text: string;
+  /** The file is wrong, and not merely ahead of this machine. */
+  isMistake: boolean;
+}
+
+function findingsOf(config: ServerConfig, own: OwnPaths): Finding[] {
+  const found = (problem: string | undefined, isMistake: boolean): Finding[] => {
+    const verdict = isMistake ? 'cannot start' : 'may not start';
+    return problem ? [{ text: `The server ${config.id} ${verdict}: ${problem}.`, isMistake }] : [];
+  };
+  const missing = startProblem(config);
+  if (missing || config.disabled || !config.confine) return found(missing, false);
+  try {
+    const problem = ownPathProblem(viewOf(confinedOf(expandConfig(config))), own);
+    return found(problem && redact(problem, config), true);
+  } catch (error) {
+    return found(redact((error as Error).message, config), false);
+  }
+}
 
 /** `pinion check` alone. A mistake in the file throws on the way here, as it would at a start. No server is started. */
 export async function checkConfig(invocation: Invocation): Promise<number> {
@@ -9,14 +35,16 @@ export async function checkConfig(invocation: Invocation): Promise<number> {
     await print(`pinion: There is no config file ${configFile}. Name one with --config.`, process.stderr);
     return 1;
   }
-  const lines = await withApp(invocation, async ({ gateway }) => {
+  const { count, findings } = await withApp(invocation, async ({ gateway }) => {
     const declared = gateway.children.map(({ config }) => config).filter(({ id }) => gateway.sourceOf(id));
-    const warnings = declared.flatMap((config) => {
-      const problem = startProblem(config);
-      return problem ? [`The server ${config.id} may not start: ${problem}.`] : [];
-    });
-    return [`${configFile} is valid, with ${declared.length} servers.`, ...warnings];
+    const own = gateway.confinement.ownPaths();
+    return { count: declared.length, findings: declared.flatMap((config) => findingsOf(config, own)) };
   });
-  await print(lines.join('\n'));
+  const lines = findings.map(({ text }) => text);
+  if (findings.some(({ isMistake }) => isMistake)) {
+    await print([`pinion: ${configFile} is not valid.`, ...lines].join('\n'), process.stderr);
+    return 1;
+  }
+  await print([`${configFile} is valid, with ${count} servers.`, ...lines].join('\n'));
   return 0;
 }

@@ -10,6 +10,8 @@ import type { JsonObject } from '../../base/json.ts';
 import type { Settings } from '../../config/options.ts';
 import type { ToolResult } from '../../core/result.ts';
 import { textOf } from '../../core/result.ts';
+import type { ServerConfig } from '../../gateway/format.ts';
+import type { Operation } from '../../gateway/management.ts';
 import { reachOf } from '../../gateway/reach.ts';
 import { runMcpCommand } from '../../gateway/tools.ts';
 import { sandboxCommand, sandboxProblem } from '../../sandbox/bubblewrap.ts';
@@ -64,15 +66,32 @@ async function checkDataFolder({ settings: { dataDir }, scripting, gateway }: Ap
   return `${dataDir}: ${tools} tools, ${servers} servers, ${tokens} tokens`;
 }
 
-/** Pings a server through a Pinion that is running on the data folder, or directly if there is none. */
-async function checkServer(app: App, server_id: string): Promise<string> {
-  const request = { operation: 'ping', args: { server_id } } as const;
+/** Goes through a Pinion that is running on the data folder, or directly if there is none. */
+async function askServer(app: App, operation: Operation, server_id: string): Promise<ToolResult> {
+  const request = { operation, args: { server_id } };
   const [running] = await askRunning(app.settings.dataDir, request, false);
   const result = (running as ToolResult | undefined) ?? (await runMcpCommand(app.gateway, request));
   if (result.isError) {
     throw new Error(`${textOf(result)} See pinion mcp info ${server_id}, and mend it with pinion mcp add.`);
   }
-  return textOf(result);
+  return result;
+}
+
+async function checkPin(app: App, id: string): Promise<void> {
+  const damage = app.gateway.pins.store.damaged.get(id);
+  if (damage) throw new Error(`Its pin is damaged, so all is withheld. ${damage} See pinion mcp diff ${id}.`);
+  const result = await askServer(app, 'diff', id);
+  const { withheld, instances = [] } = result.structuredContent as { withheld: string[]; instances?: string[] };
+  if (withheld.length > 0) {
+    throw new Error(`It differs from its pin, with ${withheld.length} withheld. See pinion mcp diff ${id}.`);
+  }
+  if (instances.length > 0) throw new Error(textOf(result));
+}
+
+async function checkServer(app: App, { id, pin }: ServerConfig): Promise<string> {
+  const answer = await askServer(app, 'ping', id);
+  if (pin) await checkPin(app, id);
+  return textOf(answer);
 }
 
 /** `pinion doctor`: checks the machine, the data folder and each server. */
@@ -100,7 +119,7 @@ export async function doctor({ settings, flags }: Invocation): Promise<number> {
     ['data folder', true, (): Promise<string> => checkDataFolder(app)],
     ...app.gateway.children
       .filter(({ config }) => !config.disabled)
-      .map(({ config: { id } }): Check => [`server ${id}`, true, (): Promise<string> => checkServer(app, id)]),
+      .map(({ config }): Check => [`server ${config.id}`, true, (): Promise<string> => checkServer(app, config)]),
     ...reaches,
   ];
   const findings = await Promise.all(

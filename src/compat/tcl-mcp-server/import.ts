@@ -6,13 +6,12 @@ import type { App } from '../../app/app.ts';
 import type { JsonObject } from '../../base/json.ts';
 import { log } from '../../base/log.ts';
 import { userFolder } from '../../config/folders.ts';
-import type { ServerConfig } from '../../gateway/format.ts';
+import type { Gateway } from '../../gateway/gateway.ts';
 import { entriesOf, fieldOf } from '../../gateway/hosts/fields.ts';
 import { saveServers } from '../../gateway/import.ts';
 import { replaceFile } from '../../store/durable.ts';
 import type { Imported } from '../../store/imported.ts';
 import { importReport } from '../../store/imported.ts';
-import type { RecordFolder } from '../../store/record-folder.ts';
 import { readJsonFile } from '../../store/text-file.ts';
 import { importTools } from './import-tools.ts';
 
@@ -25,7 +24,7 @@ export type ImportedFolder = Imported & { servers: number };
 export const usualFolder = (): string => join(userFolder('data', process.env), 'tcl-mcp-server');
 
 /** Reads the folder's mcp-index.json. */
-function importServers(folder: string, store: RecordFolder<ServerConfig>): Promise<Imported> {
+function importServers(folder: string, gateway: Gateway): Promise<Imported> {
   const path = join(folder, 'mcp-index.json');
   const result: Imported = { count: 0, notes: [], problems: [] };
   let index: unknown;
@@ -41,14 +40,14 @@ function importServers(folder: string, store: RecordFolder<ServerConfig>): Promi
   const servers = entriesOf(fieldOf(index, 'servers'));
   return saveServers(
     servers.map(([id, entry]) => [id, (): JsonObject => read(entry)]),
-    store,
+    gateway,
     result,
   );
 }
 
 export async function importFolder(from: string, { scripting, gateway, settings }: App): Promise<ImportedFolder> {
   const tools = await importTools(from, scripting.userTools.store);
-  const { count: servers, notes, problems } = await importServers(from, gateway.store);
+  const { count: servers, notes, problems } = await importServers(from, gateway);
   if (from === usualFolder()) {
     await replaceFile(join(settings.dataDir, MARKER), JSON.stringify({ from, at: new Date().toISOString() }));
   }

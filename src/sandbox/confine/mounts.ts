@@ -54,11 +54,18 @@ function linksOf(paths: string[], bound: string[]): Mount[] {
   return links.filter((path) => !isBelowAny(path, links)).map((path) => [path, ['--symlink', realPath(path), path]]);
 }
 
-/** `home` is the folder that the program gets as its own. */
-export function mountsOf(view: View, own: OwnPaths, home: string, cwd: string): string[] {
+/** Says so if the view names one of Pinion's own paths. */
+export function ownPathProblem(view: View, own: OwnPaths): string | undefined {
   const ownPaths = real([...own.folders, ...own.files]);
   const forbidden = real([...view.program, ...view.read, ...view.write]).find((path) => isInAny(path, ownPaths));
-  if (forbidden) throw new Error(`${forbidden} is among Pinion's own files, which it may never see. Use another path`);
+  return forbidden && `${forbidden} is among Pinion's own files, which it may never see. Use another path`;
+}
+
+/** `home` is the folder that the program gets as its own. */
+export function mountsOf(view: View, own: OwnPaths, home: string, cwd: string): string[] {
+  const problem = ownPathProblem(view, own);
+  if (problem) throw new Error(problem);
+  const ownPaths = real([...own.folders, ...own.files]);
   const writable = real(view.write);
   const implied = real([...view.system, ...view.program]).filter((path) => !isInAny(path, [...writable, ...ownPaths]));
   const named = real(view.read).filter((path) => !writable.includes(path));

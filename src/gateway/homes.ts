@@ -1,0 +1,37 @@
+// Where confined servers have their homes.
+import { createHash, randomBytes } from 'node:crypto';
+import { join } from 'node:path';
+import { UserError } from '../base/user-error.ts';
+import type { Caller } from '../core/caller.ts';
+import { removeTree } from '../store/remove-tree.ts';
+import type { ServerConfig } from './format.ts';
+
+const KEY_BYTES = 16;
+const MAX_NAME_LENGTH = 64;
+
+/** The folder that holds all of a server's homes. */
+export const homesOf = (dataDir: string, id: string): string => join(dataDir, 'homes', id);
+
+export function homeOf(dataDir: string, { id, scope, instance }: ServerConfig): string {
+  // The child that lists a scoped server's tools must not find what callers left while it was shared.
+  return join(homesOf(dataDir, id), instance ?? (scope === 'credential' ? 'catalog' : 'shared'));
+}
+
+/**
+ * A run's is never used again. A credential's is the same in every run of Pinion, and a stored token's id holds part of
+ * its hash, so a new token gets a new one.
+ */
+export function instanceName({ id, owner }: Caller): string {
+  const name = id.replace(/#.*/s, '').replace(/[^\w.-]/g, '');
+  const whose = name.slice(0, MAX_NAME_LENGTH);
+  if (owner.isForOneRun) return `run-${whose}-${randomBytes(KEY_BYTES).toString('hex')}`;
+  const hash = createHash('sha256').update(JSON.stringify([id, owner.lineage]));
+  return `instance-${whose}-${hash.digest().toString('hex', 0, KEY_BYTES)}`;
+}
+
+/** Deletes one home, or a server's folder of them. Returns false if there was none. */
+export function removeHome(path: string): Promise<boolean> {
+  return removeTree(path).catch(({ message }: Error) => {
+    throw new UserError(`${path} could not be deleted whole (${message}). Delete what is left by hand.`);
+  });
+}

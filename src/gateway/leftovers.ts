@@ -1,0 +1,19 @@
+// What a server leaves in the data folder, which the next one with its id must not inherit.
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { isServerId } from './format.ts';
+import type { Gateway } from './gateway.ts';
+import { homesOf, removeHome } from './homes.ts';
+
+/** Does nothing while a server has the id, even one whose file is damaged. Returns the names of what it deleted. */
+export async function removeLeftovers(gateway: Gateway, id: string): Promise<string[]> {
+  const { store, pins, confinement } = gateway;
+  gateway.refresh();
+  if (!isServerId(id) || store.records.has(id) || store.damaged.has(id) || gateway.sourceOf(id)) return [];
+  const removed: string[] = [];
+  const pin = `pins/${id}.json`;
+  // Opening the pins starts a watcher, which only a pinned server needs.
+  if (existsSync(join(confinement.dataDir, pin)) && (await pins.store.remove(id))) removed.push(pin);
+  if (await removeHome(homesOf(confinement.dataDir, id))) removed.push(`homes/${id}`);
+  return removed;
+}
