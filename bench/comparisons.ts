@@ -39,7 +39,7 @@ export const COMPARISONS: Comparison[] = [
   ['Relayed call to a confined child, p50', 'ms', 'confined relay/p50', 'unconfined', 'relay/p50', ['≤', 1.1]],
   ["Added to a child's start by confining it", 'ms', 'confining/no hosts', 'allowed', 'confining/allowed', ['≤', 1]],
   ['The same, with hosts', 'ms', 'confining/hosts', 'allowed', 'confining/allowed', ['≤', 1]],
-  ['Shell command, p50', 'ms', 'shell/warm', 'spawning bash -c', 'shell/spawn', ['≤', 0.5]],
+  ['Shell command, p50', 'ms', 'shell/warm', 'spawning bash -c', 'shell/spawn', ['≤', 0.25]],
   ['read_file, calls a second', '', 'files/ours', 'server-filesystem', 'files/theirs', ['≥', 2]],
   ['Idle RSS', 'MB', 'echo/idleRss', 'the floor', 'floor/idleRss', ['≤', 1.2]],
   ['Peak RSS under echo', 'MB', 'echo/peakRss', 'mcp-lite', 'mcp-lite/peakRss', ['≤', 1]],

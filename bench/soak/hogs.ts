@@ -97,7 +97,7 @@ const SCRIPTS: Record<string, Hog> = {
   'blocked scripts': calling(30, () => [tcl('after 600000 list; vwait never', { timeout_ms: 600_000 })]),
   'busy JavaScript': calling(1, (scale) => [
     js('for (;;) await Promise.allSettled(Array.from({length: 1000}, () => tools.echo({text: "a"})))'),
-    js('for (let n = 0; ; n++) { new Date(n).toLocaleString("de", {year: "numeric", n}); await 0 }'),
+    js('for (let n = 0; ; n++) { new Date(n).toLocaleString("de", {year: "numeric"}); await 0 }'),
     js(`const nested: unknown = ${'<T>(a = '.repeat(Math.ceil(scale * 9))}`, { timeout_ms: 1000 }),
     js('setInterval(() => { for (let n = 0; n < 3000; n++); }, 0)'),
   ]),
