@@ -35,3 +35,17 @@ export const NO_MODULES = 'There are no modules here. Use tools.NAME(args) for f
 
 /** JSON cannot hold these two, so they go to the host's services as text in an object. */
 export type Numeral = { number: string } | { bigint: string };
+
+/** The parts of a URL that can be changed. */
+export const URL_PARTS = [
+  'href',
+  'protocol',
+  'username',
+  'password',
+  'host',
+  'hostname',
+  'port',
+  'pathname',
+  'search',
+  'hash',
+] as const;

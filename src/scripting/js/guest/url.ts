@@ -1,21 +1,9 @@
 // URL and URLSearchParams keep their state here, and have the host parse and format it.
+import { URL_PARTS } from '../protocol.ts';
 import { define, useService } from './host.ts';
 
 type Pair = [name: string, value: string];
 type Parts = Record<string, string>;
-
-const CHANGEABLE = [
-  'href',
-  'protocol',
-  'username',
-  'password',
-  'host',
-  'hostname',
-  'port',
-  'pathname',
-  'search',
-  'hash',
-];
 
 /** What ties a URL to its searchParams, out of the script's sight. */
 const pairsOf: WeakMap<URLSearchParams, Pair[]> = new WeakMap();
@@ -161,7 +149,7 @@ class URL {
   }
 
   static {
-    for (const part of CHANGEABLE) {
+    for (const part of URL_PARTS) {
       Object.defineProperty(URL.prototype, part, {
         get(this: URL): string {
           return this.#read(part);

@@ -1,26 +1,14 @@
 // What QuickJS lacks and Node has. Each service is a pure function, so a step that uses one can still be taken again.
 import { isObject } from '../../../base/json.ts';
 import type { Supervisor } from '../../engine/machine/supervisor.ts';
+import { URL_PARTS } from '../protocol.ts';
 import { changeCase, useIntl } from './intl.ts';
 
 /** Parsed arguments and a result, such as the parts of a text, take up to this much for each character. */
 const BYTES_PER_CHARACTER = { bulk: 4, structured: 100 } as const;
-const URL_PARTS = [
-  'href',
-  'origin',
-  'protocol',
-  'username',
-  'password',
-  'host',
-  'hostname',
-  'port',
-  'pathname',
-  'search',
-  'hash',
-] as const;
 
 function partsOf(url: URL): Record<string, string> {
-  return Object.fromEntries(URL_PARTS.map((part) => [part, url[part]]));
+  return { origin: url.origin, ...Object.fromEntries(URL_PARTS.map((part) => [part, url[part]])) };
 }
 
 function changeUrl(href: string, part: string, value: string): Record<string, string> {
