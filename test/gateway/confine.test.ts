@@ -113,7 +113,10 @@ test('it connects only to the hosts that were named, and a refusal is audited', 
   assert.match(await fetched('none', `127.0.0.1:${listed}`), /^failed/);
   assert.equal(await fetched('one', `127.0.0.1:${listed}`), 'hello');
   assert.match(await fetched('one', `127.0.0.1:${other}`), /^failed/);
-  assert.match(await fetched('one', `127.0.0.2:${other}`), /may not reach 127.0.0.2.*confine.hosts/);
+  // A Node that knows proxies itself does not pass the proxy's words on.
+  const knowsProxies = process.allowedNodeEnvironmentFlags.has('--use-env-proxy');
+  const said = knowsProxies ? /^failed/ : /may not reach 127.0.0.2.*confine.hosts/;
+  assert.match(await fetched('one', `127.0.0.2:${other}`), said);
   const refusal = async () => (await audit.next()).find(({ tool }) => tool === '(network)');
   const { caller, host, setting } = await eventually(refusal);
   assert.deepEqual([caller, host, setting], ['(server one)', `127.0.0.2:${other}`, 'confine.hosts']);
