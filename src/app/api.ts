@@ -7,7 +7,7 @@ import type { ToolResult } from '../core/result.ts';
 import type { Right } from '../core/rights.ts';
 
 /** The settings of the command line, in camel case: `--allow-origin` is `allowOrigin`. */
-export type PinionSettings = Partial<Omit<Settings, 'configFile' | 'servers'>>;
+export type PinionSettings = Partial<Omit<Settings, 'configFile' | 'servers' | 'rules'>>;
 
 /** Another MCP server, in the form that hosts use. It has a `command` or a `url`. */
 export interface McpServerEntry {

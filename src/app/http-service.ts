@@ -10,6 +10,8 @@ import type { Pages } from '../transport/http/routes.ts';
 import { Routes } from '../transport/http/routes.ts';
 import type { Address } from './api.ts';
 import type { App } from './app.ts';
+import { mountConsole } from './mount-console.ts';
+import { mountSignIn } from './mount-sign-in.ts';
 import { readings } from './readings.ts';
 
 /** Requests a second for each credential, on a server that others can reach. */
@@ -20,8 +22,8 @@ const QUIET_MS = 200;
 /** Wires an app to HTTP: who may call it, its metrics and its console. */
 export class HttpService {
   readonly #app: App;
-  readonly #credentials: Credentials;
-  readonly #routes: Routes;
+  readonly credentials: Credentials;
+  readonly routes: Routes;
   #server: HttpServer | undefined;
   #consolePage: ReturnType<Pages['console']> | undefined;
 
@@ -35,21 +37,17 @@ export class HttpService {
       metrics: (): string => this.#metrics(),
     };
     this.#app = app;
-    this.#credentials = new Credentials({
+    this.credentials = new Credentials({
       budget: app.budget,
       rightsOn: app.localCaller.rights,
       dataDir: settings.dataDir,
       ownerToken,
     });
-    this.#routes = new Routes(
-      app.dispatcher,
-      new OriginPolicy(settings),
-      this.#credentials,
-      pages,
-      app.maxMessageBytes,
-    );
+    this.routes = new Routes(app.dispatcher, new OriginPolicy(settings), this.credentials, pages, app.maxMessageBytes);
+    mountConsole(app, this);
+    mountSignIn(app, this);
     this.configure(settings);
-    if (this.#credentials.exist) return;
+    if (this.credentials.exist) return;
     log(
       'warning',
       'every caller will be refused. Set PINION_TOKEN, run pinion token create, or add --anonymous basic.',
@@ -64,31 +62,31 @@ export class HttpService {
   configure(settings: Settings): void {
     const isOpen = isOpenToOthers(settings);
     const quota = { rate: settings.rateLimit ?? (isOpen ? OPEN_RATE : 0), concurrency: settings.maxConcurrent };
-    this.#credentials.configure(settings.anonymous ?? (isOpen ? [] : ['basic']), quota);
-    this.#routes.origins = new OriginPolicy(settings);
+    this.credentials.configure(settings.anonymous ?? (isOpen ? [] : ['basic']), quota);
+    this.routes.origins = new OriginPolicy(settings);
   }
 
   async listen(settings: Settings): Promise<Address> {
-    this.#server = await listen(settings, (call) => this.#routes.handle(call));
+    this.#server = await listen(settings, (call) => this.routes.handle(call));
     return { url: this.#server.url, engine: this.#server.engine };
   }
 
   drain(limitMs: number): Promise<void> {
     this.#server?.stopAccepting();
-    this.#routes.closingSince = performance.now();
+    this.routes.closingSince = performance.now();
     const isQuiet = (): boolean =>
-      !this.#isTransferring && performance.now() - (this.#routes.closingSince as number) > QUIET_MS;
+      !this.#isTransferring && performance.now() - (this.routes.closingSince as number) > QUIET_MS;
     return this.#app.dispatcher.drain(limitMs, isQuiet);
   }
 
   /** Ends every HTTP caller, and every connection. */
   close(): void {
-    this.#credentials.close();
+    this.credentials.close();
     this.#server?.closeConnections();
   }
 
   get #isTransferring(): boolean {
-    return (this.#server?.transfers.count ?? 0) > 0 || this.#routes.streams.hasBacklog;
+    return (this.#server?.transfers.count ?? 0) > 0 || this.routes.streams.hasBacklog;
   }
 
   #console(): ReturnType<Pages['console']> {
@@ -97,6 +95,6 @@ export class HttpService {
   }
 
   #metrics(): string {
-    return this.#app.metrics.render(readings(this.#app, this.#routes.streams.count));
+    return this.#app.metrics.render(readings(this.#app, this.routes.streams.count));
   }
 }

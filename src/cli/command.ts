@@ -22,6 +22,8 @@ export interface CommandFlag {
   help: string;
 }
 
+export const JSON_FLAG: CommandFlag = { help: 'Print JSON' };
+
 export interface Command {
   /** Its words: `NAME` is required, `[NAME]` is not, and `…` allows any number. */
   words: string;

@@ -2,18 +2,26 @@ import { dirname } from 'node:path';
 import type { Node } from 'jsonc-parser';
 import { UserError } from '../base/user-error.ts';
 import { type Jsonc, jsonValueOf, parseJsonc } from '../store/jsonc.ts';
-import { flagOf, SETTING_NAMES, type SettingName, type WrittenServer } from './options.ts';
+import type { RuleListName, SettingName, Settings, WrittenRule, WrittenServer } from './options.ts';
+import { flagOf, RULE_LISTS, SETTING_NAMES } from './options.ts';
 import type { Given } from './settings.ts';
 
 export interface ConfigFile {
   given: Map<SettingName, Given>;
   servers: WrittenServer[];
+  rules: Settings['rules'];
 }
 
+const KEYS = [...SETTING_NAMES, ...RULE_LISTS, 'mcpServers'] as const;
+
+type Key = (typeof KEYS)[number];
+
+const isRuleList = (key: Key): key is RuleListName => RULE_LISTS.includes(key as RuleListName);
+
 /** `allow-origin`, `allow_origin` and `allowOrigin` are the same key. */
-function settingFor(key: string): SettingName | 'mcpServers' | undefined {
+function settingFor(key: string): Key | undefined {
   const bare = key.replace(/[-_]/g, '').toLowerCase();
-  return [...SETTING_NAMES, 'mcpServers' as const].find((name) => name.toLowerCase() === bare);
+  return KEYS.find((name) => name.toLowerCase() === bare);
 }
 
 /** A value as it would be written on the command line. Returns `undefined` if it is or holds an object. */
@@ -22,6 +30,12 @@ function asFlagText(node: Node): string | undefined {
   if (node.type !== 'array') return String(node.value);
   const items = (node.children ?? []).map(asFlagText);
   return items.includes(undefined) ? undefined : items.join(',');
+}
+
+function plainValueOf(node: Node, source: string): string {
+  const text = asFlagText(node);
+  if (text === undefined) throw new UserError(`${source} must be a plain value or a list, not an object.`);
+  return text;
 }
 
 const membersOf = (node: Node): [key: Node, value: Node][] =>
@@ -38,7 +52,7 @@ function refuseRepeatedKeys(node: Node, at: Jsonc['at']): void {
 }
 
 function serversIn(node: Node, path: string, at: Jsonc['at']): WrittenServer[] {
-  if (node.type !== 'object' && node.type !== 'null') {
+  if (node.type !== 'object') {
     throw new UserError(`${at(node.offset)}: "mcpServers" must be an object, such as {"notes": {"command": "notes"}}.`);
   }
   refuseRepeatedKeys(node, at);
@@ -50,6 +64,14 @@ function serversIn(node: Node, path: string, at: Jsonc['at']): WrittenServer[] {
   }));
 }
 
+function rulesIn(node: Node, source: string, at: Jsonc['at']): WrittenRule[] {
+  if (node.type !== 'array') throw new UserError(`${source} must be a list of rules: [{…}].`);
+  return (node.children ?? []).map((rule) => {
+    refuseRepeatedKeys(rule, at);
+    return { entry: jsonValueOf(rule), source: at(rule.offset) };
+  });
+}
+
 /** Reads the settings in a config file, each with its file and line for error messages. */
 export function parseConfig(bytes: Uint8Array, path: string): ConfigFile {
   const { root, at } = parseJsonc(bytes, path);
@@ -57,24 +79,23 @@ export function parseConfig(bytes: Uint8Array, path: string): ConfigFile {
     throw new UserError(`${at(root.offset)}: expected an object, such as {"port": 8080}.`);
   }
 
-  const given = new Map<SettingName, Given>();
-  let servers: WrittenServer[] | undefined;
+  const file: ConfigFile = { given: new Map(), servers: [], rules: { policy: [], oauthClaims: [] } };
+  const seen = new Set<Key>();
   for (const { children, offset } of root?.children ?? []) {
     const [key, value] = children as [Node, Node];
     const name = settingFor(key.value);
     const source = `${at(offset)}: ${JSON.stringify(key.value)}`;
     if (name === undefined) {
-      throw new UserError(`${source} is not a setting. They are: ${SETTING_NAMES.map(flagOf).join(', ')}, mcpServers.`);
+      const keys = [...SETTING_NAMES, ...RULE_LISTS].map(flagOf).join(', ');
+      throw new UserError(`${source} is not a setting. They are: ${keys}, mcpServers.`);
     }
-    if (name === 'mcpServers') {
-      if (servers) throw new UserError(`${source} is set twice. Keep one.`);
-      servers = serversIn(value, path, at);
-      continue;
-    }
-    if (given.has(name)) throw new UserError(`${source} is set twice. Keep one.`);
-    const valueText = asFlagText(value);
-    if (valueText === undefined) throw new UserError(`${source} must be a plain value or a list, not an object.`);
-    if (value.type !== 'null') given.set(name, { text: valueText, source });
+    if (seen.has(name)) throw new UserError(`${source} is set twice. Keep one.`);
+    // A null is no value, so a value may stand beside it.
+    if (value.type === 'null') continue;
+    seen.add(name);
+    if (name === 'mcpServers') file.servers = serversIn(value, path, at);
+    else if (isRuleList(name)) file.rules[name] = rulesIn(value, source, at);
+    else file.given.set(name, { text: plainValueOf(value, source), source });
   }
-  return { given, servers: servers ?? [] };
+  return file;
 }

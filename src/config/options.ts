@@ -18,6 +18,7 @@ import {
   reachableHost,
   rights,
   runtime,
+  webAddress,
 } from './values.ts';
 
 export interface Option<Value> {
@@ -54,6 +55,8 @@ export const OPTIONS = {
     undefined,
     'Rights without a token, or none (basic on loopback, else none)',
   ),
+  publicUrl: option('URL', webAddress, '', 'Where others reach this server; lets clients sign in with OAuth'),
+  oauthIssuer: option('URL', webAddress, '', 'Take JWTs from this provider, and issue no OAuth tokens'),
   privileged: option(undefined, onOrOff, false, 'Switch the admin right on'),
   shell: option(undefined, onOrOff, false, 'Switch the shell right on'),
   shellProgram: option('bash|xonsh', nonEmpty, 'bash', 'The shell, by name or path'),
@@ -70,6 +73,7 @@ export const OPTIONS = {
   listTools: option('minimal|default|all', oneOf(LISTINGS), 'default', 'What tools/list shows'),
   maxNameLength: option('N', integer(16, 128), 64, 'Longest name in tools/list; longer ones are shortened'),
   auditLog: option('FILE|-', fileOrStderr, '', 'Log every call as a JSON line; - is stderr'),
+  auditArguments: option(undefined, onOrOff, false, "Add each call's arguments to the audit log"),
   rateLimit: option(
     'N',
     optional(integer(0, 10_000_000)),
@@ -106,7 +110,20 @@ export interface WrittenServer {
   folder: string;
 }
 
+/** The keys of the config file that hold a list of rules. They have no flag. */
+export const RULE_LISTS = ['policy', 'oauthClaims'] as const;
+
+export type RuleListName = (typeof RULE_LISTS)[number];
+
+/** A member of such a list, as it was written. The feature that reads the list checks it. */
+export interface WrittenRule {
+  entry: unknown;
+  /** Where it was written, for messages. */
+  source: string;
+}
+
 export type Settings = { [Name in SettingName]: (typeof OPTIONS)[Name]['fallback'] } & {
+  rules: Record<RuleListName, WrittenRule[]>;
   /** Where the settings are looked for, whether or not it exists. */
   configFile: string;
   /** The config file's `mcpServers`. */
@@ -115,7 +132,7 @@ export type Settings = { [Name in SettingName]: (typeof OPTIONS)[Name]['fallback
 
 export const SETTING_NAMES = Object.keys(OPTIONS) as SettingName[];
 
-export function flagOf(name: SettingName): string {
+export function flagOf(name: SettingName | RuleListName): string {
   return name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`);
 }
 

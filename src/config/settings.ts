@@ -8,7 +8,7 @@ import { didYouMean } from '../base/suggestions.ts';
 import { UserError } from '../base/user-error.ts';
 import type { ConfigFile } from './config-file.ts';
 import { userFolder } from './folders.ts';
-import type { SettingName, Settings } from './options.ts';
+import type { RuleListName, SettingName, Settings, WrittenRule } from './options.ts';
 import { flagOf, OPTIONS, SETTING_NAMES, variableOf } from './options.ts';
 import { Expected } from './values.ts';
 
@@ -33,8 +33,10 @@ export function given(text: Flags[string], source: string): Given | undefined {
   return text === undefined ? undefined : { text: String(text), source };
 }
 
+const noRules = (): Settings['rules'] => ({ policy: [], oauthClaims: [] });
+
 async function readConfigFile(path: string, isRequired: boolean): Promise<ConfigFile> {
-  if (!isRequired && !existsSync(path)) return { given: new Map(), servers: [] };
+  if (!isRequired && !existsSync(path)) return { given: new Map(), servers: [], rules: noRules() };
   let bytes: Buffer;
   try {
     bytes = readFileSync(path);
@@ -62,7 +64,13 @@ function usualConfigFile(env: NodeJS.ProcessEnv): string {
 /** Fills in the defaults, and checks the settings against each other. */
 function complete(chosen: Partial<Settings>, env: NodeJS.ProcessEnv): Settings {
   const defaults = Object.fromEntries(SETTING_NAMES.map((name) => [name, OPTIONS[name].fallback]));
-  const settings = { ...defaults, configFile: usualConfigFile(env), servers: [], ...chosen } as Settings;
+  const settings = {
+    ...defaults,
+    configFile: usualConfigFile(env),
+    servers: [],
+    rules: noRules(),
+    ...chosen,
+  } as Settings;
   settings.dataDir ||= join(userFolder('data', env), 'pinion');
   if (settings.filesystemRoot && settings.allowAllPaths) {
     throw new UserError('--filesystem-root and --allow-all-paths exclude each other. Keep one.');
@@ -74,7 +82,7 @@ function complete(chosen: Partial<Settings>, env: NodeJS.ProcessEnv): Settings {
 export async function loadSettings(flags: Flags, env: NodeJS.ProcessEnv, extra: ExtraSources = {}): Promise<Settings> {
   const named = (flags.config as string | undefined) || env.PINION_CONFIG;
   const configFile = resolve(named || usualConfigFile(env));
-  const { given: file, servers } = await readConfigFile(configFile, Boolean(named));
+  const { given: file, servers, rules } = await readConfigFile(configFile, Boolean(named));
   // A mistake in the file is one even while a flag hides it.
   for (const [name, value] of file) readSetting(name, value);
   const find: SettingSource = (name) =>
@@ -84,7 +92,7 @@ export async function loadSettings(flags: Flags, env: NodeJS.ProcessEnv, extra: 
     extra.belowVariables?.(name) ??
     file.get(name) ??
     extra.belowFile?.(name);
-  const chosen: JsonObject = { configFile, servers };
+  const chosen: JsonObject = { configFile, servers, rules };
   for (const name of SETTING_NAMES) {
     const found = find(name);
     if (found) chosen[name] = readSetting(name, found);
@@ -105,7 +113,14 @@ export function readOptions(options: object, known: readonly SettingName[]): Par
   return chosen;
 }
 
+function rulesFromOption(name: RuleListName, given: unknown): WrittenRule[] {
+  const rules = given ?? [];
+  if (!Array.isArray(rules)) throw new UserError(`The option "${name}" must be an array of rules.`);
+  return rules.map((entry, index) => ({ entry, source: `The option "${name}", rule ${index + 1}` }));
+}
+
 /** For the library, which takes neither variables nor a config file: they belong to the `pinion` command. */
-export function settingsFromOptions(options: object): Settings {
-  return complete(readOptions(options, SETTING_NAMES), process.env);
+export function settingsFromOptions({ policy, oauthClaims, ...options }: JsonObject): Settings {
+  const rules = { policy: rulesFromOption('policy', policy), oauthClaims: rulesFromOption('oauthClaims', oauthClaims) };
+  return complete({ ...readOptions(options, SETTING_NAMES), rules }, process.env);
 }

@@ -88,6 +88,11 @@ export function allowedOrigin(text: string): string {
   return `${url.protocol}//${url.host}`.toLowerCase();
 }
 
+export function webAddress(text: string): string {
+  if (!/^https?:\/\//i.test(text) || !URL.canParse(text)) throw new Expected('a URL such as https://mcp.example.com');
+  return text;
+}
+
 /** `molt`, tcl-mcp-server's name for its sandboxed runtime, is read as `wasm`. */
 export function runtime(text: string): 'wasm' | 'tcl' {
   return oneOf(['wasm', 'tcl'])(text.replace(/^molt$/i, 'wasm'));

@@ -12,6 +12,7 @@ import { acceptsEvents, EventStreams } from './event-streams.ts';
 import type { Admitted, Endpoint } from './post-exchange.ts';
 import { NO_HEADERS, refuse, sendJson, sendToCaller } from './respond.ts';
 import { HttpSessions } from './sessions.ts';
+import type { Mount, Site } from './site.ts';
 import { MESSAGES_PATH, SseTransport } from './sse-transport.ts';
 import { endSession, openStandingStream, post } from './streamable.ts';
 
@@ -21,6 +22,7 @@ export const MCP_PATHS: readonly string[] = ['/', '/mcp'];
 const OTHER_MCP_PATHS: readonly string[] = ['/mcp/', '/sse'];
 const ALLOW: Header = ['Allow', 'GET, POST, DELETE, OPTIONS'];
 
+const MAX_SITE_BODY_BYTES = 64 * 1024;
 const CLOSE: Header = ['Connection', 'close'];
 const METRICS_TYPE: Header = ['Content-Type', 'text/plain; version=0.0.4; charset=utf-8'];
 
@@ -54,6 +56,7 @@ export class Routes {
   readonly #credentials: Credentials;
   readonly #endpoint: Endpoint;
   readonly #sse: SseTransport;
+  readonly #mounts: Mount[] = [];
 
   constructor(
     dispatcher: Dispatcher,
@@ -78,6 +81,19 @@ export class Routes {
     return this.#endpoint.streams;
   }
 
+  mount({ prefix, load }: Mount): void {
+    let site: Site | undefined;
+    let loading: Promise<Site> | undefined;
+    const loadOnce = async (): Promise<Site> => {
+      loading ??= load().finally(() => {
+        loading = undefined;
+      });
+      site = await loading;
+      return site;
+    };
+    this.#mounts.push({ prefix, load: async () => site ?? loadOnce() });
+  }
+
   handle(call: HttpCall): void {
     let cors = NO_HEADERS;
     try {
@@ -90,10 +106,22 @@ export class Routes {
         call.send(204, [...cors, ...preflightHeaders(call.header('access-control-request-headers'))], '');
       } else if (call.path === '/healthz') this.#sendHealth(call, cors);
       else if (call.method !== 'POST' && isForConsole(call)) this.#sendConsole(call);
-      else this.#authenticate(call, cors);
+      else if (!this.#passToSite(call, cors)) this.#authenticate(call, cors);
     } catch (error) {
       refuseFor(error, call, cors);
     }
+  }
+
+  #passToSite(call: HttpCall, cors: readonly Header[]): boolean {
+    const { path } = call;
+    const mount = path.length > '/mcp/'.length && this.#mounts.find(({ prefix }) => path.startsWith(prefix));
+    if (!mount) return false;
+    call.hold(MAX_SITE_BODY_BYTES);
+    mount
+      .load()
+      .then((site) => (call.isOver ? undefined : site.handle(call, cors)))
+      .catch((error: unknown) => refuseFor(error, call, cors));
+    return true;
   }
 
   #sendHealth(call: HttpCall, cors: readonly Header[]): void {

@@ -1,0 +1,15 @@
+import type { MaybePromise } from '../../base/waiting.ts';
+import type { Header, HttpCall } from './engine.ts';
+
+/** Serves the paths under one prefix, beside MCP. It decides for itself who may call. What it throws is a refusal. */
+export interface Site {
+  /** The request is held, so its headers and body may still be read after a wait. */
+  handle(call: HttpCall, cors: readonly Header[]): MaybePromise<void>;
+}
+
+/** A site is loaded by the first request for it. */
+export interface Mount {
+  /** Such as `/console/`. */
+  prefix: string;
+  load(): Promise<Site>;
+}
