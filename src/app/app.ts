@@ -16,6 +16,7 @@ import { rightsSwitchedOn } from '../core/rights.ts';
 import type { Tool } from '../core/tool.ts';
 import type { Files } from '../files/files.ts';
 import { Gateway } from '../gateway/gateway.ts';
+import type { Approvals } from '../policy/approvals.ts';
 import { Dispatcher } from '../protocol/dispatcher.ts';
 import { SoleClient } from '../protocol/sole-client.ts';
 import type { ScriptLimits } from '../scripting/engine/limits.ts';
@@ -63,6 +64,8 @@ export class App {
   readonly tclLimits: ScriptLimits;
   audit: AuditLog | undefined;
   http: HttpService | undefined;
+  /** There are none until a rule asks, which a reload may bring about. Once they are there, they stay. */
+  approvals: Approvals | undefined;
   readonly #options: AppOptions;
   /** Each of the library's running calls, as the function that rejects it. */
   readonly #localCalls: Set<() => void> = new Set();

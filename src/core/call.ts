@@ -38,12 +38,24 @@ export class Call {
   grantedBy: string | undefined;
   /** Set once the call has passed every step, and a failure is no longer a refusal. */
   isAdmitted = false;
+  #id: string | undefined;
 
   constructor(method: string, written: string, args: CallArguments, context: CallContext) {
     this.method = method;
     this.written = written;
     this.args = args;
     this.context = context;
+  }
+
+  /** No other call has it, in any instance. It is made on first use. */
+  get id(): string {
+    this.#id ??= crypto.randomUUID();
+    return this.#id;
+  }
+
+  /** The call whose script or handler made this one. It is known only after `Pipeline.trace`. */
+  get parent(): Call | undefined {
+    return this.context.call;
   }
 }
 

@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { Lifetime } from '../base/lifetime.ts';
+import type { Call } from './call.ts';
 import type { Caller } from './caller.ts';
 import type { LogLevel, McpClient } from './client.ts';
 
@@ -22,15 +23,19 @@ export interface Nesting {
 export class CallContext {
   readonly caller: Caller;
   readonly nesting: Nesting | undefined;
+  /** The call whose handler does this work, if the pipeline traces calls. */
+  readonly call: Call | undefined;
   readonly #parent: CallContext | undefined;
-  readonly #lifetime: Lifetime = new Lifetime();
+  readonly #lifetime: Lifetime;
   #client: McpClient | undefined;
   #controller: AbortController | undefined;
 
-  constructor(caller: Caller, nesting?: Nesting, parent?: CallContext) {
+  constructor(caller: Caller, nesting?: Nesting, parent?: CallContext, call?: Call) {
     this.caller = caller;
     this.nesting = nesting;
+    this.call = call ?? parent?.call;
     this.#parent = parent;
+    this.#lifetime = parent && call ? parent.#lifetime : new Lifetime();
   }
 
   get client(): McpClient | undefined {
@@ -43,6 +48,7 @@ export class CallContext {
 
   /** Aborts when the work is cancelled. It is made on first use; `onCancel` is cheaper. */
   get signal(): AbortSignal {
+    if (this.#parent && this.#parent.#lifetime === this.#lifetime) return this.#parent.signal;
     if (this.#controller === undefined) {
       const controller = new AbortController();
       this.#controller = controller;
@@ -64,6 +70,11 @@ export class CallContext {
     const unlink = this.onCancel(() => child.cancel());
     child.onCancel(unlink);
     return child;
+  }
+
+  /** The same work, as the handler of one call sees it. A script's calls share a context, so that cannot name one. */
+  forHandlerOf(call: Call): CallContext {
+    return new CallContext(this.caller, this.nesting, this, call);
   }
 
   /** Returns a function that removes the listener. */

@@ -39,7 +39,7 @@ function setTarget(call: Call, target: Target): void {
 }
 
 /** A grant covers the calls that its script makes, and none that those tools make in turn. */
-async function handleWithoutGrant({ target, args, context }: Call): Promise<object> {
+async function handleWithoutGrant({ target, args }: Call, context: CallContext): Promise<object> {
   const work = context.child({ caller: context.caller.withoutGrant(target as Target) });
   try {
     return await (target as Target).handler(args as never, work);
@@ -55,10 +55,13 @@ async function handleWithoutGrant({ target, args, context }: Call): Promise<obje
 export class Pipeline {
   readonly registry: Registry;
   readonly observers: CallObserver[] = [];
+  /** These hear of each call that has begun to wait, in a step or in its handler. It may not be resolved yet. */
+  readonly startObservers: ((call: Call) => void)[] = [];
   readonly rightsOn: ReadonlySet<Right>;
   /** What follows the first step, which resolves the call in the way of its kind. */
   readonly #steps: readonly Step[] = [(call) => this.#authorise(call, call.target as Target), validateStep];
   #waiting = 0;
+  #isTracing = false;
 
   constructor(registry: Registry, rightsOn: ReadonlySet<Right>) {
     this.registry = registry;
@@ -68,6 +71,11 @@ export class Pipeline {
   /** Whether every call has ended. */
   get isIdle(): boolean {
     return this.#waiting === 0;
+  }
+
+  /** From now on, each call knows its `parent`. That costs an object for each call, so it is off until it is needed. */
+  trace(): void {
+    this.#isTracing = true;
   }
 
   /** A refusal is thrown, or rejects the promise. What goes wrong in the tool is an error result, unless an `McpError`. */
@@ -124,8 +132,9 @@ export class Pipeline {
     if (step) return this.#continue(call, step(call), next + 1);
     if (call.context.isCancelled) throw cancelled();
     call.isAdmitted = true;
-    if (call.context.caller.grant) return handleWithoutGrant(call);
-    return (call.target as Target).handler(call.args as never, call.context);
+    const context = this.#isTracing ? call.context.forHandlerOf(call) : call.context;
+    if (context.caller.grant) return handleWithoutGrant(call, context);
+    return (call.target as Target).handler(call.args as never, context);
   }
 
   /** Only a call that waits can outlast its credential, so only such a call is given to the owner. */
@@ -137,6 +146,7 @@ export class Pipeline {
       disown();
     };
     this.#waiting++;
+    for (const observer of this.startObservers) observer(call);
     return result.then(
       (value) => {
         settle();
