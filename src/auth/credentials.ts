@@ -25,6 +25,9 @@ export interface CredentialSettings {
   ownerToken: string | undefined;
 }
 
+/** `owner` is `PINION_TOKEN`, `token` is a stored token, and `oauth` is a connected client or a JWT's subject. */
+export type CredentialKind = 'anonymous' | 'owner' | 'token' | 'oauth';
+
 /** A token that has been shown and found good. The owner's token is not stored. */
 interface Login {
   caller: Caller;
@@ -40,6 +43,7 @@ export class Credentials {
   readonly #quota: Quota = { rate: 0, concurrency: 0 };
   /** By token, so that each is hashed once. */
   readonly #logins: Map<string, Login> = new Map();
+  readonly #kinds: WeakMap<Account, CredentialKind> = new WeakMap();
   #anonymous: Caller | undefined;
   #expiryChecks: NodeJS.Timeout | undefined;
   #rescannedAt = -Infinity;
@@ -68,7 +72,7 @@ export class Credentials {
     Object.assign(this.#quota, quota);
     if (this.#anonymous && this.#widen(this.#anonymous, anonymous)) return;
     this.#anonymous?.owner.end();
-    this.#anonymous = anonymous.length > 0 ? this.#newCaller('anonymous', anonymous) : undefined;
+    this.#anonymous = anonymous.length > 0 ? this.#newCaller('anonymous', 'anonymous', anonymous) : undefined;
   }
 
   /** Gives `undefined` for a wrong token, and for no token where anonymous callers have no rights. */
@@ -80,6 +84,11 @@ export class Credentials {
     const token = BEARER.exec(authorization)?.[1];
     if (token === undefined) return undefined;
     return this.#logIn(token) ?? andThen(this.#rescan(), () => this.#logIn(token) ?? this.#throwIfShort());
+  }
+
+  /** Gives `undefined` for a caller that did not come over HTTP. */
+  kindOf(caller: Caller): CredentialKind | undefined {
+    return this.#kinds.get(caller.account);
   }
 
   /** Ends every caller, with all that it has started. */
@@ -95,9 +104,11 @@ export class Credentials {
     if (this.#store.shortage) throw this.#store.shortage;
   }
 
-  #newCaller(id: string, rights: readonly Right[], patterns?: string[]): Caller {
+  #newCaller(kind: CredentialKind, id: string, rights: readonly Right[], patterns?: string[]): Caller {
     const tools = patterns && new ToolPatterns(patterns);
-    return new Caller(new Account(this.#budget, id), this.#switchedOn(rights), {
+    const account = new Account(this.#budget, id);
+    this.#kinds.set(account, kind);
+    return new Caller(account, this.#switchedOn(rights), {
       tools,
       limiter: new RateLimiter(this.#quota),
     });
@@ -123,14 +134,14 @@ export class Credentials {
   /** Comparing hashes tells nothing of a token by the time that it takes. */
   #verify(hash: string): Login | undefined {
     if (this.#ownerToken && hash === hashOf(this.#ownerToken)) {
-      return { caller: this.#newCaller('PINION_TOKEN', [...this.#rightsOn]), stored: undefined };
+      return { caller: this.#newCaller('owner', 'PINION_TOKEN', [...this.#rightsOn]), stored: undefined };
     }
     this.#followStore();
     const stored = [...this.#store.records.values()].find(({ sha256 }) => sha256 === hash);
     if (!stored || isExpired(stored)) return undefined;
     // The hash tells a new token from an old one of the same name.
     const id = `${stored.name}#${hash.slice(0, 8)}`;
-    return { caller: this.#newCaller(id, stored.rights, stored.tools), stored };
+    return { caller: this.#newCaller('token', id, stored.rights, stored.tools), stored };
   }
 
   /** A server whose callers show no token never reads or watches the tokens. */
