@@ -35,8 +35,19 @@ const RENEWAL_MS = { first: 500, most: 60_000 } as const;
 /** A failure that is the system's and not the server's. It counts for nothing, and the next call tries again. */
 const SHORTAGE = /\b(EMFILE|ENFILE|ENOMEM|EAGAIN)\b/;
 
-/** `idle` starts on a call, `disconnected` and `failed` only when told to, and `waiting` is between retries. */
-export type State = 'idle' | 'starting' | 'running' | 'waiting' | 'disconnected' | 'failed' | 'disabled';
+/**
+ * `idle` and `needs_sign_in` start on a call, `disconnected` and `failed` only when told to, and `waiting` is between
+ * retries.
+ */
+export type State =
+  | 'idle'
+  | 'starting'
+  | 'running'
+  | 'waiting'
+  | 'needs_sign_in'
+  | 'disconnected'
+  | 'failed'
+  | 'disabled';
 
 /** What a `Child` needs from the gateway. */
 export interface ChildHost {

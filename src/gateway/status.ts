@@ -10,6 +10,7 @@ const STATES: Record<State, [status: string, meaning: string]> = {
   starting: ['Connecting', 'starting'],
   running: ['Connected', 'running'],
   waiting: ['Connecting', 'waiting to restart'],
+  needs_sign_in: ['Needs sign-in', 'waiting for someone to sign in'],
   disconnected: ['Disconnected', 'disconnected until it is connected again'],
   failed: ['Error', 'failed; connect revives it'],
   disabled: ['Disabled', 'disabled; it never starts'],
