@@ -15,7 +15,7 @@ try {
   cpSync(join(root, 'docs/guide'), join(root, 'dist/guide'), { recursive: true });
   cpSync(join(root, 'src/shell/drivers'), join(root, 'dist/shell'), { recursive: true });
   cpSync(join(root, 'src/sandbox/egress/proxy-fetch.cjs'), join(root, 'dist/proxy-fetch.cjs'));
-  buildConsole(join(root, 'src/console/browser'), join(root, 'dist/console.json'));
+  buildConsole(root, join(root, 'dist/console'));
   buildValidators(join(root, 'build/validators.cjs'));
   buildTypes(root, join(root, 'dist/types'));
   await bundle(root, join(root, 'dist'));

@@ -40,14 +40,7 @@ const SHORTAGE = /\b(EMFILE|ENFILE|ENOMEM|EAGAIN)\b/;
  * retries.
  */
 export type State =
-  | 'idle'
-  | 'starting'
-  | 'running'
-  | 'waiting'
-  | 'needs_sign_in'
-  | 'disconnected'
-  | 'failed'
-  | 'disabled';
+  'idle' | 'starting' | 'running' | 'waiting' | 'needs_sign_in' | 'disconnected' | 'failed' | 'disabled';
 
 /** What a `Child` needs from the gateway. */
 export interface ChildHost {

@@ -1,0 +1,92 @@
+// What a person can do in the console, and no model by a tool. All else that the page does is an ordinary tool call.
+import type { JsonObject } from '../base/json.ts';
+import type { MaybePromise } from '../base/waiting.ts';
+import type { Caller } from '../core/caller.ts';
+import { CallContext } from '../core/context.ts';
+import { type ToolResult, textResult } from '../core/result.ts';
+import { ACCEPT_ANY } from '../core/tool.ts';
+import { runMcpCommand } from '../gateway/tools.ts';
+import { invalidRequest, quoted } from '../protocol/jsonrpc.ts';
+import type { App } from './app.ts';
+import { mayAnswerFor, mayEdit, maySeeServer, maySignIn } from './console-rights.ts';
+import { signInAddress, signOut } from './mount-sign-in.ts';
+
+export interface ActionRequest {
+  app: App;
+  caller: Caller;
+  isOperator: boolean;
+  /** Where the browser reaches Pinion. */
+  origin: string;
+  /** One of the query's parameters, or the empty string. */
+  given(name: string): string;
+}
+
+type Action = (request: ActionRequest) => MaybePromise<ToolResult>;
+
+function requireOperator({ isOperator }: ActionRequest, what: string): void {
+  if (!isOperator) throw invalidRequest(`${what} takes PINION_TOKEN, or a stored token with the admin right.`, 403);
+}
+
+function answerApproval(request: ActionRequest, answer: 'approve' | 'deny'): ToolResult {
+  const { app, caller, given } = request;
+  requireOperator(request, 'Answering');
+  const waiting = app.approvals?.list().find(({ id }) => id === given('id'));
+  if (!waiting || !mayAnswerFor(caller, app.registry.find(waiting.tool))) {
+    throw invalidRequest('That call is not waiting. It was answered or cancelled, or its time ran out.', 404);
+  }
+  app.approvals?.answer(waiting.id, answer, caller.id);
+  return textResult(`${answer === 'approve' ? 'Approved' : 'Denied'} ${waiting.tool} for ${waiting.caller}.`);
+}
+
+/** The whole record, of which bin__inspect_tool leaves out the grants and the examples. */
+function openTool({ app, caller, given }: ActionRequest): ToolResult {
+  const tool = app.registry.find(given('name'));
+  const record = tool && mayEdit(caller, tool) && app.scripting.userTools.store.records.get(tool.name);
+  if (!record) throw invalidRequest(`${quoted(given('name'))} is not a saved tool that this credential may edit.`, 404);
+  const { grantor: _grantor, format: _format, ...fields } = record;
+  return { content: [], structuredContent: fields };
+}
+
+/** Passes through the pipeline like an admin's tool, so that patterns, policy and the audit log hold. */
+function reviewPin({ app, caller, given }: ActionRequest, operation: 'diff' | 'accept'): MaybePromise<ToolResult> {
+  const args = { server_id: given('server'), ...(operation === 'accept' && { digest: given('digest') }) };
+  const tool = {
+    name: `sbin__mcp_${operation}`,
+    description: '',
+    inputSchema: {},
+    right: 'admin' as const,
+    check: ACCEPT_ANY,
+    handler: (checked: JsonObject): Promise<ToolResult> => runMcpCommand(app.gateway, { operation, args: checked }),
+  };
+  return app.pipeline.callDraft(tool, args, new CallContext(caller));
+}
+
+function serverToSignIn({ app, caller, given }: ActionRequest): string {
+  const id = given('server');
+  const child = app.gateway.children.find(({ config }) => config.id === id);
+  if (child && maySignIn(caller, child)) return id;
+  if (!child || !maySeeServer(caller, child)) throw invalidRequest(`MCP server ${quoted(id)} not found.`, 404);
+  if (child.config.url === undefined) throw invalidRequest(`${id} is a command, and only a URL has a sign-in.`);
+  throw invalidRequest(`This credential may not sign in to ${id}. Use a token with the admin and gateway rights.`, 403);
+}
+
+/** By their paths under /console/. */
+export const ACTIONS: Record<string, Action> = {
+  approve: (request) => answerApproval(request, 'approve'),
+  deny: (request) => answerApproval(request, 'deny'),
+  'open-tool': openTool,
+  'show-change': (request) => reviewPin(request, 'diff'),
+  'accept-change': (request) => {
+    requireOperator(request, 'Accepting a change');
+    return reviewPin(request, 'accept');
+  },
+  'sign-in': async (request) => {
+    const address = await signInAddress(request.app, serverToSignIn(request), request.caller, request.origin);
+    return { content: [], structuredContent: { address } };
+  },
+  'sign-out': async (request) => {
+    const id = serverToSignIn(request);
+    await signOut(request.app, id, request.caller);
+    return textResult(`Signed out of ${id}.`);
+  },
+};

@@ -1,0 +1,102 @@
+// The tools, servers and approvals that one viewer may see.
+import { nowMs } from '../base/clock.ts';
+import { stringifyExact } from '../base/exact-json.ts';
+import type { Entry, List } from '../console/feed.ts';
+import type { ServerDetails, ServerView, ToolView, WaitingCall } from '../console/views.ts';
+import type { Caller } from '../core/caller.ts';
+import type { Tool } from '../core/tool.ts';
+import type { Child } from '../gateway/child.ts';
+import type { ServerConfig } from '../gateway/format.ts';
+import { serverDetails, toolCount } from '../gateway/status.ts';
+import type { ApprovalView } from '../policy/approvals.ts';
+import type { App } from './app.ts';
+import { mayAnswerFor, mayEdit, mayInspectServers, maySeeServer, maySignIn } from './console-rights.ts';
+
+/** Servers announce no changes, so they are looked at this often. */
+const SERVERS_EVERY_MS = 400;
+
+/** Every tool that the caller may call, whatever --list-tools says. */
+export function toolList({ registry, scripting }: App, caller: Caller): List {
+  const viewOf = (tool: Tool): ToolView => {
+    const { name, alias, description, inputSchema } = tool;
+    const saved = mayEdit(caller, tool) ? scripting.userTools.store.records.get(name) : undefined;
+    return { id: name, alias, description, inputSchema, savedAt: saved && (saved.created_at ?? '') };
+  };
+  return {
+    // The registry keeps one array until a tool changes.
+    version: (): unknown => registry.all(),
+    entries: (): Entry[] =>
+      registry.visibleTo(caller).map((tool) => ({ id: tool.name, stamp: tool, view: () => viewOf(tool) })),
+  };
+}
+
+/** Working out what a confined server may reach reads the disk, so it is done once for its settings. */
+const settingsShown: WeakMap<ServerConfig, ServerDetails> = new WeakMap();
+
+function detailsOf({ gateway }: App, child: Child): ServerDetails {
+  const settings = settingsShown.get(child.config) ?? (serverDetails(child) as unknown as ServerDetails);
+  settingsShown.set(child.config, settings);
+  const { description, command, url, variables, headers, reach, pinned } = settings;
+  return {
+    description,
+    command,
+    url,
+    variables,
+    headers,
+    reach,
+    pinned,
+    declared_in: gateway.sourceOf(child.config.id),
+    withheld: Object.keys(child.catalogKeeper.comparison?.withheld ?? {}),
+    instances: child.instances?.summaries,
+    pid: child.pid,
+    revision: child.upstream?.revision,
+    last_error: child.stderrLog.lastError,
+    stderr: child.stderrLog.tail,
+  };
+}
+
+export function serverList(app: App, caller: Caller): List {
+  const entryOf = (child: Child): Entry => {
+    const view: ServerView = {
+      id: child.config.id,
+      name: child.config.name,
+      state: child.state,
+      tools: toolCount(child),
+      restarts: child.restarts,
+      isScoped: child.isScoped,
+      maySignIn: maySignIn(caller, child),
+      details: mayInspectServers(caller) ? detailsOf(app, child) : undefined,
+    };
+    return { id: view.id, stamp: JSON.stringify(view), view: () => view };
+  };
+  return {
+    version: (): unknown => Math.floor(nowMs() / SERVERS_EVERY_MS),
+    entries: (): Entry[] => app.gateway.children.filter((child) => maySeeServer(caller, child)).map(entryOf),
+  };
+}
+
+/** An operator sees every call that it may answer, and anyone else only its own. */
+export function approvalList(app: App, caller: Caller, isOperator: boolean): List {
+  const mayAnswer = ({ tool }: ApprovalView): boolean => isOperator && mayAnswerFor(caller, app.registry.find(tool));
+  // A call that a saved tool makes under a grant is that tool's own business, like its script.
+  const isOwn = (approval: ApprovalView): boolean => {
+    const tool = app.registry.find(approval.tool);
+    return approval.caller === caller.id && tool !== undefined && caller.mayCall(tool);
+  };
+  const viewOf = (approval: ApprovalView): WaitingCall => ({
+    id: approval.id,
+    caller: approval.caller,
+    tool: approval.tool,
+    arguments: stringifyExact(approval.arguments, 2),
+    script: isOperator ? approval.script : undefined,
+    rule: isOperator ? approval.rule : undefined,
+    expires_at: approval.expires_at,
+  });
+  return {
+    version: (): unknown => (app.approvals ? nowMs() : undefined),
+    entries: (): Entry[] =>
+      (app.approvals?.list() ?? [])
+        .filter((approval) => mayAnswer(approval) || isOwn(approval))
+        .map((approval) => ({ id: approval.id, stamp: approval.id, view: () => viewOf(approval) })),
+  };
+}

@@ -1,0 +1,88 @@
+import type { ComponentChildren, ComponentProps, JSX } from 'preact';
+import { isRunning } from '../state/runs.ts';
+
+const MAX_ROWS = 14;
+
+/** Every text is typed into one of these, since an input drops newlines. While it has one row, Enter submits. */
+export function TextArea(props: ComponentProps<'textarea'> & { value: string; rows: number }): JSX.Element {
+  const rows = Math.max(props.rows, props.value.split('\n', MAX_ROWS).length);
+  const onKeyDown = (event: KeyboardEvent): void => {
+    const isPlain = !(event.shiftKey || event.ctrlKey || event.metaKey || event.isComposing);
+    if (event.key !== 'Enter' || !isPlain || rows > 1) return;
+    event.preventDefault();
+    (event.target as HTMLTextAreaElement).form?.requestSubmit();
+  };
+  return <textarea {...props} rows={rows} onKeyDown={onKeyDown} spellcheck={false} autocapitalize="off" />;
+}
+
+interface TextFieldProps {
+  label: string;
+  hint?: string;
+  name: string;
+  value: string;
+  onText(text: string): void;
+  /** Without it, the field is for a name or an address, which has no newlines. */
+  rows?: number;
+  required?: boolean;
+  placeholder?: string;
+}
+
+export function TextField({ label, hint, onText, rows, ...props }: TextFieldProps): JSX.Element {
+  const onInput = (event: { currentTarget: { value: string } }): void => onText(event.currentTarget.value);
+  return (
+    <label>
+      {label} <small>{hint}</small>
+      {rows ? (
+        <TextArea {...props} rows={rows} onInput={onInput} />
+      ) : (
+        <input {...props} onInput={onInput} autocomplete="off" autocapitalize="off" spellcheck={false} />
+      )}
+    </label>
+  );
+}
+
+/** Ctrl+Enter submits it from anywhere inside. */
+export function Form(props: { label: string; onSubmit(): void; children: ComponentChildren }): JSX.Element {
+  const onSubmit = (event: Event): void => {
+    event.preventDefault();
+    props.onSubmit();
+  };
+  const onKeyDown = (event: KeyboardEvent): void => {
+    if (event.key !== 'Enter' || !(event.ctrlKey || event.metaKey)) return;
+    event.preventDefault();
+    (event.currentTarget as HTMLFormElement).requestSubmit();
+  };
+  return (
+    <form aria-label={props.label} onSubmit={onSubmit} onKeyDown={onKeyDown}>
+      {props.children}
+    </form>
+  );
+}
+
+/** Starts the run of a place. It is not `disabled` meanwhile, as it would then lose the focus. */
+export function RunButton({ place, ...props }: ComponentProps<'button'> & { place: string }): JSX.Element {
+  return <button type={props.onClick ? 'button' : 'submit'} aria-disabled={isRunning(place)} {...props} />;
+}
+
+export function Choice<Value extends string>(props: {
+  label: string;
+  options: Record<Value, string>;
+  value: Value;
+  onChoose(value: Value): void;
+}): JSX.Element {
+  return (
+    <div class="choice" role="radiogroup" aria-label={props.label}>
+      {Object.entries<string>(props.options).map(([value, text]) => (
+        <label key={value}>
+          <input
+            type="radio"
+            name={props.label}
+            checked={value === props.value}
+            onChange={() => props.onChoose(value as Value)}
+          />
+          {text}
+        </label>
+      ))}
+    </div>
+  );
+}

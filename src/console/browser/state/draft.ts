@@ -1,0 +1,106 @@
+// The script in the editor, and what it would be saved as.
+import { indented, isObject, type Json, tryJson } from '../client/json.ts';
+
+export type Language = 'js' | 'tcl';
+
+export interface Parameter {
+  name: string;
+  type_name?: string;
+  required?: boolean;
+  description?: string;
+}
+
+/** The fields are those of sbin__tcl_tool_add. The three that are JSON or lists are held as they were typed. */
+export interface Draft {
+  language: Language;
+  script: string;
+  user: string;
+  package: string;
+  name: string;
+  version: string;
+  description: string;
+  parameters: Parameter[];
+  schema: string;
+  examples: string;
+  grants: string;
+  /** The saved tool that it came from, as it was then. */
+  opened?: { id: string; record: Json };
+  /** Whether there is work in it that is not saved. */
+  isEdited: boolean;
+}
+
+export const SAMPLES: Record<Language, string> = {
+  js: "const text = '2^100 is ' + 2n ** 100n;\nreturn await tools.echo({ text });\n",
+  tcl: 'set text "2^100 is [expr {2**100}]"\nmcp::call echo [list text $text]\n',
+};
+
+export function newDraft(language: Language = 'js'): Draft {
+  const texts = { user: '', package: '', name: '', version: '', description: '', schema: '', examples: '', grants: '' };
+  return { ...texts, language, script: SAMPLES[language], parameters: [], isEdited: false };
+}
+
+export function draftOf(id: string, record: Json): Draft {
+  const { user, name, version, description, script, language = 'tcl', parameters = [] } = record as Partial<Draft>;
+  return {
+    ...({ user, package: record.package, name, description, script } as Draft),
+    version: version === 'latest' ? '' : (version ?? ''),
+    language,
+    parameters,
+    schema: record.schema ? indented(record.schema) : '',
+    examples: record.examples ? indented(record.examples) : '',
+    grants: ((record.grants ?? []) as string[]).join('\n'),
+    opened: { id, record },
+    isEdited: false,
+  };
+}
+
+export function toolNameOf({ user, package: group, name, version }: Draft): string {
+  const suffix = version === '' || version === 'latest' ? '' : `__v${version.replaceAll('.', '_')}`;
+  return `user__${user}__${group}__${name}${suffix}`;
+}
+
+export const linesOf = (text: string): string[] => text.split('\n').flatMap((line) => line.trim() || []);
+
+function jsonIn(text: string, label: string): unknown {
+  const value = tryJson(text);
+  if (value === undefined && text.trim() !== '') throw new Error(`${label} is not valid JSON.`);
+  return value;
+}
+
+/** The arguments of sbin__tcl_tool_add. A field of the opened tool that has no place in the form is kept. */
+export function recordOf(draft: Draft): Json {
+  const { opened, isEdited: _isEdited, ...fields } = draft;
+  const { created_at: _createdAt, ...kept } = opened?.record ?? {};
+  return {
+    ...kept,
+    ...fields,
+    parameters: draft.parameters.length > 0 ? draft.parameters : undefined,
+    schema: jsonIn(draft.schema, 'The schema'),
+    examples: jsonIn(draft.examples, 'The list of examples'),
+    grants: linesOf(draft.grants),
+  };
+}
+
+/** The server also takes the names that tcl-mcp-server did. */
+const TYPE_NAMES: [type: string, names: RegExp][] = [
+  ['integer', /^(integer|int|long)$/i],
+  ['number', /^(number|float|double|real)$/i],
+  ['boolean', /^(boolean|bool)$/i],
+  ['array', /^(array|list)$/i],
+  ['object', /^(object|dict|map)$/i],
+];
+
+export const TYPES: string[] = ['string', ...TYPE_NAMES.map(([type]) => type)];
+
+/** The schema of the arguments that the script would get. */
+export function schemaOf({ schema, parameters }: Draft): Json {
+  const written = tryJson(schema);
+  if (isObject(written)) return written;
+  const named = parameters.filter(({ name }) => name !== '');
+  const properties = named.map(({ name, description, type_name = '' }) => {
+    const type = TYPE_NAMES.find(([, names]) => names.test(type_name.trim()))?.[0] ?? 'string';
+    return [name, { type, description }];
+  });
+  const required = named.filter((parameter) => parameter.required).map(({ name }) => name);
+  return { properties: Object.fromEntries(properties), required };
+}

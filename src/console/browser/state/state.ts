@@ -1,0 +1,59 @@
+// The page's one state. The views are drawn from it, and keep no copy of any of it.
+import { signal } from '@preact/signals';
+import type { CallTreeView, Load, ServerView, ToolView, Viewer, WaitingCall } from '../../views.ts';
+import type { Typed } from '../forms/arguments.ts';
+import { type Draft, newDraft } from './draft.ts';
+import type { Run } from './runs.ts';
+
+export const TABS = ['tools', 'editor', 'servers', 'calls', 'approvals'] as const;
+
+export type Tab = (typeof TABS)[number];
+
+export interface Connection {
+  /** `refused` waits for another token. `offline` is tried again by itself. */
+  status: 'connecting' | 'live' | 'offline' | 'refused';
+  reason?: string;
+}
+
+export const state = {
+  tab: signal<Tab>('tools'),
+  token: signal(''),
+  isAskingForToken: signal(false),
+  connection: signal<Connection>({ status: 'connecting' }),
+
+  // What the server says.
+  viewer: signal<Viewer | undefined>(undefined),
+  /** Oldest first. */
+  loads: signal<Load[]>([]),
+  tools: signal<ToolView[]>([]),
+  servers: signal<ServerView[]>([]),
+  calls: signal<CallTreeView[]>([]),
+  approvals: signal<WaitingCall[]>([]),
+
+  // What the user has done.
+  /** The credential under which it was done. */
+  author: signal<Viewer | undefined>(undefined),
+  search: signal(''),
+  openTool: signal('echo'),
+  /** By form. */
+  typed: signal<ReadonlyMap<string, Typed>>(new Map()),
+  draft: signal<Draft>(newDraft()),
+  /** By the place that shows each. */
+  runs: signal<ReadonlyMap<string, Run>>(new Map()),
+  /** The list of calls as it was when it was paused. */
+  pausedCalls: signal<CallTreeView[] | undefined>(undefined),
+};
+
+export function findTool(name: string): ToolView | undefined {
+  return state.tools.value.find(({ id, alias }) => id === name || alias === name);
+}
+
+export function followAddress(): void {
+  const follow = (): void => {
+    // The editor's address was once #tcl.
+    const name = location.hash.slice(1).replace(/^tcl$/, 'editor');
+    state.tab.value = TABS.find((tab) => tab === name) ?? 'tools';
+  };
+  addEventListener('hashchange', follow);
+  follow();
+}

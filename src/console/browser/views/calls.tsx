@@ -1,0 +1,103 @@
+import type { JSX } from 'preact';
+import type { CallTreeView, CallView } from '../../views.ts';
+import { count, duration } from '../parts/text.tsx';
+import { state } from '../state/state.ts';
+
+/** A script with more calls than this is folded until it is opened. */
+const UNFOLDED_CALLS = 12;
+const TONES = { ok: 'good', error: 'bad', refused: 'warn', running: 'faint' } as const;
+
+/** A running call is timed by the server's clock, which the browser's may differ from. */
+function lengthOf({ began, milliseconds }: CallView): number {
+  return milliseconds ?? Math.max(0, (state.loads.value.at(-1)?.at ?? began) - began);
+}
+
+/** Where a call lies within the time of its script. */
+function Span({ call, root }: { call: CallView; root: CallView }): JSX.Element {
+  const whole = Math.max(lengthOf(root), call.began - root.began + lengthOf(call)) || 1;
+  const share = (milliseconds: number): string => `${(100 * milliseconds) / whole}%`;
+  return (
+    <span class="span" aria-hidden="true">
+      <i style={{ left: share(call.began - root.began), width: share(lengthOf(call)) }} />
+    </span>
+  );
+}
+
+function Row({ call, root }: { call: CallView; root: CallTreeView }): JSX.Element {
+  const outcome = call.outcome ?? 'running';
+  return (
+    <span class="call">
+      <code>{call.name ?? '(a tool that you may not call)'}</code>
+      {call === root ? (
+        <small>
+          {root.caller} · {new Date(root.began).toLocaleTimeString()}
+        </small>
+      ) : (
+        <Span call={call} root={root} />
+      )}
+      <span class={TONES[outcome]}>{outcome}</span>
+      <span>{outcome === 'refused' ? '' : duration(lengthOf(call))}</span>
+    </span>
+  );
+}
+
+function Nested({ calls = [], root }: { calls?: CallView[]; root: CallTreeView }): JSX.Element | null {
+  if (calls.length === 0) return null;
+  const inOrder = calls.toSorted((one, other) => one.began - other.began);
+  return (
+    <ol>
+      {inOrder.map((call, index) => (
+        <li key={index}>
+          <Row call={call} root={root} />
+          <Nested calls={call.calls} root={root} />
+        </li>
+      ))}
+    </ol>
+  );
+}
+
+function Tree({ root }: { root: CallTreeView }): JSX.Element {
+  const nested = <Nested calls={root.calls} root={root} />;
+  const direct = root.calls?.length ?? 0;
+  return (
+    <li>
+      <Row call={root} root={root} />
+      {direct > UNFOLDED_CALLS ? (
+        <details>
+          <summary>{count(direct, 'call')}</summary>
+          {nested}
+        </details>
+      ) : (
+        nested
+      )}
+      {root.omitted > 0 && <small class="omitted">{count(root.omitted, 'more call')}, not kept</small>}
+    </li>
+  );
+}
+
+export function CallsTab(): JSX.Element {
+  const paused = state.pausedCalls.value;
+  const trees = (paused ?? state.calls.value).toSorted((one, other) => other.began - one.began);
+  const whose = state.viewer.value?.rights.includes('admin') ? 'Every caller’s' : 'This credential’s';
+  const togglePause = (): void => {
+    state.pausedCalls.value = paused ? undefined : state.calls.value;
+  };
+  return (
+    <section class="card">
+      <div class="heading">
+        <h2>
+          Recent calls <small>{whose}, newest first</small>
+        </h2>
+        <button type="button" onClick={togglePause}>
+          {paused ? 'Resume' : 'Pause'}
+        </button>
+      </div>
+      {trees.length === 0 && <p class="empty">No calls since a console was first opened.</p>}
+      <ol class="calls" aria-label="Recent calls">
+        {trees.map((root) => (
+          <Tree key={root.id} root={root} />
+        ))}
+      </ol>
+    </section>
+  );
+}

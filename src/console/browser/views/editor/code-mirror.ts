@@ -1,0 +1,113 @@
+// The editor itself. It is large, so the build makes it a file of its own, which is fetched when the editor opens.
+import {
+  acceptCompletion,
+  autocompletion,
+  type CompletionContext,
+  type CompletionResult,
+} from '@codemirror/autocomplete';
+import { defaultKeymap, history, historyKeymap } from '@codemirror/commands';
+import { javascript } from '@codemirror/lang-javascript';
+import { bracketMatching, indentOnInput, StreamLanguage } from '@codemirror/language';
+import { tcl } from '@codemirror/legacy-modes/mode/tcl';
+import { Compartment, EditorState, type Extension, Prec, StateEffect, StateField } from '@codemirror/state';
+import {
+  Decoration,
+  type DecorationSet,
+  EditorView,
+  highlightSpecialChars,
+  keymap,
+  lineNumbers,
+} from '@codemirror/view';
+import type { ToolView } from '../../../views.ts';
+import type { Language } from '../../state/draft.ts';
+import { theme } from './theme.ts';
+
+export interface EditorHost {
+  tools(): ToolView[];
+  onEdit(script: string): void;
+}
+
+export interface Editor {
+  show(script: string, language: Language): void;
+  markError(line: number | undefined): void;
+  destroy(): void;
+}
+
+const LANGUAGES: Record<Language, Extension> = {
+  js: javascript({ typescript: true }),
+  tcl: StreamLanguage.define(tcl),
+};
+
+/** Where a tool's name may stand: after `tools.`, in the quotes of `tools[…]` or `mcp.call(…)`, and after `mcp::call`. */
+const BEFORE_NAME = /(?:(\btools\.)|\btools\[['"]|\bmcp\.call\(['"]|\bmcp::call\s+(?:-\w+\s+)*)([\w-]*)$/;
+
+const setErrorLine = StateEffect.define<number | undefined>();
+
+/** The mark goes with the first edit, which may have mended the line. */
+const errorLine = StateField.define<DecorationSet>({
+  create: () => Decoration.none,
+  update(marks, { effects, docChanged, newDoc }) {
+    const effect = effects.find((each) => each.is(setErrorLine));
+    if (effect === undefined) return docChanged ? Decoration.none : marks;
+    if (!effect.value) return Decoration.none;
+    const { from } = newDoc.line(Math.min(effect.value, newDoc.lines));
+    return Decoration.set(Decoration.line({ class: 'cm-errorLine' }).range(from));
+  },
+  provide: (field) => EditorView.decorations.from(field),
+});
+
+function completeToolName({ state, pos }: CompletionContext, tools: ToolView[]): CompletionResult | null {
+  const [, dot, typed] = BEFORE_NAME.exec(state.sliceDoc(Math.max(0, pos - 300), pos)) ?? [];
+  if (typed === undefined) return null;
+  const options = tools.map(({ id, alias, description }) => {
+    const label = alias ?? id;
+    const inBrackets = (view: EditorView, _option: unknown, from: number, to: number): void => {
+      const insert = `['${label}']`;
+      view.dispatch({ changes: { from: from - 1, to, insert }, selection: { anchor: from - 1 + insert.length } });
+    };
+    return { label, detail: description.slice(0, 60), apply: dot && !/^[a-z_]\w*$/i.test(label) ? inBrackets : label };
+  });
+  return { from: pos - typed.length, options, validFor: /^[\w-]*$/ };
+}
+
+export function createEditor(parent: HTMLElement, host: EditorHost): Editor {
+  const language = new Compartment();
+  const extensions = [
+    lineNumbers(),
+    history(),
+    highlightSpecialChars(),
+    indentOnInput(),
+    bracketMatching(),
+    errorLine,
+    theme,
+    autocompletion({ icons: false, override: [(context) => completeToolName(context, host.tools())] }),
+    // Ctrl+Enter is the form's. Tab is left to move the focus, unless a name is offered.
+    Prec.high(
+      keymap.of([
+        { key: 'Mod-Enter', run: () => true },
+        { key: 'Tab', run: acceptCompletion },
+      ]),
+    ),
+    keymap.of([...defaultKeymap, ...historyKeymap]),
+    EditorView.contentAttributes.of({ 'aria-label': 'Script' }),
+    EditorView.updateListener.of((update) => update.docChanged && host.onEdit(update.state.doc.toString())),
+  ];
+  // In a shadow root CodeMirror needs no style element, which the page's policy would refuse.
+  const root = parent.attachShadow({ mode: 'open' });
+  const view = new EditorView({ parent: root, root });
+  let shown: Language | undefined;
+  return {
+    show(script: string, wanted: Language): void {
+      if (shown === undefined || !view.state.doc.eq(view.state.toText(script))) {
+        view.setState(EditorState.create({ doc: script, extensions: [extensions, language.of(LANGUAGES[wanted])] }));
+      } else if (wanted !== shown) view.dispatch({ effects: language.reconfigure(LANGUAGES[wanted]) });
+      shown = wanted;
+    },
+    markError(line: number | undefined): void {
+      const { doc } = view.state;
+      const reveal = line ? [EditorView.scrollIntoView(doc.line(Math.min(line, doc.lines)).from)] : [];
+      view.dispatch({ effects: [setErrorLine.of(line), ...reveal] });
+    },
+    destroy: (): void => view.destroy(),
+  };
+}

@@ -1,0 +1,62 @@
+import type { JSX } from 'preact';
+import { TextArea } from '../../parts/inputs.tsx';
+import { type Parameter, TYPES } from '../../state/draft.ts';
+import { edit } from '../../state/editing.ts';
+import { state } from '../../state/state.ts';
+
+function Row({ index }: { index: number }): JSX.Element {
+  const { parameters } = state.draft.value;
+  const parameter = parameters[index] as Parameter;
+  const { name, type_name = 'string', required = false, description = '' } = parameter;
+  const change = (changes: Partial<Parameter>): void =>
+    edit({ parameters: state.draft.value.parameters.with(index, { ...parameter, ...changes }) });
+  return (
+    <fieldset class="parameter" aria-label={`Parameter ${index + 1}`}>
+      <input
+        aria-label="Name"
+        placeholder="name"
+        required
+        autocomplete="off"
+        value={name}
+        onInput={(event) => change({ name: event.currentTarget.value })}
+      />
+      <select aria-label="Type" value={type_name} onInput={(event) => change({ type_name: event.currentTarget.value })}>
+        {[...new Set([...TYPES, type_name])].map((type) => (
+          <option key={type}>{type}</option>
+        ))}
+      </select>
+      <label class="check">
+        <input type="checkbox" checked={required} onChange={() => change({ required: !required })} /> required
+      </label>
+      <TextArea
+        aria-label="Description"
+        placeholder="what it is for"
+        rows={1}
+        value={description}
+        onInput={(event) => change({ description: event.currentTarget.value })}
+      />
+      <button type="button" class="quiet" onClick={() => edit({ parameters: parameters.toSpliced(index, 1) })}>
+        Remove
+      </button>
+    </fieldset>
+  );
+}
+
+export function Parameters(): JSX.Element {
+  const { parameters, language } = state.draft.value;
+  return (
+    <>
+      <h3>
+        Parameters <small>{language === 'js' ? 'The script finds them in args.' : 'Each becomes a variable.'}</small>
+      </h3>
+      {parameters.map((_parameter, index) => (
+        <Row key={index} index={index} />
+      ))}
+      <p>
+        <button type="button" onClick={() => edit({ parameters: [...parameters, { name: '', type_name: 'string' }] })}>
+          Add a parameter
+        </button>
+      </p>
+    </>
+  );
+}

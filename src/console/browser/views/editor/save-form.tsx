@@ -1,0 +1,54 @@
+import type { JSX } from 'preact';
+import { Form, RunButton, TextField } from '../../parts/inputs.tsx';
+import { Outcome } from '../../parts/run.tsx';
+import { edit, isOutdated, OPEN, SAVE, saveDraft, wouldReplace } from '../../state/editing.ts';
+import { isRunning } from '../../state/runs.ts';
+import { findTool, state } from '../../state/state.ts';
+import { Parameters } from './parameters.tsx';
+
+type TextKey = 'user' | 'package' | 'name' | 'version' | 'description' | 'schema' | 'examples' | 'grants';
+
+export function SaveForm(): JSX.Element {
+  const draft = state.draft.value;
+  const { opened } = draft;
+  const bind = (name: TextKey) => ({ name, value: draft[name], onText: (text: string) => edit({ [name]: text }) });
+  const hasMore = Boolean(opened?.record.grants ?? opened?.record.schema ?? opened?.record.examples);
+  // A save is heard of twice, by its answer and by the list of tools, in either order.
+  const isChangedElsewhere = isOutdated(draft) && !isRunning(SAVE) && !isRunning(OPEN);
+  return (
+    <Form label="Save as a tool" onSubmit={saveDraft}>
+      <h2>{opened ? opened.id : 'Save as a tool'}</h2>
+      {isChangedElsewhere && <p class="warn">Someone has replaced this tool since you opened it.</p>}
+      <div class="pairs">
+        <TextField label="User" required {...bind('user')} />
+        <TextField label="Package" required {...bind('package')} />
+        <TextField label="Name" required {...bind('name')} />
+        <TextField label="Version" placeholder="latest" {...bind('version')} />
+      </div>
+      <TextField label="Description" required rows={2} {...bind('description')} />
+      <Parameters />
+      <details open={hasMore}>
+        <summary>Grants, schema and examples</summary>
+        <TextField
+          label="Grants"
+          hint="Tools that it may call for any caller, one a line"
+          rows={2}
+          {...bind('grants')}
+        />
+        <TextField label="Schema" hint="JSON Schema, in place of parameters" rows={2} {...bind('schema')} />
+        <TextField
+          label="Examples"
+          hint="Calls that must pass before it is saved"
+          placeholder='[{"arguments": {"n": 2}, "expected": "4"}]'
+          rows={2}
+          {...bind('examples')}
+        />
+      </details>
+      <p class="actions">
+        <RunButton place={SAVE}>{wouldReplace(draft) ? 'Replace' : 'Save'}</RunButton>
+        {!findTool('sbin__tcl_tool_add') && <small>Saving needs --privileged, and a token with the admin right.</small>}
+      </p>
+      <Outcome place={SAVE} />
+    </Form>
+  );
+}

@@ -1,0 +1,91 @@
+import type { JSX } from 'preact';
+import type { ServerView } from '../../../views.ts';
+import { RunButton } from '../../parts/inputs.tsx';
+import { Outcome } from '../../parts/run.tsx';
+import { count } from '../../parts/text.tsx';
+import { dismiss, runTool } from '../../state/runs.ts';
+import { findTool } from '../../state/state.ts';
+import { Details } from './details.tsx';
+import { PinChange } from './pin-change.tsx';
+import { SignIn, SignInLink } from './sign-in.tsx';
+
+/** Its outcome is shown outside the card, which goes with the server. */
+export const REMOVAL = 'remove server';
+
+const STATES: Record<string, [label: string, tone: string]> = {
+  idle: ['Idle', 'faint'],
+  starting: ['Starting', 'warn'],
+  running: ['Running', 'good'],
+  waiting: ['Waiting to restart', 'warn'],
+  disconnected: ['Disconnected', 'warn'],
+  failed: ['Failed', 'bad'],
+  disabled: ['Disabled', 'faint'],
+  needs_sign_in: ['Needs sign-in', 'warn'],
+};
+
+const placeOf = ({ id }: ServerView): string => `server ${id}`;
+
+function Buttons({ server }: { server: ServerView }): JSX.Element {
+  const { id, state, details } = server;
+  const place = placeOf(server);
+  const button = (label: string, operation: string, question?: string): JSX.Element | undefined => {
+    const tool = `sbin__mcp_${operation}`;
+    const isRemoval = operation === 'remove';
+    const onClick = (): void => {
+      if (question && !confirm(question)) return;
+      dismiss(place);
+      void runTool(isRemoval ? REMOVAL : place, tool, { server_id: id });
+    };
+    return (
+      findTool(tool) && (
+        <RunButton
+          place={place}
+          class={isRemoval ? 'danger' : undefined}
+          aria-label={`${label} ${id}`}
+          onClick={onClick}
+        >
+          {label}
+        </RunButton>
+      )
+    );
+  };
+  const isStored = details?.declared_in === undefined;
+  return (
+    <div class="actions">
+      {server.maySignIn && state !== 'disabled' && <SignIn server={server} />}
+      {state !== 'disabled' && button('Restart', 'restart')}
+      {isStored && (state === 'disabled' ? button('Enable', 'enable') : button('Disable', 'disable'))}
+      {isStored && button('Remove', 'remove', `Remove ${id}, with its settings and all that Pinion keeps for it?`)}
+    </div>
+  );
+}
+
+export function ServerCard({ server }: { server: ServerView }): JSX.Element {
+  const { id, name, state, tools, restarts, isScoped, details } = server;
+  const [label, tone] = STATES[state] ?? [state, 'faint'];
+  const facts = [
+    tools !== undefined && count(tools, 'tool'),
+    count(restarts, 'restart'),
+    isScoped && 'each credential has its own',
+    details?.pinned && 'pinned',
+  ];
+  return (
+    <article class="card server" aria-label={id}>
+      <div class="heading">
+        <div>
+          <h2>
+            {name} {name !== id && <small>{id}</small>}
+          </h2>
+          <p class="faint">
+            <strong class={`state ${tone}`}>{label}</strong> · {facts.filter(Boolean).join(' · ')}
+          </p>
+        </div>
+        <Buttons server={server} />
+      </div>
+      <Outcome place={placeOf(server)} />
+      <SignInLink server={server} />
+      {details && details.withheld.length > 0 && <PinChange id={id} withheld={details.withheld} />}
+      {details && <Details details={details} isBroken={state === 'failed' || state === 'waiting'} />}
+    </article>
+  );
+}

@@ -1,0 +1,90 @@
+import { computed } from '@preact/signals';
+import type { JSX } from 'preact';
+import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { count } from '../../parts/text.tsx';
+import { isRunning } from '../../state/runs.ts';
+import { state } from '../../state/state.ts';
+import { search } from './search.ts';
+import { placeOf } from './tool-form.tsx';
+
+const MAX_SHOWN = 200;
+const MOVES: Record<string, number> = { ArrowDown: 1, ArrowUp: -1, PageDown: 10, PageUp: -10 };
+
+const found = computed(() => search(state.tools.value, state.search.value));
+
+/** The search field and the list are one stop for the Tab key. The arrow keys move through the list. */
+export function Finder({ onChoose }: { onChoose(name: string): void }): JSX.Element {
+  const input = useRef<HTMLInputElement>(null);
+  const [wanted, setWanted] = useState<number>();
+  const shown = found.value.slice(0, MAX_SHOWN);
+  const open = state.search.value === '' ? shown.findIndex(({ id }) => id === state.openTool.value) : 0;
+  const active = Math.max(0, Math.min(wanted ?? open, shown.length - 1));
+
+  useLayoutEffect(() => {
+    const onSlash = (event: KeyboardEvent): void => {
+      if (event.key !== '/' || (event.target as Element).matches('input, textarea, select')) return;
+      event.preventDefault();
+      input.current?.select();
+    };
+    addEventListener('keydown', onSlash);
+    return () => removeEventListener('keydown', onSlash);
+  }, []);
+  useEffect(() => {
+    if (wanted !== undefined) document.getElementById(`tool-${active}`)?.scrollIntoView({ block: 'nearest' });
+  }, [wanted]);
+
+  const choose = (index: number): void => {
+    setWanted(index);
+    if (shown[index]) onChoose(shown[index].id);
+  };
+  const onKeyDown = (event: KeyboardEvent): void => {
+    const move = MOVES[event.key];
+    if (move !== undefined) setWanted(Math.max(0, Math.min(active + move, shown.length - 1)));
+    else if (event.key === 'Enter') choose(active);
+    else return;
+    event.preventDefault();
+  };
+  return (
+    <div class="card finder">
+      <input
+        ref={input}
+        type="text"
+        role="combobox"
+        list={undefined}
+        aria-label="Search tools"
+        aria-expanded
+        aria-controls="tool-list"
+        aria-activedescendant={shown[active] && `tool-${active}`}
+        placeholder="Search tools  ( / )"
+        autocomplete="off"
+        value={state.search.value}
+        onKeyDown={onKeyDown}
+        onInput={(event) => {
+          state.search.value = event.currentTarget.value;
+          setWanted(0);
+        }}
+      />
+      <div id="tool-list" role="listbox" aria-label="Tools" tabIndex={-1}>
+        {shown.map(({ id, description }, index) => (
+          // biome-ignore lint/a11y/useKeyWithClickEvents: the search field has the keys
+          <div
+            key={id}
+            id={`tool-${index}`}
+            role="option"
+            tabIndex={-1}
+            class={index === active ? 'active' : undefined}
+            aria-selected={id === state.openTool.value}
+            onClick={() => choose(index)}
+          >
+            {id} {isRunning(placeOf(id)) && <span class="count">running</span>}
+            <small>{description.slice(0, 200)}</small>
+          </div>
+        ))}
+      </div>
+      {shown.length === 0 && <p class="empty">No tool matches.</p>}
+      {found.value.length > MAX_SHOWN && (
+        <p class="empty">{count(found.value.length - MAX_SHOWN, 'more tool')}. Narrow the search.</p>
+      )}
+    </div>
+  );
+}

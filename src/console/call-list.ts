@@ -1,0 +1,47 @@
+// The recent calls that one viewer may see.
+import { nowMs } from '../base/clock.ts';
+import type { Caller } from '../core/caller.ts';
+import type { Registry } from '../core/registry.ts';
+import type { Entry, List } from './feed.ts';
+import type { CallRecord, CallTree, RecentCalls } from './recent-calls.ts';
+import type { CallTreeView, CallView } from './views.ts';
+
+const MAX_SHOWN = 100;
+
+const isRunning = ({ root }: CallTree): number => Number(root.outcome === undefined);
+
+/** A caller sees its own calls, and an admin also those of others. Neither learns the name of a tool it may not call. */
+export function callList(recent: RecentCalls, registry: Registry, caller: Caller): List {
+  const isAdmin = caller.rights.has('admin');
+  const epoch = Date.now() - nowMs();
+
+  const mayName = ({ name, right }: CallRecord): boolean =>
+    right === undefined || caller.mayCall(registry.find(name) ?? { name, right });
+  const maySeeOfOthers = ({ root }: CallTree): boolean =>
+    caller.tools === undefined || (root.right !== undefined && mayName(root));
+  const viewOf = (record: CallRecord): CallView => ({
+    name: mayName(record) ? record.name : undefined,
+    began: epoch + record.began,
+    outcome: record.outcome,
+    milliseconds: record.milliseconds,
+    calls: record.calls?.map(viewOf),
+  });
+  const entryOf = ({ id, root, history, omitted, version }: CallTree): Entry => ({
+    id: String(id),
+    stamp: version,
+    view: (): CallTreeView => ({ id: String(id), caller: history.caller, omitted, ...viewOf(root) }),
+  });
+
+  return {
+    version: (): unknown => (isAdmin ? recent.version : recent.histories.get(caller.id)?.version),
+    entries: (): Entry[] =>
+      [...recent.histories.values()]
+        .flatMap(({ caller: id, trees }) => {
+          if (id === caller.id) return trees;
+          return isAdmin ? trees.filter(maySeeOfOthers) : [];
+        })
+        .sort((one, other) => isRunning(other) - isRunning(one) || other.id - one.id)
+        .slice(0, MAX_SHOWN)
+        .map(entryOf),
+  };
+}

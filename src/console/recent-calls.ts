@@ -1,0 +1,167 @@
+// The latest calls of each credential, with a script's calls under it. No argument and no result is ever kept.
+import { type Account, Lease } from '../core/budget.ts';
+import { type Call, type CallOutcome, TOOL_CALL } from '../core/call.ts';
+import type { Pipeline } from '../core/pipeline.ts';
+import type { Right } from '../core/rights.ts';
+
+const MAX_CREDENTIALS = 100;
+/** These two are for each credential, so that a busy one cannot push out the calls of another. */
+const MAX_TREES = 100;
+const MAX_RECORDS = 1000;
+const MAX_NESTED = 200;
+const BYTES_PER_RECORD = 200;
+
+export interface CallRecord {
+  /** A tool's name, or a method such as `resources/read`, whose target is one of its arguments. */
+  name: string;
+  /** What the tool needs, if the name is that of a tool. */
+  right: Right | undefined;
+  /** On the clock of `nowMs`. */
+  began: number;
+  outcome: CallOutcome | undefined;
+  milliseconds: number | undefined;
+  calls: CallRecord[] | undefined;
+}
+
+/** A call from outside, and all that it set off. */
+export interface CallTree {
+  id: number;
+  root: CallRecord;
+  history: History;
+  /** How many records it adds to its history. It is 0 once it has been pushed out. */
+  size: number;
+  omitted: number;
+  version: number;
+}
+
+/** One credential's calls. */
+export interface History {
+  caller: string;
+  /** Oldest first. */
+  trees: CallTree[];
+  size: number;
+  version: number;
+  lease: Lease;
+}
+
+/** A call that did not fit has no record. */
+interface Position {
+  tree: CallTree;
+  record: CallRecord | undefined;
+}
+
+function identify(record: CallRecord, { method, name, target }: Call): CallRecord {
+  record.name = method === TOOL_CALL ? name : method;
+  record.right = method === TOOL_CALL ? target?.right : undefined;
+  return record;
+}
+
+function recordOf(call: Call): CallRecord {
+  const { began } = call;
+  return identify(
+    { name: '', right: undefined, began, outcome: undefined, milliseconds: undefined, calls: undefined },
+    call,
+  );
+}
+
+function trim(history: History): void {
+  const { trees } = history;
+  while (trees.length > MAX_TREES || history.size > MAX_RECORDS) {
+    const oldestEnded = trees.findIndex(({ root }) => root.outcome !== undefined);
+    const [tree] = trees.splice(Math.max(oldestEnded, 0), 1) as [CallTree];
+    history.size -= tree.size;
+    tree.size = 0;
+    tree.root.calls = undefined;
+  }
+}
+
+/** Records from when it is made, which is when the first console is opened. */
+export class RecentCalls {
+  readonly histories: Map<string, History> = new Map();
+  /** Grows with every change. */
+  version = 0;
+  /** The tool calls that have ended, and their total time. */
+  count = 0;
+  milliseconds = 0;
+  readonly #account: Account;
+  readonly #positions: WeakMap<Call, Position> = new WeakMap();
+
+  constructor(pipeline: Pipeline, account: Account) {
+    this.#account = account;
+    pipeline.trace();
+    pipeline.startObservers.push((call) => this.#changed(this.#keepPosition(call).tree));
+    pipeline.observers.push((call, outcome, milliseconds) => this.#ended(call, outcome, milliseconds));
+  }
+
+  #ended(call: Call, outcome: CallOutcome, milliseconds: number): void {
+    const { tree, record } = this.#positions.get(call) ?? this.#add(call);
+    if (record) {
+      identify(record, call);
+      record.outcome = outcome;
+      record.milliseconds = milliseconds;
+    }
+    this.#changed(tree);
+    if (call.method !== TOOL_CALL) return;
+    this.count++;
+    this.milliseconds += milliseconds;
+  }
+
+  #changed(tree: CallTree): void {
+    this.version++;
+    tree.version = this.version;
+    tree.history.version = this.version;
+  }
+
+  /** For a call that will be heard of again. A script's first calls may end before it is known to wait. */
+  #keepPosition(call: Call): Position {
+    const position = this.#positions.get(call) ?? this.#add(call);
+    this.#positions.set(call, position);
+    if (position.record) identify(position.record, call);
+    return position;
+  }
+
+  #add(call: Call): Position {
+    return call.parent ? this.#addUnder(this.#keepPosition(call.parent), call) : this.#addTree(call);
+  }
+
+  #addTree(call: Call): Position {
+    const history = this.#historyOf(call.context.caller.id);
+    const root = recordOf(call);
+    const tree = { id: ++this.version, root, history, size: 1, omitted: 0, version: 0 };
+    history.trees.push(tree);
+    history.size++;
+    trim(history);
+    return { tree, record: root };
+  }
+
+  #addUnder({ tree, record: parent }: Position, call: Call): Position {
+    if (parent === undefined || tree.size === 0 || tree.size > MAX_NESTED) {
+      tree.omitted++;
+      return { tree, record: undefined };
+    }
+    const record = recordOf(call);
+    parent.calls ??= [];
+    parent.calls.push(record);
+    tree.size++;
+    tree.history.size++;
+    trim(tree.history);
+    return { tree, record };
+  }
+
+  #historyOf(caller: string): History {
+    const known = this.histories.get(caller);
+    if (known) return known;
+    const bytes = MAX_RECORDS * BYTES_PER_RECORD;
+    if (this.histories.size >= MAX_CREDENTIALS || !this.#account.hasRoom(bytes)) this.#forgetQuietest();
+    const history = { caller, trees: [], size: 0, version: 0, lease: new Lease(this.#account).resize(bytes) };
+    this.histories.set(caller, history);
+    return history;
+  }
+
+  #forgetQuietest(): void {
+    const [quietest] = [...this.histories.values()].sort((one, other) => one.version - other.version);
+    if (quietest === undefined) return;
+    quietest.lease.release();
+    this.histories.delete(quietest.caller);
+  }
+}

@@ -1,0 +1,101 @@
+// What the server tells the page. Both sides import these types.
+
+/** Who is looking at the page. */
+export interface Viewer {
+  id: string;
+  isAnonymous: boolean;
+  rights: string[];
+  /** May answer approvals and accept a pinned server's changes. */
+  isOperator: boolean;
+}
+
+/** The totals are those since the first console was opened. Times are milliseconds, and `at` is since 1970. */
+export interface Load {
+  at: number;
+  calls: number;
+  milliseconds: number;
+  memoryBytes: number;
+}
+
+export interface ToolView {
+  id: string;
+  alias?: string;
+  description: string;
+  inputSchema: Record<string, unknown>;
+  /** Set for a saved tool that the viewer may edit. It is empty for a file with no date. */
+  savedAt?: string;
+}
+
+/** Only for a viewer who may call sbin__mcp_info, whose names these are. */
+export interface ServerDetails {
+  description?: string;
+  command?: string;
+  url?: string;
+  variables: string[];
+  headers: string[];
+  reach?: string;
+  declared_in?: string;
+  pinned?: boolean;
+  withheld: string[];
+  instances?: string[];
+  pid?: number;
+  revision?: string;
+  last_error?: string;
+  stderr: string[];
+}
+
+export interface ServerView {
+  id: string;
+  name: string;
+  state: string;
+  tools?: number;
+  restarts: number;
+  isScoped: boolean;
+  maySignIn: boolean;
+  details?: ServerDetails;
+}
+
+export interface CallView {
+  /** Absent if the viewer may not call that tool, as when a saved tool called it under a grant. */
+  name?: string;
+  began: number;
+  /** These two are absent while it runs. */
+  outcome?: 'ok' | 'error' | 'refused';
+  milliseconds?: number;
+  calls?: CallView[];
+}
+
+export interface CallTreeView extends CallView {
+  id: string;
+  caller: string;
+  /** How many of the calls under it were not kept. */
+  omitted: number;
+}
+
+export interface WaitingCall {
+  id: string;
+  caller: string;
+  tool: string;
+  /** JSON. */
+  arguments: string;
+  /** These two are only for an operator. */
+  script?: string;
+  rule?: string;
+  expires_at: string;
+}
+
+export interface Changes<Item> {
+  /** New items, and those that replace one with the same id. */
+  put: Item[];
+  removed: string[];
+}
+
+/** One event of the page's stream. The first names the viewer, and starts every list afresh. */
+export interface Update {
+  viewer?: Viewer;
+  load?: Load;
+  tools?: Changes<ToolView>;
+  servers?: Changes<ServerView>;
+  calls?: Changes<CallTreeView>;
+  approvals?: Changes<WaitingCall>;
+}
