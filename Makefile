@@ -20,8 +20,8 @@ check-deps: ## Check that this machine has what the build needs
 run: all ## Serve HTTP on port 8080; pass flags in ARGS
 	exec env MALLOC_TRIM_THRESHOLD_=131072 $(NODE) $(SERVER) serve $(ARGS)
 
-debug: all ## The same, with Node's inspector and source maps
-	exec $(NODE) --inspect --enable-source-maps dist/main.cjs serve $(ARGS)
+debug: all ## The same, from the source, with Node's inspector
+	exec $(NODE) --inspect --import tsx src/cli/main.ts serve $(ARGS)
 
 test: all ## Run the tests; choose files with TESTS
 	$(RUN_TS) --test --test-reporter=spec --test-concurrency=3 $(TESTS)

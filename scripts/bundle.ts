@@ -3,12 +3,12 @@ import { execFileSync } from 'node:child_process';
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { build } from 'esbuild';
+import { type BuildOptions, build } from 'esbuild';
 import { PRESETS } from '../src/compat/presets.ts';
+import { pack } from './pack.ts';
 
 const ENTRIES: Record<string, string> = {
   pinion: 'src/cli/launcher.ts',
-  main: 'src/cli/main.ts',
   index: 'src/index.ts',
   'script-steps': 'src/scripting/engine/machine/main-thread.ts',
   'script-worker': 'src/scripting/engine/workers/worker.ts',
@@ -45,30 +45,34 @@ function cacheCompiledCode(folder: string): void {
 
 /** CommonJS, because Node starts it sooner and smaller than an ES module. */
 export async function bundle(root: string, folder: string): Promise<void> {
-  const { metafile } = await build({
+  const common: BuildOptions = {
     absWorkingDir: root,
-    entryPoints: { ...ENTRIES, ...Object.fromEntries(SELDOM_USED.map((name) => [name, name])) },
-    outdir: folder,
-    outExtension: { '.js': '.cjs' },
     bundle: true,
     platform: 'node',
-    format: 'cjs',
     target: 'node20',
     mainFields: ['module', 'main'],
-    supported: { 'dynamic-import': false },
     define: { 'import.meta.dirname': '__dirname', 'import.meta.filename': '__filename' },
     minifyWhitespace: true,
     minifySyntax: true,
     lineLimit: 200,
+    logLevel: 'warning',
+  };
+  const { metafile } = await build({
+    ...common,
+    entryPoints: { ...ENTRIES, ...Object.fromEntries(SELDOM_USED.map((name) => [name, name])) },
+    outdir: folder,
+    outExtension: { '.js': '.cjs' },
+    format: 'cjs',
+    supported: { 'dynamic-import': false },
     sourcemap: 'linked',
     metafile: true,
-    logLevel: 'warning',
   });
+  const packed = await pack(root, join(folder, 'main.pack'), common);
   cacheCompiledCode(folder);
   for (const name of Object.keys(PRESETS)) {
     writeFileSync(join(folder, `${name}.cjs`), "#!/usr/bin/env node\nrequire('./pinion.cjs');\n", { mode: 0o755 });
   }
-  const packages = Object.keys(metafile.inputs).flatMap(
+  const packages = Object.keys({ ...metafile.inputs, ...packed.inputs }).flatMap(
     (path) => /^node_modules\/((@[^/]+\/)?[^/]+)/.exec(path)?.[1] ?? [],
   );
   const licences = [...new Set(packages)].sort().map((name) => licenceOf(root, name));

@@ -1,17 +1,45 @@
 #!/usr/bin/env node
-// Starts main.cjs with the V8 code cache from the build, which saves parsing it. Another V8 version ignores the cache.
+// Runs the parts of main.pack, each when it is first imported. The file is read whole and at once, so that a running
+// server outlasts an upgrade or a shortage of descriptors.
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { Script } from 'node:vm';
 
-const folder: string = import.meta.dirname;
-const filename: string = `${folder}/main.cjs`;
-const cache: string = `${folder}/main.cache`;
-const script = new Script(`(function(require,__filename,__dirname){${readFileSync(filename, 'latin1')}\n})`, {
-  filename,
-  cachedData: existsSync(cache) ? readFileSync(cache) : undefined,
-});
+type Place = [start: number, end: number];
 
-if (process.env.PINION_SAVE_CODE) process.on('exit', () => writeFileSync(cache, script.createCachedData()));
-// Each file in the bundle asks for its built-in modules anew, and `require` is slow to give even those.
+/** The first line of the pack. */
+interface Contents {
+  main: string;
+  places: Record<string, Place>;
+}
+
+const folder: string = import.meta.dirname;
+const filename: string = `${folder}/main.pack`;
+const cache: string = `${folder}/main.cache`;
+const pack: Buffer = readFileSync(filename);
+const firstPart: number = pack.indexOf('\n') + 1;
+const { main, places }: Contents = JSON.parse(pack.toString('latin1', 0, firstPart));
 const loaded: Record<string, unknown> = {};
-script.runInThisContext()((name: string) => (loaded[name] ??= require(name)), filename, folder);
+
+/** The part that every run needs has a V8 code cache from the build. Another V8 version ignores the cache. */
+function compile(name: string, source: string): Script {
+  if (name !== main) return new Script(source, { filename: `${filename}/${name.slice(2)}` });
+  const script = new Script(source, { filename, cachedData: existsSync(cache) ? readFileSync(cache) : undefined });
+  if (process.env.PINION_SAVE_CODE) process.on('exit', () => writeFileSync(cache, script.createCachedData()));
+  return script;
+}
+
+function runPart(name: string, [start, end]: Place): unknown {
+  const part = { exports: {} };
+  const source = pack.toString('latin1', firstPart + start, firstPart + end);
+  compile(name, source).runInThisContext()(load, part, filename, folder);
+  return part.exports;
+}
+
+/** Built-in modules are remembered too, since each file asks for them anew, and `require` is slow to give even those. */
+function load(name: string): unknown {
+  const place = places[name];
+  loaded[name] ??= place ? runPart(name, place) : require(name);
+  return loaded[name];
+}
+
+load(main);
