@@ -16,6 +16,8 @@ export interface Figures {
 const SETTLE_MS = 300;
 const WARM_UP_SECONDS = 2;
 const SLICE_SECONDS = 0.25;
+const ONE_CALL_SECONDS = 0;
+const MAX_REST_MS = 2000;
 
 export function quantile(values: number[], share: number): number {
   return Float64Array.from(values).sort()[Math.floor(share * (values.length - 1) + 0.5)] as number;
@@ -29,6 +31,7 @@ class Trial {
   #target!: Target;
   #idleRss = 0;
   #cpuBefore = 0;
+  #calledAt = 0;
 
   constructor(args: string[], workload: Workload) {
     this.#subject = new Subject(args);
@@ -47,6 +50,13 @@ class Trial {
   async slice(): Promise<void> {
     this.#cpuBefore ||= this.#subject.cpuMicroseconds();
     this.#latencies.push(await load(this.#target, this.#workload, SLICE_SECONDS));
+  }
+
+  /** A server that rests for long collects its garbage, and with it V8's optimised code, so it would be measured cold. */
+  async keepWarm(): Promise<void> {
+    if (performance.now() - this.#calledAt < MAX_REST_MS) return;
+    await load(this.#target, this.#workload, ONE_CALL_SECONDS, 1);
+    this.#calledAt = performance.now();
   }
 
   figures(): Figures {
@@ -68,13 +78,22 @@ class Trial {
 
 export async function sideBySide(entrants: [string[], Workload][], seconds: number): Promise<Figures[]> {
   const trials: Trial[] = [];
+  const keepAllWarm = async (): Promise<void> => {
+    for (const trial of trials) await trial.keepWarm();
+  };
   try {
     for (const [args, workload] of entrants) {
       const trial = new Trial(args, workload);
       trials.push(trial);
       await trial.warmUp();
+      await keepAllWarm();
     }
-    for (let spent = 0; spent < seconds; spent += SLICE_SECONDS) for (const trial of trials) await trial.slice();
+    for (let spent = 0; spent < seconds; spent += SLICE_SECONDS) {
+      for (const trial of trials) {
+        await trial.slice();
+        await keepAllWarm();
+      }
+    }
     return trials.map((trial) => trial.figures());
   } finally {
     await Promise.all(trials.map((trial) => trial.stop()));
