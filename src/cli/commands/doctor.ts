@@ -18,7 +18,7 @@ import { sandboxCommand, sandboxProblem } from '../../sandbox/bubblewrap.ts';
 import { chooseSandbox } from '../../shell/choose-sandbox.ts';
 import { createFile, removeFile } from '../../store/durable.ts';
 import { askRunning } from '../../transport/control.ts';
-import { loadUws, OFFICIAL_BUILD } from '../../transport/http/uws-binding.ts';
+import { loadUws, uwsAdvice } from '../../transport/http/uws-binding.ts';
 import { type Invocation, print, printJson } from '../command.ts';
 import { table } from '../table.ts';
 
@@ -34,9 +34,7 @@ async function tryTool(settings: Settings, name: string, args: JsonObject): Prom
 
 function checkEngine(): string {
   if (loadUws()) return `uWebSockets.js on Node ${process.versions.node}`;
-  throw new Error(
-    `No uWebSockets.js loads, so the slower node:http serves. Run "npm install ${OFFICIAL_BUILD}" beside Pinion.`,
-  );
+  throw new Error(`No uWebSockets.js loads, so the slower node:http serves. ${uwsAdvice()}.`);
 }
 
 async function checkSandbox(settings: Settings): Promise<string> {

@@ -1,7 +1,7 @@
 import { UserError } from '../../base/user-error.ts';
 import type { Engine, HttpCall, Listening } from './engine.ts';
 import { MCP_PATHS } from './routes.ts';
-import { loadUws, OFFICIAL_BUILD } from './uws-binding.ts';
+import { loadUws, uwsAdvice } from './uws-binding.ts';
 import { uwsEngine } from './uws-engine.ts';
 
 export const ENGINE_CHOICES = ['auto', 'uws', 'node'] as const;
@@ -32,7 +32,7 @@ async function chooseEngine(choice: ListenSettings['httpEngine']): Promise<Engin
   if (choice === 'uws') {
     throw new UserError(
       `No build of uWebSockets.js loads on Node ${process.versions.node} here. ` +
-        `Run "npm install ${OFFICIAL_BUILD}" beside Pinion, or use --http-engine node.`,
+        `${uwsAdvice()}, or use --http-engine node.`,
     );
   }
   return (await import('./node-engine.ts')).nodeEngine;

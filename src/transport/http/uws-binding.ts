@@ -43,8 +43,39 @@ export interface UwsResponse {
   close(): void;
 }
 
-/** The last release that runs on glibc older than 2.38. It serves Node 20 to 24. */
-export const OFFICIAL_BUILD = 'github:uNetworking/uWebSockets.js#v20.52.0';
+interface UwsRelease {
+  tag: string;
+  /** The major versions of Node to install it for. A release has binaries for only a few. */
+  nodes: number[];
+  /** The oldest glibc that it loads on, where that rules out systems in common use. */
+  glibc?: string;
+}
+
+/** v20.52.0 is the last release that runs on glibc older than 2.38, so it is used wherever it fits. */
+export const UWS_RELEASES: UwsRelease[] = [
+  { tag: 'v20.52.0', nodes: [20, 22, 23, 24] },
+  { tag: 'v20.60.0', nodes: [25], glibc: '2.38' },
+  { tag: 'v20.67.0', nodes: [26], glibc: '2.38' },
+];
+
+const REPOSITORY = 'uNetworking/uWebSockets.js';
+
+const releaseFor = (node: string): UwsRelease | undefined =>
+  UWS_RELEASES.find(({ nodes }) => nodes.includes(Number.parseInt(node, 10)));
+
+/** What to give `npm install` on this version of Node, or undefined if no release is known to fit it. */
+export function officialBuild(node: string = process.versions.node): string | undefined {
+  const release = releaseFor(node);
+  return release && `github:${REPOSITORY}#${release.tag}`;
+}
+
+/** How to get uWebSockets.js for this version of Node, as a sentence without its full stop. */
+export function uwsAdvice(node: string = process.versions.node): string {
+  const release = releaseFor(node);
+  if (!release) return `Look for a release for Node ${node} at https://github.com/${REPOSITORY}/releases`;
+  const needs = release.glibc ? ` (it needs glibc ${release.glibc} or later)` : '';
+  return `Run "npm install ${officialBuild(node)}" beside Pinion${needs}`;
+}
 
 const BUILDS: string[] = [
   'uWebSockets.js',
