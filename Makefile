@@ -29,8 +29,9 @@ test: all ## Run the tests; choose files with TESTS
 test-tcl: all ## Run Tcl's own test files inside the sandbox
 	$(RUN_TS) test/tcl-suite/run.ts $(ARGS)
 
-test-systemd: all ## Run the units under a real systemd, in a throwaway container (needs root)
+test-systemd: all ## Run the units and docs/team.md under a real systemd, in throwaway containers (needs root)
 	bash test/service/in-container.sh
+	bash test/service/team-walk-through.sh
 
 lint: $(INSTALLED) ## Run the linter and the type checker
 	npx biome check --error-on-warnings .

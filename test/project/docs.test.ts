@@ -5,10 +5,12 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { promisify } from 'node:util';
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { flagOf, SETTING_NAMES } from '../../src/config/options.ts';
 import { needsProgram } from '../support/needs.ts';
-import { cleanEnv, commandsFolder, ROOT } from '../support/processes.ts';
-import { sharedServer } from '../support/tcl.ts';
+import { cleanEnv, commandsFolder, ROOT, runPinion, writeTree } from '../support/processes.ts';
+import { ok, ownServer, sharedServer, withCalls } from '../support/tcl.ts';
 
 const server = sharedServer({ args: ['--privileged', '--anonymous=basic,gateway,admin'] });
 const manual = readdirSync(join(ROOT, 'docs'), { recursive: true }).filter((name) => name.endsWith('.md'));
@@ -20,19 +22,48 @@ const blocks = (text, language) =>
 /** A command starts with `$ ` and goes on in indented lines. Its output follows, and may end in `…`. */
 async function runConsole(block, env) {
   for (const [, command, shown] of block.matchAll(/^\$ (.*\n(?: {4}.*\n)*)((?:[^$].*\n)*)/gm)) {
-    const script = command.replaceAll('localhost:8080', `localhost:${server.port}`);
+    // The servers that the pages fetch with npx are among the devDependencies.
+    const script = command
+      .replaceAll('localhost:8080', `localhost:${server.port}`)
+      .replaceAll('npx -y @modelcontextprotocol/', 'mcp-');
     const { stdout } = await promisify(execFile)('sh', ['-c', script], { env, cwd: env.HOME });
     const [start, rest] = shown.trimEnd().split('…');
     assert.equal(rest === undefined ? stdout.trimEnd() : stdout.slice(0, start.length), start, command);
   }
 }
 
+const readerEnv = () => cleanEnv({ PATH: `${commandsFolder()}:${ROOT}/node_modules/.bin:${process.env.PATH}` });
+const followed = new Map();
+
+/** Runs a page's commands, once, and gives the environment that they ran in. */
+function followPage(page) {
+  const follow = async (env) => {
+    for (const block of blocks(read(page), 'console')) await runConsole(block, env);
+    return env;
+  };
+  if (!followed.has(page)) followed.set(page, follow(readerEnv()));
+  return followed.get(page);
+}
+
+/** Starts a server as a host would, and gives a function that calls a tool for its text. */
+async function connect(t, { command, args }, env) {
+  const client = new Client({ name: 'reader', version: '1' });
+  await client.connect(new StdioClientTransport({ command, args, env, cwd: env.HOME, stderr: 'ignore' }));
+  t.after(() => client.close());
+  return async (name, args) => {
+    const { content, isError } = await client.callTool({ name, arguments: args });
+    assert.ok(!isError, content[0].text);
+    return content[0].text;
+  };
+}
+
+const hostEntry = (page) => JSON.parse(blocks(read(page), 'json')[0]).mcpServers.pinion;
+
 for (const page of pages) {
   const text = read(page);
   if (blocks(text, 'console').length > 0) {
     test(`${page}: commands print what is shown`, needsProgram('curl'), async () => {
-      const env = cleanEnv({ PATH: `${commandsFolder()}:${ROOT}/node_modules/.bin:${process.env.PATH}` });
-      for (const block of blocks(text, 'console')) await runConsole(block, env);
+      await followPage(page);
     });
   }
   for (const language of ['tcl', 'js']) {
@@ -48,12 +79,73 @@ for (const page of pages) {
   }
 }
 
-test('every link leads to a page', () => {
+test("the README's figures are what a host measures, with Pinion and without", async (t) => {
+  const env = await followPage('README.md');
+  const direct = await connect(t, { command: 'mcp-server-filesystem', args: ['demo-logs'] }, env);
+  const listing = await direct('list_directory', { path: '.' });
+  const files = await Promise.all(listing.match(/day-\w+/g).map((path) => direct('read_text_file', { path })));
+  const answers = [listing, ...files];
+
+  const [, script] = /'script=(.*?)'/s.exec(read('README.md'));
+  const pinion = await connect(t, hostEntry('README.md'), env);
+  const answer = await pinion('bin__js_execute', { script });
+
+  const bytes = (text) => `${Buffer.byteLength(text).toLocaleString('en-US')} bytes`;
+  assert.equal(
+    /those \d+ calls.*?reads \*\*.*?\*\*/.exec(read('README.md').replaceAll('\n', ' '))[0],
+    `those ${answers.length} calls give the model **${bytes(answers.join(''))}** to read. ` +
+      `With Pinion it writes a script of ${bytes(script)}, and reads **${bytes(answer)}**`,
+  );
+});
+
+test("after the laptop's walk-through, a host can call the saved tool", async (t) => {
+  const pinion = await connect(t, hostEntry('docs/laptop.md'), await followPage('docs/laptop.md'));
+  assert.equal(await pinion('user__me__memory__who_uses', { what: 'Postgres' }), '["billing"]');
+});
+
+// The whole page takes root and a container: see test/service/team-walk-through.sh.
+test("the team's config file lets a token read the handbook, and nothing more", async (t) => {
+  const [, config] = /<<'END'\n(.*?)^END/ms.exec(read('docs/team.md'));
+  const env = readerEnv();
+  const handbook = writeTree({ 'deploys.md': 'Tuesdays' });
+  writeTree({ '.config/pinion/config.json': config.replace('/srv/handbook', handbook) }, env.HOME);
+  const [, create] = /(token create .*)\)/.exec(read('docs/team.md'));
+  const token = runPinion(create.split(' '), { env }).stdout.trim();
+  const anonymous = await ownServer(t, { env });
+  const member = withCalls(anonymous, { Authorization: `Bearer ${token}` });
+
+  const path = 'deploys.md';
+  assert.deepEqual(await member.call('mcp__handbook__read_text_file', { path }), ok('Tuesdays'));
+  assert.ok((await member.call('mcp__handbook__write_file', { path, content: '' })).refused);
+  assert.ok((await anonymous.call('mcp__handbook__read_text_file', { path })).refused);
+});
+
+const prose = (page) => read(page).replace(/^```.*?^```/gms, '');
+
+/** The anchors that GitHub gives to a page's headings. */
+const anchorsOf = (page) =>
+  [...prose(page).matchAll(/^#+ (.*)/gm)].map(([, heading]) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\p{L}\p{N}_ -]/gu, '')
+      .replaceAll(' ', '-'),
+  );
+
+test('every link leads to a file, and to a heading if it names one', () => {
+  const broken = [];
   for (const page of pages) {
-    for (const [, target] of read(page).matchAll(/\]\(([\w./-]+\.md)[#)]/g)) {
-      assert.ok(existsSync(join(ROOT, dirname(page), target)), `${page} links to ${target}`);
+    for (const [link, path, anchor] of prose(page).matchAll(/\]\(([\w./-]*)(?:#([^)]*))?\)/g)) {
+      const target = path ? join(dirname(page), path) : page;
+      const isFound = existsSync(join(ROOT, target)) && (!anchor || anchorsOf(target).includes(anchor));
+      if (!isFound) broken.push(`${page}: ${link}`);
     }
   }
+  assert.deepEqual(broken, []);
+});
+
+test('the README links to every page', () => {
+  const unlinked = pages.filter((page) => dirname(page) === 'docs' && !read('README.md').includes(`](${page})`));
+  assert.deepEqual(unlinked, []);
 });
 
 test('every setting is documented', () => {
