@@ -121,6 +121,7 @@ test("the team's config file lets a token read the handbook, and nothing more", 
 });
 
 const prose = (page) => read(page).replace(/^```.*?^```/gms, '');
+const withoutCode = (text) => text.replace(/`[^`\n]*`/g, '');
 
 /** The anchors that GitHub gives to a page's headings. */
 const anchorsOf = (page) =>
@@ -134,7 +135,7 @@ const anchorsOf = (page) =>
 test('every link leads to a file, and to a heading if it names one', () => {
   const broken = [];
   for (const page of pages) {
-    for (const [link, path, anchor] of prose(page).matchAll(/\]\(([\w./-]*)(?:#([^)]*))?\)/g)) {
+    for (const [link, path, anchor] of withoutCode(prose(page)).matchAll(/\]\(([\w./-]*)(?:#([^)]*))?\)/g)) {
       const target = path ? join(dirname(page), path) : page;
       const isFound = existsSync(join(ROOT, target)) && (!anchor || anchorsOf(target).includes(anchor));
       if (!isFound) broken.push(`${page}: ${link}`);
