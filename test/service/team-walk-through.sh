@@ -16,7 +16,7 @@ fi
 
 # What the page asks of the reader: a system-wide Node, an account with sudo, and a clone.
 install -D "$(node -p process.execPath)" "$tree/usr/bin/node"
-mkdir -p "$tree/usr/lib/node_modules" "$tree/usr/etc" "$tree/opt/check"
+mkdir -p "$tree/usr/lib/node_modules" "$tree/opt/check"
 cp -a "$(dirname "$(realpath "$(command -v npm)")")/.." "$tree/usr/lib/node_modules/npm"
 for command in npm npx; do ln -sf "../lib/node_modules/npm/bin/$command-cli.js" "$tree/usr/bin/$command"; done
 chroot "$tree" /usr/sbin/useradd --create-home reader
@@ -27,7 +27,8 @@ git clone --quiet . "$home/pinion"
 # The container has no network, so npm's packages and the compiled Tcl come from this machine's caches.
 cp -a "$(npm config get cache)" "$home/.npm"
 npm install --silent --global --prefix "$work/primed" --cache "$home/.npm" @modelcontextprotocol/server-filesystem
-printf 'offline=true\ncache=/home/reader/.npm\n' > "$tree/usr/etc/npmrc"
+(cd "$home/pinion" && npm ci --silent --include=dev --ignore-scripts --no-audit --cache "$home/.npm" && rm -r node_modules)
+printf 'offline=true\ncache=/home/reader/.npm\n' | tee "$home/.npmrc" > "$tree/root/.npmrc"
 mkdir -p "$home/.cache/pinion"
 cp -a "${XDG_CACHE_HOME:-$HOME/.cache}"/pinion/tcl-* "$home/.cache/pinion"
 chroot "$tree" chown -R reader: /home/reader
@@ -48,8 +49,9 @@ ExecStart=/bin/bash -e -o pipefail /opt/check/steps.sh
 StandardOutput=append:/opt/check/log
 END
 
+# Nothing reads the console, so systemd would block if it showed its progress there.
 timeout 900 systemd-nspawn --quiet --register=no --keep-unit --private-network --console=passive --directory="$tree" \
-  --boot -- systemd.unit=check.service >/dev/null || true
+  --boot -- systemd.unit=check.service systemd.show_status=false >/dev/null || true
 cat "$tree/opt/check/log"
 
 # Each `# =>` line of the page must be in the output, in order.
