@@ -45,12 +45,14 @@ function followPage(page) {
   return followed.get(page);
 }
 
-/** Starts a server as a host would, and gives a function that calls a tool for its text. */
+/** Starts a server as a host would, and gives a function that calls a listed tool for its text. */
 async function connect(t, { command, args }, env) {
   const client = new Client({ name: 'reader', version: '1' });
   await client.connect(new StdioClientTransport({ command, args, env, cwd: env.HOME, stderr: 'ignore' }));
   t.after(() => client.close());
+  const { tools } = await client.listTools();
   return async (name, args) => {
+    assert.ok(tools.map((tool) => tool.name).includes(name), `${name} is listed`);
     const { content, isError } = await client.callTool({ name, arguments: args });
     assert.ok(!isError, content[0].text);
     return content[0].text;
