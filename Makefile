@@ -20,8 +20,8 @@ check-deps: ## Check that this machine has what the build needs
 run: all ## Serve HTTP on port 8080; pass flags in ARGS
 	exec env MALLOC_TRIM_THRESHOLD_=131072 $(NODE) $(SERVER) serve $(ARGS)
 
-debug: all ## The same, with Node's inspector and source maps
-	exec $(NODE) --inspect --enable-source-maps dist/main.cjs serve $(ARGS)
+debug: all ## The same, from the source, with Node's inspector
+	exec $(NODE) --inspect --import tsx src/cli/main.ts serve $(ARGS)
 
 test: all ## Run the tests; choose files with TESTS
 	$(RUN_TS) --test --test-reporter=spec --test-concurrency=3 $(TESTS)
@@ -29,8 +29,9 @@ test: all ## Run the tests; choose files with TESTS
 test-tcl: all ## Run Tcl's own test files inside the sandbox
 	$(RUN_TS) test/tcl-suite/run.ts $(ARGS)
 
-test-systemd: all ## Run the units under a real systemd, in a throwaway container (needs root)
+test-systemd: all ## Run the units and docs/team.md under a real systemd, in throwaway containers (needs root)
 	bash test/service/in-container.sh
+	bash test/service/team-walk-through.sh
 
 lint: $(INSTALLED) ## Run the linter and the type checker
 	npx biome check --error-on-warnings .
