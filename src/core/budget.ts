@@ -36,12 +36,15 @@ export class Account {
   readonly budget: Budget;
   /** The holder's name in every semaphore. */
   readonly name: string;
+  /** Callers with different ids may draw on one share, as the OAuth clients of one token do. */
+  readonly callerId: string;
   readonly time: TimeShare;
 
-  constructor(budget: Budget, name: string) {
+  constructor(budget: Budget, callerId: string, sharesWith?: Account) {
     this.budget = budget;
-    this.name = name;
-    this.time = new TimeShare(budget.mainThread);
+    this.callerId = callerId;
+    this.name = sharesWith?.name ?? callerId;
+    this.time = sharesWith?.time ?? new TimeShare(budget.mainThread);
   }
 
   /** Whether new work may have this much. */

@@ -69,7 +69,7 @@ export class Caller {
   #rights: ReadonlySet<Right>;
 
   constructor(account: Account, rights: Iterable<Right>, options: CallerOptions = {}) {
-    this.id = account.name;
+    this.id = account.callerId;
     this.account = account;
     this.#rights = new Set(rights);
     this.owner = options.owner ?? new Owner();

@@ -14,7 +14,7 @@ const MAY_IMPORT = {
   sandbox: ['base'],
   core: ['base'],
   telemetry: ['base', 'core'],
-  auth: ['base', 'core', 'store'],
+  auth: ['base', 'core', 'sandbox', 'store'],
   policy: ['base', 'core', 'store'],
   protocol: ['base', 'core'],
   transport: ['auth', 'base', 'core', 'protocol'],
