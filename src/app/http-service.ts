@@ -25,6 +25,7 @@ export class HttpService {
   readonly credentials: Credentials;
   readonly routes: Routes;
   #server: HttpServer | undefined;
+  #configureOAuth: ((settings: Settings) => void) | undefined;
   #consolePage: ReturnType<Pages['console']> | undefined;
 
   constructor(app: App, settings: Settings, token: string | undefined) {
@@ -47,7 +48,7 @@ export class HttpService {
     mountConsole(app, this);
     mountSignIn(app, this);
     this.configure(settings);
-    if (this.credentials.exist) return;
+    if (settings.oauthIssuer || this.credentials.exist) return;
     log(
       'warning',
       'every caller will be refused. Set PINION_TOKEN, run pinion token create, or add --anonymous basic.',
@@ -64,9 +65,14 @@ export class HttpService {
     const quota = { rate: settings.rateLimit ?? (isOpen ? OPEN_RATE : 0), concurrency: settings.maxConcurrent };
     this.credentials.configure(settings.anonymous ?? (isOpen ? [] : ['basic']), quota);
     this.routes.origins = new OriginPolicy(settings);
+    this.#configureOAuth?.(settings);
   }
 
   async listen(settings: Settings): Promise<Address> {
+    if (settings.publicUrl || settings.oauthIssuer || settings.rules.oauthClaims.length > 0) {
+      const { mountOAuth } = await import('./mount-oauth.ts');
+      this.#configureOAuth = await mountOAuth(settings, this, this.#app.localCaller.rights);
+    }
     this.#server = await listen(settings, (call) => this.routes.handle(call));
     return { url: this.#server.url, engine: this.#server.engine };
   }

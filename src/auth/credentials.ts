@@ -29,13 +29,36 @@ export interface CredentialSettings {
 export type CredentialKind = 'anonymous' | 'owner' | 'token' | 'oauth';
 
 /** A token that has been shown and found good. The owner's token is not stored. */
-interface Login {
+export interface Login {
   caller: Caller;
+  hash: string;
   stored: StoredToken | undefined;
+}
+
+/** Checks OAuth access tokens: Pinion's own, or a provider's. */
+export interface AccessTokens {
+  /** Answers only from memory, since every request asks. */
+  cached(token: string): Caller | undefined;
+  /** Whether the token has the form of those that `verify` takes. */
+  recognises(token: string): boolean;
+  verify(token: string): MaybePromise<Caller | undefined>;
+  close(): void;
+}
+
+/** A token is not known to be wrong, yet its request cannot be served. */
+export class AccessRefused extends Error {
+  readonly status: 403 | 503;
+
+  constructor(status: 403 | 503, message: string) {
+    super(message);
+    this.status = status;
+  }
 }
 
 /** Tells who an HTTP caller is, and ends the callers whose credentials no longer hold. */
 export class Credentials {
+  /** Set only on a server with a public URL. */
+  accessTokens: AccessTokens | undefined;
   readonly #store: RecordFolder<StoredToken>;
   readonly #budget: Budget;
   readonly #rightsOn: ReadonlySet<Right>;
@@ -43,6 +66,8 @@ export class Credentials {
   readonly #quota: Quota = { rate: 0, concurrency: 0 };
   /** By token, so that each is hashed once. */
   readonly #logins: Map<string, Login> = new Map();
+  /** By hash. A token is also logged in by its OAuth clients, which do not know it. */
+  readonly #loginsByHash: Map<string, Login> = new Map();
   readonly #kinds: WeakMap<Account, CredentialKind> = new WeakMap();
   #anonymous: Caller | undefined;
   #expiryChecks: NodeJS.Timeout | undefined;
@@ -75,15 +100,43 @@ export class Credentials {
     this.#anonymous = anonymous.length > 0 ? this.#newCaller('anonymous', 'anonymous', anonymous) : undefined;
   }
 
-  /** Gives `undefined` for a wrong token, and for no token where anonymous callers have no rights. */
+  /**
+   * Gives `undefined` for a wrong token, and for no token where anonymous callers have no rights. For a JWT it may
+   * reject with `AccessRefused`.
+   */
   identify(authorization: string): MaybePromise<Caller | undefined> {
     if (authorization === '') return this.#anonymous;
     // Hot path: the usual spelling needs no regular expression.
-    const known = authorization.startsWith('Bearer ') ? this.#logins.get(authorization.slice(7)) : undefined;
-    if (known) return known.caller;
+    if (authorization.startsWith('Bearer ')) {
+      const token = authorization.slice(7);
+      const known = this.#logins.get(token)?.caller ?? this.accessTokens?.cached(token);
+      if (known) return known;
+    }
     const token = BEARER.exec(authorization)?.[1];
     if (token === undefined) return undefined;
+    const { accessTokens } = this;
+    if (!accessTokens?.recognises(token)) return andThen(this.loginOf(token), (login) => login?.caller);
+    return accessTokens.cached(token) ?? this.#logIn(token)?.caller ?? accessTokens.verify(token);
+  }
+
+  /** Takes only a stored token or `PINION_TOKEN`. */
+  loginOf(token: string): MaybePromise<Login | undefined> {
     return this.#logIn(token) ?? andThen(this.#rescan(), () => this.#logIn(token) ?? this.#throwIfShort());
+  }
+
+  /** The login of the token that has this name now. `null` stands for `PINION_TOKEN`. */
+  loginNamed(name: string | null): Login | undefined {
+    if (name === null) return this.#ownerToken ? this.#logInByHash(hashOf(this.#ownerToken)) : undefined;
+    this.#followStore();
+    this.#store.refresh();
+    const stored = this.#store.records.get(name);
+    if (stored === undefined) return this.#throwIfShort();
+    return isExpired(stored) ? undefined : this.#logInByHash(stored.sha256);
+  }
+
+  /** With `sharesWith`, it has no budget or rate of its own. Whoever asks for the caller must end it. */
+  newOAuthCaller(id: string, rights: readonly Right[], patterns?: readonly string[], sharesWith?: Caller): Caller {
+    return this.#newCaller('oauth', id, rights, patterns, sharesWith);
   }
 
   /** Gives `undefined` for a caller that did not come over HTTP. */
@@ -96,7 +149,8 @@ export class Credentials {
     clearInterval(this.#expiryChecks);
     this.#store.close();
     this.#anonymous?.owner.end();
-    for (const { caller } of this.#logins.values()) caller.owner.end();
+    this.accessTokens?.close();
+    for (const { caller } of this.#loginsByHash.values()) caller.owner.end();
   }
 
   /** A token whose file cannot be read for the moment is not a wrong token. */
@@ -104,13 +158,19 @@ export class Credentials {
     if (this.#store.shortage) throw this.#store.shortage;
   }
 
-  #newCaller(kind: CredentialKind, id: string, rights: readonly Right[], patterns?: string[]): Caller {
+  #newCaller(
+    kind: CredentialKind,
+    id: string,
+    rights: readonly Right[],
+    patterns?: readonly string[],
+    sharesWith?: Caller,
+  ): Caller {
     const tools = patterns && new ToolPatterns(patterns);
-    const account = new Account(this.#budget, id);
+    const account = new Account(this.#budget, id, sharesWith?.account);
     this.#kinds.set(account, kind);
     return new Caller(account, this.#switchedOn(rights), {
       tools,
-      limiter: new RateLimiter(this.#quota),
+      limiter: sharesWith?.limiter ?? new RateLimiter(this.#quota),
     });
   }
 
@@ -125,23 +185,33 @@ export class Credentials {
     return losesNone;
   }
 
-  #logIn(token: string): Caller | undefined {
-    const login = this.#logins.get(token) ?? this.#verify(hashOf(token));
-    if (login) this.#logins.set(token, login);
-    return login?.caller;
+  #logIn(token: string): Login | undefined {
+    const known = this.#logins.get(token);
+    if (known) return known;
+    const login = this.#logInByHash(hashOf(token));
+    if (login === undefined) return undefined;
+    this.#logins.set(token, login);
+    login.caller.owner.onEnd(() => this.#logins.delete(token));
+    return login;
+  }
+
+  #logInByHash(hash: string): Login | undefined {
+    const login = this.#loginsByHash.get(hash) ?? this.#verify(hash);
+    if (login) this.#loginsByHash.set(hash, login);
+    return login;
   }
 
   /** Comparing hashes tells nothing of a token by the time that it takes. */
   #verify(hash: string): Login | undefined {
     if (this.#ownerToken && hash === hashOf(this.#ownerToken)) {
-      return { caller: this.#newCaller('owner', 'PINION_TOKEN', [...this.#rightsOn]), stored: undefined };
+      return { caller: this.#newCaller('owner', 'PINION_TOKEN', [...this.#rightsOn]), hash, stored: undefined };
     }
     this.#followStore();
     const stored = [...this.#store.records.values()].find(({ sha256 }) => sha256 === hash);
     if (!stored || isExpired(stored)) return undefined;
     // The hash tells a new token from an old one of the same name.
     const id = `${stored.name}#${hash.slice(0, 8)}`;
-    return { caller: this.#newCaller('token', id, stored.rights, stored.tools), stored };
+    return { caller: this.#newCaller('token', id, stored.rights, stored.tools), hash, stored };
   }
 
   /** A server whose callers show no token never reads or watches the tokens. */
@@ -165,9 +235,9 @@ export class Credentials {
   }
 
   #review(): void {
-    for (const [token, login] of this.#logins) {
+    for (const [hash, login] of this.#loginsByHash) {
       if (this.#stillHolds(login)) continue;
-      this.#logins.delete(token);
+      this.#loginsByHash.delete(hash);
       login.caller.owner.end();
     }
   }

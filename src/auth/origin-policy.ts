@@ -7,6 +7,11 @@ export interface OriginSettings {
   host: string;
   allowHost: readonly string[];
   allowOrigin: readonly string[];
+  publicUrl?: string;
+}
+
+export function isLoopback(name: string): boolean {
+  return LOOPBACK.test(name);
 }
 
 /** The name in `name:port`, in lower case. */
@@ -15,8 +20,8 @@ export function hostName(authority: string): string | undefined {
 }
 
 /** Whether the server is meant to be reached from other machines, directly or through a proxy. */
-export function isOpenToOthers({ host, allowHost }: OriginSettings): boolean {
-  return ![host, ...allowHost].every((name) => LOOPBACK.test(name));
+export function isOpenToOthers({ host, allowHost, publicUrl }: OriginSettings): boolean {
+  return Boolean(publicUrl) || ![host, ...allowHost].every(isLoopback);
 }
 
 /** Refuses requests from other sites' pages: it checks `Origin`, and `Host` against DNS rebinding. */
@@ -27,10 +32,15 @@ export class OriginPolicy {
   /** A cache of one, since nearly every request has the same `Host` as the one before. */
   #lastGoodHost: string | undefined;
 
-  constructor({ host, allowHost, allowOrigin }: OriginSettings) {
+  constructor({ host, allowHost, allowOrigin, publicUrl }: OriginSettings) {
     this.#hosts = new Set([host.toLowerCase(), ...allowHost]);
     this.#origins = new Set(allowOrigin);
     this.#anyAddress = !LOOPBACK.test(host);
+    if (!publicUrl) return;
+    const { hostname, origin } = new URL(publicUrl);
+    this.#hosts.add(hostname);
+    // A proxy may change the Host, and then the server's own pages no longer look same-origin.
+    this.#origins.add(origin);
   }
 
   allowsHost(header: string): boolean {

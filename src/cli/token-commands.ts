@@ -15,13 +15,13 @@ export const TOKEN_COMMANDS: Record<string, Command> = {
   },
   'token list': {
     words: '',
-    summary: 'List the tokens',
+    summary: 'List the tokens, and the clients connected with them',
     flags: { json: JSON_FLAG },
     run: async (invocation: Invocation): Promise<number> => (await import('./commands/token.ts')).list(invocation),
   },
   'token revoke': {
     words: 'NAME',
-    summary: 'End a token, and what it has open',
+    summary: 'End a token, or one client by its ID, and what it has open',
     run: async (invocation: Invocation): Promise<number> => (await import('./commands/token.ts')).revoke(invocation),
   },
 };

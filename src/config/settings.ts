@@ -85,6 +85,7 @@ export async function loadSettings(flags: Flags, env: NodeJS.ProcessEnv, extra: 
   const { given: file, servers, rules } = await readConfigFile(configFile, Boolean(named));
   // A mistake in the file is one even while a flag hides it.
   for (const [name, value] of file) readSetting(name, value);
+  if (rules.oauthClaims.length > 0) (await import('../auth/oauth/claim-rules.ts')).readClaimRules(rules.oauthClaims);
   const find: SettingSource = (name) =>
     given(flags[flagOf(name)], `--${flagOf(name)}`) ??
     extra.belowFlags?.(name) ??

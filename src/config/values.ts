@@ -90,7 +90,15 @@ export function allowedOrigin(text: string): string {
 
 export function webAddress(text: string): string {
   if (!/^https?:\/\//i.test(text) || !URL.canParse(text)) throw new Expected('a URL such as https://mcp.example.com');
+  const { username, password } = new URL(text);
+  if (username || password || /[?#\s"\\]/.test(text)) throw new Expected('a URL with no user, query or fragment');
   return text;
+}
+
+/** The URL that every route is under. It ends neither in a slash nor in the `/mcp` that clients are given. */
+export function baseAddress(text: string): string {
+  const { origin, pathname } = new URL(webAddress(text));
+  return origin + pathname.replace(/(\/mcp)?\/*$/, '');
 }
 
 /** `molt`, tcl-mcp-server's name for its sandboxed runtime, is read as `wasm`. */

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { type ConnectedClient, ConnectionStore } from '../../auth/oauth/connection-store.ts';
 import { formatFor, hashOf, isExpired, type StoredToken, tokenStore } from '../../auth/tokens.ts';
 import { didYouMean } from '../../base/suggestions.ts';
 import { UserError } from '../../base/user-error.ts';
@@ -66,17 +67,41 @@ export async function list({ flags, settings }: Invocation): Promise<number> {
     token.tools?.join(',') ?? '*',
     isExpired(token) ? 'expired' : (token.expires_at ?? 'never'),
   ];
-  if (flags.json) await printJson({ tokens: tokens.map(({ sha256: _hash, format: _format, ...shown }) => shown) });
-  else if (tokens.length === 0) await print('There are no tokens.');
+  const clients = new ConnectionStore(settings.dataDir).connectedClients(store.records);
+  if (flags.json) {
+    const shown = tokens.map(({ sha256: _hash, format: _format, ...token }) => token);
+    await printJson({ tokens: shown, clients: clients.length > 0 ? clients : undefined });
+    return 0;
+  }
+  if (tokens.length === 0) await print('There are no tokens.');
   else await print(table([['NAME', 'RIGHTS', 'TOOLS', 'EXPIRES'], ...tokens.map(row)]));
+  if (clients.length > 0) await print(`\n${clientTable(clients)}`);
   return 0;
+}
+
+function clientTable(clients: ConnectedClient[]): string {
+  const row = (client: ConnectedClient): string[] => [
+    client.id,
+    client.token,
+    client.name,
+    client.redirect_host,
+    client.rights.join(','),
+    client.refreshed_at,
+  ];
+  return table([['CLIENT', 'TOKEN', 'NAME', 'AT', 'RIGHTS', 'REFRESHED'], ...clients.map(row)]);
 }
 
 export async function revoke({ words: [name = ''], settings }: Invocation): Promise<number> {
   const store = tokenStore(settings.dataDir);
   const removed = NAME.test(name) ? await store.remove(name) : false;
-  if (!removed) {
-    const hint = didYouMean(name, [...store.records.keys()]);
+  const connections = new ConnectionStore(settings.dataDir);
+  connections.refresh();
+  if (removed) {
+    for (const { id } of connections.madeWith(name)) await connections.remove(id);
+  } else if (connections.find(name)) {
+    await connections.remove(name);
+  } else {
+    const hint = didYouMean(name, [...store.records.keys(), ...connections.all.map(({ id }) => id)]);
     throw new UserError(`There is no token named ${name} in ${settings.dataDir}.${hint}`);
   }
   await print(`Revoked ${name}.`);

@@ -14,6 +14,9 @@ export function corsHeaders(origin: string): Header[] {
   ];
 }
 
+/** For what any page may read, since it takes no cookie and no right that the network gives. */
+export const ANY_ORIGIN: readonly Header[] = [['Access-Control-Allow-Origin', '*']];
+
 /** Also allows any header that the page asks for, since tools choose the names of their `Mcp-Param-*` headers. */
 export function preflightHeaders(requested: string): Header[] {
   const allowed = HEADER_NAMES.test(requested) ? `${ALLOWED_HEADERS}, ${requested}` : ALLOWED_HEADERS;

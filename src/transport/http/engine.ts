@@ -15,7 +15,8 @@ export interface Transfers {
 /** One request and its response. Once the caller has hung up or the response has ended, writing does nothing. */
 export interface HttpCall {
   readonly method: string;
-  readonly path: string;
+  /** Routing takes the public URL's own path off it. */
+  path: string;
   /** The caller has hung up, or the response has ended. */
   readonly isOver: boolean;
 

@@ -15,7 +15,7 @@ const IDLE_MS = 10_000;
 
 class NodeCall implements HttpCall {
   readonly method: string;
-  readonly path: string;
+  path: string;
   readonly query: string;
   readonly #request: IncomingMessage;
   readonly #response: ServerResponse;

@@ -1,3 +1,4 @@
+import type { ProtectedResource } from '../../auth/oauth/protected-resource.ts';
 import type { Caller } from '../../core/caller.ts';
 import type { Capabilities } from '../../protocol/capabilities.ts';
 import type { Dispatcher } from '../../protocol/dispatcher.ts';
@@ -16,6 +17,8 @@ export interface Endpoint {
   readonly sessions: HttpSessions;
   readonly streams: EventStreams;
   readonly maxMessageBytes: number;
+  /** Set on a server with a public URL. */
+  resource?: ProtectedResource;
 }
 
 /** A request that may be served: who sent it, and the CORS headers that its response needs. */
@@ -81,7 +84,7 @@ export class PostExchange implements Exchange, BodyReceiver {
   }
 
   onRefused(reason: RpcError): void {
-    refuse(this.#call, this.#responseHeaders, reason);
+    refuse(this.#call, this.#challenged(reason.status) ?? this.#responseHeaders, reason);
   }
 
   keepSession(): HttpSession | undefined {
@@ -110,7 +113,8 @@ export class PostExchange implements Exchange, BodyReceiver {
       stream.send(json);
       stream.end();
     } else {
-      sendToCaller(this.#request, status, jsonHeaders(withAdvice(this.#responseHeaders, status)), json);
+      const headers = this.#challenged(status) ?? withAdvice(this.#responseHeaders, status);
+      sendToCaller(this.#request, status, jsonHeaders(headers), json);
     }
   }
 
@@ -127,6 +131,14 @@ export class PostExchange implements Exchange, BodyReceiver {
       this.#call.write(KEEP_ALIVE);
       stream.end();
     } else this.#call.send(202, this.#responseHeaders, '');
+  }
+
+  /** The headers for a status on which an OAuth client signs in again. */
+  #challenged(status: number): readonly Header[] | undefined {
+    const { resource } = this.#endpoint;
+    if (resource === undefined || (status !== 401 && status !== 403)) return undefined;
+    const error = status === 401 ? 'invalid_token' : 'insufficient_scope';
+    return [...this.#responseHeaders, ['WWW-Authenticate', resource.challenge(this.#call.path, error)]];
   }
 
   #takesOnlyEvents(): boolean {

@@ -1,4 +1,5 @@
-import type { Credentials } from '../../auth/credentials.ts';
+import { AccessRefused, type Credentials } from '../../auth/credentials.ts';
+import type { ProtectedResource } from '../../auth/oauth/protected-resource.ts';
 import type { OriginPolicy } from '../../auth/origin-policy.ts';
 import { logBug } from '../../base/log.ts';
 import { attempt } from '../../base/waiting.ts';
@@ -6,7 +7,7 @@ import type { Caller } from '../../core/caller.ts';
 import type { Dispatcher } from '../../protocol/dispatcher.ts';
 import { CODE, invalidRequest, quoted, RpcError } from '../../protocol/jsonrpc.ts';
 import { asRefusal, SMALL_REPLY_LENGTH } from '../../protocol/reply.ts';
-import { corsHeaders, preflightHeaders } from './cors.ts';
+import { ANY_ORIGIN, corsHeaders, preflightHeaders } from './cors.ts';
 import type { Header, HttpCall } from './engine.ts';
 import { acceptsEvents, EventStreams } from './event-streams.ts';
 import type { Admitted, Endpoint } from './post-exchange.ts';
@@ -32,13 +33,6 @@ function isForConsole(call: HttpCall): boolean {
     (call.method === 'GET' || call.method === 'HEAD') &&
     call.header('accept').includes('text/html')
   );
-}
-
-function refuseFor(error: unknown, call: HttpCall, cors: readonly Header[]): void {
-  const refusal = asRefusal(error);
-  if (!(refusal instanceof RpcError)) logBug(error);
-  const reason = refusal instanceof RpcError ? refusal : new RpcError(CODE.internal, 503, 'Internal error.');
-  refuse(call, reason.status === 405 ? [...cors, ALLOW] : cors, reason);
 }
 
 /** What is served besides MCP. */
@@ -94,9 +88,16 @@ export class Routes {
     this.#mounts.push({ prefix, load: async () => site ?? loadOnce() });
   }
 
+  /** Makes every challenge say where to sign in. */
+  protect(resource: ProtectedResource): void {
+    this.#endpoint.resource = resource;
+  }
+
   handle(call: HttpCall): void {
     let cors = NO_HEADERS;
     try {
+      const { resource } = this.#endpoint;
+      if (resource?.basePath) call.path = resource.localPath(call.path);
       cors = this.#checkOrigin(call);
       if (this.closingSince !== undefined) {
         this.closingSince = performance.now();
@@ -108,8 +109,25 @@ export class Routes {
       else if (call.method !== 'POST' && isForConsole(call)) this.#sendConsole(call);
       else if (!this.#passToSite(call, cors)) this.#authenticate(call, cors);
     } catch (error) {
-      refuseFor(error, call, cors);
+      this.#refuseFor(error, call, cors);
     }
+  }
+
+  #refuseFor(error: unknown, call: HttpCall, cors: readonly Header[]): void {
+    if (error instanceof AccessRefused) {
+      const advice: Header = error.status === 403 ? this.#challenge(call, 'insufficient_scope') : ['Retry-After', '5'];
+      refuse(call, [...cors, advice], invalidRequest(error.message, error.status));
+      return;
+    }
+    const refusal = asRefusal(error);
+    if (!(refusal instanceof RpcError)) logBug(error);
+    const reason = refusal instanceof RpcError ? refusal : new RpcError(CODE.internal, 503, 'Internal error.');
+    refuse(call, reason.status === 405 ? [...cors, ALLOW] : cors, reason);
+  }
+
+  #challenge({ path }: HttpCall, error: string | undefined): Header {
+    const plain = error ? `Bearer error="${error}"` : 'Bearer';
+    return ['WWW-Authenticate', this.#endpoint.resource?.challenge(path, error) ?? plain];
   }
 
   #passToSite(call: HttpCall, cors: readonly Header[]): boolean {
@@ -120,7 +138,7 @@ export class Routes {
     mount
       .load()
       .then((site) => (call.isOver ? undefined : site.handle(call, cors)))
-      .catch((error: unknown) => refuseFor(error, call, cors));
+      .catch((error: unknown) => this.#refuseFor(error, call, cors));
     return true;
   }
 
@@ -143,7 +161,7 @@ export class Routes {
     attempt(
       () => caller.account.time.inTurn(send),
       () => {},
-      (error) => refuseFor(error, call, cors),
+      (error) => this.#refuseFor(error, call, cors),
     );
   }
 
@@ -163,6 +181,7 @@ export class Routes {
     const origin = call.header('origin');
     if (origin === '') return NO_HEADERS;
     if (this.origins.allowsOrigin(origin, host)) return corsHeaders(origin);
+    if (this.#endpoint.resource?.isForAnyOrigin(call.path)) return ANY_ORIGIN;
     throw invalidRequest(
       `The Origin ${quoted(origin)} is not allowed. Start the server with --allow-origin for it.`,
       403,
@@ -177,11 +196,18 @@ export class Routes {
       return;
     }
     call.hold(this.#endpoint.maxMessageBytes);
+    // A provider may take seconds to answer, and meanwhile there is no account to charge a large body to.
+    const isLarge = Number(call.header('content-length') || Infinity) > MAX_SITE_BODY_BYTES;
+    const pauses = isLarge && call.method === 'POST' && this.#endpoint.resource !== undefined;
+    if (pauses) call.pauseBody();
     caller
+      .finally(() => {
+        if (pauses) call.resumeBody();
+      })
       .then((identified) => {
         if (!call.isOver) this.#admit(call, cors, identified);
       })
-      .catch((error: unknown) => refuseFor(error, call, cors));
+      .catch((error: unknown) => this.#refuseFor(error, call, cors));
   }
 
   #admit(call: HttpCall, cors: readonly Header[], caller: Caller | undefined): void {
@@ -189,12 +215,12 @@ export class Routes {
       this.#route({ call, caller, cors });
       return;
     }
-    const [challenge, problem] =
-      call.header('authorization') === ''
-        ? ['Bearer', 'This server needs a token']
-        : ['Bearer error="invalid_token"', 'The token is not valid'];
-    const fix = 'Send "Authorization: Bearer TOKEN" with the server\'s PINION_TOKEN, or one from pinion token create';
-    refuse(call, [...cors, ['WWW-Authenticate', challenge]], invalidRequest(`${problem}. ${fix}.`, 401));
+    const hasToken = call.header('authorization') !== '';
+    const problem = hasToken ? 'The token is not valid' : 'This server needs a token';
+    const send = this.#endpoint.resource ? 'Sign in with OAuth, or send' : 'Send';
+    const fix = `${send} "Authorization: Bearer TOKEN" with the server's PINION_TOKEN, or one from pinion token create`;
+    const challenge = this.#challenge(call, hasToken ? 'invalid_token' : undefined);
+    refuse(call, [...cors, challenge], invalidRequest(`${problem}. ${fix}.`, 401));
   }
 
   #route(request: Admitted): void {

@@ -18,7 +18,7 @@ export class SseTransport {
   }
 
   open({ call, caller, cors }: Admitted): void {
-    const { dispatcher, streams } = this.#endpoint;
+    const { dispatcher, streams, resource } = this.#endpoint;
     streams.checkRoom(caller);
     const id = randomId();
     const stream = streams.open(call, caller, cors);
@@ -28,7 +28,7 @@ export class SseTransport {
       this.#connections.delete(id);
       connection.close();
     });
-    stream.send(`${MESSAGES_PATH}?sessionId=${id}`, 'endpoint');
+    stream.send(`${resource?.basePath ?? ''}${MESSAGES_PATH}?sessionId=${id}`, 'endpoint');
   }
 
   post(request: Admitted): void {

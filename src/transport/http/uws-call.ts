@@ -3,8 +3,11 @@ import { HeldBody } from './held-body.ts';
 import type { UwsRequest, UwsResponse } from './uws-binding.ts';
 
 const REASONS: Record<number, string> = {
+  201: 'Created',
   202: 'Accepted',
   204: 'No Content',
+  302: 'Found',
+  303: 'See Other',
   400: 'Bad Request',
   401: 'Unauthorized',
   403: 'Forbidden',
@@ -25,7 +28,7 @@ const CHECKED_SHARE = 1 / 32;
 /** One request and its response on uWebSockets.js. */
 export class UwsCall implements HttpCall {
   readonly method: string;
-  readonly path: string;
+  path: string;
   backlog = 0;
   isOver = false;
   readonly #request: UwsRequest;
@@ -170,7 +173,7 @@ export class UwsCall implements HttpCall {
   }
 
   #writeHead(status: number, headers: readonly Header[]): void {
-    if (status !== 200) this.#response.writeStatus(`${status} ${REASONS[status]}`);
+    if (status !== 200) this.#response.writeStatus(`${status} ${REASONS[status] ?? ''}`);
     for (const header of headers) this.#response.writeHeader(header[0], header[1]);
   }
 

@@ -1,0 +1,84 @@
+import { log } from '../../base/log.ts';
+import type { Caller } from '../../core/caller.ts';
+import type { Right } from '../../core/rights.ts';
+import type { AccessTokens, Credentials, Login } from '../credentials.ts';
+import { hashOf } from '../tokens.ts';
+import { bindingOf, type Connection, ConnectionStore } from './connection-store.ts';
+import { parseSecret } from './secrets.ts';
+import { VerifiedTokens } from './verified-tokens.ts';
+
+export const ACCESS_LIFETIME_MS = 3_600_000;
+const SWEEP_MS = 3_600_000;
+
+/** Takes the access tokens that Pinion has issued. A connection is one caller, whichever of its tokens it shows. */
+export class ConnectionCallers implements AccessTokens {
+  readonly store: ConnectionStore;
+  readonly #credentials: Credentials;
+  readonly #audience: string;
+  readonly #verified: VerifiedTokens = new VerifiedTokens();
+  readonly #callers: Map<string, Caller> = new Map();
+  #sweeps: NodeJS.Timeout | undefined;
+
+  constructor(credentials: Credentials, dataDir: string, audience: string) {
+    this.#credentials = credentials;
+    this.#audience = audience;
+    this.store = new ConnectionStore(dataDir, (ids) => {
+      for (const id of ids) this.#callers.get(id)?.owner.end();
+    });
+  }
+
+  cached(token: string): Caller | undefined {
+    return this.#verified.find(token);
+  }
+
+  recognises(token: string): boolean {
+    return token.startsWith('pinion_access_');
+  }
+
+  verify(token: string): Caller | undefined {
+    const secret = parseSecret(token);
+    if (secret === undefined) return undefined;
+    this.store.refresh();
+    const connection = this.store.find(secret.connectionId);
+    const pair = this.store.findPair(secret.connectionId, secret.serial);
+    if (connection === undefined || pair?.access_sha256 !== hashOf(token)) return undefined;
+    const until = Date.parse(pair.issued_at) + ACCESS_LIFETIME_MS;
+    const login = until > Date.now() ? this.loginOf(connection) : undefined;
+    if (login === undefined) return undefined;
+    const caller = this.#callers.get(connection.id) ?? this.#admit(connection, login.caller);
+    this.#verified.add(token, caller, until);
+    return caller;
+  }
+
+  /** The login of the token that made the connection, while that token holds. */
+  loginOf({ id, token, token_binding, audience }: Connection): Login | undefined {
+    const login = audience === this.#audience ? this.#credentials.loginNamed(token) : undefined;
+    return login && bindingOf(id, login.hash) === token_binding ? login : undefined;
+  }
+
+  close(): void {
+    clearInterval(this.#sweeps);
+    this.store.close();
+    for (const caller of this.#callers.values()) caller.owner.end();
+  }
+
+  #admit({ id, rights }: Connection, parent: Caller): Caller {
+    this.#followStore();
+    const granted = (): Right[] => rights.filter((right) => parent.rights.has(right));
+    // Policy rules go by what comes before the #, which must be the token's name.
+    const callerId = `${parent.id}${parent.id.includes('#') ? '/' : '#'}${id}`;
+    const caller = this.#credentials.newOAuthCaller(callerId, granted(), parent.tools?.patterns, parent);
+    this.#callers.set(id, caller);
+    caller.owner.onEnd(() => this.#callers.delete(id));
+    caller.owner.onEnd(parent.rightsGained.add(() => caller.addRights(granted())));
+    caller.owner.onEnd(parent.owner.onEnd(() => caller.owner.end()));
+    return caller;
+  }
+
+  #followStore(): void {
+    if (this.#sweeps) return;
+    const warn = ({ message }: Error): void => log('warning', `expired OAuth connections were not removed: ${message}`);
+    this.#sweeps = setInterval(() => this.store.sweep().catch(warn), SWEEP_MS).unref();
+    this.store.watch();
+  }
+}

@@ -1,0 +1,205 @@
+// The files of connected clients. Every later release must read every format that was ever written.
+//
+// A file is made once and never changed, and only one process can make a file of a given name. So instances need no
+// lock: one of them wins each exchange, and no late write can bring back a connection that was revoked.
+import { join } from 'node:path';
+import type { Right } from '../../core/rights.ts';
+import { checkRecord } from '../../store/format.ts';
+import { RecordFolder } from '../../store/record-folder.ts';
+import { hashOf, isExpired, type StoredToken } from '../tokens.ts';
+import { redirectHost } from './redirects.ts';
+
+const CODE_LIFETIME_MS = 5 * 60_000;
+const IDLE_LIFETIME_MS = 90 * 86_400_000;
+
+/** A person's consent that one client may act for one token. It is `oauth/connections/ID.json`. */
+export interface Connection {
+  format: 1;
+  id: string;
+  /** The token's name, or `null` for `PINION_TOKEN`. */
+  token: string | null;
+  /** Tells the token from a later one of its name: see `bindingOf`. */
+  token_binding: string;
+  /** The public URL. A server with another one does not take this connection's tokens. */
+  audience: string;
+  client_id: string;
+  client_name: string;
+  redirect_uri: string;
+  rights: Right[];
+  code_sha256: string;
+  code_challenge: string;
+  created_at: string;
+}
+
+/** An access token and a refresh token. It is `oauth/pairs/ID.SERIAL.json`, and the code gave the first. */
+export interface Pair {
+  format: 1;
+  connection: string;
+  serial: number;
+  access_sha256: string;
+  refresh_sha256: string;
+  /** Gives both tokens again, but only with the secret that they were exchanged for. */
+  salt: string;
+  issued_at: string;
+}
+
+/** What `token list` shows. */
+export interface ConnectedClient {
+  id: string;
+  token: string;
+  name: string;
+  client_id: string;
+  redirect_host: string;
+  rights: Right[];
+  created_at: string;
+  refreshed_at: string;
+}
+
+export const bindingOf = (connectionId: string, tokenHash: string): string => hashOf(`${connectionId} ${tokenHash}`);
+
+const pairName = (id: string, serial: unknown): string => `${id}.${serial}`;
+
+function missingText(record: Record<string, unknown>, keys: string[]): string | undefined {
+  const key = keys.find((each) => typeof record[each] !== 'string');
+  return key && `its "${key}" must be a text`;
+}
+
+function readConnection(json: unknown, name: string): Connection {
+  checkRecord(json, 1, 'a connection', (record) => {
+    if (record.id !== name) return `its "id" must be ${JSON.stringify(name)}, as the file is named`;
+    if (!Array.isArray(record.rights)) return 'its "rights" must be a list';
+    if (!URL.canParse(String(record.redirect_uri))) return 'its "redirect_uri" must be a URI';
+    const texts = ['token_binding', 'audience', 'client_id', 'client_name', 'code_sha256', 'code_challenge'];
+    return missingText(record, [...texts, 'created_at', ...(record.token === null ? [] : ['token'])]);
+  });
+  return json as Connection;
+}
+
+function readPair(json: unknown, name: string): Pair {
+  checkRecord(json, 1, 'a pair of tokens', (record) => {
+    const isNamed = Number.isInteger(record.serial) && pairName(String(record.connection), record.serial) === name;
+    if (!isNamed) return 'its "connection" and "serial" must be those in the name of the file';
+    return missingText(record, ['access_sha256', 'refresh_sha256', 'salt', 'issued_at']);
+  });
+  return json as Pair;
+}
+
+export class ConnectionStore {
+  readonly #connections: RecordFolder<Connection>;
+  readonly #pairs: RecordFolder<Pair>;
+  /** By connection, the oldest first. */
+  readonly #pairsOf: Map<string, Pair[]> = new Map();
+
+  constructor(dataDir: string, onChange: (ids: string[]) => void = (): void => {}) {
+    this.#connections = new RecordFolder(join(dataDir, 'oauth/connections'), readConnection, onChange);
+    this.#pairs = new RecordFolder(join(dataDir, 'oauth/pairs'), readPair, (names) => this.#index(names));
+  }
+
+  get all(): Connection[] {
+    return [...this.#connections.records.values()];
+  }
+
+  /** Reads what other processes have written. It throws while files cannot be read, which is not their being gone. */
+  refresh(): void {
+    // In this order, a pair that is seen without its connection has outlived it.
+    for (const folder of [this.#pairs, this.#connections]) {
+      folder.refresh();
+      if (folder.shortage) throw folder.shortage;
+    }
+  }
+
+  /** Follows revocations by other processes, until `close`. */
+  watch(): void {
+    this.#connections.watch();
+  }
+
+  close(): void {
+    this.#connections.close();
+  }
+
+  find(id: string): Connection | undefined {
+    return this.#connections.records.get(id);
+  }
+
+  findPair(id: string, serial: number): Pair | undefined {
+    return this.#pairs.records.get(pairName(id, serial));
+  }
+
+  newestPair(id: string): Pair | undefined {
+    return this.#pairsOf.get(id)?.at(-1);
+  }
+
+  madeWith(token: string | null): Connection[] {
+    return this.all.filter((connection) => connection.token === token);
+  }
+
+  /** Its code was not used in time, or its newest refresh token was not. */
+  isExpired({ id, created_at }: Connection): boolean {
+    const pair = this.newestPair(id);
+    const end = pair ? Date.parse(pair.issued_at) + IDLE_LIFETIME_MS : Date.parse(created_at) + CODE_LIFETIME_MS;
+    return !(end > Date.now());
+  }
+
+  connectedClients(tokens: ReadonlyMap<string, StoredToken>): ConnectedClient[] {
+    this.refresh();
+    const hasToken = ({ id, token, token_binding }: Connection): boolean => {
+      if (token === null) return true;
+      const stored = tokens.get(token);
+      return stored !== undefined && !isExpired(stored) && bindingOf(id, stored.sha256) === token_binding;
+    };
+    return this.all
+      .filter((connection) => this.newestPair(connection.id) && !this.isExpired(connection) && hasToken(connection))
+      .sort((one, other) => (one.created_at < other.created_at ? -1 : 1))
+      .map((connection) => ({
+        id: connection.id,
+        token: connection.token ?? 'PINION_TOKEN',
+        name: connection.client_name,
+        client_id: connection.client_id,
+        redirect_host: redirectHost(connection.redirect_uri),
+        rights: connection.rights,
+        created_at: connection.created_at,
+        refreshed_at: (this.newestPair(connection.id) as Pair).issued_at,
+      }));
+  }
+
+  async add(connection: Connection): Promise<void> {
+    await this.#connections.create(connection.id, connection);
+  }
+
+  /** Returns false if another request has made the pair with this serial. */
+  addPair(pair: Pair): Promise<boolean> {
+    return this.#pairs.create(pairName(pair.connection, pair.serial), pair);
+  }
+
+  async remove(id: string): Promise<void> {
+    await this.#connections.remove(id);
+    await this.removePairs(id, Infinity);
+  }
+
+  async removePairs(id: string, upToSerial: number): Promise<void> {
+    const old = (this.#pairsOf.get(id) ?? []).filter(({ serial }) => serial <= upToSerial);
+    for (const { serial } of old) await this.#pairs.remove(pairName(id, serial));
+  }
+
+  /** Removes what has expired, and what a crash left. A connection with a file that cannot be read stays whole. */
+  async sweep(): Promise<void> {
+    this.refresh();
+    const damaged = [...this.#connections.damaged.keys(), ...this.#pairs.damaged.keys()];
+    const spared = new Set(damaged.map((name) => name.split('.')[0]));
+    const expired = this.all.filter((connection) => this.isExpired(connection)).map(({ id }) => id);
+    const orphans = [...this.#pairsOf.keys()].filter((id) => this.find(id) === undefined);
+    for (const id of [...expired, ...orphans]) if (!spared.has(id)) await this.remove(id);
+  }
+
+  #index(names: string[]): void {
+    for (const name of names) {
+      const [id = ''] = name.split('.');
+      const pairs = (this.#pairsOf.get(id) ?? []).filter(({ serial }) => pairName(id, serial) !== name);
+      const pair = this.#pairs.records.get(name);
+      if (pair) pairs.push(pair);
+      pairs.sort((one, other) => one.serial - other.serial);
+      if (pairs.length > 0) this.#pairsOf.set(id, pairs);
+      else this.#pairsOf.delete(id);
+    }
+  }
+}

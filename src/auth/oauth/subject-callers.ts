@@ -1,0 +1,109 @@
+import type { Caller } from '../../core/caller.ts';
+import { AccessRefused, type AccessTokens, type Credentials } from '../credentials.ts';
+import { type ClaimRule, ruleFor } from './claim-rules.ts';
+import { type Claims, KEYS_MAX_AGE_MS, Provider } from './provider.ts';
+import { VerifiedTokens } from './verified-tokens.ts';
+
+const JWT = /^eyJ[\w-]*\.[\w-]+\.[\w-]*$/;
+const MAX_SUBJECTS = 20_000;
+/** A timer cannot be set much further ahead. */
+const MAX_TIMER_MS = 2 ** 30;
+
+/** A subject with one set of rights and tools. */
+interface Admission {
+  caller: Caller;
+  /** Of the token that expires last. */
+  claims: Claims;
+  timer?: NodeJS.Timeout;
+}
+
+/** No token's name has a colon. `#` and `*` mean something in policy rules, so they are among what is escaped. */
+function callerIdOf(subject: string): string {
+  const escaped = (unit: string): string => {
+    const hex = unit.charCodeAt(0).toString(16).toUpperCase();
+    return hex.length > 2 ? `%u${hex.padStart(4, '0')}` : `%${hex.padStart(2, '0')}`;
+  };
+  return `jwt:${subject.replace(/[^\w.@|:+-]/g, escaped)}`;
+}
+
+const accessKey = (rule: ClaimRule | undefined): string => JSON.stringify([rule?.rights, rule?.tools]);
+
+/** Takes a provider's JWTs. A subject is one caller until its last token expires, so a refresh keeps its sessions. */
+export class SubjectCallers implements AccessTokens {
+  readonly #credentials: Credentials;
+  readonly #provider: Provider;
+  readonly #verified: VerifiedTokens = new VerifiedTokens();
+  /** By subject, and then by `accessKey`: a token with fewer rights must not reach the sessions of one with more. */
+  readonly #subjects: Map<string, Map<string, Admission>> = new Map();
+  #rules: readonly ClaimRule[] = [];
+  #isClosed = false;
+
+  constructor(credentials: Credentials, issuer: string, audiences: string[]) {
+    this.#credentials = credentials;
+    this.#provider = new Provider(issuer, audiences);
+  }
+
+  /** Ends the callers to whom the new rules give something else. */
+  configure(rules: readonly ClaimRule[]): void {
+    this.#rules = rules;
+    this.#verified.clear();
+    for (const admissions of this.#subjects.values()) {
+      for (const [key, { caller, claims }] of admissions) {
+        if (accessKey(ruleFor(claims, rules)) !== key) caller.owner.end();
+      }
+    }
+  }
+
+  cached(token: string): Caller | undefined {
+    return this.#verified.find(token);
+  }
+
+  recognises(token: string): boolean {
+    return JWT.test(token);
+  }
+
+  async verify(token: string): Promise<Caller | undefined> {
+    const claims = await this.#provider.verify(token);
+    if (claims === undefined) return undefined;
+    if (this.#isClosed) throw new AccessRefused(503, 'The server is stopping. Try again.');
+    const rule = ruleFor(claims, this.#rules);
+    if (!rule?.rights.length) {
+      throw new AccessRefused(403, "The token is valid, but the server's oauth-claims give its claims no rights.");
+    }
+    const admission = this.#subjects.get(claims.sub)?.get(accessKey(rule)) ?? this.#admit(claims, rule);
+    if (claims.exp > admission.claims.exp) admission.claims = claims;
+    // It is checked again from time to time, so that a key which the provider has withdrawn stops working.
+    this.#verified.add(token, admission.caller, Math.min(claims.exp * 1000, Date.now() + KEYS_MAX_AGE_MS));
+    return admission.caller;
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    this.configure([]);
+  }
+
+  #admit(claims: Claims, rule: ClaimRule): Admission {
+    const { sub } = claims;
+    const admissions = this.#subjects.get(sub) ?? new Map<string, Admission>();
+    const [sibling] = admissions.values();
+    if (sibling === undefined && this.#subjects.size >= MAX_SUBJECTS) {
+      throw new AccessRefused(503, `${MAX_SUBJECTS} users are signed in, which is the limit. Try again later.`);
+    }
+    const caller = this.#credentials.newOAuthCaller(callerIdOf(sub), rule.rights, rule.tools, sibling?.caller);
+    const admission: Admission = { caller, claims };
+    this.#subjects.set(sub, admissions.set(accessKey(rule), admission));
+    caller.owner.onEnd(() => {
+      clearTimeout(admission.timer);
+      admissions.delete(accessKey(rule));
+      if (admissions.size === 0) this.#subjects.delete(sub);
+    });
+    this.#endOnExpiry(admission);
+    return admission;
+  }
+
+  #endOnExpiry(admission: Admission): void {
+    const leftMs = (): number => admission.claims.exp * 1000 - Date.now();
+    const check = (): void => (leftMs() > 0 ? this.#endOnExpiry(admission) : admission.caller.owner.end());
+    admission.timer = setTimeout(check, Math.max(0, Math.min(leftMs(), MAX_TIMER_MS))).unref();
+  }
+}

@@ -1,0 +1,120 @@
+// The pages that a person sees while a client signs in. They have no script, and load nothing.
+import { createHash } from 'node:crypto';
+import { isLoopbackRedirect, redirectHost } from '../../../auth/oauth/redirects.ts';
+import type { Right } from '../../../core/rights.ts';
+import type { Header } from '../engine.ts';
+
+const STYLE = `
+:root { color-scheme: light dark; --page: #f4f5f7; --card: #fff; --line: #d5d9e0; --text: #1b1f27; --faint: #59616f;
+  --accent: #0b63c5; --on-accent: #fff; --bad: #b3261e; }
+@media (prefers-color-scheme: dark) {
+  :root { --page: #12151b; --card: #1b1f27; --line: #353c49; --text: #e6e9ee; --faint: #9ba4b3;
+    --accent: #6cb0ff; --on-accent: #0c1524; --bad: #ff8f86; }
+}
+* { box-sizing: border-box; }
+body { margin: 0; padding: 8vh 16px 24px; background: var(--page); color: var(--text);
+  font: 15px/1.5 system-ui, sans-serif; overflow-wrap: anywhere; }
+main { max-width: 480px; margin: auto; padding: 28px; background: var(--card); border: 1px solid var(--line);
+  border-radius: 12px; }
+h1 { margin: 4px 0 16px; font-size: 22px; line-height: 1.3; overflow: hidden; }
+h2, label { display: block; margin: 20px 0 6px; font-size: 15px; font-weight: 600; }
+p, ul { margin: 6px 0; }
+ul { padding-left: 20px; }
+a { color: var(--accent); }
+.faint { color: var(--faint); font-size: 13px; }
+.destination { padding: 10px 14px; background: var(--page); border-radius: 8px; }
+.destination strong { display: block; font-size: 18px; }
+[role=alert] { color: var(--bad); }
+input, button { width: 100%; padding: 9px 12px; border: 1px solid var(--line); border-radius: 8px;
+  background: var(--page); color: inherit; font: inherit; }
+:focus-visible { outline: 2px solid var(--accent); outline-offset: 1px; }
+.buttons { display: flex; gap: 12px; margin-top: 20px; }
+button { cursor: pointer; font-weight: 600; }
+button[value=allow] { border-color: var(--accent); background: var(--accent); color: var(--on-accent); }
+`;
+
+/** It has no form-action: browsers apply that to every redirect which follows, and a client's callback may make more. */
+const POLICY: string = [
+  "default-src 'none'",
+  `style-src 'sha256-${createHash('sha256').update(STYLE).digest('base64')}'`,
+  "base-uri 'none'",
+  "frame-ancestors 'none'",
+].join('; ');
+
+export const PAGE_HEADERS: readonly Header[] = [
+  ['Content-Type', 'text/html; charset=utf-8'],
+  ['Content-Security-Policy', POLICY],
+  ['X-Frame-Options', 'DENY'],
+  ['X-Content-Type-Options', 'nosniff'],
+  // With no-referrer, the form would be posted with "Origin: null".
+  ['Referrer-Policy', 'same-origin'],
+  ['Cache-Control', 'no-store'],
+];
+
+const MEANINGS: Record<Right, string> = {
+  basic: 'Run sandboxed scripts and saved tools',
+  gateway: 'Use the servers behind this one',
+  shell: 'Run commands, and read and write files',
+  admin: 'Add and remove tools and servers',
+};
+
+export interface ConsentView {
+  server: string;
+  clientName: string;
+  /** The host of the client's metadata document, if it has one. */
+  publisher: string | undefined;
+  redirectUri: string;
+  rights: readonly Right[];
+  problem: string | undefined;
+}
+
+const escaped = (text: string): string => text.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
+
+function page(title: string, body: string): string {
+  return `<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>${title} · Pinion</title>
+<style>${STYLE}</style>
+<main>${body}</main>
+</html>
+`;
+}
+
+export function consentPage({ server, clientName, publisher, redirectUri, rights, problem }: ConsentView): string {
+  const isLocal = isLoopbackRedirect(redirectUri) || !/^https:/i.test(redirectUri);
+  const source = publisher ? `Its description comes from ${escaped(publisher)}.` : 'It chose this name itself.';
+  const items = rights.map((right) => `<li>${MEANINGS[right]} <span class="faint">(${right})</span></li>`);
+  return page(
+    'Connect a client',
+    `
+<p class="faint">Pinion at ${escaped(server)}</p>
+<h1>Connect <bdi>${escaped(clientName)}</bdi>?</h1>
+<p class="destination">Access goes to ${isLocal ? 'a program on your computer, at' : 'the site'}
+<strong>${escaped(redirectHost(redirectUri))}</strong></p>
+<p class="faint">${source} Go on only if you have just asked it to connect.</p>
+<h2>As far as your token allows, it may</h2>
+<ul>${items.join('')}</ul>
+<form method="post">
+<label for="token">Your Pinion token</label>
+<input id="token" name="token" type="password" placeholder="pinion_…" autocomplete="off" required autofocus>
+${problem ? `<p role="alert">${escaped(problem)}</p>` : ''}
+<p class="faint">Make one with <code>pinion token create</code>. The client never sees it.</p>
+<div class="buttons">
+<button name="decision" value="allow">Allow</button>
+<button name="decision" value="deny" formnovalidate>Deny</button>
+</div>
+</form>
+`,
+  );
+}
+
+/** `back` tells the client of the problem. */
+export function problemPage(problem: string, back?: string): string {
+  const link = back ? `<p><a href="${escaped(back)}">Go back to ${escaped(redirectHost(back))}</a></p>` : '';
+  return page(
+    'Not connected',
+    `<p class="faint">Pinion</p><h1>The client was not connected</h1><p role="alert">${escaped(problem)}</p>${link}`,
+  );
+}
