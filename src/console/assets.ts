@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
+import { basename } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { builtFile } from '../base/product.ts';
 import type { Header, HttpCall } from '../transport/http/engine.ts';
@@ -17,17 +18,22 @@ function headersOf(name: string): Header[] {
 
 /** The page's scripts and style, which the build has compressed. Anyone may have them, as anyone may have the page. */
 export class Assets {
-  readonly #files: Set<string> = new Set(readdirSync(builtFile('console')));
   readonly #compressed: Map<string, Buffer> = new Map();
   readonly #plain: Map<string, Buffer> = new Map();
 
+  /** All are read at once, so that an upgrade under a running server cannot take the editor away. */
+  constructor() {
+    for (const file of readdirSync(builtFile('console'))) {
+      if (file.endsWith('.gz')) this.#compressed.set(basename(file, '.gz'), readFileSync(builtFile(`console/${file}`)));
+    }
+  }
+
   has(name: string): boolean {
-    return this.#files.has(`${name}.gz`);
+    return this.#compressed.has(name);
   }
 
   send(call: HttpCall, name: string): void {
-    const compressed = this.#compressed.get(name) ?? readFileSync(builtFile(`console/${name}.gz`));
-    this.#compressed.set(name, compressed);
+    const compressed = this.#compressed.get(name) as Buffer;
     if (ACCEPTS_GZIP.test(call.header('accept-encoding'))) {
       call.sendBytes(200, [...headersOf(name), ['Content-Encoding', 'gzip']], compressed, () => {});
       return;

@@ -1,4 +1,5 @@
 import type { ComponentChildren, ComponentProps, JSX } from 'preact';
+import { useId } from 'preact/hooks';
 import { isRunning } from '../state/runs.ts';
 
 const MAX_ROWS = 14;
@@ -29,14 +30,12 @@ interface TextFieldProps {
 
 export function TextField({ label, hint, onText, rows, ...props }: TextFieldProps): JSX.Element {
   const onInput = (event: { currentTarget: { value: string } }): void => onText(event.currentTarget.value);
+  const id = useId();
+  const common = { ...props, id, onInput };
   return (
-    <label>
+    <label for={id}>
       {label} <small>{hint}</small>
-      {rows ? (
-        <TextArea {...props} rows={rows} onInput={onInput} />
-      ) : (
-        <input {...props} onInput={onInput} autocomplete="off" autocapitalize="off" spellcheck={false} />
-      )}
+      {rows ? <TextArea {...common} rows={rows} /> : <input {...common} autocomplete="off" autocapitalize="off" spellcheck={false} />}
     </label>
   );
 }

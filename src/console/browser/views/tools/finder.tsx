@@ -49,6 +49,7 @@ export function Finder({ onChoose }: { onChoose(name: string): void }): JSX.Elem
       <input
         ref={input}
         type="text"
+        // biome-ignore lint/a11y/noRedundantRoles: it has no datalist, though Preact's types ask for `list`
         role="combobox"
         list={undefined}
         aria-label="Search tools"
