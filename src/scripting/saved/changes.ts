@@ -39,6 +39,7 @@ function toRecord(given: NewTool, saver: Caller): SavedTool {
     parameters: given.parameters,
     schema: schema && { type: 'object', ...schema },
     language: given.language === 'js' ? given.language : undefined,
+    json_arguments: given.json_arguments === true || undefined,
     script,
     examples,
     grants,
