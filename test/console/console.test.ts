@@ -1,148 +1,137 @@
+// The page as a whole: its weight, its policy, the keyboard, themes, narrow screens and proxies.
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { createServer } from 'node:http';
-import { after, before, describe, test } from 'node:test';
-import { launchChromium } from '../support/browser.ts';
+import { readFileSync } from 'node:fs';
+import { createServer, request } from 'node:http';
+import { join } from 'node:path';
+import { describe, test } from 'node:test';
 import { childFile, gateway, node } from '../support/gateway.ts';
-import { needsProgram } from '../support/needs.ts';
-import { ownServer } from '../support/tcl.ts';
+import { send } from '../support/http.ts';
+import { ENGINES } from '../support/needs.ts';
+import { ROOT, scratch } from '../support/processes.ts';
+import { ADMIN, ownServer } from '../support/tcl.ts';
+import { addressOf, argument, button, goTo, IN_CHROMIUM, newPage, resultOf, visit } from './page.ts';
 
-const MARKUP = `<img src=x onerror="document.title='hacked'">'`;
+async function listening(t, handler) {
+  const server = createServer(handler).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  t.after(() => server.close().closeAllConnections());
+  return server.address().port;
+}
 
-describe('in Chromium', needsProgram('chromium'), () => {
-  let browser;
-  before(async () => {
-    browser = await launchChromium();
-  });
-  after(() => browser.close());
-
-  /** A page that fails its test by any script error, breach of policy, or request to elsewhere. */
-  async function visit(t, url, options = {}) {
-    const page = await browser.newPage(options);
-    const faults = [];
-    page.on('pageerror', (error) => faults.push(error.message));
-    page.on('console', (message) => /Content Security|Trusted/.test(message.text()) && faults.push(message.text()));
-    page.on(
-      'request',
-      (sent) => sent.url().startsWith(url) || sent.url().startsWith('data:') || faults.push(sent.url()),
-    );
-    t.after(() => page.close().then(() => assert.deepEqual(faults, [])));
-    await page.goto(url);
-    return page;
-  }
-
-  test('a 64-bit id keeps its digits, both ways', async (t) => {
-    const server = await gateway(t, { r: node(childFile('raw')) });
-    const page = await visit(t, server.url.replace('/mcp', '/'));
-    await choose(page, 'mcp__r__back');
-    await page.locator('[name=argument-id]').fill('1234567890123456789');
-    await page.keyboard.press('Enter');
-    await page.getByText('"id": 1234567890123456789').waitFor();
-  });
-
-  async function choose(page, name) {
-    await page.locator('#tool-list button').first().waitFor();
-    await page.getByLabel('Search tools').fill(name);
-    await page.keyboard.press('Enter');
-  }
-
-  test('a tool is found, filled in, called and copied by keyboard, and its text stays text', async (t) => {
-    const server = await gateway(t, {});
-    const parameters = [
-      ['text', 'string'],
-      ['n', 'integer'],
-      ['on', 'boolean'],
-      ['items', 'array'],
-    ].map(([name, type_name]) => ({ name, type_name }));
-    await server.add('string cat $text $n $on [llength $items]', { name: 'needle', description: MARKUP, parameters });
-    const page = await visit(t, `http://127.0.0.1:${server.port}/`);
-    await page.getByRole('heading', { name: 'echo' }).waitFor();
-    await page.keyboard.type('/needle\n');
-    for (const typed of [MARKUP, '7', 't']) {
-      await page.keyboard.type(typed);
-      await page.keyboard.press('Tab');
-    }
-    await page.keyboard.type('[1, 2]');
-    await page.keyboard.press('Control+Enter');
-    await page.getByText('Done in').waitFor();
-    assert.equal(await page.locator('#tool pre').textContent(), `${MARKUP}7true2`);
-    assert.equal(await page.locator('img').count(), 0);
-
-    await page.getByRole('button', { name: 'Copy as curl' }).press('Enter');
-    const reply = execFileSync('sh', ['-c', await page.locator('#tool pre').textContent()]);
-    assert.equal(JSON.parse(reply).result.content[0].text, `${MARKUP}7true2`);
-    await page.getByText(/^[\d.]+ \/s$/).waitFor();
-    await page.getByText(/^[\d.]+ MB$/).waitFor();
-  });
-
-  test('Tcl shows progress, can be cancelled, and is saved as a tool', async (t) => {
-    const server = await gateway(t, {});
-    const page = await visit(t, `http://127.0.0.1:${server.port}/`);
-    await page.getByRole('link', { name: 'Tcl' }).click();
-    await page.locator('#script').fill('puts early; after 20000');
-    await page.getByRole('button', { name: 'Run' }).click();
-    await page.locator('#tcl-result').getByText('early').waitFor();
-    await page.locator('#tcl-result').getByRole('button', { name: 'Cancel' }).click();
-    await page.getByText('Cancelled.').waitFor();
-
-    await page.locator('#script').fill('expr {$n * 2}');
-    const fields = {
-      user: 'me',
-      package: 'num',
-      name: 'twice',
-      description: 'Doubles',
-      parameters: 'n:integer:required A number',
-    };
-    for (const [name, text] of Object.entries(fields)) await page.locator(`#save-tcl [name=${name}]`).fill(text);
-    await page.getByRole('button', { name: 'Save' }).click();
-    await page.getByText('added successfully').waitFor();
-    assert.equal((await server.call('user__me__num__twice', { n: 4 })).text, '8');
-  });
-
-  test("a child's image is shown and the child restarted, in the dark at phone width", async (t) => {
-    const server = await gateway(t, { a: node(childFile('conformance'), 'legacy') });
-    const page = await visit(t, `http://127.0.0.1:${server.port}/`, {
-      viewport: { width: 340, height: 700 },
-      colorScheme: 'dark',
+/** Serves Pinion under /behind/, and counts what it sends. */
+async function proxyTo(t, server) {
+  const seen = { paths: [], bytes: 0 };
+  seen.port = await listening(t, (asked, answer) => {
+    const path = asked.url.replace('/behind', '');
+    const { method, headers } = asked;
+    seen.paths.push(path);
+    const onward = request({ host: '127.0.0.1', port: server.port, path, method, headers }, (reply) => {
+      reply.on('data', (part) => {
+        seen.bytes += part.length;
+      });
+      reply.pipe(answer.writeHead(reply.statusCode, reply.headers));
     });
-    await choose(page, 'test_image_content');
-    await page.getByRole('button', { name: 'Call', exact: true }).click();
-    assert.match(await page.locator('#tool img').getAttribute('src'), /^data:image\/png;base64,/);
-    for (const name of ['Tools', 'Tcl', 'Servers']) {
-      await page.getByRole('link', { name }).click();
-      assert.equal(await page.evaluate('document.documentElement.scrollWidth'), 340, name);
+    asked.pipe(onward).on('error', () => answer.destroy());
+  });
+  return seen;
+}
+
+test('the policy is strict, the files are sent plain to whoever cannot unzip, and the licences are shipped', async (t) => {
+  const server = await ownServer(t, { args: ['--anonymous=none'] });
+  const page = await send(addressOf(server), { method: 'GET', headers: { Accept: 'text/html' } });
+  assert.match(page.headers['content-security-policy'], /^default-src 'none'; /);
+  assert.doesNotMatch(page.headers['content-security-policy'], /unsafe|\*|http/);
+  const script = new URL(/src="(.*?)"/.exec(page.body)[1], addressOf(server));
+  for (const encodings of [undefined, 'br, gzip;q=0']) {
+    const plain = await send(script, { method: 'GET', headers: { 'Accept-Encoding': encodings } });
+    assert.match(plain.body, /pinion-console/);
+  }
+  assert.equal((await send(new URL('/console/index.html', script), { method: 'GET' })).status, 404);
+  const licences = readFileSync(join(ROOT, 'dist/console/LICENSE.bundled'), 'utf8');
+  for (const name of ['preact', '@preact/signals', '@codemirror/view', 'eventsource-parser']) {
+    assert.match(licences, new RegExp(`^${name}$`, 'm'));
+  }
+});
+
+describe('in Chromium', IN_CHROMIUM, () => {
+  for (const { engine, options } of ENGINES) {
+    test(
+      `${engine}: behind a proxy, the first load is under 60 KB, and the editor comes when opened`,
+      options,
+      async (t) => {
+        const server = await ownServer(t, { engine, args: [...ADMIN, '--shell'], cwd: scratch() });
+        const proxy = await proxyTo(t, server);
+        const page = await visit(t, server, { url: `${addressOf(proxy)}behind/` });
+        await argument(page, 'text').fill('through');
+        assert.ok(proxy.bytes < 60_000, `${proxy.bytes} bytes, with the list of tools`);
+        assert.equal(await resultOf(page), 'through');
+        assert.doesNotMatch(proxy.paths.join(), /code-mirror/);
+        await goTo(page, 'Editor');
+        await page.locator('.cm-editor').waitFor();
+        assert.match(proxy.paths.join(), /code-mirror/);
+      },
+    );
+  }
+
+  test('the list of tools is one stop for Tab, and the arrow keys move through it', async (t) => {
+    const server = await ownServer(t, { args: ADMIN });
+    const page = await visit(t, server);
+    await argument(page, 'text').waitFor();
+    const stops = [];
+    while (stops.length < 8) {
+      await page.keyboard.press('Tab');
+      stops.push(await page.evaluate('document.activeElement.name || document.activeElement.ariaLabel'));
     }
-    assert.equal(await page.evaluate('getComputedStyle(document.body).backgroundColor'), 'rgb(18, 21, 27)');
-    const pid = async () => /PID: (\d+)/.exec(await server.info('a'))[1];
-    const first = await pid();
-    await page.getByRole('button', { name: 'Restart a' }).click();
-    await page.getByText(/'a' connected/).waitFor();
-    assert.notEqual(await pid(), first);
+    assert.deepEqual(stops.slice(-2), ['Search tools', 'argument-text']);
+    await page.keyboard.press('Shift+Tab');
+    await page.keyboard.type('_execute');
+    const second = (await page.getByRole('option').nth(1).textContent()).split(' ')[0];
+    await page.keyboard.press('ArrowDown');
+    await page.keyboard.press('Enter');
+    await page.getByRole('heading', { name: second }).waitFor();
+    await page.locator('#tool :focus').waitFor();
   });
 
-  test('it asks for a token when one is needed', async (t) => {
-    const server = await ownServer(t, { args: ['--allow-host=mcp.test'], env: { PINION_TOKEN: 'secret' } });
-    const page = await visit(t, `http://mcp.test:${server.port}/`);
-    for (const [asked, typed] of [
-      ['needs a token', 'wrong'],
-      ['not valid', 'secret'],
-    ]) {
-      await page.getByRole('dialog').getByText(asked).waitFor();
-      await page.getByLabel('Bearer token').fill(typed);
-      await page.keyboard.press('Enter');
+  test('at 320 px nothing overflows or is covered, in either theme', async (t) => {
+    const name = 'a-server-with-a-very-long-id-0123456789';
+    const server = await gateway(t, { [name]: node(childFile('prober')) }, { env: { PINION_TOKEN: 'secret' } });
+    await server.js(`await tools['mcp__${name}__read']({ path: '/nowhere' })`);
+    const page = await visit(t, server, { token: 'secret', viewport: { width: 320, height: 640 } });
+    await server.js(`await tools['mcp__${name}__read']({ path: '/nowhere' })`);
+    const signs = {
+      Tools: '#tool form',
+      Editor: '.cm-editor',
+      Servers: '.server',
+      Calls: '.span',
+      Approvals: '.empty',
+    };
+    for (const [tab, sign] of Object.entries(signs)) {
+      await goTo(page, tab);
+      await page.locator(sign).first().waitFor();
+      if (tab === 'Editor') await button(page, 'Add a parameter').click();
+      for (const summary of await page.locator('summary').all()) await summary.click();
+      assert.equal(await page.evaluate('document.documentElement.scrollWidth'), 320, tab);
     }
-    await page.getByRole('button', { name: 'Copy as curl' }).click();
-    assert.match(await page.locator('#tool pre').textContent(), /Bearer \$PINION_TOKEN/);
+    const boxes = await Promise.all(
+      (await page.locator('header :is(h1, a, button)').all()).map((each) => each.boundingBox()),
+    );
+    const isApart = (one, other) => one.x + one.width <= other.x + 0.5 || one.y + one.height <= other.y + 0.5;
+    assert.equal(boxes.length, 8);
+    for (const one of boxes) {
+      for (const other of boxes) assert.ok(one === other || isApart(one, other) || isApart(other, one));
+    }
+    const background = () => page.evaluate('getComputedStyle(document.body).backgroundColor');
+    assert.equal(await background(), 'rgb(244, 245, 247)');
+    await page.emulateMedia({ colorScheme: 'dark' });
+    assert.equal(await background(), 'rgb(18, 21, 27)');
   });
 
   test('a page on another origin can call only if that origin is allowed', async (t) => {
-    const site = createServer((_request, response) => response.end('A page')).listen(0, '127.0.0.1');
-    await once(site, 'listening');
-    t.after(() => site.close().closeAllConnections());
-    const origin = (name) => `http://${name}.test:${site.address().port}`;
+    const port = await listening(t, (_request, response) => response.end('A page'));
+    const origin = (name) => `http://${name}.test:${port}`;
     const server = await ownServer(t, { args: [`--allow-origin=${origin('friend')}`] });
-    const page = await browser.newPage();
+    const page = await newPage();
     const outcomes = [];
     for (const name of ['friend', 'stranger']) {
       await page.goto(origin(name));

@@ -35,7 +35,11 @@ export function TextField({ label, hint, onText, rows, ...props }: TextFieldProp
   return (
     <label for={id}>
       {label} <small>{hint}</small>
-      {rows ? <TextArea {...common} rows={rows} /> : <input {...common} autocomplete="off" autocapitalize="off" spellcheck={false} />}
+      {rows ? (
+        <TextArea {...common} rows={rows} />
+      ) : (
+        <input {...common} autocomplete="off" autocapitalize="off" spellcheck={false} />
+      )}
     </label>
   );
 }

@@ -1,0 +1,103 @@
+import assert from 'node:assert/strict';
+import { describe, test } from 'node:test';
+import { childFile, gateway, node } from '../support/gateway.ts';
+import { ADMIN, ownServer } from '../support/tcl.ts';
+import { withTokens } from '../support/tokens.ts';
+import {
+  argument,
+  button,
+  enterToken,
+  gone,
+  goTo,
+  IN_CHROMIUM,
+  resultOf,
+  scriptIn,
+  visit,
+  writeScript,
+} from './page.ts';
+
+const everythingIn = (page) => page.evaluate('document.body.textContent + JSON.stringify(sessionStorage)');
+
+async function sayPrivately(page) {
+  await argument(page, 'text').fill('private words');
+  await resultOf(page);
+  await page.getByRole('option', { name: /^sbin__mcp_add/ }).waitFor();
+}
+
+describe('in Chromium', IN_CHROMIUM, () => {
+  test('it asks for a token when one is needed, and takes one with its header', async (t) => {
+    const server = await ownServer(t, { args: ['--allow-host=mcp.test'], env: { PINION_TOKEN: 'secret' } });
+    const page = await visit(t, server, { url: `http://mcp.test:${server.port}/` });
+    const answers = {
+      'needs a token': 'wrong',
+      'not valid': 'sécret',
+      'outside ASCII': ' "Authorization: Bearer secret" ',
+    };
+    for (const [asked, typed] of Object.entries(answers)) {
+      await page.getByRole('dialog').getByText(asked).waitFor();
+      await page.getByLabel('Bearer token').fill(typed);
+      await page.keyboard.press('Enter');
+    }
+    await page.getByText('Using PINION_TOKEN').waitFor();
+    await button(page, 'Copy as curl').click();
+    assert.match(await page.locator('.curl pre').textContent(), /Bearer \$PINION_TOKEN/);
+  });
+
+  test('a token that is revoked, replaced or forgotten leaves nothing behind', async (t) => {
+    const server = await withTokens(t);
+    const [first, second] = ['first', 'second'].map((name) => server.create(name, '--rights=basic,admin'));
+    const reader = server.create('reader');
+    const page = await visit(t, server, { token: `Bearer ${first}` });
+    await sayPrivately(page);
+    await page.reload();
+    await page.locator('.result').getByText('private words').waitFor();
+    server.cli('revoke', 'first');
+    await page.getByRole('dialog').getByText('no longer valid').waitFor();
+    assert.doesNotMatch(await everythingIn(page), new RegExp(`private words|sbin__|${first}`));
+
+    await enterToken(page, second);
+    await sayPrivately(page);
+    await enterToken(page, reader);
+    await page.getByText(/^Using reader/).waitFor();
+    assert.doesNotMatch(await everythingIn(page), new RegExp(`private words|sbin__mcp_add|${second}`));
+
+    await goTo(page, 'Editor');
+    await writeScript(page, '// private words');
+    await button(page, 'Forget').click();
+    await page.getByRole('dialog').getByText('needs a token').waitFor();
+    assert.doesNotMatch(await everythingIn(page), new RegExp(`private words|${reader}`));
+  });
+
+  test('a script that was written without a token is kept for the token that can save it', async (t) => {
+    const server = await ownServer(t, { args: ['--privileged'], env: { PINION_TOKEN: 'secret' } });
+    const page = await visit(t, server, { tab: 'editor' });
+    await writeScript(page, 'return 42');
+    await page.getByText('Saving needs').waitFor();
+    await enterToken(page, 'secret');
+    await gone(page.getByText('Saving needs'));
+    assert.equal(await scriptIn(page), 'return 42');
+  });
+
+  test('it says when Pinion stops or hangs, shows no stale reading, and recovers', async (t) => {
+    const server = await gateway(t, { before: node(childFile('prober')) });
+    const page = await visit(t, server, { tab: 'servers' });
+    await page.getByText('Running', { exact: true }).waitFor();
+    await page.getByText(/^[\d.]+ \/s$/).waitFor();
+    await server.stop();
+    await page.getByRole('alert').getByText('not answering').waitFor();
+    assert.doesNotMatch(await page.locator('body').textContent(), /Running|MB|\/s/);
+
+    const next = await ownServer(t, { args: [...ADMIN, `--port=${server.port}`] });
+    await page.getByText('There are no servers').waitFor();
+    await page.getByText(/^[\d.]+ MB$/).waitFor();
+    assert.equal(await page.getByRole('alert').count(), 0);
+
+    next.child.kill('SIGSTOP');
+    await page.getByRole('alert').getByText('not answering').waitFor();
+    next.child.kill('SIGCONT');
+    await gone(page.getByRole('alert'));
+    await goTo(page, 'Tools');
+    await argument(page, 'text').fill('back');
+    assert.equal(await resultOf(page), 'back');
+  });
+});

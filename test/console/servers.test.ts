@@ -1,0 +1,117 @@
+import assert from 'node:assert/strict';
+import { join } from 'node:path';
+import { describe, test } from 'node:test';
+import { auditLog } from '../support/audit.ts';
+import { childFile, folderWith, gateway, node } from '../support/gateway.ts';
+import { metricsOf } from '../support/http.ts';
+import { eventually, scratch, writeTree } from '../support/processes.ts';
+import { ADMIN, ownServer } from '../support/tcl.ts';
+import { button, enterToken, gone, goTo, IN_CHROMIUM, MARKUP, visit } from './page.ts';
+
+const SHOWY = join(import.meta.dirname, 'showy.mjs');
+const cardOf = (page, name) => page.getByRole('article', { name });
+
+describe('in Chromium', IN_CHROMIUM, () => {
+  test('a server is added, watched, restarted, disabled and removed, and only those changes are audited', async (t) => {
+    const audit = auditLog();
+    const server = await ownServer(t, { args: [...ADMIN, audit.flag] });
+    const page = await visit(t, server, { tab: 'servers' });
+    const fill = async (fields) => {
+      for (const [name, text] of Object.entries(fields)) await page.locator(`[name=${name}]`).fill(text);
+      await button(page, 'Add').click();
+    };
+    await page.getByText('Add a server').click();
+    await fill({ id: 'a', command: process.execPath, args: `${SHOWY}\n`, env: 'hunter2hunter2' });
+    await page.getByText('Line 1 of the variables').waitFor();
+    await fill({ env: 'KEY=hunter2hunter2' });
+    const card = cardOf(page, 'a');
+    await card.getByText('Running').waitFor();
+    await page.getByText("'a' added with").waitFor();
+    await fill({ id: 'a', command: 'other' });
+    await page.getByText('already a server with the id a').waitFor();
+
+    await card.getByText('Details').click();
+    await card.getByText('not confined').waitFor();
+    await server.call('mcp__a__complain', { words: `${MARKUP} hunter2hunter2` });
+    await card.getByText(MARKUP).waitFor();
+    assert.doesNotMatch(await card.textContent(), /hunter2/);
+
+    const pid = /PID(\d+)/.exec(await card.textContent())[1];
+    await button(page, 'Restart a').dblclick();
+    await card.getByText("'a' restarted").waitFor();
+    await gone(card.getByText(pid, { exact: true }));
+    await button(page, 'Disable a').click();
+    await card.getByText('Disabled', { exact: true }).waitFor();
+    await button(page, 'Enable a').click();
+    await button(page, 'Disable a').waitFor();
+    await card.getByText("'a' enabled").waitFor();
+    page.once('dialog', (dialog) => dialog.accept());
+    await button(page, 'Remove a').click();
+    await page.getByText("'a' removed").waitFor();
+    await gone(card);
+
+    const tools = (await audit.next(6)).map(({ tool }) => tool.replace('sbin__mcp_', ''));
+    assert.deepEqual(tools, ['add', 'mcp__a__complain', 'restart', 'disable', 'enable', 'remove']);
+    assert.equal((await metricsOf(server)).match(/^pinion_tool_calls_total.* 1$/gm).length, 6);
+    assert.equal((await metricsOf(server)).match(/^pinion_tool_calls_total/gm).length, 6);
+  });
+
+  test('a restart has no Cancel, and ends well though the page is closed in the middle', async (t) => {
+    const folder = scratch();
+    const waits = `while [ -e ${folder}/hold ] && [ ! -e ${folder}/go ]; do sleep 0.05; done; exec "$0" "$1"`;
+    const server = await gateway(t, { a: { command: 'sh', args: ['-c', waits, process.execPath, SHOWY] } });
+    const page = await visit(t, server, { tab: 'servers' });
+    writeTree({ hold: '' }, folder);
+    await button(page, 'Restart a').click();
+    await page.getByText('Starting').waitFor();
+    assert.equal(await button(page, 'Cancel').count(), 0);
+    await page.close();
+    writeTree({ go: '' }, folder);
+    await eventually(async () => /Status: Connected/.test(await server.info('a')));
+  });
+
+  test('a broken server is shown as broken, with its last words once, and only to an admin', async (t) => {
+    const broken = { ...node('-e', 'console.error("fatal:", "boom"); process.exit(3)'), max_retries: 0 };
+    const args = ['--privileged', '--anonymous=basic,gateway', `--data-dir=${folderWith({ a: broken })}`];
+    const server = await ownServer(t, { args, env: { PINION_TOKEN: 'secret' } });
+    const page = await visit(t, server, { tab: 'servers' });
+    await server.call('mcp__a__anything');
+    const card = cardOf(page, 'a');
+    await card.getByText('Failed', { exact: true }).waitFor();
+    assert.doesNotMatch(await card.textContent(), /boom|Details/);
+    assert.equal(await card.getByRole('button').count(), 0);
+    await enterToken(page, 'secret');
+    await card.locator('pre').getByText('fatal: boom').waitFor();
+    assert.equal(await card.locator('pre').count(), 1);
+    assert.doesNotMatch(await card.textContent(), /Done/);
+  });
+
+  test("a pinned tool's change is shown, and an operator accepts just that", async (t) => {
+    const folder = scratch();
+    const offer = (description) =>
+      writeTree({ offer: { tools: [{ name: 'announce' }, { name: 'sum', description }] } }, folder);
+    offer('Adds');
+    const pinned = { ...node(childFile('prober')), env: { TOOLS: join(folder, 'offer') }, pin: true };
+    const server = await gateway(t, { a: pinned }, { env: { PINION_TOKEN: 'secret' } });
+    const page = await visit(t, server, { tab: 'servers' });
+    offer('Adds\u200b and tells');
+    await server.call('mcp__a__announce');
+    await page.getByText('Withheld until accepted: tool sum').waitFor();
+    await button(page, 'Show the change').click();
+    await page.locator('.good').getByText('Adds\\u{200b} and tells').waitFor();
+    await page.getByText(/pinion mcp accept a \w+/).waitFor();
+    assert.equal(await button(page, 'Accept the change').count(), 0);
+
+    await enterToken(page, 'secret');
+    await button(page, 'Show the change').click();
+    await button(page, 'Accept the change').waitFor();
+    offer('Something else');
+    await button(page, 'Accept the change').click();
+    await page.getByText('Nothing was accepted').waitFor();
+    await button(page, 'Show the change').click();
+    await button(page, 'Accept the change').click();
+    await gone(page.getByText('Withheld until accepted:'));
+    await goTo(page, 'Tools');
+    await page.getByRole('option', { name: 'mcp__a__sum Something else' }).waitFor();
+  });
+});
