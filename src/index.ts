@@ -1,6 +1,6 @@
 // Pinion as a library: see docs/library.md.
 import type { FromSchema, Pinion, PinionOptions, ToolDefinition } from './app/api.ts';
-import { checkFolders } from './app/check-folders.ts';
+import { checkOptions } from './app/check-options.ts';
 import { createPinion as createApp } from './app/create.ts';
 import { libraryServers } from './app/library-servers.ts';
 import type { JsonObject } from './base/json.ts';
@@ -11,6 +11,7 @@ export type {
   Pinion,
   PinionOptions,
   PinionSettings,
+  PolicyRule,
   ToolContext,
   ToolDefinition,
   ToolOutput,
@@ -21,7 +22,7 @@ export type { Right } from './core/rights.ts';
 
 /** Makes a Pinion with the built-in tools and your own. It starts nothing until it is called or listens. */
 export function createPinion({ mcpServers, ...options }: PinionOptions = {}): Pinion {
-  return createApp(options, { check: checkFolders, servers: libraryServers(mcpServers) });
+  return createApp(options, { check: checkOptions, servers: libraryServers(mcpServers) });
 }
 
 /** Defines a tool for `createPinion`. The handler's arguments take their types from a literal `inputSchema`. */

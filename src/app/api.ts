@@ -33,11 +33,34 @@ export interface McpServerEntry {
   max_retries?: number;
 }
 
+type OneOrMore<Value> = Value | readonly Value[];
+
+/** Allows a call, denies it, or holds it for a person's approval. The first rule that fits a call decides. */
+export interface PolicyRule {
+  /** In a pattern `*` stands for any text, and a leading `!` makes an exception. */
+  tool: OneOrMore<string>;
+  action: 'allow' | 'deny' | 'ask';
+  /** Patterns for a token's name, `anonymous`, `local`, `PINION_TOKEN` or `jwt:SUBJECT`. */
+  callers?: OneOrMore<string>;
+  /** A glob for each argument that must fit. */
+  when?: Record<string, OneOrMore<string | number | boolean>>;
+  /** The hints that the tool must have. */
+  annotations?: ToolAnnotations;
+  /** For `ask`: the person at the caller's own client may answer too. */
+  elicit?: boolean;
+  /** For `ask`: how long the call waits, up to the default of 600. */
+  timeout_s?: number;
+}
+
 export interface PinionOptions extends PinionSettings {
   /** Your own tools, each made by `defineTool`. */
   tools?: readonly ToolDefinition<never>[];
   /** Other servers, by id, as in the config file. They are not stored. */
   mcpServers?: Record<string, McpServerEntry>;
+  /** As in the config file. */
+  policy?: readonly PolicyRule[];
+  /** As in the config file: the rights and tools that a JWT's claims give. */
+  oauthClaims?: readonly JsonObject[];
   /** A bearer token with every right that is on. The default is the variable `PINION_TOKEN`. */
   token?: string;
 }
@@ -56,7 +79,7 @@ export interface Pinion {
   serveStdio(): Promise<void>;
   /**
    * Calls any tool, with every right that is on. A tool that fails gives a result with `isError`. An unknown name, a
-   * right that is off or invalid arguments reject with a `CallRejected`.
+   * right that is off, invalid arguments or the policy's denial reject with a `CallRejected`.
    */
   call(name: string, args?: JsonObject): Promise<ToolResult>;
   /**

@@ -1,5 +1,5 @@
 import { isObject } from '../base/json.ts';
-import { logBug } from '../base/log.ts';
+import { log, logBug } from '../base/log.ts';
 import { UserError } from '../base/user-error.ts';
 import type { MaybePromise } from '../base/waiting.ts';
 import { andThen, waitUntil } from '../base/waiting.ts';
@@ -17,6 +17,7 @@ import type { Tool } from '../core/tool.ts';
 import type { Files } from '../files/files.ts';
 import { Gateway } from '../gateway/gateway.ts';
 import type { Approvals } from '../policy/approvals.ts';
+import type { Policy } from '../policy/policy.ts';
 import { Dispatcher } from '../protocol/dispatcher.ts';
 import { SoleClient } from '../protocol/sole-client.ts';
 import type { ScriptLimits } from '../scripting/engine/limits.ts';
@@ -24,6 +25,7 @@ import type { ReadToolFile } from '../scripting/saved/discovery.ts';
 import type { Scripting } from '../scripting/scripting.ts';
 import { createScripting } from '../scripting/scripting.ts';
 import type { UseShell } from '../shell/tools.ts';
+import type { ShowArguments } from '../telemetry/audit.ts';
 import { AuditLog } from '../telemetry/audit.ts';
 import { Metrics } from '../telemetry/metrics.ts';
 import { serveStdio } from '../transport/stdio.ts';
@@ -66,9 +68,15 @@ export class App {
   http: HttpService | undefined;
   /** There are none until a rule asks, which a reload may bring about. Once they are there, they stay. */
   approvals: Approvals | undefined;
+  /** The same holds for this and any rule. */
+  policy: Policy | undefined;
   readonly #options: AppOptions;
   /** Each of the library's running calls, as the function that rejects it. */
   readonly #localCalls: Set<() => void> = new Set();
+  /** Whether the settings ask for lazy code that must be there before the first call. */
+  #mustLoad: boolean;
+  #loaded: Promise<void> | undefined;
+  #showArguments: ShowArguments | undefined;
   #workspace: Workspace | undefined;
   #afterStart: NodeJS.Timeout | undefined;
   #listening: Promise<Address> | undefined;
@@ -106,9 +114,11 @@ export class App {
     });
     this.#addTools(tools);
     this.audit = settings.auditLog ? new AuditLog(settings.auditLog) : undefined;
+    if (this.audit) this.pipeline.trace();
+    this.#mustLoad = settings.rules.policy.length > 0 || settings.auditArguments;
     this.pipeline.observers.push((call, outcome, milliseconds) => {
       this.metrics.record(call, outcome, milliseconds);
-      this.audit?.record(call, outcome, milliseconds);
+      this.audit?.record(call, outcome, milliseconds, this.#showArguments);
     });
   }
 
@@ -118,10 +128,27 @@ export class App {
 
   /** Finds out now what would otherwise fail only on first use. */
   async check(): Promise<void> {
+    if (this.#mustLoad) await this.#load();
     if (this.settings.shell) await this.#openWorkspace();
   }
 
+  /** Throws if a rule is bad. Otherwise it returns the function that puts the rules and --audit-arguments in force. */
+  async prepareRules({ rules, auditLog, auditArguments }: Settings): Promise<() => void> {
+    const needsPolicy = rules.policy.length > 0 || this.policy !== undefined;
+    const usePolicy = needsPolicy ? (await import('./use-policy.ts')).preparePolicy(this, rules.policy) : undefined;
+    const showArguments = auditArguments
+      ? (await import('./audit-arguments.ts')).argumentsForAudit(this, this.#options.token)
+      : undefined;
+    return (): void => {
+      usePolicy?.();
+      this.#showArguments = showArguments;
+      if (auditArguments && !auditLog) log('warning', '--audit-arguments does nothing without --audit-log.');
+      if (this.#closed) this.approvals?.close();
+    };
+  }
+
   readonly call = async (name: string, args: CallArguments = {}): Promise<ToolResult> => {
+    if (this.#mustLoad) await this.#load();
     this.#checkOpen();
     if (typeof args !== 'function' && !isObject(args))
       throw new UserError(`The arguments of ${name} must be an object.`);
@@ -155,6 +182,8 @@ export class App {
   };
 
   readonly close = (): Promise<void> => {
+    // Nobody is asked during the drain, so a call that waits for a person does not hold it up.
+    this.approvals?.close();
     this.#closed ??= this.#drain().then(() => this.#stop());
     return this.#closed;
   };
@@ -164,6 +193,14 @@ export class App {
 
   readonly useFiles = (context: CallContext): MaybePromise<Files> =>
     andThen(this.#workspaceFor(context), ({ files }) => files);
+
+  #load(): Promise<void> {
+    this.#loaded ??= this.prepareRules(this.settings).then((apply) => {
+      apply();
+      this.#mustLoad = false;
+    });
+    return this.#loaded;
+  }
 
   #checkOpen(): void {
     if (this.#closed) throw new UserError('This Pinion has been closed. Create another.');

@@ -3,8 +3,29 @@ import type { MetricFamily, Sample } from '../telemetry/metrics.ts';
 import { gauge } from '../telemetry/metrics.ts';
 import type { App } from './app.ts';
 
+function policyReadings({ policy, approvals }: App): MetricFamily[] {
+  if (policy === undefined) return [];
+  const outcomes = Object.entries(approvals?.totals ?? {});
+  return [
+    {
+      name: 'pinion_policy_denials_total',
+      type: 'counter',
+      help: 'Calls that a rule denied.',
+      samples: [[{}, policy.denials]],
+    },
+    gauge('pinion_approvals_pending', 'Calls that wait for a person.', approvals?.list().length ?? 0),
+    {
+      name: 'pinion_approvals_total',
+      type: 'counter',
+      help: 'Waits for a person, by how they ended.',
+      samples: outcomes.map(([decision, count]) => [{ decision }, count]),
+    },
+  ];
+}
+
 /** What /metrics shows besides the calls, read when it is asked for. */
-export function readings({ gateway, scripting, dispatcher, budget }: App, openStreams: number): MetricFamily[] {
+export function readings(app: App, openStreams: number): MetricFamily[] {
+  const { gateway, scripting, dispatcher, budget } = app;
   const { children } = gateway;
   const { user, system } = process.cpuUsage();
   const byServer = (read: (child: Child) => number): Sample[] =>
@@ -34,6 +55,7 @@ export function readings({ gateway, scripting, dispatcher, budget }: App, openSt
       help: 'Its restarts.',
       samples: byServer(({ restarts, instances }) => restarts + (instances?.restarts ?? 0)),
     },
+    ...policyReadings(app),
     gauge('pinion_children', 'Other servers that are configured.', children.length),
     gauge('pinion_tcl_workers', 'Tcl worker threads or processes.', scripting.runner.workerCount),
     gauge('pinion_tcl_sessions', 'Named Tcl sessions.', scripting.runner.sessionCount),

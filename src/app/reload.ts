@@ -14,6 +14,7 @@ const LIVE: readonly SettingName[] = [
   'rateLimit',
   'maxConcurrent',
   'auditLog',
+  'auditArguments',
   'drainS',
   'tclTimeoutMs',
   'tclCalls',
@@ -28,6 +29,7 @@ export async function reload(app: App, loadSettings: () => Promise<Settings>): P
   try {
     const wanted = await loadSettings();
     const servers = await declaredServers(wanted);
+    const applyRules = await app.prepareRules(wanted);
     // The server still listens where it did, so that is what decides who may call without a token.
     const next = { ...app.settings, ...Object.fromEntries(LIVE.map((name) => [name, wanted[name]])) };
     const audit = next.auditLog ? new AuditLog(next.auditLog) : undefined;
@@ -37,6 +39,8 @@ export async function reload(app: App, loadSettings: () => Promise<Settings>): P
     Object.assign(app.settings, next);
     spareAudit = app.audit;
     app.audit = audit;
+    if (audit) app.pipeline.trace();
+    applyRules();
     app.gateway.declare(servers);
     const waiting = SETTING_NAMES.filter((name) => String(wanted[name]) !== String(next[name])).map(flagOf);
     log('info', `reloaded the settings.${waiting.length > 0 ? ` These take a restart: ${waiting.join(', ')}.` : ''}`);

@@ -1,4 +1,5 @@
 // The table of commands, with their help. Most load their code only when they run, to keep start-up fast.
+import { APPROVALS_COMMANDS } from './approvals-commands.ts';
 import type { Command, CommandFlag, Invocation } from './command.ts';
 import { JSON_FLAG } from './command.ts';
 import { serve, serveStdio } from './commands/serve.ts';
@@ -9,6 +10,14 @@ const FILTER_FLAGS: Record<string, CommandFlag> = {
   namespace: { value: 'NAME', short: 'n', help: 'Only bin, sbin, docs, core, xmcp, user, or user:NAME' },
   filter: { value: 'TEXT', short: 'f', help: 'Only tools with this in their name or description' },
 };
+
+async function runCheck(invocation: Invocation): Promise<number> {
+  const { words, flags, settings } = invocation;
+  if (words.length === 0) return (await import('./commands/check-config.ts')).checkConfig(invocation);
+  const mayBeCall = words.length > 1 || flags.caller !== undefined || settings.rules.policy.length > 0;
+  if (mayBeCall) return (await import('./commands/check-call.ts')).checkCall(invocation);
+  return (await import('./commands/check.ts')).check(invocation);
+}
 
 export const COMMANDS: Record<string, Command> = {
   server: { words: '', summary: 'Speak MCP on stdin and stdout (the default)', run: serveStdio },
@@ -47,6 +56,7 @@ Examples:
   },
   ...MCP_COMMANDS,
   ...TOKEN_COMMANDS,
+  ...APPROVALS_COMMANDS,
   doctor: {
     words: '',
     summary: 'Check this machine and the data folder, and say how to mend what is wrong',
@@ -55,13 +65,16 @@ Examples:
     run: async (invocation: Invocation): Promise<number> => (await import('./commands/doctor.ts')).doctor(invocation),
   },
   check: {
-    words: '[COMMAND]',
-    summary: "Check the config file, or give the blocklist's verdict on a shell command",
-    details: 'Nothing is run. The exit code is 1 if the file is not valid, or the command would be refused.',
-    run: async (invocation: Invocation): Promise<number> =>
-      invocation.words.length === 0
-        ? (await import('./commands/check-config.ts')).checkConfig(invocation)
-        : (await import('./commands/check.ts')).check(invocation),
+    words: '[COMMAND|TOOL] [ARGS…]',
+    summary: "Check the config file, or give the verdict on a shell command or a tool's call",
+    details: `Nothing is run. The exit code is 1 if the file is not valid, the blocklist would refuse the command, or the
+policy would deny the call. It is 2 if the policy would ask a person.
+
+Examples:
+  pinion check 'git push --force'
+  pinion check write_file path=/etc/hosts --caller ci`,
+    flags: { caller: { value: 'NAME', help: "Who makes the call: a token's name, anonymous, and so on (local)" } },
+    run: runCheck,
   },
   import: {
     words: '[FOLDER]',

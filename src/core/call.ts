@@ -2,6 +2,7 @@ import { nowMs } from '../base/clock.ts';
 import type { JsonObject } from '../base/json.ts';
 import type { MaybePromise } from '../base/waiting.ts';
 import type { CallContext } from './context.ts';
+import type { Decision } from './gate.ts';
 import type { Tool } from './tool.ts';
 import type { Guarded } from './tool-patterns.ts';
 
@@ -10,7 +11,7 @@ export const TOOL_CALL = 'tools/call';
 export const UNKNOWN = '(unknown)';
 
 /** What a call is resolved to: a tool, or one request to another server about a resource or a prompt. */
-export interface Target extends Guarded, Pick<Tool, 'inputSchema' | 'check' | 'isAppOnly'> {
+export interface Target extends Guarded, Pick<Tool, 'inputSchema' | 'check' | 'isAppOnly' | 'annotations' | 'locate'> {
   /** The server that has the resource or the prompt. */
   readonly server?: string;
   handler(args: never, context: CallContext): MaybePromise<object>;
@@ -36,6 +37,8 @@ export class Call {
   name: string = UNKNOWN;
   /** The saved tool whose grant covers this call. */
   grantedBy: string | undefined;
+  /** Set if a rule of the policy fits the call. */
+  decision: Decision | undefined;
   /** Set once the call has passed every step, and a failure is no longer a refusal. */
   isAdmitted = false;
   #id: string | undefined;

@@ -1,4 +1,5 @@
 import type { JsonObject } from '../base/json.ts';
+import type { Lifetime } from '../base/lifetime.ts';
 
 export const LOG_LEVELS = ['debug', 'info', 'notice', 'warning', 'error', 'critical', 'alert', 'emergency'] as const;
 
@@ -20,10 +21,12 @@ export interface McpClient {
   readonly meta: JsonObject | undefined;
   /** Answers that came with its request, unasked. */
   readonly answers: JsonObject | undefined;
-  /** Gives the answers under the keys of their questions. */
-  ask(questions: Record<string, ClientRequest>): Promise<JsonObject>;
+  /** Gives the answers under the keys of their questions. They are withdrawn if `open` ends first. */
+  ask(questions: Record<string, ClientRequest>, open?: Lifetime): Promise<JsonObject>;
   /** A way to notify the client that outlasts its request, and does not keep that in memory. */
   notifier(): (method: string, params: JsonObject) => void;
   progress(done: number, message?: string, total?: number): void;
+  /** Says why the work stands still, as progress. A long wait also keeps the connection from looking idle. */
+  remind(message: string, isLongWait: boolean): void;
   log(level: LogLevel, logger: string, data: unknown): void;
 }

@@ -3,18 +3,20 @@ import { Lifetime } from '../base/lifetime.ts';
 import type { Call } from './call.ts';
 import type { Caller } from './caller.ts';
 import type { LogLevel, McpClient } from './client.ts';
+import type { WorkClock } from './work-clock.ts';
 
 /** What a call inherits from the script that made it. */
 export interface Nesting {
   /** 1 for a call by a script that a client started. */
   readonly depth: number;
-  /** On the clock of `performance.now()`. */
-  readonly deadline: number;
   /** The script's memory limit. A tool gives a script its whole result, or fails if that is larger than this. */
   readonly maxResultBytes: number;
   /** Shared by everything that one outside call sets off. */
   readonly tally: { calls: number };
 }
+
+/** How a part of some work differs from the whole. */
+type Differences = Partial<Pick<CallContext, 'caller' | 'nesting' | 'clock'>>;
 
 /**
  * A piece of work, as its handler sees it. The work is not the request that started it: it may outlive that request
@@ -23,6 +25,8 @@ export interface Nesting {
 export class CallContext {
   readonly caller: Caller;
   readonly nesting: Nesting | undefined;
+  /** The nearest time limit that the work is under. */
+  readonly clock: WorkClock | undefined;
   /** The call whose handler does this work, if the pipeline traces calls. */
   readonly call: Call | undefined;
   readonly #parent: CallContext | undefined;
@@ -30,9 +34,10 @@ export class CallContext {
   #client: McpClient | undefined;
   #controller: AbortController | undefined;
 
-  constructor(caller: Caller, nesting?: Nesting, parent?: CallContext, call?: Call) {
+  constructor(caller: Caller, parent?: CallContext, differences?: Differences, call?: Call) {
     this.caller = caller;
-    this.nesting = nesting;
+    this.nesting = differences?.nesting ?? parent?.nesting;
+    this.clock = differences?.clock ?? parent?.clock;
     this.call = call ?? parent?.call;
     this.#parent = parent;
     this.#lifetime = parent && call ? parent.#lifetime : new Lifetime();
@@ -65,8 +70,8 @@ export class CallContext {
   }
 
   /** Part of this work, which is cancelled with it. Cancel the child when it is done, to let go of it. */
-  child({ caller = this.caller, nesting = this.nesting }: { caller?: Caller; nesting?: Nesting } = {}): CallContext {
-    const child = new CallContext(caller, nesting, this);
+  child(differences: Differences = {}): CallContext {
+    const child = new CallContext(differences.caller ?? this.caller, this, differences);
     const unlink = this.onCancel(() => child.cancel());
     child.onCancel(unlink);
     return child;
@@ -74,7 +79,7 @@ export class CallContext {
 
   /** The same work, as the handler of one call sees it. A script's calls share a context, so that cannot name one. */
   forHandlerOf(call: Call): CallContext {
-    return new CallContext(this.caller, this.nesting, this, call);
+    return new CallContext(this.caller, this, undefined, call);
   }
 
   /** Returns a function that removes the listener. */
@@ -98,6 +103,6 @@ export class CallContext {
 }
 
 /** The nesting of the calls that a script makes, when that script runs in this context. */
-export function nestedIn({ nesting }: CallContext, deadline: number, maxResultBytes: number): Nesting {
-  return { depth: (nesting?.depth ?? 0) + 1, deadline, maxResultBytes, tally: nesting?.tally ?? { calls: 0 } };
+export function nestedIn({ nesting }: CallContext, maxResultBytes: number): Nesting {
+  return { depth: (nesting?.depth ?? 0) + 1, maxResultBytes, tally: nesting?.tally ?? { calls: 0 } };
 }

@@ -17,8 +17,9 @@ export class McpError extends Error {
  * - `off`: the right is switched off, so no credential would help.
  * - `forbidden`: another credential would help.
  * - `invalid`: the arguments do not fit.
+ * - `denied`: a rule of the policy says no, or the person whom it asks has not said yes.
  */
-export type RejectionKind = 'unknown' | 'off' | 'forbidden' | 'invalid';
+export type RejectionKind = 'unknown' | 'off' | 'forbidden' | 'invalid' | 'denied';
 
 /** Why a call never reached its handler. */
 export class CallRejected extends Error {

@@ -9,6 +9,7 @@ import type { CallArguments, CallObserver, CallOutcome, Target } from './call.ts
 import { Call, TOOL_CALL, UNKNOWN } from './call.ts';
 import type { CallContext } from './context.ts';
 import { CallFailed, McpError } from './errors.ts';
+import type { Gate } from './gate.ts';
 import type { Registry } from './registry.ts';
 import { locateAppTool, locateTool, unknownTool } from './resolve.ts';
 import type { ResourceProvider, ResourceRequest } from './resources.ts';
@@ -50,7 +51,8 @@ async function handleWithoutGrant({ target, args }: Call, context: CallContext):
 
 /**
  * The one way to any handler. Every tool call, resource read and prompt, from a client, a script or the library, is
- * resolved, authorised and validated here, and then observed. It stays synchronous unless a step or the handler waits.
+ * resolved, authorised, validated and put to the policy here, and then observed. It stays synchronous unless a step or
+ * the handler waits.
  */
 export class Pipeline {
   readonly registry: Registry;
@@ -58,8 +60,14 @@ export class Pipeline {
   /** These hear of each call that has begun to wait, in a step or in its handler. It may not be resolved yet. */
   readonly startObservers: ((call: Call) => void)[] = [];
   readonly rightsOn: ReadonlySet<Right>;
+  /** Set once there have been rules. */
+  gate: Gate | undefined;
   /** What follows the first step, which resolves the call in the way of its kind. */
-  readonly #steps: readonly Step[] = [(call) => this.#authorise(call, call.target as Target), validateStep];
+  readonly #steps: readonly Step[] = [
+    (call) => this.#authorise(call, call.target as Target),
+    validateStep,
+    (call) => this.gate?.admit(call),
+  ];
   #waiting = 0;
   #isTracing = false;
 
@@ -92,7 +100,7 @@ export class Pipeline {
   /** Asks another server for a resource, a prompt or a completion. Every failure is thrown, or rejects the promise. */
   request(provider: ResourceProvider, request: ResourceRequest, context: CallContext): MaybePromise<JsonObject> {
     const resolve: Step = (call) =>
-      andThen(provider.resolve(request, context.caller), (target) => setTarget(call, target));
+      andThen(provider.resolve(request, context.caller, this.gate), (target) => setTarget(call, target));
     return this.#run(new Call(request.method, '', request.params, context), resolve) as MaybePromise<JsonObject>;
   }
 
@@ -189,14 +197,15 @@ export class Pipeline {
   #resolveTool(call: Call, purpose: Purpose): MaybePromise<void> {
     const found = locateTool(this.registry, call.written, call.context.caller, purpose);
     if (found === undefined) throw unknownTool(this.registry, call.written, call.context.caller);
-    return 'handler' in found ? setTarget(call, found) : this.#resolvePending(call, found);
+    return 'handler' in found ? setTarget(call, found) : this.#resolvePending(call, found, purpose);
   }
 
   /** A server is started only for a caller who may call the name. The real tool is then authorised like any other. */
-  #resolvePending(call: Call, pending: PendingTool): Promise<void> {
+  #resolvePending(call: Call, pending: PendingTool, purpose: Purpose): Promise<void> {
     const { caller } = call.context;
     call.name = pending.name;
     this.#authorise(call, pending);
+    if (purpose === 'call') this.gate?.refuseByName(call, pending.namesByServer);
     return pending.load().then(
       () => {
         const tool = this.registry.find(pending.name) ?? locateAppTool(this.registry, call.written, caller);

@@ -3,6 +3,7 @@ import type { Listeners } from '../base/listeners.ts';
 import type { MaybePromise } from '../base/waiting.ts';
 import type { Target } from './call.ts';
 import type { Caller } from './caller.ts';
+import type { Gate } from './gate.ts';
 
 /** Each is also the name of the field that holds the list in its result. */
 export type ResourceList = 'prompts' | 'resources' | 'resourceTemplates';
@@ -22,5 +23,5 @@ export interface ResourceProvider {
   /** What the servers that the caller may reach say of themselves. It starts none. */
   instructions(caller: Caller): string[];
   /** The pipeline's first step for such a request. Throws an `McpError` for what no server has. */
-  resolve(request: ResourceRequest, caller: Caller): MaybePromise<Target>;
+  resolve(request: ResourceRequest, caller: Caller, gate: Gate | undefined): MaybePromise<Target>;
 }

@@ -18,6 +18,8 @@ export type Purpose = 'call' | 'describe';
 export interface PendingTool extends Guarded {
   /** The name has the server's prefix. A server with no prefix could have any name, but claims none. */
   readonly isClaimed: boolean;
+  /** For each server that could have the tool, the names that it would have there. */
+  readonly namesByServer: readonly (readonly string[])[];
   /** Starts the server. Rejects if one that claims the name does not start. */
   load(): Promise<void>;
 }

@@ -2,6 +2,7 @@ import type { JsonObject } from '../base/json.ts';
 import type { MaybePromise } from '../base/waiting.ts';
 import type { ToolAnnotations } from './annotations.ts';
 import type { CallContext } from './context.ts';
+import type { LocatedPath } from './gate.ts';
 import type { ToolResult } from './result.ts';
 import type { Right } from './rights.ts';
 
@@ -43,6 +44,8 @@ export interface Tool<Arguments = never> {
   readonly origin?: Origin;
   /** Takes the place of the compiled `inputSchema`. */
   readonly check?: Check;
+  /** A file tool says where its path leads, for a policy to judge. */
+  locate?(args: JsonObject, context: CallContext): MaybePromise<LocatedPath>;
   /** Only the pipeline calls this, with valid arguments. A handler that can answer at once returns no promise. */
   handler(args: Arguments, context: CallContext): MaybePromise<ToolResult>;
 }

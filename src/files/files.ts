@@ -1,17 +1,27 @@
+import { resolve } from 'node:path';
+import { withDigitsOf } from '../base/exact-json.ts';
+import type { JsonObject } from '../base/json.ts';
 import type { Caller } from '../core/caller.ts';
 import type { CallContext } from '../core/context.ts';
+import type { LocatedPath, PathRule } from '../core/gate.ts';
 import { withHelperThread } from '../core/off-thread.ts';
 import type { ToolResult } from '../core/result.ts';
 import { textResult } from '../core/result.ts';
 import type { EditArguments } from './edit.ts';
 import { listDirectory } from './list.ts';
 import { listWhole } from './list-whole.ts';
-import type { PathGuard, ResolvedPath } from './path-guard.ts';
+import { PathGuard, type ResolvedPath } from './path-guard.ts';
 import { type Range, readFile } from './read.ts';
 import { withFileLock, writeWhole } from './write.ts';
 
 interface AtPath {
   path?: string;
+}
+
+interface Located {
+  guard: PathGuard;
+  target: ResolvedPath;
+  pathRules?: PathRule[][];
 }
 
 /** What a read from an offset, a listing or a write holds besides its arguments. */
@@ -22,6 +32,8 @@ export class Files {
   readonly #guard: PathGuard;
   readonly #folderOf: (caller: Caller) => string;
   readonly #tmpOf: (caller: Caller) => string | undefined;
+  /** By the arguments of a call that a policy has judged: where its path led then, or why it led nowhere. */
+  readonly #pinned: WeakMap<object, Located | Error> = new WeakMap();
 
   /** `folderOf` gives the folder in which a caller's relative paths start. */
   constructor(guard: PathGuard, folderOf: (caller: Caller) => string, tmpOf: (caller: Caller) => string | undefined) {
@@ -62,13 +74,40 @@ export class Files {
     args: AtPath & { glob?: string; pattern?: string; context?: number },
     context: CallContext,
   ): Promise<ToolResult> {
-    const { guard, target } = this.#locate(args, context);
-    const search = { root: target, glob: args.glob, pattern: args.pattern, around: args.context ?? 0 };
+    const { guard, target, pathRules } = this.#locate(args, context);
+    const search = { root: target, pathRules, glob: args.glob, pattern: args.pattern, around: args.context ?? 0 };
     const { searchFiles } = await import('./search.ts');
     return textResult(await searchFiles(guard, search, context));
   }
 
-  #locate({ path }: AtPath, { caller }: CallContext): { guard: PathGuard; target: ResolvedPath } {
-    return this.#guard.locate(path || '.', this.#folderOf(caller), () => this.#tmpOf(caller));
+  /** Resolves a call's path ahead of the call, for a policy. */
+  locateAhead({ path }: JsonObject, walksAs: string[], context: CallContext): LocatedPath {
+    const given = typeof path === 'string' ? path : '';
+    const written = resolve(this.#guard.absolute(given, this.#folderOf(context.caller)));
+    let found: Located | Error;
+    try {
+      const { guard, target } = this.#locate({ path: given }, context);
+      found = { guard: new PathGuard({ ...guard.policy, isPinned: true }), target };
+    } catch (error) {
+      found = error as Error;
+    }
+    const pin = (args: JsonObject, pathRules: PathRule[][]): JsonObject => {
+      // A program may pass one object to many calls.
+      const own = withDigitsOf(args, { ...args });
+      this.#pinned.set(own, found instanceof Error ? found : { ...found, pathRules });
+      return own;
+    };
+    return {
+      real: found instanceof Error ? written : found.guard.asCallerSees(found.target.real),
+      written,
+      walksAs,
+      pin,
+    };
+  }
+
+  #locate(args: AtPath, { caller }: CallContext): Located {
+    const pinned = this.#pinned.get(args);
+    if (pinned instanceof Error) throw pinned;
+    return pinned ?? this.#guard.locate(args.path || '.', this.#folderOf(caller), () => this.#tmpOf(caller));
   }
 }

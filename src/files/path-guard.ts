@@ -34,7 +34,7 @@ export class PathGuard {
   locate(given: string, cwd: string, ownTmp: () => string | undefined): { guard: PathGuard; target: ResolvedPath } {
     if (given.includes('\0')) throw new FileError('A path cannot hold a NUL.');
     let tmp: string | undefined;
-    const real = realPathInSandbox(this.#absolute(given, cwd), this.policy.granted, () => {
+    const real = realPathInSandbox(this.absolute(given, cwd), this.policy.granted, () => {
       tmp ??= ownTmp();
       return tmp;
     });
@@ -58,14 +58,19 @@ export class PathGuard {
     if (!found) {
       throw new FileError(
         `${kind === 'file' ? 'File' : 'Directory'} '${given}' does not exist.`,
-        `It would be ${this.#asCallerSees(real)}.`,
+        `It would be ${this.asCallerSees(real)}.`,
       );
     }
     const wrongKind = (): FileError => new FileError(`'${given}' is not a ${kind}.`, hintForKind(found));
     if (!isRightKind(found)) throw wrongKind();
     const descriptor = openSync(real, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOCTTY);
     try {
-      this.#check({ given, real: readlinkSync(pathOfOpen(descriptor)) });
+      const opened = readlinkSync(pathOfOpen(descriptor));
+      this.#check({ given, real: opened });
+      // A file that has just been replaced is still the one that was meant.
+      if (this.policy.isPinned && opened !== real && opened !== `${real} (deleted)`) {
+        throw new FileError(`'${given}' came to lead elsewhere during the call.`, 'Call again.');
+      }
       const stats = fstatSync(descriptor);
       if (!isRightKind(stats)) throw wrongKind();
       return { descriptor, stats };
@@ -89,12 +94,12 @@ export class PathGuard {
     return this.open(folder, 'directory').descriptor;
   }
 
-  #asCallerSees(real: string): string {
+  asCallerSees(real: string): string {
     const { tmp } = this.policy;
     return tmp && isWithin(real, tmp) ? `/tmp${real.slice(tmp.length)}` : real;
   }
 
-  #absolute(given: string, cwd: string): string {
+  absolute(given: string, cwd: string): string {
     const path = given.replace(/^~(?=\/|$)/, () => this.policy.home);
     return isAbsolute(path) ? path : `${cwd}/${path}`;
   }

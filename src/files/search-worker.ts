@@ -7,6 +7,7 @@ import ignore, { type Ignore } from 'ignore';
 import picomatch from 'picomatch';
 import { lowerThreadPriority } from '../base/priority.ts';
 import { PathGuard, pathOfOpen } from './path-guard.ts';
+import { screenOf } from './screen.ts';
 import type { Search } from './search.ts';
 import { SearchBatches } from './search-batches.ts';
 
@@ -20,13 +21,15 @@ const SNIFFED_BYTES = 4096;
 type IgnoreFile = [folder: string, rules: Ignore];
 
 lowerThreadPriority();
-const { policy, root, glob, pattern, around, received } = workerData as Search;
+const { policy, root, pathRules = [], glob, pattern, around, received } = workerData as Search;
 const batches = received && new SearchBatches(received);
 const guard = new PathGuard(policy);
 const matchesGlob = glob ? picomatch(glob, { dot: true, basename: !glob.includes('/') }) : (): boolean => true;
 const expression = pattern
   ? new RegExp(pattern.replace(/^\(\?i\)/, ''), pattern.startsWith('(?i)') ? 'i' : '')
   : undefined;
+const isScreened = screenOf(pathRules);
+let screenedFiles = 0;
 const chunk = Buffer.allocUnsafe(256 * 1024);
 
 /** Opens a path for `use`, and closes it after. Returns `undefined` if it has gone or may not be read. */
@@ -101,7 +104,8 @@ function searchLines(descriptor: number, shownPath: string, regex: RegExp): void
 }
 
 function visit(real: string, shownPath: string): void {
-  if (expression) withOpen(real, 'file', (descriptor) => searchLines(descriptor, shownPath, expression));
+  if (isScreened(guard.asCallerSees(real))) screenedFiles++;
+  else if (expression) withOpen(real, 'file', (descriptor) => searchLines(descriptor, shownPath, expression));
   else post(shownPath);
 }
 
@@ -138,4 +142,5 @@ function walk(folder: string, inherited: IgnoreFile[]): void {
 
 if (statSync(root.real).isDirectory()) walk('', []);
 else if (matchesGlob(basename(root.real))) visit(root.real, root.given);
+if (screenedFiles > 0) post(`[Files that the policy keeps out of this search: ${screenedFiles}.]`);
 batches?.flush();

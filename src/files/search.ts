@@ -1,6 +1,7 @@
 import { closeSync, statSync } from 'node:fs';
 import { Lease } from '../core/budget.ts';
 import type { CallContext } from '../core/context.ts';
+import type { PathRule } from '../core/gate.ts';
 import type { WorkerJob } from '../core/off-thread.ts';
 import { runInWorker } from '../core/off-thread.ts';
 import { tooLargeForScript } from '../core/whole-result.ts';
@@ -12,6 +13,8 @@ import type { PathGuard, ResolvedPath } from './path-guard.ts';
 export interface Search {
   policy: PathPolicy;
   root: ResolvedPath;
+  /** What a policy says of the files under the root. */
+  pathRules: PathRule[][] | undefined;
   glob: string | undefined;
   pattern: string | undefined;
   /** How many lines to show before and after each match. */

@@ -3,6 +3,7 @@ import { messageOf } from '../base/shortage.ts';
 import type { MaybePromise } from '../base/waiting.ts';
 import { andThen } from '../base/waiting.ts';
 import type { CallContext } from '../core/context.ts';
+import type { LocatedPath } from '../core/gate.ts';
 import type { ToolResult } from '../core/result.ts';
 import { errorResult } from '../core/result.ts';
 import { field, objectOf } from '../core/schema.ts';
@@ -10,7 +11,7 @@ import type { Tool } from '../core/tool.ts';
 import { FileError } from './file-error.ts';
 import type { Files } from './files.ts';
 
-type Definition = Omit<Tool, 'right' | 'handler'> & { method: keyof Files; doing: string };
+type Definition = Omit<Tool, 'right' | 'handler'> & { method: Exclude<keyof Files, 'locateAhead'>; doing: string };
 
 const PATH: JsonObject = field('string', "Absolute, or relative to the default shell's directory", { maxLength: 4096 });
 const READS = { readOnlyHint: true, openWorldHint: false };
@@ -94,6 +95,11 @@ export type RefuseFile = (message: string, advice: string) => ToolResult;
 
 const refuseWithAdvice: RefuseFile = (message, advice) => errorResult(`${message} ${advice}`.trimEnd());
 
+/** A search with a pattern shows what files hold, so the rules for reading them hold for it too. */
+function toolsBehindSearch({ pattern }: JsonObject): string[] {
+  return pattern ? ['search_files', 'read_file'] : ['search_files'];
+}
+
 export function fileTools(
   useFiles: (context: CallContext) => MaybePromise<Files>,
   refuse: RefuseFile = refuseWithAdvice,
@@ -101,6 +107,10 @@ export function fileTools(
   return DEFINITIONS.map(({ method, doing, ...definition }) => ({
     ...definition,
     right: 'shell',
+    locate(args: JsonObject, context: CallContext): MaybePromise<LocatedPath> {
+      const walksAs = method === 'search' ? toolsBehindSearch(args) : [];
+      return andThen(useFiles(context), (files) => files.locateAhead(args, walksAs, context));
+    },
     async handler(args: JsonObject, context: CallContext): Promise<ToolResult> {
       try {
         // Calls that waited together for the files to load must still take turns.

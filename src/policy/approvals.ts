@@ -1,34 +1,61 @@
+import { stringifyExact } from '../base/exact-json.ts';
 import type { JsonObject } from '../base/json.ts';
+import { parsedSize } from '../base/json-limits.ts';
+import { Lifetime } from '../base/lifetime.ts';
 import { Listeners } from '../base/listeners.ts';
+import { log, logBug } from '../base/log.ts';
+import { Lease } from '../core/budget.ts';
+import type { Call } from '../core/call.ts';
+import type { CallContext } from '../core/context.ts';
+import { CallRejected } from '../core/errors.ts';
+import type { Decision } from '../core/gate.ts';
+import { elicit } from './elicit.ts';
+import type { ApprovalView } from './question.ts';
+import { scriptBehind } from './question.ts';
+import type { Rule } from './rules.ts';
 
-/** A call that waits for a person, as that person sees it. All of its text may be a caller's. */
-export interface ApprovalView {
-  id: string;
-  caller: string;
-  tool: string;
-  /** Print these with `stringifyExact`, which keeps the digits of long numbers. */
-  arguments: JsonObject;
-  /** The text of the script that made the call. */
-  script?: string;
-  /** Where the rule that asks is written, such as `config.json:12`. */
-  rule: string;
-  /** Both are ISO 8601 times. */
-  asked_at: string;
-  expires_at: string;
-}
+export type { ApprovalView } from './question.ts';
+
+/** For each credential. */
+const MAX_PENDING = 100;
+/** What a waiting call holds besides its arguments and its script. */
+const PENDING_BYTES = 4096;
+/** Well within the minute after which most clients give up on a silent call. */
+const REMIND_EVERY_MS = 10_000;
+const SHUTDOWN = '(shutdown)';
 
 export type Answer = 'approve' | 'deny';
 
+type Outcome = Exclude<Decision['outcome'], 'allowed'>;
+
+const REFUSALS: Record<Exclude<Outcome, 'approved'>, string> = {
+  denied: 'was denied by the person who was asked. Do not try it another way.',
+  expired: 'needs approval, and nobody answered in time. Call again when someone can answer.',
+  cancelled: 'needs approval, and was cancelled before it had any. The server may be closing.',
+};
+
 interface Pending {
   view: ApprovalView;
-  settle(answer: Answer, by: string): void;
+  settle(outcome: Outcome, by: string): void;
+}
+
+/** Tells the caller why its call takes long, for as long as it does. */
+function keepInformed({ id, tool }: ApprovalView, context: CallContext, open: Lifetime): void {
+  const message = `${tool} waits for a person's approval. Its id is ${id}.`;
+  context.log('notice', 'policy', message);
+  context.client?.remind(message, false);
+  const timer = setInterval(() => context.client?.remind(message, true), REMIND_EVERY_MS);
+  open.onEnd(() => clearInterval(timer));
 }
 
 /** The calls that wait for a person's answer. */
 export class Approvals {
   /** Emits when a call begins or ceases to wait. */
   readonly changed: Listeners = new Listeners();
+  /** How the waits so far have ended. */
+  readonly totals: Record<Outcome, number> = { approved: 0, denied: 0, expired: 0, cancelled: 0 };
   readonly #pending: Map<string, Pending> = new Map();
+  #isClosed = false;
 
   /** Oldest first. */
   list(): ApprovalView[] {
@@ -38,7 +65,80 @@ export class Approvals {
   /** `by` names who answered, for the audit log. Returns false if no such call waits. */
   answer(id: string, answer: Answer, by: string): boolean {
     const pending = this.#pending.get(id);
-    pending?.settle(answer, by);
+    pending?.settle(answer === 'approve' ? 'approved' : 'denied', by);
     return pending !== undefined;
+  }
+
+  /** Resolves if the call is approved, and rejects with a `CallRejected` in any other case. */
+  hold(call: Call, rule: Rule, path: string | undefined): Promise<void> {
+    const { context } = call;
+    const view = this.#viewOf(call, rule, path);
+    const lease = this.#takeRoom(view, context);
+    const open = new Lifetime();
+    open.onEnd(() => lease.release());
+    return new Promise((resolve, reject) => {
+      const settle = (outcome: Outcome, by: string): void => {
+        if (open.ended) return;
+        open.end();
+        this.totals[outcome]++;
+        call.decision = { outcome, by, rule: rule.source, approval: view.id };
+        if (this.#pending.delete(view.id)) this.changed.emit();
+        if (outcome === 'approved') resolve();
+        else reject(new CallRejected('denied', `This call of ${view.tool} ${REFUSALS[outcome]}`));
+      };
+      if (this.#isClosed) settle('cancelled', SHUTDOWN);
+      open.onEnd(context.onCancel(() => settle('cancelled', context.caller.owner.ended ? '(revoked)' : '(caller)')));
+      if (!open.ended) this.#begin({ view, settle }, rule, context, open);
+    });
+  }
+
+  /** Says no to every call that waits, and to any that comes later. */
+  close(): void {
+    this.#isClosed = true;
+    for (const { settle } of this.#pending.values()) settle('cancelled', SHUTDOWN);
+  }
+
+  #viewOf(call: Call, { source, waitMs }: Rule, path: string | undefined): ApprovalView {
+    const now = Date.now();
+    return {
+      // The random end of a UUID, which is short enough to type.
+      id: call.id.slice(-12),
+      caller: call.context.caller.id,
+      tool: call.name,
+      arguments: call.args as JsonObject,
+      path,
+      ...scriptBehind(call),
+      rule: source,
+      asked_at: new Date(now).toISOString(),
+      expires_at: new Date(now + waitMs).toISOString(),
+    };
+  }
+
+  #takeRoom(view: ApprovalView, { caller }: CallContext): Lease {
+    if (this.list().filter((other) => other.caller === view.caller).length >= MAX_PENDING) {
+      const problem = `This credential has ${MAX_PENDING} calls waiting for approval, which is the limit.`;
+      throw new CallRejected('denied', `${problem} Call again when some have been answered.`);
+    }
+    const json = stringifyExact(view.arguments);
+    // The script is shared among its calls, but each listing has a copy of it for each.
+    const textBytes = 2 * (json.length + (view.script?.length ?? 0));
+    return new Lease(caller.account).take(PENDING_BYTES + parsedSize(json) + textBytes);
+  }
+
+  #begin(pending: Pending, rule: Rule, context: CallContext, open: Lifetime): void {
+    const { view, settle } = pending;
+    const timer = setTimeout(settle, rule.waitMs, 'expired', '(timeout)');
+    open.onEnd(() => clearTimeout(timer));
+    if (context.clock) open.onEnd(context.clock.hold());
+    this.#pending.set(view.id, pending);
+    this.changed.emit();
+    log('info', `${view.caller} waits for approval ${view.id} of ${view.tool}. See pinion approvals list.`);
+    keepInformed(view, context, open);
+    if (!rule.elicit) return;
+    // A stateless request can take a question only once it has been found to wait.
+    Promise.resolve()
+      .then(() => (open.ended ? undefined : elicit(view, context, open)))
+      .then((isApproved) => isApproved !== undefined && settle(isApproved ? 'approved' : 'denied', 'elicitation'))
+      .catch(logBug);
   }
 }

@@ -34,6 +34,8 @@ export interface Exchange {
   readonly hasOwnStream: boolean;
   /** Readies the way back for notifications without end, or throws an `RpcError` that says why not. */
   holdOpen(): void;
+  /** For a transport on which a reply that takes minutes needs signs of life before it. */
+  keepAlive?(): void;
   /** Ends the exchange. There is no JSON for a notification or a cancelled request. */
   reply(json: string | undefined, status: number): void;
   /** For a transport on which a caller can hang up on one exchange. */

@@ -3,6 +3,7 @@
 
 import type { JsonObject } from '../base/json.ts';
 import { isObject, scalarText } from '../base/json.ts';
+import type { Lifetime } from '../base/lifetime.ts';
 import { Lease } from '../core/budget.ts';
 import type { Caller } from '../core/caller.ts';
 import type { ClientRequest } from '../core/client.ts';
@@ -61,7 +62,7 @@ class Conversation implements TableSession {
   /** Gives this request the final result, or the next questions. */
   round(request: RpcRequest, answers: JsonObject = {}): Promise<string> {
     request.takeOver(this.work);
-    request.askInRounds = (questions: Questions): Promise<JsonObject> => this.#ask(questions);
+    request.askInRounds = (questions: Questions, open?: Lifetime): Promise<JsonObject> => this.#ask(questions, open);
     this.#accept(answers);
     return new Promise((resolve, reject) => {
       this.#reply = resolve;
@@ -74,9 +75,15 @@ class Conversation implements TableSession {
     this.work.cancel();
   }
 
-  #ask(questions: Questions): Promise<JsonObject> {
+  #ask(questions: Questions, open: Lifetime | undefined): Promise<JsonObject> {
     return new Promise((resolve) => {
-      this.#inquiries.push({ questions, answers: {}, resolve });
+      const inquiry = { questions, answers: {}, resolve };
+      this.#inquiries.push(inquiry);
+      open?.onEnd(() => {
+        const index = this.#inquiries.indexOf(inquiry);
+        if (index !== -1) this.#inquiries.splice(index, 1);
+        resolve({});
+      });
       this.#sendQuestions();
     });
   }

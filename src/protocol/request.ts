@@ -20,6 +20,9 @@ const CREDENTIAL_ENDED =
   'This credential has ended, so its request was cancelled, and may have run in part. ' +
   'It was revoked, changed or has expired, or the server is closing. Use a token that is still good.';
 
+/** Progress must rise. A reminder raises it so little that the work's own reports still do. */
+const REMINDER_STEP: number = 2 ** -20;
+
 type Notifier = ReturnType<McpClient['notifier']>;
 
 /** Uses the request's stream while that is open, and then the session's. Without a session there is no way back. */
@@ -138,20 +141,25 @@ export class RpcRequest implements McpClient {
     );
   }
 
+  remind(message: string, isLongWait: boolean): void {
+    if (isLongWait && !this.lifetime.ended) this.exchange.keepAlive?.();
+    this.progress(Math.max(this.#progress, 0) + REMINDER_STEP, message);
+  }
+
   log(level: LogLevel, logger: string, data: unknown): void {
     const least = this.logLevel;
     if (least === undefined || LOG_LEVELS.indexOf(level) < LOG_LEVELS.indexOf(least)) return;
     this.notify('notifications/message', { level, logger, data });
   }
 
-  async ask(questions: Record<string, ClientRequest>): Promise<JsonObject> {
+  async ask(questions: Record<string, ClientRequest>, open?: Lifetime): Promise<JsonObject> {
     for (const question of Object.values(questions)) checkCanAnswer(this.capabilities, question);
-    if (this.askInRounds) return this.askInRounds(questions);
+    if (this.askInRounds) return this.askInRounds(questions, open);
     // A legacy client that has declared a capability has a session.
     const session = this.exchange.keepSession() as Session;
     const asked = Object.entries(questions).map(async ([key, question]) => [
       key,
-      await session.ask(question, this.exchange, this.lifetime),
+      await session.ask(question, this.exchange, this.lifetime, open),
     ]);
     return Object.fromEntries(await Promise.all(asked));
   }

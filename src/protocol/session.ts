@@ -9,7 +9,7 @@ import type { CallContext } from '../core/context.ts';
 import { McpError } from '../core/errors.ts';
 import type { Exchange } from './exchange.ts';
 import type { RequestId } from './jsonrpc.ts';
-import { CODE } from './jsonrpc.ts';
+import { CODE, notificationJson } from './jsonrpc.ts';
 import type { RpcRequest } from './request.ts';
 
 /** How long a client has to answer a question. One that has hung up never does, and says nothing of it. */
@@ -54,8 +54,8 @@ export class Session {
     this.subscriptions = undefined;
   }
 
-  /** Puts a question to a legacy client, and waits no longer than `lifetime` lasts. */
-  async ask(question: ClientRequest, exchange: Exchange, lifetime: Lifetime): Promise<unknown> {
+  /** Puts a question to a legacy client, and waits no longer than `lifetime` and `open` last. */
+  async ask(question: ClientRequest, exchange: Exchange, lifetime: Lifetime, open?: Lifetime): Promise<unknown> {
     const { method } = question;
     const params = legacyParams(question);
     let stopListening: (() => void) | undefined;
@@ -67,6 +67,11 @@ export class Session {
       stopListening = lifetime.onEnd(() => resolve(failure('The call has ended.')));
       const isSent = exchange.notify(stringifyExactCopies({ jsonrpc: '2.0', id, method, params }));
       if (!isSent) resolve(failure('The caller cannot be asked. It must accept text/event-stream.'));
+      open?.onEnd(() => {
+        if (!questions.has(id) || lifetime.ended) return;
+        exchange.notify(notificationJson('notifications/cancelled', { requestId: id }));
+        resolve(failure('The question was withdrawn.'));
+      });
     });
     const { result, error } = await withTimeout(response, ANSWER_LIMIT_MS, failure('The caller gave no answer.'));
     questions.delete(id);

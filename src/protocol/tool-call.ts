@@ -49,10 +49,11 @@ function resultText(result: ToolResult, revision: Revision, end: ResultEnd): str
   return stringifyExact(fitted).slice(0, -1) + end(result._meta);
 }
 
-/** Later revisions give invalid arguments as a result, where a model sees them. Any other failure is thrown on. */
+/** A model must see a denial, so that is a result. So are invalid arguments, in later revisions. The rest is thrown on. */
 function failureText(error: unknown, revision: Revision, end: ResultEnd): string {
-  const isInvalid = error instanceof CallRejected && error.kind === 'invalid';
-  if (!isInvalid || !reportsInvalidArgumentsAsResults(revision)) throw error;
+  if (!(error instanceof CallRejected)) throw error;
+  const isResult = error.kind === 'denied' || (error.kind === 'invalid' && reportsInvalidArgumentsAsResults(revision));
+  if (!isResult) throw error;
   return resultText(errorResult(error.message), revision, end);
 }
 

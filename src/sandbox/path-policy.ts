@@ -22,6 +22,8 @@ export interface PathPolicy {
   worktree?: { repository: string; writable: string[] };
   /** The host's folder that one credential sees as /tmp. */
   tmp?: string;
+  /** Set if a path has been judged by where it led, so that it may lead nowhere else when it is opened. */
+  isPinned?: boolean;
   /** The usual places of credentials. */
   secrets: string[];
 }

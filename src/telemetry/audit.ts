@@ -1,4 +1,6 @@
 import { closeSync, fstatSync, ftruncateSync, openSync, writeSync } from 'node:fs';
+import { stringifyExact } from '../base/exact-json.ts';
+import type { JsonObject } from '../base/json.ts';
 import { log, writeToStderr } from '../base/log.ts';
 import { UserError } from '../base/user-error.ts';
 import type { CallOutcome } from '../core/call.ts';
@@ -13,7 +15,10 @@ function removeTornLine(descriptor: number, length: number): void {
   }
 }
 
-/** One JSON line for each call. It holds no arguments and no results, where secrets would be. */
+/** Gives what the log may hold of a call's arguments. */
+export type ShowArguments = (args: JsonObject) => unknown;
+
+/** One JSON line for each call. It holds no results, and arguments only on request, since secrets would be there. */
 export class AuditLog {
   readonly #descriptor: number | undefined;
   readonly #flush = (): void => this.#write();
@@ -33,7 +38,8 @@ export class AuditLog {
   }
 
   /** The lines from one turn of the event loop go in one write. */
-  record({ method, name, target, context, grantedBy }: Call, outcome: CallOutcome, milliseconds: number): void {
+  record(call: Call, outcome: CallOutcome, milliseconds: number, showArguments: ShowArguments | undefined): void {
+    const { method, name, target, context, grantedBy, decision, args } = call;
     if (this.#pending === '') setImmediate(this.#flush);
     const entry = {
       time: new Date().toISOString(),
@@ -45,8 +51,16 @@ export class AuditLog {
       granted_by: grantedBy,
       method: method === TOOL_CALL ? undefined : method,
       server: target?.server,
+      id: call.id,
+      parent: call.parent?.id,
+      decision: decision?.outcome,
+      rule: decision?.rule,
+      decided_by: decision?.by,
+      approval: decision?.approval,
+      // They may not have been read, if the call was refused early.
+      arguments: typeof args === 'function' ? undefined : showArguments?.(args),
     };
-    this.#pending += `${JSON.stringify(entry)}\n`;
+    this.#pending += `${stringifyExact(entry)}\n`;
   }
 
   /** A host that a sandbox was kept from. */

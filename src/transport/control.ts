@@ -4,7 +4,7 @@ import { closeSync, existsSync, mkdirSync, openSync, readdirSync, rmSync, statSy
 import { connect, createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 
-const FOLDER = 'running';
+const USUAL_FOLDER = 'running';
 const REPLY_LIMIT_MS = 120_000;
 const CHECK_EVERY_MS = 300;
 
@@ -13,8 +13,8 @@ let socketsMade = 0;
 type Answerer = (request: unknown) => Promise<unknown>;
 
 /** A socket's path may have only 107 bytes, so its folder is reached by way of a descriptor. */
-function openSocketFolder(dataDir: string): { path: string; close(): void } {
-  const descriptor = openSync(join(dataDir, FOLDER), 'r');
+function openSocketFolder(sockets: string): { path: string; close(): void } {
+  const descriptor = openSync(sockets, 'r');
   return { path: `/proc/self/fd/${descriptor}`, close: (): void => closeSync(descriptor) };
 }
 
@@ -40,8 +40,8 @@ function connectTo(path: string): Promise<Socket | undefined> {
   });
 }
 
-async function removeDeadSockets(dataDir: string): Promise<void> {
-  const folder = openSocketFolder(dataDir);
+async function removeDeadSockets(sockets: string): Promise<void> {
+  const folder = openSocketFolder(sockets);
   try {
     for (const name of readdirSync(folder.path)) (await connectTo(join(folder.path, name)))?.destroy();
   } finally {
@@ -49,11 +49,11 @@ async function removeDeadSockets(dataDir: string): Promise<void> {
   }
 }
 
-/** One socket in the folder that is at the data folder's path now. */
-function listenOnce(dataDir: string, answer: Answerer): { isReachable(): boolean; close(): void } {
-  mkdirSync(join(dataDir, FOLDER), { recursive: true, mode: 0o700 });
-  removeDeadSockets(dataDir).catch(() => {});
-  const folder = openSocketFolder(dataDir);
+/** One socket in the folder that is at this path now. */
+function listenOnce(sockets: string, answer: Answerer): { isReachable(): boolean; close(): void } {
+  mkdirSync(sockets, { recursive: true, mode: 0o700 });
+  removeDeadSockets(sockets).catch(() => {});
+  const folder = openSocketFolder(sockets);
   const name = `${Date.now()}-${process.pid}-${++socketsMade}`;
   const path = join(folder.path, name);
   const server = createServer({ allowHalfOpen: true }, (socket) => {
@@ -67,7 +67,7 @@ function listenOnce(dataDir: string, answer: Answerer): { isReachable(): boolean
   const inodeOf = (socketPath: string): number | undefined => statSync(socketPath, { throwIfNoEntry: false })?.ino;
   const inode = inodeOf(path);
   return {
-    isReachable: (): boolean => inodeOf(join(dataDir, FOLDER, name)) === inode,
+    isReachable: (): boolean => inodeOf(join(sockets, name)) === inode,
     close(): void {
       // Closing the server removes its socket, for which it needs the folder.
       server.close();
@@ -77,15 +77,16 @@ function listenOnce(dataDir: string, answer: Answerer): { isReachable(): boolean
 }
 
 /** Answers commands, and moves when the data folder is replaced. Returns a function that stops it. */
-export function listenForCommands(dataDir: string, answer: Answerer): () => void {
-  let listening = listenOnce(dataDir, answer);
+export function listenForCommands(dataDir: string, answer: Answerer, folderName: string = USUAL_FOLDER): () => void {
+  const sockets = join(dataDir, folderName);
+  let listening = listenOnce(sockets, answer);
   let misses = 0;
   const moveIfLost = (): void => {
     misses = !listening.isReachable() && existsSync(dataDir) ? misses + 1 : 0;
     // After one miss, the folder may still be in the middle of being removed.
     if (misses < 2) return;
     const lost = listening;
-    listening = listenOnce(dataDir, answer);
+    listening = listenOnce(sockets, answer);
     lost.close();
     misses = 0;
   };
@@ -103,9 +104,15 @@ export function listenForCommands(dataDir: string, answer: Answerer): () => void
 }
 
 /** The answers of the running servers, oldest first: of all, or only of the first. */
-export async function askRunning(dataDir: string, request: unknown, all: boolean): Promise<unknown[]> {
-  if (!existsSync(join(dataDir, FOLDER))) return [];
-  const folder = openSocketFolder(dataDir);
+export async function askRunning(
+  dataDir: string,
+  request: unknown,
+  all: boolean,
+  folderName: string = USUAL_FOLDER,
+): Promise<unknown[]> {
+  const sockets = join(dataDir, folderName);
+  if (!existsSync(sockets)) return [];
+  const folder = openSocketFolder(sockets);
   const answers: unknown[] = [];
   try {
     for (const name of readdirSync(folder.path).sort()) {

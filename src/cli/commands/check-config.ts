@@ -3,9 +3,11 @@ import type { ServerConfig } from '../../gateway/format.ts';
 import { startProblem } from '../../gateway/hosts/start-problem.ts';
 import { confinedOf } from '../../gateway/reach.ts';
 import { expandConfig, redact } from '../../gateway/secrets.ts';
+import { idleRules } from '../../policy/idle-rules.ts';
 import { type OwnPaths, ownPathProblem } from '../../sandbox/confine/mounts.ts';
 import { viewOf } from '../../sandbox/confine/view.ts';
 import { type Invocation, print, withApp } from '../command.ts';
+import { allTools } from './named-tool.ts';
 
 interface Finding {
   text: string;
@@ -35,16 +37,23 @@ export async function checkConfig(invocation: Invocation): Promise<number> {
     await print(`pinion: There is no config file ${configFile}. Name one with --config.`, process.stderr);
     return 1;
   }
-  const { count, findings } = await withApp(invocation, async ({ gateway }) => {
+  const { count, findings, doubts } = await withApp(invocation, async (app) => {
+    const { gateway, policy } = app;
     const declared = gateway.children.map(({ config }) => config).filter(({ id }) => gateway.sourceOf(id));
     const own = gateway.confinement.ownPaths();
-    return { count: declared.length, findings: declared.flatMap((config) => findingsOf(config, own)) };
+    return {
+      count: declared.length,
+      findings: declared.flatMap((config) => findingsOf(config, own)),
+      doubts: policy ? idleRules(policy.rules.rules, allTools(app)) : [],
+    };
   });
-  const lines = findings.map(({ text }) => text);
+  const lines = [...findings.map(({ text }) => text), ...doubts];
   if (findings.some(({ isMistake }) => isMistake)) {
     await print([`pinion: ${configFile} is not valid.`, ...lines].join('\n'), process.stderr);
     return 1;
   }
-  await print([`${configFile} is valid, with ${count} servers.`, ...lines].join('\n'));
+  const ruleCount = invocation.settings.rules.policy.length;
+  const rules = ruleCount > 0 ? ` and ${ruleCount} policy rules` : '';
+  await print([`${configFile} is valid, with ${count} servers${rules}.`, ...lines].join('\n'));
   return 0;
 }

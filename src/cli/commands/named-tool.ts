@@ -16,7 +16,7 @@ export function allTools({ registry, localCaller }: App): Tool[] {
   return registry.visibleTo(new Caller(localCaller.account, RIGHTS));
 }
 
-function findName(app: App, typed: string): string | undefined {
+export function findName(app: App, typed: string): string | undefined {
   const found = locateTool(app.registry, typed, app.localCaller, 'describe');
   if (found && 'handler' in found) return typed;
   if (typed.includes('__')) return undefined;

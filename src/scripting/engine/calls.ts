@@ -12,6 +12,7 @@ import { nestedIn } from '../../core/context.ts';
 import { CallRejected } from '../../core/errors.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
 import type { ToolResult } from '../../core/result.ts';
+import type { WorkClock } from '../../core/work-clock.ts';
 import { answerJs } from '../js/requests.ts';
 import { answerTcl } from '../tcl/commands/mcp.ts';
 import type { Answer, Language } from './job.ts';
@@ -30,10 +31,10 @@ export class ScriptCalls {
   readonly limits: ScriptLimits;
   readonly #pipeline: Pipeline;
 
-  constructor(pipeline: Pipeline, limits: ScriptLimits, script: CallContext, deadline: number) {
+  constructor(pipeline: Pipeline, limits: ScriptLimits, script: CallContext, clock: WorkClock) {
     this.#pipeline = pipeline;
     this.limits = limits;
-    this.context = script.child({ nesting: nestedIn(script, deadline, limits.memoryBytes) });
+    this.context = script.child({ nesting: nestedIn(script, limits.memoryBytes), clock });
   }
 
   answer(language: Language, words: string[]): MaybePromise<Answer> {

@@ -2,6 +2,7 @@ import type { MaybePromise } from '../../base/waiting.ts';
 import { type Account, Lease } from '../../core/budget.ts';
 import type { CallContext } from '../../core/context.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
+import { WorkClock } from '../../core/work-clock.ts';
 import { ScriptCalls } from './calls.ts';
 import type { Answer, Language, Stopped } from './job.ts';
 import type { ScriptLimits } from './limits.ts';
@@ -26,8 +27,7 @@ export class LiveRun {
   readonly context: CallContext;
   readonly account: Account;
   readonly limits: ScriptLimits;
-  /** On the clock of `performance.now()`. */
-  readonly deadline: number;
+  readonly clock: WorkClock;
   readonly #surroundings: Surroundings;
   readonly #language: Language;
   // Most scripts end in their first step, so the rest is made when it is needed.
@@ -44,7 +44,12 @@ export class LiveRun {
     this.account = context.caller.account;
     this.limits = surroundings.limits;
     this.outputRoom = surroundings.limits.outputBytes;
-    this.deadline = deadline;
+    this.clock = new WorkClock(deadline, context.clock);
+  }
+
+  /** On the clock of `performance.now()`. A wait for a person puts it off. */
+  get deadline(): number {
+    return this.clock.deadline;
   }
 
   /** Why the script must not go on, if it must not. */
@@ -80,8 +85,16 @@ export class LiveRun {
 
   /** Answers a request of the script's. A failure is an answer too. */
   ask(words: string[]): MaybePromise<Answer> {
-    this.#calls ??= new ScriptCalls(this.#surroundings.pipeline, this.limits, this.context, this.deadline);
+    this.#calls ??= new ScriptCalls(this.#surroundings.pipeline, this.limits, this.context, this.clock);
     return this.#calls.answer(this.#language, words);
+  }
+
+  /** The same, for a script that can do nothing else until it has the answer. */
+  async askAndWait(words: string[]): Promise<Answer> {
+    this.clock.setComputing(false);
+    const answer = await this.ask(words);
+    if (!this.#calls?.context.isCancelled) this.clock.setComputing(true);
+    return answer;
   }
 
   /** Runs `work` once the caller may have another worker. `mustQueue` lifts the limit on the queue's length. */
@@ -92,6 +105,7 @@ export class LiveRun {
   /** However the script ended, the calls that it still waits for are cancelled. */
   close(): void {
     clearInterval(this.#heartbeat);
+    this.clock.setComputing(false);
     this.#calls?.context.cancel();
     this.#memory?.release();
     this.#output?.release();

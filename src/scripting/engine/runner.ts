@@ -55,10 +55,10 @@ export class Runner implements Surroundings {
   }
 
   readonly run: RunScript = (request, context) => {
-    const { nesting, caller } = context;
+    const { nesting, caller, clock } = context;
     const { language, script, variables, checkOnly, hint } = request;
     const now = performance.now();
-    const inheritedMs = nesting && Math.max(1, Math.ceil(nesting.deadline - now));
+    const inheritedMs = clock && Math.max(1, Math.ceil(clock.deadline - now));
     const job: Job = {
       language,
       program: { script, variables, checkOnly },
@@ -107,6 +107,7 @@ export class Runner implements Surroundings {
       return report(live.allPrinted, session ? this.#settle(session, result, request) : result, job, this.limits);
     };
     let result: MaybePromise<JobResult>;
+    live.clock.setComputing(true);
     try {
       this.#runtimes[job.language] ??= this.#runtimeFor(job.language);
       result = (this.#runtimes[job.language] as Runtime).run(job, live);

@@ -66,6 +66,7 @@ export class Waits {
 
   close(): void {
     this.#isClosed = true;
+    this.#listener = undefined;
     clearTimeout(this.#timer);
     this.#stopListening?.();
     this.#lease.release();
@@ -88,13 +89,18 @@ export class Waits {
     this.#listener = listener;
     this.#stopListening ??= this.#live.context.onCancel(() => this.#notify(true));
     if (this.#isReady) this.#notify(true);
-    else this.#wakeUpAt(Math.min(giveUpAt, this.#wakeAt, this.#live.deadline));
+    else {
+      this.#live.clock.setComputing(false);
+      this.#wakeUpBy(Math.min(giveUpAt, this.#wakeAt));
+    }
   }
 
-  /** Node's timers may fire a little early, and a script's sleep must not be short. */
-  #wakeUpAt(time: number): void {
-    const wake = (): void => (performance.now() < time ? this.#wakeUpAt(time) : this.#notify(false));
-    this.#timer = setTimeout(wake, Math.ceil(time - performance.now()));
+  /** Node's timers may fire a little early, and a script's sleep must not be short. The deadline may have moved too. */
+  #wakeUpBy(time: number): void {
+    const { clock } = this.#live;
+    const wake = (): void =>
+      performance.now() < Math.min(time, clock.deadline) ? this.#wakeUpBy(time) : this.#notify(false);
+    this.#timer = setTimeout(wake, Math.ceil(Math.min(time, clock.nextCheck) - performance.now()));
   }
 
   #notify(later: boolean): void {
@@ -102,6 +108,7 @@ export class Waits {
     if (listener === undefined) return;
     this.#listener = undefined;
     clearTimeout(this.#timer);
+    this.#live.clock.setComputing(true);
     const { time } = this.#live.account;
     if (later || time.mustWait) time.later(listener);
     else time.measure(listener);

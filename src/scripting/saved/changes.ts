@@ -8,6 +8,7 @@ import { nestedIn } from '../../core/context.ts';
 import { Grant } from '../../core/grant.ts';
 import { LATEST, plainName, userToolName, withoutVersion } from '../../core/names.ts';
 import type { Tool } from '../../core/tool.ts';
+import { WorkClock } from '../../core/work-clock.ts';
 import { formatFor, type SavedTool } from './format.ts';
 import { notesOnGrants, validateGrants } from './grant-checks.ts';
 import { savedTool } from './saved-tool.ts';
@@ -60,8 +61,9 @@ async function runExamples(record: SavedTool, services: SavedToolServices, conte
   const caller = isOwnRight ? context.caller : context.caller.withGrant(draftOnly);
   try {
     await validateExamples(record, (args) => {
-      const nesting = nestedIn(context, context.nesting?.deadline ?? performance.now() + timeoutMs, memoryBytes);
-      return pipeline.callDraft(draft, args, context.child({ caller, nesting }));
+      const nesting = nestedIn(context, memoryBytes);
+      const clock = context.clock ?? new WorkClock(performance.now() + timeoutMs, undefined);
+      return pipeline.callDraft(draft, args, context.child({ caller, nesting, clock }));
     });
   } finally {
     if (!isOwnRight) caller.owner.end();

@@ -5,7 +5,14 @@ import type { Supervisor } from '../machine/supervisor.ts';
 import { Printout } from '../printout.ts';
 import type { Step } from '../step.ts';
 import { Stop } from '../stop.ts';
-import { CANCELLED, COVERED_HEAP_BYTES, type FromWorker, type ToWorker, type WorkerSetup } from './messages.ts';
+import {
+  CANCELLED,
+  COVERED_HEAP_BYTES,
+  EXPIRED,
+  type FromWorker,
+  type ToWorker,
+  type WorkerSetup,
+} from './messages.ts';
 
 const REPORT_EVERY_MS = 100;
 const GRANT_STEP_BYTES = 2 * 2 ** 20;
@@ -43,9 +50,10 @@ export class LongSteps implements Supervisor {
   }
 
   check(): void {
-    if (Atomics.load(this.#setup.wakeSignal, 0) & CANCELLED) throw new Stop('cancelled');
+    const signal = Atomics.load(this.#setup.wakeSignal, 0);
+    if (signal & CANCELLED) throw new Stop('cancelled');
     const now = performance.now();
-    if (now >= this.#deadline) throw new Stop('time');
+    if (now >= this.#deadline || signal & EXPIRED) throw new Stop('time');
     if (now >= this.#nextReport) this.#postOutput();
   }
 
@@ -86,11 +94,14 @@ export class LongSteps implements Supervisor {
 
   #askMainThread(message: FromWorker): Answer {
     this.#port.postMessage(message);
+    // A wait for a person stops the clock, which only the main thread knows.
+    this.#deadline = Infinity;
     for (;;) {
       const lastSignal = Atomics.load(this.#setup.wakeSignal, 0);
       const received = receiveMessageOnPort(this.#port)?.message as ToWorker | undefined;
       if (received?.kind === 'answer') {
         this.waited = true;
+        this.#deadline = performance.now() + received.timeoutMs;
         this.check();
         return received.answer;
       }

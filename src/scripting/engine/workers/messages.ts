@@ -3,9 +3,10 @@ import type { ScriptLimits } from '../limits.ts';
 import type { Printed } from '../printout.ts';
 import { inputLength, type Step, type TakenStep } from '../step.ts';
 
-/** The shared word in which the main thread wakes a worker: this bit stops the step, and the next counts answers. */
+/** The shared word in which the main thread wakes a worker: two bits stop the step, and the rest count answers. */
 export const CANCELLED = 1;
-export const ANSWERED = 2;
+export const EXPIRED = 2;
+export const ANSWERED = 4;
 
 export interface WorkerSetup {
   limits: ScriptLimits;
@@ -25,7 +26,7 @@ export function startingBytes(step: Step): number {
 export type ToWorker =
   | { kind: 'step'; step: Step; timeoutMs: number; module: WebAssembly.Module | undefined }
   | { kind: 'park' }
-  | { kind: 'answer'; answer: Answer };
+  | { kind: 'answer'; answer: Answer; timeoutMs: number };
 
 export interface Ended extends TakenStep {
   kind: 'ended';

@@ -1,6 +1,5 @@
 import { Worker } from 'node:worker_threads';
 import { builtFile } from '../../../base/product.ts';
-import { andThen } from '../../../base/waiting.ts';
 import type { Answer, Language } from '../job.ts';
 import type { ScriptLimits } from '../limits.ts';
 import type { LiveRun } from '../live-run.ts';
@@ -11,6 +10,7 @@ import {
   CANCELLED,
   COVERED_HEAP_BYTES,
   type Ended,
+  EXPIRED,
   type FromWorker,
   NEW_WORKER_BYTES,
   startingBytes,
@@ -116,10 +116,14 @@ export class WorkerThread {
   async #send(sent: ToWorker, live: LiveRun): Promise<Ended> {
     if (this.#failure) return this.#failure;
     Atomics.store(this.#wakeSignal, 0, 0);
-    let overdue = setTimeout(() => this.#fail('time'), live.deadline - performance.now() + OVERDUE_MS);
+    let overdue: NodeJS.Timeout | undefined;
+    const stopWatching = live.clock.onExpiry(() => {
+      // The worker may be waiting for an answer, during which it leaves the time to this thread.
+      this.#signal(EXPIRED);
+      overdue ??= setTimeout(() => this.#fail('time'), OVERDUE_MS);
+    });
     const stopListening = live.context.onCancel(() => {
-      Atomics.or(this.#wakeSignal, 0, CANCELLED);
-      Atomics.notify(this.#wakeSignal, 0);
+      this.#signal(CANCELLED);
       clearTimeout(overdue);
       overdue = setTimeout(() => this.#fail('cancelled'), OVERDUE_MS);
     });
@@ -127,11 +131,11 @@ export class WorkerThread {
       const receive = (message: FromWorker): void => {
         live.printed(message.printed);
         if (message.kind === 'ask') {
-          void andThen(live.ask(message.words), (answer) => this.#receive === receive && this.#answer(answer));
+          void live.askAndWait(message.words).then((answer) => this.#receive === receive && this.#answer(answer, live));
         } else if (message.kind === 'reserve') {
           this.#grownBytes = message.bytes;
           const refused = live.reserve(this.#scriptBytes);
-          this.#answer({ failed: refused !== undefined, text: refused?.detail ?? '' });
+          this.#answer({ failed: refused !== undefined, text: refused?.detail ?? '' }, live);
         } else if (message.kind === 'ended') {
           this.#receive = undefined;
           resolve(message);
@@ -141,6 +145,7 @@ export class WorkerThread {
       this.#worker.postMessage(sent);
     });
     clearTimeout(overdue);
+    stopWatching();
     stopListening();
     this.#heapBytes = ended.heapBytes;
     this.#hostBytes = ended.hostBytes;
@@ -148,8 +153,13 @@ export class WorkerThread {
     return ended;
   }
 
-  #answer(answer: Answer): void {
-    this.#worker.postMessage({ kind: 'answer', answer } satisfies ToWorker);
+  #signal(flag: number): void {
+    Atomics.or(this.#wakeSignal, 0, flag);
+    Atomics.notify(this.#wakeSignal, 0);
+  }
+
+  #answer(answer: Answer, { deadline }: LiveRun): void {
+    this.#worker.postMessage({ kind: 'answer', answer, timeoutMs: deadline - performance.now() } satisfies ToWorker);
     Atomics.add(this.#wakeSignal, 0, ANSWERED);
     Atomics.notify(this.#wakeSignal, 0);
   }

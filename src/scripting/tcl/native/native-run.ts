@@ -97,7 +97,8 @@ export class NativeRun implements Receiver {
   }
 
   async #ask(words: string[]): Promise<void> {
-    const { failed, text }: Answer = words[0] === JSON_SERVICE ? this.#json.answer(words) : await this.#live.ask(words);
+    const { failed, text }: Answer =
+      words[0] === JSON_SERVICE ? this.#json.answer(words) : await this.#live.askAndWait(words);
     if (this.#tclsh.receiver === this) this.#tclsh.send([String(failed), text]);
   }
 

@@ -1,0 +1,26 @@
+// Tells the audit log which values are secrets. This file is loaded only under --audit-arguments.
+import type { JsonObject } from '../base/json.ts';
+import type { ServerConfig } from '../gateway/format.ts';
+import { secretsOf } from '../gateway/secrets.ts';
+import type { ShowArguments } from '../telemetry/audit.ts';
+import { isSecretName } from '../telemetry/secrets.ts';
+import { shownArguments } from '../telemetry/shown-arguments.ts';
+import type { App } from './app.ts';
+
+/** A shorter value, such as `true`, would turn up by chance. */
+const SHORTEST_VARIABLE = 6;
+
+export function argumentsForAudit({ gateway }: App, token: string | undefined): ShowArguments {
+  const variables = Object.entries(process.env).flatMap(([name, value = '']) =>
+    isSecretName(name) && value.length >= SHORTEST_VARIABLE ? [value] : [],
+  );
+  const own = token?.trim() ? [token.trim(), ...variables] : variables;
+  const byServer = new WeakMap<ServerConfig, string[]>();
+  const ofServer = (config: ServerConfig): string[] => {
+    const secrets = byServer.get(config) ?? secretsOf(config);
+    byServer.set(config, secrets);
+    return secrets;
+  };
+  return (args: JsonObject): unknown =>
+    shownArguments(args, [...own, ...gateway.children.flatMap(({ config }) => ofServer(config))]);
+}

@@ -1,0 +1,46 @@
+import { parseExact, stringifyExact } from '../../base/exact-json.ts';
+import { UserError } from '../../base/user-error.ts';
+import type { Answer } from '../../policy/approvals.ts';
+import type { ApprovalsCommand } from '../../policy/commands.ts';
+import { APPROVALS_FOLDER } from '../../policy/commands.ts';
+import type { ApprovalView } from '../../policy/question.ts';
+import { describe, visible } from '../../policy/question.ts';
+import { wasStartedByPinion } from '../../sandbox/ancestry.ts';
+import { askRunning } from '../../transport/control.ts';
+import { type Invocation, print } from '../command.ts';
+
+/** Gives the answer of each Pinion on the data folder. */
+function askAll({ settings: { dataDir } }: Invocation, command: ApprovalsCommand): Promise<unknown[]> {
+  if (wasStartedByPinion()) {
+    throw new UserError('Approvals are for a person, and a tool has started this command. Use a terminal of your own.');
+  }
+  return askRunning(dataDir, command, true, APPROVALS_FOLDER).catch((error: Error) => {
+    throw new UserError(`Cannot ask the servers on ${dataDir}: ${error.message}.`);
+  });
+}
+
+function asText(view: ApprovalView): string {
+  const heading = visible(`${view.id}, asked by ${view.rule}, expires at ${view.expires_at}`);
+  return [heading, ...describe(view).map((line) => `  ${line}`)].join('\n');
+}
+
+export async function listApprovals(invocation: Invocation): Promise<number> {
+  const views = (await askAll(invocation, 'list'))
+    .flatMap((json) => parseExact(json as string) as ApprovalView[])
+    .sort((one, other) => Date.parse(one.asked_at) - Date.parse(other.asked_at));
+  if (invocation.flags.json) await print(visible(stringifyExact(views)));
+  else await print(views.map(asText).join('\n\n') || 'No call waits for approval.');
+  return 0;
+}
+
+export async function answerApproval(answer: Answer, invocation: Invocation): Promise<number> {
+  const id = (invocation.words[0] as string).trim().toLowerCase();
+  const { SUDO_USER, USER } = process.env;
+  const by = `cli:${SUDO_USER || USER || process.getuid?.()}`;
+  if (!(await askAll(invocation, { id, answer, by })).includes(true)) {
+    const causes = 'It may have been answered, been cancelled or expired';
+    throw new UserError(`No call waits under the id ${visible(id)}. ${causes}. See pinion approvals list.`);
+  }
+  await print(`${answer === 'approve' ? 'Approved' : 'Denied'} ${id}.`);
+  return 0;
+}

@@ -1,0 +1,65 @@
+import type { App } from '../../app/app.ts';
+import { didYouMean } from '../../base/suggestions.ts';
+import { UserError } from '../../base/user-error.ts';
+import { Account } from '../../core/budget.ts';
+import { Caller } from '../../core/caller.ts';
+import { CallContext } from '../../core/context.ts';
+import { locateTool } from '../../core/resolve.ts';
+import { RIGHTS } from '../../core/rights.ts';
+import type { PendingTool } from '../../core/tool-source.ts';
+import type { Verdict } from '../../policy/policy.ts';
+import { visible } from '../../policy/question.ts';
+import type { Action } from '../../policy/rules.ts';
+import { type Invocation, print, withApp } from '../command.ts';
+import { check } from './check.ts';
+import { allTools, findName } from './named-tool.ts';
+import { toolArguments } from './tool-arguments.ts';
+
+const VERDICTS: Record<Action, [text: string, exitCode: number]> = {
+  allow: ['Allowed', 0],
+  deny: ['Denied', 1],
+  ask: ['Held for approval', 2],
+};
+
+function verdictOnUnseen({ policy }: App, caller: Caller, { name, namesByServer }: PendingTool): Verdict {
+  const denials = namesByServer.map((names) => policy?.rules.denialByName(caller, names));
+  if (denials.every(Boolean)) return { rule: denials[0] };
+  throw new UserError(`The server that may have ${name} has never run. Run pinion mcp connect first.`);
+}
+
+async function verdictOn(app: App, { words: [typed = '', ...words], flags }: Invocation): Promise<Verdict> {
+  // With every right, since only the rules are in question.
+  const caller = new Caller(new Account(app.budget, String(flags.caller ?? app.localCaller.id)), RIGHTS);
+  try {
+    const tool = locateTool(app.registry, findName(app, typed) ?? typed, caller, 'call');
+    if (tool === undefined) {
+      const hint = didYouMean(
+        typed,
+        allTools(app).map(({ name }) => name),
+      );
+      throw new UserError(`Unknown tool: ${typed}.${hint} To check a shell command, put it in quotes.`);
+    }
+    if (!('handler' in tool)) return verdictOnUnseen(app, caller, tool);
+    const args = toolArguments(words, tool.inputSchema);
+    return (await app.policy?.verdict(tool, args, new CallContext(caller))) ?? { rule: undefined };
+  } finally {
+    caller.owner.end();
+  }
+}
+
+/** `pinion check TOOL ARGS`: prints the policy's verdict on a call, without making it. */
+export function checkCall(invocation: Invocation): Promise<number> {
+  const { words, flags } = invocation;
+  return withApp(invocation, async (app) => {
+    const mayBeCommand = words.length === 1 && flags.caller === undefined;
+    const isTool = allTools(app).some(({ name, alias }) => [name, alias].includes(words[0]));
+    if (mayBeCommand && !isTool && !/^mcp__\S+$/.test(words[0] as string)) return check(invocation);
+    const { rule, path } = await verdictOn(app, invocation);
+    const [text, exitCode] = VERDICTS[rule?.action ?? 'allow'];
+    const verdict = rule
+      ? `${text} by rule ${rule.number} (${rule.action}), at ${rule.source}.`
+      : `${text}, as no rule fits.`;
+    await print(visible(path ? `${verdict}\nThe path leads to ${path.real}` : verdict));
+    return exitCode;
+  });
+}

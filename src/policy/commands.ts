@@ -1,0 +1,15 @@
+// What the approvals commands ask of a running server.
+import { stringifyExact } from '../base/exact-json.ts';
+import type { Answer, Approvals } from './approvals.ts';
+
+/** In the data folder. It is apart from that of the mcp commands, which `pinion run` and the library do not answer. */
+export const APPROVALS_FOLDER = 'approvals';
+
+export type ApprovalsCommand = 'list' | { id: string; answer: Answer; by: string };
+
+/** The list is sent as text, in which numbers keep their digits. */
+export function runApprovalsCommand(approvals: Approvals, command: ApprovalsCommand): string | boolean {
+  return command === 'list'
+    ? stringifyExact(approvals.list())
+    : approvals.answer(command.id, command.answer, command.by);
+}

@@ -1,0 +1,105 @@
+// The pipeline's step that applies the rules.
+import type { JsonObject } from '../base/json.ts';
+import type { MaybePromise } from '../base/waiting.ts';
+import { andThen } from '../base/waiting.ts';
+import type { Call, Target } from '../core/call.ts';
+import type { Caller } from '../core/caller.ts';
+import type { CallContext } from '../core/context.ts';
+import { CallRejected } from '../core/errors.ts';
+import type { Gate, LocatedPath } from '../core/gate.ts';
+import type { Registry } from '../core/registry.ts';
+import type { Approvals } from './approvals.ts';
+import { frozenCopy } from './question.ts';
+import type { RuleSet } from './rule-set.ts';
+import { firstMet } from './rule-set.ts';
+import type { Rule } from './rules.ts';
+
+const BY_RULE = 'policy';
+
+export interface Verdict {
+  /** A call that no rule fits is allowed. */
+  rule: Rule | undefined;
+  path?: LocatedPath;
+}
+
+/** What a call would run. A tool that is only read or listed again is a new object with the same of this. */
+function definitionOf(tool: Target | undefined): string | undefined {
+  return tool && JSON.stringify([tool.name, tool.origin]);
+}
+
+export class Policy implements Gate {
+  rules: RuleSet;
+  /** It is there whenever a rule asks. */
+  approvals: Approvals | undefined;
+  /** How many calls the rules have denied. */
+  denials = 0;
+  readonly #registry: Registry;
+
+  constructor(rules: RuleSet, registry: Registry) {
+    this.rules = rules;
+    this.#registry = registry;
+  }
+
+  verdict(target: Target, args: JsonObject, context: CallContext): MaybePromise<Verdict> {
+    const decide = (path?: LocatedPath): Verdict => ({
+      rule: firstMet(this.rules.candidates(context.caller, target), target, args, path),
+      path,
+    });
+    return target.locate ? andThen(target.locate(args, context), decide) : decide();
+  }
+
+  admit(call: Call): MaybePromise<void> {
+    return andThen(this.#verdictOn(call), ({ rule, path }) => {
+      // Nobody could keep up with a question for each key that is typed.
+      if (rule?.action === 'ask' && call.method !== 'completion/complete') return this.#ask(call, rule, path);
+      if (rule && rule.action !== 'allow') throw this.#denial(call, rule);
+      if (rule) call.decision = { outcome: 'allowed', rule: rule.source, by: BY_RULE };
+      if (path) this.#pin(call, path, undefined);
+    });
+  }
+
+  refuseByName(call: Call, namesByServer: readonly (readonly string[])[]): void {
+    const rules = namesByServer.map((names) => this.rules.denialByName(call.context.caller, names));
+    if (rules[0] && rules.every(Boolean)) throw this.#denial(call, rules[0]);
+  }
+
+  deniesByName(caller: Caller, names: readonly string[]): boolean {
+    return this.rules.denialByName(caller, names) !== undefined;
+  }
+
+  deniesServer(caller: Caller, prefixes: readonly string[]): boolean {
+    return this.rules.deniesServer(caller, prefixes);
+  }
+
+  #verdictOn({ target, args, context }: Call): MaybePromise<Verdict> {
+    return this.verdict(target as Target, args as JsonObject, context);
+  }
+
+  #denial(call: Call, { source, number }: Rule): CallRejected {
+    this.denials++;
+    call.decision = { ...call.decision, outcome: 'denied', rule: source, by: BY_RULE };
+    const advice = 'Only whoever runs the server can change that.';
+    return new CallRejected('denied', `This call of ${call.name} is denied by rule ${number} of the policy. ${advice}`);
+  }
+
+  /** Much can change in ten minutes, so an approved call is looked at again. */
+  async #ask(call: Call, rule: Rule, asked: LocatedPath | undefined): Promise<void> {
+    call.args = frozenCopy(call.args as JsonObject);
+    const definition = definitionOf(this.#registry.find(call.name));
+    await (this.approvals as Approvals).hold(call, rule, asked?.real);
+    const { rule: ruleNow, path } = await this.#verdictOn(call);
+    const changed = (what: string): CallRejected =>
+      new CallRejected('denied', `This call was approved, but ${what} while it waited, so it did not run. Call again.`);
+    if (ruleNow?.action === 'deny') throw this.#denial(call, ruleNow);
+    if (path?.real !== asked?.real) throw changed('its path came to lead elsewhere');
+    if (definitionOf(this.#registry.find(call.name)) !== definition) throw changed('its tool was changed or removed');
+    if (path) this.#pin(call, path, ruleNow);
+  }
+
+  #pin(call: Call, path: LocatedPath, approved: Rule | undefined): void {
+    const args = call.args as JsonObject;
+    const tools = path.walksAs.flatMap((name) => this.#registry.find(name) ?? []);
+    const pathRules = tools.map((tool) => this.rules.pathRules(call.context.caller, tool, args, approved));
+    call.args = path.pin(args, pathRules);
+  }
+}

@@ -1,0 +1,86 @@
+import type { JsonObject } from '../base/json.ts';
+import type { Account } from '../core/budget.ts';
+import type { Target } from '../core/call.ts';
+import type { Caller } from '../core/caller.ts';
+import type { LocatedPath, PathRule } from '../core/gate.ts';
+import { ToolPatterns } from '../core/tool-patterns.ts';
+import type { Places } from './condition.ts';
+import { Condition, PATH } from './condition.ts';
+import type { Rule } from './rules.ts';
+import { fitsCaller, fitsNames, fitsTarget, isConditional } from './scope.ts';
+
+export interface CompiledRule extends Rule {
+  conditions: Condition[];
+}
+
+/** The first of these rules whose conditions the arguments meet. */
+export function firstMet(
+  rules: CompiledRule[],
+  { inputSchema }: Target,
+  args: JsonObject,
+  path?: LocatedPath,
+): CompiledRule | undefined {
+  return rules.find(({ conditions }) => conditions.every((condition) => condition.isMet(args, inputSchema, path)));
+}
+
+/** The rules that are in force. A reload makes another set. */
+export class RuleSet {
+  readonly rules: CompiledRule[];
+  /** A tool that changes is a new object, so no entry goes stale. */
+  readonly #candidates: WeakMap<Account, WeakMap<Target, CompiledRule[]>> = new WeakMap();
+
+  constructor(rules: Rule[], places: Places) {
+    this.rules = rules.map((rule) => ({
+      ...rule,
+      conditions: rule.when.map(([argument, globs]) => new Condition(argument, globs, rule.action === 'allow', places)),
+    }));
+  }
+
+  /** The rules that could decide this caller's calls of this tool, in order. */
+  candidates({ account, id }: Caller, target: Target): CompiledRule[] {
+    const byTarget = this.#candidates.get(account) ?? new WeakMap<Target, CompiledRule[]>();
+    let found = byTarget.get(target);
+    if (found) return found;
+    found = this.rules.filter((rule) => fitsCaller(rule, id) && fitsTarget(rule, target));
+    const last = found.findIndex(({ conditions }) => conditions.length === 0);
+    if (last !== -1) found.length = last + 1;
+    this.#candidates.set(account, byTarget.set(target, found));
+    return found;
+  }
+
+  /** The rule that denies a tool of which only the names are known, if no rule before it could let the call through. */
+  denialByName({ id }: Caller, names: readonly string[]): Rule | undefined {
+    const first = this.rules.find(
+      (rule) =>
+        fitsCaller(rule, id) &&
+        fitsNames(rule, { own: names, possible: [] }) &&
+        !(rule.action === 'deny' && isConditional(rule)),
+    );
+    return first?.action === 'deny' ? first : undefined;
+  }
+
+  /** Whether a server is denied as a whole, whichever tools it turns out to have. */
+  deniesServer({ id }: Caller, prefixes: readonly string[]): boolean {
+    const everyName = { own: prefixes.map((prefix) => `${prefix}*`), possible: [] };
+    const couldOpen = ({ tools }: Rule): boolean =>
+      prefixes.some((prefix) => new ToolPatterns(tools.included).couldAllow(prefix));
+    const first = this.rules.find(
+      (rule) =>
+        fitsCaller(rule, id) &&
+        !isConditional(rule) &&
+        (rule.action === 'deny' ? fitsNames(rule, everyName) : couldOpen(rule)),
+    );
+    return first?.action === 'deny';
+  }
+
+  /** What the rules say of each file that a search comes upon. `approved` is the rule that a person has just answered. */
+  pathRules(caller: Caller, target: Target, args: JsonObject, approved: Rule | undefined): PathRule[] {
+    return this.candidates(caller, target).flatMap(({ conditions, action, number }) => {
+      const onPath = conditions.find(({ argument }) => argument === PATH);
+      const isMet = (condition: Condition): boolean =>
+        condition === onPath || condition.isMet(args, target.inputSchema, undefined);
+      if (onPath === undefined || !conditions.every(isMet)) return [];
+      return [{ globs: onPath.pathGlobs, isAllowed: action === 'allow' || number === approved?.number }];
+    });
+  }
+}

@@ -1,0 +1,67 @@
+// Whether a rule is about a caller and a tool. None of this depends on a call's arguments.
+import { fitsWildcard } from '../base/wildcards.ts';
+import type { ToolAnnotations } from '../core/annotations.ts';
+import type { Target } from '../core/call.ts';
+import { serverPrefix, withoutVersion } from '../core/names.ts';
+import { isShortFormOf } from '../core/short-names.ts';
+import { ToolPatterns } from '../core/tool-patterns.ts';
+import type { Patterns, Rule } from './rules.ts';
+
+/** A tool's names. It answers to `own`. It could have been given `possible`, which may be another tool's. */
+export interface Names {
+  own: readonly string[];
+  possible: readonly string[];
+}
+
+export function namesOf({ name, origin }: Target): Names {
+  if (origin?.kind !== 'mcp') return { own: [name, withoutVersion(name)], possible: [] };
+  return { own: [name, serverPrefix(origin.server) + origin.name], possible: origin.possibleNames() };
+}
+
+export function fitsAny(patterns: string[], names: readonly string[]): boolean {
+  return patterns.some((pattern) => names.some((name) => fitsWildcard(name, pattern) || isShortFormOf(name, pattern)));
+}
+
+/** In doubt, a rule that allows does not fit, and one that denies or asks does. */
+export function fitsNames({ action, tools }: Rule, { own, possible }: Names): boolean {
+  const all = [...own, ...possible];
+  const isAllowing = action === 'allow';
+  return fitsAny(tools.included, isAllowing ? own : all) && !fitsAny(tools.excluded, isAllowing ? all : own);
+}
+
+export function fitsCaller({ callers }: Rule, callerId: string): boolean {
+  const [name = ''] = callerId.split('#');
+  const fits = (pattern: string): boolean => fitsWildcard(name, pattern);
+  return callers === undefined || (callers.included.some(fits) && !callers.excluded.some(fits));
+}
+
+/** MCP's defaults assume the worst of a tool. It gives the second and third hints no meaning for one that only reads. */
+function hintsOf({ annotations }: Target): Required<ToolAnnotations> {
+  const hint = (name: keyof ToolAnnotations, fallback: boolean): boolean =>
+    typeof annotations?.[name] === 'boolean' ? annotations[name] : fallback;
+  const readOnlyHint = hint('readOnlyHint', false);
+  return {
+    readOnlyHint,
+    destructiveHint: hint('destructiveHint', !readOnlyHint),
+    idempotentHint: hint('idempotentHint', readOnlyHint),
+    openWorldHint: hint('openWorldHint', true),
+  };
+}
+
+function fitsHints({ annotations = {} }: Rule, target: Target): boolean {
+  return Object.entries(annotations).every(([name, value]) => hintsOf(target)[name as keyof ToolAnnotations] === value);
+}
+
+/** A resource or a prompt goes with its server's tools, as it does for a token. */
+function fitsServerOf(target: Target, { included, excluded }: Patterns): boolean {
+  const coversAll = (patterns: string[]): boolean =>
+    patterns.length > 0 && !target.isPermittedBy?.(new ToolPatterns(patterns.map((pattern) => `!${pattern}`)));
+  return coversAll(included) && !coversAll(excluded);
+}
+
+export const isConditional = ({ when, annotations }: Rule): boolean => when.length > 0 || annotations !== undefined;
+
+export function fitsTarget(rule: Rule, target: Target): boolean {
+  if (target.isPermittedBy) return !isConditional(rule) && fitsServerOf(target, rule.tools);
+  return fitsNames(rule, namesOf(target)) && fitsHints(rule, target);
+}
