@@ -1,19 +1,20 @@
 // Calls a server's tool by the server's id and its own name for the tool, as tcl-mcp-server's clients do.
 
 import type { JsonObject } from '../base/json.ts';
-import { withTimeout } from '../base/waiting.ts';
 import { refuseIfAppOnly } from '../core/app-only.ts';
 import type { Caller } from '../core/caller.ts';
 import type { CallContext } from '../core/context.ts';
+import type { Gate } from '../core/gate.ts';
 import { serverPrefix } from '../core/names.ts';
 import type { Pipeline } from '../core/pipeline.ts';
 import type { ToolResult } from '../core/result.ts';
 import { errorResult, jsonResult, textOf, textResult } from '../core/result.ts';
 import { field, objectOf } from '../core/schema.ts';
 import type { Tool } from '../core/tool.ts';
+import { WorkClock } from '../core/work-clock.ts';
 import { mayStart } from './access.ts';
 import type { Gateway } from './gateway.ts';
-import { couldHave } from './names.ts';
+import { couldHave, namesLike } from './names.ts';
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 
@@ -32,11 +33,17 @@ function inFormat(result: ToolResult, format: string): ToolResult {
 }
 
 /** The tool's name here. That of a server which has never run is known only once it has. */
-async function publicName(gateway: Gateway, { server_id, tool_name }: Arguments, caller: Caller): Promise<string> {
+async function publicName(
+  gateway: Gateway,
+  { server_id, tool_name }: Arguments,
+  caller: Caller,
+  gate?: Gate,
+): Promise<string> {
   const child = gateway.children.find(({ config }) => config.id === server_id);
   const usualName = serverPrefix(server_id) + tool_name;
   if (child === undefined || child.config.disabled) return usualName;
-  if (!child.catalog && mayStart(caller, child)) {
+  const isDenied = gate?.deniesByName(caller, namesLike(child.config, usualName));
+  if (!child.catalog && !isDenied && mayStart(caller, child)) {
     await child.use().catch((error: Error) => Promise.reject(child.failure(error)));
   }
   // A caller that may not start the server is refused under the name that the tool would have.
@@ -65,14 +72,15 @@ export function executeMcpTool(gateway: Gateway, pipeline: Pipeline): Tool<Argum
     listed: 'all',
     async handler(args: Arguments, context: CallContext): Promise<ToolResult> {
       const { params = {}, response_format = 'auto', timeout_ms = DEFAULT_TIMEOUT_MS } = args;
-      const relayed = context.child();
+      const clock = new WorkClock(performance.now() + timeout_ms, context.clock);
+      const relayed = context.child({ clock });
       const argumentsFor = (tool: Tool): JsonObject => {
         refuseIfAppOnly(tool);
         return params;
       };
       const relay = async (): Promise<ToolResult> =>
-        pipeline.callTool(await publicName(gateway, args, context.caller), argumentsFor, relayed);
-      const result = await withTimeout(relay(), timeout_ms, undefined).finally(() => relayed.cancel());
+        pipeline.callTool(await publicName(gateway, args, context.caller, pipeline.gate), argumentsFor, relayed);
+      const result = await clock.limit(relay()).finally(() => relayed.cancel());
       if (result) return inFormat(result, response_format);
       return errorResult(`Error: The call timed out after ${timeout_ms} ms. Raise timeout_ms.`);
     },

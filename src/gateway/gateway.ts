@@ -20,7 +20,7 @@ import type { ConfinementHost } from './confinement.ts';
 import type { ServerConfig } from './format.ts';
 import { DEFAULTS, readServer } from './format.ts';
 import { askReached, LOOP, pinionId } from './loops.ts';
-import { bySeniority, claims, couldHave, isOffered, possibleNames, publicNames } from './names.ts';
+import { bySeniority, claims, couldHave, isOffered, namesLike, possibleNames, publicNames } from './names.ts';
 import { Pins } from './pins.ts';
 import { relayTool } from './relay-tool.ts';
 import { ResourceRouter } from './resource-router.ts';
@@ -189,7 +189,8 @@ export class Gateway implements ToolSource, ChildHost {
       const start = claimant && starts[cold.indexOf(claimant)];
       if (claimant && start?.status === 'rejected' && !this.#published.has(name)) throw claimant.failure(start.reason);
     };
-    return { name, right: 'gateway', isClaimed: claimant !== undefined, load };
+    const namesByServer = cold.map(({ config }) => namesLike(config, name));
+    return { name, right: 'gateway', isClaimed: claimant !== undefined, namesByServer, load };
   }
 
   /** Also notes in the catalog which Pinions the server reaches. */

@@ -59,6 +59,12 @@ export function possibleNames(config: ServerConfig, original: string): string[] 
   return [...new Set(names)];
 }
 
+/** A name that the server could have, under each of its prefixes. */
+export function namesLike(config: ServerConfig, name: string): string[] {
+  const prefix = prefixesOf(config).find((each) => name.startsWith(each)) ?? '';
+  return [name, ...prefixesOf(config).map((each) => each + name.slice(prefix.length))];
+}
+
 /** The order in which servers choose their names: the first added, so that a new server takes no name from another. */
 export function bySeniority(one: ServerConfig, other: ServerConfig): number {
   const rank = ({ added_at = '', id }: ServerConfig): string => `${added_at} ${id}`;

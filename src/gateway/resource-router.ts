@@ -7,6 +7,7 @@ import type { Target } from '../core/call.ts';
 import type { Caller } from '../core/caller.ts';
 import type { CallContext } from '../core/context.ts';
 import { McpError } from '../core/errors.ts';
+import type { Gate } from '../core/gate.ts';
 import type { ResourceList, ResourceProvider, ResourceRequest } from '../core/resources.ts';
 import { ACCEPT_ANY } from '../core/tool.ts';
 import type { ToolPatterns } from '../core/tool-patterns.ts';
@@ -14,7 +15,7 @@ import { CODE, quoted } from '../protocol/jsonrpc.ts';
 import { deniesPrompt, mayReach, mayStart, permitsServer } from './access.ts';
 import type { Child } from './child.ts';
 import { instructionsOf } from './instructions.ts';
-import { claims, couldHave } from './names.ts';
+import { claims, couldHave, prefixesOf } from './names.ts';
 import { relayResource } from './relay-resource.ts';
 import type { Entry, Route } from './resource-index.ts';
 import { ResourceIndex, UNLISTED } from './resource-index.ts';
@@ -114,10 +115,11 @@ export class ResourceRouter implements ResourceProvider {
     };
   }
 
-  resolve(request: ResourceRequest, caller: Caller): MaybePromise<Target> {
+  resolve(request: ResourceRequest, caller: Caller, gate: Gate | undefined): MaybePromise<Target> {
     this.#refresh();
     const subject = subjectOf(request);
-    const cold = this.#listed(subject) ? [] : this.#coldChildren(subject, caller);
+    const isAllowed = ({ config }: Child): boolean => !gate?.deniesServer(caller, prefixesOf(config));
+    const cold = this.#listed(subject) ? [] : this.#coldChildren(subject, caller).filter(isAllowed);
     if (cold.length === 0) return this.#target(request, subject, caller);
     return Promise.allSettled(cold.map((child) => child.use())).then(() => this.#target(request, subject, caller));
   }

@@ -53,7 +53,7 @@ export function referencedVariables(config: ServerConfig): string[] {
 }
 
 /** Every value in the settings that may be a secret. */
-function secretsOf(stored: ServerConfig): string[] {
+export function secretsOf(stored: ServerConfig): string[] {
   const secrets: string[] = [];
   let config = stored;
   try {
