@@ -97,6 +97,10 @@ export class PostExchange implements Exchange, BodyReceiver {
     this.#openStream();
   }
 
+  keepAlive(): void {
+    if (!this.#stream && !this.#call.isOver && acceptsEvents(this.#accept)) this.#openStream();
+  }
+
   notify(json: string): boolean {
     if (!this.#stream && !acceptsEvents(this.#accept)) return false;
     this.#openStream().send(json);
