@@ -120,8 +120,10 @@ export class ResourceRouter implements ResourceProvider {
     const subject = subjectOf(request);
     const isAllowed = ({ config }: Child): boolean => !gate?.deniesServer(caller, prefixesOf(config));
     const cold = this.#listed(subject) ? [] : this.#coldChildren(subject, caller).filter(isAllowed);
-    if (cold.length === 0) return this.#target(request, subject, caller);
-    return Promise.allSettled(cold.map((child) => child.use())).then(() => this.#target(request, subject, caller));
+    if (cold.length === 0) return this.#target(request, subject, caller, isAllowed);
+    return Promise.allSettled(cold.map((child) => child.use())).then(() =>
+      this.#target(request, subject, caller, isAllowed),
+    );
   }
 
   #reachable(caller: Caller): Child[] {
@@ -163,7 +165,7 @@ export class ResourceRouter implements ResourceProvider {
   }
 
   /** A server that the caller may not reach is chosen only as a last resort, so that the request is refused. */
-  #unlisted(subject: Subject, caller: Caller): Route | undefined {
+  #unlisted(subject: Subject, caller: Caller, isAllowed: (child: Child) => boolean): Route | undefined {
     const index = this.#index;
     if ('uri' in subject) {
       const { uri } = subject;
@@ -173,11 +175,11 @@ export class ResourceRouter implements ResourceProvider {
     const child = index.children.find(
       ({ catalog, config }) => !catalog && couldHave(config, prompt) && claims(config, prompt),
     );
-    return child && !mayReach(caller, child) ? { child, own: prompt, name: prompt } : undefined;
+    return child && !(mayReach(caller, child) && isAllowed(child)) ? { child, own: prompt, name: prompt } : undefined;
   }
 
-  #target(request: ResourceRequest, subject: Subject, caller: Caller): Target {
-    const route = this.#listed(subject) ?? this.#unlisted(subject, caller);
+  #target(request: ResourceRequest, subject: Subject, caller: Caller, isAllowed: (child: Child) => boolean): Target {
+    const route = this.#listed(subject) ?? this.#unlisted(subject, caller, isAllowed);
     if (route === undefined && caller.rights.has('gateway')) throw notFound(subject);
     if (route === undefined) throw lacksRight('This', 'gateway');
     return {
