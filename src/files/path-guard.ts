@@ -1,5 +1,5 @@
 import { closeSync, constants, fstatSync, mkdirSync, openSync, readlinkSync, type Stats, statSync } from 'node:fs';
-import { basename, dirname, isAbsolute } from 'node:path';
+import { basename, dirname, isAbsolute, resolve } from 'node:path';
 import { isWithin, type PathPolicy } from '../sandbox/path-policy.ts';
 import { FileError, ROOT_NAME } from './file-error.ts';
 import { realPathInSandbox } from './sandbox-path.ts';
@@ -68,7 +68,7 @@ export class PathGuard {
       const opened = readlinkSync(pathOfOpen(descriptor));
       this.#check({ given, real: opened });
       // A file that has just been replaced is still the one that was meant.
-      if (this.policy.isPinned && opened !== real && opened !== `${real} (deleted)`) {
+      if (this.policy.isPinned && ![resolve(real), `${real} (deleted)`].includes(opened)) {
         throw new FileError(`'${given}' came to lead elsewhere during the call.`, 'Call again.');
       }
       const stats = fstatSync(descriptor);

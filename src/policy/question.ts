@@ -22,7 +22,7 @@ export interface ApprovalView {
   script?: string;
   /** The saved tool whose script that is. */
   script_of?: string;
-  /** Where the rule that asks is written, such as `config.json:12`. */
+  /** Where the rule that asks is written, such as `config.json, line 12`. */
   rule: string;
   /** Both are ISO 8601 times. */
   asked_at: string;

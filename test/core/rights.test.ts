@@ -1,4 +1,4 @@
-// Draws servers, credentials and calls at random, and compares each outcome and audit line with a small model.
+// Draws servers, credentials, policy rules and calls at random, and compares each outcome and audit line with a small model.
 // SEEDS=7,8 runs other worlds.
 import assert from 'node:assert/strict';
 import { cpSync, renameSync, rmSync, writeFileSync } from 'node:fs';
@@ -9,6 +9,7 @@ import { childFile, node } from '../support/gateway.ts';
 import { bearer, post } from '../support/http.ts';
 import { modern, request, toolCall } from '../support/messages.ts';
 import { ENGINES } from '../support/needs.ts';
+import { policyFile } from '../support/policy.ts';
 import { eventually, scratch, writeTree } from '../support/processes.ts';
 import { seeded } from '../support/random.ts';
 import { ownServer } from '../support/tcl.ts';
@@ -28,8 +29,20 @@ function mayCall(on, { rights, tools = ['*'] }, tool) {
   return on.includes(tool.right) && rights.includes(tool.right) && isAllowed && !isDenied;
 }
 
+/** The first rule that fits. A resource or a prompt goes with all of its server's tools, and a prompt with its name. */
+function ruleFor(rules, { id }, target) {
+  const fitsTool = (pattern, { name, general }) => fits(name, pattern) || fits(general, pattern);
+  return rules.find(({ tool, callers = ['*'], when }) => {
+    if (!callers.some((pattern) => fits(id.split('#')[0], pattern))) return false;
+    if (when && !fits(target.text, when.text)) return false;
+    if (!target.ofServer) return fitsTool(tool, target);
+    return target.ofServer.every((each) => fitsTool(tool, each)) || target.isDenied?.({ tools: [`!${tool}`] });
+  });
+}
+
 /** `chain` is the tool that is called, after any that calls it. Gives whether it ran, and the lines, innermost first. */
-function expected(on, credential, chain, holder = undefined) {
+function expected(world, credential, chain, holder = undefined) {
+  const { on, rules } = world;
   if (credential === undefined) return { ran: false, lines: [] };
   const [first, ...rest] = chain;
   const isGranted =
@@ -40,8 +53,13 @@ function expected(on, credential, chain, holder = undefined) {
     ? first.ofServer.some((tool) => mayCall(on, credential, tool)) && !first.isDenied?.(credential)
     : mayCall(on, credential, first) || isGranted;
   if (!passes) return { ran: false, lines: [`${first.name} refused`] };
-  const inner = rest.length > 0 ? expected(on, credential, rest, first) : { ran: true, lines: [] };
-  return { ran: inner.ran, lines: [...inner.lines, `${first.name} ${inner.ran ? 'ok' : 'error'}`] };
+  const action = ruleFor(rules, credential, first)?.action;
+  if (action === 'deny') return { ran: false, lines: [`${first.name} refused denied`] };
+  const inner = rest.length > 0 ? expected(world, credential, rest, first) : { ran: true, lines: [] };
+  return {
+    ran: inner.ran,
+    lines: [...inner.lines, `${first.name} ${inner.ran ? 'ok' : 'error'}${action ? ' allowed' : ''}`],
+  };
 }
 
 // The world.
@@ -77,6 +95,7 @@ class World {
     this.wrappers = ['x', 'y', 'z'].map((name) => this.saveWrapper(name));
     for (const id of ['a', 'b']) this.replaceServer(id);
     for (const name of ['one', 'two', 'three']) this.replaceToken(name);
+    this.replaceRules();
   }
 
   write(path, json) {
@@ -94,6 +113,19 @@ class World {
   drawPatterns() {
     const pattern = () => (this.below(3) === 0 ? '!' : '') + this.pick(PATTERNS);
     return [pattern(), ...this.several(4, pattern)];
+  }
+
+  /** The owner's calls, by which the test looks at the server, are always allowed. */
+  replaceRules() {
+    const rule = () => ({
+      tool: this.pick(PATTERNS),
+      action: this.pick(['allow', 'deny']),
+      callers: this.pick([undefined, ['one', 'anonymous'], ['t*'], ['PINION_TOKEN']]),
+      when: this.pick([undefined, undefined, { text: 'ech*' }, { text: 'other' }]),
+    });
+    const own = ['docs__molt_book', 'bin__mcp_list'].map((tool) => ({ tool, action: 'allow' }));
+    this.rules = [...own, ...this.several(5, rule)];
+    this.config = policyFile(this.rules, this.config);
   }
 
   drawAuthority() {
@@ -202,7 +234,7 @@ class World {
           ? [toolCall('bin__execute_mcp', { ...tool.relayed, params: args }), basic('bin__execute_mcp')]
           : [toolCall(name, args)],
     ])();
-    return { message, chain: [...outer, tool], shows: tool.shows };
+    return { message, chain: [...outer, { ...tool, text: args.text }], shows: tool.shows };
   }
 
   drawResourceRequest() {
@@ -219,7 +251,7 @@ class World {
 }
 
 /** Changes the data folder, and waits until the server shows that it has noticed. */
-async function change(world, ask) {
+async function change(world, ask, server) {
   const isRefused = (token) => eventually(async () => (await ask(request('ping'), token.secret)).status === 401);
   const listsVersion2 = async () => (await ask(request('tools/list'), 'owner')).body.includes(`${SAVED}__v2`);
   const replaceToken = async () => {
@@ -227,9 +259,18 @@ async function change(world, ask) {
     await isRefused(old);
     world.revoked = old;
   };
+  const replaceRules = async () => {
+    const reloads = () => server.stderr.split('reloaded the settings').length;
+    const before = reloads();
+    world.replaceRules();
+    server.child.kill('SIGHUP');
+    await eventually(() => reloads() > before);
+  };
   await world.pick([
     replaceToken,
     replaceToken,
+    replaceRules,
+    replaceRules,
     async () => {
       const had = world.versions.includes('2');
       world.versions = had ? ['1'] : ['1', '2'];
@@ -253,8 +294,8 @@ async function change(world, ask) {
 }
 
 /** Of a server that has never run, no resource is listed, and a refusal does not start it to find out. */
-const asIfWarm = ({ tool, outcome }) =>
-  `${outcome === 'refused' ? tool.replace(/^pinion:(\w)\/\(unlisted\)$/, 'pinion:$1/$1://note') : tool} ${outcome}`;
+const asIfWarm = ({ tool, outcome, decision }) =>
+  `${outcome === 'refused' ? tool.replace(/^pinion:(\w)\/\(unlisted\)$/, 'pinion:$1/$1://note') : tool} ${[outcome, decision].join(' ').trim()}`;
 
 describe('rights', { concurrency: 2 }, () => {
   for (const seed of SEEDS) {
@@ -265,7 +306,12 @@ describe('rights', { concurrency: 2 }, () => {
       const switches = [on.includes('shell') && '--shell', on.includes('admin') && '--privileged'].filter(Boolean);
       const args = [`--data-dir=${folder}`, audit.flag, '--sandbox=off', `--anonymous=${anonymous.join() || 'none'}`];
       writeFileSync(join(cwd, 'marker'), '');
-      const server = await ownServer(t, { engine, args: [...args, ...switches], cwd, env: { PINION_TOKEN: 'owner' } });
+      const server = await ownServer(t, {
+        engine,
+        args: [...args, ...switches, `--config=${world.config}`],
+        cwd,
+        env: { PINION_TOKEN: 'owner' },
+      });
       const ask = (message, secret) => post(server.url, message, secret ? bearer(secret) : {});
       /** The lines so far. The owner's call marks their end, so that a line too many shows too. */
       const auditLines = async () => {
@@ -277,7 +323,7 @@ describe('rights', { concurrency: 2 }, () => {
 
       const seen = new Set();
       for (let step = 0; step < STEPS; step++) {
-        if (world.below(12) === 0) await change(world, ask);
+        if (world.below(12) === 0) await change(world, ask, server);
         const [secret, credential] = world.pick([
           ...[...world.tokens.values(), ...world.tokens.values()].map((token) => [token.secret, token]),
           ['owner', { id: 'PINION_TOKEN', rights: RIGHTS }],
@@ -287,8 +333,8 @@ describe('rights', { concurrency: 2 }, () => {
         const { message, chain, shows } = world.below(5) === 0 ? world.drawResourceRequest() : world.drawToolCall();
         const { status, body } = await ask(message, secret);
         const lines = await auditLines();
-        const model = expected(on, credential, chain);
-        const story = `step ${step}: ${JSON.stringify({ on, credential, message, body })}`;
+        const model = expected(world, credential, chain);
+        const story = `step ${step}: ${JSON.stringify({ on, rules: world.rules, credential, message, body })}`;
         assert.equal(status === 401, credential === undefined, story);
         assert.equal(!/"(error|isError)":/.test(body) && body.includes(shows), model.ran, story);
         assert.deepEqual(lines.map(asIfWarm), model.lines, story);
