@@ -7,6 +7,7 @@ import type { Target } from '../core/call.ts';
 import type { Caller } from '../core/caller.ts';
 import type { CallContext } from '../core/context.ts';
 import { McpError } from '../core/errors.ts';
+import type { Gate } from '../core/gate.ts';
 import type { ResourceList, ResourceProvider, ResourceRequest } from '../core/resources.ts';
 import { ACCEPT_ANY } from '../core/tool.ts';
 import type { ToolPatterns } from '../core/tool-patterns.ts';
@@ -14,7 +15,7 @@ import { CODE, quoted } from '../protocol/jsonrpc.ts';
 import { deniesPrompt, mayReach, mayStart, permitsServer } from './access.ts';
 import type { Child } from './child.ts';
 import { instructionsOf } from './instructions.ts';
-import { claims, couldHave } from './names.ts';
+import { claims, couldHave, prefixesOf } from './names.ts';
 import { relayResource } from './relay-resource.ts';
 import type { Entry, Route } from './resource-index.ts';
 import { ResourceIndex, UNLISTED } from './resource-index.ts';
@@ -114,12 +115,15 @@ export class ResourceRouter implements ResourceProvider {
     };
   }
 
-  resolve(request: ResourceRequest, caller: Caller): MaybePromise<Target> {
+  resolve(request: ResourceRequest, caller: Caller, gate: Gate | undefined): MaybePromise<Target> {
     this.#refresh();
     const subject = subjectOf(request);
-    const cold = this.#listed(subject) ? [] : this.#coldChildren(subject, caller);
-    if (cold.length === 0) return this.#target(request, subject, caller);
-    return Promise.allSettled(cold.map((child) => child.use())).then(() => this.#target(request, subject, caller));
+    const isAllowed = ({ config }: Child): boolean => !gate?.deniesServer(caller, prefixesOf(config));
+    const cold = this.#listed(subject) ? [] : this.#coldChildren(subject, caller).filter(isAllowed);
+    if (cold.length === 0) return this.#target(request, subject, caller, isAllowed);
+    return Promise.allSettled(cold.map((child) => child.use())).then(() =>
+      this.#target(request, subject, caller, isAllowed),
+    );
   }
 
   #reachable(caller: Caller): Child[] {
@@ -161,7 +165,7 @@ export class ResourceRouter implements ResourceProvider {
   }
 
   /** A server that the caller may not reach is chosen only as a last resort, so that the request is refused. */
-  #unlisted(subject: Subject, caller: Caller): Route | undefined {
+  #unlisted(subject: Subject, caller: Caller, isAllowed: (child: Child) => boolean): Route | undefined {
     const index = this.#index;
     if ('uri' in subject) {
       const { uri } = subject;
@@ -171,11 +175,11 @@ export class ResourceRouter implements ResourceProvider {
     const child = index.children.find(
       ({ catalog, config }) => !catalog && couldHave(config, prompt) && claims(config, prompt),
     );
-    return child && !mayReach(caller, child) ? { child, own: prompt, name: prompt } : undefined;
+    return child && !(mayReach(caller, child) && isAllowed(child)) ? { child, own: prompt, name: prompt } : undefined;
   }
 
-  #target(request: ResourceRequest, subject: Subject, caller: Caller): Target {
-    const route = this.#listed(subject) ?? this.#unlisted(subject, caller);
+  #target(request: ResourceRequest, subject: Subject, caller: Caller, isAllowed: (child: Child) => boolean): Target {
+    const route = this.#listed(subject) ?? this.#unlisted(subject, caller, isAllowed);
     if (route === undefined && caller.rights.has('gateway')) throw notFound(subject);
     if (route === undefined) throw lacksRight('This', 'gateway');
     return {
