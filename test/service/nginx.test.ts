@@ -1,53 +1,12 @@
 import assert from 'node:assert/strict';
-import { execFileSync, spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
-import { Agent, request } from 'node:https';
-import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { test } from 'node:test';
-import { freePort } from '../../bench/ports.ts';
-import { BOTH, readEvents } from '../support/http.ts';
+import { BOTH, bearer, readEvents } from '../support/http.ts';
 import { tcl, textOf, toolCall } from '../support/messages.ts';
 import { needsProgram } from '../support/needs.ts';
-import { eventually, ROOT, runPinion, scratch, writeTree } from '../support/processes.ts';
+import { startNginx } from '../support/nginx.ts';
+import { eventually, runPinion, scratch } from '../support/processes.ts';
 import { newTool, ownServer } from '../support/tcl.ts';
-
-async function startNginx(t, instances) {
-  const [folder, port] = [scratch(), await freePort()];
-  const subject = ['-subj', '/CN=mcp.example.com', '-keyout', 'key.pem', '-out', 'fullchain.pem'];
-  execFileSync('openssl', ['req', '-x509', '-newkey', 'rsa:2048', '-nodes', ...subject], {
-    cwd: folder,
-    stdio: 'ignore',
-  });
-  const site = readFileSync(join(ROOT, 'deploy/nginx.conf'), 'utf8')
-    .replace(/:808([12])/g, (_, digit) => `:${instances[digit - 1].port}`)
-    .replace('listen 443', `listen 127.0.0.1:${port}`)
-    .replaceAll('/etc/ssl/pinion', folder);
-  const temporary = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi']
-    .map((kind) => `${kind}_temp_path ${folder};`)
-    .join('');
-  writeTree(
-    {
-      'nginx.conf': `daemon off; master_process off; pid ${folder}/pid; events {} http {access_log off; ${temporary}\n${site}}`,
-    },
-    folder,
-  );
-  const nginx = spawn('nginx', ['-e', join(folder, 'errors'), '-c', join(folder, 'nginx.conf')], { stdio: 'inherit' });
-  const agent = new Agent({
-    keepAlive: true,
-    ca: readFileSync(join(folder, 'fullchain.pem')),
-    servername: 'mcp.example.com',
-  });
-  t.after(() => nginx.kill('SIGKILL'));
-  return async (token, message) => {
-    const headers = { ...BOTH, Host: 'mcp.example.com', Authorization: `Bearer ${token}` };
-    const sent = request({ host: '127.0.0.1', port, path: '/mcp', method: 'POST', agent, headers }).end(
-      JSON.stringify(message),
-    );
-    return (await once(sent, 'response'))[0];
-  };
-}
 
 test(
   'two instances behind nginx share tools, keep sessions, and lose no call when one stops',
@@ -58,7 +17,9 @@ test(
       runPinion([...args, 'token', 'create', name, '--rights=basic,admin']).stdout.trim(),
     );
     const instances = await Promise.all([0, 1].map(() => ownServer(t, { args })));
-    const post = await startNginx(t, instances);
+    const nginx = await startNginx(t, instances);
+    const post = (token, message) =>
+      nginx('/mcp', { headers: { ...BOTH, ...bearer(token) }, body: JSON.stringify(message) });
     const ask = async (token, message) => textOf(await json(await post(token, message)));
     await eventually(() => ask(tokens[0], tcl('list up')).catch(() => undefined));
 
