@@ -33,7 +33,9 @@ const statusOf = async ({ url }, pair) => (await post(url, echo, bearer(pair.acc
 const as = (server, pair) => withCalls(server, bearer(pair.access_token));
 const errorOf = async (response) => (await response).json.error;
 const idOf = (pair) => pair.access_token.split('_')[2];
-const filesIn = (folder, part) => readdirSync(join(folder, 'oauth', part)).filter((name) => name.endsWith('.json'));
+const filesIn = (folder, part) =>
+  readdirSync(join(folder, 'oauth', part), { recursive: true }).filter((name) => name.endsWith('.json'));
+const namesIn = (folder, part) => readdirSync(join(folder, 'oauth', part)).filter((name) => name !== '.drafts');
 
 /** Moves every stored time back. */
 function age(folder, ms) {
@@ -315,7 +317,7 @@ test('connections outlive kill -9, hold no secret, and expire', async (t) => {
   await restart(90 * 86_400_000);
   assert.equal(await errorOf(refresh(server.url, idle)), 'invalid_grant');
   await oauthTokens(server.url, KIM);
-  assert.deepEqual([filesIn(folder, 'connections').length, filesIn(folder, 'pairs').length], [1, 1]);
+  await eventually(() => ['connections', 'pairs'].every((part) => namesIn(folder, part).length === 1));
 });
 
 test('a client is listed, and ends alone, by its own wish, or with its token', async (t) => {
@@ -408,13 +410,33 @@ test('a connection stored in format 1 opens whole', async (t) => {
   const folder = withKim();
   cpSync(join(import.meta.dirname, '../store/format-1/oauth'), join(folder, 'oauth'), { recursive: true });
   const pair = JSON.parse(readFileSync(join(import.meta.dirname, 'format-1-client.json'), 'utf8'));
-  const { issued_at } = JSON.parse(readFileSync(join(folder, `oauth/pairs/${idOf(pair)}.1.json`), 'utf8'));
+  const { issued_at } = JSON.parse(readFileSync(join(folder, `oauth/pairs/${idOf(pair)}/1.json`), 'utf8'));
   age(folder, Date.parse(issued_at) - Date.now());
   const server = await start(t, { folder });
   assert.equal(await statusOf(server, pair), 200);
   // Its registration is long past its 30 days, and lasts only because it is connected.
   assert.equal((await refreshed(server.url, pair)).scope, 'basic');
   assert.match((await get(server, authorization(pair.client_id).path)).body, /Connect <bdi>Notes</);
+});
+
+test('a connection in a later format is refused, and its files are left alone', async (t) => {
+  const old = {
+    format: 1,
+    serial: 1,
+    access_sha256: '',
+    refresh_sha256: '',
+    salt: '',
+    issued_at: '2020-01-01T00:00:00Z',
+  };
+  const folder = writeTree(
+    { 'oauth/connections/aa.json': { format: 2 }, 'oauth/pairs/aa/1.json': old, 'oauth/pairs/bb/1.json': old },
+    withKim(),
+  );
+  const server = await start(t, { folder });
+  await oauthTokens(server.url, KIM);
+  await eventually(() => !namesIn(folder, 'pairs').includes('bb'));
+  assert.ok(filesIn(folder, 'pairs').includes('aa/1.json') && filesIn(folder, 'connections').includes('aa.json'));
+  assert.match(server.stderr, /aa\.json was not loaded.*needs a newer Pinion/);
 });
 
 test('a public URL that cannot work stops the start', () => {

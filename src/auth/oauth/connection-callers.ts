@@ -38,9 +38,10 @@ export class ConnectionCallers implements AccessTokens {
   verify(token: string): Caller | undefined {
     const secret = parseSecret(token);
     if (secret === undefined) return undefined;
+    this.followStore();
     this.store.refresh();
     const connection = this.store.find(secret.connectionId);
-    const pair = this.store.findPair(secret.connectionId, secret.serial);
+    const pair = connection && this.store.findPair(secret.connectionId, secret.serial);
     if (connection === undefined || pair?.access_sha256 !== hashOf(token)) return undefined;
     const until = Date.parse(pair.issued_at) + ACCESS_LIFETIME_MS;
     const login = until > Date.now() ? this.loginOf(connection) : undefined;
@@ -56,6 +57,16 @@ export class ConnectionCallers implements AccessTokens {
     return login && bindingOf(id, login.hash) === token_binding ? login : undefined;
   }
 
+  /** From the first use on, it hears of revocations and removes what has expired. */
+  followStore(): void {
+    if (this.#sweeps) return;
+    const warn = ({ message }: Error): void => log('warning', `expired OAuth connections were not removed: ${message}`);
+    const sweep = (): void => void this.store.sweep().catch(warn);
+    this.#sweeps = setInterval(sweep, SWEEP_MS).unref();
+    this.store.watch();
+    sweep();
+  }
+
   close(): void {
     clearInterval(this.#sweeps);
     this.store.close();
@@ -63,7 +74,6 @@ export class ConnectionCallers implements AccessTokens {
   }
 
   #admit({ id, rights }: Connection, parent: Caller): Caller {
-    this.#followStore();
     const granted = (): Right[] => rights.filter((right) => parent.rights.has(right));
     // Policy rules go by what comes before the #, which must be the token's name.
     const callerId = `${parent.id}${parent.id.includes('#') ? '/' : '#'}${id}`;
@@ -73,12 +83,5 @@ export class ConnectionCallers implements AccessTokens {
     caller.owner.onEnd(parent.rightsGained.add(() => caller.addRights(granted())));
     caller.owner.onEnd(parent.owner.onEnd(() => caller.owner.end()));
     return caller;
-  }
-
-  #followStore(): void {
-    if (this.#sweeps) return;
-    const warn = ({ message }: Error): void => log('warning', `expired OAuth connections were not removed: ${message}`);
-    this.#sweeps = setInterval(() => this.store.sweep().catch(warn), SWEEP_MS).unref();
-    this.store.watch();
   }
 }

@@ -2,6 +2,8 @@
 //
 // A file is made once and never changed, and only one process can make a file of a given name. So instances need no
 // lock: one of them wins each exchange, and no late write can bring back a connection that was revoked.
+import { existsSync, readdirSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Right } from '../../core/rights.ts';
 import { checkRecord } from '../../store/format.ts';
@@ -9,6 +11,7 @@ import { RecordFolder } from '../../store/record-folder.ts';
 import { hashOf, isExpired, type StoredToken } from '../tokens.ts';
 import { redirectHost } from './redirects.ts';
 
+const ID = /^[\da-f]+$/;
 const CODE_LIFETIME_MS = 5 * 60_000;
 const IDLE_LIFETIME_MS = 90 * 86_400_000;
 
@@ -31,10 +34,9 @@ export interface Connection {
   created_at: string;
 }
 
-/** An access token and a refresh token. It is `oauth/pairs/ID.SERIAL.json`, and the code gave the first. */
+/** An access token and a refresh token. It is `oauth/pairs/ID/SERIAL.json`, and the code gave the first. */
 export interface Pair {
   format: 1;
-  connection: string;
   serial: number;
   access_sha256: string;
   refresh_sha256: string;
@@ -57,8 +59,6 @@ export interface ConnectedClient {
 
 export const bindingOf = (connectionId: string, tokenHash: string): string => hashOf(`${connectionId} ${tokenHash}`);
 
-const pairName = (id: string, serial: unknown): string => `${id}.${serial}`;
-
 function missingText(record: Record<string, unknown>, keys: string[]): string | undefined {
   const key = keys.find((each) => typeof record[each] !== 'string');
   return key && `its "${key}" must be a text`;
@@ -66,7 +66,7 @@ function missingText(record: Record<string, unknown>, keys: string[]): string | 
 
 function readConnection(json: unknown, name: string): Connection {
   checkRecord(json, 1, 'a connection', (record) => {
-    if (record.id !== name) return `its "id" must be ${JSON.stringify(name)}, as the file is named`;
+    if (record.id !== name || !ID.test(name)) return 'its "id" must be hex digits, and the name of the file';
     if (!Array.isArray(record.rights)) return 'its "rights" must be a list';
     if (!URL.canParse(String(record.redirect_uri))) return 'its "redirect_uri" must be a URI';
     const texts = ['token_binding', 'audience', 'client_id', 'client_name', 'code_sha256', 'code_challenge'];
@@ -77,35 +77,40 @@ function readConnection(json: unknown, name: string): Connection {
 
 function readPair(json: unknown, name: string): Pair {
   checkRecord(json, 1, 'a pair of tokens', (record) => {
-    const isNamed = Number.isInteger(record.serial) && pairName(String(record.connection), record.serial) === name;
-    if (!isNamed) return 'its "connection" and "serial" must be those in the name of the file';
+    if (record.serial !== Number.parseInt(name, 10)) return 'its "serial" must be the name of the file';
     return missingText(record, ['access_sha256', 'refresh_sha256', 'salt', 'issued_at']);
   });
   return json as Pair;
 }
 
+/** It throws while files cannot be read, which is not the same as their being gone. */
+function refreshed<Value>(folder: RecordFolder<Value>): RecordFolder<Value> {
+  folder.refresh();
+  if (folder.shortage) throw folder.shortage;
+  return folder;
+}
+
 export class ConnectionStore {
   readonly #connections: RecordFolder<Connection>;
-  readonly #pairs: RecordFolder<Pair>;
-  /** By connection, the oldest first. */
-  readonly #pairsOf: Map<string, Pair[]> = new Map();
+  readonly #pairsFolder: string;
+  /** Each connection has a folder of its own, so that a refresh costs the same however many others there are. */
+  readonly #pairs: Map<string, RecordFolder<Pair>> = new Map();
 
   constructor(dataDir: string, onChange: (ids: string[]) => void = (): void => {}) {
-    this.#connections = new RecordFolder(join(dataDir, 'oauth/connections'), readConnection, onChange);
-    this.#pairs = new RecordFolder(join(dataDir, 'oauth/pairs'), readPair, (names) => this.#index(names));
+    this.#pairsFolder = join(dataDir, 'oauth/pairs');
+    this.#connections = new RecordFolder(join(dataDir, 'oauth/connections'), readConnection, (ids) => {
+      for (const id of ids) this.#pairs.delete(id);
+      onChange(ids);
+    });
   }
 
   get all(): Connection[] {
     return [...this.#connections.records.values()];
   }
 
-  /** Reads what other processes have written. It throws while files cannot be read, which is not their being gone. */
+  /** Reads the connections that other processes have made or removed. Pairs are read whenever they are asked for. */
   refresh(): void {
-    // In this order, a pair that is seen without its connection has outlived it.
-    for (const folder of [this.#pairs, this.#connections]) {
-      folder.refresh();
-      if (folder.shortage) throw folder.shortage;
-    }
+    refreshed(this.#connections);
   }
 
   /** Follows revocations by other processes, until `close`. */
@@ -122,11 +127,11 @@ export class ConnectionStore {
   }
 
   findPair(id: string, serial: number): Pair | undefined {
-    return this.#pairs.records.get(pairName(id, serial));
+    return this.#pairsOf(id).records.get(String(serial));
   }
 
   newestPair(id: string): Pair | undefined {
-    return this.#pairsOf.get(id)?.at(-1);
+    return [...this.#pairsOf(id).records.values()].sort((one, other) => other.serial - one.serial)[0];
   }
 
   madeWith(token: string | null): Connection[] {
@@ -167,39 +172,35 @@ export class ConnectionStore {
   }
 
   /** Returns false if another request has made the pair with this serial. */
-  addPair(pair: Pair): Promise<boolean> {
-    return this.#pairs.create(pairName(pair.connection, pair.serial), pair);
+  addPair(id: string, pair: Pair): Promise<boolean> {
+    return this.#pairsOf(id).create(String(pair.serial), pair);
   }
 
   async remove(id: string): Promise<void> {
     await this.#connections.remove(id);
-    await this.removePairs(id, Infinity);
+    // Another instance may be writing in it.
+    await rm(join(this.#pairsFolder, id), { recursive: true, force: true, maxRetries: 3 });
   }
 
   async removePairs(id: string, upToSerial: number): Promise<void> {
-    const old = (this.#pairsOf.get(id) ?? []).filter(({ serial }) => serial <= upToSerial);
-    for (const { serial } of old) await this.#pairs.remove(pairName(id, serial));
+    const pairs = this.#pairsOf(id);
+    const old = [...pairs.records.values()].filter(({ serial }) => serial <= upToSerial);
+    for (const { serial } of old) await pairs.remove(String(serial));
   }
 
   /** Removes what has expired, and what a crash left. A connection with a file that cannot be read stays whole. */
   async sweep(): Promise<void> {
+    // Listed first, so that a folder without its connection has outlived it.
+    const folders = existsSync(this.#pairsFolder) ? readdirSync(this.#pairsFolder) : [];
     this.refresh();
-    const damaged = [...this.#connections.damaged.keys(), ...this.#pairs.damaged.keys()];
-    const spared = new Set(damaged.map((name) => name.split('.')[0]));
-    const expired = this.all.filter((connection) => this.isExpired(connection)).map(({ id }) => id);
-    const orphans = [...this.#pairsOf.keys()].filter((id) => this.find(id) === undefined);
-    for (const id of [...expired, ...orphans]) if (!spared.has(id)) await this.remove(id);
+    const isOrphan = (id: string): boolean => ID.test(id) && !this.find(id) && !this.#connections.damaged.has(id);
+    const expired = this.all.filter((each) => this.isExpired(each) && this.#pairsOf(each.id).damaged.size === 0);
+    for (const id of [...folders.filter(isOrphan), ...expired.map((each) => each.id)]) await this.remove(id);
   }
 
-  #index(names: string[]): void {
-    for (const name of names) {
-      const [id = ''] = name.split('.');
-      const pairs = (this.#pairsOf.get(id) ?? []).filter(({ serial }) => pairName(id, serial) !== name);
-      const pair = this.#pairs.records.get(name);
-      if (pair) pairs.push(pair);
-      pairs.sort((one, other) => one.serial - other.serial);
-      if (pairs.length > 0) this.#pairsOf.set(id, pairs);
-      else this.#pairsOf.delete(id);
-    }
+  #pairsOf(id: string): RecordFolder<Pair> {
+    const pairs = this.#pairs.get(id) ?? new RecordFolder(join(this.#pairsFolder, id), readPair, () => {});
+    if (this.find(id)) this.#pairs.set(id, pairs);
+    return refreshed(pairs);
   }
 }

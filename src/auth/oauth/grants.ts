@@ -60,10 +60,13 @@ export class Grants {
 
   issueCode({ login, client, redirectUri, codeChallenge, rights }: Consent): Promise<string> {
     return this.#inTurn(login.hash, async () => {
-      await this.#store.sweep();
+      this.#callers.followStore();
+      this.#store.refresh();
       const token = login.stored?.name ?? null;
       const isOwn = ({ id, token_binding }: Connection): boolean => bindingOf(id, login.hash) === token_binding;
-      if (this.#store.madeWith(token).filter(isOwn).length >= MAX_CONNECTIONS) {
+      const isFull = (): boolean => this.#store.madeWith(token).filter(isOwn).length >= MAX_CONNECTIONS;
+      if (isFull()) await this.#store.sweep();
+      if (isFull()) {
         const fix = 'End one with pinion token revoke, or use another token';
         throw new OAuthError('access_denied', `This token has ${MAX_CONNECTIONS} clients, the limit. ${fix}.`, 403);
       }
@@ -143,6 +146,7 @@ export class Grants {
   }
 
   #connectionOf({ connectionId }: Secret, clientId: string): Connection {
+    this.#callers.followStore();
     this.#store.refresh();
     const connection = this.#store.find(connectionId);
     if (connection === undefined || this.#store.isExpired(connection) || !this.#callers.loginOf(connection)) {
@@ -153,18 +157,23 @@ export class Grants {
   }
 
   /** Returns false if the secret has been exchanged already. */
-  #exchange(spent: Secret): Promise<boolean> {
+  async #exchange(spent: Secret): Promise<boolean> {
     const salt = randomText();
     const { access, refresh } = successorsOf(spent, salt);
-    return this.#store.addPair({
-      format: 1,
-      connection: spent.connectionId,
-      serial: spent.serial + 1,
-      access_sha256: hashOf(access),
-      refresh_sha256: hashOf(refresh),
-      salt,
-      issued_at: new Date().toISOString(),
-    });
+    try {
+      return await this.#store.addPair(spent.connectionId, {
+        format: 1,
+        serial: spent.serial + 1,
+        access_sha256: hashOf(access),
+        refresh_sha256: hashOf(refresh),
+        salt,
+        issued_at: new Date().toISOString(),
+      });
+    } catch (error) {
+      // A revocation elsewhere takes the folder away.
+      this.#store.refresh();
+      throw this.#store.find(spent.connectionId) ? error : invalidGrant('The connection was revoked');
+    }
   }
 
   #respond(spent: Secret, clientId: string): TokenResponse {

@@ -84,7 +84,7 @@ function page(title: string, body: string): string {
 
 export function consentPage({ server, clientName, publisher, redirectUri, rights, problem }: ConsentView): string {
   const isLocal = isLoopbackRedirect(redirectUri) || !/^https:/i.test(redirectUri);
-  const source = publisher ? `Its description comes from ${escaped(publisher)}.` : 'It chose this name itself.';
+  const source = publisher ? `The client's name comes from ${escaped(publisher)}.` : 'The client chose its own name.';
   const items = rights.map((right) => `<li>${MEANINGS[right]} <span class="faint">(${right})</span></li>`);
   return page(
     'Connect a client',
