@@ -32,7 +32,7 @@ export async function reload(app: App, loadSettings: () => Promise<Settings>): P
     const next = { ...app.settings, ...Object.fromEntries(LIVE.map((name) => [name, wanted[name]])) };
     const audit = next.auditLog ? new AuditLog(next.auditLog) : undefined;
     spareAudit = audit;
-    app.http?.configure(next);
+    app.http?.configure({ ...next, rules: wanted.rules });
     Object.assign(app.tclLimits, tclLimitsOf(next));
     Object.assign(app.settings, next);
     spareAudit = app.audit;
