@@ -19,6 +19,18 @@ export interface McpServerEntry {
   cwd?: string;
   url?: string;
   headers?: Record<string, string>;
+  oauth?: {
+    client_id?: string;
+    client_secret?: string;
+    private_key?: string;
+    private_key_file?: string;
+    key_id?: string;
+    client_metadata_url?: string;
+    grant?: 'authorization_code' | 'client_credentials';
+    scopes?: readonly string[];
+    issuer?: string;
+    redirect_uri?: string;
+  };
   name?: string;
   description?: string;
   prefix?: string;

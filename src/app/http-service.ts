@@ -45,7 +45,7 @@ export class HttpService {
     });
     this.routes = new Routes(app.dispatcher, new OriginPolicy(settings), this.credentials, pages, app.maxMessageBytes);
     mountConsole(app, this);
-    mountSignIn(app, this);
+    mountSignIn(app, this, ownerToken);
     this.configure(settings);
     if (this.credentials.exist) return;
     log(

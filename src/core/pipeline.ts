@@ -187,7 +187,7 @@ export class Pipeline {
     const { caller } = call.context;
     call.name = pending.name;
     this.#authorise(call, pending);
-    return pending.load().then(
+    return pending.load(call.context).then(
       () => {
         const tool = this.registry.find(pending.name) ?? locateAppTool(this.registry, call.written, caller);
         if (tool) return setTarget(call, tool);

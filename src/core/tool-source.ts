@@ -1,5 +1,6 @@
 import type { Listeners } from '../base/listeners.ts';
 import type { Caller } from './caller.ts';
+import type { CallContext } from './context.ts';
 import type { Tool } from './tool.ts';
 import type { Guarded } from './tool-patterns.ts';
 
@@ -19,7 +20,7 @@ export interface PendingTool extends Guarded {
   /** The name has the server's prefix. A server with no prefix could have any name, but claims none. */
   readonly isClaimed: boolean;
   /** Starts the server. Rejects if one that claims the name does not start. */
-  load(): Promise<void>;
+  load(context: CallContext): Promise<void>;
 }
 
 /** Has tools that come and go, and that are not read until someone needs them. */
