@@ -1,20 +1,38 @@
-import { UserError } from '../base/user-error.ts';
+import { existsSync } from 'node:fs';
+import { logBug } from '../base/log.ts';
 import type { Caller } from '../core/caller.ts';
+import { signInsFolder } from '../gateway/sign-in/folder.ts';
 import type { App } from './app.ts';
 import type { HttpService } from './http-service.ts';
+import type { SignInSite } from './sign-in-site.ts';
 
 /** Adds the routes of callers' sign-in to remotes. */
-export function mountSignIn(_app: App, _http: HttpService): void {}
+export function mountSignIn(app: App, http: HttpService, ownerToken: string | undefined): void {
+  let site: SignInSite | undefined;
+  const load = async (): Promise<SignInSite> => {
+    const { SignInSite } = await import('./sign-in-site.ts');
+    site ??= new SignInSite(app, http, ownerToken);
+    return site;
+  };
+  http.routes.mount({ prefix: '/sign-in/', load });
+  app.gateway.httpCallers = load;
+  // A token may have been revoked while no Pinion ran.
+  if (existsSync(signInsFolder(app.settings.dataDir))) load().catch(logBug);
+}
 
 /**
  * The address at which a browser signs in to a remote. `origin` is where that browser reaches Pinion.
  * For a shared server this signs in the server itself, so check first that the caller is an admin.
  */
-export async function signInAddress(_app: App, serverId: string, _caller: Caller, _origin: string): Promise<string> {
-  throw new UserError(`Signing in to ${serverId} is not built yet.`);
+export async function signInAddress(app: App, serverId: string, caller: Caller, origin: string): Promise<string> {
+  const { linkFor } = await import('../gateway/sign-in/commands.ts');
+  return linkFor(app.gateway, serverId, caller.id, new URL(origin).origin);
 }
 
 /** Forgets the tokens that `signInAddress` would get for this caller. */
-export async function signOut(_app: App, serverId: string, _caller: Caller): Promise<void> {
-  throw new UserError(`Signing out of ${serverId} is not built yet.`);
+export async function signOut(app: App, serverId: string, caller: Caller): Promise<void> {
+  const { logOut } = await import('../gateway/sign-in/commands.ts');
+  await logOut(app.gateway, serverId, caller.id);
+  const child = app.gateway.children.find(({ config }) => config.id === serverId);
+  if (!child?.isScoped) await child?.recheckSignIn().catch(() => {});
 }

@@ -53,6 +53,24 @@ export class HttpFailure extends Error {
   }
 }
 
+/** The server's session belongs to an earlier sign-in. */
+export class SignInChanged extends Undelivered {}
+
+/** The server did not act on the request, and will once a person has signed in. */
+export class SignInNeeded extends HttpFailure {
+  /** Those that it asked for, if a sign-in lacked them. */
+  readonly scopes: string[];
+
+  constructor(message: string, status: number, scopes: string[]) {
+    super(message, { status, mayHaveRun: false });
+    this.scopes = scopes;
+  }
+
+  override get concernsAnyRequest(): boolean {
+    return true;
+  }
+}
+
 /** No answer came in time. `silent` is true if the server sent no other message either. */
 export class TimedOut extends Error {
   readonly silent: boolean;

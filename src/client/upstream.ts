@@ -13,7 +13,7 @@ import { CODE } from '../protocol/jsonrpc.ts';
 import { META, MODERN, type Revision } from '../protocol/revisions.ts';
 import { type Handshake, modernMeta } from './handshake.ts';
 import { relayedMeta, resultWithoutHopFields } from './hop-fields.ts';
-import { Undelivered } from './link.ts';
+import { SignInNeeded, Undelivered } from './link.ts';
 import type { Peer } from './peer.ts';
 import { awaitTask } from './tasks.ts';
 
@@ -22,6 +22,11 @@ const ROUND_PAUSE_MS = 100;
 const RELISTEN_MS = 2000;
 
 type ToolSchema = Pick<Tool, 'inputSchema' | 'composedSchema'> & { needsTask?: boolean };
+
+/** Earlier requests of the call did reach the server, so the call as a whole is not safe to retry. */
+function unrepeatable(error: Error): never {
+  throw error instanceof Undelivered || error instanceof SignInNeeded ? new Error(error.message) : error;
+}
 
 /** Another MCP server, with one interface for both the legacy (handshake) and the modern (stateless) revisions. */
 export class Upstream {
@@ -97,7 +102,7 @@ export class Upstream {
 
   async #requestAsTask(method: string, params: JsonObject, context: CallContext | undefined): Promise<JsonObject> {
     const created = await this.request(method, { ...params, task: {} }, context);
-    return resultWithoutHopFields(await awaitTask(this.#peer, created, this.#timeoutMs, context));
+    return resultWithoutHopFields(await awaitTask(this.#peer, created, this.#timeoutMs, context).catch(unrepeatable));
   }
 
   /** The part of the caller's `_meta` that goes on to the server, and a progress token of our own. */
@@ -149,10 +154,7 @@ export class Upstream {
         this.#timeoutMs,
         context,
         tool,
-      ).catch((error: Error) => {
-        // Earlier rounds did reach the server, so the call as a whole is not safe to retry.
-        throw round > 0 && error instanceof Undelivered ? new Error(error.message) : error;
-      });
+      ).catch(round > 0 ? unrepeatable : undefined);
       const { resultType = 'complete', inputRequests, requestState } = result;
       if (resultType === 'complete') return resultWithoutHopFields(result);
       if (resultType !== 'input_required') throw new Error('it gave a kind of result that is not known here');

@@ -2,7 +2,7 @@ import type { JsonObject } from '../base/json.ts';
 import { scalarText } from '../base/json.ts';
 import type { Listeners } from '../base/listeners.ts';
 import { UserError } from '../base/user-error.ts';
-import { HttpFailure, TimedOut, Undelivered } from '../client/link.ts';
+import { HttpFailure, SignInChanged, SignInNeeded, TimedOut, Undelivered } from '../client/link.ts';
 import type { ChildLimits } from '../client/links/stdio.ts';
 import type { Upstream } from '../client/upstream.ts';
 import type { Caller } from '../core/caller.ts';
@@ -22,6 +22,8 @@ import { OldConnections } from './old-connections.ts';
 import type { Pins } from './pins.ts';
 import { RestartNotice } from './restart-notice.ts';
 import { RetrySchedule } from './retry-schedule.ts';
+import { CallerMustSignIn, SignInNeed } from './sign-in/need.ts';
+import type { SignIns } from './sign-in/sign-ins.ts';
 import { StartDeadline } from './start-deadline.ts';
 import { StderrLog } from './stderr-log.ts';
 import type { Subscription } from './subscription.ts';
@@ -40,14 +42,7 @@ const SHORTAGE = /\b(EMFILE|ENFILE|ENOMEM|EAGAIN)\b/;
  * retries.
  */
 export type State =
-  | 'idle'
-  | 'starting'
-  | 'running'
-  | 'waiting'
-  | 'needs_sign_in'
-  | 'disconnected'
-  | 'failed'
-  | 'disabled';
+  'idle' | 'starting' | 'running' | 'waiting' | 'needs_sign_in' | 'disconnected' | 'failed' | 'disabled';
 
 /** What a `Child` needs from the gateway. */
 export interface ChildHost {
@@ -57,6 +52,7 @@ export interface ChildHost {
   readonly confinement: ConfinementHost;
   /** Gets each piece of a child's stderr, with any secrets still in it. */
   readonly stderr: Listeners<[config: ServerConfig, text: string]>;
+  readonly signIns: () => Promise<SignIns>;
   catalogChanged(): void;
   /** Throws if the server leads back to this Pinion. */
   refuseLoop(upstream: Upstream, catalog: Catalog): Promise<void>;
@@ -80,6 +76,8 @@ export class Child {
   /** Set only while the server is running. */
   upstream: Upstream | undefined;
   restarts = 0;
+  /** Its tools were listed with a caller's sign-in. */
+  isCatalogBorrowed = false;
   /** The child that took over its subscribers when its settings changed. */
   replacement: Child | undefined;
   readonly #host: ChildHost;
@@ -87,6 +85,9 @@ export class Child {
   readonly #catalogKeeper: CatalogKeeper;
   readonly #restartNotice: RestartNotice;
   readonly #retries: RetrySchedule;
+  readonly #signInNeed: SignInNeed;
+  /** The sign-in that its latest connection began with. */
+  #loginId: string | undefined;
   readonly #oldConnections: OldConnections = new OldConnections();
   #connection: Connection | undefined;
   #health: HealthCheck | undefined;
@@ -109,12 +110,16 @@ export class Child {
     this.#host = host;
     this.#retries = new RetrySchedule(this.config.max_retries);
     this.#restartNotice = new RestartNotice(config.id);
+    this.#signInNeed = new SignInNeed(config, () => this.#pollSignIn());
     this.#catalogKeeper = new CatalogKeeper(config, host, {
       running: (): Upstream | undefined => this.upstream,
       wake: (): void => {
         if (config.instance === undefined) void this.relist();
       },
-      check: (upstream: Upstream, catalog: Catalog): Promise<void> => host.refuseLoop(upstream, catalog),
+      check: (upstream: Upstream, catalog: Catalog): Promise<void> => {
+        this.#withholdPersonal(catalog);
+        return host.refuseLoop(upstream, catalog);
+      },
       changed: (): void => host.catalogChanged(),
       failed: (reason: string): void => this.stderrLog.troubled(reason, 'Its old lists stay, and it is asked again.'),
     });
@@ -155,6 +160,15 @@ export class Child {
 
   get hasRun(): boolean {
     return this.#startedAt > 0;
+  }
+
+  /** A server that runs may want one too: for some of its tools, or because its token has ended. */
+  get signInRefusal(): SignInNeeded | undefined {
+    return this.#signInNeed.refusal;
+  }
+
+  get signInProblem(): string | undefined {
+    return this.signInRefusal && this.#signInNeed.explain(this.signInRefusal);
   }
 
   get #reviveHint(): string {
@@ -220,7 +234,23 @@ export class Child {
     return this.#ensureRunning();
   }
 
+  /** The same, for a call of a tool that is not known yet. The caller may be the first to sign in. */
+  useFor(context: CallContext): Promise<Upstream> {
+    return this.isScoped ? this.#askingToSignIn(context, () => this.use()) : this.use();
+  }
+
+  /** Takes up a sign-in or a sign-out. Gives `undefined` for a server that is off. */
+  async recheckSignIn(): Promise<Upstream | undefined> {
+    this.#endBackoff?.();
+    await this.#starting?.catch(() => {});
+    const loginId = await this.#currentLoginId();
+    if (this.config.disabled || this.state === 'disconnected') return undefined;
+    if (this.upstream && loginId !== this.#loginId) this.#replaceConnection('its sign-in has changed');
+    return this.#ensureRunning();
+  }
+
   async stop(state: 'idle' | 'disconnected', why?: string): Promise<void> {
+    this.#signInNeed.end();
     await Promise.all([this.#stopItself(state, why), this.instances?.stop(state, why)]);
   }
 
@@ -234,7 +264,10 @@ export class Child {
 
   /** Rejects with an `McpError` for the server's own error, and otherwise with what went wrong. */
   async request(method: string, params: JsonObject, context: CallContext, tool?: ChildTool): Promise<JsonObject> {
-    if (this.isScoped) return this.serve(context.caller, (child) => child.request(method, params, context, tool));
+    if (this.isScoped) {
+      const send = (child: Child): Promise<JsonObject> => child.request(method, params, context, tool);
+      return this.#askingToSignIn(context, () => this.serve(context.caller, send));
+    }
     this.#inFlight++;
     try {
       for (let tries = 1; ; tries++) {
@@ -250,6 +283,7 @@ export class Child {
         try {
           const result = await upstream.request(method, params, context, currentTool);
           this.#retries.reset();
+          if (this.#signInNeed.refusal?.status === 401) this.#signInNeed.end();
           return isNoticeDue ? this.#restartNotice.addTo(result, context, run) : result;
         } catch (error) {
           this.#throwUnlessRetryable(error as Error, upstream, isFirstTry);
@@ -267,7 +301,53 @@ export class Child {
 
   /** An error for a caller, which names the server and holds no secret. */
   failure(cause: Error): UserError {
-    return new UserError(`The server ${this.config.id} failed: ${this.stderrLog.explain(cause)}`);
+    if (cause instanceof CallerMustSignIn) return cause;
+    return new UserError(`The server ${this.config.id} failed: ${this.explain(cause)}`, { cause });
+  }
+
+  /** The rest of a sentence about the server, which holds no secret. */
+  explain(error: Error): string {
+    return error instanceof SignInNeeded ? this.#signInNeed.explain(error) : this.stderrLog.explain(error);
+  }
+
+  /** The server did not act on what it refused, so `work` is done again if the caller signs in meanwhile. */
+  async #askingToSignIn<Result>(context: CallContext, work: () => Promise<Result>): Promise<Result> {
+    for (let mayWait = true; ; mayWait = false) {
+      try {
+        return await work();
+      } catch (error) {
+        const refusal = error instanceof UserError ? error.cause : error;
+        if (!(refusal instanceof SignInNeeded)) throw error;
+        const { askCaller } = await import('./sign-in/ask-caller.ts');
+        await askCaller(await this.#host.signIns(), this.config, context, { refusal, mayWait });
+      }
+    }
+  }
+
+  async #currentLoginId(): Promise<string | undefined> {
+    const { signIn } = await (await this.#host.signIns()).ofChild(this.config);
+    return signIn?.login?.id;
+  }
+
+  async #pollSignIn(): Promise<void> {
+    // A caller's next call starts its instance.
+    if (this.config.instance !== undefined && this.subscribers.size === 0) return;
+    const loginId = await this.#currentLoginId();
+    if (loginId === undefined || loginId === this.#loginId) return;
+    this.#signInNeed.end();
+    await this.recheckSignIn();
+  }
+
+  /** Others need a lender's tools in order to call them, and nothing else that the lender is shown. */
+  #withholdPersonal(catalog: Catalog): void {
+    this.isCatalogBorrowed = this.#connection?.isBorrowed === true;
+    if (!this.isCatalogBorrowed) return;
+    Object.assign(catalog, { prompts: [], resources: [], resourceTemplates: [], instructions: undefined });
+  }
+
+  #needSignIn(refusal: SignInNeeded): void {
+    this.#signInNeed.begin(refusal);
+    this.stderrLog.lastError = this.signInProblem;
   }
 
   /** Returns the round-trip time in milliseconds. A server that does not answer is restarted. */
@@ -284,6 +364,12 @@ export class Child {
   }
 
   #onPingFailure(error: Error): void {
+    if (error instanceof SignInNeeded) this.#needSignIn(error);
+    else if (error instanceof SignInChanged) this.recheckSignIn().catch(() => {});
+    else this.#onSilence(error);
+  }
+
+  #onSilence(error: Error): void {
     const reason = `it did not answer a ping: ${error.message}`;
     // A remote that says 429 or 503 is there, and a new session would only lose what this one holds.
     const isThere = error instanceof HttpFailure && error.status !== undefined && this.config.url !== undefined;
@@ -299,6 +385,7 @@ export class Child {
       if (mayRepeat) return;
       throw error;
     }
+    if (error instanceof SignInNeeded && upstream === this.upstream) this.#needSignIn(error);
     if (error instanceof HttpFailure && !error.mayHaveRun) throw error;
     const mayBeHung = error instanceof TimedOut && (error.silent || this.#inFlight === 1);
     if (mayBeHung) this.ping(upstream).catch(() => {});
@@ -352,15 +439,30 @@ export class Child {
       const upstream = await connection.open(tryLegacyFirst);
       // This comes before any call, so that a request the server makes as it starts is not relayed to a caller.
       await this.#catalogKeeper.fetchAtStart(upstream);
+      await connection.authorizer?.connected();
       if (!isCurrent()) throw new Error('it was disconnected');
+      this.#loginId = connection.authorizer?.firstLoginId;
       this.#onStarted(upstream);
       return upstream;
     } catch (error) {
+      if (error instanceof SignInNeeded) {
+        if (isCurrent()) this.#awaitSignIn(error, connection);
+        throw error;
+      }
       if (isCurrent()) this.#onFailure((error as Error).message);
       throw new Error((error as Error).message);
     } finally {
       deadline.end();
     }
+  }
+
+  /** This is no failure, and no retry would help. */
+  #awaitSignIn(refusal: SignInNeeded, { authorizer }: Connection): void {
+    void this.#dropConnection(refusal.message);
+    this.#retries.reset();
+    this.state = 'needs_sign_in';
+    this.#loginId = authorizer?.firstLoginId;
+    this.#needSignIn(refusal);
   }
 
   #backOff(ms: number): Promise<void> {
@@ -376,6 +478,8 @@ export class Child {
   #onStarted(upstream: Upstream): void {
     this.upstream = upstream;
     this.state = 'running';
+    if (this.stderrLog.lastError?.startsWith('it needs sign-in')) this.stderrLog.lastError = undefined;
+    this.#signInNeed.end();
     this.#starting = undefined;
     this.#startedAt = performance.now();
     this.#health = new HealthCheck(upstream, Math.min(PING_MS, this.config.timeout_ms));
@@ -444,6 +548,7 @@ export class Child {
     const wasStable = this.upstream !== undefined && performance.now() - this.#startedAt > STABLE_MS;
     if (wasStable) this.#retries.reset();
     void this.#dropConnection(reason);
+    this.#signInNeed.end();
     if (SHORTAGE.test(reason)) {
       this.stderrLog.failed(reason, false);
       this.state = 'idle';

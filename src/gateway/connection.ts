@@ -2,11 +2,13 @@ import { type Era, handshake } from '../client/handshake.ts';
 import { HttpFailure, type OpenLink } from '../client/link.ts';
 import type { ChildLimits } from '../client/links/stdio.ts';
 import { Peer, type PeerListener } from '../client/peer.ts';
+import type { Authorizer } from '../client/sign-in/authorizer.ts';
 import { Upstream } from '../client/upstream.ts';
 import { McpError } from '../core/errors.ts';
 import type { ConfinementHost } from './confinement.ts';
 import { DEFAULTS, type ServerConfig } from './format.ts';
 import { expandConfig } from './secrets.ts';
+import type { SignIns } from './sign-in/sign-ins.ts';
 
 export interface ConnectionListener extends PeerListener {
   onStderr(text: string): void;
@@ -14,9 +16,13 @@ export interface ConnectionListener extends PeerListener {
 
 /** One run of a child process, or one session with a remote server, from the handshake until it closes. */
 export class Connection {
+  authorizer: Authorizer | undefined;
+  /** It serves nobody, and is signed in as some caller in order to list the tools. */
+  isBorrowed = false;
   readonly #config: ServerConfig;
   readonly #limits: ChildLimits;
   readonly #confinement: ConfinementHost;
+  readonly #signIns: () => Promise<SignIns>;
   readonly #listener: ConnectionListener;
   #peer: Peer | undefined;
   #closedBecause: string | undefined;
@@ -25,12 +31,17 @@ export class Connection {
 
   constructor(
     config: ServerConfig,
-    { limits, confinement }: { limits: ChildLimits; confinement: ConfinementHost },
+    {
+      limits,
+      confinement,
+      signIns,
+    }: { limits: ChildLimits; confinement: ConfinementHost; signIns: () => Promise<SignIns> },
     listener: ConnectionListener,
   ) {
     this.#config = config;
     this.#limits = limits;
     this.#confinement = confinement;
+    this.#signIns = signIns;
     this.#listener = listener;
   }
 
@@ -97,15 +108,20 @@ export class Connection {
       import('../client/links/streamable.ts'),
       import('../client/links/sse.ts'),
     ]);
+    const { authorizer, isBorrowed } = await (await this.#signIns()).authorizerFor(this.#config);
+    this.authorizer = authorizer;
+    this.isBorrowed = isBorrowed;
+    const options = { ...config, authorizer };
     const openStreamable: OpenLink = (listener) =>
-      new StreamableLink(new Remote(config, this.#limits.maxMessageBytes), listener);
-    const openSse: OpenLink = (listener) => new SseLink(new Remote(config, this.#limits.maxMessageBytes), listener);
+      new StreamableLink(new Remote(options, this.#limits.maxMessageBytes), listener);
+    const openSse: OpenLink = (listener) => new SseLink(new Remote(options, this.#limits.maxMessageBytes), listener);
     try {
       return await this.#handshake(openStreamable, config.era ?? 'auto');
     } catch (error) {
       const wasTurnedAway = error instanceof HttpFailure && !error.mayHaveRun && !error.concernsAnyRequest;
       if (!wasTurnedAway || error.status === 403) throw error;
       return this.#handshake(openSse, 'handshake').catch(({ message }: Error) => {
+        if (authorizer?.refusal) throw authorizer.refusal;
         const asSse = message === error.message ? '' : `. As an SSE server, ${message}`;
         throw new Error(`${error.message}${asSse}. Check that its URL is an MCP endpoint`);
       });

@@ -3,7 +3,6 @@
 import type { JsonObject } from '../base/json.ts';
 import { withTimeout } from '../base/waiting.ts';
 import { refuseIfAppOnly } from '../core/app-only.ts';
-import type { Caller } from '../core/caller.ts';
 import type { CallContext } from '../core/context.ts';
 import { serverPrefix } from '../core/names.ts';
 import type { Pipeline } from '../core/pipeline.ts';
@@ -32,12 +31,16 @@ function inFormat(result: ToolResult, format: string): ToolResult {
 }
 
 /** The tool's name here. That of a server which has never run is known only once it has. */
-async function publicName(gateway: Gateway, { server_id, tool_name }: Arguments, caller: Caller): Promise<string> {
+async function publicName(
+  gateway: Gateway,
+  { server_id, tool_name }: Arguments,
+  context: CallContext,
+): Promise<string> {
   const child = gateway.children.find(({ config }) => config.id === server_id);
   const usualName = serverPrefix(server_id) + tool_name;
   if (child === undefined || child.config.disabled) return usualName;
-  if (!child.catalog && mayStart(caller, child)) {
-    await child.use().catch((error: Error) => Promise.reject(child.failure(error)));
+  if (!child.catalog && mayStart(context.caller, child)) {
+    await child.useFor(context).catch((error: Error) => Promise.reject(child.failure(error)));
   }
   // A caller that may not start the server is refused under the name that the tool would have.
   const prefixed = (child.config.prefix ?? '') + tool_name;
@@ -71,7 +74,7 @@ export function executeMcpTool(gateway: Gateway, pipeline: Pipeline): Tool<Argum
         return params;
       };
       const relay = async (): Promise<ToolResult> =>
-        pipeline.callTool(await publicName(gateway, args, context.caller), argumentsFor, relayed);
+        pipeline.callTool(await publicName(gateway, args, relayed), argumentsFor, relayed);
       const result = await withTimeout(relay(), timeout_ms, undefined).finally(() => relayed.cancel());
       if (result) return inFormat(result, response_format);
       return errorResult(`Error: The call timed out after ${timeout_ms} ms. Raise timeout_ms.`);

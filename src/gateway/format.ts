@@ -1,11 +1,12 @@
 // The file that holds one server. Every later release must read every format that was ever written.
 
 import type { JsonObject } from '../base/json.ts';
+import type { OAuthSettings } from '../client/sign-in/settings.ts';
 import { field, objectOf } from '../core/schema.ts';
 import { checkOfSchema } from '../core/validation.ts';
 import { checkRecord } from '../store/format.ts';
 
-const NEWEST_FORMAT = 2;
+const NEWEST_FORMAT = 3;
 
 /** What a confined server may reach, besides the system, its program and its own home. */
 export interface Confine {
@@ -15,7 +16,7 @@ export interface Confine {
 }
 
 export interface ServerConfig {
-  format: 1 | 2;
+  format: 1 | 2 | 3;
   id: string;
   name: string;
   description?: string;
@@ -25,7 +26,8 @@ export interface ServerConfig {
   cwd?: string;
   url?: string;
   headers?: Record<string, string>;
-  /** Where ${VAR} is expanded: in env and headers (`values`), in every setting that starts the server, or nowhere. */
+  oauth?: OAuthSettings;
+  /** Where ${VAR} is expanded: in env, headers and oauth (`values`), in every setting that starts the server, or nowhere. */
   references?: 'values' | 'everywhere';
   prefix?: string;
   allow?: string[];
@@ -36,6 +38,8 @@ export interface ServerConfig {
   scope?: 'shared' | 'credential';
   /** Never stored. Set for one credential's child: the name of its home. */
   instance?: string;
+  /** Never stored. Set for one credential's child: the id of its caller. */
+  caller?: string;
   /** It never starts, and nothing of it is offered. */
   disabled?: boolean;
   confine?: Confine;
@@ -58,6 +62,7 @@ export const isServerId = (text: string): boolean => text.length <= MAX_ID_LENGT
 
 const STRINGS: JsonObject = { items: { type: 'string' } };
 const NAMES: JsonObject = { type: 'array', items: { type: 'string', minLength: 1 } };
+const TEXT: JsonObject = { type: 'string', minLength: 1 };
 const STRING_VALUES: JsonObject = { additionalProperties: { type: 'string' } };
 
 /** What a server is given when it is added, and what its file holds. */
@@ -71,6 +76,21 @@ export const SERVER_FIELDS: Record<string, JsonObject> = {
   cwd: field('string', 'Its directory'),
   url: field('string', 'In place of command: Streamable HTTP or SSE'),
   headers: field('object', 'For url', STRING_VALUES),
+  oauth: field('object', 'For url: how to sign in, if the server does not let clients register', {
+    properties: {
+      client_id: TEXT,
+      client_secret: TEXT,
+      private_key: TEXT,
+      private_key_file: TEXT,
+      key_id: TEXT,
+      client_metadata_url: { type: 'string' },
+      grant: { type: 'string', enum: ['authorization_code', 'client_credentials'] },
+      scopes: NAMES,
+      issuer: TEXT,
+      redirect_uri: TEXT,
+    },
+    additionalProperties: false,
+  }),
   prefix: field('string', 'In place of mcp__ID__; may be empty', { pattern: '^[A-Za-z0-9_-]*$', maxLength: 48 }),
   allow: field('array', 'Only these tools; * is a wildcard', STRINGS),
   deny: field('array', 'Never these tools', STRINGS),
@@ -96,14 +116,21 @@ export const SERVER_SCHEMA: JsonObject = objectOf(
   ['id', 'name'],
 );
 
-/** A release that knows only format 1 would ignore these four, so it must refuse the file. */
+/** A release that knows only format 1 would ignore four of these, and one that knows format 2 would ignore `oauth`. */
 export function formatFor({
   disabled,
   scope,
   confine,
   pin,
+  oauth,
 }: Partial<Record<keyof ServerConfig, unknown>>): ServerConfig['format'] {
+  if (oauth !== undefined) return 3;
   return disabled === true || scope === 'credential' || confine !== undefined || pin === true ? 2 : 1;
+}
+
+/** Such a server is sent that header, or the login in its URL, and is never signed in to. */
+export function hasOwnAuthorization({ url = '', headers = {} }: Pick<ServerConfig, 'url' | 'headers'>): boolean {
+  return /^\w+:\/\/[^/?#]*@/.test(url) || Object.keys(headers).some((name) => /^authorization$/i.test(name));
 }
 
 /** Validates the contents of a server's file. Throws if they are not valid. */

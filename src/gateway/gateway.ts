@@ -6,6 +6,7 @@ import { withTimeout } from '../base/waiting.ts';
 import type { ChildLimits } from '../client/links/stdio.ts';
 import type { Upstream } from '../client/upstream.ts';
 import type { Caller } from '../core/caller.ts';
+import type { CallContext } from '../core/context.ts';
 import { serverPrefix } from '../core/names.ts';
 import type { Registry } from '../core/registry.ts';
 import type { Tool } from '../core/tool.ts';
@@ -25,6 +26,7 @@ import { Pins } from './pins.ts';
 import { relayTool } from './relay-tool.ts';
 import { ResourceRouter } from './resource-router.ts';
 import { referencedVariables } from './secrets.ts';
+import type { HttpCallers, SignIns } from './sign-in/sign-ins.ts';
 
 /** How long a command waits for a server's tools. */
 export const PATIENCE_MS = 8000;
@@ -73,6 +75,9 @@ export class Gateway implements ToolSource, ChildHost {
   readonly referenced: Set<string> = new Set();
   /** Set while serving stdio. */
   roots: ChildHost['roots'];
+  /** Set while serving HTTP. */
+  httpCallers: (() => Promise<HttpCallers>) | undefined;
+  #signIns: SignIns | undefined;
   readonly #registry: Registry;
   readonly #ownId: () => string;
   readonly #appTools: AppTools = new AppTools();
@@ -98,6 +103,12 @@ export class Gateway implements ToolSource, ChildHost {
     this.pins = new Pins(dataDir, () => this.catalogChanged());
     this.store = new RecordFolder(join(dataDir, 'servers'), readServer, (ids) => this.#replaceChildren(ids));
   }
+
+  readonly signIns = async (): Promise<SignIns> => {
+    const { SignIns } = await import('./sign-in/sign-ins.ts');
+    this.#signIns ??= new SignIns(this.confinement.dataDir, () => this.httpCallers?.());
+    return this.#signIns;
+  };
 
   /** Sorted by id. */
   get children(): Child[] {
@@ -164,6 +175,7 @@ export class Gateway implements ToolSource, ChildHost {
     this.store.close();
     this.pins.close();
     await Promise.all([this.#retired, ...this.#sorted().map((child) => child.stop('disconnected'))]);
+    await this.#signIns?.close();
   }
 
   whyMissing(name: string, caller: Caller): string | undefined {
@@ -173,6 +185,7 @@ export class Gateway implements ToolSource, ChildHost {
     const pinned = this.#sorted().find((child) => withholds(child, name))?.catalogKeeper.pin;
     if (pinned) return `It differs from its server's pin, and is withheld. ${pinned.howToAccept}`;
     const cold = this.#sorted().find(({ catalog, config }) => !catalog && claims(config, name));
+    if (cold?.signInProblem) return `The tools of the server ${cold.config.id} are not known: ${cold.signInProblem}`;
     if (cold) return `The server ${cold.config.id} has never run, so its tools are not known. A call starts it.`;
     return [...this.store.damaged].find(([id]) => name.startsWith(serverPrefix(id)))?.[1];
   }
@@ -184,8 +197,11 @@ export class Gateway implements ToolSource, ChildHost {
     );
     if (cold.length === 0) return undefined;
     const claimant = cold.find(({ config }) => claims(config, name));
-    const load = async (): Promise<void> => {
-      const starts = await Promise.allSettled(cold.map((child) => child.use()));
+    const load = async (context: CallContext): Promise<void> => {
+      const isCalled = (child: Child): boolean => child === claimant && purpose === 'call';
+      const starts = await Promise.allSettled(
+        cold.map((child) => (isCalled(child) ? child.useFor(context) : child.use())),
+      );
       const start = claimant && starts[cold.indexOf(claimant)];
       if (claimant && start?.status === 'rejected' && !this.#published.has(name)) throw claimant.failure(start.reason);
     };

@@ -9,7 +9,7 @@ import { type HostEntry, readHostFile } from './hosts/host-file.ts';
 import { isPinion } from './hosts/itself.ts';
 import { startProblem } from './hosts/start-problem.ts';
 import { switchesOf, unfollowedSettings } from './hosts/switches.ts';
-import { removeLeftovers } from './leftovers.ts';
+import { removeIfMoved, removeLeftovers } from './leftovers.ts';
 import { lostProtections, withProtectionsOf } from './protections.ts';
 import { addedAt, validateServer } from './validate.ts';
 
@@ -122,6 +122,7 @@ class HostImport {
       throw new Error(`the server ${config.id} is here with other settings. Add --replace to update it.`);
     }
     if (outcome === 'taken') await store.replace(config.id, { ...config, added_at: addedAt(config, old) });
+    await removeIfMoved(this.#gateway, config, old);
     this.result.count++;
     if (outcome === 'created') return '';
     const changes = [old?.disabled && !config.disabled && 'no longer disabled', lostProtections(config, old)];

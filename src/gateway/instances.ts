@@ -142,7 +142,13 @@ export class Instances {
 
   #add(caller: Caller): Child {
     const { owner, id: credential } = caller;
-    const config = { ...this.#server.config, scope: undefined, auto_start: false, instance: instanceName(caller) };
+    const config = {
+      ...this.#server.config,
+      scope: undefined,
+      auto_start: false,
+      instance: instanceName(caller),
+      caller: credential,
+    };
     const child = this.#makeChild(config, this.#host);
     const disown = owner.onEnd(() => this.#end(owner, child, credential));
     this.#byOwner.set(owner, { child, credential, disown });

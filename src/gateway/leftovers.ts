@@ -1,9 +1,10 @@
 // What a server leaves in the data folder, which the next one with its id must not inherit.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { isServerId } from './format.ts';
+import { isServerId, type ServerConfig } from './format.ts';
 import type { Gateway } from './gateway.ts';
 import { homesOf, removeHome } from './homes.ts';
+import { removeSignIns } from './sign-in/folder.ts';
 
 /** Does nothing while a server has the id, even one whose file is damaged. Returns the names of what it deleted. */
 export async function removeLeftovers(gateway: Gateway, id: string): Promise<string[]> {
@@ -15,5 +16,15 @@ export async function removeLeftovers(gateway: Gateway, id: string): Promise<str
   // Opening the pins starts a watcher, which only a pinned server needs.
   if (existsSync(join(confinement.dataDir, pin)) && (await pins.store.remove(id))) removed.push(pin);
   if (await removeHome(homesOf(confinement.dataDir, id))) removed.push(`homes/${id}`);
+  if (await removeSignIns(confinement.dataDir, id)) removed.push(`sign-ins/${id}`);
   return removed;
+}
+
+/** Tokens are bound to the URL, so those for the old one would only lie about. */
+export async function removeIfMoved(
+  gateway: Gateway,
+  config: ServerConfig,
+  old: ServerConfig | undefined,
+): Promise<void> {
+  if (old && old.url !== config.url) await removeSignIns(gateway.confinement.dataDir, config.id);
 }

@@ -8,16 +8,16 @@ import { textResult } from '../core/result.ts';
 import type { Child } from './child.ts';
 import { formatFor, type ServerConfig } from './format.ts';
 import { type Gateway, PATIENCE_MS } from './gateway.ts';
-import { removeLeftovers } from './leftovers.ts';
+import { removeIfMoved, removeLeftovers } from './leftovers.ts';
 import { LOOP } from './loops.ts';
 import { acceptDifference, showDifference } from './pin-review.ts';
 import { lostProtections } from './protections.ts';
-import { describe, serverDetails, stateName, statusLine, statusOf, toolCount } from './status.ts';
+import { describe, serverDetails, signInAdvice, stateName, statusLine, statusOf, toolCount } from './status.ts';
 import { addedAt, validateServer } from './validate.ts';
 
 export type Operation = keyof typeof OPERATIONS;
 
-function findChild(gateway: Gateway, { server_id }: JsonObject): Child {
+export function findChild(gateway: Gateway, { server_id }: JsonObject): Child {
   const { children } = gateway;
   const id = String(server_id);
   const child = children.find(({ config }) => config.id === id);
@@ -29,7 +29,7 @@ function findChild(gateway: Gateway, { server_id }: JsonObject): Child {
 
 /** The error, followed by the last lines of the server's stderr. */
 function failureText(child: Child, error: Error): string {
-  return [child.stderrLog.explain(error), ...child.stderrLog.tail.slice(-5)].join('\n');
+  return [child.explain(error), ...child.stderrLog.tail.slice(-5)].join('\n');
 }
 
 function findEnabled(gateway: Gateway, args: JsonObject): Child {
@@ -56,6 +56,7 @@ async function add(gateway: Gateway, given: JsonObject): Promise<ToolResult> {
   if (damaged) throw new UserError(damaged);
   const old = gateway.store.records.get(config.id);
   await removeLeftovers(gateway, config.id);
+  await removeIfMoved(gateway, config, old);
   await gateway.store.replace(config.id, { ...config, added_at: addedAt(config, old) });
   const outcome = await startAdded(gateway, config, old);
   const lost = lostProtections(config, old);
@@ -100,32 +101,49 @@ async function remove(gateway: Gateway, args: JsonObject): Promise<ToolResult> {
   return textResult(`MCP server '${child.config.id}' removed`);
 }
 
-export function listServers(children: Child[], detailed: boolean): ToolResult {
-  const lines = children.map((child) =>
-    detailed ? `\n${describe(child)}` : `${child.config.id} - Status: ${statusLine(child)}`,
+/** What keeps this from being known, such as a variable that is not set, shows when the server is started. */
+async function lacksSignIn(gateway: Gateway, { config, isScoped, state }: Child, callerId?: string): Promise<boolean> {
+  const knowsItself = state === 'running' && !isScoped;
+  if (config.url === undefined || knowsItself) return false;
+  return (await gateway.signIns()).isMissing(config, callerId).catch(() => false);
+}
+
+/** With a `callerId`, a server with `scope: credential` needs sign-in if that caller has not signed in. */
+export async function listServers(
+  gateway: Gateway,
+  children: Child[],
+  { detailed, callerId }: { detailed: boolean; callerId?: string },
+): Promise<ToolResult> {
+  const lacks = await Promise.all(children.map((child) => lacksSignIn(gateway, child, callerId)));
+  const lines = children.map((child, index) =>
+    detailed ? `\n${describe(child, lacks[index])}` : `${child.config.id} - Status: ${statusLine(child, lacks[index])}`,
   );
   const text =
     lines.length > 0 ? ['Registered MCP servers:', ...lines].join('\n') : 'No external MCP servers are registered.';
-  const summary = (child: Child): JsonObject => ({
+  const summary = (child: Child, isLacking: boolean): JsonObject => ({
     id: child.config.id,
     name: child.config.name,
-    status: statusOf(child),
-    state: stateName(child),
+    status: statusOf(child, isLacking),
+    state: stateName(child, isLacking),
+    sign_in: signInAdvice(child, isLacking),
     tools: toolCount(child),
     restarts: child.restarts,
   });
-  return { ...textResult(text), structuredContent: { servers: children.map(detailed ? serverDetails : summary) } };
+  const servers = children.map((child, index) => (detailed ? serverDetails : summary)(child, lacks[index] === true));
+  return { ...textResult(text), structuredContent: { servers } };
 }
 
-function list(gateway: Gateway, { detailed }: JsonObject): ToolResult {
-  return listServers(gateway.children, detailed === true);
+function list(gateway: Gateway, { detailed }: JsonObject): Promise<ToolResult> {
+  return listServers(gateway, gateway.children, { detailed: detailed === true });
 }
 
-function info(gateway: Gateway, args: JsonObject): ToolResult {
+async function info(gateway: Gateway, args: JsonObject): Promise<ToolResult> {
   const child = findChild(gateway, args);
   const declared_in = gateway.sourceOf(child.config.id);
-  const text = declared_in ? `${describe(child)}\nDeclared in: ${declared_in}` : describe(child);
-  return { ...textResult(text), structuredContent: { ...serverDetails(child), declared_in } };
+  const isLacking = await lacksSignIn(gateway, child);
+  const facts = describe(child, isLacking);
+  const text = declared_in ? `${facts}\nDeclared in: ${declared_in}` : facts;
+  return { ...textResult(text), structuredContent: { ...serverDetails(child, isLacking), declared_in } };
 }
 
 /** Runs `work`, and words its outcome as a sentence about the server. */
@@ -167,6 +185,12 @@ function restart(gateway: Gateway, args: JsonObject): Promise<ToolResult> {
   });
 }
 
+/** Follows `mcp login` and `mcp logout`. */
+function recheck(gateway: Gateway, args: JsonObject): Promise<ToolResult> {
+  const child = findChild(gateway, args);
+  return report(child, async () => ((await child.recheckSignIn()) ? `has ${toolCount(child)} tools` : 'stays off'));
+}
+
 async function setDisabled(gateway: Gateway, args: JsonObject, isDisabled: boolean): Promise<ToolResult> {
   const { id } = findChild(gateway, args).config;
   refuseIfDeclared(gateway, id);
@@ -194,6 +218,7 @@ export const OPERATIONS = {
   connect,
   disconnect,
   restart,
+  recheck,
   disable,
   enable,
   ping,

@@ -44,7 +44,9 @@ export function expandConfig(config: ServerConfig, onValue: (value: string) => v
           cwd: cwd && expand(cwd),
           url: url && expand(url),
         };
-  return { ...config, env: expandValues(config.env), headers: expandValues(config.headers), ...others };
+  const { scopes, ...texts } = config.oauth ?? {};
+  const oauth = config.oauth && { ...expandValues(texts), scopes };
+  return { ...config, env: expandValues(config.env), headers: expandValues(config.headers), oauth, ...others };
 }
 
 /** The names of the variables that a server's settings refer to. */
@@ -71,7 +73,8 @@ function secretsOf(stored: ServerConfig): string[] {
     }
   }
   const headers = Object.values(config.headers ?? {}).flatMap((value) => [value, ...value.split(' ').slice(1)]);
-  const candidates = [...secrets, ...Object.values(config.env ?? {}), ...headers];
+  const { client_secret = '', private_key = '' } = config.oauth ?? {};
+  const candidates = [...secrets, client_secret, private_key, ...Object.values(config.env ?? {}), ...headers];
   return candidates.filter((secret) => secret.length >= SHORTEST_SECRET);
 }
 

@@ -12,6 +12,7 @@ const SUMMARY: Record<string, JsonObject> = {
   name: STRING,
   status: STRING,
   state: STRING,
+  sign_in: field('string', 'How to, if it needs that'),
   tools: field('integer', 'How many, once it has run'),
   restarts: INTEGER,
 };
@@ -30,6 +31,7 @@ export const SERVER_DETAILS_SCHEMA: JsonObject = objectOf(
     url: STRING,
     variables: STRINGS,
     headers: STRINGS,
+    oauth: STRINGS,
     scope: STRING,
     instances: STRINGS,
     reach: STRING,

@@ -3,6 +3,7 @@ import type { Child, State } from './child.ts';
 import { isOffered } from './names.ts';
 import { reachOf } from './reach.ts';
 import { shownTarget } from './secrets.ts';
+import { howToSignIn } from './sign-in/need.ts';
 
 /** For each state: the status that tcl-mcp-server would report, and a description. */
 const STATES: Record<State, [status: string, meaning: string]> = {
@@ -16,29 +17,48 @@ const STATES: Record<State, [status: string, meaning: string]> = {
   disabled: ['Disabled', 'disabled; it never starts'],
 };
 
-export const statusOf = ({ state }: Child): string => STATES[state][0];
+/** `lacksSignIn` is what the data folder says for whoever asks, which a server that is not running cannot know. */
+function shownState({ state, signInRefusal }: Child, lacksSignIn: boolean): State {
+  const isWanted = lacksSignIn || signInRefusal?.status === 401;
+  return isWanted && (state === 'idle' || state === 'running') ? 'needs_sign_in' : state;
+}
+
+export const statusOf = (child: Child, lacksSignIn: boolean = false): string =>
+  STATES[shownState(child, lacksSignIn)][0];
+
+/** How to sign in, if that is wanted. */
+export function signInAdvice(child: Child, lacksSignIn: boolean): string | undefined {
+  const scopes = child.signInRefusal?.scopes ?? [];
+  if (scopes.length > 0) return `It wants the scope ${scopes.join(' ')}. ${howToSignIn(child.config)}`;
+  return shownState(child, lacksSignIn) === 'needs_sign_in' ? howToSignIn(child.config) : undefined;
+}
 
 const withheldOf = ({ catalogKeeper }: Child): string[] => Object.keys(catalogKeeper.comparison?.withheld ?? {});
 
 /** The status for a list, with what it alone would hide. */
-export function statusLine(child: Child): string {
+export function statusLine(child: Child, lacksSignIn: boolean = false): string {
+  const status = statusOf(child, lacksSignIn);
+  const advice = signInAdvice(child, lacksSignIn);
   const notes = [];
   if (child.isScoped) notes.push('each credential has its own');
-  if (child.state === 'idle' && child.hasRun) notes.push('idle');
+  if (shownState(child, lacksSignIn) === 'idle' && child.hasRun) notes.push('idle');
   if (child.listsAreFailing) notes.push('its lists may be out of date; see mcp info');
   if (withheldOf(child).length > 0) notes.push(`${withheldOf(child).length} withheld; see mcp diff`);
-  return notes.length > 0 ? `${statusOf(child)} (${notes.join('; ')})` : statusOf(child);
+  const line = notes.length > 0 ? `${status} (${notes.join('; ')})` : status;
+  return advice ? `${line}. ${advice}` : line;
 }
 
 /** Programs read this from the JSON of the mcp commands, where `disconnected` has the name `held`. */
-export const stateName = ({ state }: Child): string => (state === 'disconnected' ? 'held' : state);
+export function stateName(child: Child, lacksSignIn: boolean = false): string {
+  return child.state === 'disconnected' ? 'held' : shownState(child, lacksSignIn);
+}
 
 export function toolCount({ catalog, config }: Child): number | undefined {
   return catalog?.tools.filter(({ name }) => isOffered(name, config)).length;
 }
 
 /** A server's settings and state, without its secrets. */
-export function serverDetails(child: Child): JsonObject {
+export function serverDetails(child: Child, lacksSignIn: boolean = false): JsonObject {
   const { config, stderrLog } = child;
   return {
     id: config.id,
@@ -47,11 +67,13 @@ export function serverDetails(child: Child): JsonObject {
     [config.url === undefined ? 'command' : 'url']: shownTarget(config),
     variables: Object.keys(config.env ?? {}),
     headers: Object.keys(config.headers ?? {}),
+    oauth: config.oauth && Object.keys(config.oauth),
     reach: reachOf(config),
     pinned: config.pin,
     withheld: config.pin ? withheldOf(child) : undefined,
-    status: statusOf(child),
-    state: stateName(child),
+    status: statusOf(child, lacksSignIn),
+    state: stateName(child, lacksSignIn),
+    sign_in: signInAdvice(child, lacksSignIn),
     scope: config.scope,
     instances: child.instances?.summaries,
     pid: child.pid,
@@ -67,12 +89,16 @@ export function serverDetails(child: Child): JsonObject {
 
 function labelOf(key: string): string {
   if (/^(id|url|pid)$/.test(key)) return key.toUpperCase();
+  if (key === 'oauth') return 'OAuth';
   return key.charAt(0).toUpperCase() + key.slice(1).replace('_', ' ');
 }
 
 /** The facts as `Label: value` lines. */
-export function describe(child: Child): string {
-  const facts = Object.entries({ ...serverDetails(child), state: STATES[child.state][1] });
+export function describe(child: Child, lacksSignIn: boolean = false): string {
+  const facts = Object.entries({
+    ...serverDetails(child, lacksSignIn),
+    state: STATES[shownState(child, lacksSignIn)][1],
+  });
   const lines = facts.flatMap(([key, value]) => {
     const label = labelOf(key);
     const parts = [value ?? []].flat();

@@ -34,10 +34,8 @@ export function runMcpCommand(gateway: Gateway, { operation, args }: McpCommand)
 async function listFor(caller: Caller, gateway: Gateway): Promise<ToolResult> {
   const { listServers } = await import('./management.ts');
   const seesAll = caller.mayCall({ name: 'sbin__mcp_info', right: 'admin' });
-  return listServers(
-    gateway.children.filter((child) => seesAll || maySee(caller, child)),
-    false,
-  );
+  const children = gateway.children.filter((child) => seesAll || maySee(caller, child));
+  return listServers(gateway, children, { detailed: false, callerId: caller.id });
 }
 
 export function gatewayTools(gateway: Gateway, pipeline: Pipeline): Tool[] {

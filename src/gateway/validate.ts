@@ -1,7 +1,31 @@
 import type { JsonObject } from '../base/json.ts';
 import { UserError } from '../base/user-error.ts';
 import { HOST_RULE_FORM, parseHostRule } from '../sandbox/egress/host-list.ts';
-import { formatFor, readServer, SERVER_FIELDS, type ServerConfig } from './format.ts';
+import { formatFor, hasOwnAuthorization, readServer, SERVER_FIELDS, type ServerConfig } from './format.ts';
+
+const LOOPBACK_REDIRECT = /^http:\/\/(localhost|127\.0\.0\.1|\[::1\]):\d{1,5}(\/[^#\s]*)?$/;
+
+function oauthProblem(config: ServerConfig): string | undefined {
+  const { url, oauth } = config;
+  if (oauth === undefined) return undefined;
+  if (url === undefined) return 'oauth is for a url, and a command takes its secrets from env. Leave it out';
+  if (hasOwnAuthorization(config)) return 'it has both oauth and an Authorization header or a login. Keep one';
+  const proofs = (['client_secret', 'private_key', 'private_key_file'] as const).filter((key) => oauth[key]);
+  if (proofs.length > 1) return `oauth has both ${proofs[0]} and ${proofs[1]}. Keep one`;
+  if (proofs.length > 0 && !oauth.client_id) return `oauth.${proofs[0]} needs oauth.client_id`;
+  if (oauth.grant === 'client_credentials' && proofs.length === 0) {
+    return 'the grant client_credentials needs oauth.client_id, with a client_secret or a private key';
+  }
+  const badScope = oauth.scopes?.find((scope) => !/^[!#-[\]-~]{1,256}$/.test(scope));
+  if (badScope !== undefined) return `${JSON.stringify(badScope)} in oauth.scopes must be one scope, with no space`;
+  if (oauth.client_metadata_url && !/^(https:\/\/[^/]+\/.|\$\{)/.test(oauth.client_metadata_url)) {
+    return 'oauth.client_metadata_url must be an https URL with a path';
+  }
+  const { redirect_uri } = oauth;
+  if (redirect_uri === undefined || (LOOPBACK_REDIRECT.test(redirect_uri) && URL.canParse(redirect_uri)))
+    return undefined;
+  return 'oauth.redirect_uri must be on this machine, like http://127.0.0.1:8976/callback';
+}
 
 function checkHosts({ confine }: ServerConfig): void {
   const bad = confine?.hosts?.find((host) => parseHostRule(host) === undefined);
@@ -16,6 +40,8 @@ export function validateServer(given: JsonObject): ServerConfig {
   try {
     const config = readServer({ format: formatFor(given), ...Object.fromEntries(known) }, String(given.id));
     checkHosts(config);
+    const problem = oauthProblem(config);
+    if (problem) throw new Error(problem);
     return config;
   } catch (error) {
     throw new UserError(

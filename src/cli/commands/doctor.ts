@@ -71,6 +71,7 @@ async function askServer(app: App, operation: Operation, server_id: string): Pro
   const request = { operation, args: { server_id } };
   const [running] = await askRunning(app.settings.dataDir, request, false);
   const result = (running as ToolResult | undefined) ?? (await runMcpCommand(app.gateway, request));
+  if (result.isError && textOf(result).endsWith(`pinion mcp login ${server_id}`)) throw new Error(textOf(result));
   if (result.isError) {
     throw new Error(`${textOf(result)} See pinion mcp info ${server_id}, and mend it with pinion mcp add.`);
   }

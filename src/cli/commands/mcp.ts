@@ -41,6 +41,22 @@ function confineFromFlags(flags: Flags): JsonObject | undefined {
   return { read: paths('read'), write: paths('write'), hosts };
 }
 
+function oauthFromFlags(flags: Flags): JsonObject | undefined {
+  const keyFile = flags['oauth-key-file'];
+  const given = Object.entries({
+    client_id: flags['oauth-client-id'],
+    client_secret: flags['oauth-client-secret'],
+    private_key_file: keyFile && folder(String(keyFile)),
+    key_id: flags['oauth-key-id'],
+    client_metadata_url: flags['oauth-client-metadata-url'],
+    grant: flags['oauth-grant'],
+    scopes: (flags['oauth-scope'] as string[] | undefined)?.flatMap((each) => each.split(/[ ,]+/)),
+    issuer: flags['oauth-client-issuer'],
+    redirect_uri: flags['oauth-redirect-uri'],
+  }).filter(([, value]) => value !== undefined);
+  return given.length > 0 ? Object.fromEntries(given) : undefined;
+}
+
 function serverFromFlags({ words: [id, name, first, ...args], flags }: Invocation): JsonObject {
   const numberFlag = (flag: string): number | undefined => {
     const value = flags[flag];
@@ -64,6 +80,7 @@ function serverFromFlags({ words: [id, name, first, ...args], flags }: Invocatio
     ...(isRemote ? {} : { command: first, args, cwd: workingFolder(flags.cwd) }),
     env: parsePairs(flags.env, 'env', 'NAME=VALUE'),
     headers: parsePairs(flags.header, 'header', '"Name: value"'),
+    oauth: oauthFromFlags(flags),
     prefix: flags.prefix,
     allow: listFlag('allow'),
     deny: listFlag('deny'),

@@ -2,6 +2,7 @@ import type { Dispatcher } from 'undici';
 import { log } from '../../base/log.ts';
 import { VERSION } from '../../base/product.ts';
 import { type Headers, HttpFailure } from '../link.ts';
+import type { Authorizer } from '../sign-in/authorizer.ts';
 import { Credentials, lowerCased } from './http/credentials.ts';
 import { dispatcherFor } from './http/dispatcher.ts';
 import { connectionFailure, statusFailure } from './http/failures.ts';
@@ -16,8 +17,8 @@ export interface RemoteOptions {
   id: string;
   url?: string;
   headers?: Headers;
-  /** Answers a 401, given its `WWW-Authenticate`. With a new `Authorization` value, the request is sent once more. */
-  authorize?(challenge: string | undefined): Promise<string | undefined>;
+  /** Not set for a server that has an `Authorization` header of its own. */
+  authorizer?: Authorizer;
 }
 
 export interface RemoteRequest {
@@ -68,20 +69,17 @@ export class Remote {
 
   /** Rejects only if no response came. */
   async fetch(request: RemoteRequest): Promise<RemoteResponse> {
-    const response = await this.#follow(request);
-    const isChallenge = response.status === 401 && response.url.origin === this.#url.origin;
-    const authorization = isChallenge && (await this.#options.authorize?.(response.header('www-authenticate')));
-    if (!authorization) return response;
-    response.discard();
-    this.#originOf(this.#url).credentials.headers.authorization = authorization;
-    return this.#follow(request);
+    const { authorizer } = this.#options;
+    return authorizer ? authorizer.fetch((token) => this.#follow(request, token)) : this.#follow(request, undefined);
   }
 
   /** The error for a response that is not what was asked for. Give the body if it has been read. */
   async failure(response: RemoteResponse, body?: Buffer): Promise<HttpFailure> {
     const bytes = body ?? (await response.firstBytes());
     const secrets = [...this.#origins.values()].flatMap(({ credentials }) => credentials.secrets);
-    return statusFailure(response, bytes.toString(), this.#url, secrets);
+    const { authorizer } = this.#options;
+    const failure = statusFailure(response, bytes.toString(), this.#url, [...secrets, ...(authorizer?.secrets ?? [])]);
+    return authorizer?.explain(response, failure) ?? failure;
   }
 
   /** For a failure that no call is there to hear of. */
@@ -94,14 +92,14 @@ export class Remote {
     for (const { dispatcher } of this.#origins.values()) dispatcher.destroy().catch(() => {});
   }
 
-  async #follow(request: RemoteRequest): Promise<RemoteResponse> {
+  async #follow(request: RemoteRequest, token: string | undefined): Promise<RemoteResponse> {
     let url = request.url ?? this.#url;
     let hasLeftHome = false;
     for (let redirects = 0; ; redirects++) {
       const isHome = url.origin === this.#url.origin;
       hasLeftHome ||= !isHome;
       // Another origin must not be able to aim the credentials by redirecting back.
-      const response = await this.#send(request, url, !(isHome && hasLeftHome));
+      const response = await this.#send(request, url, !(isHome && hasLeftHome), hasLeftHome ? undefined : token);
       const next = redirectOf(response, request.method);
       if (next === undefined) return response;
       response.discard();
@@ -112,12 +110,18 @@ export class Remote {
     }
   }
 
-  async #send(request: RemoteRequest, url: URL, withCredentials: boolean): Promise<RemoteResponse> {
+  async #send(
+    request: RemoteRequest,
+    url: URL,
+    withCredentials: boolean,
+    token: string | undefined,
+  ): Promise<RemoteResponse> {
     const { dispatcher, proxy, credentials } = this.#originOf(url);
     const { method, body, signal } = request;
     const headers = {
       ...DEFAULT_HEADERS,
       ...(withCredentials ? credentials.headersFor(url) : {}),
+      ...(token === undefined ? {} : { authorization: `Bearer ${token}` }),
       ...(body === undefined ? {} : { 'content-type': 'application/json' }),
       ...lowerCased(request.headers),
     };

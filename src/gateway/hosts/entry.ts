@@ -3,7 +3,9 @@ import { resolve } from 'node:path';
 import { parseEnv } from 'node:util';
 import type { JsonObject } from '../../base/json.ts';
 import { isObject } from '../../base/json.ts';
+import { hasOwnAuthorization } from '../format.ts';
 import { entriesOf, Fields, fieldOf } from './fields.ts';
+import { oauthSettings } from './oauth.ts';
 import { type Origin, Variables } from './variables.ts';
 
 const TRANSPORTS = /^(stdio|local|remote|sse|http|streamable[-_]?http)$/i;
@@ -49,15 +51,17 @@ function processSettings(command: string, fields: Fields, variables: Variables, 
   };
 }
 
-function remoteSettings(url: string, fields: Fields, variables: Variables, { dialect }: Origin): JsonObject {
+function remoteSettings(url: string, fields: Fields, variables: Variables, origin: Origin): JsonObject {
+  const { dialect, workspace } = origin;
   const written = [...fields.pairs('headers'), ...fields.pairs('http_headers')];
   const own = written.map(([name, value]) => [name, variables.inValue(value)]);
   const passedOn = fields.pairs('env_http_headers').map(([name, variable]) => [name, optionalReference(variable)]);
   const tokenVariable = fields.text('bearer_token_env_var');
   if (tokenVariable) passedOn.push(['Authorization', `Bearer \${${tokenVariable}}`]);
+  const target = { url: variables.inWord(url), headers: Object.fromEntries([...own, ...passedOn]) };
   return {
-    url: variables.inWord(url),
-    headers: Object.fromEntries([...own, ...passedOn]),
+    ...target,
+    oauth: hasOwnAuthorization(target) ? undefined : oauthSettings(fields, variables, workspace),
     references: dialect.references ?? (passedOn.length > 0 ? 'values' : undefined),
   };
 }
@@ -139,5 +143,10 @@ export function convertEntry(name: string, entry: unknown, origin: Origin): Conv
   for (const [variable] of unset) notes.push(`has null for ${variable}, which is skipped. It unsets nothing.`);
   // Zed's older files say this of every server that has a command.
   if (fieldOf(entry, 'source') === 'custom') fields.take('source');
-  return { settings, notes: [...new Set(notes)], unread: fields.unread, known: fields.known };
+  return {
+    settings,
+    notes: [...new Set(notes)],
+    unread: fields.unread,
+    known: [...fields.known, ...fields.knownWithin],
+  };
 }

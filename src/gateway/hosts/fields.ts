@@ -20,6 +20,7 @@ export class Fields {
   /** Every key that was asked for. */
   readonly known: string[] = [];
   readonly #unread: Map<string, unknown>;
+  readonly #nested: Map<string, Fields> = new Map();
 
   constructor(holder: JsonObject) {
     this.#unread = new Map(Object.entries(holder).filter(([, value]) => value !== null));
@@ -27,7 +28,27 @@ export class Fields {
 
   /** An empty list or object says nothing, so it is not among these. */
   get unread(): string[] {
-    return [...this.#unread].filter(([, value]) => !isEmpty(value)).map(([key]) => key);
+    const own = [...this.#unread].filter(([, value]) => !isEmpty(value)).map(([key]) => key);
+    return [...own, ...this.#ofNested((fields) => fields.unread)];
+  }
+
+  /** Those that were asked for in the objects within. */
+  get knownWithin(): string[] {
+    return this.#ofNested((fields) => fields.known);
+  }
+
+  /** Counts the keys of the object at `key` as its own. */
+  within(key: string, fields: Fields): Fields {
+    this.#nested.set(key, fields);
+    return fields;
+  }
+
+  has(key: string): boolean {
+    return [...this.#unread.keys()].some((each) => bareKey(each) === bareKey(key));
+  }
+
+  #ofNested(keysOf: (fields: Fields) => string[]): string[] {
+    return [...this.#nested].flatMap(([key, fields]) => keysOf(fields).map((inner) => `${key}.${inner}`));
   }
 
   take(key: string): unknown {

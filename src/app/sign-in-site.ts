@@ -1,0 +1,75 @@
+import { hashOf, isExpired, type StoredToken, tokenStore } from '../auth/tokens.ts';
+import { log } from '../base/log.ts';
+import { removeEnded } from '../gateway/sign-in/commands.ts';
+import type { HttpCallers } from '../gateway/sign-in/sign-ins.ts';
+import { WebPages } from '../gateway/sign-in/web-pages.ts';
+import type { RecordFolder } from '../store/record-folder.ts';
+import type { HttpCall } from '../transport/http/engine.ts';
+import type { Site } from '../transport/http/site.ts';
+import type { App } from './app.ts';
+import type { HttpService } from './http-service.ts';
+
+const OWNER = 'PINION_TOKEN';
+/** A stored token's name, and the start of its hash. */
+const OF_TOKEN = /^([\w.@-]+)#([\da-f]{8})/;
+/** A token that expires changes no file. */
+const SWEEP_EVERY_MS = 60_000;
+
+/** Serves /sign-in/, and deletes callers' sign-ins when their credentials end. */
+export class SignInSite implements Site, HttpCallers {
+  readonly #app: App;
+  readonly #http: HttpService;
+  readonly #owner: string;
+  readonly #tokens: RecordFolder<StoredToken>;
+  #sweeping: Promise<void> = Promise.resolve();
+
+  constructor(app: App, http: HttpService, ownerToken: string | undefined) {
+    this.#app = app;
+    this.#http = http;
+    // Parentheses keep it apart from any stored token's name.
+    this.#owner = `(${OWNER})#${hashOf(ownerToken ?? '').slice(0, 8)}`;
+    this.#tokens = tokenStore(app.settings.dataDir, () => this.#sweep());
+    this.#tokens.watch();
+    this.#tokens.refresh();
+    this.#sweep();
+    const sweeps = setInterval(() => this.#sweep(), SWEEP_EVERY_MS).unref();
+    app.localCaller.owner.onEnd(() => {
+      clearInterval(sweeps);
+      this.#tokens.close();
+    });
+  }
+
+  get origin(): string {
+    return new URL(this.#app.settings.publicUrl || (this.#http.url as string)).origin;
+  }
+
+  credentialOf(callerId: string): string {
+    return callerId === OWNER ? this.#owner : callerId;
+  }
+
+  /** A token whose file cannot be read for the moment has not ended. */
+  hasEnded(credential: string): boolean {
+    const [, name, hash = ''] = OF_TOKEN.exec(credential) ?? [];
+    if (name === undefined) return false;
+    const holds = (): boolean => {
+      const token = this.#tokens.records.get(name);
+      return token ? token.sha256.startsWith(hash) && !isExpired(token) : this.#tokens.damaged.has(name);
+    };
+    this.#tokens.refresh();
+    if (holds()) return false;
+    this.#tokens.rescan();
+    return !holds() && this.#tokens.shortage === undefined;
+  }
+
+  async handle(call: HttpCall): Promise<void> {
+    const { gateway, settings } = this.#app;
+    const { status, headers, body } = await new WebPages(gateway, this, settings.publicUrl).answer(call);
+    call.send(status, headers, body);
+  }
+
+  #sweep(): void {
+    this.#sweeping = this.#sweeping
+      .then(() => removeEnded(this.#app.gateway, this))
+      .catch(({ message }: Error) => log('warning', `the sign-ins of ended credentials are not deleted: ${message}`));
+  }
+}

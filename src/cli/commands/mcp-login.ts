@@ -1,0 +1,67 @@
+import { spawn } from 'node:child_process';
+import { createInterface } from 'node:readline';
+import type { ToolResult } from '../../core/result.ts';
+import { textOf } from '../../core/result.ts';
+import type { Gateway } from '../../gateway/gateway.ts';
+import { logIn, logOut } from '../../gateway/sign-in/commands.ts';
+import { LOCAL } from '../../gateway/sign-in/sign-ins.ts';
+import { runMcpCommand } from '../../gateway/tools.ts';
+import { askRunning } from '../../transport/control.ts';
+import { type Invocation, print, withApp } from '../command.ts';
+
+const PASTE = `If the browser is on another machine, it ends at a page that does not load.
+Paste that page's address here.`;
+
+/** The address has been printed, so a browser that does not open costs nothing. */
+function openBrowser(address: string): void {
+  const browser = spawn(process.env.BROWSER || 'xdg-open', [address], { stdio: 'ignore', detached: true });
+  browser.on('error', () => {}).unref();
+}
+
+function readPasted(paste: (text: string) => boolean): void {
+  createInterface({ input: process.stdin }).on('line', (line) => {
+    if (line.trim() === '' || paste(line)) return;
+    void print(
+      'That is not where this sign-in ended. Paste the whole address, with its code and state.',
+      process.stderr,
+    );
+  });
+}
+
+/** Those that do not know the server, as when they have another config file, have nothing to take up. */
+async function tellRunning({ settings }: Invocation, server_id: string): Promise<ToolResult[]> {
+  const request = { operation: 'recheck', args: { server_id } };
+  return (await askRunning(settings.dataDir, request, true).catch(() => [])) as ToolResult[];
+}
+
+async function tryServer(invocation: Invocation, gateway: Gateway, server_id: string): Promise<ToolResult> {
+  const working = (await tellRunning(invocation, server_id)).find(({ isError }) => !isError);
+  return working ?? runMcpCommand(gateway, { operation: 'recheck', args: { server_id } });
+}
+
+/** `pinion mcp login`. The tokens reach a running Pinion through the data folder. */
+export function login(invocation: Invocation): Promise<number> {
+  const { words, flags, settings } = invocation;
+  const [id = ''] = words;
+  return withApp(invocation, async ({ gateway }) => {
+    await logIn(gateway, id, settings.publicUrl, async (address, paste) => {
+      await print(`To sign in to ${id}, open this address:\n\n${address}\n\n${PASTE}`);
+      if (!flags['no-browser']) openBrowser(address);
+      readPasted(paste);
+    });
+    await print(`Signed in to ${id}.`);
+    const result = await tryServer(invocation, gateway, id);
+    await (result.isError ? print(`pinion: ${textOf(result)}`, process.stderr) : print(textOf(result)));
+    return result.isError ? 1 : 0;
+  });
+}
+
+export function logout(invocation: Invocation): Promise<number> {
+  const [id = ''] = invocation.words;
+  return withApp(invocation, async ({ gateway }) => {
+    const outcome = await logOut(gateway, id, LOCAL);
+    await tellRunning(invocation, id);
+    await print(outcome);
+    return 0;
+  });
+}

@@ -1,0 +1,76 @@
+// The file that holds one sign-in. Every later release must read every format that was ever written.
+import type { AuthorizationServer, Client } from 'oauth4webapi';
+import type { JsonObject } from '../../base/json.ts';
+import { isObject } from '../../base/json.ts';
+import { checkRecord } from '../../store/format.ts';
+import type { Challenge } from './challenge.ts';
+
+const NEWEST_FORMAT = 1;
+
+export interface OAuthClient extends Client {
+  /** These three are set only for a client that Pinion registered. The secret of any other stays in the settings. */
+  client_secret?: string;
+  token_endpoint_auth_method?: string;
+  redirect_uri?: string;
+}
+
+/** Who issues the tokens, to whom, and for what. */
+export interface Grant {
+  authorization_server: AuthorizationServer;
+  client: OAuthClient;
+  resource: string;
+  /** Those that were asked for. */
+  scopes: string[];
+}
+
+export interface Login extends Grant {
+  /** New with each sign-in, and kept by a refresh. */
+  id: string;
+  signed_in_at: string;
+  granted_scopes: string[];
+  /** Both are gone once the authorization server has ended the sign-in. */
+  access_token?: string;
+  refresh_token?: string;
+  refresh_at?: string;
+}
+
+/** A sign-in that waits for the browser to come back. */
+export interface Flow extends Grant {
+  state: string;
+  code_verifier: string;
+  redirect_uri: string;
+}
+
+export interface SignInRecord {
+  format: 1;
+  /** Whose it is. That of a shared server is nobody's. */
+  credential?: string;
+  /** A digest of the URL and the client that it is for. */
+  target: string;
+  login?: Login;
+  /** What the remote said with its last 401. */
+  challenge?: Challenge;
+  /** What it has asked for since the last sign-in. */
+  wanted_scopes?: string[];
+  link?: { secret: string; origin: string; expires_at: string };
+  /** `browser` is the cookie of the browser that began it. */
+  flow?: Flow & { browser: string; expires_at: string };
+}
+
+function problemIn({ target, login }: JsonObject): string | undefined {
+  const isWhole =
+    login === undefined ||
+    (isObject(login) &&
+      [login.authorization_server, login.client].every(isObject) &&
+      [login.scopes, login.granted_scopes].every(Array.isArray));
+  return typeof target === 'string' && isWhole ? undefined : 'it is not a sign-in';
+}
+
+export function readSignIn(json: unknown): SignInRecord {
+  checkRecord(json, NEWEST_FORMAT, 'a sign-in', problemIn);
+  return json as SignInRecord;
+}
+
+export const hasPassed = (time: string | undefined): boolean => time !== undefined && Date.parse(time) <= Date.now();
+
+export const timeIn = (ms: number): string => new Date(Date.now() + ms).toISOString();

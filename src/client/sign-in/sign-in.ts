@@ -1,0 +1,101 @@
+import { isDeepStrictEqual } from 'node:util';
+import { log } from '../../base/log.ts';
+import { type Challenge, unionOf } from './challenge.ts';
+import { hasPassed, type Login, type SignInRecord } from './record.ts';
+import type { Target } from './settings.ts';
+import type { SignInFile } from './sign-in-file.ts';
+
+/** A remote that refuses a token which is new would refuse the next too, so none is fetched for this long. */
+const FUTILE_MS = 30_000;
+
+/** The tokens of one credential, or of a shared server, for one remote. */
+export class SignIn {
+  readonly target: Target;
+  readonly file: SignInFile;
+  /** What the file holds before anything has happened. */
+  readonly blank: SignInRecord;
+  #renewal: { of: string | undefined; done: Promise<void> } | undefined;
+  #futile: { token: string | undefined; until: number } | undefined;
+
+  constructor(target: Target, file: SignInFile, blank: SignInRecord) {
+    this.target = target;
+    this.file = file;
+    this.blank = blank;
+  }
+
+  /** Only one that has a token. */
+  get login(): Login | undefined {
+    const login = this.file.read()?.login;
+    return login?.access_token === undefined ? undefined : login;
+  }
+
+  get needsNoPerson(): boolean {
+    return this.target.oauth.grant === 'client_credentials';
+  }
+
+  update(change: (record: SignInRecord) => Promise<Partial<SignInRecord> | undefined>): Promise<void> {
+    return this.file.update(async (record = this.blank) => {
+      const changes = await change(record);
+      return changes && { ...record, ...changes };
+    });
+  }
+
+  save(login: Login): Promise<void> {
+    return this.update(async () => ({ login, wanted_scopes: undefined, link: undefined }));
+  }
+
+  /** If that fails, the token may yet be good, and the remote will tell. */
+  async refreshIfDue(): Promise<void> {
+    const { login } = this;
+    if (hasPassed(login?.refresh_at)) await this.renew(login?.access_token).catch(() => {});
+  }
+
+  /** Replaces this token, unless another call or process has. The new one is on the disk before anything uses it. */
+  renew(token: string | undefined): Promise<void> {
+    if (this.#renewal && this.#renewal.of === token) return this.#renewal.done;
+    if (!this.needsNoPerson && this.login?.refresh_token === undefined) return Promise.resolve();
+    const isFutile = this.#futile && this.#futile.token === token && performance.now() < this.#futile.until;
+    if (isFutile && !hasPassed(this.login?.refresh_at)) return Promise.resolve();
+    const done = this.update((record) => this.#renewed(record, token)).finally(() => {
+      if (this.#renewal?.done === done) this.#renewal = undefined;
+    });
+    this.#renewal = { of: token, done };
+    return done;
+  }
+
+  refusedWhileNew(token: string | undefined): void {
+    this.#futile = { token, until: performance.now() + FUTILE_MS };
+  }
+
+  /** Keeps what a 401 said for the next sign-in, which another process may make. */
+  noteChallenge({ resource_metadata, scopes }: Challenge): Promise<void> {
+    return this.#note(() => ({ challenge: { resource_metadata, scopes } }));
+  }
+
+  async forgetChallenge(): Promise<void> {
+    if (this.file.read()?.challenge) await this.#note(() => ({ challenge: undefined }));
+  }
+
+  noteWanted(scopes: string[]): Promise<void> {
+    return this.#note((record) => ({ wanted_scopes: unionOf(record.wanted_scopes, scopes) }));
+  }
+
+  async #note(changesTo: (record: SignInRecord) => Partial<SignInRecord>): Promise<void> {
+    const news = (record: SignInRecord): Partial<SignInRecord> | undefined => {
+      const changes = changesTo(record);
+      return isDeepStrictEqual(JSON.parse(JSON.stringify({ ...record, ...changes })), record) ? undefined : changes;
+    };
+    if (news(this.file.read() ?? this.blank) === undefined) return;
+    await this.update(async (record) => news(record)).catch(({ message }: Error) =>
+      log('warning', `what the server ${this.target.id} asks of a sign-in could not be stored: ${message}`),
+    );
+  }
+
+  async #renewed(record: SignInRecord, token: string | undefined): Promise<Partial<SignInRecord> | undefined> {
+    const { login } = record;
+    if (login?.access_token !== token) return undefined;
+    const { clientCredentials, refresh } = await import('./grants.ts');
+    if (this.needsNoPerson) return { login: await clientCredentials(this.target, record), wanted_scopes: undefined };
+    return login?.refresh_token === undefined ? undefined : { login: await refresh(this.target, login) };
+  }
+}
