@@ -32,16 +32,29 @@ for (const [revision, era] of [
   });
 }
 
+const command = `${process.execPath} --import tsx test/gateway/conformance-client.ts`;
+
 for (const revision of ['2025-11-25', '2026-07-28']) {
   const required = readFileSync(join(official('conformance'), `../../requirements/${revision}.yaml`), 'utf8');
   for (const [, scenario] of required.split(/^client:|^not_scored:/m)[1].matchAll(/^\s*- (\S+)/gm)) {
-    if (scenario.startsWith('auth/')) {
-      test.todo(`the client scenario ${scenario} of ${revision} is not done: Pinion cannot sign in with OAuth`);
-      continue;
-    }
-    test(`the client scenario ${scenario} of ${revision} passes`, options, () => {
-      const command = `${process.execPath} --import tsx test/gateway/conformance-client.ts`;
-      return passes('client', '--command', command, '--scenario', scenario, '--spec-version', revision);
-    });
+    test(`the client scenario ${scenario} of ${revision} passes`, options, () =>
+      passes('client', '--command', command, '--scenario', scenario, '--spec-version', revision),
+    );
   }
+}
+
+for (const name of ['client-credentials-basic', 'client-credentials-jwt', '2025-03-26-oauth-metadata-backcompat']) {
+  test(`the unscored client scenario auth/${name} passes`, options, () =>
+    passes('client', '--command', command, '--scenario', `auth/${name}`),
+  );
+}
+
+for (const [name, reason] of Object.entries({
+  'enterprise-managed-authorization': 'Pinion exchanges no ID tokens',
+  dpop: 'Pinion has only bearer tokens',
+  'dpop-nonce': 'Pinion has only bearer tokens',
+  'wif-jwt-bearer': 'Pinion has no jwt-bearer grant',
+  '2025-03-26-oauth-endpoint-fallback': 'without metadata, Pinion cannot know that PKCE is checked',
+})) {
+  test.todo(`the unscored client scenario auth/${name} is not done: ${reason}`);
 }

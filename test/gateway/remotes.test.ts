@@ -1,7 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
-import { Remote } from '../../src/client/links/remote.ts';
 import { gateway } from '../support/gateway.ts';
 import { post } from '../support/http.ts';
 import { toolCall } from '../support/messages.ts';
@@ -138,17 +137,4 @@ test('answers may be compressed, large or invalid, and the limit applies after d
     }
   }
   assert.equal(remote.sessions, 1);
-});
-
-test('a 401 can be answered with a token, once', async (t) => {
-  const { url, seen } = await mockRemote(t, (_, response) =>
-    response.writeHead(401, { 'WWW-Authenticate': 'Bearer' }).end(),
-  );
-  const remote = new Remote({ id: 'r', url, authorize: async (challenge) => `${challenge} new` }, 1000);
-  t.after(() => remote.close());
-  assert.equal((await remote.fetch({ method: 'GET', headers: {} })).status, 401);
-  assert.deepEqual(
-    seen.map(({ headers }) => headers.authorization),
-    [undefined, 'Bearer new'],
-  );
 });

@@ -80,10 +80,15 @@ export function requestOptions(target: Target): oauth.HttpRequestOptions<'POST',
 }
 
 /** Gives the JSON of a good answer, without its nulls. Otherwise it throws what the authorization server said. */
-export async function answerOf(response: Response, what: string, secrets: unknown[]): Promise<Record<string, unknown>> {
+export async function answerOf(
+  response: Response,
+  what: string,
+  secrets: unknown[],
+): Promise<Record<string, oauth.JsonValue>> {
   const json = Object(await response.json().catch(() => undefined));
   // Some servers give an error with status 200.
-  if (response.ok && !json.error) return Object.fromEntries(Object.entries(json).filter(([, value]) => value !== null));
+  if (response.ok && !json.error)
+    return Object.fromEntries(Object.entries<oauth.JsonValue>(json).filter(([, value]) => value !== null));
   const said = [json.error ?? `HTTP ${response.status}`, json.error_description].filter(Boolean).join(': ');
   const hidden = secrets.reduce<string>(
     (text, secret) => (secret ? text.replaceAll(`${secret}`, '[hidden]') : text),

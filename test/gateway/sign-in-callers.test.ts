@@ -1,0 +1,194 @@
+import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
+import { test } from 'node:test';
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
+import { ElicitRequestSchema } from '@modelcontextprotocol/sdk/types.js';
+import { createPinion } from '../../src/app/create.ts';
+import { signInAddress, signOut } from '../../src/app/mount-sign-in.ts';
+import { StdioCaller } from '../support/callers.ts';
+import { folderWith } from '../support/gateway.ts';
+import { bearer, post } from '../support/http.ts';
+import { IO, modern, request, textOf, toolCall } from '../support/messages.ts';
+import { ENGINES } from '../support/needs.ts';
+import { eventually, PINION } from '../support/processes.ts';
+import {
+  addressIn,
+  followLink,
+  logIn,
+  mockIssuer,
+  pinion,
+  pressButton,
+  protectedRemote,
+  redirectOf,
+  storedLogins,
+} from '../support/sign-in.ts';
+import { ok, ownServer, withCalls } from '../support/tcl.ts';
+
+const URLS = { elicitation: { url: {} } };
+const echo = (server, text = 'hi') => server.call('mcp__r__echo', { text });
+const linkFrom = async (server, text = 'hi') => addressIn((await echo(server, text)).text);
+
+async function setUp(t, metadata = {}) {
+  const issuer = await mockIssuer(t, metadata);
+  const remote = await protectedRemote(t, issuer);
+  const folder = folderWith({ r: { format: 2, url: remote.url, scope: 'credential' } });
+  return {
+    issuer,
+    remote,
+    folder,
+    token: async (name) =>
+      bearer((await pinion(folder, 'token', 'create', name, '--rights=basic,gateway')).stdout.trim()),
+    serve: ({ args = [], ...options } = {}) => ownServer(t, { ...options, args: [`--data-dir=${folder}`, ...args] }),
+  };
+}
+
+for (const { engine, options } of ENGINES) {
+  test(`each caller signs in as themself, through a link that works once, on ${engine}`, options, async (t) => {
+    const { token, serve, folder, issuer } = await setUp(t);
+    const server = await serve({ engine, args: ['--anonymous=basic,gateway'] });
+    const [annsToken, bobsToken] = [await token('ann'), await token('bob')];
+    const [ann, bob] = [withCalls(server, annsToken), withCalls(server, bobsToken)];
+    const links = await Promise.all([ann, ann, bob].map((each) => linkFrom(each)));
+    assert.deepEqual([links[0] === links[1], links[0] === links[2]], [true, false]);
+    assert.match(await (await fetch(links[0])).text(), /credential “ann”.*someone sent you this link/);
+    assert.equal((await fetch(links[0].replace(/.{4}$/, 'xxxx'))).status, 404);
+    assert.equal((await followLink(links[0], 'ann-there')).status, 200);
+    assert.equal((await fetch(links[0], { method: 'POST' })).status, 404);
+    assert.deepEqual(await echo(ann), ok('ann-there'));
+
+    assert.ok((await bob.listed()).includes('mcp__r__echo'));
+    assert.deepEqual((await post(server.url, request('resources/list'), bobsToken)).json.result.resources, []);
+    assert.match((await bob.call('bin__mcp_list')).text, /Needs sign-in/);
+    assert.doesNotMatch((await ann.call('bin__mcp_list')).text, /sign.in/i);
+    assert.match((await echo(server)).text, /all callers without a token would share/);
+    await followLink(await linkFrom(bob), 'bob-there');
+    assert.deepEqual([await echo(ann), await echo(bob)], [ok('ann-there'), ok('bob-there')]);
+
+    await followLink(await linkFrom(bob, 'write'), 'bob-there');
+    assert.match((await echo(bob, 'write')).text, /^bob-there/);
+    assert.match((await echo(ann, 'write')).text, /for the scope write/);
+
+    await pinion(folder, 'token', 'revoke', 'ann');
+    await eventually(() => issuer.revoked.length === 1);
+    assert.deepEqual(
+      storedLogins(folder).map(({ credential }) => credential.split('#')[0]),
+      ['bob'],
+    );
+    assert.match((await echo(withCalls(server, await token('ann')))).text, /needs sign-in/);
+  });
+}
+
+test('a link serves nobody who skips its page, and ends with its time and its credential', async (t) => {
+  const { token, serve, folder, issuer } = await setUp(t);
+  const server = await serve();
+  const ann = withCalls(server, await token('ann'));
+  const link = await linkFrom(ann);
+  assert.equal((await fetch(link, { method: 'POST', headers: { Origin: 'http://localhost:1' } })).status, 403);
+  const { address, cookie } = await pressButton(link);
+  const end = await redirectOf(address);
+  assert.match(await (await fetch(end)).text(), /began in another browser/);
+  assert.equal((await fetch(end, { headers: { cookie } })).status, 404);
+  assert.deepEqual(issuer.grants, []);
+
+  await followLink(await linkFrom(ann), 'ann');
+  const old = await linkFrom(ann, 'write');
+  const [{ path, ...record }] = storedLogins(folder);
+  writeFileSync(path, JSON.stringify({ ...record, link: { ...record.link, expires_at: new Date().toISOString() } }));
+  assert.equal((await fetch(old)).status, 404);
+  const last = await linkFrom(ann, 'write');
+  assert.equal((await fetch(last)).status, 200);
+  await server.stop();
+  await pinion(folder, 'token', 'revoke', 'ann');
+  const next = await serve();
+  assert.equal((await fetch(last.replace(server.port, next.port))).status, 404);
+  await eventually(() => issuer.revoked.length === 1);
+});
+
+test("any instance behind one address takes any step, with Pinion's own client document", async (t) => {
+  const { token, serve, issuer } = await setUp(t, { client_id_metadata_document_supported: true });
+  const outside = 'https://pinion.test';
+  const options = { args: [`--public-url=${outside}`] };
+  const servers = [await serve(options), await serve(options)];
+  const headers = await token('ann');
+  let turn = 0;
+  const via = (address) => address.replace(outside, `http://127.0.0.1:${servers[++turn % 2].port}`);
+  const link = await linkFrom(withCalls(servers[0], headers));
+  assert.ok(link.startsWith(`${outside}/sign-in/`));
+  assert.equal((await followLink(link, 'ann', via)).status, 200);
+  for (const server of servers) {
+    const ann = withCalls(server, headers);
+    await eventually(async () => (await ann.listed()).includes('mcp__r__echo'));
+    assert.deepEqual(await echo(ann), ok('ann'));
+  }
+  const [{ client_id, redirect_uri }] = issuer.asked;
+  const document = await (await fetch(via(client_id))).json();
+  assert.deepEqual([document.client_id, document.redirect_uris[0], issuer.registered], [client_id, redirect_uri, []]);
+});
+
+test("a changed PINION_TOKEN does not inherit the old one's sign-in", async (t) => {
+  const { serve } = await setUp(t);
+  const owner = async (PINION_TOKEN) => withCalls(await serve({ env: { PINION_TOKEN } }), bearer(PINION_TOKEN));
+  await followLink(await linkFrom(await owner('first')), 'ann');
+  assert.deepEqual(await echo(await owner('first')), ok('ann'));
+  assert.match((await echo(await owner('second'))).text, /needs sign-in/);
+});
+
+test('a client that can open links is asked to, and its call goes on, in both eras', async (t) => {
+  const { token, serve } = await setUp(t);
+  const server = await serve();
+  const client = new Client({ name: 'test', version: '1' }, { capabilities: URLS });
+  client.setRequestHandler(ElicitRequestSchema, ({ params }) => {
+    void followLink(params.url, 'ann');
+    return { action: 'accept' };
+  });
+  const requestInit = { headers: await token('ann') };
+  await client.connect(new StreamableHTTPClientTransport(new URL(server.url), { requestInit }));
+  t.after(() => client.close());
+  assert.equal((await client.callTool({ name: 'mcp__r__echo' })).content[0].text, 'ann');
+
+  const bob = await token('bob');
+  const ask = async (more = {}) => {
+    const call = modern(request('tools/call', { name: 'mcp__r__echo', ...more }), {
+      [`${IO}clientCapabilities`]: URLS,
+    });
+    return (await post(server.url, call, bob)).json.result;
+  };
+  const answer = async (action, open) => {
+    const { inputRequests, requestState } = await ask();
+    const [[key, { params }]] = Object.entries(inputRequests);
+    await open?.(params.url, 'bob');
+    return (await ask({ requestState, inputResponses: { [key]: { action } } })).content[0].text;
+  };
+  assert.match(await answer('decline'), /needs sign-in\. Open http/);
+  assert.equal(await answer('accept', followLink), 'bob');
+});
+
+test('the caller on stdio gets a link to a loopback port, or uses the command', async (t) => {
+  const { folder, serve, token } = await setUp(t);
+  const caller = new StdioCaller([...PINION, `--data-dir=${folder}`]);
+  t.after(() => caller.close());
+  const call = async () => textOf(await caller.ask(modern(toolCall('mcp__r__echo', {}))));
+  const refusal = await call();
+  assert.match(refusal, /pinion mcp login r$/);
+  assert.match(await (await fetch(`${addressIn(refusal)}&user=first`)).text(), /Signed in to r/);
+  assert.equal(await call(), 'first');
+  await logIn(folder, 'r', { browse: (address) => fetch(`${address}&user=second`) });
+  assert.match(await call(), /^second/);
+  assert.match((await echo(withCalls(await serve(), await token('ann')))).text, /needs sign-in/);
+});
+
+test("the console's address signs a shared server in, and says that it is for everyone", async (t) => {
+  const { remote } = await setUp(t);
+  const app = createPinion({ dataDir: folderWith({ r: { url: remote.url } }), drainS: 0 });
+  t.after(app.close);
+  const { url } = await app.listen({ port: 0 });
+  const state = async () => (await app.call('bin__mcp_list')).structuredContent.servers[0].state;
+  await eventually(async () => (await state()) === 'needs_sign_in');
+  const link = await signInAddress(app, 'r', app.localCaller, url);
+  assert.match(await (await fetch(link)).text(), /Sign in to r for everyone/);
+  await followLink(link, 'team');
+  assert.equal((await app.call('mcp__r__echo')).content[0].text, 'team');
+  await signOut(app, 'r', app.localCaller);
+  assert.equal(await state(), 'needs_sign_in');
+});
