@@ -206,7 +206,7 @@ export class Pipeline {
     call.name = pending.name;
     this.#authorise(call, pending);
     if (purpose === 'call') this.gate?.refuseByName(call, pending.namesByServer);
-    return pending.load().then(
+    return pending.load(call.context).then(
       () => {
         const tool = this.registry.find(pending.name) ?? locateAppTool(this.registry, call.written, caller);
         if (tool) return setTarget(call, tool);

@@ -1,5 +1,6 @@
 import type { Listeners } from '../base/listeners.ts';
 import type { Caller } from './caller.ts';
+import type { CallContext } from './context.ts';
 import type { Tool } from './tool.ts';
 import type { Guarded } from './tool-patterns.ts';
 
@@ -21,7 +22,7 @@ export interface PendingTool extends Guarded {
   /** For each server that could have the tool, the names that it would have there. */
   readonly namesByServer: readonly (readonly string[])[];
   /** Starts the server. Rejects if one that claims the name does not start. */
-  load(): Promise<void>;
+  load(context: CallContext): Promise<void>;
 }
 
 /** Has tools that come and go, and that are not read until someone needs them. */

@@ -2,7 +2,6 @@
 
 import type { JsonObject } from '../base/json.ts';
 import { refuseIfAppOnly } from '../core/app-only.ts';
-import type { Caller } from '../core/caller.ts';
 import type { CallContext } from '../core/context.ts';
 import type { Gate } from '../core/gate.ts';
 import { serverPrefix } from '../core/names.ts';
@@ -36,15 +35,15 @@ function inFormat(result: ToolResult, format: string): ToolResult {
 async function publicName(
   gateway: Gateway,
   { server_id, tool_name }: Arguments,
-  caller: Caller,
+  context: CallContext,
   gate?: Gate,
 ): Promise<string> {
   const child = gateway.children.find(({ config }) => config.id === server_id);
   const usualName = serverPrefix(server_id) + tool_name;
   if (child === undefined || child.config.disabled) return usualName;
-  const isDenied = gate?.deniesByName(caller, namesLike(child.config, usualName));
-  if (!child.catalog && !isDenied && mayStart(caller, child)) {
-    await child.use().catch((error: Error) => Promise.reject(child.failure(error)));
+  const isDenied = gate?.deniesByName(context.caller, namesLike(child.config, usualName));
+  if (!child.catalog && !isDenied && mayStart(context.caller, child)) {
+    await child.useFor(context).catch((error: Error) => Promise.reject(child.failure(error)));
   }
   // A caller that may not start the server is refused under the name that the tool would have.
   const prefixed = (child.config.prefix ?? '') + tool_name;
@@ -79,7 +78,7 @@ export function executeMcpTool(gateway: Gateway, pipeline: Pipeline): Tool<Argum
         return params;
       };
       const relay = async (): Promise<ToolResult> =>
-        pipeline.callTool(await publicName(gateway, args, context.caller, pipeline.gate), argumentsFor, relayed);
+        pipeline.callTool(await publicName(gateway, args, relayed, pipeline.gate), argumentsFor, relayed);
       const result = await clock.limit(relay()).finally(() => relayed.cancel());
       if (result) return inFormat(result, response_format);
       return errorResult(`Error: The call timed out after ${timeout_ms} ms. Raise timeout_ms.`);
