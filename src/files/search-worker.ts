@@ -28,6 +28,7 @@ const expression = pattern
   ? new RegExp(pattern.replace(/^\(\?i\)/, ''), pattern.startsWith('(?i)') ? 'i' : '')
   : undefined;
 const chunk = Buffer.allocUnsafe(256 * 1024);
+let notedPath: string | undefined;
 
 /** Opens a path for `use`, and closes it after. Returns `undefined` if it has gone or may not be read. */
 function withOpen<Value>(
@@ -58,9 +59,20 @@ function excerptOf(line: string, at: number): string {
   return line.slice(from, from + SHOWN_LENGTH).toWellFormed();
 }
 
+/** Says once for each file that a match may have been missed. */
+function noteLongLine(shownPath: string): void {
+  if (notedPath === shownPath) return;
+  notedPath = shownPath;
+  const limit = `${MAX_SEARCHED_LENGTH / 2 ** 20} MB`;
+  post(`['${shownPath}' has a line of over ${limit}, which was not searched whole. Search it in the shell.]`);
+}
+
 /** What is kept of a line whose end has not been read yet. */
 function keptOf(partialLine: string, shownPath: string): string {
-  if (!batches) return partialLine.slice(0, MAX_SEARCHED_LENGTH);
+  if (!batches) {
+    if (partialLine.length > MAX_SEARCHED_LENGTH) noteLongLine(shownPath);
+    return partialLine.slice(0, MAX_SEARCHED_LENGTH);
+  }
   if (partialLine.length > MAX_WHOLE_LENGTH) {
     batches.fail(`'${shownPath}' has a line of over ${MAX_WHOLE_LENGTH / 2 ** 20} MB, which cannot be searched whole.`);
   }
