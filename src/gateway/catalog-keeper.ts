@@ -108,7 +108,8 @@ export class CatalogKeeper {
     clearTimeout(this.#retryTimer);
     const problems: string[] = [];
     const isLegacy = upstream.revision !== MODERN;
-    const catalog = await fetchCatalog(upstream, isLegacy, this.#fetched, (problem) => problems.push(problem));
+    const onProblem = (problem: string): number => problems.push(problem);
+    const catalog = await fetchCatalog(upstream, isLegacy, this.#fetched, onProblem, this.#config.id);
     await this.#listener.check(upstream, catalog);
     // What one credential's instance lists may come of its state, so it is only held to the pin.
     if (this.pin && this.#config.instance === undefined) await this.pin.recordIfFirst(catalog);

@@ -41,6 +41,7 @@ async function listAllPages(
   field: ListName,
   key: string,
   onError: (error: McpError) => void,
+  serverId: string,
 ): Promise<JsonObject[]> {
   const items = new Map<string, JsonObject>();
   const seenCursors = new Set<unknown>();
@@ -63,6 +64,11 @@ async function listAllPages(
     if (!(error instanceof McpError)) throw error;
     if (error.code !== CODE.unknownMethod) onError(error);
   }
+  const isFull = seenCursors.size >= MAX_PAGES || items.size >= MAX_ITEMS;
+  if (items.size > MAX_ITEMS || (isFull && !seenCursors.has(cursor))) {
+    const limits = `${MAX_ITEMS} items or ${MAX_PAGES} pages`;
+    log('warning', `the server ${serverId} has more than ${limits} in ${method}. The rest is left out.`);
+  }
   return [...items.values()].slice(0, MAX_ITEMS);
 }
 
@@ -72,14 +78,17 @@ export async function fetchCatalog(
   isLegacy: boolean,
   old: Catalog | undefined,
   onProblem: (problem: string) => void,
+  serverId: string,
 ): Promise<Catalog> {
   const { capabilities: has } = upstream;
   const failedLists: ListName[] = [];
-  const list = (method: string, field: ListName, key: string): Promise<JsonObject[]> =>
-    listAllPages(upstream, method, field, key, ({ code, message }) => {
+  const list = (method: string, field: ListName, key: string): Promise<JsonObject[]> => {
+    const onError = ({ code, message }: McpError): void => {
       failedLists.push(field);
       onProblem(`${method} failed with ${code}: ${message.replace(/\.$/, '')}`);
-    });
+    };
+    return listAllPages(upstream, method, field, key, onError, serverId);
+  };
   const withNames = (items: JsonObject[]): JsonObject[] =>
     items.map((item) => ({ ...item, name: scalarText(item.name ?? item.uri ?? item.uriTemplate) }));
   const [tools, prompts, resources, resourceTemplates] = await Promise.all([
