@@ -7,7 +7,9 @@ const CAUSES: Record<string, string> = {
 
 /** If the error says that the system is short of something for the moment, gives a message with the cause and the fix. */
 export function shortageOf(error: unknown): string | undefined {
-  const code = (error as NodeJS.ErrnoException | undefined)?.code;
+  const { code: given, message } = (error ?? {}) as NodeJS.ErrnoException;
+  // A thread that cannot be started has the system's code as its message.
+  const code = given === 'ERR_WORKER_INIT_FAILED' ? message : given;
   return typeof code === 'string' && Object.hasOwn(CAUSES, code) ? `${CAUSES[code]} (${code}).` : undefined;
 }
 
