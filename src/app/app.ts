@@ -1,3 +1,4 @@
+import { access } from 'node:fs';
 import { isObject } from '../base/json.ts';
 import { logBug } from '../base/log.ts';
 import { UserError } from '../base/user-error.ts';
@@ -191,7 +192,11 @@ export class App {
 
   #startServing(): void {
     this.#watchSources();
-    this.#afterStart ??= setTimeout(() => this.#options.profile.afterStart?.(this).catch(logBug), AFTER_START_MS);
+    this.#afterStart ??= setTimeout(() => {
+      // Node starts its thread pool on first use, and aborts if the system has no threads to spare then.
+      access('/', () => {});
+      this.#options.profile.afterStart?.(this).catch(logBug);
+    }, AFTER_START_MS);
   }
 
   async #listen(address: Partial<Settings>): Promise<Address> {
