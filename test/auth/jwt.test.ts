@@ -7,13 +7,17 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { exportJWK, generateKeyPair, SignJWT, UnsecuredJWT } from 'jose';
 import Provider from 'oidc-provider';
+import { Credentials } from '../../src/auth/credentials.ts';
 import { readClaimRules, ruleFor } from '../../src/auth/oauth/claim-rules.ts';
+import { Provider as JwtProvider } from '../../src/auth/oauth/provider.ts';
+import { SubjectCallers } from '../../src/auth/oauth/subject-callers.ts';
 import { VerifiedTokens } from '../../src/auth/oauth/verified-tokens.ts';
+import { Budget } from '../../src/core/budget.ts';
 import { bearer, EVENTS, open, post, readEvents, send } from '../support/http.ts';
 import { tcl, toolCall } from '../support/messages.ts';
 import { ENGINES } from '../support/needs.ts';
 import { postForm } from '../support/oauth.ts';
-import { eventually, runPinion, writeTree } from '../support/processes.ts';
+import { eventually, runPinion, scratch, writeTree } from '../support/processes.ts';
 import { ok, ownServer, withCalls } from '../support/tcl.ts';
 
 const PUBLIC = 'https://mcp.example.com';
@@ -248,6 +252,25 @@ test('a bad rule stops the start, and pinion check, with its line', () => {
       assert.match(stderr, message);
     }
   }
+});
+
+test('the users who are signed in are bounded', async (t) => {
+  // Signing and checking 20,000 tokens would take long, so here a token is just its subject.
+  t.mock.method(JwtProvider.prototype, 'verify', async (sub) => ({ sub, exp: now() + 600 }));
+  const credentials = new Credentials({
+    budget: new Budget(2 ** 26),
+    rightsOn: new Set(['basic']),
+    dataDir: scratch(),
+  });
+  const users = new SubjectCallers(credentials, 'https://id.example.com', [PUBLIC]);
+  t.after(() => [users.close(), credentials.close()]);
+  users.configure([{ when: [], rights: ['basic'] }]);
+  const first = await users.verify('user 0');
+  for (let count = 1; count < 20_000; count++) await users.verify(`user ${count}`);
+  await assert.rejects(users.verify('one more'), { status: 503 });
+  assert.equal(await users.verify('user 0'), first);
+  first.owner.end();
+  assert.equal((await users.verify('one more')).id, 'jwt:one%20more');
 });
 
 test('the table of verified tokens is bounded', () => {

@@ -190,6 +190,7 @@ test('registration refuses what is unsafe or too large, stores nothing, and expi
     'https://example.org/#a',
     'https:/cb',
     '/cb',
+    'https://example.org/'.padEnd(2001, 'a'),
     7,
   ]) {
     assert.equal(await errorOf(register(server.url, { redirect_uris: [uri] })), 'invalid_redirect_uri', String(uri));

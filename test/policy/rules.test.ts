@@ -189,12 +189,14 @@ test('a bad rule stops the start, with its line', () => {
     [deny('a', { when: { a: '!x' } }), /cannot be negated/],
     [deny('a', { when: { a: '[z-a]' } }), /backwards/],
     [deny('a', { when: { a: '{a,b}'.repeat(8) } }), /100 choices/],
+    [deny('a', { when: { a: 'a'.repeat(1001) } }), /1000 characters/],
     [deny('a', { annotations: { destructive: true } }), /Did you mean destructiveHint/],
     [deny('a', { elicit: true }), /for a rule that asks/],
     [{ tool: 'a', action: 'ask', timeout_s: 601 }, /from 1 to 600/],
   ]) {
     assert.throws(() => createPinion({ dataDir: scratch(), policy: [rule] }), problem);
   }
+  assert.throws(() => createPinion({ dataDir: scratch(), policy: Array(10_001).fill(deny('a')) }), /may be 10000/);
 });
 
 test("pinion check gives a call's verdict, and names the rules that look like mistakes", () => {

@@ -6,7 +6,9 @@ const LOOPBACK_PORT = /^(http:\/\/(?:localhost|127\.0\.0\.1|\[::1\]))(?::\d+)?(?
 /** A browser handles these itself, so they lead to no app. */
 const NOT_APPS = /^(about|blob|chrome.*|data|file|filesystem|ftp|http|intent|javascript|vbscript|view-source|wss?):$/;
 
-export const REDIRECT_FORM = "an https URL, an http URL on localhost, or an app's own scheme, with no user or fragment";
+export const REDIRECT_FORM: string =
+  "an https URL, an http URL on localhost, or an app's own scheme, " +
+  `with no user or fragment, and of up to ${MAX_LENGTH} characters`;
 
 export function isLoopbackRedirect(uri: string): boolean {
   return LOOPBACK_PORT.test(uri);
