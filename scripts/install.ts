@@ -22,6 +22,8 @@ const prefix: string = resolve(process.env.PREFIX || '/usr/local');
 const staged = (path: string): string => join(process.env.DESTDIR ?? '', prefix, path);
 const TREE = 'lib/pinion';
 const UNIT = 'lib/systemd/system/pinion.service';
+/** systemd looks for units only under these. */
+const SYSTEM_PREFIXES: string[] = ['/usr', '/usr/local'];
 
 /** The installed tree is for the commands. The library comes with the npm package. */
 const LEFT_OUT = /\.(map|test\.js)$|\/dist\/(index\.cjs|types)$/;
@@ -101,7 +103,10 @@ function install(): void {
     }
   }
   writeFileSync(staged(UNIT), unitFor(join(prefix, TREE)));
-  console.log(`Installed in ${staged(TREE)}. Start the service with: systemctl enable --now pinion`);
+  const next = SYSTEM_PREFIXES.includes(prefix)
+    ? 'Start the service with: systemctl enable --now pinion'
+    : `Put ${join(prefix, 'bin')} on your PATH, and run: pinion doctor`;
+  console.log(`Installed in ${staged(TREE)}. ${next}`);
 }
 
 function uninstall(): void {

@@ -42,7 +42,7 @@ export class StderrLog {
   /** Records a failure, and what is done about it. */
   troubled(reason: string, next: string): void {
     this.lastError = redact(reason, this.#config);
-    log('warning', `the server ${this.#config.id} failed: ${this.lastError}. ${next}`);
+    log('warning', `the server ${this.#config.id} failed: ${this.lastError.replace(/\.$/, '')}. ${next}`);
   }
 
   explain(error: Error): string {

@@ -29,6 +29,6 @@ StandardOutput=file:/opt/check/log
 END
 
 timeout 300 systemd-nspawn --quiet --register=no --keep-unit --private-network --console=passive --directory="$tree" \
-  --bind-ro="$PWD" --boot -- systemd.unit=check.service >/dev/null || true
+  --bind-ro="$PWD" --boot -- systemd.unit=check.service systemd.show_status=false >/dev/null || true
 cat "$tree/opt/check/log"
 grep -qx 'All passed.' "$tree/opt/check/log"

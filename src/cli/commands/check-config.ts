@@ -15,6 +15,8 @@ interface Finding {
   isMistake: boolean;
 }
 
+const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
+
 function findingsOf(config: ServerConfig, own: OwnPaths): Finding[] {
   const found = (problem: string | undefined, isMistake: boolean): Finding[] => {
     const verdict = isMistake ? 'cannot start' : 'may not start';
@@ -53,7 +55,7 @@ export async function checkConfig(invocation: Invocation): Promise<number> {
     return 1;
   }
   const ruleCount = invocation.settings.rules.policy.length;
-  const rules = ruleCount > 0 ? ` and ${ruleCount} policy rules` : '';
-  await print([`${configFile} is valid, with ${count} servers${rules}.`, ...lines].join('\n'));
+  const rules = ruleCount > 0 ? ` and ${counted(ruleCount, 'policy rule')}` : '';
+  await print([`${configFile} is valid, with ${counted(count, 'server')}${rules}.`, ...lines].join('\n'));
   return 0;
 }
