@@ -1,3 +1,4 @@
+import { ConnectionStore } from '../auth/oauth/connection-store.ts';
 import { hashOf, isExpired, type StoredToken, tokenStore } from '../auth/tokens.ts';
 import { log } from '../base/log.ts';
 import { removeEnded } from '../gateway/sign-in/commands.ts';
@@ -11,7 +12,9 @@ import type { HttpService } from './http-service.ts';
 
 const OWNER = 'PINION_TOKEN';
 /** A stored token's name, and the start of its hash. */
-const OF_TOKEN = /^([\w.@-]+)#([\da-f]{8})/;
+const OF_TOKEN = /^([\w.@-]+)#([\da-f]{8})(?:\/|$)/;
+/** The id of an OAuth client's connection, which follows the name of the token that made it. */
+const OF_CONNECTION = /[#/]([\da-f]{16})$/;
 /** A token that expires changes no file. */
 const SWEEP_EVERY_MS = 60_000;
 
@@ -21,6 +24,7 @@ export class SignInSite implements Site, HttpCallers {
   readonly #http: HttpService;
   readonly #owner: string;
   readonly #tokens: RecordFolder<StoredToken>;
+  readonly #connections: ConnectionStore;
   #sweeping: Promise<void> = Promise.resolve();
 
   constructor(app: App, http: HttpService, ownerToken: string | undefined) {
@@ -29,6 +33,8 @@ export class SignInSite implements Site, HttpCallers {
     // Parentheses keep it apart from any stored token's name.
     this.#owner = `(${OWNER})#${hashOf(ownerToken ?? '').slice(0, 8)}`;
     this.#tokens = tokenStore(app.settings.dataDir, () => this.#sweep());
+    this.#connections = new ConnectionStore(app.settings.dataDir, () => this.#sweep());
+    if (app.settings.publicUrl) this.#connections.watch();
     this.#tokens.watch();
     this.#tokens.refresh();
     this.#sweep();
@@ -36,6 +42,7 @@ export class SignInSite implements Site, HttpCallers {
     app.localCaller.owner.onEnd(() => {
       clearInterval(sweeps);
       this.#tokens.close();
+      this.#connections.close();
     });
   }
 
@@ -47,8 +54,18 @@ export class SignInSite implements Site, HttpCallers {
     return callerId === OWNER ? this.#owner : callerId;
   }
 
-  /** A token whose file cannot be read for the moment has not ended. */
   hasEnded(credential: string): boolean {
+    return this.#hasTokenEnded(credential) || this.#isDisconnected(credential);
+  }
+
+  async handle(call: HttpCall): Promise<void> {
+    const { gateway, settings } = this.#app;
+    const { status, headers, body } = await new WebPages(gateway, this, settings.publicUrl).answer(call);
+    call.send(status, headers, body);
+  }
+
+  /** A token whose file cannot be read for the moment has not ended. */
+  #hasTokenEnded(credential: string): boolean {
     const [, name, hash = ''] = OF_TOKEN.exec(credential) ?? [];
     if (name === undefined) return false;
     const holds = (): boolean => {
@@ -61,10 +78,16 @@ export class SignInSite implements Site, HttpCallers {
     return !holds() && this.#tokens.shortage === undefined;
   }
 
-  async handle(call: HttpCall): Promise<void> {
-    const { gateway, settings } = this.#app;
-    const { status, headers, body } = await new WebPages(gateway, this, settings.publicUrl).answer(call);
-    call.send(status, headers, body);
+  #isDisconnected(credential: string): boolean {
+    const [, id] = OF_CONNECTION.exec(credential) ?? [];
+    if (id === undefined) return false;
+    try {
+      this.#connections.refresh();
+    } catch {
+      // The folder cannot be read for the moment, which does not say that the connection is gone.
+      return false;
+    }
+    return this.#connections.find(id) === undefined;
   }
 
   #sweep(): void {

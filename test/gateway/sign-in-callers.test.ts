@@ -11,6 +11,7 @@ import { folderWith } from '../support/gateway.ts';
 import { bearer, post } from '../support/http.ts';
 import { IO, modern, request, textOf, toolCall } from '../support/messages.ts';
 import { ENGINES } from '../support/needs.ts';
+import { oauthTokens } from '../support/oauth.ts';
 import { eventually, PINION } from '../support/processes.ts';
 import {
   addressIn,
@@ -132,6 +133,26 @@ test("a changed PINION_TOKEN does not inherit the old one's sign-in", async (t) 
   await followLink(await linkFrom(await owner('first')), 'ann');
   assert.deepEqual(await echo(await owner('first')), ok('ann'));
   assert.match((await echo(await owner('second'))).text, /needs sign-in/);
+});
+
+test('an OAuth client has a sign-in of its own, which ends when it is disconnected', async (t) => {
+  const { token, serve, folder, issuer } = await setUp(t);
+  const outside = 'https://pinion.test';
+  const server = await serve({ args: [`--public-url=${outside}`], env: { PINION_TOKEN: 'owner' } });
+  const via = (address) => address.replace(outside, `http://127.0.0.1:${server.port}`);
+  const annsToken = (await token('ann')).Authorization.slice('Bearer '.length);
+  for (const [index, secret] of [annsToken, 'owner'].entries()) {
+    const client = withCalls(server, bearer((await oauthTokens(server.url, secret)).access_token));
+    const [{ id }] = JSON.parse((await pinion(folder, 'token', 'list', '--json')).stdout).clients;
+    const link = await linkFrom(client);
+    assert.match(await (await fetch(via(link))).text(), new RegExp(`“(ann/|PINION_TOKEN#)${id}”`));
+    await followLink(link, 'there', via);
+    assert.deepEqual(await echo(client), ok('there'));
+    assert.match((await echo(withCalls(server, bearer(secret)))).text, /needs sign-in/);
+    await pinion(folder, 'token', 'revoke', id);
+    await eventually(() => issuer.revoked.length === index + 1);
+    assert.deepEqual(storedLogins(folder), []);
+  }
 });
 
 test('a client that can open links is asked to, and its call goes on, in both eras', async (t) => {

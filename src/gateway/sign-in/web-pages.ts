@@ -52,7 +52,7 @@ function question({ child, signIn, record: { credential } }: Found): PageRespons
     const shared = `Everyone who may use the server ${id} through this Pinion will act with ${account}.`;
     return html(200, page(`Sign in to ${id} for everyone`, [shared], 'Continue'));
   }
-  const name = credential.replace(/#[\da-f]{8}/, '');
+  const name = credential.replace(/#[\da-f]{8}(?=\/|$)/, '');
   const paragraphs = [
     `Whoever holds the Pinion credential “${name}” will act with ${account}.`,
     'If that is not you, or if someone sent you this link, close this page.',
