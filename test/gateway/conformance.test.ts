@@ -18,6 +18,7 @@ async function passes(...args) {
     ),
   );
   assert.ok(!error, output.slice(-6000));
+  return output;
 }
 
 for (const [revision, era] of [
@@ -34,27 +35,36 @@ for (const [revision, era] of [
 
 const command = `${process.execPath} --import tsx test/gateway/conformance-client.ts`;
 
+const UNSCORED = ['client-credentials-basic', 'client-credentials-jwt', '2025-03-26-oauth-metadata-backcompat'];
+/** docs/sign-in.md says why. */
+const NOT_RUN = [
+  'auth/2025-03-26-oauth-endpoint-fallback',
+  'auth/dpop',
+  'auth/dpop-nonce',
+  'auth/enterprise-managed-authorization',
+  'auth/wif-jwt-bearer',
+];
+const tested = new Set();
+
 for (const revision of ['2025-11-25', '2026-07-28']) {
   const required = readFileSync(join(official('conformance'), `../../requirements/${revision}.yaml`), 'utf8');
   for (const [, scenario] of required.split(/^client:|^not_scored:/m)[1].matchAll(/^\s*- (\S+)/gm)) {
+    tested.add(scenario);
     test(`the client scenario ${scenario} of ${revision} passes`, options, () =>
       passes('client', '--command', command, '--scenario', scenario, '--spec-version', revision),
     );
   }
 }
 
-for (const name of ['client-credentials-basic', 'client-credentials-jwt', '2025-03-26-oauth-metadata-backcompat']) {
-  test(`the unscored client scenario auth/${name} passes`, options, () =>
-    passes('client', '--command', command, '--scenario', `auth/${name}`),
+for (const scenario of UNSCORED.map((name) => `auth/${name}`)) {
+  tested.add(scenario);
+  test(`the unscored client scenario ${scenario} passes`, options, () =>
+    passes('client', '--command', command, '--scenario', scenario),
   );
 }
 
-for (const [name, reason] of Object.entries({
-  'enterprise-managed-authorization': 'Pinion exchanges no ID tokens',
-  dpop: 'Pinion has only bearer tokens',
-  'dpop-nonce': 'Pinion has only bearer tokens',
-  'wif-jwt-bearer': 'Pinion has no jwt-bearer grant',
-  '2025-03-26-oauth-endpoint-fallback': 'without metadata, Pinion cannot know that PKCE is checked',
-})) {
-  test.todo(`the unscored client scenario auth/${name} is not done: ${reason}`);
-}
+test('the auth scenarios that are not run are those that the manual names', options, async () => {
+  const offered = (await passes('list', '--client')).match(/auth\/\S+/g);
+  assert.deepEqual(offered.filter((scenario) => !tested.has(scenario)).sort(), NOT_RUN);
+  assert.deepEqual(readFileSync(join(ROOT, 'docs/sign-in.md'), 'utf8').match(/(?<=`)auth\/[\w-]+/g), NOT_RUN);
+});
