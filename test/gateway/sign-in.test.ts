@@ -256,6 +256,46 @@ test('a login that cannot work says why, and stores nothing', async (t) => {
   assert.deepEqual(issuer.grants, []);
 });
 
+test("a token is not fetched for another resource, nor with another issuer's answer", async (t) => {
+  let resource;
+  const { folder, issuer, remote } = await setUp(t, {}, ({ url }, response) => {
+    const metadata = { resource, authorization_servers: [issuer.url] };
+    return resource && url.includes('/.well-known/') && response.end(JSON.stringify(metadata));
+  });
+  const browse = async (address) => fetch((await redirectOf(address)).replace('iss=http', 'iss=https'));
+  assert.match((await logIn(folder, 'r', { browse })).stderr, /does not belong to this sign-in.*"iss"/);
+  resource = `http://${remote.address}/another`;
+  assert.match((await logIn(folder, 'r')).stderr, /its metadata is for http.*another/);
+  assert.deepEqual([issuer.asked.length, issuer.grants], [1, []]);
+});
+
+test("sign-in's code is loaded only for a remote, and OAuth's only for a token", async (t) => {
+  const { remote } = await setUp(t);
+  const plain = await mockRemote(t);
+  const files = writeTree({
+    'spy.cjs': `const vm = require('node:vm');
+      vm.Script = class extends vm.Script {
+        constructor(source, options) {
+          super(source, options);
+          require('node:fs').appendFileSync(process.env.COMPILED, source);
+        }
+      };`,
+  });
+  const loadedFor = async (servers) => {
+    const env = { NODE_OPTIONS: `--require ${join(files, 'spy.cjs')}`, COMPILED: join(scratch(), 'compiled') };
+    const server = await gateway(t, servers, { env });
+    await echo(server);
+    const compiled = readFileSync(env.COMPILED, 'utf8');
+    const marks = { files: 'it is not a sign-in', oauth: 'oauth4webapi/', pages: 'This link does not work' };
+    return Object.keys(marks).filter((part) => compiled.includes(marks[part]));
+  };
+  const oauth = { client_id: 'me', client_secret: 'a-secret', grant: 'client_credentials' };
+  remote.issuer.beforeToken = (_form, reply) => reply(400, { error: 'invalid_client' });
+  assert.deepEqual(await loadedFor({}), []);
+  assert.deepEqual(await loadedFor({ r: { url: plain.url } }), ['files']);
+  assert.deepEqual(await loadedFor({ r: { format: 3, url: remote.url, oauth } }), ['files', 'oauth']);
+});
+
 test('plain HTTP serves for OAuth only beside a remote that is on it', () => {
   for (const [remote, address, isAllowed] of [
     ['https://a.example', 'https://b.example', true],
