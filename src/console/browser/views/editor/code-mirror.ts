@@ -70,6 +70,15 @@ function completeToolName({ state, pos }: CompletionContext, tools: ToolView[]):
   return { from: pos - typed.length, options, validFor: /^[\w-]*$/ };
 }
 
+/** Left to itself, Chromium would keep the replaced text's colour in an inline style, which the page's policy refuses. */
+const typingOverSelection = EditorView.domEventHandlers({
+  beforeinput({ inputType, data }, view) {
+    if (inputType !== 'insertText' || data === null || view.state.selection.main.empty) return false;
+    view.dispatch(view.state.replaceSelection(data), { userEvent: 'input.type', scrollIntoView: true });
+    return true;
+  },
+});
+
 export function createEditor(parent: HTMLElement, host: EditorHost): Editor {
   const language = new Compartment();
   const extensions = [
@@ -79,6 +88,7 @@ export function createEditor(parent: HTMLElement, host: EditorHost): Editor {
     indentOnInput(),
     bracketMatching(),
     errorLine,
+    typingOverSelection,
     theme,
     autocompletion({ icons: false, override: [(context) => completeToolName(context, host.tools())] }),
     // Ctrl+Enter is the form's. Tab is left to move the focus, unless a name is offered.
