@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { childFile, gateway, node } from '../support/gateway.ts';
+import { childFile, folderWith, node } from '../support/gateway.ts';
 import { ADMIN, ownServer } from '../support/tcl.ts';
 import { withTokens } from '../support/tokens.ts';
 import {
@@ -79,7 +79,10 @@ describe('in Chromium', IN_CHROMIUM, () => {
   });
 
   test('it says when Pinion stops or hangs, shows no stale reading, and recovers', async (t) => {
-    const server = await gateway(t, { before: node(childFile('prober')) });
+    const folder = folderWith({ before: node(childFile('prober')) });
+    // A port that the system chose for uWebSockets.js cannot be had again while its connections linger.
+    const server = await ownServer(t, { engine: 'node', args: [...ADMIN, `--data-dir=${folder}`] });
+    await server.call('sbin__mcp_connect', { server_id: 'before' });
     const page = await visit(t, server, { tab: 'servers' });
     await page.getByText('Running', { exact: true }).waitFor();
     await page.getByText(/^[\d.]+ \/s$/).waitFor();
