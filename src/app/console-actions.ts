@@ -84,9 +84,5 @@ export const ACTIONS: Record<string, Action> = {
     const address = await signInAddress(request.app, serverToSignIn(request), request.caller, request.origin);
     return { content: [], structuredContent: { address } };
   },
-  'sign-out': async (request) => {
-    const id = serverToSignIn(request);
-    await signOut(request.app, id, request.caller);
-    return textResult(`Signed out of ${id}.`);
-  },
+  'sign-out': async (request) => textResult(await signOut(request.app, serverToSignIn(request), request.caller)),
 };

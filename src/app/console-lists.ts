@@ -7,10 +7,11 @@ import type { Caller } from '../core/caller.ts';
 import type { Tool } from '../core/tool.ts';
 import type { Child } from '../gateway/child.ts';
 import type { ServerConfig } from '../gateway/format.ts';
-import { serverDetails, toolCount } from '../gateway/status.ts';
+import { serverDetails, stateName, toolCount } from '../gateway/status.ts';
 import type { ApprovalView } from '../policy/approvals.ts';
 import type { App } from './app.ts';
-import { mayAnswerFor, mayEdit, mayInspectServers, maySeeServer, maySignIn } from './console-rights.ts';
+import { mayAnswerFor, mayEdit, mayInspectServers, maySeeServer } from './console-rights.ts';
+import { ViewerSignIns } from './console-sign-ins.ts';
 
 /** Servers announce no changes, so they are looked at this often. */
 const SERVERS_EVERY_MS = 400;
@@ -56,22 +57,27 @@ function detailsOf({ gateway }: App, child: Child): ServerDetails {
 }
 
 export function serverList(app: App, caller: Caller): List {
+  const signIns = new ViewerSignIns(app.gateway, caller);
   const entryOf = (child: Child): Entry => {
+    const standing = signIns.of(child);
     const view: ServerView = {
       id: child.config.id,
       name: child.config.name,
-      state: child.state,
+      state: stateName(child, standing.isMissing),
       tools: toolCount(child),
       restarts: child.restarts,
       isScoped: child.isScoped,
-      maySignIn: maySignIn(caller, child),
+      signIn: standing.view,
       details: mayInspectServers(caller) ? detailsOf(app, child) : undefined,
     };
     return { id: view.id, stamp: JSON.stringify(view), view: () => view };
   };
   return {
     version: (): unknown => Math.floor(nowMs() / SERVERS_EVERY_MS),
-    entries: (): Entry[] => app.gateway.children.filter((child) => maySeeServer(caller, child)).map(entryOf),
+    entries: (): Entry[] => {
+      signIns.readAgain();
+      return app.gateway.children.filter((child) => maySeeServer(caller, child)).map(entryOf);
+    },
   };
 }
 
@@ -88,8 +94,12 @@ export function approvalList(app: App, caller: Caller, isOperator: boolean): Lis
     caller: approval.caller,
     tool: approval.tool,
     arguments: stringifyExact(approval.arguments, 2),
-    script: isOperator ? approval.script : undefined,
-    rule: isOperator ? approval.rule : undefined,
+    ...(isOperator && {
+      path: approval.path,
+      script: approval.script,
+      script_of: approval.script_of,
+      rule: approval.rule,
+    }),
     expires_at: approval.expires_at,
   });
   return {

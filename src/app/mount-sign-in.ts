@@ -29,10 +29,11 @@ export async function signInAddress(app: App, serverId: string, caller: Caller, 
   return linkFor(app.gateway, serverId, caller.id, new URL(origin).origin);
 }
 
-/** Forgets the tokens that `signInAddress` would get for this caller. */
-export async function signOut(app: App, serverId: string, caller: Caller): Promise<void> {
+/** Forgets the tokens that `signInAddress` would get for this caller, and says how that went. */
+export async function signOut(app: App, serverId: string, caller: Caller): Promise<string> {
   const { logOut } = await import('../gateway/sign-in/commands.ts');
-  await logOut(app.gateway, serverId, caller.id);
+  const outcome = await logOut(app.gateway, serverId, caller.id);
   const child = app.gateway.children.find(({ config }) => config.id === serverId);
   if (!child?.isScoped) await child?.recheckSignIn().catch(() => {});
+  return outcome;
 }

@@ -44,6 +44,13 @@ export interface ServerDetails {
   stderr: string[];
 }
 
+export interface SignInView {
+  /** When the sign-in was made. Absent if there is none. */
+  since?: string;
+  /** What the remote has asked for since then. */
+  wantedScopes?: string[];
+}
+
 export interface ServerView {
   id: string;
   name: string;
@@ -51,7 +58,8 @@ export interface ServerView {
   tools?: number;
   restarts: number;
   isScoped: boolean;
-  maySignIn: boolean;
+  /** Only for a viewer who may sign in to it. */
+  signIn?: SignInView;
   details?: ServerDetails;
 }
 
@@ -78,8 +86,10 @@ export interface WaitingCall {
   tool: string;
   /** JSON. */
   arguments: string;
-  /** These two are only for an operator. */
+  /** These four are only for an operator. `path` is where a file tool's path really leads. */
+  path?: string;
   script?: string;
+  script_of?: string;
   rule?: string;
   expires_at: string;
 }

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { after } from 'node:test';
 import { launchChromium } from '../support/browser.ts';
+import { bearer } from '../support/http.ts';
 import { needsProgram } from '../support/needs.ts';
 
 export const IN_CHROMIUM = needsProgram('chromium');
@@ -79,3 +80,9 @@ export const addMirror = (server, schema, more = {}) =>
     schema,
     ...more,
   });
+
+/** Asks for one of the page's actions without the page, and gives the status. */
+export async function act(server, action, token = '') {
+  const headers = token ? bearer(token) : {};
+  return (await fetch(`${addressOf(server)}console/${action}`, { method: 'POST', headers })).status;
+}

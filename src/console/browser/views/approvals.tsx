@@ -37,18 +37,25 @@ function Buttons({ id, position }: { id: string; position: number }): JSX.Elemen
 function Approval({ call, position }: { call: WaitingCall; position: number }): JSX.Element {
   const now = state.loads.value.at(-1)?.at ?? Date.now();
   const secondsLeft = Math.max(0, Math.round((Date.parse(call.expires_at) - now) / 1000));
+  const timeLeft = secondsLeft < 120 ? `${secondsLeft} s` : `${Math.floor(secondsLeft / 60)} min`;
   return (
     <article class="card approval" aria-label={call.tool}>
       <h2>{revealed(call.tool)}</h2>
       <p class="faint">
-        Called by <strong>{revealed(call.caller)}</strong> · {secondsLeft} s left
+        Called by <strong>{revealed(call.caller)}</strong> · {timeLeft} left
         {call.rule && ` · asked by ${call.rule}`}
       </p>
       <h3>Arguments</h3>
       <LongText text={call.arguments} draw={revealed} />
+      {call.path !== undefined && (
+        <>
+          <h3>Its path leads to</h3>
+          <LongText text={call.path} draw={revealed} />
+        </>
+      )}
       {call.script !== undefined && (
         <>
-          <h3>From this script</h3>
+          <h3>{call.script_of ? <>From the saved tool {revealed(call.script_of)}</> : 'From this script'}</h3>
           <LongText text={call.script} draw={revealed} />
         </>
       )}

@@ -7,7 +7,7 @@ import { dismiss, runTool } from '../../state/runs.ts';
 import { findTool } from '../../state/state.ts';
 import { Details } from './details.tsx';
 import { PinChange } from './pin-change.tsx';
-import { SignIn, SignInLink } from './sign-in.tsx';
+import { SignInButtons, SignInNotes } from './sign-in.tsx';
 
 /** Its outcome is shown outside the card, which goes with the server. */
 export const REMOVAL = 'remove server';
@@ -17,7 +17,7 @@ const STATES: Record<string, [label: string, tone: string]> = {
   starting: ['Starting', 'warn'],
   running: ['Running', 'good'],
   waiting: ['Waiting to restart', 'warn'],
-  disconnected: ['Disconnected', 'warn'],
+  held: ['Disconnected', 'warn'],
   failed: ['Failed', 'bad'],
   disabled: ['Disabled', 'faint'],
   needs_sign_in: ['Needs sign-in', 'warn'],
@@ -52,7 +52,7 @@ function Buttons({ server }: { server: ServerView }): JSX.Element {
   const isStored = details?.declared_in === undefined;
   return (
     <div class="actions">
-      {server.maySignIn && state !== 'disabled' && <SignIn server={server} />}
+      {server.signIn && state !== 'disabled' && <SignInButtons server={server} />}
       {state !== 'disabled' && button('Restart', 'restart')}
       {isStored && (state === 'disabled' ? button('Enable', 'enable') : button('Disable', 'disable'))}
       {isStored && button('Remove', 'remove', `Remove ${id}, with its settings and all that Pinion keeps for it?`)}
@@ -61,12 +61,13 @@ function Buttons({ server }: { server: ServerView }): JSX.Element {
 }
 
 export function ServerCard({ server }: { server: ServerView }): JSX.Element {
-  const { id, name, state, tools, restarts, isScoped, details } = server;
+  const { id, name, state, tools, restarts, isScoped, signIn, details } = server;
   const [label, tone] = STATES[state] ?? [state, 'faint'];
   const facts = [
     tools !== undefined && count(tools, 'tool'),
-    count(restarts, 'restart'),
+    restarts > 0 && count(restarts, 'restart'),
     isScoped && 'each credential has its own',
+    signIn?.since && (isScoped ? 'you are signed in' : 'signed in for everyone'),
     details?.pinned && 'pinned',
   ];
   return (
@@ -77,13 +78,14 @@ export function ServerCard({ server }: { server: ServerView }): JSX.Element {
             {name} {name !== id && <small>{id}</small>}
           </h2>
           <p class="faint">
-            <strong class={`state ${tone}`}>{label}</strong> · {facts.filter(Boolean).join(' · ')}
+            <strong class={`state ${tone}`}>{label}</strong>
+            {facts.map((fact) => fact && ` · ${fact}`)}
           </p>
         </div>
         <Buttons server={server} />
       </div>
       <Outcome place={placeOf(server)} />
-      <SignInLink server={server} />
+      <SignInNotes server={server} />
       {details && details.withheld.length > 0 && <PinChange id={id} withheld={details.withheld} />}
       {details && <Details details={details} isBroken={state === 'failed' || state === 'waiting'} />}
     </article>

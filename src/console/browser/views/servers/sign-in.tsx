@@ -9,32 +9,36 @@ import { state } from '../../state/state.ts';
 
 const placeOf = ({ id }: ServerView): string => `sign in ${id}`;
 
-/** The address is another server's word, so nothing but a web page is opened. */
-function addressIn(result: Result | undefined): string | undefined {
-  const { address = '' } = (result?.structuredContent ?? {}) as { address?: string };
-  return /^https?:\/\//i.test(address) ? address : undefined;
-}
+const addressIn = (result: Result | undefined): string | undefined =>
+  (result?.structuredContent as { address?: string } | undefined)?.address;
 
-export function SignIn({ server }: { server: ServerView }): JSX.Element {
-  const { id } = server;
+export function SignInButtons({ server }: { server: ServerView }): JSX.Element {
+  const { id, signIn: { since, wantedScopes = [] } = {} } = server;
   const place = placeOf(server);
   const signIn = async (): Promise<void> => {
     const address = addressIn(await runAction(place, 'sign-in', { server: id }));
     if (address) open(address, '_blank', 'noreferrer');
   };
-  const isNeeded = server.state === 'needs_sign_in';
+  const signOut = (): void => {
+    if (server.isScoped || confirm(`Sign out of ${id}, for everyone who uses it?`)) {
+      void runAction(place, 'sign-out', { server: id });
+    }
+  };
+  const isNeeded = server.state === 'needs_sign_in' || wantedScopes.length > 0;
   return (
     <>
-      <RunButton place={place} class={isNeeded ? 'primary' : 'quiet'} aria-label={`Sign in to ${id}`} onClick={signIn}>
-        Sign in
-      </RunButton>
-      {!isNeeded && (
+      {(isNeeded || since === undefined) && (
         <RunButton
           place={place}
-          class="quiet"
-          aria-label={`Sign out of ${id}`}
-          onClick={() => runAction(place, 'sign-out', { server: id })}
+          class={isNeeded ? 'primary' : undefined}
+          aria-label={`Sign in to ${id}`}
+          onClick={signIn}
         >
+          Sign in
+        </RunButton>
+      )}
+      {since !== undefined && (
+        <RunButton place={place} aria-label={`Sign out of ${id}`} onClick={signOut}>
           Sign out
         </RunButton>
       )}
@@ -42,21 +46,42 @@ export function SignIn({ server }: { server: ServerView }): JSX.Element {
   );
 }
 
-/** For a browser that has blocked the new tab. */
-export function SignInLink({ server }: { server: ServerView }): JSX.Element {
+function Advice({ server: { id, state, isScoped, signIn } }: { server: ServerView }): JSX.Element | null {
+  if (signIn?.wantedScopes?.length) {
+    return <p class="outcome warn">Sign in again, to allow it the scope {signIn.wantedScopes.join(' ')}.</p>;
+  }
+  if (signIn || state !== 'needs_sign_in') return null;
+  return (
+    <p class="outcome faint">
+      To sign in, use {isScoped ? 'a token of your own' : 'an admin’s token'} here, or run{' '}
+      <code>pinion mcp login {id}</code>
+    </p>
+  );
+}
+
+/** What is wanted, and how it went. The link is for a browser that has blocked the new tab. */
+export function SignInNotes({ server }: { server: ServerView }): JSX.Element {
   const place = placeOf(server);
   const address = addressIn(state.runs.value.get(place)?.result);
+  const since = server.signIn?.since;
+  // A new sign-in has used the link up.
   useEffect(() => {
-    if (address && server.state === 'running') dismiss(place);
-  }, [server.state]);
-  if (address === undefined) return <Outcome place={place} />;
+    if (since !== undefined) dismiss(place);
+  }, [since]);
   return (
-    <p class="outcome faint" role="status">
-      If no tab opened,{' '}
-      <a href={address} target="_blank" rel="noreferrer">
-        sign in at {new URL(address).host}
-      </a>
-      .
-    </p>
+    <>
+      <Advice server={server} />
+      {address === undefined ? (
+        <Outcome place={place} />
+      ) : (
+        <p class="outcome faint" role="status">
+          Go on in the new tab. If none opened,{' '}
+          <a href={address} target="_blank" rel="noreferrer">
+            open the sign-in page
+          </a>
+          .
+        </p>
+      )}
+    </>
   );
 }
