@@ -64,6 +64,7 @@ describe('in Chromium', IN_CHROMIUM, () => {
         const proxy = await proxyTo(t, server);
         const page = await visit(t, server, { url: `${addressOf(proxy)}behind/` });
         await argument(page, 'text').fill('through');
+        t.diagnostic(`The first load is ${proxy.bytes} bytes.`);
         assert.ok(proxy.bytes < 60_000, `${proxy.bytes} bytes, with the list of tools`);
         assert.equal(await resultOf(page), 'through');
         assert.doesNotMatch(proxy.paths.join(), /code-mirror/);

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { childFile, folderWith, gateway, node } from '../support/gateway.ts';
 import { metricsOf } from '../support/http.ts';
-import { scratch } from '../support/processes.ts';
+import { eventually, scratch } from '../support/processes.ts';
 import { ADMIN, newTool, ownServer, sharedServer } from '../support/tcl.ts';
 import { addMirror, argument, button, choose, gone, goTo, IN_CHROMIUM, MARKUP, resultOf, visit } from './page.ts';
 
@@ -178,6 +178,21 @@ describe("with other servers' tools", IN_CHROMIUM, () => {
     assert.equal(await page.locator('.result pre').textContent(), 'first step\nsecond step\n');
     await server.call('mcp__a__release');
     await page.getByText('released').waitFor();
+  });
+
+  test('a page runs four calls at once, and can still cancel one', async (t) => {
+    const server = await ownServer(t, { args: ADMIN });
+    const page = await visit(t, server);
+    for (const name of ['one', 'two', 'three', 'four', 'five']) {
+      await choose(page, await server.add('after 60000', { name }));
+      await page.getByRole('heading', { name }).waitFor();
+      await button(page, 'Call').click();
+    }
+    await page.getByText('This page has 4 calls running').waitFor();
+    await eventually(async () => /requests_running 4/.test(await metricsOf(server)));
+    await choose(page, 'user__kim__test__one');
+    await button(page, 'Cancel').click();
+    await eventually(async () => /requests_running 3/.test(await metricsOf(server)));
   });
 
   test('images and audio play, nothing is shown twice, and a huge text comes in parts', async (t) => {
