@@ -12,7 +12,10 @@ export const count = (amount: number, noun: string): string =>
 
 export const rounded = (value: number): string => value.toLocaleString('en', { maximumSignificantDigits: 3 });
 
-export const duration = (ms: number): string => (ms < 1000 ? `${rounded(ms)} ms` : `${rounded(ms / 1000)} s`);
+export function duration(ms: number): string {
+  if (ms > 0 && ms < 1) return `${rounded(ms * 1000)} µs`;
+  return ms < 1000 ? `${rounded(ms)} ms` : `${rounded(ms / 1000)} s`;
+}
 
 /** For text that a person must judge. Each character that would not be seen is written as its code. */
 export function revealed(text: string): ComponentChildren {

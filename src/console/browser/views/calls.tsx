@@ -85,9 +85,10 @@ export function CallsTab(): JSX.Element {
   return (
     <section class="card">
       <div class="heading">
-        <h2>
-          Recent calls <small>{whose}, newest first</small>
-        </h2>
+        <div>
+          <h2>Recent calls</h2>
+          <small>{whose}, newest first</small>
+        </div>
         <button type="button" onClick={togglePause}>
           {paused ? 'Resume' : 'Pause'}
         </button>

@@ -83,6 +83,7 @@ export function createEditor(parent: HTMLElement, host: EditorHost): Editor {
   const language = new Compartment();
   const extensions = [
     lineNumbers(),
+    EditorView.lineWrapping,
     history(),
     highlightSpecialChars(),
     indentOnInput(),
