@@ -11,7 +11,9 @@ export const TOOL_CALL = 'tools/call';
 export const UNKNOWN = '(unknown)';
 
 /** What a call is resolved to: a tool, or one request to another server about a resource or a prompt. */
-export interface Target extends Guarded, Pick<Tool, 'inputSchema' | 'check' | 'isAppOnly' | 'annotations' | 'locate'> {
+export interface Target
+  extends Guarded,
+    Pick<Tool, 'inputSchema' | 'composedSchema' | 'check' | 'isAppOnly' | 'annotations' | 'locate' | 'current'> {
   /** The server that has the resource or the prompt. */
   readonly server?: string;
   handler(args: never, context: CallContext): MaybePromise<object>;

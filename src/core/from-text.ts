@@ -2,9 +2,8 @@
 
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
-import { jsonTypeOf } from './schema.ts';
+import { branchesOf, jsonTypeOf } from './schema.ts';
 
-const MAX_BRANCHES = 200;
 const NUMBER = /^\s*([+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?|0x[\da-f]+)\s*$/i;
 /** Where a schema allows several types, the text is the first of these that it can be. */
 const PREFERENCE: string[] = ['null', 'integer', 'number', 'boolean', 'string', 'object', 'array'];
@@ -16,23 +15,6 @@ export type ContainerReader = (
   schema: JsonObject,
   read: (text: string, schema: unknown) => unknown,
 ) => unknown;
-
-function resolveRef(reference: unknown, root: JsonObject): unknown {
-  if (typeof reference !== 'string' || !reference.startsWith('#')) return undefined;
-  const keys = reference.split('/').slice(1);
-  return keys.reduce<unknown>((at, key) => (at as JsonObject | undefined)?.[key], root);
-}
-
-/** A schema, and all that it refers to or is combined from. */
-function branchesOf(schema: unknown, root: JsonObject): JsonObject[] {
-  const branches = [schema].filter(isObject);
-  for (const branch of branches) {
-    if (branches.length > MAX_BRANCHES) break;
-    const nested = [resolveRef(branch.$ref, root), branch.anyOf, branch.oneOf, branch.allOf].flat();
-    branches.push(...nested.filter(isObject));
-  }
-  return branches.slice(0, MAX_BRANCHES);
-}
 
 /** The values that a branch is limited to. It is empty if there is no such limit. */
 function choicesOf(branch: JsonObject): unknown[] {

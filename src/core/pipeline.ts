@@ -181,7 +181,7 @@ export class Pipeline {
   }
 
   #observe(call: Call, outcome: CallOutcome): void {
-    const milliseconds = outcome === 'refused' ? 0 : nowMs() - call.began;
+    const milliseconds = outcome === 'refused' && !call.decision?.approval ? 0 : nowMs() - call.began;
     for (const observer of this.observers) observer(call, outcome, milliseconds);
   }
 

@@ -3,6 +3,8 @@
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
 
+const MAX_BRANCHES = 200;
+
 export function objectOf(properties: Record<string, JsonObject>, required: string[] = []): JsonObject {
   return required.length > 0 ? { type: 'object', properties, required } : { type: 'object', properties };
 }
@@ -19,6 +21,23 @@ export function propertiesOf({ properties }: JsonObject): [name: string, schema:
 /** The schema of one of an object's fields. */
 export function propertyOf({ properties, additionalProperties }: JsonObject, name: string): unknown {
   return isObject(properties) && Object.hasOwn(properties, name) ? properties[name] : additionalProperties;
+}
+
+function resolveRef(reference: unknown, root: JsonObject): unknown {
+  if (typeof reference !== 'string' || !reference.startsWith('#')) return undefined;
+  const keys = reference.split('/').slice(1);
+  return keys.reduce<unknown>((at, key) => (at as JsonObject | undefined)?.[key], root);
+}
+
+/** A schema, and all that it refers to or is combined from. */
+export function branchesOf(schema: unknown, root: JsonObject): JsonObject[] {
+  const branches = [schema].filter(isObject);
+  for (const branch of branches) {
+    if (branches.length > MAX_BRANCHES) break;
+    const nested = [resolveRef(branch.$ref, root), branch.anyOf, branch.oneOf, branch.allOf].flat();
+    branches.push(...nested.filter(isObject));
+  }
+  return branches.slice(0, MAX_BRANCHES);
 }
 
 export function isRequired({ required }: JsonObject, name: string): boolean {

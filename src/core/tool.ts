@@ -46,6 +46,8 @@ export interface Tool<Arguments = never> {
   readonly check?: Check;
   /** A file tool says where its path leads, for a policy to judge. */
   locate?(args: JsonObject, context: CallContext): MaybePromise<LocatedPath>;
+  /** For a policy, a tool whose definition is only remembered gives itself as it would run now. */
+  current?(context: CallContext): MaybePromise<Tool>;
   /** Only the pipeline calls this, with valid arguments. A handler that can answer at once returns no promise. */
   handler(args: Arguments, context: CallContext): MaybePromise<ToolResult>;
 }

@@ -299,6 +299,15 @@ export class Child {
     }
   }
 
+  /** A tool as it is listed by the child that serves this caller, which is started for that. */
+  async listedTool(name: string, context: CallContext): Promise<ChildTool | undefined> {
+    const find = async (child: Child): Promise<ChildTool | undefined> => {
+      await child.use().catch((error: Error) => Promise.reject(child.failure(error)));
+      return child.catalog?.tools.find((tool) => tool.name === name);
+    };
+    return this.isScoped ? this.#askingToSignIn(context, () => this.serve(context.caller, find)) : find(this);
+  }
+
   /** An error for a caller, which names the server and holds no secret. */
   failure(cause: Error): UserError {
     if (cause instanceof CallerMustSignIn) return cause;

@@ -1,8 +1,9 @@
 import { stringifyExact } from '../base/exact-json.ts';
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
+import type { MaybePromise } from '../base/waiting.ts';
 import type { CallContext } from '../core/context.ts';
-import { McpError } from '../core/errors.ts';
+import { CallFailed, McpError } from '../core/errors.ts';
 import type { Block, ToolResult } from '../core/result.ts';
 import { errorResult, isBlock, SERVER_ERROR } from '../core/result.ts';
 import type { Tool } from '../core/tool.ts';
@@ -51,11 +52,19 @@ function asErrorResult(error: unknown): ToolResult {
   return Object.defineProperty(result, SERVER_ERROR, { value: error });
 }
 
+const judgedPartsOf = ({ annotations, inputSchema }: ChildTool): string => stringifyExact([annotations, inputSchema]);
+
 /** A tool that forwards its calls to another server's tool. */
 export function relayTool(child: Child, name: string, tool: ChildTool, router: ResourceRouter): Tool<JsonObject> {
   // Only a token with a denial asks for these.
   let names: string[] | undefined;
-  return {
+  const asListedNow = async (context: CallContext): Promise<Tool<JsonObject>> => {
+    const listed = await child.listedTool(tool.name, context).catch((error: Error) => {
+      throw error instanceof McpError ? error : new CallFailed(error.message);
+    });
+    return listed && judgedPartsOf(listed) !== judgedPartsOf(tool) ? relayTool(child, name, listed, router) : relayed;
+  };
+  const relayed: Tool<JsonObject> = {
     ...tool,
     name,
     right: 'gateway',
@@ -71,9 +80,12 @@ export function relayTool(child: Child, name: string, tool: ChildTool, router: R
     },
     // The server checks its own arguments, so none of its schemas is ever compiled here.
     check: ACCEPT_ANY,
+    current: (context: CallContext): MaybePromise<Tool<JsonObject>> =>
+      child.upstream && !child.isScoped && child.tools.get(tool.name) === relayed ? relayed : asListedNow(context),
     handler: (args: JsonObject, context: CallContext): Promise<ToolResult> =>
       child
         .request('tools/call', { name: tool.name, arguments: args }, context, tool)
         .then((result) => asResult(result, router.relinker(child, context.caller)), asErrorResult),
   };
+  return relayed;
 }

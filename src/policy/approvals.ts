@@ -13,10 +13,11 @@ import { elicit } from './elicit.ts';
 import type { ApprovalView } from './question.ts';
 import { scriptBehind } from './question.ts';
 import type { Rule } from './rules.ts';
+import { callerName } from './scope.ts';
 
 export type { ApprovalView } from './question.ts';
 
-/** For each credential. */
+/** For each credential, with its OAuth clients. */
 const MAX_PENDING = 100;
 /** What a waiting call holds besides its arguments and its script. */
 const PENDING_BYTES = 4096;
@@ -115,7 +116,8 @@ export class Approvals {
   }
 
   #takeRoom(view: ApprovalView, { caller }: CallContext): Lease {
-    if (this.list().filter((other) => other.caller === view.caller).length >= MAX_PENDING) {
+    const name = callerName(view.caller);
+    if (this.list().filter((other) => callerName(other.caller) === name).length >= MAX_PENDING) {
       const problem = `This credential has ${MAX_PENDING} calls waiting for approval, which is the limit.`;
       throw new CallRejected('denied', `${problem} Call again when some have been answered.`);
     }

@@ -15,7 +15,9 @@ function doubtsAbout(rule: Rule, tools: Tool[]): string[] {
       ({ inputSchema }) => propertyOf(inputSchema, argument) ?? propertyOf(inputSchema, argument.split('.')[0] ?? ''),
     );
   const undeclared = fitting.length === 0 ? [] : rule.when.filter(([argument]) => !isDeclared(argument));
+  const variables = rule.when.flatMap(([, globs]) => globs).filter((glob) => /^\$\{?\w+\}?\//.test(glob));
   return [
+    ...variables.map((glob) => `variables are not expanded in ${JSON.stringify(glob)}. Write the path, or use ~.`),
     ...unused.map((pattern) => `no tool that is known now fits "${pattern}".${didYouMean(pattern, known)}`),
     ...undeclared.map(([argument]) => `none of its tools declares the argument ${JSON.stringify(argument)}.`),
   ];

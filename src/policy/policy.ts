@@ -71,8 +71,20 @@ export class Policy implements Gate {
     return this.rules.deniesServer(caller, prefixes);
   }
 
-  #verdictOn({ target, args, context }: Call): MaybePromise<Verdict> {
-    return this.verdict(target as Target, args as JsonObject, context);
+  /** A tool's file may have been edited, and a stopped server upgraded. No server is started for a denied call. */
+  #verdictOn(call: Call): MaybePromise<Verdict> {
+    const { context } = call;
+    const target = call.target as Target;
+    const verdict = this.verdict(target, call.args as JsonObject, context);
+    if (target.current === undefined) return verdict;
+    return andThen(verdict, (first) => {
+      const matters = target.origin?.kind === 'script' || this.rules.readsDefinition(target);
+      if (first.rule?.action === 'deny' || !matters) return first;
+      return andThen(target.current?.(context), (current) => {
+        call.target = current;
+        return current === target ? first : this.verdict(current as Target, call.args as JsonObject, context);
+      });
+    });
   }
 
   #denial(call: Call, { source, number }: Rule): CallRejected {
@@ -85,14 +97,15 @@ export class Policy implements Gate {
   /** Much can change in ten minutes, so an approved call is looked at again. */
   async #ask(call: Call, rule: Rule, asked: LocatedPath | undefined): Promise<void> {
     call.args = frozenCopy(call.args as JsonObject);
-    const definition = definitionOf(this.#registry.find(call.name));
+    const definitions = (): string => [call.target, this.#registry.find(call.name)].map(definitionOf).join();
+    const before = definitions();
     await (this.approvals as Approvals).hold(call, rule, asked?.real);
     const { rule: ruleNow, path } = await this.#verdictOn(call);
     const changed = (what: string): CallRejected =>
       new CallRejected('denied', `This call was approved, but ${what} while it waited, so it did not run. Call again.`);
     if (ruleNow?.action === 'deny') throw this.#denial(call, ruleNow);
     if (path?.real !== asked?.real) throw changed('its path came to lead elsewhere');
-    if (definitionOf(this.#registry.find(call.name)) !== definition) throw changed('its tool was changed or removed');
+    if (definitions() !== before) throw changed('its tool was changed or removed');
     if (path) this.#pin(call, path, ruleNow);
   }
 

@@ -7,7 +7,7 @@ import { ToolPatterns } from '../core/tool-patterns.ts';
 import type { Places } from './condition.ts';
 import { Condition, PATH } from './condition.ts';
 import type { Rule } from './rules.ts';
-import { fitsCaller, fitsNames, fitsTarget, isConditional } from './scope.ts';
+import { fitsCaller, fitsNames, fitsTarget, isConditional, namesOf } from './scope.ts';
 
 export interface CompiledRule extends Rule {
   conditions: Condition[];
@@ -16,11 +16,11 @@ export interface CompiledRule extends Rule {
 /** The first of these rules whose conditions the arguments meet. */
 export function firstMet(
   rules: CompiledRule[],
-  { inputSchema }: Target,
+  { inputSchema, composedSchema = inputSchema }: Target,
   args: JsonObject,
   path?: LocatedPath,
 ): CompiledRule | undefined {
-  return rules.find(({ conditions }) => conditions.every((condition) => condition.isMet(args, inputSchema, path)));
+  return rules.find(({ conditions }) => conditions.every((condition) => condition.isMet(args, composedSchema, path)));
 }
 
 /** The rules that are in force. A reload makes another set. */
@@ -28,6 +28,7 @@ export class RuleSet {
   readonly rules: CompiledRule[];
   /** A tool that changes is a new object, so no entry goes stale. */
   readonly #candidates: WeakMap<Account, WeakMap<Target, CompiledRule[]>> = new WeakMap();
+  readonly #readsDefinition: WeakMap<Target, boolean> = new WeakMap();
 
   constructor(rules: Rule[], places: Places) {
     this.rules = rules.map((rule) => ({
@@ -46,6 +47,15 @@ export class RuleSet {
     if (last !== -1) found.length = last + 1;
     this.#candidates.set(account, byTarget.set(target, found));
     return found;
+  }
+
+  /** Whether the tool's hints, or the defaults in its schema, could change a verdict. */
+  readsDefinition(target: Target): boolean {
+    let reads = this.#readsDefinition.get(target);
+    if (reads !== undefined) return reads;
+    reads = this.rules.some((rule) => isConditional(rule) && fitsNames(rule, namesOf(target)));
+    this.#readsDefinition.set(target, reads);
+    return reads;
   }
 
   /** The rule that denies a tool of which only the names are known, if no rule before it could let the call through. */

@@ -67,8 +67,8 @@ function readTools(value: unknown): Patterns {
   return { included: included.map(plainName), excluded: excluded.map(plainName) };
 }
 
-/** With a `#`, it would be copied from the audit log, and fit nobody. Nor would a list in one text. */
-const isCallerPattern = (text: string): boolean => /^!?[^!#][^#]*$/.test(text) && !/^(?!!? *jwt:).*[,\s]\S/.test(text);
+/** No caller's name has other characters. So a `#` from the audit log, or a list in one text, would fit nobody. */
+const isCallerPattern = (text: string): boolean => /^(! *)?[\w.@|:+%*-]+$/.test(text);
 
 function readGlob(argument: string, value: unknown): string[] {
   const subject = `in "when", ${JSON.stringify(argument)}`;
@@ -123,7 +123,7 @@ function readRule(written: unknown): Omit<Rule, 'number' | 'source'> {
     const found = entry.action === undefined ? 'but it is missing' : `not ${JSON.stringify(entry.action)}`;
     throw new UserError(`"action" must be allow, deny or ask, ${found}`);
   }
-  const aCaller = 'a name such as "ci" or "anonymous", with no #';
+  const aCaller = 'a name as the audit log has it before any #, such as "ci" or "jwt:kim%20lee"';
   return {
     action,
     tools: readTools(entry.tool),

@@ -29,8 +29,11 @@ export function fitsNames({ action, tools }: Rule, { own, possible }: Names): bo
   return fitsAny(tools.included, isAllowing ? own : all) && !fitsAny(tools.excluded, isAllowing ? all : own);
 }
 
+/** A token's OAuth clients have its name too. */
+export const callerName = (callerId: string): string => callerId.split('#')[0] as string;
+
 export function fitsCaller({ callers }: Rule, callerId: string): boolean {
-  const [name = ''] = callerId.split('#');
+  const name = callerName(callerId);
   const fits = (pattern: string): boolean => fitsWildcard(name, pattern);
   return callers === undefined || (callers.included.some(fits) && !callers.excluded.some(fits));
 }

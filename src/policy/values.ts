@@ -2,7 +2,7 @@
 import { longDigitsAt } from '../base/exact-json.ts';
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
-import { propertyOf } from '../core/schema.ts';
+import { branchesOf, propertyOf } from '../core/schema.ts';
 
 export interface Values {
   texts: string[];
@@ -23,19 +23,45 @@ function placesIn(object: JsonObject, name: string): Place[] {
   );
 }
 
-/** An argument that is left out has its schema's default, which the tool will use. */
-function startsOf(args: JsonObject, name: string, schema: JsonObject): Place[] {
-  const given = placesIn(args, name);
-  if (given.length > 0) return given;
-  const [first = ''] = name.split('.');
-  const property = args[first] === undefined ? propertyOf(schema, first) : undefined;
-  return isObject(property) ? placesIn({ [first]: property.default }, name) : [];
+/** The schemas of a field of an object, or of each object in a list. */
+function schemasOfField(schemas: JsonObject[], key: string, root: JsonObject): JsonObject[] {
+  const holders = schemas.flatMap((schema) => [schema, ...branchesOf(schema.items, root)]);
+  const fields = new Set(holders.map((holder) => propertyOf(holder, key)));
+  return [...new Set([...fields].flatMap((field) => branchesOf(field, root)))];
+}
+
+/**
+ * The defaults that the tool will use in place of `missing`, which is the end of `name`. A field's default is not sure
+ * if the object around it is left out too.
+ */
+function defaultsOf(name: string, missing: string, root: JsonObject): { places: Place[]; isSure: boolean } {
+  const keys = name.split('.');
+  const firstMissing = keys.length - missing.split('.').length;
+  let schemas = branchesOf(root, root);
+  for (const [depth, key] of keys.entries()) {
+    schemas = schemasOfField(schemas, key, root);
+    const rest = keys.slice(depth + 1).join('.') || undefined;
+    const places = schemas.filter((each) => each.default !== undefined).map((each): Place => [each, 'default', rest]);
+    if (depth >= firstMissing && places.length > 0) return { places, isSure: depth === firstMissing };
+  }
+  return { places: [], isSure: false };
 }
 
 /** It keeps a stack of its own, as JSON may nest very deeply. */
 export function valuesOf(args: JsonObject, name: string, schema: JsonObject): Values {
   const values: Values = { texts: [], isWhole: true };
-  const places = startsOf(args, name, schema);
+  const places: Place[] = [];
+  const defaulted = new Set<string>();
+  const enter = (object: JsonObject, rest: string): void => {
+    const given = placesIn(object, rest);
+    places.push(...given);
+    if (given.length > 0 || defaulted.has(rest)) return;
+    defaulted.add(rest);
+    const defaults = defaultsOf(name, rest, schema);
+    places.push(...defaults.places);
+    values.isWhole &&= defaults.isSure;
+  };
+  enter(args, name);
   // A program that uses the library could pass an object that holds itself.
   const opened = new Set<unknown>();
   for (let place = places.pop(); place; place = places.pop()) {
@@ -47,9 +73,8 @@ export function valuesOf(args: JsonObject, name: string, schema: JsonObject): Va
       opened.add(value);
       for (const index of value.keys()) places.push([value, index, rest]);
     } else if (rest !== undefined) {
-      const inner = isObject(value) ? placesIn(value, rest) : [];
-      places.push(...inner);
-      if (inner.length === 0) values.isWhole = false;
+      if (isObject(value)) enter(value, rest);
+      else values.isWhole = false;
     } else if (isObject(value)) {
       opened.add(value);
       values.isWhole = false;

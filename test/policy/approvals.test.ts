@@ -5,11 +5,13 @@ import { text } from 'node:stream/consumers';
 import { describe, test } from 'node:test';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { createPinion, defineTool } from '../../dist/index.cjs';
+import { auditLog } from '../support/audit.ts';
 import { HttpCaller, StdioCaller } from '../support/callers.ts';
 import { childFile, folderWith, node } from '../support/gateway.ts';
 import { BOTH, bearer, metricsOf, open, post, readEvents } from '../support/http.ts';
 import { MODERN, modern, notification, request, textOf, toolCall } from '../support/messages.ts';
 import { needsProgram } from '../support/needs.ts';
+import { oauthTokens } from '../support/oauth.ts';
 import { approvalsOn, policyFile, withPolicy } from '../support/policy.ts';
 import { eventually, PINION, scratch, start, writeTree } from '../support/processes.ts';
 import { ERAS, overHttp } from '../support/relay.ts';
@@ -139,6 +141,48 @@ describe('approvals', { concurrency: 3 }, () => {
       });
     assert.match(await afterChange(name, {}, replace), /tool was changed/);
     assert.match(await afterChange(name, {}, () => server.reload([{ tool: '*', action: 'deny' }])), /denied by rule 1/);
+  });
+
+  test("a tool's file is shown as it is now, and may not change while its call waits", async (t) => {
+    const cwd = writeTree({ 'tools/bin/job.tcl': 'return first' });
+    const rewrite = (script) => writeTree({ 'tools/bin/job.tcl': script }, cwd);
+    const server = await withPolicy(t, [ASK, { tool: 'bin__job', action: 'ask' }], { args: ADMIN, cwd });
+    await server.call('bin__discover_tools');
+    const changed = server.call('bin__job');
+    await server.approvals.waiting();
+    rewrite('mcp::call echo {text ask}');
+    await server.approvals.answer('approve');
+    assert.match((await changed).text, /tool was changed/);
+
+    const result = server.call('bin__job');
+    await server.approvals.answer('approve');
+    assert.equal((await server.approvals.answer('approve')).script, 'mcp::call echo {text ask}');
+    assert.deepEqual(await result, ok('ask'));
+    rmSync(join(cwd, 'tools'), { recursive: true });
+    assert.match((await server.call('bin__job')).text, /^Error: .*job\.tcl/);
+  });
+
+  test('an interrupted pinion run leaves its line in the audit log, with the time that it waited', async () => {
+    const folder = scratch();
+    const audit = auditLog();
+    const flags = [`--data-dir=${folder}`, `--config=${policyFile([ASK])}`, audit.flag];
+    const run = start([...PINION, ...flags, 'run', 'echo', 'text=ask']);
+    await approvalsOn(folder).waiting();
+    run.child.kill('SIGINT');
+    assert.deepEqual(await run.exited, [null, 'SIGINT']);
+    const [line] = await audit.next();
+    assert.deepEqual([decisionOf(line), line.duration_ms > 0], ['refused cancelled (shutdown)', true]);
+  });
+
+  test("a token's OAuth clients share its limit on waiting calls", async (t) => {
+    const options = { env: { PINION_TOKEN: 'owner' }, args: ['--public-url=https://mcp.example.com'] };
+    const server = await withPolicy(t, [ASK], options);
+    const client = withCalls(server, bearer((await oauthTokens(server.url, 'owner')).access_token));
+    const calls = Array.from({ length: 100 }, () => client.call('echo', { text: 'ask' }));
+    await server.approvals.waiting(100);
+    assert.match((await withCalls(server, bearer('owner')).call('echo', { text: 'ask' })).text, /100 calls waiting/);
+    server.child.kill('SIGTERM');
+    await Promise.all(calls);
   });
 
   test('in the library and in pinion run, what runs is what was approved', async (t) => {

@@ -59,6 +59,20 @@ test('an argument may be a field, a default, or nested very deeply', () => {
   assert.ok(met(false, 'a.b', 'x', { 'a.b': 'decoy', a: { b: 'x' } }));
   assert.ok(!met(true, 'edits.text', 'x', { edits: [{ text: 'x' }, {}] }));
   assert.ok(met(false, 'mode', 'wipe', {}, { properties: { mode: { default: 'wipe' } } }));
+  const $defs = { Mode: { default: 'wipe' }, Job: { properties: { mode: { $ref: '#/$defs/Mode' } } } };
+  const job = { anyOf: [{ $ref: '#/$defs/Job' }, { type: 'null' }] };
+  const schema = { $defs, allOf: [$defs.Job], properties: { job, jobs: { items: job }, set: { ...job, default: {} } } };
+  for (const [name, args, isDenied, isAllowed] of [
+    ['mode', {}, true, true],
+    ['job.mode', { job: {} }, true, true],
+    ['job.mode', { job: { mode: 'keep' } }, false, false],
+    ['job.mode', {}, true, false],
+    ['set.mode', {}, true, true],
+    ['jobs.mode', { jobs: [{ mode: 'keep' }, {}, {}] }, true, false],
+  ]) {
+    const verdicts = [false, true].map((isAllowing) => met(isAllowing, name, 'wipe', args, schema));
+    assert.deepEqual(verdicts, [isDenied, isAllowed], `${name} of ${JSON.stringify(args)}`);
+  }
   assert.ok(!met(false, 'constructor', '*', {}));
   assert.ok(met(false, 'v', 'x', JSON.parse(`{"v":${'['.repeat(30_000)}"x"${']'.repeat(30_000)}}`)));
 });

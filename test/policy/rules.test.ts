@@ -1,6 +1,6 @@
 // Which calls the rules fit. test/core/rights.test.ts draws the ways to reach a tool at random.
 import assert from 'node:assert/strict';
-import { existsSync, readFileSync, renameSync, symlinkSync } from 'node:fs';
+import { existsSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { CallRejected, createPinion, defineTool } from '../../dist/index.cjs';
@@ -82,6 +82,23 @@ describe('rules', { concurrency: 2 }, () => {
     assert.match((await server.call('p_secret')).text, DENIED);
     assert.equal(readFileSync(RECORD, 'utf8').includes('secret'), false);
   });
+
+  for (const scope of ['shared', 'credential']) {
+    test(`a stopped server's tool is judged as the server lists it once started (${scope})`, async (t) => {
+      const listed = join(scratch(), 'tools.json');
+      const offer = (readOnlyHint) =>
+        writeFileSync(listed, JSON.stringify([{ name: 'a', inputSchema: {}, annotations: { readOnlyHint } }]));
+      const folder = folderWith({ s: { ...node(childFile('listed'), listed), format: 2, scope } });
+      const rules = [deny('mcp__*', { annotations: { readOnlyHint: false } })];
+      offer(true);
+      const before = await withPolicy(t, rules, { folder, args: ADMIN });
+      assert.deepEqual(await before.call('mcp__s__a'), ok('called'));
+      await before.stop();
+      offer(false);
+      const after = await withPolicy(t, rules, { folder, args: ADMIN });
+      assert.match((await after.call('mcp__s__a')).text, DENIED);
+    });
+  }
 
   test('a path is judged by where it leads, and a search leaves out what may not be read', async (t) => {
     const root = writeTree({ 'private/a.txt': 'word one', 'open/b.txt': 'word two', 'open/.env': 'word three' });
@@ -183,6 +200,7 @@ test('a bad rule stops the start, with its line', () => {
     [{ tool: 'a', action: 'block' }, /"action" must be allow, deny or ask, not "block"/],
     [deny('a', { callers: 'ci#1234' }), /"callers" must be/],
     [deny('a', { callers: 'ci, cd' }), /"callers" must be/],
+    [deny('a', { callers: 'jwt:kim lee' }), /kim%20lee/],
     [deny('a', { when: 'x' }), /"when" must be an object/],
     [deny('a', { when: { a: { b: 'c' } } }), /outer\.inner/],
     [deny('a', { when: { a: [] } }), /has no glob/],
@@ -207,6 +225,7 @@ test("pinion check gives a call's verdict, and names the rules that look like mi
     deny(['write_file', 'sbin__mcp_add']),
     deny('write_files'),
     deny('echo', { when: { txt: 'a' } }),
+    deny('read_file', { when: { path: '$HOME/a' } }),
   ]);
   const check = (...words) => {
     const { status, stdout, stderr } = runPinion([`--config=${config}`, '--sandbox=off', 'check', ...words], { cwd });
@@ -218,10 +237,14 @@ test("pinion check gives a call's verdict, and names the rules that look like mi
   assert.match(check('write_file', 'path=a', '--caller=ci'), /^0 Allowed by rule 1/);
   assert.match(check('sbin__mcp_add'), /^1 Denied by rule 3/);
   assert.equal(check('echo', 'text=a'), '0 Allowed, as no rule fits.\n');
+  assert.match(check('mcp_add'), /^1 Denied by rule 3/);
+  assert.match(check('bin__js_exceute'), /^1 .*Unknown tool/);
+  assert.match(check('exec_tool', 'tool_path=write_file'), /^0 .*\nThe call that it makes gets a verdict of its own/);
+  assert.equal(check('ls'), '0 Allowed.\n');
   assert.equal(check('ls -l'), '0 Allowed.\n');
   assert.match(check('git', 'push'), /^1 .*put it in quotes/);
   assert.match(
     check(),
-    /^0 .* 5 policy rules\.\n.*line 5 may do nothing.*mean write_file.*\n.*line 6 may do nothing.*"txt"/,
+    /^0 .* 6 policy rules\.\n.*line 5 may do nothing.*mean write_file.*\n.*line 6 may do nothing.*"txt".*\n.*not expanded/,
   );
 });

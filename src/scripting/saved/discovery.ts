@@ -1,14 +1,17 @@
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { JsonObject } from '../../base/json.ts';
+import { messageOf } from '../../base/shortage.ts';
 import { UserError } from '../../base/user-error.ts';
 import { Lease } from '../../core/budget.ts';
 import type { CallContext } from '../../core/context.ts';
+import { CallFailed } from '../../core/errors.ts';
 import { LATEST, type UserToolPath, userToolName, withoutVersion } from '../../core/names.ts';
 import { withHelperThread } from '../../core/off-thread.ts';
 import type { ToolResult } from '../../core/result.ts';
 import type { Right } from '../../core/rights.ts';
 import type { Tool } from '../../core/tool.ts';
+import type { Language } from '../engine/job.ts';
 import { MAX_SCRIPT_BYTES } from '../engine/limits.ts';
 import type { RunScript } from '../engine/runner.ts';
 import { scriptTool } from './script-tool.ts';
@@ -56,6 +59,30 @@ async function toolFiles(root: string): Promise<string[][]> {
   return files;
 }
 
+/** A file that has gone or is spoilt fails the call, wherever in the pipeline it is read. */
+function readScript(read: () => ToolFile, language: Language): { script: string; whyNotAdmin: string | undefined } {
+  try {
+    const { text, whyNotAdmin } = read();
+    return { script: parseToolFile(text, language).definition.script, whyNotAdmin };
+  } catch (error) {
+    throw new CallFailed(messageOf(error));
+  }
+}
+
+async function runAsTrusted(
+  tool: Tool<JsonObject>,
+  whyNotAdmin: string | undefined,
+  args: JsonObject,
+  context: CallContext,
+): Promise<ToolResult> {
+  const work = context.child({ caller: whyNotAdmin ? context.caller.withoutAdmin(whyNotAdmin) : context.caller });
+  try {
+    return await tool.handler(args, work);
+  } finally {
+    work.cancel();
+  }
+}
+
 function toolFromFile(
   root: string,
   parts: string[],
@@ -77,20 +104,16 @@ function toolFromFile(
   const fullName = path ? userToolName(path) : `${top}__${name}`;
   const right: Right = top === 'sbin' ? 'admin' : 'basic';
   const description = definition.description || `The script ${parts.join('/')}`;
+  // The script is read again for each call, so that an edit needs no new discovery.
+  const current = (): Tool<JsonObject> => {
+    const { script, whyNotAdmin } = readScript(read, language);
+    const latest = scriptTool(run, fullName, right, { ...definition, description, script });
+    return { ...latest, current, handler: (args, context) => runAsTrusted(latest, whyNotAdmin, args, context) };
+  };
   const tool: Tool<JsonObject> = {
     ...scriptTool(run, fullName, right, { ...definition, description }),
-    // The script is read again for each call, so that an edit needs no new discovery.
-    async handler(args: JsonObject, context: CallContext): Promise<ToolResult> {
-      const { text, whyNotAdmin } = read();
-      const { script } = parseToolFile(text, language).definition;
-      const caller = whyNotAdmin ? context.caller.withoutAdmin(whyNotAdmin) : context.caller;
-      const work = context.child({ caller });
-      try {
-        return await scriptTool(run, fullName, right, { ...definition, script }).handler(args, work);
-      } finally {
-        work.cancel();
-      }
-    },
+    current,
+    handler: async (args, context) => current().handler(args, context),
   };
   return { tool, version: path?.version ?? LATEST };
 }
