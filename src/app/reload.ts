@@ -23,6 +23,18 @@ const LIVE: readonly SettingName[] = [
   'tclSessionsMb',
 ];
 
+/** A mistake in the settings must not leave lines going to a file that has been rotated away. */
+function reopenAudit(app: App): void {
+  const { audit, settings } = app;
+  if (audit === undefined || !settings.auditLog) return;
+  try {
+    app.audit = new AuditLog(settings.auditLog);
+    audit.close();
+  } catch (error) {
+    log('error', `the audit log stays in the file that was open. ${(error as Error).message}`);
+  }
+}
+
 /** Takes up all of the new settings that it can, or none. The audit log is opened again, for when it has been rotated. */
 export async function reload(app: App, loadSettings: () => Promise<Settings>): Promise<void> {
   let spareAudit: AuditLog | undefined;
@@ -46,6 +58,7 @@ export async function reload(app: App, loadSettings: () => Promise<Settings>): P
     log('info', `reloaded the settings.${waiting.length > 0 ? ` These take a restart: ${waiting.join(', ')}.` : ''}`);
   } catch (error) {
     log('error', `the settings were not reloaded, and the old ones stay. ${(error as Error).message}`);
+    reopenAudit(app);
   }
   spareAudit?.close();
 }

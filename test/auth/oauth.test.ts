@@ -373,6 +373,8 @@ test('a client follows its token when that loses a right, expires or is replaced
     (await post(server.url, toolCall('sbin__tcl_tool_reload'), bearer(pair.access_token))).status;
   const rewrite = (secret, more) => writeTree({ 'tokens/kim.json': tokenRecord('kim', secret, more) }, server.folder);
   assert.equal(await isAdmin(), 200);
+  rewrite(KIM, {});
+  assert.deepEqual(JSON.parse(server.cli('list', '--json').stdout).clients[0].rights, ['basic']);
   for (const [secret, more, status] of [
     [KIM, {}, 403],
     [KIM, { expires_at: '2020-01-01T00:00:00Z' }, 401],

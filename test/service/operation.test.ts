@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { auditLog } from '../support/audit.ts';
 import { StdioCaller } from '../support/callers.ts';
 import { folderWith, gateway, unruly } from '../support/gateway.ts';
 import { post, send } from '../support/http.ts';
@@ -94,6 +95,18 @@ test('the audit log says who called what, through scripts too, and holds no secr
   await eventually(() => server.stderr.includes('reloaded'));
   await server.run('list');
   await eventually(() => readFileSync(path, 'utf8').includes('bin__tcl_execute'));
+});
+
+test('SIGHUP opens the audit log again even if the config has a mistake', async (t) => {
+  const config = join(writeTree({ 'config.json': '{}' }), 'config.json');
+  const audit = auditLog();
+  const server = await ownServer(t, { args: [`--config=${config}`, audit.flag] });
+  renameSync(audit.path, `${audit.path}.1`);
+  writeFileSync(config, '{');
+  server.child.kill('SIGHUP');
+  await eventually(() => server.stderr.includes('old ones stay'));
+  await server.run('list');
+  assert.equal((await audit.next())[0].tool, 'bin__tcl_execute');
 });
 
 test('metrics count by tool, and need a credential where calls do', async (t) => {

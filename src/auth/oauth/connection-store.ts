@@ -161,7 +161,7 @@ export class ConnectionStore {
         name: connection.client_name,
         client_id: connection.client_id,
         redirect_host: redirectHost(connection.redirect_uri),
-        rights: connection.rights,
+        rights: connection.rights.filter((right) => tokens.get(connection.token ?? '')?.rights.includes(right) ?? true),
         created_at: connection.created_at,
         refreshed_at: (this.newestPair(connection.id) as Pair).issued_at,
       }));

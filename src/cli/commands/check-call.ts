@@ -21,6 +21,9 @@ const VERDICTS: Record<Action, [text: string, exitCode: number]> = {
   ask: ['Held for approval', 2],
 };
 
+/** These only pass a call on. */
+const WRAPPER = /^(bin__)?(exec_tool|execute_mcp)$/;
+
 function verdictOnUnseen({ policy }: App, caller: Caller, { name, namesByServer }: PendingTool): Verdict {
   const denials = namesByServer.map((names) => policy?.rules.denialByName(caller, names));
   if (denials.every(Boolean)) return { rule: denials[0] };
@@ -51,15 +54,20 @@ async function verdictOn(app: App, { words: [typed = '', ...words], flags }: Inv
 export function checkCall(invocation: Invocation): Promise<number> {
   const { words, flags } = invocation;
   return withApp(invocation, async (app) => {
-    const mayBeCommand = words.length === 1 && flags.caller === undefined;
-    const isTool = allTools(app).some(({ name, alias }) => [name, alias].includes(words[0]));
-    if (mayBeCommand && !isTool && !/^mcp__\S+$/.test(words[0] as string)) return check(invocation);
+    const [typed = ''] = words;
+    const isTool = /^\w+__\S+$/.test(typed) || findName(app, typed) !== undefined;
+    if (words.length === 1 && flags.caller === undefined && !isTool) {
+      const note = `No tool is named ${visible(typed)}, so this is the blocklist's verdict on a shell command.`;
+      if (/^\w+$/.test(typed)) await print(note, process.stderr);
+      return check(invocation);
+    }
     const { rule, path } = await verdictOn(app, invocation);
     const [text, exitCode] = VERDICTS[rule?.action ?? 'allow'];
     const verdict = rule
       ? `${text} by rule ${rule.number} (${rule.action}), at ${rule.source}.`
       : `${text}, as no rule fits.`;
     await print(visible(path ? `${verdict}\nThe path leads to ${path.real}` : verdict));
+    if (exitCode !== 1 && WRAPPER.test(typed)) await print('The call that it makes gets a verdict of its own.');
     return exitCode;
   });
 }
