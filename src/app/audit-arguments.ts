@@ -3,7 +3,7 @@ import type { JsonObject } from '../base/json.ts';
 import type { ServerConfig } from '../gateway/format.ts';
 import { secretsOf } from '../gateway/secrets.ts';
 import type { ShowArguments } from '../telemetry/audit.ts';
-import { isSecretName } from '../telemetry/secrets.ts';
+import { isSecretField } from '../telemetry/secret-names.ts';
 import { shownArguments } from '../telemetry/shown-arguments.ts';
 import type { App } from './app.ts';
 
@@ -12,7 +12,7 @@ const SHORTEST_VARIABLE = 6;
 
 export function argumentsForAudit({ gateway }: App, token: string | undefined): ShowArguments {
   const variables = Object.entries(process.env).flatMap(([name, value = '']) =>
-    isSecretName(name) && value.length >= SHORTEST_VARIABLE ? [value] : [],
+    isSecretField(name, value) && value.length >= SHORTEST_VARIABLE ? [value] : [],
   );
   const own = token?.trim() ? [token.trim(), ...variables] : variables;
   const byServer = new WeakMap<ServerConfig, string[]>();

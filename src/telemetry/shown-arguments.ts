@@ -1,7 +1,8 @@
 // A copy of a call's arguments that is fit for the audit log: of bounded size, and with no secret in it.
 import { digitsAt, noteDigits } from '../base/exact-json.ts';
 import type { JsonObject } from '../base/json.ts';
-import { HIDDEN, isSecretName, withoutSecrets } from './secrets.ts';
+import { isSecretField } from './secret-names.ts';
+import { HIDDEN, spellingsOf, withoutSecrets } from './secrets.ts';
 
 const MAX_TEXT_LENGTH = 2000;
 const MAX_KEY_LENGTH = 100;
@@ -59,7 +60,7 @@ class Copier {
         break;
       }
       const before = list[index - 1];
-      const followsFlag = typeof before === 'string' && /^-[\w-]{1,100}$/.test(before) && isSecretName(before);
+      const followsFlag = typeof before === 'string' && /^-[\w-]{1,100}$/.test(before) && isSecretField(before, item);
       copy.push(followsFlag ? HIDDEN : this.copy(item, depth + 1, hidesAll));
       this.#keepDigits(list, index, copy, index);
     }
@@ -71,7 +72,7 @@ class Copier {
     const copy: JsonObject = Object.create(null);
     const keys = Object.keys(object);
     const label = object.name ?? object.key;
-    const isSecretPair = typeof label === 'string' && isSecretName(label.slice(0, MAX_TEXT_LENGTH));
+    const isSecretPair = typeof label === 'string' && isSecretField(label.slice(0, MAX_TEXT_LENGTH), object.value);
     for (const [index, key] of keys.entries()) {
       if (this.#room <= 0) {
         copy['…'] = cut(keys.length - index, 'fields');
@@ -80,7 +81,7 @@ class Copier {
       const value = object[key];
       const text = this.#text(key, MAX_KEY_LENGTH);
       const shownKey = text in copy ? `${text} (${index + 1})` : text;
-      const isSecret = isSecretName(key.slice(0, MAX_TEXT_LENGTH)) || (isSecretPair && key === 'value');
+      const isSecret = isSecretField(key.slice(0, MAX_TEXT_LENGTH), value) || (isSecretPair && key === 'value');
       const holdsSecrets = typeof value === 'object' && SECRET_HOLDER.test(key);
       const isHidden = isSecret && typeof value !== 'boolean';
       copy[shownKey] = this.copy(isHidden ? HIDDEN : value, depth + 1, hidesAll || holdsSecrets);
@@ -92,5 +93,5 @@ class Copier {
 
 /** `known` holds values that are secret wherever they stand. */
 export function shownArguments(args: JsonObject, known: readonly string[]): unknown {
-  return new Copier(known).copy(args, 0, false);
+  return new Copier(spellingsOf(known)).copy(args, 0, false);
 }

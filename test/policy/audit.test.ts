@@ -37,9 +37,12 @@ test("Pinion's token, its secret variables and its servers' secrets are hidden w
   const audit = auditLog();
   const folder = folderWith({ a: { command: 'true', disabled: true, env: { ANY: 'of-a-server' } } });
   const env = { PINION_TOKEN: 'the-owners', DEPLOY_KEY: 'of-the-host', COLOUR: 'magenta' };
+  Object.assign(env, { PWD: '/some/folder', MAX_TOKENS: '100000' });
   const server = await ownServer(t, { args: [audit.flag, '--audit-arguments', `--data-dir=${folder}`], env });
   await server.call('echo', { text: 'the-owners, of-a-server, of-the-host, magenta' });
   assert.deepEqual((await audit.next())[0].arguments, { text: '[hidden], [hidden], [hidden], magenta' });
+  await server.call('echo', { text: '/some/folder 100000' });
+  assert.deepEqual((await audit.next())[0].arguments, { text: '/some/folder 100000' });
 });
 
 test('without the flag, no argument is logged', async (t) => {
@@ -80,6 +83,96 @@ test('secrets are hidden by their name and by their shape', () => {
     shown({ text: `${'a'.repeat(1998)}known value` }, ['known value']).text.slice(1998),
     '[hidden][9 more characters]',
   );
+});
+
+/** What stands between « and » must be hidden, and nothing else. */
+function assertHides(marked) {
+  assert.equal(shown({ text: marked.replace(/[«»]/g, '') }).text, marked.replace(/«[^»]*»/g, '[hidden]'));
+}
+
+test('hiding by shape leaves the commands in a text', () => {
+  for (const marked of [
+    'grep -c "password=" app.conf && mv app.conf moved.conf && echo "done"',
+    "grep 'password=' a 'b'",
+    'echo Cookie: «a»; touch marker',
+    'echo Cookie: «a=1»; b=«2» touch marker',
+    'echo -----BEGIN PRIVATE KEY-----; touch marker',
+    'echo -----BEGIN PRIVATE KEY-----\nls\necho -----END PRIVATE KEY-----',
+    'password="$(touch marker)"',
+    'password= touch marker',
+    'password=«{x» touch marker}',
+    'password=«hun»&ter2',
+    'echo password:\ntouch marker',
+    'echo password: |\n  sh',
+    'password: |\n  touch marker',
+    'set token [exec touch marker]',
+    'const token = tools.x({})',
+    'sh("password=«x»\\ntouch marker")',
+  ]) {
+    assertHides(marked);
+  }
+  const starts = [
+    'password=',
+    'token="',
+    "token='",
+    'secret: {',
+    '--token ',
+    '<pwd>',
+    'Cookie: a=',
+    'a://b:',
+    'x -u a:',
+  ];
+  for (const start of starts) {
+    for (const operator of [';', '&', '&&', '|', '\n', '`', '$(', '>', '<(', '[']) {
+      for (const end of ['', '"', "'", '}', '@host', '</pwd>']) {
+        const { text } = shown({ text: `${start}x${operator}touch${end}` });
+        assert.ok(text.includes(`${operator}touch`), text);
+      }
+    }
+  }
+});
+
+test('the common ways to write a secret are hidden, and no more than the secret', () => {
+  const line = 'Zq81'.repeat(16);
+  for (const marked of [
+    'const password: string = "«hunter2»"',
+    'password := "«hunter2»"',
+    'password = «hunter2»',
+    "'password' => '«hunter2»'",
+    'password="«two words»"; ls',
+    '{"password":"«hun\\"ter2»","user":"kim"}',
+    '{\\"password\\":\\"«hunter2»\\"}',
+    'login --token \\\n  «hunter2» --verbose',
+    'set password {«two words»}',
+    'db:\n  password: |\n    «hunter2»\n  user: kim',
+    'password:\n  «hunter2»',
+    'credentials:\n  password: «hunter2»',
+    'secret: «password:» «hunter2»',
+    'postgres://kim:«hun@ter2»@db/x',
+    'https://kim:«hun/ter2»@db/x',
+    'https://kim:«hunter2»@db/a@b',
+    'https://host/?token=«hunter2»&b=2',
+    'DB_PASS=«hunter2» MYSQL_PWD=«hunter2» run',
+    'UID=kim;PWD=«hunter2»;',
+    '<password>«hunter2»</password>',
+    'tokens=«hunter2» max_tokens: 100, PWD=/home/kim OLDPWD=/ bypass=1',
+    `-----BEGIN PRIVATE KEY-----\n«${line}»\n«Zq8=»\n-----END PRIVATE KEY-----\nls`,
+    `-----BEGIN PRIVATE KEY-----\\n«${line}»\\n«Zq81»\\n-----END PRIVATE KEY-----`,
+  ]) {
+    assertHides(marked);
+  }
+  assert.deepEqual(shown({ pwd: 'a', tokens: ['a'] }), { pwd: '[hidden]', tokens: '[hidden]' });
+  const plain = { PWD: '/home/kim', max_tokens: 100, args: ['--max-tokens', '100'] };
+  assert.deepEqual(shown(plain), plain);
+});
+
+test('a known value is hidden where it stands escaped as JSON', () => {
+  const secret = 'hun"ter\\2';
+  const text = JSON.stringify({ a: secret });
+  assert.deepEqual(shown({ text, twice: JSON.stringify(text) }, [secret]), {
+    text: '{"a":"[hidden]"}',
+    twice: '"{\\"a\\":\\"[hidden]\\"}"',
+  });
 });
 
 test('arguments of any size give a short line that shows its cuts, and numbers keep their digits', () => {
