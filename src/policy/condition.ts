@@ -45,6 +45,15 @@ function pathGlobsOf(glob: string, isAllowing: boolean, places: Places): string[
   return [...globs].map((each) => (each.endsWith('/**') ? each : posix.join(each, '**')));
 }
 
+/** An accent may be part of its letter or follow it, and the two look the same. */
+function spellingsOf(glob: string): string[] {
+  // Taken apart, the letters of a class such as [à-é] would mean something else.
+  const decomposed = glob.replace(/\[(?:\\.|[^\\\]])+\]|[^[]+/gsu, (part) =>
+    part[0] === '[' ? part : part.normalize('NFD'),
+  );
+  return [...new Set([glob, glob.normalize('NFC'), decomposed])];
+}
+
 function isHeldBy(glob: Glob, text: string, hasSlash: boolean): boolean {
   const fitsAsPath = (): boolean => hasSlash && ROUNDABOUT.test(text) && glob.fits(posix.normalize(text));
   if (!glob.mayOccurIn(text)) return fitsAsPath();
@@ -59,7 +68,8 @@ export class Condition {
   readonly #forText: { glob: Glob; hasSlash: boolean }[];
   readonly #forPaths: Glob[];
 
-  constructor(argument: string, globs: string[], isAllowing: boolean, places: Places) {
+  constructor(argument: string, written: string[], isAllowing: boolean, places: Places) {
+    const globs = isAllowing ? written : written.flatMap(spellingsOf);
     this.argument = argument;
     this.#isAllowing = isAllowing;
     this.#forText = globs.map((glob) => ({

@@ -54,6 +54,19 @@ test('in doubt, a rule that allows does not fit, and one that denies does', () =
   }
 });
 
+test('a rule that denies fits an accent however it is spelled', () => {
+  const spellings = ['caf\u00e9', 'cafe\u0301'];
+  for (const glob of spellings) {
+    for (const text of spellings) {
+      assert.deepEqual([met(false, 'v', glob, { v: text }), met(true, 'v', glob, { v: text })], [true, glob === text]);
+    }
+  }
+  assert.deepEqual(
+    ['\u00e8', 'e'].map((v) => met(false, 'v', '[\u00e0-\u00e9]', { v })),
+    [true, false],
+  );
+});
+
 test('an argument may be a field, a default, or nested very deeply', () => {
   assert.ok(met(false, 'edits.text', 'x', { edits: [{ text: 'a' }, { text: 'x' }] }));
   assert.ok(met(false, 'a.b', 'x', { 'a.b': 'decoy', a: { b: 'x' } }));
