@@ -13,6 +13,9 @@ export interface Figures {
   peakRss: number;
 }
 
+/** A server's arguments and its load. A function makes the load once the server listens, such as by signing in. */
+export type Entrant = [args: string[], workload: Workload | ((port: number) => Promise<Workload>)];
+
 const SETTLE_MS = 300;
 const WARM_UP_SECONDS = 2;
 const SLICE_SECONDS = 0.25;
@@ -26,22 +29,23 @@ export function quantile(values: number[], share: number): number {
 /** A fresh process under load. It is loaded in short slices, in turn with its peers, so that all meet the same noise. */
 class Trial {
   readonly #subject: Subject;
-  readonly #workload: Workload;
   readonly #latencies: number[][] = [];
+  #workload!: Workload;
   #target!: Target;
   #idleRss = 0;
   #cpuBefore = 0;
   #calledAt = 0;
 
-  constructor(args: string[], workload: Workload) {
+  constructor(args: string[]) {
     this.#subject = new Subject(args);
-    this.#workload = workload;
   }
 
-  async warmUp(): Promise<void> {
+  async warmUp(workload: Entrant[1]): Promise<void> {
     const address = onLoopback(await this.#subject.port());
+    this.#workload = typeof workload === 'function' ? await workload(address.port) : workload;
+    const { Authorization } = this.#workload.headers;
     await sleep(SETTLE_MS);
-    this.#target = await initialize(address);
+    this.#target = await initialize(address, Authorization ? { Authorization } : {});
     await sleep(SETTLE_MS);
     this.#idleRss = this.#subject.megabytes('VmRSS');
     await load(this.#target, this.#workload, WARM_UP_SECONDS);
@@ -76,16 +80,16 @@ class Trial {
   }
 }
 
-export async function sideBySide(entrants: [string[], Workload][], seconds: number): Promise<Figures[]> {
+export async function sideBySide(entrants: Entrant[], seconds: number): Promise<Figures[]> {
   const trials: Trial[] = [];
   const keepAllWarm = async (): Promise<void> => {
     for (const trial of trials) await trial.keepWarm();
   };
   try {
     for (const [args, workload] of entrants) {
-      const trial = new Trial(args, workload);
+      const trial = new Trial(args);
       trials.push(trial);
-      await trial.warmUp();
+      await trial.warmUp(workload);
       await keepAllWarm();
     }
     for (let spent = 0; spent < seconds; spent += SLICE_SECONDS) {

@@ -28,8 +28,10 @@ export function peer(name: string): string[] {
 
 export const CHILD: string[] = peer('child');
 
+export const folderOf = (dataFlag: string): string => dataFlag.replace('--data-dir=', '');
+
 export function saveRecord(dataFlag: string, kind: string, name: string, record: object): void {
-  const folder = join(dataFlag.replace('--data-dir=', ''), kind);
+  const folder = join(folderOf(dataFlag), kind);
   mkdirSync(folder, { recursive: true });
   writeFileSync(join(folder, `${name}.json`), JSON.stringify({ format: 1, ...record }));
 }
@@ -63,6 +65,13 @@ export function dataFolder({
     });
   if (token) save('tokens', 'bench', { name: 'bench', sha256: hashOf(TOKEN), rights: ['basic'] });
   return flag;
+}
+
+/** Gives the flag for a config file with these rules. */
+export function withPolicy(policy: object[]): string {
+  const path = join(mkdtempSync(join(scratch, 'config-')), 'config.json');
+  writeFileSync(path, JSON.stringify({ policy }));
+  return `--config=${path}`;
 }
 
 /** A later flag beats an earlier one. */

@@ -8,6 +8,7 @@ import { expect, overHttp, overStdio } from './client.ts';
 import { confinedStarts } from './confinement.ts';
 import { load, onLoopback } from './load.ts';
 import {
+  type Entrant,
   quantile,
   sideBySide,
   startMilliseconds,
@@ -16,9 +17,23 @@ import {
   untilHttpReply,
   untilStdioReply,
 } from './measure.ts';
+import { OAuthClient, WITH_OAUTH } from './oauth.ts';
 import { freePort } from './ports.ts';
+import { HUNDRED_RULES } from './rules.ts';
 import { largeJson, waitingScripts } from './scripts.ts';
-import { AS_SERVICE, CHILD, dataFolder, EVERY_RIGHT, onHttp, onStdio, peer, ROOT, TOKEN, WORK } from './setup.ts';
+import {
+  AS_SERVICE,
+  CHILD,
+  dataFolder,
+  EVERY_RIGHT,
+  onHttp,
+  onStdio,
+  peer,
+  ROOT,
+  TOKEN,
+  WORK,
+  withPolicy,
+} from './setup.ts';
 import { type Subject, using } from './subject.ts';
 import {
   echoWithToken,
@@ -35,7 +50,6 @@ import {
   tclCall,
   tclExpr,
   tclRelay,
-  type Workload,
 } from './workloads.ts';
 
 export type Readings = Record<string, number>;
@@ -69,12 +83,16 @@ async function loads({ round, seconds, wants }: Plan): Promise<Readings> {
     process.execPath,
     ...CHILD,
   ];
-  const all: Record<string, [string[], Workload]> = {
+  const all: Record<string, Entrant> = {
     floor: [floor, legacyEcho],
     echo: [onHttp(), legacyEcho],
     'stateless floor': [floor, modernEcho],
     'stateless echo': [onHttp(), modernEcho],
     'token echo': [onHttp(dataFolder({ token: true })), echoWithToken(TOKEN)],
+    'OAuth and policy echo': [
+      onHttp(dataFolder({ token: true }), ...WITH_OAUTH, withPolicy(HUNDRED_RULES)),
+      async (port) => echoWithToken((await new OAuthClient(port).signIn(TOKEN)).access_token),
+    ],
     expr: [onHttp(), tclExpr],
     'Tcl call': [onHttp(), tclCall],
     'Tcl relay': [onHttp(dataFolder({ child: true }), '--anonymous=basic,gateway'), tclRelay],
