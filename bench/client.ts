@@ -3,6 +3,7 @@ import { Agent, request } from 'node:http';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import type { Subject } from './subject.ts';
+import { MODERN, MODERN_META } from './workloads.ts';
 
 export interface Reply {
   text: string;
@@ -19,19 +20,22 @@ interface Response {
 
 let lastId = 0;
 
-export const toolCall = (id: number, name: string, args: object): string =>
-  JSON.stringify({ jsonrpc: '2.0', id, method: 'tools/call', params: { name, arguments: args } });
+export const toolCall = (id: number, name: string, args: object, _meta?: object): string =>
+  JSON.stringify({ jsonrpc: '2.0', id, method: 'tools/call', params: { name, arguments: args, _meta } });
 
 function replyIn({ result, error }: Response): Reply {
   return { text: error?.message ?? result?.content[0]?.text ?? '', failed: Boolean(error ?? result?.isError) };
 }
 
-export function overHttp(port: number, token?: string): Call {
-  const headers = token ? { Authorization: `Bearer ${token}` } : {};
+/** Only a stateless call is cancelled when its caller hangs up. */
+export function overHttp(port: number, token?: string, isStateless: boolean = false): Call {
+  const credential = token ? { Authorization: `Bearer ${token}` } : {};
   const agent = new Agent({ keepAlive: true, timeout: 2000 });
   return (name: string, args: object, signal?: AbortSignal): Promise<Reply> =>
     new Promise((resolve, reject) => {
       const id = ++lastId;
+      const mcp = isStateless && { 'MCP-Protocol-Version': MODERN, 'Mcp-Method': 'tools/call', 'Mcp-Name': name };
+      const headers = { ...credential, ...mcp };
       const check = (body: string): void => {
         const response: Response = JSON.parse(body);
         if (response.id !== undefined && response.id !== id)
@@ -42,7 +46,7 @@ export function overHttp(port: number, token?: string): Call {
         text(response).then(check).catch(reject),
       )
         .on('error', reject)
-        .end(toolCall(id, name, args));
+        .end(toolCall(id, name, args, isStateless ? MODERN_META : undefined));
     });
 }
 

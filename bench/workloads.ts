@@ -1,4 +1,4 @@
-const MODERN = '2026-07-28';
+export const MODERN = '2026-07-28';
 export const LEGACY = '2025-06-18';
 
 /** Every call differs from the one before, and knows what its reply must say. */
@@ -8,10 +8,11 @@ export interface Workload {
   expected(serial: number): string;
 }
 
-const MODERN_META: string = JSON.stringify({
+export const MODERN_META: object = {
   'io.modelcontextprotocol/protocolVersion': MODERN,
   'io.modelcontextprotocol/clientCapabilities': {},
-});
+};
+const META_JSON: string = JSON.stringify(MODERN_META);
 
 export const legacyEcho: Workload = {
   headers: { 'MCP-Protocol-Version': LEGACY },
@@ -24,7 +25,7 @@ export const jsonOnlyEcho: Workload = { ...legacyEcho, headers: { ...legacyEcho.
 
 export const modernEcho: Workload = {
   headers: { 'MCP-Protocol-Version': MODERN, 'Mcp-Method': 'tools/call', 'Mcp-Name': 'echo' },
-  params: (serial: number): string => `{"name":"echo","arguments":{"text":"hello ${serial}"},"_meta":${MODERN_META}}`,
+  params: (serial: number): string => `{"name":"echo","arguments":{"text":"hello ${serial}"},"_meta":${META_JSON}}`,
   expected: legacyEcho.expected,
 };
 

@@ -1,150 +1,131 @@
 // Every kind of call at once, each checked against its request, while things are killed and callers misbehave.
-import { connect } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { signal } from '../../src/sandbox/process-tree.ts';
-import { type Call, expect, overHttp, toolCall } from '../client.ts';
+import { expect } from '../client.ts';
+import { WITH_OAUTH } from '../oauth.ts';
 import { AS_SERVICE, dataFolder, EVERY_RIGHT, onHttp } from '../setup.ts';
-import { type Subject, using } from '../subject.ts';
+import { using } from '../subject.ts';
+import { Approver, WITH_APPROVALS } from './approver.ts';
+import { addConfinedChild, confinedProcesses } from './confined-child.ts';
+import { FAULTS } from './faults.ts';
 import { judge, note, type Plan } from './findings.ts';
+import { addJavaScriptTool, CASUALTY, newJobs } from './jobs.ts';
+import { metric } from './metrics.ts';
 import { seededBelow } from './random.ts';
+import { addPerson, type Scene, sceneOf } from './scene.ts';
+import { STORIES } from './stories.ts';
 
 const CALLERS = 12;
-const REPLY_LIMIT_MS = 90_000;
 /** Longer than workers and connections stay when idle. */
 const REST_MS = 13_000;
-/** What a call may say when its child or shell was killed under it. */
-const CASUALTY =
-  /^Error: (The server child failed|The shell worker ended|.*did not start)|\[exit code 137;|[Tt]he shell has ended/;
-
-type Job = (n: number, caller: number) => [name: string, args: object, expected: RegExp, mayBeKilled?: true];
-
-const exactly = (value: number): RegExp => new RegExp(`^${value}$`);
-const JOBS: Job[] = [
-  (n) => ['echo', { text: String(n) }, exactly(n)],
-  (n) => ['echo', { text: `${n}${'é'.repeat(n % 50_000)}` }, new RegExp(`^${n}é{${n % 50_000}}$`)],
-  (n) => [
-    'bin__tcl_execute',
-    { script: `if {[info exists n]} {error left}; set n ${n}; expr {$n + 2}` },
-    exactly(n + 2),
-  ],
-  (n) => ['bin__tcl_execute', { script: `after 1; mcp::call echo {text ${n}}` }, exactly(n)],
-  (n, caller) => ['bin__tcl_execute', { script: `set kept ${n}`, session: `s${caller}` }, exactly(n)],
-  (n) => [`user__bench__add__n${n % 5}`, { n }, exactly(n + 2)],
-  (n) => ['mcp__child__echo', { text: String(n) }, exactly(n), true],
-  (n, caller) => [
-    'shell_run',
-    { command: `echo ${n}`, session: `s${caller % 3}`, timeout: 60 },
-    new RegExp(`(^|\n)${n}\n\\[exit code 0;`),
-    true,
-  ],
-];
 
 class Soak {
-  calls = 0;
-  casualties = 0;
-  faults = 0;
-  readonly #subject: Subject;
-  readonly #port: number;
-  readonly #call: Call;
-  readonly #below: (bound: number) => number;
+  /** How often each thing was done. */
+  readonly counts: Map<string, number> = new Map();
+  readonly #scene: Scene;
+  readonly #dataFlag: string;
+  readonly #approver: Approver;
+  readonly #jobs: ReturnType<typeof newJobs> = newJobs();
 
-  constructor(subject: Subject, port: number, seed: number) {
-    this.#subject = subject;
-    this.#port = port;
-    this.#call = overHttp(port);
-    this.#below = seededBelow(seed);
+  constructor(scene: Scene, dataFlag: string) {
+    this.#scene = scene;
+    this.#dataFlag = dataFlag;
+    this.#approver = new Approver(dataFlag);
   }
 
-  /** Gives the levels that the server rests at afterwards. */
-  async run(seconds: number): Promise<Record<string, number>> {
+  /** Goes on until there have been so many faults in all. Gives the levels that the server rests at afterwards. */
+  async run(seconds: number, faults: number = 0): Promise<Record<string, number>> {
     const end = performance.now() + seconds * 1000;
     const until = async (step: () => Promise<unknown>): Promise<void> => {
-      while (performance.now() < end) await step();
+      while (performance.now() < end || (this.counts.get('faults') ?? 0) < faults) await step();
     };
+    await this.#openSessions();
     await Promise.all([
       until(() => this.#fault()),
       ...Array.from({ length: CALLERS }, (_, caller) => until(() => this.#job(caller))),
+      ...Object.entries(STORIES).map(([kind, stories]) =>
+        until(async () => {
+          for (const story of stories) await story(this.#scene, this.#approver).then(() => this.#count(kind));
+          await sleep(50);
+        }),
+      ),
     ]);
+    return this.#rest();
+  }
 
-    await expect(this.#call('sbin__mcp_connect', { server_id: 'child' }), /connected/);
-    for (const session of ['s0', 's1', 's2']) await this.#call('shell_close', { session });
-    await expect(this.#call('shell_run', { command: 'echo up', session: 's0' }), /^up/);
+  async #rest(): Promise<Record<string, number>> {
+    const { call, subject, port } = this.#scene;
+    for (const server_id of ['child', 'confined']) await expect(call('sbin__mcp_connect', { server_id }), /connected/);
+    for (const session of ['s0', 's1', 's2']) await call('shell_close', { session });
+    await expect(call('shell_run', { command: 'echo up', session: 's0' }), /^up/);
     await sleep(REST_MS);
-    const subject = this.#subject;
+    this.#approver.expectNoneRan();
     return {
       'MB of RSS': subject.megabytes('VmRSS'),
       descriptors: subject.descriptors,
-      processes: subject.descendants().length,
+      processes: new Set([...subject.descendants().map(({ pid }) => pid), ...confinedProcesses(this.#dataFlag)]).size,
+      'script sessions': await metric(port, 'pinion_tcl_sessions'),
+      'MB held for callers': (await metric(port, 'pinion_memory_used_bytes')) / 2 ** 20,
+      'running requests': await metric(port, 'pinion_requests_running'),
+      'waiting approvals': await metric(port, 'pinion_approvals_pending'),
     };
   }
 
-  async #job(caller: number): Promise<void> {
-    const [name, args, expected, mayBeKilled] = (JOBS[this.#below(JOBS.length)] as Job)(++this.calls, caller);
-    const { text } = await this.#call(name, args, AbortSignal.timeout(REPLY_LIMIT_MS));
+  /** Every caller does every job once, so that even a short warm-up has opened all the sessions. */
+  async #openSessions(): Promise<void> {
+    for (let caller = 0; caller < CALLERS; caller++)
+      await Promise.all(this.#jobs.map((_, index) => this.#job(caller, index)));
+  }
+
+  async #job(caller: number, index: number = this.#scene.below(this.#jobs.length)): Promise<void> {
+    const job = this.#jobs[index] as ReturnType<typeof newJobs>[number];
+    const [request, expected, mayBeKilled] = job(this.#scene.next(), caller);
+    const { text } = await this.#scene.call(...request);
+    this.#count('calls');
     if (expected.test(text)) return;
     if (!mayBeKilled || !CASUALTY.test(text))
-      throw new Error(`${name} should match ${expected}, but gave: ${text.slice(0, 500)}`);
-    this.casualties++;
+      throw new Error(`${request[0]} should match ${expected}, but gave: ${text.slice(0, 500)}`);
+    this.#count('calls told of a kill');
   }
 
+  /** They come in turn, so that a short run meets every kind. */
   async #fault(): Promise<void> {
-    const script = (text: string, timeout_ms: number = 30_000): ReturnType<Call> =>
-      this.#call('bin__tcl_execute', { script: text, timeout_ms });
-    const faults: (() => unknown)[] = [
-      () => this.#kill(/^\S+ \S+child\.cjs/),
-      () => this.#kill(/shell-worker/),
-      () => this.#kill(/^\S*bash --noprofile/),
-      // A worker is a thread, and ends with a script that passes its memory limit.
-      () => expect(script('while 1 {lappend a [string repeat x 1000000]}'), /memory limit/),
-      () => expect(script('while 1 {}', 100), /time limit/),
-      () => this.#misbehave(toolCall(1, 'bin__tcl_execute', { script: 'after 50' }), 0, 10),
-      () => this.#misbehave(toolCall(1, 'echo', { text: 'never finished' }), 100, 3000),
-      () => this.#misbehave(toolCall(1, 'bin__tcl_execute', { script: 'string repeat x 4000000' }), 0, 3000),
-    ];
-    await faults[this.#below(faults.length)]?.();
-    this.faults++;
-    await sleep(200 + this.#below(800));
+    await FAULTS[this.#count('faults') % FAULTS.length]?.(this.#scene);
+    await sleep(200 + this.#scene.below(800));
   }
 
-  /** The child is revived at once, so that its backoff does not leave the callers waiting for most of the run. */
-  async #kill(command: RegExp): Promise<void> {
-    const victim = this.#subject.descendants().find((each) => command.test(each.command));
-    if (victim) signal(victim.pid, 'SIGKILL');
-    await sleep(400);
-    await this.#call('sbin__mcp_connect', { server_id: 'child' });
-  }
-
-  /** Sends a request that may be short of some bytes, reads nothing, and hangs up. */
-  #misbehave(body: string, missingBytes: number, hangUpMs: number): void {
-    const socket = connect(this.#port, '127.0.0.1').on('error', () => {});
-    socket
-      .pause()
-      .write(`POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Length: ${body.length + missingBytes}\r\n\r\n${body}`);
-    setTimeout(() => socket.resetAndDestroy(), hangUpMs);
+  /** Gives the count before this one. */
+  #count(what: string): number {
+    const before = this.counts.get(what) ?? 0;
+    this.counts.set(what, before + 1);
+    return before;
   }
 }
 
-async function soakOn(engine: string, subject: Subject, { short, seed }: Plan): Promise<void> {
-  const soak = new Soak(subject, await subject.port(), seed);
+async function soakOn(engine: string, soak: Soak, short: boolean): Promise<void> {
   const warm = await soak.run(short ? 3 : 90);
-  const end = await soak.run(short ? 10 : 600);
-  note(
-    `${engine}: ${soak.calls} calls and ${soak.faults} faults; no reply wrong or missing; ${soak.casualties} calls told of a kill`,
-  );
+  const end = await soak.run(short ? 10 : 600, FAULTS.length);
+  note(`${engine}: no reply wrong or missing in ${[...soak.counts].map(([what, n]) => `${n} ${what}`).join(', ')}`);
   for (const [what, level] of Object.entries(end)) {
     const before = warm[what] as number;
+    // Nothing may be left running or waiting, even if as much was after the warm-up.
+    const allowed = /^(running|waiting)/.test(what) ? 0 : 1.1 * before;
     judge(
-      level <= 1.1 * before || (short && what.includes('RSS')),
-      `${engine}: ${Math.round(before)} ${what} when warm, ${Math.round(level)} at the end`,
+      level <= allowed || (short && what.includes('RSS')),
+      `${engine}: ${+before.toFixed(1)} ${what} when warm, ${+level.toFixed(1)} at the end`,
     );
   }
 }
 
-export async function mixed(plan: Plan): Promise<void> {
+export async function mixed({ engines, short, seed }: Plan): Promise<void> {
   await Promise.all(
-    plan.engines.map((engine) => {
-      const args = onHttp(dataFolder({ tools: 5, child: true }), `--http-engine=${engine}`, ...EVERY_RIGHT);
-      return using(args, (subject) => soakOn(engine, subject, plan), AS_SERVICE);
+    engines.map((engine) => {
+      const dataFlag = dataFolder({ tools: 5, child: true });
+      for (const add of [addJavaScriptTool, addConfinedChild, addPerson]) add(dataFlag);
+      return using(
+        onHttp(dataFlag, `--http-engine=${engine}`, ...EVERY_RIGHT, ...WITH_OAUTH, WITH_APPROVALS),
+        async (subject) => soakOn(engine, new Soak(await sceneOf(subject, seededBelow(seed)), dataFlag), short),
+        AS_SERVICE,
+      );
     }),
   );
 }
