@@ -1,60 +1,63 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Call, expect, overHttp } from '../client.ts';
+import { WITH_OAUTH } from '../oauth.ts';
 import { dataFolder, EVERY_RIGHT, onHttp } from '../setup.ts';
 import { using } from '../subject.ts';
+import { WITH_APPROVALS } from './approver.ts';
+import { addConfinedChild } from './confined-child.ts';
 import { note, type Plan } from './findings.ts';
+import { Approvals } from './ledgers/approvals.ts';
+import { Confined } from './ledgers/confined.ts';
+import { Connections } from './ledgers/connections.ts';
+import type { Ledger } from './ledgers/ledger.ts';
+import { Records } from './ledgers/records.ts';
+import { Scripts } from './ledgers/scripts.ts';
 import { seededBelow } from './random.ts';
+import { addPerson, type Scene, sceneOf } from './scene.ts';
 
-const nameOf = (n: number): string => `user__soak__kills__n${n}`;
+const LOST_CONNECTION = /^(ECONNRESET|ECONNREFUSED|EPIPE)$/;
 
-/** Kills the server in the middle of adding and removing, and checks at each start all that it had acknowledged. */
-export async function kills({ short, seed }: Plan): Promise<void> {
-  const [args, below, rounds] = [onHttp(dataFolder(), ...EVERY_RIGHT), seededBelow(seed), short ? 8 : 200];
-  const [tools, removed, servers] = [new Set<number>(), new Set<number>(), new Set<number>()];
-  let serial = 0;
-
-  const write = async (call: Call): Promise<void> => {
-    const n = ++serial;
-    if (n % 10 === 0) {
-      await expect(call('sbin__mcp_add', { id: `s${n}`, name: 'Unused', command: 'true', auto_start: false }), /added/);
-      servers.add(n);
-      return;
+async function workUntilKilled(scene: Scene, ledgers: Ledger[]): Promise<void> {
+  let isKilled = false;
+  const haveWorked = new Set<Ledger>();
+  const keepWorking = async (ledger: Ledger): Promise<void> => {
+    try {
+      for (; !isKilled; haveWorked.add(ledger)) await ledger.work(scene);
+    } catch (error) {
+      if (!isKilled || !LOST_CONNECTION.test(String((error as NodeJS.ErrnoException).code))) throw error;
     }
-    const script = `# ${'x'.repeat(below(20_000))}\nreturn ${n}`;
-    await expect(
-      call('sbin__tcl_tool_add', { user: 'soak', package: 'kills', name: `n${n}`, description: '', script }),
-      /added/,
-    );
-    if (n % 2 === 0) await expect(call('sbin__tcl_tool_remove', { path: nameOf(n) }), /removed/);
-    (n % 2 === 0 ? removed : tools).add(n);
   };
-  const verify = async (call: Call): Promise<void> => {
-    await expect(call('sbin__tcl_tool_reload', {}), /^Reloaded \d+ tools from persistent storage$/);
-    for (const n of tools) await expect(call(nameOf(n), {}), String(n));
-    const listed = new Set(
-      `${(await call('bin__tcl_tool_list', {})).text} ${(await call('bin__mcp_list', {})).text}`.split(/\s/),
-    );
-    if ([...removed].some((n) => listed.has(nameOf(n))) || [...servers].some((n) => !listed.has(`s${n}`)))
-      throw new Error('A change was lost.');
-  };
+  const writers = Promise.all(
+    ledgers.flatMap((ledger) => Array.from({ length: ledger.writers }, () => keepWorking(ledger))),
+  );
+  // However slow the machine, each round has something of each kind acknowledged.
+  while (haveWorked.size < ledgers.length) await Promise.race([writers, sleep(2)]);
+  await Promise.race([writers, sleep(scene.below(50))]);
+  isKilled = true;
+  await scene.subject.stop();
+  await writers;
+}
+
+/** Kills the server in the middle of every kind of work, and checks at each start all that it had acknowledged. */
+export async function kills({ short, seed }: Plan): Promise<void> {
+  const [dataFlag, below, rounds] = [dataFolder(), seededBelow(seed), short ? 8 : 200];
+  for (const add of [addConfinedChild, addPerson]) add(dataFlag);
+  const args = onHttp(dataFlag, ...EVERY_RIGHT, ...WITH_OAUTH, WITH_APPROVALS);
+  const ledgers: Ledger[] = [
+    new Records(),
+    new Connections(),
+    new Approvals(dataFlag),
+    new Scripts(),
+    new Confined(dataFlag),
+  ];
 
   for (let round = 0; round <= rounds; round++) {
     await using(args, async (subject) => {
-      const call = overHttp(await subject.port());
-      await verify(call);
-      await write(call);
-      const writer = async (): Promise<void> => {
-        while (round < rounds) await write(call);
-      };
-      const writers = Promise.all(
-        [0, 1, 2].map(() => writer().catch((error: NodeJS.ErrnoException) => error.code ?? Promise.reject(error))),
-      );
-      await Promise.race([writers, sleep(5 + below(40))]);
-      await subject.stop();
-      await writers;
+      const scene = await sceneOf(subject, below);
+      await Promise.all(ledgers.map((ledger) => ledger.verify(scene, round === rounds)));
+      if (round < rounds) await workUntilKilled(scene, ledgers);
     });
+    for (const ledger of ledgers) await ledger.afterKill?.();
   }
-  note(
-    `${rounds} rounds of kill -9 during writes: none of ${tools.size + 2 * removed.size + servers.size} acknowledged changes was lost, and no file was damaged`,
-  );
+  note(`${rounds} rounds of kill -9 during work:`);
+  for (const ledger of ledgers) note(`  ${ledger.summary()}`);
 }
