@@ -12,25 +12,36 @@ const RETRY_MS = 50;
 export class HogClient {
   /** How often each kind of reply came. */
   readonly outcomes: Map<string, number> = new Map();
-  readonly #port: number;
+  readonly port: number;
+  readonly token: string;
   readonly #headers: Record<string, string>;
   readonly #stop: AbortController = new AbortController();
   readonly #agent: Agent = new Agent({ keepAlive: true });
   readonly #sockets: Socket[] = [];
 
   constructor(port: number, token: string) {
-    this.#port = port;
+    this.port = port;
+    this.token = token;
     this.#headers = { Host: 'localhost', Authorization: `Bearer ${token}`, 'Content-Type': 'application/json' };
     setMaxListeners(0, this.#stop.signal);
   }
 
   /** Sends requests one after another on each of so many connections, until stopped. */
-  flood(connections: number, body: string | ((serial: number) => string), path: string = '/mcp'): void {
+  flood(
+    connections: number,
+    body: string | ((serial: number) => string),
+    path: string = '/mcp',
+    token: string = this.token,
+  ): void {
     const fixed = typeof body === 'string' ? Buffer.from(body) : undefined;
     let serial = 0;
     const loop = async (): Promise<void> => {
       while (!this.#stop.signal.aborted) {
-        const outcome = await this.send(fixed ?? Buffer.from((body as (serial: number) => string)(serial++)), path);
+        const outcome = await this.send(
+          fixed ?? Buffer.from((body as (serial: number) => string)(serial++)),
+          path,
+          token,
+        );
         if (outcome !== 'ok') await sleep(RETRY_MS);
       }
     };
@@ -38,15 +49,15 @@ export class HogClient {
   }
 
   /** An empty body makes it a GET. */
-  async send(body: Buffer, path: string = '/mcp'): Promise<string> {
+  async send(body: Buffer, path: string, token: string): Promise<string> {
     const { signal } = this.#stop;
     const method = body.length > 0 ? 'POST' : 'GET';
     const sent = request({
       host: '127.0.0.1',
-      port: this.#port,
+      port: this.port,
       path,
       method,
-      headers: this.#headers,
+      headers: { ...this.#headers, Authorization: `Bearer ${token}` },
       agent: this.#agent,
     });
     sent.on('error', () => {}).end(body);
@@ -61,7 +72,7 @@ export class HogClient {
   /** Writes a request by hand, and reads nothing unless the caller does. */
   raw(line: string, length: number, body?: Buffer): Socket {
     const headers = Object.entries({ ...this.#headers, 'Content-Length': length });
-    const socket = connect(this.#port, '127.0.0.1').on('error', () => {});
+    const socket = connect(this.port, '127.0.0.1').on('error', () => {});
     socket.write(`${line} HTTP/1.1\r\n${headers.map(([name, value]) => `${name}: ${value}\r\n`).join('')}\r\n`);
     if (body) socket.write(body);
     this.#sockets.push(socket);
@@ -86,7 +97,8 @@ async function outcomeOf(response: IncomingMessage): Promise<string> {
     start ||= part.toString('latin1', 0, KEPT_BYTES);
     end = end.slice(-KEPT_BYTES) + part.subarray(-KEPT_BYTES).toString('latin1');
   }
+  if (response.statusCode === 401) return '401';
   if (/max-memory-mb/.test(start + end)) return 'no memory';
   if (!/"error":|"isError":true/.test(start + end)) return 'ok';
-  return (/"(?:message|text)":"([^"]{0,60})/.exec(start)?.[1] ?? 'error').replace(/\d+/g, 'N');
+  return (/"(?:message|text|error)":"([^"]{0,60})/.exec(start)?.[1] ?? 'error').replace(/\d+/g, 'N');
 }

@@ -1,25 +1,22 @@
 // The worst that each tool and route allows. Scale 1 is heavy but usual use. At 10, sizes are near their limits.
 import { once } from 'node:events';
 import { toolCall } from '../client.ts';
+import { formOf, OAuthClient, REDIRECT } from '../oauth.ts';
+import { MODERN_META } from '../workloads.ts';
+import { newAskedFolder, WAYS } from './approver.ts';
 import type { HogClient } from './hog-client.ts';
+import { js, type Request, tcl } from './requests.ts';
 
 export interface Hog {
   /** The built-in tools that it covers. */
   tools?: string[];
+  /** Each must fit some reply, or the hog has not reached what it is aimed at. */
+  outcomes?: RegExp[];
   start(client: HogClient, scale: number): unknown;
 }
 
-type Request = [name: string, args: object];
-
-const MODERN_META = {
-  'io.modelcontextprotocol/protocolVersion': '2026-07-28',
-  'io.modelcontextprotocol/clientCapabilities': {},
-};
-
 const rpc = (method: string, params: object = {}, id: number = 1): string =>
   JSON.stringify({ jsonrpc: '2.0', id, method, params });
-const tcl = (script: string, more: object = {}): Request => ['bin__tcl_execute', { script, ...more }];
-const js = (script: string, more: object = {}): Request => ['bin__js_execute', { script, ...more }];
 const largeEcho = (scale: number): Buffer => Buffer.from(toolCall(1, 'echo', { text: 'x'.repeat(scale * 1.5e6) }));
 const times = (count: number, action: (index: number) => unknown): unknown[] =>
   Array.from({ length: count }, (_, index) => action(index));
@@ -198,4 +195,38 @@ const HOST: Record<string, Hog> = {
   },
 };
 
-export const HOGS: Record<string, Hog> = { ...TRANSPORT, ...SCRIPTS, ...GATEWAY, ...HOST };
+async function sendBadTokens(client: HogClient, scale: number): Promise<void> {
+  const { client_id, code, code_verifier } = await new OAuthClient(client.port).consent(client.token);
+  // Well formed, so that each is looked for in the store.
+  const forged = (kind: string, n: number): string =>
+    `pinion_${kind}_${String(n).padStart(32, '0')}_1_${'a'.repeat(43)}`;
+  const forms = [
+    (n: number) => ({ grant_type: 'refresh_token', client_id, refresh_token: forged('refresh', n) }),
+    (n: number) => ({ grant_type: 'authorization_code', client_id, code, code_verifier: code_verifier + n }),
+    (n: number) => ({ grant_type: 'refresh_token', client_id: `${n}`.padEnd(scale * 6000, 'x'), refresh_token: 'a' }),
+  ];
+  for (const form of forms) client.flood(10 * scale, (n) => formOf(form(n)), '/oauth/token');
+  client.flood(3 * scale, (n) => formOf({ token: forged('refresh', n) }), '/oauth/revoke');
+  client.flood(10 * scale, rpc('ping'), '/mcp', forged('access', 0));
+}
+
+const ACCESS: Record<string, Hog> = {
+  'OAuth registrations': {
+    outcomes: [/^ok$/, /invalid_client_metadata/],
+    start: (client, scale) => {
+      const redirect_uris = times(2 * scale, (n) => `${REDIRECT}/${n}/${'x'.repeat(scale * 150)}`);
+      client.flood(10 * scale, (n) => JSON.stringify({ client_name: `Hog ${n}`, redirect_uris }), '/oauth/register');
+      client.flood(3 * scale, '['.repeat(scale * 6000), '/oauth/register');
+    },
+  },
+  'bad token requests': { outcomes: [/invalid_grant/, /invalid_client/, /^401$/], start: sendBadTokens },
+  'waiting approvals': {
+    outcomes: [/This credential has N |no memory/],
+    start: (client, scale) => {
+      const [path, content] = [`${newAskedFolder()}/file`, 'x'.repeat(scale * 10_000)];
+      for (const way of WAYS) client.flood(35 + 5 * scale, toolCall(1, ...way(path, content)));
+    },
+  },
+};
+
+export const HOGS: Record<string, Hog> = { ...TRANSPORT, ...SCRIPTS, ...GATEWAY, ...HOST, ...ACCESS };

@@ -9,11 +9,14 @@ import { hashOf } from '../../src/auth/tokens.ts';
 import { waitUntil } from '../../src/base/waiting.ts';
 import { overHttp } from '../client.ts';
 import { quantile } from '../measure.ts';
+import { WITH_OAUTH } from '../oauth.ts';
 import { AS_SERVICE, dataFolder, onHttp, peer, saveRecord, WORK } from '../setup.ts';
 import { type Subject, using } from '../subject.ts';
+import { WITH_APPROVALS } from './approver.ts';
 import { judge, note, type Plan } from './findings.ts';
 import { HogClient } from './hog-client.ts';
 import { HOGS, type Hog } from './hogs.ts';
+import { metric } from './metrics.ts';
 import type { NeighbourReport } from './neighbour.ts';
 
 const MAX_P99_MS = 25;
@@ -46,16 +49,13 @@ function issueToken(dataFlag: string, name: string, rights: string[], secret: st
 
 const issueHogToken = (dataFlag: string): string => issueToken(dataFlag, 'hog', ['basic', 'gateway', 'shell', 'admin']);
 
-async function usedMegabytes(port: number): Promise<number> {
-  const metrics = await (await fetch(`http://127.0.0.1:${port}/metrics`)).text();
-  return Number(/^pinion_memory_used_bytes (\d+)/m.exec(metrics)?.[1]) / 2 ** 20;
-}
-
-/** Idle workers may keep a tenth of the budget for a while. */
-async function heldAfterwards({ port, budgetMb }: Stage): Promise<number> {
+/** Says what has stayed taken, if anything. Idle workers may keep a tenth of the budget for a while. */
+async function heldAfterwards({ port, budgetMb }: Stage): Promise<string | undefined> {
   for (const deadline = performance.now() + 20_000; ; await sleep(50)) {
-    const excess = (await usedMegabytes(port)) - budgetMb / 10 - 4;
-    if (excess <= 0 || performance.now() > deadline) return Math.max(0, excess);
+    const excess = (await metric(port, 'pinion_memory_used_bytes')) / 2 ** 20 - budgetMb / 10 - 4;
+    const approvals = await metric(port, 'pinion_approvals_pending');
+    if (excess <= 0 && approvals === 0) return undefined;
+    if (performance.now() > deadline) return `${Math.max(0, excess).toFixed(0)} MB and ${approvals} approvals`;
   }
 }
 
@@ -66,6 +66,10 @@ async function contend(stage: Stage, what: string, hog: Hog, scale: number, toke
   neighbour.send(true);
   await hog.start(client, scale);
   await sleep(short ? 800 : 4000);
+  const lacking = (): RegExp[] =>
+    (hog.outcomes ?? []).filter((wanted) => ![...client.outcomes.keys()].some((outcome) => wanted.test(outcome)));
+  await waitUntil(() => lacking().length === 0, 10_000);
+  const unmet = lacking();
   neighbour.send(false);
   const [{ echoMs, failures }] = (await once(neighbour, 'message')) as [NeighbourReport];
   client.stop();
@@ -74,10 +78,11 @@ async function contend(stage: Stage, what: string, hog: Hog, scale: number, toke
   const [p99, peak] = [quantile(echoMs, 0.99), subject.megabytes('VmHWM')];
   const outcomes = [...client.outcomes].map(([outcome, count]) => `${count} ${outcome}`).join('; ');
   judge(
-    failures.length === 0 && leaked === 0 && peak <= stage.budgetMb + ABOVE_BUDGET_MB && (short || p99 < MAX_P99_MS),
+    failures.length === 0 && !leaked && peak <= stage.budgetMb + ABOVE_BUDGET_MB && (short || p99 < MAX_P99_MS),
     `${what}: p99 ${p99.toFixed(1)} ms, worst ${quantile(echoMs, 1).toFixed(0)} ms, peak ${peak.toFixed(0)} MB (${outcomes})`,
   );
-  if (leaked > 0) note(`  ${leaked.toFixed(0)} MB stayed taken`);
+  if (leaked) note(`  ${leaked} stayed taken`);
+  if (unmet.length > 0) judge(false, `  no reply fitted ${unmet.join(' or ')}`);
   if (failures.length > 0) note(`  ${failures.length} failures, such as ${failures[0]}`);
   return nextToken;
 }
@@ -126,7 +131,7 @@ export async function sharing({ short, engines, hogs }: Plan): Promise<void> {
           neighbour.kill();
         }
       };
-      await using(onHttp(dataFlag, ...flags), use, AS_SERVICE);
+      await using(onHttp(dataFlag, ...flags, '--anonymous=basic', ...WITH_OAUTH, WITH_APPROVALS), use, AS_SERVICE);
     }
   }
 }
