@@ -7,6 +7,7 @@ import type { Quota } from '../core/rate-limiter.ts';
 import { RateLimiter } from '../core/rate-limiter.ts';
 import type { Right } from '../core/rights.ts';
 import { SWITCHES } from '../core/rights.ts';
+import { TimeShare } from '../core/time-share.ts';
 import { ToolPatterns } from '../core/tool-patterns.ts';
 import type { RecordFolder } from '../store/record-folder.ts';
 import type { StoredToken } from './tokens.ts';
@@ -59,6 +60,8 @@ export class AccessRefused extends Error {
 export class Credentials {
   /** Set only on a server with a public URL. */
   accessTokens: AccessTokens | undefined;
+  /** Requests that need no credential take their turns on the main thread as one. */
+  readonly strangersTime: TimeShare;
   readonly #store: RecordFolder<StoredToken>;
   readonly #budget: Budget;
   readonly #rightsOn: ReadonlySet<Right>;
@@ -76,6 +79,7 @@ export class Credentials {
 
   constructor({ budget, rightsOn, dataDir, ownerToken }: CredentialSettings) {
     this.#budget = budget;
+    this.strangersTime = new TimeShare(budget.mainThread);
     this.#rightsOn = rightsOn;
     this.#ownerToken = ownerToken;
     this.#store = tokenStore(dataDir, () => this.#review());

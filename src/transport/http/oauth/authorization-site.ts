@@ -5,13 +5,14 @@ import { Grants, type TokenResponse } from '../../../auth/oauth/grants.ts';
 import { OAuthError } from '../../../auth/oauth/oauth-error.ts';
 import type { ProtectedResource } from '../../../auth/oauth/protected-resource.ts';
 import { register } from '../../../auth/oauth/registration.ts';
+import type { TimeShare } from '../../../core/time-share.ts';
 import { invalidRequest, quoted } from '../../../protocol/jsonrpc.ts';
 import type { Header, HttpCall } from '../engine.ts';
 import { sendJson } from '../respond.ts';
 import type { Site } from '../site.ts';
 import { ConsentEndpoint } from './consent-endpoint.ts';
 import { asOAuthError } from './failures.ts';
-import { Parameters, readText } from './parameters.ts';
+import { Parameters, readInTurn } from './parameters.ts';
 
 type Endpoint = (body: string, call: HttpCall) => Promise<[status: number, json: object]>;
 
@@ -34,6 +35,7 @@ function clientIdOf(form: Parameters, call: HttpCall): string | undefined {
 export class AuthorizationSite implements Site {
   readonly #resource: ProtectedResource;
   readonly #grants: Grants;
+  readonly #time: TimeShare;
   readonly #consent: ConsentEndpoint;
   readonly #endpoints: Record<string, Endpoint> = {
     '/oauth/register': async (body) => [201, register(parseRegistration(body))],
@@ -47,6 +49,7 @@ export class AuthorizationSite implements Site {
 
   constructor(resource: ProtectedResource, credentials: Credentials, callers: ConnectionCallers, network?: Network) {
     this.#resource = resource;
+    this.#time = credentials.strangersTime;
     this.#grants = new Grants(callers, resource.url);
     this.#consent = new ConsentEndpoint(resource, credentials, this.#grants, new ClientDocuments(network));
   }
@@ -61,7 +64,7 @@ export class AuthorizationSite implements Site {
         headers.push(['Allow', 'POST']);
         throw new OAuthError('invalid_request', 'This takes only POST.', 405);
       }
-      const [status, json] = await endpoint(await readText(call), call);
+      const [status, json] = await readInTurn(call, this.#time, (body) => endpoint(body, call));
       sendJson(call, status, headers, JSON.stringify(json));
     } catch (error) {
       const { status, fields } = asOAuthError(error);

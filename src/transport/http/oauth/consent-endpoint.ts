@@ -17,7 +17,7 @@ import { RIGHTS, type Right } from '../../../core/rights.ts';
 import type { Header, HttpCall } from '../engine.ts';
 import { consentPage, PAGE_HEADERS, problemPage } from './consent-page.ts';
 import { asOAuthError } from './failures.ts';
-import { Parameters, readText } from './parameters.ts';
+import { Parameters, readInTurn } from './parameters.ts';
 
 const GUESSES_A_MINUTE = 10;
 const CODE_CHALLENGE = /^[\w-]{43}$/;
@@ -59,7 +59,8 @@ export class ConsentEndpoint {
 
   async handle(call: HttpCall, cors: readonly Header[]): Promise<void> {
     if (!['GET', 'HEAD', 'POST'].includes(call.method)) return call.send(405, [...cors, ['Allow', 'GET, POST']], '');
-    const answer = await this.#answer(call).catch((error: unknown): Answer => {
+    const answering = readInTurn(call, this.#credentials.strangersTime, (body) => this.#answer(call, body));
+    const answer = await answering.catch((error: unknown): Answer => {
       const { status, message } = asOAuthError(error);
       return { status, html: problemPage(message) };
     });
@@ -68,9 +69,9 @@ export class ConsentEndpoint {
     else call.send(answer.status, answer.status === 429 ? [...headers, ['Retry-After', '60']] : headers, answer.html);
   }
 
-  async #answer(call: HttpCall): Promise<Answer> {
+  async #answer(call: HttpCall, body: string): Promise<Answer> {
     const query = new Parameters(call.query);
-    const form = call.method === 'POST' ? new Parameters(await readText(call)) : undefined;
+    const form = call.method === 'POST' ? new Parameters(body) : undefined;
     const request = await this.#readRequest(query);
     let terms: Terms;
     try {

@@ -1,16 +1,19 @@
 // Reads the requests that come to OAuth's routes.
 import { OAuthError } from '../../../auth/oauth/oauth-error.ts';
 import type { ProtectedResource } from '../../../auth/oauth/protected-resource.ts';
+import type { TimeShare } from '../../../core/time-share.ts';
 import type { Body, HttpCall } from '../engine.ts';
 
 const MAX_BODY_BYTES = 64 * 1024;
 
-export function readText(call: HttpCall): Promise<string> {
+const cutShort = (): OAuthError => new OAuthError('invalid_request', 'The request was cut short.');
+
+function readText(call: HttpCall): Promise<string> {
   return new Promise((resolve, reject) => {
     const decoder = new TextDecoder();
     let text = '';
     let size = 0;
-    call.onHangUp(() => reject(new OAuthError('invalid_request', 'The request was cut short.')));
+    call.onHangUp(() => reject(cutShort()));
     call.readBody({
       onData(part: Body, isLast: boolean): void {
         size += part.byteLength;
@@ -23,6 +26,16 @@ export function readText(call: HttpCall): Promise<string> {
       },
     });
   });
+}
+
+/** Gives `answer` the body of a POST. Anyone may send these requests, so they wait for their turn like a caller's. */
+export async function readInTurn<Answer>(
+  call: HttpCall,
+  time: TimeShare,
+  answer: (body: string) => Promise<Answer>,
+): Promise<Answer> {
+  const body = call.method === 'POST' ? await readText(call) : '';
+  return time.inTurn(() => (call.isOver ? Promise.reject(cutShort()) : answer(body)));
 }
 
 /** A query, or a form's body. */
