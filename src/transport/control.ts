@@ -65,9 +65,10 @@ function listenOnce(sockets: string, answer: Answerer): { isReachable(): boolean
   server.on('error', () => {});
   server.listen(path).unref();
   const inodeOf = (socketPath: string): number | undefined => statSync(socketPath, { throwIfNoEntry: false })?.ino;
+  // It may be gone already: a command that comes between bind and listen takes it for a dead one.
   const inode = inodeOf(path);
   return {
-    isReachable: (): boolean => inodeOf(join(sockets, name)) === inode,
+    isReachable: (): boolean => inode !== undefined && inodeOf(join(sockets, name)) === inode,
     close(): void {
       // Closing the server removes its socket, for which it needs the folder.
       server.close();
