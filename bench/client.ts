@@ -45,7 +45,7 @@ export function overHttp(port: number, token?: string, isStateless: boolean = fa
       request({ port, host: '127.0.0.1', path: '/mcp', method: 'POST', headers, agent, signal }, (response) =>
         text(response).then(check).catch(reject),
       )
-        .on('error', reject)
+        .on('error', (error) => reject(Object.assign(error, { tool: name })))
         .end(toolCall(id, name, args, isStateless ? MODERN_META : undefined));
     });
 }

@@ -11,6 +11,7 @@ import { judge, note, type Plan } from './findings.ts';
 import { addJavaScriptTool, CASUALTY, newJobs } from './jobs.ts';
 import { metric } from './metrics.ts';
 import { seededBelow } from './random.ts';
+import { js } from './requests.ts';
 import { addPerson, type Scene, sceneOf } from './scene.ts';
 import { STORIES } from './stories.ts';
 
@@ -24,7 +25,7 @@ class Soak {
   readonly #scene: Scene;
   readonly #dataFlag: string;
   readonly #approver: Approver;
-  readonly #jobs: ReturnType<typeof newJobs> = newJobs();
+  #jobs: ReturnType<typeof newJobs> = newJobs();
 
   constructor(scene: Scene, dataFlag: string) {
     this.#scene = scene;
@@ -57,6 +58,10 @@ class Soak {
     for (const server_id of ['child', 'confined']) await expect(call('sbin__mcp_connect', { server_id }), /connected/);
     for (const session of ['s0', 's1', 's2']) await call('shell_close', { session });
     await expect(call('shell_run', { command: 'echo up', session: 's0' }), /^up/);
+    // A JavaScript session's garbage rises and falls by about a megabyte, which would hide a leak or pass for one.
+    for (let caller = 0; caller < CALLERS; caller++)
+      await expect(call(...js('return "ended"', { session: `js${caller}`, end_session: true })), 'ended');
+    this.#jobs = newJobs();
     await sleep(REST_MS);
     this.#approver.expectNoneRan();
     return {
