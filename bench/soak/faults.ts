@@ -6,6 +6,9 @@ import { expect, toolCall } from '../client.ts';
 import { js, jsSleep, parked, tcl } from './requests.ts';
 import type { Scene } from './scene.ts';
 
+/** Workers have a low priority, so on a busy machine the usual time limit can come before that of memory. */
+const STARVED = { timeout_ms: 80_000 };
+
 /** A child is revived at once, so that its backoff does not leave the callers waiting for most of the run. */
 async function kill({ subject, call, below }: Scene, command: RegExp, server_id?: string): Promise<void> {
   const fitting = subject.descendants().filter((each) => command.test(each.command));
@@ -38,8 +41,9 @@ export const FAULTS: ((scene: Scene) => unknown)[] = [
   (scene) => kill(scene, /shell-worker/),
   (scene) => kill(scene, /^\S*bash --noprofile/),
   // A worker is a thread, and ends with a script that passes its memory limit.
-  ({ call }) => expect(call(...tcl('while 1 {lappend a [string repeat x 1000000]}')), /memory limit/),
-  ({ call }) => expect(call(...js('for (const held = []; ; ) held.push(new Uint8Array(1e6).fill(1))')), /memory limit/),
+  ({ call }) => expect(call(...tcl('while 1 {lappend a [string repeat x 1000000]}', STARVED)), /memory limit/),
+  ({ call }) =>
+    expect(call(...js('for (const held = []; ; ) held.push(new Uint8Array(1e6).fill(1))', STARVED)), /memory limit/),
   ({ call }) => expect(call(...tcl('while 1 {}', { timeout_ms: 100 })), /time limit/),
   overrunInSession,
   (scene) => misbehave(scene, toolCall(1, ...parked(scene.next(), 50)), 0, 10),
