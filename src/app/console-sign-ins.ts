@@ -4,6 +4,7 @@ import type { SignInView } from '../console/views.ts';
 import type { Caller } from '../core/caller.ts';
 import type { Child } from '../gateway/child.ts';
 import type { Gateway } from '../gateway/gateway.ts';
+import { lacksSignIn } from '../gateway/sign-in/lacks.ts';
 import { maySeeServer, maySignIn } from './console-rights.ts';
 
 /** Reading rests this many times as long as it took, as the pages' own work does. */
@@ -17,12 +18,11 @@ export interface Standing {
 }
 
 async function standingOf(gateway: Gateway, caller: Caller, child: Child): Promise<Standing> {
-  const { config, isScoped, state } = child;
+  const { config, isScoped } = child;
   const signIns = await gateway.signIns();
   const signIn = await signIns.ofCaller(config, caller.id);
   if (signIn === undefined || signIn.needsNoPerson) return { isMissing: false };
-  const knowsItself = state === 'running' && !isScoped;
-  const isMissing = !knowsItself && (await signIns.isMissing(config, caller.id));
+  const isMissing = await lacksSignIn(gateway, child, caller.id);
   // All callers without a token would share one account.
   if (!maySignIn(caller, child) || (isScoped && caller.id === 'anonymous')) return { isMissing };
   return { isMissing, view: { since: signIn.login?.signed_in_at, wantedScopes: signIn.file.read()?.wanted_scopes } };

@@ -31,7 +31,7 @@ export async function signInAddress(app: App, serverId: string, caller: Caller, 
 
 /** Forgets the tokens that `signInAddress` would get for this caller, and says how that went. */
 export async function signOut(app: App, serverId: string, caller: Caller): Promise<string> {
-  const { logOut } = await import('../gateway/sign-in/commands.ts');
+  const { logOut } = await import('../gateway/sign-in/log-out.ts');
   const outcome = await logOut(app.gateway, serverId, caller.id);
   const child = app.gateway.children.find(({ config }) => config.id === serverId);
   if (!child?.isScoped) await child?.recheckSignIn().catch(() => {});

@@ -1,7 +1,7 @@
 import { ConnectionStore } from '../auth/oauth/connection-store.ts';
 import { hashOf, isExpired, type StoredToken, tokenStore } from '../auth/tokens.ts';
 import { log } from '../base/log.ts';
-import { removeEnded } from '../gateway/sign-in/commands.ts';
+import { removeEnded } from '../gateway/sign-in/ending.ts';
 import type { HttpCallers } from '../gateway/sign-in/sign-ins.ts';
 import { WebPages } from '../gateway/sign-in/web-pages.ts';
 import type { RecordFolder } from '../store/record-folder.ts';

@@ -5,6 +5,7 @@ import { stringifyExact } from '../base/exact-json.ts';
 import type { Preset } from '../compat/preset.ts';
 import type { Settings } from '../config/options.ts';
 import type { Flags } from '../config/settings.ts';
+import { closeOnSignals } from './signals.ts';
 
 /** A command as it was typed. */
 export interface Invocation {
@@ -34,12 +35,14 @@ export interface Command {
   run(invocation: Invocation): Promise<number>;
 }
 
-/** Makes the app that a command works on, as the library would, and closes it afterwards. */
+/** Makes the app that a command works on, as the library would, and closes it afterwards or on one of `signals`. */
 export async function withApp<Value>(
   { settings, preset }: Invocation,
   use: (app: App) => Promise<Value>,
+  signals?: NodeJS.Signals[],
 ): Promise<Value> {
   const app = createPinion({}, { settings, profile: preset.profile, servers: await declaredServers(settings) });
+  closeOnSignals(app, signals);
   try {
     await app.check();
     await preset.prepare?.(app);

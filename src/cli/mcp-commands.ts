@@ -76,6 +76,11 @@ The exit code is 1 if a server could not be imported.`,
   'mcp logout': {
     words: 'ID',
     summary: "Delete a remote server's tokens, and revoke them",
+    details: 'Without a flag, it ends the sign-in of mcp login, and those made under earlier settings.',
+    flags: {
+      caller: { value: 'NAME', help: 'Sign out only this caller, of a server with --scope credential' },
+      all: { help: 'Sign out every caller too' },
+    },
     run: async (invocation: Invocation): Promise<number> =>
       (await import('./commands/mcp-login.ts')).logout(invocation),
   },

@@ -5,6 +5,7 @@ import { ChangeBackoff } from './change-backoff.ts';
 import type { ServerConfig } from './format.ts';
 import { type Comparison, Pin } from './pin.ts';
 import type { Pins } from './pins.ts';
+import { withoutAccount } from './sign-in/personal.ts';
 
 /** A server that keeps announcing changes while it starts has its catalog fetched at most this often. */
 const MAX_FETCHES_AT_START = 3;
@@ -82,6 +83,14 @@ export class CatalogKeeper {
     this.#isStale = true;
     const upstream = this.#listener.running();
     if (upstream && upstream !== this.#refreshing) void this.#refresh(upstream);
+  }
+
+  /** Forgets what another account was shown. Its tools stay, so that a call of one can say how to sign in. */
+  async signInIsNow(loginId: string | undefined): Promise<void> {
+    if (this.#fetched?.loginId === undefined || this.#fetched.loginId === loginId) return;
+    this.#fetched = withoutAccount(this.#fetched);
+    this.#listener.changed();
+    await this.#cache.write(this.#config, this.#fetched);
   }
 
   get #lacksTools(): boolean {

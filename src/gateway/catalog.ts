@@ -13,6 +13,7 @@ import { readJsonFile } from '../store/text-file.ts';
 import type { ServerConfig } from './format.ts';
 import { digest } from './names.ts';
 import { type ChildTool, normalizeTool } from './normalize.ts';
+import { withoutAccount } from './sign-in/personal.ts';
 
 type ListName = 'tools' | ResourceList;
 
@@ -22,6 +23,10 @@ export interface Catalog extends Record<ResourceList, JsonObject[]> {
   /** A catalog that an earlier release stored lacks this, and fields of its tools. It serves until it is fetched again. */
   isWhole?: true;
   instructions?: string;
+  /** The sign-in that it was fetched with. */
+  loginId?: string;
+  /** An account's prompts and resources were left out, and its instructions are not for everyone. */
+  isPersonal?: true;
   /** The Pinions that the server leads to. */
   reaches?: string[];
   /** Those that the server would not give last time, so that what is here may be out of date. */
@@ -113,6 +118,8 @@ export async function fetchCatalog(
   return { ...catalog, ...Object.fromEntries(kept), failedLists: failedLists.sort() };
 }
 
+type StoredCatalog = { key: string; catalog: Catalog };
+
 export type CatalogStore = Pick<CatalogCache, 'read' | 'write'>;
 
 /** Catalogs on disk. One that is missing, damaged or for other settings reads as `undefined`, and is fetched again. */
@@ -125,26 +132,40 @@ export class CatalogCache {
 
   /** With `isAnyKey`, it gives what the server had under earlier settings too. */
   read(config: ServerConfig, isAnyKey: boolean = false): Catalog | undefined {
-    try {
-      const { key, catalog } = readJsonFile(this.#pathOf(config.id), parseExact) as { key: string; catalog: Catalog };
-      const lists = [catalog.tools, catalog.prompts, catalog.resources, catalog.resourceTemplates];
-      const isIntact = lists.every((list) => list.every(isObject));
-      return isIntact && (isAnyKey || key === keyOf(config)) ? catalog : undefined;
-    } catch {
-      return undefined;
-    }
+    const stored = this.#load(config.id);
+    return stored && (isAnyKey || stored.key === keyOf(config)) ? stored.catalog : undefined;
   }
 
-  async write(config: ServerConfig, catalog: Catalog): Promise<void> {
-    const { replaceFile } = await import('../store/durable.ts');
-    await replaceFile(this.#pathOf(config.id), stringifyExactCopies({ key: keyOf(config), catalog })).catch(
-      (error: Error) => log('warning', `the catalog of the server ${config.id} could not be cached: ${error.message}`),
-    );
+  write(config: ServerConfig, catalog: Catalog): Promise<void> {
+    return this.#store(config.id, keyOf(config), catalog);
+  }
+
+  /** After a logout. It needs no settings, since the server may be in another config file. */
+  async forgetAccount(id: string): Promise<void> {
+    const stored = this.#load(id);
+    if (stored?.catalog.loginId !== undefined) await this.#store(id, stored.key, withoutAccount(stored.catalog));
   }
 
   async remove(id: string): Promise<void> {
     const { removeFile } = await import('../store/durable.ts');
     await removeFile(this.#pathOf(id)).catch(() => {});
+  }
+
+  #load(id: string): StoredCatalog | undefined {
+    try {
+      const { key, catalog } = readJsonFile(this.#pathOf(id), parseExact) as StoredCatalog;
+      const lists = [catalog.tools, catalog.prompts, catalog.resources, catalog.resourceTemplates];
+      return lists.every((list) => list.every(isObject)) ? { key, catalog } : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  async #store(id: string, key: string, catalog: Catalog): Promise<void> {
+    const { replaceFile } = await import('../store/durable.ts');
+    await replaceFile(this.#pathOf(id), stringifyExactCopies({ key, catalog })).catch((error: Error) =>
+      log('warning', `the catalog of the server ${id} could not be cached: ${error.message}`),
+    );
   }
 
   #pathOf(id: string): string {
@@ -156,7 +177,9 @@ export class CatalogCache {
 function keyOf({ command, args, env, cwd, url, headers, era = 'auto', scope, confine }: ServerConfig): string {
   const forcedEra = era === 'auto' ? [] : [era];
   // What a shared child listed may have come of its callers' state.
-  const ownScope = scope === 'credential' ? [scope] : [];
+  const ownScope: string[] = scope === 'credential' ? [scope] : [];
+  // An earlier release stored such a remote's catalog with the operator's own lists in it.
+  if (scope === 'credential' && url !== undefined) ownScope.push('impersonal');
   return digest(
     JSON.stringify([command, args, env, cwd, url, headers, ...forcedEra, ...ownScope, ...(confine ? [confine] : [])]),
   );

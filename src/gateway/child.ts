@@ -5,7 +5,7 @@ import { UserError } from '../base/user-error.ts';
 import { HttpFailure, SignInChanged, SignInNeeded, TimedOut, Undelivered } from '../client/link.ts';
 import type { ChildLimits } from '../client/links/stdio.ts';
 import type { Upstream } from '../client/upstream.ts';
-import type { Caller } from '../core/caller.ts';
+import type { Caller, Owner } from '../core/caller.ts';
 import type { CallContext } from '../core/context.ts';
 import { McpError } from '../core/errors.ts';
 import type { Tool } from '../core/tool.ts';
@@ -23,6 +23,7 @@ import type { Pins } from './pins.ts';
 import { RestartNotice } from './restart-notice.ts';
 import { RetrySchedule } from './retry-schedule.ts';
 import { CallerMustSignIn, SignInNeed } from './sign-in/need.ts';
+import { noteAccount } from './sign-in/personal.ts';
 import type { SignIns } from './sign-in/sign-ins.ts';
 import { StartDeadline } from './start-deadline.ts';
 import { StderrLog } from './stderr-log.ts';
@@ -54,6 +55,7 @@ export interface ChildHost {
   readonly stderr: Listeners<[config: ServerConfig, text: string]>;
   readonly signIns: () => Promise<SignIns>;
   catalogChanged(): void;
+  ownListsChanged(owner: Owner): void;
   /** Throws if the server leads back to this Pinion. */
   refuseLoop(upstream: Upstream, catalog: Catalog): Promise<void>;
   roots?(isDuringCall: boolean): Promise<unknown>;
@@ -117,7 +119,9 @@ export class Child {
         if (config.instance === undefined) void this.relist();
       },
       check: (upstream: Upstream, catalog: Catalog): Promise<void> => {
-        this.#withholdPersonal(catalog);
+        if (upstream !== this.#connection?.upstream) throw new Error('it was disconnected');
+        this.isCatalogBorrowed = this.#connection.isBorrowed;
+        noteAccount(catalog, config, this.#connection);
         return host.refuseLoop(upstream, catalog);
       },
       changed: (): void => host.catalogChanged(),
@@ -244,6 +248,7 @@ export class Child {
     this.#endBackoff?.();
     await this.#starting?.catch(() => {});
     const loginId = await this.#currentLoginId();
+    void this.#catalogKeeper.signInIsNow(loginId);
     if (this.config.disabled || this.state === 'disconnected') return undefined;
     if (this.upstream && loginId !== this.#loginId) this.#replaceConnection('its sign-in has changed');
     return this.#ensureRunning();
@@ -345,13 +350,6 @@ export class Child {
     if (loginId === undefined || loginId === this.#loginId) return;
     this.#signInNeed.end();
     await this.recheckSignIn();
-  }
-
-  /** Others need a lender's tools in order to call them, and nothing else that the lender is shown. */
-  #withholdPersonal(catalog: Catalog): void {
-    this.isCatalogBorrowed = this.#connection?.isBorrowed === true;
-    if (!this.isCatalogBorrowed) return;
-    Object.assign(catalog, { prompts: [], resources: [], resourceTemplates: [], instructions: undefined });
   }
 
   #needSignIn(refusal: SignInNeeded): void {
@@ -471,6 +469,7 @@ export class Child {
     this.#retries.reset();
     this.state = 'needs_sign_in';
     this.#loginId = authorizer?.firstLoginId;
+    void this.#catalogKeeper.signInIsNow(this.#loginId);
     this.#needSignIn(refusal);
   }
 

@@ -17,6 +17,8 @@ export interface ConnectionListener extends PeerListener {
 /** One run of a child process, or one session with a remote server, from the handshake until it closes. */
 export class Connection {
   authorizer: Authorizer | undefined;
+  /** Set once the handshake is done. */
+  upstream: Upstream | undefined;
   /** It serves nobody, and is signed in as some caller in order to list the tools. */
   isBorrowed = false;
   readonly #config: ServerConfig;
@@ -143,6 +145,7 @@ export class Connection {
     this.#peer = peer;
     const agreed = await handshake(peer, era);
     isOpen = true;
-    return new Upstream(peer, agreed, this.#config.timeout_ms ?? DEFAULTS.timeout_ms);
+    this.upstream = new Upstream(peer, agreed, this.#config.timeout_ms ?? DEFAULTS.timeout_ms);
+    return this.upstream;
   }
 }

@@ -5,7 +5,7 @@ import { log } from '../base/log.ts';
 import { withTimeout } from '../base/waiting.ts';
 import type { ChildLimits } from '../client/links/stdio.ts';
 import type { Upstream } from '../client/upstream.ts';
-import type { Caller } from '../core/caller.ts';
+import type { Caller, Owner } from '../core/caller.ts';
 import type { CallContext } from '../core/context.ts';
 import { serverPrefix } from '../core/names.ts';
 import type { Registry } from '../core/registry.ts';
@@ -65,7 +65,10 @@ export interface DeclaredServer {
 export class Gateway implements ToolSource, ChildHost {
   readonly changes: Listeners<[ToolChange]> = new Listeners();
   readonly stderr: ChildHost['stderr'] = new Listeners();
-  readonly resources: ResourceRouter = new ResourceRouter(() => this.refresh());
+  readonly resources: ResourceRouter = new ResourceRouter(
+    () => this.refresh(),
+    () => this.signIns(),
+  );
   readonly store: RecordFolder<ServerConfig>;
   readonly cache: CatalogCache;
   readonly pins: Pins;
@@ -77,6 +80,8 @@ export class Gateway implements ToolSource, ChildHost {
   roots: ChildHost['roots'];
   /** Set while serving HTTP. */
   httpCallers: (() => Promise<HttpCallers>) | undefined;
+  /** Called before any token can be refreshed. */
+  onFirstRemote: (() => void) | undefined;
   #signIns: SignIns | undefined;
   readonly #registry: Registry;
   readonly #ownId: () => string;
@@ -106,9 +111,19 @@ export class Gateway implements ToolSource, ChildHost {
 
   readonly signIns = async (): Promise<SignIns> => {
     const { SignIns } = await import('./sign-in/sign-ins.ts');
-    this.#signIns ??= new SignIns(this.confinement.dataDir, () => this.httpCallers?.());
+    if (this.#signIns) return this.#signIns;
+    this.onFirstRemote?.();
+    const configNow = (id: string): ServerConfig | undefined => {
+      this.store.rescan();
+      return this.#children.get(id)?.config;
+    };
+    this.#signIns = new SignIns(this.confinement.dataDir, () => this.httpCallers?.(), configNow);
     return this.#signIns;
   };
+
+  get isChangingSignIn(): boolean {
+    return this.#signIns?.isChanging === true;
+  }
 
   /** Sorted by id. */
   get children(): Child[] {
@@ -217,6 +232,10 @@ export class Gateway implements ToolSource, ChildHost {
 
   calledByApps(name: string): Tool[] {
     return this.#appTools.find(name);
+  }
+
+  ownListsChanged(owner: Owner): void {
+    this.resources.changedFor(owner);
   }
 
   catalogChanged(): void {

@@ -5,6 +5,7 @@ import type { Catalog } from './catalog.ts';
 import type { Child, ChildHost } from './child.ts';
 import type { ServerConfig } from './format.ts';
 import { homeOf, instanceName, removeHome } from './homes.ts';
+import { hasOwnLists } from './sign-in/personal.ts';
 
 const MAX_INSTANCES = 32;
 /** A credential needs more than one only for wrappers with grants and for code that is not trusted with admin. */
@@ -49,7 +50,7 @@ export class Instances {
       ...host,
       // What an instance lists may come of its credential's state, so it is neither stored nor offered.
       cache: { read: (): Catalog | undefined => server.catalog, write: async (): Promise<void> => {} },
-      catalogChanged: (): void => this.#relistSoon(),
+      ownListsChanged: (owner: Owner): void => host.ownListsChanged(owner),
       refuseLoop: (upstream: Upstream, catalog: Catalog): Promise<void> => host.refuseLoop(upstream, catalog),
     };
   }
@@ -149,7 +150,8 @@ export class Instances {
       instance: instanceName(caller),
       caller: credential,
     };
-    const child = this.#makeChild(config, this.#host);
+    const catalogChanged = (): void => this.#onListsChanged(owner, child);
+    const child: Child = this.#makeChild(config, { ...this.#host, catalogChanged });
     const disown = owner.onEnd(() => this.#end(owner, child, credential));
     this.#byOwner.set(owner, { child, credential, disown });
     return child;
@@ -175,6 +177,14 @@ export class Instances {
       .then(() => removeHome(home))
       .catch(({ message }: Error) => log('warning', message));
     await this.#homesRemoved;
+  }
+
+  /** Accounts are expected to differ in all but their tools. */
+  #onListsChanged(owner: Owner, { catalog }: Child): void {
+    const isPersonal = hasOwnLists(this.#server);
+    if (isPersonal) this.#host.ownListsChanged(owner);
+    if (!isPersonal || JSON.stringify(catalog?.tools) !== JSON.stringify(this.#server.catalog?.tools))
+      this.#relistSoon();
   }
 
   /** The difference may be the server's own, as after an upgrade. Only a child that nobody has used can tell. */

@@ -1,11 +1,14 @@
+import type { Caller } from '../core/caller.ts';
 import { serverPrefix } from '../core/names.ts';
 import type { Child } from './child.ts';
+import { instructionsFor } from './sign-in/personal.ts';
 
 const MAX_LENGTH = 32 * 1024;
 
 /** A server's instructions, under a heading that tells how the names in them appear here. */
-export function instructionsOf({ catalog, config }: Child): string | undefined {
-  const text = catalog?.instructions;
+export function instructionsOf(child: Child, caller: Caller): string | undefined {
+  const { config } = child;
+  const text = instructionsFor(child, caller);
   if (typeof text !== 'string' || text.trim() === '') return undefined;
   const prefix = config.prefix ?? serverPrefix(config.id);
   const naming = prefix === '' ? '' : `, whose tools begin with ${prefix}`;

@@ -8,10 +8,11 @@ import { textResult } from '../core/result.ts';
 import type { Child } from './child.ts';
 import { formatFor, type ServerConfig } from './format.ts';
 import { type Gateway, PATIENCE_MS } from './gateway.ts';
-import { removeIfMoved, removeLeftovers } from './leftovers.ts';
+import { removeIfMoved, removeLeftovers, revokeSignIns } from './leftovers.ts';
 import { LOOP } from './loops.ts';
 import { acceptDifference, showDifference } from './pin-review.ts';
 import { lostProtections } from './protections.ts';
+import { lacksSignIn } from './sign-in/lacks.ts';
 import { describe, serverDetails, signInAdvice, stateName, statusLine, statusOf, toolCount } from './status.ts';
 import { addedAt, validateServer } from './validate.ts';
 
@@ -97,15 +98,9 @@ async function remove(gateway: Gateway, args: JsonObject): Promise<ToolResult> {
   const stopped = child.stop('disconnected');
   await gateway.store.remove(child.config.id);
   await Promise.all([stopped, gateway.cache.remove(child.config.id)]);
+  const outcome = await revokeSignIns(gateway, id, child.config);
   await removeLeftovers(gateway, id);
-  return textResult(`MCP server '${child.config.id}' removed`);
-}
-
-/** What keeps this from being known, such as a variable that is not set, shows when the server is started. */
-async function lacksSignIn(gateway: Gateway, { config, isScoped, state }: Child, callerId?: string): Promise<boolean> {
-  const knowsItself = state === 'running' && !isScoped;
-  if (config.url === undefined || knowsItself) return false;
-  return (await gateway.signIns()).isMissing(config, callerId).catch(() => false);
+  return textResult(`MCP server '${child.config.id}' removed${outcome ? `\n${outcome}` : ''}`);
 }
 
 /** With a `callerId`, a server with `scope: credential` needs sign-in if that caller has not signed in. */

@@ -2,6 +2,7 @@ import type { JsonObject } from '../base/json.ts';
 import { fitsWildcard } from '../base/wildcards.ts';
 import type { ResourceList } from '../core/resources.ts';
 import { appUrisOf } from './apps.ts';
+import type { Catalog } from './catalog.ts';
 import type { Child } from './child.ts';
 import { publicNames } from './names.ts';
 import { ownUri, qualifiedUri, renamedUri } from './uris.ts';
@@ -39,14 +40,17 @@ export class ResourceIndex {
   /** The server of each page that a tool names. A server need not list these. */
   readonly #apps: Map<string, Child> = new Map();
 
-  constructor(children: Child[]) {
+  /** `ownCatalog` gives the lists that one caller has in place of a server's. */
+  constructor(children: Child[], ownCatalog?: (child: Child) => Catalog | undefined) {
     this.children = children;
     for (const child of children) {
-      for (const list of Object.keys(KEYS) as ResourceList[]) this.#add(child, list);
+      this.#add(child, child.lastCatalog);
       for (const uri of child.lastCatalog?.tools.flatMap(appUrisOf) ?? []) {
         if (!this.#apps.has(uri)) this.#apps.set(uri, child);
       }
     }
+    // These come last, so that they change no name that all callers share.
+    for (const child of children) this.#add(child, ownCatalog?.(child));
   }
 
   /** Those of an absent server are not among these, but still lead to it. */
@@ -93,10 +97,14 @@ export class ResourceIndex {
     return [...this.#lists[list].values()].filter(({ child }) => among.includes(child));
   }
 
-  #add(child: Child, list: ResourceList): void {
+  #add(child: Child, catalog: Catalog | undefined): void {
+    if (catalog === undefined) return;
+    for (const list of Object.keys(KEYS) as ResourceList[]) this.#addList(child, list, catalog[list]);
+  }
+
+  #addList(child: Child, list: ResourceList, items: JsonObject[]): void {
     const entries = this.#lists[list];
     const key = KEYS[list];
-    const items = child.lastCatalog?.[list] ?? [];
     const withPublicUri = (item: JsonObject): [string, JsonObject] => {
       const uri = String(item[key]);
       return [entries.has(uri) ? renamedUri(child, uri) : uri, item];

@@ -1,10 +1,10 @@
 import type { JsonObject } from '../base/json.ts';
 import { isObject, scalarText } from '../base/json.ts';
 import { Listeners } from '../base/listeners.ts';
-import type { MaybePromise } from '../base/waiting.ts';
+import { andThen, type MaybePromise } from '../base/waiting.ts';
 import { lacksRight } from '../core/authorise.ts';
 import type { Target } from '../core/call.ts';
-import type { Caller } from '../core/caller.ts';
+import type { Caller, Owner } from '../core/caller.ts';
 import type { CallContext } from '../core/context.ts';
 import { McpError } from '../core/errors.ts';
 import type { Gate } from '../core/gate.ts';
@@ -21,6 +21,9 @@ import type { Entry, Route } from './resource-index.ts';
 import { ResourceIndex, UNLISTED } from './resource-index.ts';
 import type { Relink } from './resource-links.ts';
 import { RecentLinks } from './resource-links.ts';
+import { OwnLists } from './sign-in/own-lists.ts';
+import { hasOwnLists } from './sign-in/personal.ts';
+import type { SignIns } from './sign-in/sign-ins.ts';
 import { qualifiedUri, renamedUri } from './uris.ts';
 
 /** What a request is about. */
@@ -68,10 +71,12 @@ export class ResourceRouter implements ResourceProvider {
   readonly changes: ResourceProvider['changes'] = new Listeners();
   readonly #refresh: () => void;
   readonly #links: RecentLinks = new RecentLinks();
+  readonly #own: OwnLists;
   #index: ResourceIndex = new ResourceIndex([]);
 
   /** `refresh` has the gateway read any change to the stored servers, and call `update`. */
-  constructor(refresh: () => void) {
+  constructor(refresh: () => void, signIns: () => Promise<SignIns>) {
+    this.#own = new OwnLists(signIns);
     this.#refresh = refresh;
   }
 
@@ -86,21 +91,28 @@ export class ResourceRouter implements ResourceProvider {
     }
   }
 
-  list(list: ResourceList, caller: Caller): JsonObject[] {
+  changedFor(owner: Owner): void {
+    for (const kind of ['prompts', 'resources'] as const) this.changes.emit(kind, (caller) => caller.owner === owner);
+  }
+
+  list(list: ResourceList, caller: Caller): MaybePromise<JsonObject[]> {
     this.#refresh();
     const reachable = new Set(this.#reachable(caller));
     const isDenied = ({ child, item, own }: Entry): boolean =>
       list === 'prompts' && caller.tools !== undefined && deniesPrompt(caller.tools, child, String(item.name), own);
-    return this.#index
-      .entries(list)
-      .filter((entry) => reachable.has(entry.child) && !isDenied(entry))
-      .map(({ item }) => item);
+    const personal = [...reachable].filter(hasOwnLists);
+    return andThen(personal.length > 0 ? this.#own.fetch(personal, caller) : undefined, () =>
+      this.#indexFor(caller)
+        .entries(list)
+        .filter((entry) => reachable.has(entry.child) && !isDenied(entry))
+        .map(({ item }) => item),
+    );
   }
 
   instructions(caller: Caller): string[] {
     if (!caller.rights.has('gateway')) return [];
     this.#refresh();
-    return this.#reachable(caller).flatMap((child) => (child.isAbsent ? [] : (instructionsOf(child) ?? [])));
+    return this.#reachable(caller).flatMap((child) => (child.isAbsent ? [] : (instructionsOf(child, caller) ?? [])));
   }
 
   /** For the links in one answer of a server to a caller. */
@@ -108,7 +120,7 @@ export class ResourceRouter implements ResourceProvider {
     let reachable: Child[] | undefined;
     return (own: string): string => {
       reachable ??= this.#reachable(caller);
-      const leadsBack = this.#leadsBack(own, child, reachable);
+      const leadsBack = this.#leadsBack(this.#indexFor(caller), own, child, reachable);
       const { upstream } = child.instances?.find(caller) ?? child;
       // A server without resources links to what is read elsewhere.
       return leadsBack || !upstream?.capabilities.resources ? own : renamedUri(child, own);
@@ -119,11 +131,20 @@ export class ResourceRouter implements ResourceProvider {
     this.#refresh();
     const subject = subjectOf(request);
     const isAllowed = ({ config }: Child): boolean => !gate?.deniesServer(caller, prefixesOf(config));
-    const cold = this.#listed(subject) ? [] : this.#coldChildren(subject, caller).filter(isAllowed);
-    if (cold.length === 0) return this.#target(request, subject, caller, isAllowed);
-    return Promise.allSettled(cold.map((child) => child.use())).then(() =>
-      this.#target(request, subject, caller, isAllowed),
-    );
+    const target = (): Target => this.#target(request, subject, caller, isAllowed);
+    if (this.#listed(subject, caller)) return target();
+    const withOwnLists = (): MaybePromise<Target> => {
+      const personal = this.#index.children.filter(
+        (child) => hasOwnLists(child) && mayReach(caller, child) && isAllowed(child),
+      );
+      return personal.length > 0 ? this.#own.fetch(personal, caller).then(target) : target();
+    };
+    const cold = this.#coldChildren(subject, caller).filter(isAllowed);
+    return cold.length > 0 ? Promise.allSettled(cold.map((child) => child.use())).then(withOwnLists) : withOwnLists();
+  }
+
+  #indexFor(caller: Caller): ResourceIndex {
+    return this.#own.indexFor(this.#index, caller);
   }
 
   #reachable(caller: Caller): Child[] {
@@ -131,12 +152,11 @@ export class ResourceRouter implements ResourceProvider {
   }
 
   /** Whether a read of the URI reaches this server. One that is no server's yet is remembered as this one's. */
-  #leadsBack(uri: string, child: Child, reachable: Child[]): boolean {
-    const index = this.#index;
+  #leadsBack(index: ResourceIndex, uri: string, child: Child, reachable: Child[]): boolean {
     const route = index.listedResource(uri) ?? index.unlistedResource(uri, reachable);
     if (route) return route.child === child && route.own === uri;
     // All callers share the remembered links, so those of one credential's instance are not put there.
-    if (child.isScoped) return WEB_ADDRESS.test(uri) || this.#unlistedUri(uri, reachable)?.child === child;
+    if (child.isScoped) return WEB_ADDRESS.test(uri) || this.#unlistedUri(index, uri, reachable)?.child === child;
     if (WEB_ADDRESS.test(uri)) {
       this.#links.claim(uri, child);
       return true;
@@ -145,15 +165,16 @@ export class ResourceRouter implements ResourceProvider {
     return (index.childWithScheme(uri, reachable) ?? child) === child && this.#links.claim(uri, child);
   }
 
-  #unlistedUri(uri: string, among: Child[]): Route | undefined {
-    const route = this.#index.unlistedResource(uri, among);
+  #unlistedUri(index: ResourceIndex, uri: string, among: Child[]): Route | undefined {
+    const route = index.unlistedResource(uri, among);
     if (route) return route;
-    const child = this.#links.find(uri, among) ?? this.#index.childWithScheme(uri, among);
+    const child = this.#links.find(uri, among) ?? index.childWithScheme(uri, among);
     return child && { child, own: uri, name: qualifiedUri(child, UNLISTED) };
   }
 
-  #listed(subject: Subject): Route | undefined {
-    return 'prompt' in subject ? this.#index.prompt(subject.prompt) : this.#index.listedResource(subject.uri);
+  #listed(subject: Subject, caller: Caller): Route | undefined {
+    const index = this.#indexFor(caller);
+    return 'prompt' in subject ? index.prompt(subject.prompt) : index.listedResource(subject.uri);
   }
 
   /** The servers that have never run and may have the subject. A plain URI starts none that waits to be called. */
@@ -166,10 +187,10 @@ export class ResourceRouter implements ResourceProvider {
 
   /** A server that the caller may not reach is chosen only as a last resort, so that the request is refused. */
   #unlisted(subject: Subject, caller: Caller, isAllowed: (child: Child) => boolean): Route | undefined {
-    const index = this.#index;
+    const index = this.#indexFor(caller);
     if ('uri' in subject) {
       const { uri } = subject;
-      return this.#unlistedUri(uri, this.#reachable(caller)) ?? this.#unlistedUri(uri, index.children);
+      return this.#unlistedUri(index, uri, this.#reachable(caller)) ?? this.#unlistedUri(index, uri, index.children);
     }
     const { prompt } = subject;
     const child = index.children.find(
@@ -179,7 +200,7 @@ export class ResourceRouter implements ResourceProvider {
   }
 
   #target(request: ResourceRequest, subject: Subject, caller: Caller, isAllowed: (child: Child) => boolean): Target {
-    const route = this.#listed(subject) ?? this.#unlisted(subject, caller, isAllowed);
+    const route = this.#listed(subject, caller) ?? this.#unlisted(subject, caller, isAllowed);
     if (route === undefined && caller.rights.has('gateway')) throw notFound(subject);
     if (route === undefined) throw lacksRight('This', 'gateway');
     return {

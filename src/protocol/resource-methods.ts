@@ -2,7 +2,7 @@
 
 import type { JsonObject } from '../base/json.ts';
 import { isObject, scalarText } from '../base/json.ts';
-import type { MaybePromise } from '../base/waiting.ts';
+import { andThen, type MaybePromise } from '../base/waiting.ts';
 import { CallContext } from '../core/context.ts';
 import type { Pipeline } from '../core/pipeline.ts';
 import type { ResourceList, ResourceProvider, ResourceRequest } from '../core/resources.ts';
@@ -54,15 +54,16 @@ export class ResourceMethods {
     }
   }
 
-  #page(list: ResourceList, { cursor }: JsonObject, { caller, revision }: RpcRequest): JsonObject {
+  #page(list: ResourceList, { cursor }: JsonObject, { caller, revision }: RpcRequest): MaybePromise<JsonObject> {
     const start = cursor === undefined || cursor === null ? 0 : Number(/^from:(\d+)$/.exec(scalarText(cursor))?.[1]);
     if (Number.isNaN(start)) {
       throw invalidParams('The cursor is not one that this list gave. Leave it out to start again.');
     }
-    const all = this.#provider.list(list, caller);
     const end = start + PAGE_SIZE;
-    const nextCursor = end < all.length ? `from:${end}` : undefined;
-    return { [list]: all.slice(start, end), nextCursor, ...(revision === MODERN ? UNCACHED : {}) };
+    return andThen(this.#provider.list(list, caller), (all) => {
+      const nextCursor = end < all.length ? `from:${end}` : undefined;
+      return { [list]: all.slice(start, end), nextCursor, ...(revision === MODERN ? UNCACHED : {}) };
+    });
   }
 
   async #relay(asked: ResourceRequest, { work, revision }: RpcRequest): Promise<JsonObject> {

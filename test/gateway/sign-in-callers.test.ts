@@ -70,8 +70,9 @@ for (const { engine, options } of ENGINES) {
     assert.match((await echo(bob, 'write')).text, /^bob-there/);
     assert.match((await echo(ann, 'write')).text, /for the scope write/);
 
+    assert.equal(issuer.revoked.length, 1);
     await pinion(folder, 'token', 'revoke', 'ann');
-    await eventually(() => issuer.revoked.length === 1);
+    await eventually(() => issuer.revoked.length === 2);
     assert.deepEqual(
       storedLogins(folder).map(({ credential }) => credential.split('#')[0]),
       ['bob'],
@@ -212,4 +213,75 @@ test("the console's address signs a shared server in, and says that it is for ev
   assert.equal((await app.call('mcp__r__echo')).content[0].text, 'team');
   await signOut(app, 'r', app.localCaller);
   assert.equal(await state(), 'needs_sign_in');
+});
+
+test('calls that fail together share one request to open a link', async (t) => {
+  const { token, serve, remote } = await setUp(t);
+  const server = await serve();
+  await followLink(await linkFrom(withCalls(server, await token('bob'))), 'bob');
+  const requestInit = { headers: await token('ann') };
+  await followLink(await linkFrom(withCalls(server, requestInit.headers)), 'ann');
+  const client = new Client({ name: 'test', version: '1' }, { capabilities: URLS });
+  let asked = 0;
+  client.setRequestHandler(ElicitRequestSchema, async ({ params }) => {
+    asked++;
+    await eventually(() => remote.seen.filter(({ text }) => text === 'write').length >= 5);
+    void followLink(params.url, 'ann');
+    return { action: 'accept' };
+  });
+  await client.connect(new StreamableHTTPClientTransport(new URL(server.url), { requestInit }));
+  t.after(() => client.close());
+  const call = () => client.callTool({ name: 'mcp__r__echo', arguments: { text: 'write' } });
+  for (const { content } of await Promise.all(Array.from({ length: 5 }, call))) assert.match(content[0].text, /^ann/);
+  assert.equal(asked, 1);
+});
+
+test("each caller has their own account's resources, prompts and instructions, and no other's", async (t) => {
+  const { token, serve, folder } = await setUp(t);
+  await logIn(folder, 'r', { browse: (address) => fetch(`${address}&user=operator`) });
+  const server = await serve();
+  const [ann, bob] = [await token('ann'), await token('bob')];
+  const ask = async (headers, method) => (await post(server.url, modern(request(method)), headers)).json;
+  const read = async (headers, uri) => {
+    const { result, error } = (await post(server.url, request('resources/read', { uri }), headers)).json;
+    return error?.message ?? result.contents[0].text;
+  };
+  const shownTo = async (send) => {
+    const answers = [await send('resources/list'), await send('prompts/list'), await send('server/discover')];
+    return JSON.stringify(answers).match(/(notes:\/\/|plan-of-|Greet )\w+/g);
+  };
+  assert.equal(await shownTo((method) => ask(bob, method)), null);
+  await followLink(await linkFrom(withCalls(server, ann)), 'ann');
+  assert.equal(await read(ann, 'notes://ann'), 'read as ann');
+  assert.deepEqual(await shownTo((method) => ask(ann, method)), ['notes://ann', 'plan-of-ann', 'Greet ann']);
+  assert.equal(await shownTo((method) => ask(bob, method)), null);
+  assert.match(await read(bob, 'notes://ann'), /not found/);
+
+  const operator = new StdioCaller([...PINION, `--data-dir=${folder}`]);
+  t.after(() => operator.close());
+  const own = ['notes://operator', 'plan-of-operator', 'Greet operator'];
+  assert.deepEqual(await shownTo((method) => operator.ask(modern(request(method)))), own);
+
+  await pinion(folder, 'mcp', 'logout', 'r');
+  assert.equal(await read(ann, 'notes://ann'), 'read as ann');
+  await pinion(folder, 'mcp', 'logout', 'r', '--caller=ann');
+  assert.equal(await shownTo((method) => ask(ann, method)), null);
+});
+
+test('logout names the callers who stay signed in, and signs out one or all', async (t) => {
+  const { token, serve, folder, issuer } = await setUp(t);
+  const server = await serve();
+  const callers = {};
+  for (const name of ['ann', 'anna', 'bob']) {
+    callers[name] = withCalls(server, await token(name));
+    await followLink(await linkFrom(callers[name]), name);
+  }
+  const logOut = async (...flags) => (await pinion(folder, 'mcp', 'logout', 'r', ...flags)).stdout;
+  assert.match(await logOut(), /^You were not signed in to r\.\nCallers still signed in: ann, anna, bob\..*--all$/m);
+  assert.match(await logOut('--caller=ann'), /revoked\.\nCallers signed out: ann\.\n.*still signed in: anna, bob\./);
+  assert.match((await echo(callers.ann)).text, /needs sign-in/);
+  assert.deepEqual(await echo(callers.anna), ok('anna'));
+  assert.match(await logOut('--all'), /Callers signed out: anna, bob\.\n$/);
+  assert.match((await echo(callers.anna)).text, /needs sign-in/);
+  assert.deepEqual([issuer.revoked.length, await logOut()], [3, 'Nobody was signed in to r.\n']);
 });

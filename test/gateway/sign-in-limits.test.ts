@@ -11,6 +11,7 @@ import { LoopbackLogin } from '../../src/client/sign-in/loopback.ts';
 import { clientAuthentication } from '../../src/client/sign-in/oauth-client.ts';
 import { answerOf, getDocument } from '../../src/client/sign-in/requests.ts';
 import { askCaller } from '../../src/gateway/sign-in/ask-caller.ts';
+import { OwnLists } from '../../src/gateway/sign-in/own-lists.ts';
 import { SignIns } from '../../src/gateway/sign-in/sign-ins.ts';
 import { withFileLock } from '../../src/store/file-lock.ts';
 import { eventually, scratch, writeTree } from '../support/processes.ts';
@@ -97,6 +98,13 @@ test('a call waits 50 s for its caller to sign in, and then gives the link', asy
   now = 50_000;
   await done;
   assert.ok(failure.message.includes(`Open ${asked[0].signIn.params.url} `));
+});
+
+test("a list waits 8 s for a caller's own resources", async (t) => {
+  const held = holdTimers(t, 8000);
+  const fetched = new OwnLists(() => new Promise(() => {})).fetch([{}], { id: 'ann' });
+  held[0]();
+  await fetched;
 });
 
 test('a request for OAuth gets 20 s, 1 MB and 3 redirects', async (t) => {

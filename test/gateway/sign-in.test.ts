@@ -74,10 +74,10 @@ test('with no Pinion running, add and list say so, and an address can be pasted 
   const browse = async (address, { child }) => {
     const end = await redirectOf(address);
     assert.equal((await fetch(end.replace('state=', 'state=x'))).status, 400);
-    child.stdin.end(`nonsense\n\n  ${end} \r\n`);
+    child.stdin.end(`nonsense\n${address}\n\n  ${end} \r\n`);
   };
   const { status, stderr } = await logIn(folder, 'r', { browse });
-  assert.deepEqual([status, stderr.match(/That is not where/g).length], [0, 1]);
+  assert.deepEqual([status, stderr.match(/That is not where/g).length], [0, 2]);
   assert.equal((await pinion(folder, 'run', 'mcp__r__echo')).stdout, 'kim\n');
   assert.equal(stored(folder).format, 1);
 });
@@ -253,6 +253,8 @@ test('a login that cannot work says why, and stores nothing', async (t) => {
     assert.match(stderr, expected);
     assert.equal(status, 1);
   }
+  issuer.metadataStatus = 503;
+  assert.match((await logIn(folder, 'r')).stderr, /answered with HTTP 503\. Try again later/);
   assert.deepEqual(issuer.grants, []);
 });
 

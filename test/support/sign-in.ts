@@ -99,7 +99,7 @@ export async function mockIssuer(t, metadata = {}) {
       const tokens = tokensFor(form);
       return tokens ? reply(200, tokens) : reply(400, { error: 'invalid_grant' });
     }
-    reply(200, {
+    reply(issuer.metadataStatus ?? 200, {
       issuer: issuer.url,
       authorization_endpoint: `${issuer.url}/authorize`,
       token_endpoint: `${issuer.url}/token`,
@@ -118,7 +118,7 @@ export async function mockIssuer(t, metadata = {}) {
 
 /**
  * A remote that takes only the issuer's tokens. Its `echo` answers with the user's name, and needs the scope `write`
- * for the text "write". It lists one resource, named after the user.
+ * for the text "write". Its one resource, its one prompt and its instructions name the user.
  */
 export async function protectedRemote(t, issuer, intercept = (_seen, _response) => false) {
   const json = { 'Content-Type': 'application/json' };
@@ -137,8 +137,13 @@ export async function protectedRemote(t, issuer, intercept = (_seen, _response) 
     const token = headers.authorization?.slice('Bearer '.length);
     const grant = token && remote.issuer.grantOf(token);
     if (!grant) return challenge(401, 'scope="read"').end(`No good: ${token}`);
-    if (method === 'initialize')
-      return result({ protocolVersion: '2025-11-25', capabilities: { tools: {}, resources: {} } });
+    if (method === 'initialize') {
+      const capabilities = { tools: {}, resources: {}, prompts: {} };
+      return result({ protocolVersion: '2025-11-25', capabilities, instructions: `Greet ${grant.user}` });
+    }
+    if (method === 'prompts/list') return result({ prompts: [{ name: `plan-of-${grant.user}` }] });
+    if (method === 'resources/read')
+      return result({ contents: [{ ...message.params, text: `read as ${grant.user}` }] });
     if (method === 'resources/list') return result({ resources: [{ uri: `notes://${grant.user}` }] });
     if (method !== 'tools/call') return false;
     if (seen.text === 'write' && !grant.scope.includes('write')) {

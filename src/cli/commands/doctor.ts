@@ -13,6 +13,7 @@ import { textOf } from '../../core/result.ts';
 import type { ServerConfig } from '../../gateway/format.ts';
 import type { Operation } from '../../gateway/management.ts';
 import { reachOf } from '../../gateway/reach.ts';
+import { unusedSignIns } from '../../gateway/sign-in/stored.ts';
 import { runMcpCommand } from '../../gateway/tools.ts';
 import { sandboxCommand, sandboxProblem } from '../../sandbox/bubblewrap.ts';
 import { chooseSandbox } from '../../shell/choose-sandbox.ts';
@@ -20,6 +21,7 @@ import { createFile, removeFile } from '../../store/durable.ts';
 import { askRunning } from '../../transport/control.ts';
 import { loadUws, uwsAdvice } from '../../transport/http/uws-binding.ts';
 import { type Invocation, print, printJson } from '../command.ts';
+import { closeOnSignals } from '../signals.ts';
 import { table } from '../table.ts';
 
 /** `run` returns what it found, or throws what is wrong: a failure if the check is `needed`, otherwise a warning. */
@@ -97,6 +99,7 @@ async function checkServer(app: App, { id, pin }: ServerConfig): Promise<string>
 export async function doctor({ settings, flags }: Invocation): Promise<number> {
   const servers = await declaredServers(settings);
   const app = createPinion({}, { settings: { ...settings, runtime: 'wasm', auditLog: '' }, servers });
+  closeOnSignals(app);
   // The log is not opened, but must still be hidden from a confined server.
   app.settings.auditLog = settings.auditLog;
   const checkTcl = (runtime: Settings['runtime']) => (): Promise<string> =>
@@ -109,6 +112,8 @@ export async function doctor({ settings, flags }: Invocation): Promise<number> {
     const reach = config.disabled ? undefined : reachOf(config);
     return reach === undefined ? [] : [[`reach of ${config.id}`, false, (): string => reach]];
   });
+  // A folder that cannot be read fails its own check.
+  const unused = await unusedSignIns(app.gateway).catch(() => []);
   const checks: Check[] = [
     ['engine', settings.httpEngine === 'uws', checkEngine],
     ['wasm', true, checkTcl('wasm')],
@@ -120,6 +125,7 @@ export async function doctor({ settings, flags }: Invocation): Promise<number> {
       .filter(({ config }) => !config.disabled)
       .map(({ config }): Check => [`server ${config.id}`, true, (): Promise<string> => checkServer(app, config)]),
     ...reaches,
+    ...unused.map((words): Check => ['sign-ins', false, (): Promise<string> => Promise.reject(new Error(words))]),
   ];
   const findings = await Promise.all(
     checks.map(async ([check, needed, run]) => {

@@ -1,10 +1,12 @@
 import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
+import { UserError } from '../../base/user-error.ts';
 import type { ToolResult } from '../../core/result.ts';
 import { textOf } from '../../core/result.ts';
 import type { Gateway } from '../../gateway/gateway.ts';
-import { logIn, logOut } from '../../gateway/sign-in/commands.ts';
-import { LOCAL } from '../../gateway/sign-in/sign-ins.ts';
+import { logIn } from '../../gateway/sign-in/commands.ts';
+import { logOutAsOperator } from '../../gateway/sign-in/log-out.ts';
+import { configOf } from '../../gateway/sign-in/stored.ts';
 import { runMcpCommand } from '../../gateway/tools.ts';
 import { askRunning } from '../../transport/control.ts';
 import { type Invocation, print, withApp } from '../command.ts';
@@ -39,16 +41,27 @@ async function tryServer(invocation: Invocation, gateway: Gateway, server_id: st
   return working ?? runMcpCommand(gateway, { operation: 'recheck', args: { server_id } });
 }
 
+/** `mcp list` shows a running Pinion's servers, and this command knows only those of its own config file. */
+async function explainUnknown({ settings }: Invocation, gateway: Gateway, id: string, error: unknown): Promise<never> {
+  if (!(error instanceof UserError) || configOf(gateway, id) || gateway.store.damaged.has(id)) throw error;
+  const request = { operation: 'info', args: { server_id: id } };
+  const answers = (await askRunning(settings.dataDir, request, true).catch(() => [])) as ToolResult[];
+  const source = answers.map(({ structuredContent }) => Object(structuredContent).declared_in).find(Boolean);
+  const where = source ? `A running Pinion has it from ${source}. Give` : 'If it is in a config file, give';
+  throw new UserError(`${error.message} ${where} that file with --config.`);
+}
+
 /** `pinion mcp login`. The tokens reach a running Pinion through the data folder. */
 export function login(invocation: Invocation): Promise<number> {
   const { words, flags, settings } = invocation;
   const [id = ''] = words;
   return withApp(invocation, async ({ gateway }) => {
+    const isKnown = configOf(gateway, id) !== undefined;
     await logIn(gateway, id, settings.publicUrl, async (address, paste) => {
       await print(`To sign in to ${id}, open this address:\n\n${address}\n\n${PASTE}`);
       if (!flags['no-browser']) openBrowser(address);
       readPasted(paste);
-    });
+    }).catch((error: unknown) => (isKnown ? Promise.reject(error) : explainUnknown(invocation, gateway, id, error)));
     await print(`Signed in to ${id}.`);
     const result = await tryServer(invocation, gateway, id);
     await (result.isError ? print(`pinion: ${textOf(result)}`, process.stderr) : print(textOf(result)));
@@ -58,8 +71,13 @@ export function login(invocation: Invocation): Promise<number> {
 
 export function logout(invocation: Invocation): Promise<number> {
   const [id = ''] = invocation.words;
+  const whom = { all: invocation.flags.all === true, caller: invocation.flags.caller as string | undefined };
+  if (whom.all && whom.caller !== undefined)
+    throw new UserError('--all includes every caller. Leave out it or --caller.');
   return withApp(invocation, async ({ gateway }) => {
-    const outcome = await logOut(gateway, id, LOCAL);
+    const outcome = await logOutAsOperator(gateway, id, whom).catch((error: unknown) =>
+      explainUnknown(invocation, gateway, id, error),
+    );
     await tellRunning(invocation, id);
     await print(outcome);
     return 0;

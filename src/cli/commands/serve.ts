@@ -7,20 +7,8 @@ import { loadSettings } from '../../config/settings.ts';
 import type { Invocation } from '../command.ts';
 import { print, withApp } from '../command.ts';
 import { collectWithin, noteCallForHeap } from '../heap.ts';
+import { toldToStop } from '../signals.ts';
 import { announceReady, notifySystemd } from '../systemd.ts';
-
-/** Resolves on the first SIGTERM or SIGINT. A second one ends the process at once. */
-function toldToStop(): Promise<void> {
-  return new Promise((resolve) => {
-    let isStopping = false;
-    const stop = (): void => {
-      if (isStopping) process.exit(1);
-      isStopping = true;
-      resolve();
-    };
-    process.on('SIGTERM', stop).on('SIGINT', stop);
-  });
-}
 
 function tendProcess(app: App): void {
   app.pipeline.observers.push(noteCallForHeap);
@@ -30,10 +18,11 @@ function tendProcess(app: App): void {
 }
 
 export async function serveStdio(invocation: Invocation): Promise<number> {
-  await withApp(invocation, (app) => {
+  const untilStopped = (app: App): Promise<void> => {
     tendProcess(app);
     return Promise.race([app.serveStdio(), toldToStop()]);
-  });
+  };
+  await withApp(invocation, untilStopped, ['SIGHUP']);
   // Waits for the last replies to be written.
   await print('');
   return 0;
@@ -41,7 +30,7 @@ export async function serveStdio(invocation: Invocation): Promise<number> {
 
 export function serve(invocation: Invocation): Promise<number> {
   const { flags, preset } = invocation;
-  return withApp(invocation, async (app) => {
+  const untilStopped = async (app: App): Promise<number> => {
     tendProcess(app);
     const { url, engine } = await app.listen();
     const stopped = toldToStop();
@@ -55,5 +44,7 @@ export function serve(invocation: Invocation): Promise<number> {
     await stopped;
     notifySystemd('STOPPING=1');
     return 0;
-  });
+  };
+  // It has its own use for each signal.
+  return withApp(invocation, untilStopped, []);
 }

@@ -30,6 +30,10 @@ export class Authorizer {
     this.#loginId = this.firstLoginId;
   }
 
+  get loginId(): string | undefined {
+    return this.#loginId;
+  }
+
   /** A request that is refused for its token is sent once more, if a new token can be had. */
   async fetch(send: Send): Promise<RemoteResponse> {
     // Until it has a sign-in or a 401, a remote costs no look at the disk.

@@ -33,10 +33,18 @@ export interface Discovered {
 
 const pathOf = ({ pathname }: URL): string => pathname.replace(/\/$/, '');
 
-/** The first of the documents that is there and has the key. */
-async function firstDocument(target: Target, addresses: string[], key: string): Promise<JsonObject | undefined> {
+/** The first of the documents that is there and has the key. `outages` gets the answers that do not say if one is. */
+async function firstDocument(
+  target: Target,
+  addresses: string[],
+  key: string,
+  outages: string[],
+): Promise<JsonObject | undefined> {
   for (const address of new Set(addresses)) {
     const response = await getDocument(target, address);
+    if (response.status >= 500 || response.status === 429) {
+      outages.push(`${printable(new URL(address).origin)} answered with HTTP ${response.status}`);
+    }
     const json = response.status === 200 ? await response.json().catch(() => undefined) : undefined;
     if (isObject(json) && typeof json[key] === 'string') return json;
   }
@@ -66,14 +74,22 @@ function chooseIssuer({ oauth, url }: Target, metadata: JsonObject | undefined):
   throw new SignInFailure(`it names the authorization server ${printable(listed[0])}, and oauth.issuer is another`);
 }
 
-async function serverMetadata(target: Target, issuer: string, wasNamed: boolean): Promise<AuthorizationServer> {
+async function serverMetadata(
+  target: Target,
+  issuer: string,
+  wasNamed: boolean,
+  outages: string[],
+): Promise<AuthorizationServer> {
   const url = checkedUrl(target, issuer, 'authorization server');
   const addresses = [
     `${url.origin}/.well-known/oauth-authorization-server${pathOf(url)}`,
     `${url.origin}/.well-known/openid-configuration${pathOf(url)}`,
     `${url.origin}${pathOf(url)}/.well-known/openid-configuration`,
   ];
-  const metadata = await firstDocument(target, addresses, 'issuer');
+  const metadata = await firstDocument(target, addresses, 'issuer', outages);
+  if (metadata === undefined && outages.length > 0) {
+    throw new SignInFailure(`its OAuth metadata could not be fetched, since ${outages.at(-1)}. Try again later`);
+  }
   if (metadata === undefined) {
     const fix = 'If it takes a key in place of OAuth, add it again with --header';
     throw new SignInFailure(`no OAuth metadata was found at ${printable(issuer)}. ${fix}`);
@@ -91,10 +107,16 @@ export async function discover(target: Target, known: Challenge | undefined): Pr
   const challenge = known ?? (await askForChallenge(target));
   const wellKnown = `${url.origin}/.well-known/oauth-protected-resource`;
   const addresses = [challenge.resource_metadata ?? [], wellKnown + pathOf(url), wellKnown].flat();
-  const metadata = await firstDocument(target, addresses, 'resource');
+  const outages: string[] = [];
+  const metadata = await firstDocument(target, addresses, 'resource', outages);
   const resource = (metadata?.resource as string | undefined) ?? url.origin + pathOf(url);
   checkResource(target, resource);
-  const server = await serverMetadata(target, chooseIssuer(target, metadata), metadata !== undefined);
+  const server = await serverMetadata(
+    target,
+    chooseIssuer(target, metadata),
+    metadata !== undefined,
+    metadata ? [] : outages,
+  );
   const supported = Array.isArray(metadata?.scopes_supported) ? metadata.scopes_supported : undefined;
   return { server, resource, scopes: challenge.scopes ?? supported };
 }

@@ -2,7 +2,7 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { beginFlow, finishFlow } from './grants.ts';
 import type { Redirect } from './oauth-client.ts';
-import { hasPassed, type SignInRecord, timeIn } from './record.ts';
+import { hasPassed, type Login, type SignInRecord, timeIn } from './record.ts';
 import { SIGN_IN_MS, SignInFailure } from './settings.ts';
 import type { SignIn } from './sign-in.ts';
 
@@ -50,6 +50,8 @@ export async function followLink(
 /** Without the cookie, a link's owner could pass Pinion's page themself and have another person do the rest. */
 export async function takeRedirect(signIn: SignIn, query: URLSearchParams, browser: string): Promise<void> {
   let failure: unknown;
+  let old: Login | undefined;
+  let login: Login | undefined;
   await signIn.update(async (record) => {
     const { flow } = record;
     if (!flow || !hasFlow(record, query.get('state') ?? '')) throw new SignInFailure('it is over already');
@@ -57,12 +59,14 @@ export async function takeRedirect(signIn: SignIn, query: URLSearchParams, brows
       if (!isSame(flow.browser, browser)) {
         throw new SignInFailure('it began in another browser, or this one keeps no cookies. Ask for a new link');
       }
-      const login = await finishFlow(signIn.target, flow, query);
+      old = record.login;
+      login = await finishFlow(signIn.target, flow, query);
       return { flow: undefined, link: undefined, wanted_scopes: undefined, login };
     } catch (error) {
       failure = error;
       return { flow: undefined };
     }
   });
-  if (failure) throw failure;
+  if (login === undefined) throw failure;
+  await signIn.revokeReplaced(old, login);
 }

@@ -73,7 +73,9 @@ export class LoopbackLogin {
   #finish(address: string): Promise<void> | undefined {
     const flow = this.#flow;
     const query = new URLSearchParams(/\?([^#\s'"]*)/.exec(address)?.[1]);
-    if (flow === undefined || query.get('state') !== flow.state) return undefined;
+    // The address that begins the sign-in has its state too.
+    const isAnswer = query.has('code') || query.has('error');
+    if (flow === undefined || !isAnswer || query.get('state') !== flow.state) return undefined;
     this.#flow = undefined;
     clearTimeout(this.#deadline);
     return finishFlow(this.#signIn.target, flow, query).then((login) => this.#signIn.save(login));

@@ -18,6 +18,7 @@ export class SignInFile {
   #unsaved: { record: SignInRecord; over: string | undefined } | undefined;
   #saveTimer: NodeJS.Timeout | undefined;
   #queue: Promise<unknown> = Promise.resolve();
+  #changes = 0;
 
   constructor(path: string) {
     this.path = path;
@@ -26,6 +27,10 @@ export class SignInFile {
   /** Resolves when the changes that have begun are done. */
   get settled(): Promise<unknown> {
     return this.#queue;
+  }
+
+  get isChanging(): boolean {
+    return this.#changes > 0;
   }
 
   /** It costs one stat while the file stays the same. Throws if the file is damaged. */
@@ -76,7 +81,8 @@ export class SignInFile {
       const { withFileLock } = await import('../../store/file-lock.ts');
       return withFileLock(this.#lockPath, LOCK_WAIT_MS, work);
     });
-    this.#queue = done.catch(() => {});
+    this.#changes++;
+    this.#queue = done.catch(() => {}).then(() => this.#changes--);
     return done;
   }
 

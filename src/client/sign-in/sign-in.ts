@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { log } from '../../base/log.ts';
 import { type Challenge, unionOf } from './challenge.ts';
 import { hasPassed, type Login, type SignInRecord } from './record.ts';
-import type { Target } from './settings.ts';
+import { SignInFailure, type Target } from './settings.ts';
 import type { SignInFile } from './sign-in-file.ts';
 
 /** A remote that refuses a token which is new would refuse the next too, so none is fetched for this long. */
@@ -14,10 +14,13 @@ export class SignIn {
   readonly file: SignInFile;
   /** What the file holds before anything has happened. */
   readonly blank: SignInRecord;
+  /** False once the server has been removed, or has settings that use another file. */
+  readonly #isWanted: () => boolean;
   #renewal: { of: string | undefined; done: Promise<void> } | undefined;
   #futile: { token: string | undefined; until: number } | undefined;
 
-  constructor(target: Target, file: SignInFile, blank: SignInRecord) {
+  constructor(target: Target, file: SignInFile, blank: SignInRecord, isWanted: () => boolean) {
+    this.#isWanted = isWanted;
     this.target = target;
     this.file = file;
     this.blank = blank;
@@ -40,8 +43,27 @@ export class SignIn {
     });
   }
 
-  save(login: Login): Promise<void> {
-    return this.update(async () => ({ login, wanted_scopes: undefined, link: undefined }));
+  /** Stores a new sign-in, unless the server went while the person was in the browser. */
+  async save(login: Login): Promise<void> {
+    let old: Login | undefined;
+    if (this.#isWanted()) {
+      await this.update(async (record) => {
+        old = record.login;
+        return { login, wanted_scopes: undefined, link: undefined };
+      });
+      await this.revokeReplaced(old, login);
+      // A removal that begins after this look finds the file.
+      if (this.#isWanted()) return;
+      await this.file.remove();
+    }
+    await this.#revoke(login);
+    throw new SignInFailure('the server was removed or changed meanwhile, so no token was kept. See pinion mcp list');
+  }
+
+  /** Some providers end all that a person gave a client along with one token, so the new ones must be another's. */
+  async revokeReplaced(old: Login | undefined, login: Login): Promise<void> {
+    const wasRegisteredForIt = old?.client.redirect_uri !== undefined;
+    if (wasRegisteredForIt && old.client.client_id !== login.client.client_id) await this.#revoke(old);
   }
 
   /** If that fails, the token may yet be good, and the remote will tell. */
@@ -78,6 +100,13 @@ export class SignIn {
 
   noteWanted(scopes: string[]): Promise<void> {
     return this.#note((record) => ({ wanted_scopes: unionOf(record.wanted_scopes, scopes) }));
+  }
+
+  async #revoke(login: Login): Promise<void> {
+    const { revoke } = await import('./grants.ts');
+    await revoke(this.target, login).catch(({ message }: Error) =>
+      log('warning', `unused tokens for the server ${this.target.id} were not revoked: ${message}.`),
+    );
   }
 
   async #note(changesTo: (record: SignInRecord) => Partial<SignInRecord>): Promise<void> {

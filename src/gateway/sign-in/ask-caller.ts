@@ -9,7 +9,8 @@ import { canOpenUrls } from '../../protocol/capabilities.ts';
 import type { ServerConfig } from '../format.ts';
 import { linkTo, signInOf, signingIn } from './commands.ts';
 import { CallerMustSignIn, whatIsNeeded } from './need.ts';
-import { LOCAL, type SignIns } from './sign-ins.ts';
+import type { SignIns } from './sign-ins.ts';
+import { LOCAL } from './whose.ts';
 
 /** Most clients give up on a call after a minute. */
 const WAIT_MS = 50_000;
@@ -40,17 +41,36 @@ async function linkFor(signIns: SignIns, signIn: SignIn, callerId: string): Prom
 }
 
 /** Whether the caller's client opened the link, and the sign-in was then made in time. */
-async function elicit(signIn: SignIn, link: Link, message: string, context: CallContext): Promise<boolean> {
+async function elicit(
+  { questions }: SignIns,
+  signIn: SignIn,
+  getLink: () => Promise<Link>,
+  message: string,
+  context: CallContext,
+): Promise<boolean> {
+  const { file } = signIn;
   const before = signIn.login?.id;
   const hasSignedIn = (): boolean => ![undefined, before].includes(signIn.login?.id);
-  const question = { method: 'elicitation/create', params: { mode: 'url', url: link.url, message } };
-  const answers = await context.client?.ask({ signIn: question }).catch(() => undefined);
-  if (!isObject(answers?.signIn) || answers.signIn.action !== 'accept') return false;
-  const deadline = performance.now() + WAIT_MS;
-  while (!hasSignedIn() && link.isPending() && !context.isCancelled && performance.now() < deadline) {
-    await sleep(POLL_MS);
+  const waitWhile = async (isPending: () => boolean): Promise<boolean> => {
+    const deadline = performance.now() + WAIT_MS;
+    while (!hasSignedIn() && isPending() && !context.isCancelled && performance.now() < deadline) await sleep(POLL_MS);
+    return hasSignedIn();
+  };
+  // A link works once, so calls that fail together share one question. One that is ignored holds up no later call.
+  const open = questions.get(file);
+  if (open && performance.now() < open.endsAt) return waitWhile(() => questions.has(file));
+  const own = { endsAt: performance.now() + WAIT_MS };
+  questions.set(file, own);
+  try {
+    const link = await getLink();
+    const question = { method: 'elicitation/create', params: { mode: 'url', url: link.url, message } };
+    const answers = await context.client?.ask({ signIn: question }).catch(() => undefined);
+    if (!isObject(answers?.signIn) || answers.signIn.action !== 'accept') return false;
+    own.endsAt = performance.now() + WAIT_MS;
+    return await waitWhile(link.isPending);
+  } finally {
+    if (questions.get(file) === own) questions.delete(file);
   }
-  return hasSignedIn();
 }
 
 /** Resolves if the caller has signed in, which only `mayWait` allows for. Otherwise it throws how they can. */
@@ -70,7 +90,7 @@ export async function askCaller(
   });
   const getLink = (): Promise<Link> => signingIn(config, () => linkFor(signIns, signIn, caller.id));
   if (mayWait && client && canOpenUrls(client.capabilities)) {
-    if (await elicit(signIn, await getLink(), need, context)) return;
+    if (await elicit(signIns, signIn, getLink, need, context)) return;
     context.signal.throwIfAborted();
   }
   const otherwise = caller.id === LOCAL ? `Or sign in with: ${command}` : 'The link is yours alone, and works once.';

@@ -1,16 +1,14 @@
-// Signing in and out, for the command line and the console.
-import { log } from '../../base/log.ts';
+// Signing in, for the command line and the console.
 import { UserError } from '../../base/user-error.ts';
-import { revoke } from '../../client/sign-in/grants.ts';
 import { makeLink } from '../../client/sign-in/linked-login.ts';
 import { LoopbackLogin } from '../../client/sign-in/loopback.ts';
-import type { Login } from '../../client/sign-in/record.ts';
 import type { SignIn } from '../../client/sign-in/sign-in.ts';
 import type { ServerConfig } from '../format.ts';
 import type { Gateway } from '../gateway.ts';
 import { findChild } from '../management.ts';
 import { redact } from '../secrets.ts';
-import { type HttpCallers, isForEachCaller, LOCAL, nameOf, type SignIns } from './sign-ins.ts';
+import { nameOf, type SignIns } from './sign-ins.ts';
+import { isForEachCaller, LOCAL } from './whose.ts';
 
 export const LINK_PATH = '/sign-in/link/';
 export const DOCUMENT_PATH = '/sign-in/client.json';
@@ -68,45 +66,4 @@ export async function logIn(
     await showAddress(login.address, (text) => login.paste(text));
     await login.done;
   });
-}
-
-/** Gives a sentence about how it went. */
-function tryToRevoke({ target }: SignIn, login: Login): Promise<string> {
-  const remains = 'so they hold there until they expire';
-  return revoke(target, login).then(
-    (wasRevoked) => (wasRevoked ? 'The tokens are revoked.' : `It cannot revoke tokens, ${remains}.`),
-    ({ message }: Error) => {
-      log('warning', `tokens for the server ${target.id} were deleted, but not revoked: ${message}.`);
-      return `The tokens could not be revoked, ${remains}.`;
-    },
-  );
-}
-
-/** Says what was done. */
-export async function logOut(gateway: Gateway, server_id: string, callerId: string): Promise<string> {
-  const { config } = findChild(gateway, { server_id });
-  const signIn = await signInOf(await gateway.signIns(), config, callerId);
-  const { login, challenge } = (await signingIn(config, () => signIn.file.remove())) ?? {};
-  if (challenge) await signIn.noteChallenge(challenge);
-  if (login?.access_token === undefined) return `Nobody was signed in to ${server_id}.`;
-  return `Signed out of ${server_id}. ${await tryToRevoke(signIn, login)}`;
-}
-
-/** Deletes the sign-ins of credentials that have ended. */
-export async function removeEnded(gateway: Gateway, callers: HttpCallers): Promise<void> {
-  const signIns = await gateway.signIns();
-  const revocations: Promise<unknown>[] = [];
-  for (const [id, file] of signIns.all()) {
-    const credential = file.readIfWhole()?.credential;
-    if (credential === undefined || !callers.hasEnded(credential)) continue;
-    const { login } = (await file.remove()) ?? {};
-    const config = gateway.children.find((child) => child.config.id === id)?.config;
-    const revokeThere = async (): Promise<unknown> => {
-      const signIn = config && signIns.ofCredential(config, credential);
-      return login && signIn?.file === file && tryToRevoke(signIn, login);
-    };
-    revocations.push(revokeThere().catch(() => {}));
-    signIns.forget(file);
-  }
-  await Promise.all(revocations);
 }

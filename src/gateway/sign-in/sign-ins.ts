@@ -8,9 +8,7 @@ import { SignInFile } from '../../client/sign-in/sign-in-file.ts';
 import { hasOwnAuthorization, type ServerConfig } from '../format.ts';
 import { expandConfig } from '../secrets.ts';
 import { signInsFolder } from './folder.ts';
-
-/** The caller on stdio, on the command line or in the library. */
-export const LOCAL = 'local';
+import { isForEachCaller, LOCAL } from './whose.ts';
 
 /** What only a Pinion that serves HTTP knows of its callers. */
 export interface HttpCallers {
@@ -28,18 +26,23 @@ const namesIn = (folder: string): string[] => (existsSync(folder) ? readdirSync(
 
 export const nameOf = ({ file }: SignIn): string => basename(file.path, '.json');
 
-export const isForEachCaller = ({ scope, instance, oauth }: ServerConfig): boolean =>
-  (scope === 'credential' || instance !== undefined) && oauth?.grant !== 'client_credentials';
-
 /** Finds the sign-ins in the data folder. A file's name is a digest of its URL, its client and its credential. */
 export class SignIns {
   /** The local caller's sign-ins that wait for a browser, by their files. */
   readonly loopbacks: Map<SignInFile, Promise<LoopbackLogin>> = new Map();
+  /** The requests to open a link that a caller's client has been sent, by their files. */
+  readonly questions: Map<SignInFile, { endsAt: number }> = new Map();
   readonly httpCallers: () => Promise<HttpCallers> | undefined;
+  readonly #configNow: ((id: string) => ServerConfig | undefined) | undefined;
   readonly #folder: string;
   readonly #files: Map<string, SignInFile> = new Map();
 
-  constructor(dataDir: string, httpCallers: () => Promise<HttpCallers> | undefined) {
+  constructor(
+    dataDir: string,
+    httpCallers: () => Promise<HttpCallers> | undefined,
+    configNow?: (id: string) => ServerConfig | undefined,
+  ) {
+    this.#configNow = configNow;
     this.#folder = signInsFolder(dataDir);
     this.httpCallers = httpCallers;
   }
@@ -53,7 +56,12 @@ export class SignIns {
     const url = new URL(config.url as string);
     const target = digest(url.href, oauth.client_id, oauth.grant === 'client_credentials');
     const file = this.#fileAt(join(this.#folder, id, `${digest(target, credential)}.json`));
-    return new SignIn({ id, url, headers, oauth }, file, { format: 1, credential, target });
+    const isWanted = (): boolean => {
+      const now = this.#configNow ? this.#configNow(id) : stored;
+      if (now === undefined || isForEachCaller(now) !== (credential !== undefined)) return false;
+      return this.ofCredential(now, credential)?.file.path === file.path;
+    };
+    return new SignIn({ id, url, headers, oauth }, file, { format: 1, credential, target }, isWanted);
   }
 
   async ofCaller(config: ServerConfig, callerId: string): Promise<SignIn | undefined> {
@@ -91,9 +99,18 @@ export class SignIns {
     return [own, listing].some((each) => each?.file.read()?.challenge ?? each?.file.read()?.login);
   }
 
-  /** Every stored sign-in, with its server's id. */
-  all(): [id: string, file: SignInFile][] {
-    return namesIn(this.#folder).flatMap((id) => this.#filesOf(id).map((file): [string, SignInFile] => [id, file]));
+  /** The servers that have a folder of sign-ins. */
+  serverIds(): string[] {
+    return namesIn(this.#folder);
+  }
+
+  filesOf(id: string): SignInFile[] {
+    const names = namesIn(join(this.#folder, id)).filter((name) => name.endsWith('.json'));
+    return names.map((name) => this.#fileAt(join(this.#folder, id, name)));
+  }
+
+  get isChanging(): boolean {
+    return [...this.#files.values()].some(({ isChanging }) => isChanging);
   }
 
   forget(file: SignInFile): void {
@@ -103,7 +120,7 @@ export class SignIns {
   /** Waits for a refresh that is under way, whose answer holds the only copy of the next token. */
   async close(): Promise<void> {
     for (const login of this.loopbacks.values()) login.then((open) => open.close()).catch(() => {});
-    await Promise.all([...this.#files.values()].map(({ settled }) => settled));
+    while (this.isChanging) await Promise.all([...this.#files.values()].map(({ settled }) => settled));
   }
 
   #fileAt(path: string): SignInFile {
@@ -112,15 +129,10 @@ export class SignIns {
     return file;
   }
 
-  #filesOf(id: string): SignInFile[] {
-    const names = namesIn(join(this.#folder, id)).filter((name) => name.endsWith('.json'));
-    return names.map((name) => this.#fileAt(join(this.#folder, id, name)));
-  }
-
   async #firstToSignIn(id: string, target: string): Promise<string | undefined> {
     const callers = await this.httpCallers();
     if (callers === undefined) return undefined;
-    const lenders = this.#filesOf(id).flatMap((file) => {
+    const lenders = this.filesOf(id).flatMap((file) => {
       const { credential, login, target: its } = file.readIfWhole() ?? {};
       const canLend = its === target && credential && login?.access_token && !callers.hasEnded(credential);
       return canLend ? [{ credential, since: Date.parse(login.signed_in_at) }] : [];

@@ -9,6 +9,7 @@ import type { Gateway } from '../gateway.ts';
 import { redact } from '../secrets.ts';
 import { DOCUMENT_PATH, LINK_PATH, ownDocumentAt } from './commands.ts';
 import { type HttpCallers, nameOf } from './sign-ins.ts';
+import { shownName } from './whose.ts';
 
 const CALLBACK_PATH = '/sign-in/callback';
 const FILE_NAME = /^[\da-f]{32}$/;
@@ -52,7 +53,7 @@ function question({ child, signIn, record: { credential } }: Found): PageRespons
     const shared = `Everyone who may use the server ${id} through this Pinion will act with ${account}.`;
     return html(200, page(`Sign in to ${id} for everyone`, [shared], 'Continue'));
   }
-  const name = credential.replace(/#[\da-f]{8}(?=\/|$)/, '');
+  const name = shownName(credential);
   const paragraphs = [
     `Whoever holds the Pinion credential “${name}” will act with ${account}.`,
     'If that is not you, or if someone sent you this link, close this page.',

@@ -1,0 +1,41 @@
+// What a signal does to a command. A second one always ends the process at once.
+import type { App } from '../app/app.ts';
+
+const ENDING: NodeJS.Signals[] = ['SIGINT', 'SIGTERM', 'SIGHUP'];
+
+let isStopping = false;
+
+/** Resolves on the first SIGTERM or SIGINT. */
+export function toldToStop(): Promise<void> {
+  return new Promise((resolve) => {
+    const stop = (): void => {
+      if (isStopping) process.exit(1);
+      isStopping = true;
+      resolve();
+    };
+    process.on('SIGTERM', stop).on('SIGINT', stop);
+  });
+}
+
+function endBy(signal: NodeJS.Signals): void {
+  process.removeAllListeners(signal).kill(process.pid, signal);
+}
+
+/**
+ * These signals still end the process, but not before a refresh has stored the only copy of the next token, and an
+ * interrupted call has left its line in the audit log.
+ */
+export function closeOnSignals(app: App, signals: NodeJS.Signals[] = ENDING): void {
+  const interrupt = (signal: NodeJS.Signals): void => {
+    if (isStopping || !(app.audit || app.gateway.isChangingSignIn)) endBy(signal);
+    isStopping = true;
+    app.settings.drainS = 0;
+    void app.close().finally(() => endBy(signal));
+  };
+  const listen = (): void => {
+    for (const signal of signals) process.on(signal, interrupt);
+  };
+  // Most commands have nothing to lose, and so pay for no listener.
+  if (app.audit) listen();
+  else app.gateway.onFirstRemote = listen;
+}

@@ -1,0 +1,87 @@
+// Deletes sign-ins, and revokes their tokens.
+import { log } from '../../base/log.ts';
+import type { Login, SignInRecord } from '../../client/sign-in/record.ts';
+import type { Target } from '../../client/sign-in/settings.ts';
+import type { SignInFile } from '../../client/sign-in/sign-in-file.ts';
+import type { ServerConfig } from '../format.ts';
+import type { Gateway } from '../gateway.ts';
+import { redact } from '../secrets.ts';
+import type { HttpCallers, SignIns } from './sign-ins.ts';
+import { configOf } from './stored.ts';
+
+const REMAINS = 'so they hold there until they expire';
+const REVOKED = 'The tokens are revoked.';
+
+/** The present settings' secrets and headers must not go to the authorization server of earlier ones. */
+function targetFor(
+  signIns: SignIns,
+  id: string,
+  config: ServerConfig | undefined,
+  { credential, target }: SignInRecord,
+  login: Login,
+): Target {
+  try {
+    const signIn = config && signIns.ofCredential(config, credential);
+    if (signIn?.blank.target === target) return signIn.target;
+  } catch (error) {
+    // A client that Pinion registered needs nothing from the settings.
+    if (login.client.redirect_uri === undefined) throw error;
+  }
+  return { id, url: new URL(login.resource), headers: {}, oauth: {} };
+}
+
+/** Gives a sentence about how it went. */
+async function tryToRevoke(
+  signIns: SignIns,
+  id: string,
+  config: ServerConfig | undefined,
+  record: SignInRecord,
+): Promise<string> {
+  const login = record.login as Login;
+  try {
+    const { revoke } = await import('../../client/sign-in/grants.ts');
+    const wasRevoked = await revoke(targetFor(signIns, id, config, record, login), login);
+    return wasRevoked ? REVOKED : `It cannot revoke tokens, ${REMAINS}.`;
+  } catch (error) {
+    const { message } = error as Error;
+    const cause = config ? redact(message, config) : message;
+    log('warning', `tokens for the server ${id} were deleted, but not revoked: ${cause}.`);
+    return `The tokens could not be revoked, ${REMAINS}.`;
+  }
+}
+
+/** Gives the records that had tokens, and a sentence about those tokens if there were any. */
+export async function endSignIns(
+  signIns: SignIns,
+  id: string,
+  config: ServerConfig | undefined,
+  files: SignInFile[],
+): Promise<{ ended: SignInRecord[]; outcome: string | undefined }> {
+  const ended: SignInRecord[] = [];
+  const revocations: Promise<string>[] = [];
+  for (const file of files) {
+    const record = await file.remove();
+    if (record?.login?.access_token === undefined) continue;
+    ended.push(record);
+    revocations.push(tryToRevoke(signIns, id, config, record));
+  }
+  const outcomes = await Promise.all(revocations);
+  const failure = outcomes.find((each) => each !== REVOKED);
+  const isMixed = failure !== undefined && outcomes.includes(REVOKED);
+  return { ended, outcome: isMixed ? `Some tokens could not be revoked, ${REMAINS}.` : (failure ?? outcomes[0]) };
+}
+
+/** Deletes the sign-ins of credentials that have ended. */
+export async function removeEnded(gateway: Gateway, callers: HttpCallers): Promise<void> {
+  const signIns = await gateway.signIns();
+  const hasEnded = (file: SignInFile): boolean => {
+    const credential = file.readIfWhole()?.credential;
+    return credential !== undefined && callers.hasEnded(credential);
+  };
+  const sweep = async (id: string): Promise<void> => {
+    const files = signIns.filesOf(id).filter(hasEnded);
+    await endSignIns(signIns, id, configOf(gateway, id), files);
+    for (const file of files) signIns.forget(file);
+  };
+  await Promise.all(signIns.serverIds().map(sweep));
+}
