@@ -2,11 +2,11 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
-import { folderWith, listing } from '../support/gateway.ts';
+import { folderWith, gateway, listing, node } from '../support/gateway.ts';
 import { metricsOf } from '../support/http.ts';
 import { eventually, writeTree } from '../support/processes.ts';
 import { ADMIN, newTool, sharedServer } from '../support/tcl.ts';
-import { argument, button, choose, gone, IN_CHROMIUM, resultOf, scriptIn, visit, writeScript } from './page.ts';
+import { argument, button, choose, gone, goTo, IN_CHROMIUM, resultOf, scriptIn, visit, writeScript } from './page.ts';
 
 const AWKWARD = 'a "b" $c [d] {e \\ \u2028 😀\nf';
 
@@ -143,5 +143,62 @@ describe('in Chromium', IN_CHROMIUM, () => {
     await page.getByText('replaced successfully').waitFor();
     assert.equal((await server.call(name)).text, 'mine');
     assert.deepEqual(stored(name).schema, { type: 'object', ...tool.schema });
+  });
+
+  test('no key in a field saves, and Ctrl+Enter runs the script from any of them', async (t) => {
+    const name = await server.add('return live', { parameters: [{ name: 'n' }] });
+    const page = await visit(t, server, { tab: 'editor' });
+    const saves = [];
+    page.on('request', (sent) => sent.postData()?.includes('sbin__tcl_tool_add') && saves.push(sent));
+    await open(page, name);
+    const fields = await page.getByRole('form', { name: 'Save as a tool' }).getByRole('textbox').all();
+    assert.equal(fields.length, 7);
+    for (const [index, each] of fields.entries()) {
+      await writeScript(page, `return draft${index}`);
+      await each.press('Enter');
+      await each.press('Control+Enter');
+      await page.locator('.result > pre').getByText(`draft${index}`).waitFor();
+    }
+    assert.deepEqual([saves, (await server.call(name)).text], [[], 'live']);
+  });
+
+  test('Run says that it does not apply a schema', async (t) => {
+    const name = await server.add('set n', { schema: { properties: { n: { type: 'integer', minimum: 0 } } } });
+    const page = await visit(t, server, { tab: 'editor' });
+    await open(page, name);
+    await page.getByText('Run does not check these arguments against the schema').waitFor();
+  });
+
+  test('a line is marked only in the script that ran', async (t) => {
+    const own = await gateway(t, { a: node(join(import.meta.dirname, 'showy.mjs')) });
+    const failing = await own.add('error inner');
+    const page = await visit(t, own, { tab: 'editor' });
+    await writeScript(page, 'await tools.mcp__a__slow({});\nnull.x;');
+    await button(page, 'Run').click();
+    await writeScript(page, '// a\n// b\nnull.x;');
+    await eventually(async () => !(await own.call('mcp__a__release')).isError);
+    await page.getByText(/^Failed in/).waitFor();
+    await page.getByText('edited since this run began').waitFor();
+    assert.equal(await page.locator('.cm-errorLine').count(), 0);
+    for (const tab of ['Tools', 'Editor']) await goTo(page, tab);
+    await scriptIn(page);
+    assert.equal(await page.locator('.cm-errorLine').count(), 0);
+
+    await writeScript(page, `// a\nthrow await tools.${failing}({}).catch(({ message }) => new Error(message));`);
+    assert.match(await resultOf(page, 'Run'), /at line 2.*at line 1/);
+    assert.match(await page.locator('.cm-errorLine').textContent(), /^throw/);
+  });
+
+  test('an edit keeps the line endings, and takes away the word that the script is saved', async (t) => {
+    const name = await server.add('set a 1\r\nset b 2\nset c 3\r\n');
+    const page = await visit(t, server, { tab: 'editor' });
+    await open(page, name);
+    await page.locator('.cm-line').nth(2).click();
+    for (const key of ['End', '4', 'Enter', '#']) await page.keyboard.press(key);
+    await button(page, 'Replace').click();
+    await page.getByText('replaced successfully').waitFor();
+    assert.equal(stored(name).script, 'set a 1\r\nset b 2\nset c 34\r\n#\r\n');
+    await writeScript(page, 'set a 2');
+    await gone(page.getByText('replaced successfully'));
   });
 });

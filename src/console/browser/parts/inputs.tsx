@@ -44,6 +44,9 @@ export function TextField({ label, hint, onText, rows, ...props }: TextFieldProp
   );
 }
 
+export const isCtrlEnter = ({ key, ctrlKey, metaKey }: KeyboardEvent): boolean =>
+  key === 'Enter' && (ctrlKey || metaKey);
+
 /** Ctrl+Enter submits it from anywhere inside. */
 export function Form(props: { label: string; onSubmit(): void; children: ComponentChildren }): JSX.Element {
   const onSubmit = (event: Event): void => {
@@ -51,7 +54,7 @@ export function Form(props: { label: string; onSubmit(): void; children: Compone
     props.onSubmit();
   };
   const onKeyDown = (event: KeyboardEvent): void => {
-    if (event.key !== 'Enter' || !(event.ctrlKey || event.metaKey)) return;
+    if (!isCtrlEnter(event)) return;
     event.preventDefault();
     (event.currentTarget as HTMLFormElement).requestSubmit();
   };

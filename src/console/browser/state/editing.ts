@@ -1,17 +1,32 @@
 // Opening, trying and saving the script in the editor.
 import type { Json } from '../client/json.ts';
-import type { Field } from '../forms/fields.ts';
-import { type Draft, draftOf, type Language, newDraft, recordOf, SAMPLES, toolNameOf } from './draft.ts';
+import { fieldsOf } from '../forms/fields.ts';
+import { type Draft, draftOf, type Language, newDraft, recordOf, SAMPLES, schemaOf, toolNameOf } from './draft.ts';
 import { readForm, readOrRefuse } from './forms.ts';
 import { preludeOf } from './prelude.ts';
-import { cancel, dismiss, runAction, runTool } from './runs.ts';
+import { cancel, dismiss, isRunning, runAction, runTool } from './runs.ts';
 import { findTool, state } from './state.ts';
 
 export const TRY = 'try';
 export const SAVE = 'save';
 export const OPEN = 'open';
 
+/** By place: the script of its latest run, to which that run's line numbers belong. */
+const scriptsSent: Map<string, string> = new Map();
+
+function noteScript(place: string): void {
+  if (!isRunning(place)) scriptsSent.set(place, state.draft.value.script);
+}
+
+/** After a reload this is not known, and neither of these two holds. */
+export const isAsSent = (place: string): boolean => scriptsSent.get(place) === state.draft.value.script;
+
+export const isEditedSince = (place: string): boolean =>
+  state.runs.value.has(place) && scriptsSent.has(place) && !isAsSent(place);
+
 export function edit(changes: Partial<Draft>): void {
+  // It would say that this work is saved.
+  if (state.runs.value.get(SAVE)?.status === 'done') dismiss(SAVE);
   state.draft.value = { ...state.draft.value, ...changes, isEdited: true };
 }
 
@@ -50,8 +65,10 @@ export async function openInEditor(name: string): Promise<void> {
 }
 
 /** Runs the script as it stands, with the user's own rights and not its grants. Nothing is saved. */
-export function tryDraft(fields: Field[]): void {
+export function tryDraft(): void {
   const draft = state.draft.value;
+  const fields = fieldsOf(schemaOf(draft));
+  noteScript(TRY);
   const args = readForm(TRY, fields);
   if (args === undefined) return;
   void runTool(TRY, `bin__${draft.language}_execute`, { script: preludeOf(draft, fields, args) + draft.script });
@@ -73,6 +90,7 @@ export async function saveDraft(): Promise<void> {
   const replace = wouldReplace(draft);
   const isSeen = draft.opened?.id === name && !isOutdated(draft);
   if (replace && !isSeen && !confirm(`${name} is not what you opened. Replace it all the same?`)) return;
+  noteScript(SAVE);
   const record = readOrRefuse(SAVE, () => recordOf(draft));
   if (!record || !(await runTool(SAVE, 'sbin__tcl_tool_add', { ...record, replace }))) return;
   const saved = await fetchRecord(name);

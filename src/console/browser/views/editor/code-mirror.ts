@@ -17,9 +17,11 @@ import {
   highlightSpecialChars,
   keymap,
   lineNumbers,
+  type ViewUpdate,
 } from '@codemirror/view';
 import type { ToolView } from '../../../views.ts';
 import type { Language } from '../../state/draft.ts';
+import { type Change, endingOf, withChanges } from './line-endings.ts';
 import { theme } from './theme.ts';
 
 export interface EditorHost {
@@ -81,6 +83,15 @@ const typingOverSelection = EditorView.domEventHandlers({
 
 export function createEditor(parent: HTMLElement, host: EditorHost): Editor {
   const language = new Compartment();
+  let text = '';
+  let ending = '\n';
+  const onUpdate = (update: ViewUpdate): void => {
+    if (!update.docChanged) return;
+    const changes: Change[] = [];
+    update.changes.iterChanges((from, to, _from, _to, inserted) => changes.push([from, to, inserted.toString()]));
+    text = withChanges(text, changes, ending);
+    host.onEdit(text);
+  };
   const extensions = [
     lineNumbers(),
     EditorView.lineWrapping,
@@ -101,7 +112,7 @@ export function createEditor(parent: HTMLElement, host: EditorHost): Editor {
     ),
     keymap.of([...defaultKeymap, ...historyKeymap]),
     EditorView.contentAttributes.of({ 'aria-label': 'Script' }),
-    EditorView.updateListener.of((update) => update.docChanged && host.onEdit(update.state.doc.toString())),
+    EditorView.updateListener.of(onUpdate),
   ];
   // In a shadow root CodeMirror needs no style element, which the page's policy would refuse.
   const root = parent.attachShadow({ mode: 'open' });
@@ -109,6 +120,8 @@ export function createEditor(parent: HTMLElement, host: EditorHost): Editor {
   let shown: Language | undefined;
   return {
     show(script: string, wanted: Language): void {
+      if (script !== text) ending = endingOf(script) ?? '\n';
+      text = script;
       if (shown === undefined || !view.state.doc.eq(view.state.toText(script))) {
         view.setState(EditorState.create({ doc: script, extensions: [extensions, language.of(LANGUAGES[wanted])] }));
       } else if (wanted !== shown) view.dispatch({ effects: language.reconfigure(LANGUAGES[wanted]) });

@@ -5,7 +5,7 @@ import { fieldsOf } from '../../forms/fields.ts';
 import { Choice, Form, RunButton } from '../../parts/inputs.tsx';
 import { Outcome, RunView } from '../../parts/run.tsx';
 import { schemaOf } from '../../state/draft.ts';
-import { chooseLanguage, OPEN, openInEditor, startAfresh, TRY, tryDraft } from '../../state/editing.ts';
+import { chooseLanguage, isEditedSince, OPEN, openInEditor, startAfresh, TRY, tryDraft } from '../../state/editing.ts';
 import { state } from '../../state/state.ts';
 import { SaveForm } from './save-form.tsx';
 import { ScriptEditor } from './script-editor.tsx';
@@ -48,9 +48,12 @@ function Workbench(): JSX.Element {
         </button>
       </div>
       <Outcome place={OPEN} />
-      <Form label="Run the script" onSubmit={() => tryDraft(fields)}>
+      <Form label="Run the script" onSubmit={tryDraft}>
         <ScriptEditor />
         <Fields form={TRY} fields={fields} />
+        {draft.schema.trim() && (
+          <p class="warn">Run does not check these arguments against the schema. A call of the saved tool does.</p>
+        )}
         <p class="actions">
           <RunButton place={TRY} class="primary">
             Run
@@ -67,6 +70,7 @@ export function EditorTab(): JSX.Element {
     <section class="editor">
       <div class="card">
         <Workbench />
+        {isEditedSince(TRY) && <p class="outcome faint">The script has been edited since this run began.</p>}
         <RunView place={TRY} />
       </div>
       <div class="card">

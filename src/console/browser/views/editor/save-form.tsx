@@ -1,13 +1,24 @@
 import type { JSX } from 'preact';
-import { Form, RunButton, TextField } from '../../parts/inputs.tsx';
+import { isCtrlEnter, RunButton, TextField } from '../../parts/inputs.tsx';
 import { Outcome } from '../../parts/run.tsx';
-import { edit, isOutdated, OPEN, SAVE, saveDraft, wouldReplace } from '../../state/editing.ts';
+import { edit, isOutdated, OPEN, SAVE, saveDraft, tryDraft, wouldReplace } from '../../state/editing.ts';
 import { isRunning } from '../../state/runs.ts';
 import { findTool, state } from '../../state/state.ts';
 import { Parameters } from './parameters.tsx';
 
 type TextKey = 'user' | 'package' | 'name' | 'version' | 'description' | 'schema' | 'examples' | 'grants';
 
+function runOnCtrlEnter(event: KeyboardEvent): void {
+  if (!isCtrlEnter(event)) return;
+  event.preventDefault();
+  tryDraft();
+}
+
+function save({ currentTarget }: { currentTarget: HTMLButtonElement }): void {
+  if (currentTarget.form?.reportValidity()) void saveDraft();
+}
+
+/** Saving changes a tool that others call, so only the button does it, and no key in a field. */
 export function SaveForm(): JSX.Element {
   const draft = state.draft.value;
   const { opened } = draft;
@@ -16,7 +27,12 @@ export function SaveForm(): JSX.Element {
   // A save is heard of twice, by its answer and by the list of tools, in either order.
   const isChangedElsewhere = isOutdated(draft) && !isRunning(SAVE) && !isRunning(OPEN);
   return (
-    <Form label="Save as a tool" onSubmit={saveDraft}>
+    <form
+      aria-label="Save as a tool"
+      noValidate
+      onSubmit={(event) => event.preventDefault()}
+      onKeyDown={runOnCtrlEnter}
+    >
       <h2>{opened ? opened.id : 'Save as a tool'}</h2>
       {isChangedElsewhere && <p class="warn">Someone has replaced this tool since you opened it.</p>}
       <div class="pairs">
@@ -45,10 +61,12 @@ export function SaveForm(): JSX.Element {
         />
       </details>
       <p class="actions">
-        <RunButton place={SAVE}>{wouldReplace(draft) ? 'Replace' : 'Save'}</RunButton>
+        <RunButton place={SAVE} onClick={save}>
+          {wouldReplace(draft) ? 'Replace' : 'Save'}
+        </RunButton>
         {!findTool('sbin__tcl_tool_add') && <small>Saving needs --privileged, and a token with the admin right.</small>}
       </p>
       <Outcome place={SAVE} />
-    </Form>
+    </form>
   );
 }
