@@ -8,6 +8,7 @@ import { ACCEPT_ANY } from '../core/tool.ts';
 import { runMcpCommand } from '../gateway/tools.ts';
 import { invalidRequest, quoted } from '../protocol/jsonrpc.ts';
 import type { App } from './app.ts';
+import type { ApprovalsElsewhere } from './console-approvals.ts';
 import { mayAnswerFor, mayEdit, maySeeServer, maySignIn } from './console-rights.ts';
 import { signInAddress, signOut } from './mount-sign-in.ts';
 
@@ -15,6 +16,7 @@ export interface ActionRequest {
   app: App;
   caller: Caller;
   isOperator: boolean;
+  elsewhere: ApprovalsElsewhere;
   /** Where the browser reaches Pinion. */
   origin: string;
   /** One of the query's parameters, or the empty string. */
@@ -24,17 +26,22 @@ export interface ActionRequest {
 type Action = (request: ActionRequest) => MaybePromise<ToolResult>;
 
 function requireOperator({ isOperator }: ActionRequest, what: string): void {
-  if (!isOperator) throw invalidRequest(`${what} takes PINION_TOKEN, or a stored token with the admin right.`, 403);
+  if (!isOperator)
+    throw invalidRequest(`${what} takes PINION_TOKEN, or a stored token with the admin right and --privileged.`, 403);
 }
 
-function answerApproval(request: ActionRequest, answer: 'approve' | 'deny'): ToolResult {
-  const { app, caller, given } = request;
+async function answerApproval(request: ActionRequest, answer: 'approve' | 'deny'): Promise<ToolResult> {
+  const { app, caller, elsewhere, given } = request;
   requireOperator(request, 'Answering');
-  const waiting = app.approvals?.list().find(({ id }) => id === given('id'));
-  if (!waiting || !mayAnswerFor(caller, app.registry.find(waiting.tool))) {
+  const id = given('id');
+  const waiting = app.approvals?.list().find((view) => view.id === id) ?? elsewhere.find(id);
+  const isAnswered =
+    waiting !== undefined &&
+    mayAnswerFor(caller, app.registry.find(waiting.tool)) &&
+    (app.approvals?.answer(id, answer, caller.id) || (await elsewhere.answer(id, answer, caller.id)));
+  if (!isAnswered) {
     throw invalidRequest('That call is not waiting. It was answered or cancelled, or its time ran out.', 404);
   }
-  app.approvals?.answer(waiting.id, answer, caller.id);
   return textResult(`${answer === 'approve' ? 'Approved' : 'Denied'} ${waiting.tool} for ${waiting.caller}.`);
 }
 

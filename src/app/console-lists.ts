@@ -10,6 +10,7 @@ import type { ServerConfig } from '../gateway/format.ts';
 import { serverDetails, stateName, toolCount } from '../gateway/status.ts';
 import type { ApprovalView } from '../policy/approvals.ts';
 import type { App } from './app.ts';
+import type { ApprovalsElsewhere } from './console-approvals.ts';
 import { mayAnswerFor, mayEdit, mayInspectServers, maySeeServer } from './console-rights.ts';
 import { ViewerSignIns } from './console-sign-ins.ts';
 
@@ -81,15 +82,15 @@ export function serverList(app: App, caller: Caller): List {
   };
 }
 
-/** An operator sees every call that it may answer, and anyone else only its own. */
-export function approvalList(app: App, caller: Caller, isOperator: boolean): List {
+/** An operator sees every call that it may answer, in any process. Anyone else sees only its own, in this one. */
+export function approvalList(app: App, caller: Caller, isOperator: boolean, elsewhere: ApprovalsElsewhere): List {
   const mayAnswer = ({ tool }: ApprovalView): boolean => isOperator && mayAnswerFor(caller, app.registry.find(tool));
   // A call that a saved tool makes under a grant is that tool's own business, like its script.
   const isOwn = (approval: ApprovalView): boolean => {
     const tool = app.registry.find(approval.tool);
     return approval.caller === caller.id && tool !== undefined && caller.mayCall(tool);
   };
-  const viewOf = (approval: ApprovalView): WaitingCall => ({
+  const viewOf = (approval: ApprovalView, isElsewhere: boolean): WaitingCall => ({
     id: approval.id,
     caller: approval.caller,
     tool: approval.tool,
@@ -101,12 +102,19 @@ export function approvalList(app: App, caller: Caller, isOperator: boolean): Lis
       rule: approval.rule,
     }),
     expires_at: approval.expires_at,
+    isElsewhere,
+  });
+  const entryOf = (approval: ApprovalView, isElsewhere: boolean): Entry => ({
+    id: approval.id,
+    stamp: approval.id,
+    view: () => viewOf(approval, isElsewhere),
   });
   return {
-    version: (): unknown => (app.approvals ? nowMs() : undefined),
-    entries: (): Entry[] =>
-      (app.approvals?.list() ?? [])
-        .filter((approval) => mayAnswer(approval) || isOwn(approval))
-        .map((approval) => ({ id: approval.id, stamp: approval.id, view: () => viewOf(approval) })),
+    version: (): unknown => (app.approvals || isOperator ? nowMs() : undefined),
+    entries: (): Entry[] => {
+      const here = (app.approvals?.list() ?? []).filter((approval) => mayAnswer(approval) || isOwn(approval));
+      const others = isOperator ? elsewhere.list().filter(mayAnswer) : [];
+      return [...here.map((each) => entryOf(each, false)), ...others.map((each) => entryOf(each, true))];
+    },
   };
 }

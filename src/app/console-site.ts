@@ -16,6 +16,7 @@ import { jsonHeaders, refuse, sendToCaller } from '../transport/http/respond.ts'
 import type { Site } from '../transport/http/site.ts';
 import type { App } from './app.ts';
 import { ACTIONS } from './console-actions.ts';
+import { ApprovalsElsewhere } from './console-approvals.ts';
 import { approvalList, serverList, toolList } from './console-lists.ts';
 import { isOperator } from './console-rights.ts';
 import type { HttpService } from './http-service.ts';
@@ -32,6 +33,7 @@ export class ConsoleSite implements Site {
   readonly #prefix: string;
   readonly #assets: Assets = new Assets();
   readonly #watchers: Watchers;
+  readonly #elsewhere: ApprovalsElsewhere;
   #recent: RecentCalls | undefined;
 
   constructor(app: App, http: HttpService, prefix: string) {
@@ -39,6 +41,7 @@ export class ConsoleSite implements Site {
     this.#http = http;
     this.#prefix = prefix;
     this.#watchers = new Watchers(http.routes.streams);
+    this.#elsewhere = new ApprovalsElsewhere(app);
   }
 
   async handle(call: HttpCall, cors: readonly Header[]): Promise<void> {
@@ -74,7 +77,11 @@ export class ConsoleSite implements Site {
 
   #sceneFor(caller: Caller): Scene {
     const app = this.#app;
-    this.#recent ??= new RecentCalls(app.pipeline, new Account(app.budget, '(console)'));
+    this.#recent ??= new RecentCalls(
+      app.pipeline,
+      new Account(app.budget, '(console)'),
+      () => app.approvals?.list() ?? [],
+    );
     const recent = this.#recent;
     const kind = this.#http.credentials.kindOf(caller);
     const viewer = {
@@ -82,6 +89,7 @@ export class ConsoleSite implements Site {
       isAnonymous: kind === 'anonymous',
       rights: [...caller.rights],
       isOperator: isOperator(caller, kind),
+      isAdminOff: !app.pipeline.rightsOn.has('admin'),
     };
     return {
       viewer,
@@ -90,12 +98,13 @@ export class ConsoleSite implements Site {
         calls: recent.count,
         milliseconds: recent.milliseconds,
         memoryBytes: process.memoryUsage.rss(),
+        mayMissApprovals: viewer.isOperator && this.#elsewhere.isUnknown,
       }),
       lists: {
         tools: toolList(app, caller),
         servers: serverList(app, caller),
         calls: callList(recent, app.registry, caller),
-        approvals: approvalList(app, caller, viewer.isOperator),
+        approvals: approvalList(app, caller, viewer.isOperator, this.#elsewhere),
       },
     };
   }
@@ -111,6 +120,7 @@ export class ConsoleSite implements Site {
         app: this.#app,
         caller,
         isOperator: isOperator(caller, this.#http.credentials.kindOf(caller)),
+        elsewhere: this.#elsewhere,
         origin: call.header('origin') || `http://${call.header('host')}`,
         given: (key) => query.get(key) ?? '',
       });

@@ -24,6 +24,7 @@ export function callList(recent: RecentCalls, registry: Registry, caller: Caller
     began: epoch + record.began,
     outcome: record.outcome,
     milliseconds: record.milliseconds,
+    isHeld: record.isHeld,
     calls: record.calls?.map(viewOf),
   });
   const entryOf = ({ id, root, history, omitted, version }: CallTree): Entry => ({
@@ -33,7 +34,10 @@ export function callList(recent: RecentCalls, registry: Registry, caller: Caller
   });
 
   return {
-    version: (): unknown => (isAdmin ? recent.version : recent.histories.get(caller.id)?.version),
+    version: (): unknown => {
+      recent.markHeld();
+      return isAdmin ? recent.version : recent.histories.get(caller.id)?.version;
+    },
     entries: (): Entry[] =>
       [...recent.histories.values()]
         .flatMap(({ caller: id, trees }) => {

@@ -10,6 +10,8 @@ const MAX_TREES = 100;
 const MAX_RECORDS = 1000;
 const MAX_NESTED = 200;
 const BYTES_PER_RECORD = 200;
+/** An approval's id is the end of its call's. */
+const APPROVAL_ID_LENGTH = 12;
 
 export interface CallRecord {
   /** A tool's name, or a method such as `resources/read`, whose target is one of its arguments. */
@@ -20,6 +22,8 @@ export interface CallRecord {
   began: number;
   outcome: CallOutcome | undefined;
   milliseconds: number | undefined;
+  /** It waits for approval. */
+  isHeld?: boolean;
   calls: CallRecord[] | undefined;
 }
 
@@ -85,15 +89,38 @@ export class RecentCalls {
   milliseconds = 0;
   readonly #account: Account;
   readonly #positions: WeakMap<Call, Position> = new WeakMap();
+  readonly #approvals: () => { id: string }[];
+  /** The calls that began to wait before their handler, and have not ended. */
+  readonly #delayed: Set<Call> = new Set();
 
-  constructor(pipeline: Pipeline, account: Account) {
+  constructor(pipeline: Pipeline, account: Account, approvals: () => { id: string }[]) {
+    this.#approvals = approvals;
     this.#account = account;
     pipeline.trace();
-    pipeline.startObservers.push((call) => this.#changed(this.#keepPosition(call).tree));
+    pipeline.startObservers.push((call) => this.#started(call));
     pipeline.observers.push((call, outcome, milliseconds) => this.#ended(call, outcome, milliseconds));
   }
 
+  /** Brings `isHeld` up to date. The pipeline does not say what a call waits for. */
+  markHeld(): void {
+    if (this.#delayed.size === 0) return;
+    const ids = new Set(this.#approvals().map(({ id }) => id));
+    for (const call of this.#delayed) {
+      const { tree, record } = this.#keepPosition(call);
+      const isHeld = ids.has(call.id.slice(-APPROVAL_ID_LENGTH));
+      if (record === undefined || isHeld === Boolean(record.isHeld)) continue;
+      record.isHeld = isHeld;
+      this.#changed(tree);
+    }
+  }
+
+  #started(call: Call): void {
+    if (!call.isAdmitted) this.#delayed.add(call);
+    this.#changed(this.#keepPosition(call).tree);
+  }
+
   #ended(call: Call, outcome: CallOutcome, milliseconds: number): void {
+    this.#delayed.delete(call);
     const { tree, record } = this.#positions.get(call) ?? this.#add(call);
     if (record) {
       identify(record, call);

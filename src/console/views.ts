@@ -7,6 +7,8 @@ export interface Viewer {
   rights: string[];
   /** May answer approvals and accept a pinned server's changes. */
   isOperator: boolean;
+  /** Pinion runs without --privileged, so no token has the admin right. */
+  isAdminOff: boolean;
 }
 
 /** The totals are those since the first console was opened. Times are milliseconds, and `at` is since 1970. */
@@ -15,6 +17,8 @@ export interface Load {
   calls: number;
   milliseconds: number;
   memoryBytes: number;
+  /** For an operator: the other processes on the data folder have not said what waits in them. */
+  mayMissApprovals: boolean;
 }
 
 export interface ToolView {
@@ -70,6 +74,8 @@ export interface CallView {
   /** These two are absent while it runs. */
   outcome?: 'ok' | 'error' | 'refused';
   milliseconds?: number;
+  /** It waits for approval. */
+  isHeld?: boolean;
   calls?: CallView[];
 }
 
@@ -92,6 +98,8 @@ export interface WaitingCall {
   script_of?: string;
   rule?: string;
   expires_at: string;
+  /** It waits in another process on the data folder. */
+  isElsewhere: boolean;
 }
 
 export interface Changes<Item> {

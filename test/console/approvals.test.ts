@@ -2,12 +2,13 @@ import assert from 'node:assert/strict';
 import { readFileSync, realpathSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
+import { TREE_VARIABLE } from '../../src/sandbox/reaper.ts';
 import { bearer } from '../support/http.ts';
 import { withPolicy } from '../support/policy.ts';
-import { writeTree } from '../support/processes.ts';
-import { ADMIN, ok, withCalls } from '../support/tcl.ts';
+import { scratch, writeTree } from '../support/processes.ts';
+import { ADMIN, ok, ownServer, withCalls } from '../support/tcl.ts';
 import { tokenRecord } from '../support/tokens.ts';
-import { act, button, gone, IN_CHROMIUM, MARKUP, visit } from './page.ts';
+import { act, button, gone, goTo, IN_CHROMIUM, MARKUP, visit } from './page.ts';
 
 const ASK = { tool: 'echo', action: 'ask' };
 const env = { PINION_TOKEN: 'secret' };
@@ -79,5 +80,71 @@ describe('in Chromium', IN_CHROMIUM, () => {
     for (const waiting of await server.approvals.waiting(2)) await server.approvals.cli('deny', waiting.id);
     await Promise.all(calls);
     await page.getByText('None of your calls is waiting').waitFor();
+  });
+
+  test("an operator answers what waits in another process, under the operator's name", async (t) => {
+    const folder = folderOfTokens({
+      kim: { rights: ['basic', 'admin'] },
+      narrow: { rights: ['basic', 'admin'], tools: ['bin__*'] },
+      lee: {},
+    });
+    const other = await withPolicy(t, [ASK], { folder, args: ADMIN });
+    const server = await ownServer(t, { args: [...ADMIN, `--data-dir=${folder}`] });
+    const page = await visit(t, server, { tab: 'approvals', token: 'kim' });
+    for (const label of ['Approve', 'Deny']) {
+      const call = other.call('echo', { text: label });
+      await page
+        .getByRole('article')
+        .filter({ hasText: `"${label}"` })
+        .getByText('in another process')
+        .waitFor();
+      const [{ id }] = await other.approvals.waiting();
+      const statuses = await Promise.all(['', 'lee', 'narrow'].map((token) => act(server, `approve?id=${id}`, token)));
+      assert.deepEqual(statuses, [403, 403, 404]);
+      await button(page, label).and(page.locator(':enabled')).press('Enter');
+      assert.match((await call).text, label === 'Deny' ? /denied by the person/ : /^Approve$/);
+      await page.getByText('No call is waiting').waitFor();
+      await page.locator('main section:focus').waitFor();
+    }
+    const decided = (await other.audit.next(2)).map(({ decision, decided_by }) => `${decision} ${decided_by}`);
+    assert.match(decided.join(), /^approved kim#\w+,denied kim#\w+$/);
+
+    other.child.kill('SIGSTOP');
+    try {
+      await page.getByText(/could not be asked.*pinion approvals list/).waitFor();
+      assert.equal(await page.getByText('No call is waiting').count(), 0);
+    } finally {
+      other.child.kill('SIGCONT');
+    }
+    await page.getByText('No call is waiting').waitFor();
+  });
+
+  test('a Pinion that a tool has started does not answer for another', async (t) => {
+    const folder = scratch();
+    const other = await withPolicy(t, [ASK], { folder });
+    const call = other.call('echo', { text: '' });
+    const [{ id }] = await other.approvals.waiting();
+    const server = await ownServer(t, { args: [`--data-dir=${folder}`], env: { ...env, [TREE_VARIABLE]: 'test' } });
+    const page = await visit(t, server, { tab: 'approvals', token: 'secret' });
+    await page.getByText('could not be asked').waitFor();
+    assert.equal(await act(server, `approve?id=${id}`, 'secret'), 404);
+    await other.approvals.answer('deny');
+    await call;
+  });
+
+  test("without --privileged an admin's token is told of the flag, and Calls shows what a call waits for", async (t) => {
+    const server = await withPolicy(t, [ASK], { folder: folderOfTokens({ kim: { rights: ['basic', 'admin'] } }) });
+    const page = await visit(t, server, { tab: 'servers', token: 'kim' });
+    await page.getByText(/To add.*--privileged/).waitFor();
+    await goTo(page, 'Approvals');
+    await page.getByText(/None of your calls.*--privileged/).waitFor();
+    const call = withCalls(server, bearer('kim')).run('mcp::call echo {text hi}');
+    await page.getByText(/waits for an operator.*--privileged/).waitFor();
+    await goTo(page, 'Calls');
+    const row = page.locator('.call').filter({ hasText: 'echo' });
+    await row.getByText('awaits approval').waitFor();
+    await server.approvals.answer('approve');
+    await call;
+    await row.getByText('ok', { exact: true }).waitFor();
   });
 });

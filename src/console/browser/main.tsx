@@ -1,4 +1,5 @@
 import { render } from 'preact';
+import { keepFocusNearby } from './parts/focus.ts';
 import { ignoreRepeats } from './parts/repeats.ts';
 import { followServer } from './state/connection.ts';
 import { keepAcrossReloads } from './state/kept.ts';
@@ -9,4 +10,5 @@ keepAcrossReloads();
 followAddress();
 followServer();
 ignoreRepeats();
+keepFocusNearby();
 render(<Page />, document.body);

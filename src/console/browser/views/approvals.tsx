@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { WaitingCall } from '../../views.ts';
+import { adminToken } from '../parts/admin-token.ts';
 import { RunButton } from '../parts/inputs.tsx';
 import { Outcome } from '../parts/run.tsx';
 import { LongText, revealed } from '../parts/text.tsx';
@@ -44,6 +45,7 @@ function Approval({ call, position }: { call: WaitingCall; position: number }): 
       <p class="faint">
         Called by <strong>{revealed(call.caller)}</strong> · {timeLeft} left
         {call.rule && ` · asked by ${call.rule}`}
+        {call.isElsewhere && ' · in another process'}
       </p>
       <h3>Arguments</h3>
       <LongText text={call.arguments} draw={revealed} />
@@ -63,7 +65,7 @@ function Approval({ call, position }: { call: WaitingCall; position: number }): 
         <Buttons id={call.id} position={position} />
       ) : (
         <p class="outcome faint">
-          It waits for an operator: someone with an admin's token here, or <code>pinion approvals</code> on the server.
+          It waits for an operator: someone here with {adminToken()}, or <code>pinion approvals</code> on the server.
         </p>
       )}
     </article>
@@ -72,15 +74,22 @@ function Approval({ call, position }: { call: WaitingCall; position: number }): 
 
 export function ApprovalsTab(): JSX.Element {
   const calls = state.approvals.value;
+  const isPartial = state.loads.value.at(-1)?.mayMissApprovals;
   const none = state.viewer.value?.isOperator
     ? 'No call is waiting. One appears here when a rule of the policy says to ask.'
-    : 'None of your calls is waiting. To see and answer those of others, use an admin’s token.';
+    : `None of your calls is waiting in this process. To see and answer all calls, use ${adminToken()}, or run pinion approvals list.`;
   return (
     <section class="stack">
-      {calls.length === 0 && <p class="card empty">{none}</p>}
+      {calls.length === 0 && !isPartial && <p class="card empty">{none}</p>}
       {calls.map((call, position) => (
         <Approval key={call.id} call={call} position={position} />
       ))}
+      {isPartial && (
+        <p class="card warn" role="status">
+          Only this process’s calls are shown, as the others on its data folder could not be asked. One may be
+          suspended. See <code>pinion approvals list</code>
+        </p>
+      )}
       <Outcome place={PLACE} />
     </section>
   );

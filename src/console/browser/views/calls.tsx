@@ -5,7 +5,12 @@ import { state } from '../state/state.ts';
 
 /** A script with more calls than this is folded until it is opened. */
 const UNFOLDED_CALLS = 12;
-const TONES = { ok: 'good', error: 'bad', refused: 'warn', running: 'faint' } as const;
+const TONES = { ok: 'good', error: 'bad', refused: 'warn', running: 'faint', waiting: 'warn' } as const;
+/** These buttons pass through the policy and the audit log under a tool's kind of name. */
+const ACTIONS: Map<string | undefined, string> = new Map([
+  ['sbin__mcp_diff', 'Show the change'],
+  ['sbin__mcp_accept', 'Accept the change'],
+]);
 
 /** A running call is timed by the server's clock, which the browser's may differ from. */
 function lengthOf({ began, milliseconds }: CallView): number {
@@ -24,10 +29,14 @@ function Span({ call, root }: { call: CallView; root: CallView }): JSX.Element {
 }
 
 function Row({ call, root }: { call: CallView; root: CallTreeView }): JSX.Element {
-  const outcome = call.outcome ?? 'running';
+  const outcome = call.outcome ?? (call.isHeld ? 'waiting' : 'running');
+  const action = ACTIONS.get(call.name);
   return (
     <span class="call">
-      <code>{call.name ?? '(a tool that you may not call)'}</code>
+      <code>
+        {call.name ?? '(a tool that you may not call)'}
+        {action && <small> (the console’s “{action}”, not a tool)</small>}
+      </code>
       {call === root ? (
         <small>
           {root.caller} · {new Date(root.began).toLocaleTimeString()}
@@ -35,7 +44,7 @@ function Row({ call, root }: { call: CallView; root: CallTreeView }): JSX.Elemen
       ) : (
         <Span call={call} root={root} />
       )}
-      <span class={TONES[outcome]}>{outcome}</span>
+      <span class={TONES[outcome]}>{outcome === 'waiting' ? 'awaits approval' : outcome}</span>
       <span>{outcome === 'refused' ? '' : duration(lengthOf(call))}</span>
     </span>
   );

@@ -1,4 +1,5 @@
 import type { JSX } from 'preact';
+import { adminToken } from '../../parts/admin-token.ts';
 import { RunButton } from '../../parts/inputs.tsx';
 import { Outcome } from '../../parts/run.tsx';
 import { LongText } from '../../parts/text.tsx';
@@ -40,7 +41,7 @@ export function PinChange({ id, withheld }: { id: string; withheld: string[] }):
             </RunButton>
           ) : (
             <small>
-              To accept it, use an admin's token here, or run <code>{`pinion mcp accept ${id} ${digest}`}</code>
+              To accept it, use {adminToken()} here, or run <code>{`pinion mcp accept ${id} ${digest}`}</code>
             </small>
           )}
         </p>

@@ -2,6 +2,7 @@ import type { JSX } from 'preact';
 import { useEffect } from 'preact/hooks';
 import type { ServerView } from '../../../views.ts';
 import type { Result } from '../../client/http.ts';
+import { adminToken } from '../../parts/admin-token.ts';
 import { RunButton } from '../../parts/inputs.tsx';
 import { Outcome } from '../../parts/run.tsx';
 import { dismiss, runAction } from '../../state/runs.ts';
@@ -53,8 +54,7 @@ function Advice({ server: { id, state, isScoped, signIn } }: { server: ServerVie
   if (signIn || state !== 'needs_sign_in') return null;
   return (
     <p class="outcome faint">
-      To sign in, use {isScoped ? 'a token of your own' : 'an admin’s token'} here, or run{' '}
-      <code>pinion mcp login {id}</code>
+      To sign in, use {isScoped ? 'a token of your own' : adminToken()} here, or run <code>pinion mcp login {id}</code>
     </p>
   );
 }
