@@ -3,12 +3,13 @@ import type { JsonObject } from '../base/json.ts';
 import type { MaybePromise } from '../base/waiting.ts';
 import type { Caller } from '../core/caller.ts';
 import { CallContext } from '../core/context.ts';
-import { type ToolResult, textResult } from '../core/result.ts';
+import { errorResult, type ToolResult, textOf, textResult } from '../core/result.ts';
 import { ACCEPT_ANY } from '../core/tool.ts';
 import { runMcpCommand } from '../gateway/tools.ts';
 import { invalidRequest, quoted } from '../protocol/jsonrpc.ts';
 import type { App } from './app.ts';
 import type { ApprovalsElsewhere } from './console-approvals.ts';
+import { changeStampOf } from './console-pins.ts';
 import { mayAnswerFor, mayEdit, maySeeServer, maySignIn } from './console-rights.ts';
 import { signInAddress, signOut } from './mount-sign-in.ts';
 
@@ -68,6 +69,24 @@ function reviewPin({ app, caller, given }: ActionRequest, operation: 'diff' | 'a
   return app.pipeline.callDraft(tool, args, new CallContext(caller));
 }
 
+/** Asking the server may itself find a newer change, which the page's list has yet to hear of. So both stamps hold. */
+async function showChange(request: ActionRequest): Promise<ToolResult> {
+  const stamp = (): string | undefined =>
+    changeStampOf(request.app.gateway.children.find(({ config }) => config.id === request.given('server')));
+  const before = stamp();
+  const result = await reviewPin(request, 'diff');
+  if (result.isError) return result;
+  return { ...result, structuredContent: { ...(result.structuredContent as JsonObject), stamps: [before, stamp()] } };
+}
+
+async function acceptChange(request: ActionRequest): Promise<ToolResult> {
+  requireOperator(request, 'Accepting a change');
+  const result = await reviewPin(request, 'accept');
+  // The gateway's own words point to the command line.
+  if (!textOf(result).startsWith('Nothing was accepted')) return result;
+  return errorResult('Nothing was accepted, as the server has changed again. Choose Show the change.');
+}
+
 function serverToSignIn({ app, caller, given }: ActionRequest): string {
   const id = given('server');
   const child = app.gateway.children.find(({ config }) => config.id === id);
@@ -82,11 +101,8 @@ export const ACTIONS: Record<string, Action> = {
   approve: (request) => answerApproval(request, 'approve'),
   deny: (request) => answerApproval(request, 'deny'),
   'open-tool': openTool,
-  'show-change': (request) => reviewPin(request, 'diff'),
-  'accept-change': (request) => {
-    requireOperator(request, 'Accepting a change');
-    return reviewPin(request, 'accept');
-  },
+  'show-change': showChange,
+  'accept-change': acceptChange,
   'sign-in': async (request) => {
     const address = await signInAddress(request.app, serverToSignIn(request), request.caller, request.origin);
     return { content: [], structuredContent: { address } };

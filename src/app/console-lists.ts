@@ -11,6 +11,7 @@ import { serverDetails, stateName, toolCount } from '../gateway/status.ts';
 import type { ApprovalView } from '../policy/approvals.ts';
 import type { App } from './app.ts';
 import type { ApprovalsElsewhere } from './console-approvals.ts';
+import { changeStampOf } from './console-pins.ts';
 import { mayAnswerFor, mayEdit, mayInspectServers, maySeeServer } from './console-rights.ts';
 import { ViewerSignIns } from './console-sign-ins.ts';
 
@@ -35,7 +36,21 @@ export function toolList({ registry, scripting }: App, caller: Caller): List {
 /** Working out what a confined server may reach reads the disk, so it is done once for its settings. */
 const settingsShown: WeakMap<ServerConfig, ServerDetails> = new WeakMap();
 
-function detailsOf({ gateway }: App, child: Child): ServerDetails {
+/** A scoped server's own child only fetches its lists. The viewer's instance is what the viewer's calls meet. */
+function servingChild(child: Child, caller: Caller): Child {
+  const own = child.instances?.find(caller);
+  const isOff = child.state === 'disabled' || child.state === 'disconnected';
+  return own === undefined || own.state === 'idle' || isOff ? child : own;
+}
+
+function failingCredentials({ instances }: Child): string[] {
+  const failing = instances?.summaries.flatMap(
+    (line) => /^(.*) (?:failed|waiting)(?: \(PID \d+\))?$/.exec(line)?.[1] ?? [],
+  );
+  return [...new Set(failing)];
+}
+
+function detailsOf({ gateway }: App, child: Child, serving: Child): ServerDetails {
   const settings = settingsShown.get(child.config) ?? (serverDetails(child) as unknown as ServerDetails);
   settingsShown.set(child.config, settings);
   const { description, command, url, variables, headers, reach, pinned } = settings;
@@ -49,11 +64,13 @@ function detailsOf({ gateway }: App, child: Child): ServerDetails {
     pinned,
     declared_in: gateway.sourceOf(child.config.id),
     withheld: Object.keys(child.catalogKeeper.comparison?.withheld ?? {}),
+    changeStamp: changeStampOf(child),
     instances: child.instances?.summaries,
-    pid: child.pid,
-    revision: child.upstream?.revision,
-    last_error: child.stderrLog.lastError,
-    stderr: child.stderrLog.tail,
+    failing: failingCredentials(child),
+    pid: serving.pid,
+    revision: serving.upstream?.revision,
+    last_error: serving.stderrLog.lastError,
+    stderr: serving.stderrLog.tail,
   };
 }
 
@@ -61,15 +78,17 @@ export function serverList(app: App, caller: Caller): List {
   const signIns = new ViewerSignIns(app.gateway, caller);
   const entryOf = (child: Child): Entry => {
     const standing = signIns.of(child);
+    const serving = servingChild(child, caller);
     const view: ServerView = {
       id: child.config.id,
       name: child.config.name,
-      state: stateName(child, standing.isMissing),
+      state: stateName(serving, standing.isMissing),
       tools: toolCount(child),
-      restarts: child.restarts,
+      restarts: serving.restarts,
       isScoped: child.isScoped,
+      isOwnInstance: serving !== child,
       signIn: standing.view,
-      details: mayInspectServers(caller) ? detailsOf(app, child) : undefined,
+      details: mayInspectServers(caller) ? detailsOf(app, child, serving) : undefined,
     };
     return { id: view.id, stamp: JSON.stringify(view), view: () => view };
   };

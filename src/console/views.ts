@@ -41,7 +41,11 @@ export interface ServerDetails {
   declared_in?: string;
   pinned?: boolean;
   withheld: string[];
+  /** Differs whenever what is withheld does. */
+  changeStamp?: string;
   instances?: string[];
+  /** The credentials whose instances have failed, or wait to restart. */
+  failing: string[];
   pid?: number;
   revision?: string;
   last_error?: string;
@@ -62,6 +66,8 @@ export interface ServerView {
   tools?: number;
   restarts: number;
   isScoped: boolean;
+  /** The state, the restarts, the process and its errors are those of the viewer's own instance. */
+  isOwnInstance: boolean;
   /** Only for a viewer who may sign in to it. */
   signIn?: SignInView;
   details?: ServerDetails;

@@ -1,15 +1,22 @@
 import assert from 'node:assert/strict';
+import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { auditLog } from '../support/audit.ts';
 import { childFile, folderWith, gateway, node } from '../support/gateway.ts';
-import { metricsOf } from '../support/http.ts';
+import { bearer, metricsOf } from '../support/http.ts';
 import { eventually, scratch, writeTree } from '../support/processes.ts';
-import { ADMIN, ownServer } from '../support/tcl.ts';
-import { button, enterToken, gone, goTo, IN_CHROMIUM, MARKUP, visit } from './page.ts';
+import { ADMIN, ownServer, withCalls } from '../support/tcl.ts';
+import { argument, button, enterToken, gone, goTo, IN_CHROMIUM, MARKUP, visit } from './page.ts';
 
 const SHOWY = join(import.meta.dirname, 'showy.mjs');
 const cardOf = (page, name) => page.getByRole('article', { name });
+
+/** A server that cannot start while the folder has a file named `broken`. */
+function breakable(folder) {
+  const script = `if [ -e ${folder}/broken ]; then echo out of order >&2; exit 3; fi; exec "$0" "$1"`;
+  return { format: 2, command: 'sh', args: ['-c', script, process.execPath, SHOWY], max_retries: 0 };
+}
 
 describe('in Chromium', IN_CHROMIUM, () => {
   test('a server is added, watched, restarted, disabled and removed, and only those changes are audited', async (t) => {
@@ -107,11 +114,83 @@ describe('in Chromium', IN_CHROMIUM, () => {
     await button(page, 'Accept the change').waitFor();
     offer('Something else');
     await button(page, 'Accept the change').click();
-    await page.getByText('Nothing was accepted').waitFor();
+    await page.getByText(/Nothing was accepted.*Choose Show the change/).waitFor();
+    offer('A third thing');
+    await button(page, 'Show the change').click();
+    await page.locator('.good').getByText('A third thing').waitFor();
+    offer('Something else again');
+    await server.call('mcp__a__announce');
+    await page.getByText('changed again since you looked').waitFor();
+    assert.doesNotMatch(await page.locator('.change').textContent(), /third|Accept the/);
     await button(page, 'Show the change').click();
     await button(page, 'Accept the change').click();
     await gone(page.getByText('Withheld until accepted:'));
     await goTo(page, 'Tools');
     await page.getByRole('option', { name: 'mcp__a__sum Something else' }).waitFor();
+    await goTo(page, 'Calls');
+    for (const label of ['Show', 'Accept']) await page.getByText(`“${label} the change”, not a tool`).first().waitFor();
+  });
+
+  test("a caller sees the state of its own instance, and an admin is warned of anyone's", async (t) => {
+    const folder = scratch();
+    const servers = { a: { ...breakable(folder), scope: 'credential' } };
+    const server = await gateway(t, servers, { env: { PINION_TOKEN: 'secret' } });
+    const own = await visit(t, server, { tab: 'servers' });
+    const admins = await visit(t, server, { tab: 'servers', token: 'secret' });
+    writeTree({ broken: '' }, folder);
+    await server.call('mcp__a__twice');
+    await own.getByText('Failed · your instance').waitFor();
+    await own.locator('pre').getByText('out of order').waitFor();
+    await admins.getByText('Failing for anonymous.').waitFor();
+    await eventually(() => server.stderr.includes('said: out of order'));
+
+    rmSync(join(folder, 'broken'));
+    await withCalls(server, bearer('secret')).call('mcp__a__twice');
+    await admins.getByText('Running · your instance').waitFor();
+    await button(admins, 'Restart a').click();
+    await gone(admins.getByText('Failing for'));
+    await gone(own.getByText('Failed · your instance'));
+  });
+
+  test("a message goes when the server's state contradicts it", async (t) => {
+    const folder = scratch();
+    const server = await gateway(t, { a: breakable(folder) });
+    const page = await visit(t, server, { tab: 'servers' });
+    await button(page, 'Restart a').click();
+    await page.getByText("'a' restarted").waitFor();
+    writeTree({ broken: '' }, folder);
+    await server.call('sbin__mcp_restart', { server_id: 'a' });
+    await page.getByText('Failed', { exact: true }).waitFor();
+    assert.equal(await page.getByText("'a' restarted").count(), 0);
+
+    await button(page, 'Restart a').click();
+    await page.getByText("'a' failed").waitFor();
+    rmSync(join(folder, 'broken'));
+    await server.call('sbin__mcp_connect', { server_id: 'a' });
+    await gone(page.getByText("'a' failed"));
+
+    await button(page, 'Disable a').click();
+    await page.getByText("'a' disabled").waitFor();
+    await server.call('sbin__mcp_enable', { server_id: 'a' });
+    await gone(page.getByText("'a' disabled"));
+  });
+
+  test('the Add form offers only the settings of the chosen kind, and one box confines a program', async (t) => {
+    const server = await gateway(t, {});
+    const page = await visit(t, server, { tab: 'servers' });
+    for (const name of ['Add a server', 'More settings']) await page.getByText(name, { exact: true }).click();
+    await page.getByLabel('A remote').check();
+    await argument(page, 'oauth.client_id').fill('left over');
+    assert.equal(await argument(page, 'cwd').or(page.getByLabel('Confine it')).count(), 0);
+    await page.getByLabel('A program').check();
+    await gone(argument(page, 'oauth.client_id'));
+    await page.getByLabel('Confine it').check();
+    await argument(page, 'confine.read').waitFor();
+    await argument(page, 'auto_start').selectOption('false');
+    for (const name of ['id', 'command']) await page.locator(`[name=${name}]`).fill('sh');
+    await button(page, 'Add').click();
+    await page.getByText("'sh' added").waitFor();
+    const { confine, oauth } = JSON.parse(readFileSync(join(server.folder, 'servers/sh.json'), 'utf8'));
+    assert.deepEqual([confine, oauth], [{}, undefined]);
   });
 });

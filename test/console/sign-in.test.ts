@@ -45,6 +45,7 @@ describe('in Chromium', IN_CHROMIUM, () => {
     await page.locator('[name=url]').fill(remote.url);
     await button(page, 'Add').click();
     await page.locator('.state').getByText('Needs sign-in').waitFor();
+    await page.getByText("'r' added, but").waitFor();
 
     const ann = member('ann');
     const anns = await visit(t, server, { tab: 'servers', token: ann });
@@ -54,6 +55,7 @@ describe('in Chromium', IN_CHROMIUM, () => {
     assert.equal(await signIn(page), 'Sign in to r for everyone');
     await page.getByText(/Running.*signed in for everyone/).waitFor();
     await gone(page.getByText('If none opened'));
+    await gone(page.getByText("'r' added, but"));
     for (const action of ['sign-in', 'sign-out']) assert.equal(await act(server, `${action}?server=r`, ann), 403);
     await goTo(anns, 'Tools');
     await choose(anns, 'mcp__r__echo');

@@ -214,4 +214,14 @@ describe("with other servers' tools", IN_CHROMIUM, () => {
     const [download] = await Promise.all([page.waitForEvent('download'), button(page, 'Download').click()]);
     assert.equal(statSync(await download.path()).size, 4_000_000);
   });
+
+  test('choices that would look the same are written as JSON', async (t) => {
+    const own = await gateway(t, {});
+    const name = await addMirror(own, { properties: { which: { enum: [1, '1'] } } });
+    const page = await visit(t, own);
+    await choose(page, name);
+    await argument(page, 'which').selectOption({ label: '"1"' });
+    assert.deepEqual(await argument(page, 'which').locator('option').allTextContents(), ['', '1', '"1"']);
+    assert.equal(await resultOf(page), '{"which":"1"}');
+  });
 });

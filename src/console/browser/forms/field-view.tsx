@@ -33,12 +33,15 @@ function Control({ form, field, id, disabled }: Props & { id: string; disabled: 
       setText(form, field.path, currentTarget.value),
   };
   if (field.choices) {
+    // As plain text, 1 and "1" would look the same, and so would "" and no choice.
+    const areDistinct = new Set(['', ...field.choices.map(shown)]).size > field.choices.length;
+    const labelOf = (choice: unknown): string => (areDistinct ? shown(choice) : JSON.stringify(choice));
     return (
       <select {...common}>
-        <option value="">{field.default === undefined ? '' : `(${shown(field.default)})`}</option>
+        <option value="">{field.default === undefined ? '' : `(${labelOf(field.default)})`}</option>
         {field.choices.map((choice) => (
           <option key={choice} value={JSON.stringify(choice)}>
-            {shown(choice)}
+            {labelOf(choice)}
           </option>
         ))}
       </select>

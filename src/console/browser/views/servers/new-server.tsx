@@ -6,18 +6,20 @@ import { argumentsOf, textAt } from '../../forms/arguments.ts';
 import { Fields } from '../../forms/field-view.tsx';
 import { type Field, fieldsOf } from '../../forms/fields.ts';
 import { Choice, Form, RunButton, TextField } from '../../parts/inputs.tsx';
-import { Outcome } from '../../parts/run.tsx';
 import { linesOf } from '../../state/draft.ts';
 import { clearForm, readOrRefuse, setText, typedIn } from '../../state/forms.ts';
 import { NEW_SERVER_FORM as FORM } from '../../state/kept.ts';
 import { runTool } from '../../state/runs.ts';
 import { state } from '../../state/state.ts';
+import { ServerOutcome } from './server-outcome.tsx';
 
 /** These have fields of their own. The other settings get theirs from the tool's schema. */
 const MAIN_SETTINGS = ['id', 'name', 'command', 'args', 'env', 'url', 'headers'];
+const OTHER_KINDS_SETTINGS = { command: ['oauth'], url: ['cwd'] };
 
 const textOf = (path: string): string => textAt(typedIn(FORM), path);
 const bind = (name: string) => ({ name, value: textOf(name), onText: (text: string) => setText(FORM, name, text) });
+const isConfined = (): boolean => textOf('kind') !== 'url' && textOf('confined') !== '';
 
 /** The error gives a line's number, as its text may be a secret. */
 function pairsIn(path: string, separator: string, label: string): Json | undefined {
@@ -33,20 +35,31 @@ function settingsOf(others: Field[]): Json {
   const id = textOf('id').trim();
   // The tool would replace that server, and all of its settings.
   if (state.servers.value.some((server) => server.id === id)) {
-    throw new Error(`There is already a server with the id ${id}. Remove it first, or choose another id.`);
+    throw new Error(
+      `There is already a server with the id ${id}. Choose another, or replace its settings with sbin__mcp_add in Tools.`,
+    );
   }
   const target =
     textOf('kind') === 'url'
       ? { url: textOf('url').trim(), headers: pairsIn('headers', ':', 'headers') }
       : { command: textOf('command').trim(), args: linesOf(textOf('args')), env: pairsIn('env', '=', 'variables') };
-  return { id, name: textOf('name').trim() || id, ...target, ...argumentsOf(others, typedIn(FORM)) };
+  return {
+    id,
+    name: textOf('name').trim() || id,
+    ...target,
+    confine: isConfined() ? {} : undefined,
+    ...argumentsOf(others, typedIn(FORM)),
+  };
 }
 
 export function NewServer({ tool }: { tool: ToolView }): JSX.Element {
-  const others = useMemo(() => fieldsOf(tool.inputSchema).filter(({ name }) => !MAIN_SETTINGS.includes(name)), [tool]);
+  const fields = useMemo(() => fieldsOf(tool.inputSchema), [tool]);
   const kind = textOf('kind') === 'url' ? 'url' : 'command';
+  const leftOut = [...MAIN_SETTINGS, ...OTHER_KINDS_SETTINGS[kind], 'confine'];
+  const others = fields.filter(({ name }) => !leftOut.includes(name));
+  const reach = fields.filter(({ name }) => name === 'confine' && isConfined());
   const add = async (): Promise<void> => {
-    const settings = readOrRefuse(FORM, () => settingsOf(others));
+    const settings = readOrRefuse(FORM, () => settingsOf([...others, ...reach]));
     if (settings && (await runTool(FORM, tool.id, settings))) clearForm(FORM);
   };
   return (
@@ -75,6 +88,15 @@ export function NewServer({ tool }: { tool: ToolView }): JSX.Element {
               <TextField label="Arguments" hint="One a line" rows={3} {...bind('args')} />
               <TextField label="Variables" hint="NAME=value, one a line" rows={3} {...bind('env')} />
             </div>
+            <label class="check">
+              <input
+                type="checkbox"
+                checked={isConfined()}
+                onChange={() => setText(FORM, 'confined', isConfined() ? '' : 'yes')}
+              />{' '}
+              Confine it to a sandbox
+            </label>
+            <Fields form={FORM} fields={reach} />
           </>
         )}
         <details>
@@ -86,7 +108,7 @@ export function NewServer({ tool }: { tool: ToolView }): JSX.Element {
             Add
           </RunButton>
         </p>
-        <Outcome place={FORM} />
+        <ServerOutcome place={FORM} />
       </Form>
     </details>
   );

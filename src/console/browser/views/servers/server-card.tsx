@@ -1,12 +1,12 @@
 import type { JSX } from 'preact';
 import type { ServerView } from '../../../views.ts';
 import { RunButton } from '../../parts/inputs.tsx';
-import { Outcome } from '../../parts/run.tsx';
 import { count } from '../../parts/text.tsx';
 import { dismiss, runTool } from '../../state/runs.ts';
 import { findTool } from '../../state/state.ts';
 import { Details } from './details.tsx';
 import { PinChange } from './pin-change.tsx';
+import { ServerOutcome } from './server-outcome.tsx';
 import { SignInButtons, SignInNotes } from './sign-in.tsx';
 
 /** Its outcome is shown outside the card, which goes with the server. */
@@ -61,9 +61,10 @@ function Buttons({ server }: { server: ServerView }): JSX.Element {
 }
 
 export function ServerCard({ server }: { server: ServerView }): JSX.Element {
-  const { id, name, state, tools, restarts, isScoped, signIn, details } = server;
+  const { id, name, state, tools, restarts, isScoped, isOwnInstance, signIn, details } = server;
   const [label, tone] = STATES[state] ?? [state, 'faint'];
   const facts = [
+    isOwnInstance && 'your instance',
     tools !== undefined && count(tools, 'tool'),
     restarts > 0 && count(restarts, 'restart'),
     isScoped && 'each credential has its own',
@@ -84,9 +85,15 @@ export function ServerCard({ server }: { server: ServerView }): JSX.Element {
         </div>
         <Buttons server={server} />
       </div>
-      <Outcome place={placeOf(server)} />
+      <ServerOutcome place={placeOf(server)} />
+      {details && details.failing.length > 0 && (
+        <p class="outcome bad">
+          Failing for {details.failing.join(', ')}. The last error and stderr of another credential’s instance are in
+          Pinion’s log.
+        </p>
+      )}
       <SignInNotes server={server} />
-      {details && details.withheld.length > 0 && <PinChange id={id} withheld={details.withheld} />}
+      {details && details.withheld.length > 0 && <PinChange id={id} details={details} />}
       {details && <Details details={details} isBroken={state === 'failed' || state === 'waiting'} />}
     </article>
   );

@@ -1,9 +1,9 @@
 import type { JSX } from 'preact';
 import { adminToken } from '../../parts/admin-token.ts';
-import { Outcome } from '../../parts/run.tsx';
 import { findTool, state } from '../../state/state.ts';
 import { NewServer } from './new-server.tsx';
 import { REMOVAL, ServerCard } from './server-card.tsx';
+import { ServerOutcome } from './server-outcome.tsx';
 
 export function ServersTab(): JSX.Element {
   const servers = state.servers.value.toSorted((one, other) => (one.id < other.id ? -1 : 1));
@@ -14,7 +14,7 @@ export function ServersTab(): JSX.Element {
       {servers.map((server) => (
         <ServerCard key={server.id} server={server} />
       ))}
-      <Outcome place={REMOVAL} />
+      <ServerOutcome place={REMOVAL} />
       {adding ? (
         <NewServer tool={adding} />
       ) : (
