@@ -14,7 +14,7 @@ function isTrueOf(server: ServerView | undefined, said: string): boolean {
   if (server === undefined) return false;
   if (/^(failed|added, but)/.test(said)) {
     if (/needs sign-in/i.test(said)) return server.state === 'needs_sign_in';
-    return !isWell(server) && server.state !== 'disabled';
+    return server.state !== 'running' && server.state !== 'disabled';
   }
   if (said.endsWith('disabled')) return server.state === 'disabled';
   if (said.includes('slow to start')) return server.state === 'starting';
@@ -25,11 +25,11 @@ function isTrueOf(server: ServerView | undefined, said: string): boolean {
 /** The outcome of a change to a server, for as long as the server's card agrees with it. */
 export function ServerOutcome({ place }: { place: string }): JSX.Element | null {
   const run = state.runs.value.get(place);
-  const [, id, said = ''] = /^MCP server '([^']+)' (.*)/.exec(textOf(run?.result)) ?? [];
+  const [, id, said = ''] = /^(?:Error: )?MCP server '([^']+)' (.*)/.exec(textOf(run?.result)) ?? [];
   const server = state.servers.value.find((each) => each.id === id);
   const isTrue = isTrueOf(server, said);
   // The answer may come before the card's news, so only what has been true is over.
-  const shown = useRef<Run>();
+  const shown = useRef<Run | undefined>(undefined);
   useEffect(() => {
     if (isTrue) shown.current = run;
     else if (shown.current === run && server?.state !== 'starting') dismiss(place);
