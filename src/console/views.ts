@@ -7,6 +7,8 @@ export interface Viewer {
   rights: string[];
   /** May answer approvals and accept a pinned server's changes. */
   isOperator: boolean;
+  /** Pinion runs without --privileged, so no token has the admin right. */
+  isAdminOff: boolean;
 }
 
 /** The totals are those since the first console was opened. Times are milliseconds, and `at` is since 1970. */
@@ -15,6 +17,8 @@ export interface Load {
   calls: number;
   milliseconds: number;
   memoryBytes: number;
+  /** For an operator: the other processes on the data folder have not said what waits in them. */
+  mayMissApprovals: boolean;
 }
 
 export interface ToolView {
@@ -37,7 +41,11 @@ export interface ServerDetails {
   declared_in?: string;
   pinned?: boolean;
   withheld: string[];
+  /** Differs whenever what is withheld does. */
+  changeStamp?: string;
   instances?: string[];
+  /** The credentials whose instances have failed, or wait to restart. */
+  failing: string[];
   pid?: number;
   revision?: string;
   last_error?: string;
@@ -58,6 +66,8 @@ export interface ServerView {
   tools?: number;
   restarts: number;
   isScoped: boolean;
+  /** The state, the restarts, the process and its errors are those of the viewer's own instance. */
+  isOwnInstance: boolean;
   /** Only for a viewer who may sign in to it. */
   signIn?: SignInView;
   details?: ServerDetails;
@@ -70,6 +80,8 @@ export interface CallView {
   /** These two are absent while it runs. */
   outcome?: 'ok' | 'error' | 'refused';
   milliseconds?: number;
+  /** It waits for approval. */
+  isHeld?: boolean;
   calls?: CallView[];
 }
 
@@ -92,6 +104,8 @@ export interface WaitingCall {
   script_of?: string;
   rule?: string;
   expires_at: string;
+  /** It waits in another process on the data folder. */
+  isElsewhere: boolean;
 }
 
 export interface Changes<Item> {
