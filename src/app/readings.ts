@@ -35,7 +35,7 @@ export function readings(app: App, openStreams: number): MetricFamily[] {
       name: 'pinion_child_up',
       type: 'gauge',
       help: 'Whether a server is connected.',
-      samples: byServer(({ state, instances }) => Number(state === 'running' || Boolean(instances?.running))),
+      samples: byServer(({ isUp, instances }) => Number(isUp || Boolean(instances?.running))),
     },
     {
       name: 'pinion_child_instances',

@@ -78,6 +78,8 @@ export class Child {
   /** Set only while the server is running. */
   upstream: Upstream | undefined;
   restarts = 0;
+  /** Its last call could not be sent. The session is kept, since the outage may be short, until a ping fails too. */
+  isUnreachable = false;
   /** Its tools were listed with a caller's sign-in. */
   isCatalogBorrowed = false;
   /** The child that took over its subscribers when its settings changed. */
@@ -160,6 +162,10 @@ export class Child {
 
   get listsAreFailing(): boolean {
     return this.#catalogKeeper.isFailing;
+  }
+
+  get isUp(): boolean {
+    return this.state === 'running' && !this.isUnreachable;
   }
 
   get hasRun(): boolean {
@@ -288,6 +294,7 @@ export class Child {
         try {
           const result = await upstream.request(method, params, context, currentTool);
           this.#retries.reset();
+          this.isUnreachable = false;
           if (this.#signInNeed.refusal?.status === 401) this.#signInNeed.end();
           return isNoticeDue ? this.#restartNotice.addTo(result, context, run) : result;
         } catch (error) {
@@ -363,6 +370,7 @@ export class Child {
     try {
       if (upstream !== this.upstream) throw new Error('it has stopped');
       await this.#health?.run();
+      this.isUnreachable = false;
       return performance.now() - sentAt;
     } catch (error) {
       if (upstream === this.upstream) this.#onPingFailure(error as Error);
@@ -384,8 +392,15 @@ export class Child {
     else this.#onFailure(reason);
   }
 
+  #noteReach(error: Error): void {
+    const wasUnsent = error instanceof HttpFailure && error.status === undefined && !error.mayHaveRun;
+    if (wasUnsent && !this.isUnreachable) this.stderrLog.troubled(error.message, 'The next call tries again.');
+    this.isUnreachable = wasUnsent;
+  }
+
   /** Handles a failed request. It may be sent again only if it is known never to have reached the server. */
   #throwUnlessRetryable(error: Error, upstream: Upstream, mayRepeat: boolean): void {
+    if (upstream === this.upstream) this.#noteReach(error);
     if (error instanceof McpError) throw error;
     if (error instanceof Undelivered) {
       if (upstream === this.upstream) this.#replaceConnection(error.message);
@@ -545,6 +560,7 @@ export class Child {
     this.#starting = undefined;
     this.#health = undefined;
     this.upstream = undefined;
+    this.isUnreachable = false;
     clearInterval(this.#checkTimer);
     clearTimeout(this.#revivalTimer);
     if (connection) this.#oldConnections.close(connection, reason);

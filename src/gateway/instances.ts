@@ -56,7 +56,7 @@ export class Instances {
   }
 
   get running(): number {
-    return this.#all.filter(({ child }) => child.state === 'running').length;
+    return this.#all.filter(({ child }) => child.isUp).length;
   }
 
   get restarts(): number {
@@ -65,9 +65,9 @@ export class Instances {
 
   /** A line for each. Its stderr and its errors are left out, since they are its credential's. */
   get summaries(): string[] {
-    return this.#all.map(({ credential, child: { state, pid } }) => {
+    return this.#all.map(({ credential, child: { state, pid, isUnreachable } }) => {
       const process = pid === undefined ? '' : ` (PID ${pid})`;
-      return `${credential} ${state}${process}`;
+      return `${credential} ${isUnreachable ? 'waiting' : state}${process}`;
     });
   }
 

@@ -18,7 +18,8 @@ const STATES: Record<State, [status: string, meaning: string]> = {
 };
 
 /** `lacksSignIn` is what the data folder says for whoever asks, which a server that is not running cannot know. */
-function shownState({ state, signInRefusal }: Child, lacksSignIn: boolean): State {
+function shownState({ state, signInRefusal, isUnreachable }: Child, lacksSignIn: boolean): State {
+  if (isUnreachable) return 'waiting';
   // A scoped server restarts to fetch its lists, which does nothing for a caller who has not signed in.
   if (lacksSignIn && state === 'starting') return 'needs_sign_in';
   const isWanted = lacksSignIn || signInRefusal?.status === 401;

@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
 import { test } from 'node:test';
 import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
 import { gateway } from '../support/gateway.ts';
-import { post } from '../support/http.ts';
+import { metricsOf, post } from '../support/http.ts';
 import { toolCall } from '../support/messages.ts';
 import { eventually } from '../support/processes.ts';
 import { answerTo, mockRemote } from '../support/remote.ts';
@@ -57,6 +58,25 @@ test('a forgotten session is replaced, the calls are sent again, and the result 
     assert.ok(results.some(({ _meta }) => _meta?.['pinion/restarted'].includes(`HTTP ${status}`)));
   }
   assert.equal(remote.sessions, 3);
+});
+
+test('a remote that a call cannot reach is not shown as running, and keeps its session if it returns', async (t) => {
+  const remote = await mockRemote(t);
+  const server = await gateway(t, { r: { auto_start: false, url: remote.url } });
+  const shown = async () => [
+    /^State: (.*)/m.exec((await server.call('sbin__mcp_info', { server_id: 'r' })).text)[1],
+    /^pinion_child_up.* (\d)$/m.exec(await metricsOf(server))[1],
+  ];
+  await echo(server, 'first');
+  const { port } = remote.listener.address();
+  remote.listener.close().closeAllConnections();
+  await eventually(async () => /cannot be reached/.test((await echo(server, 'lost')).text));
+  assert.deepEqual(await shown(), ['waiting to restart', '0']);
+
+  await once(remote.listener.listen(port, '127.0.0.1'), 'listening');
+  assert.deepEqual(await echo(server, 'back'), ok('back'));
+  assert.deepEqual(await shown(), ['running', '1']);
+  assert.equal(remote.sessions, 1);
 });
 
 test('503 on the stream of notifications fails no call, and the stream is opened again', async (t) => {

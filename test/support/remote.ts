@@ -47,7 +47,8 @@ export async function mockRemote(t, intercept = () => false, { host, tls } = {})
     if (seen.method === 'tools/call') return reply(answerTo(message, seen.text));
     return result(seen.method === 'tools/list' ? { tools: [{ name: 'echo' }] } : {});
   };
-  const address = await listen(t, tls ? createSecureServer(tls, handle) : createServer(handle), host);
+  const listener = tls ? createSecureServer(tls, handle) : createServer(handle);
+  const address = await listen(t, listener, host);
   const count = (method) => remote.seen.filter((seen) => seen.method === method).length;
-  return Object.assign(remote, { address, url: `http${tls ? 's' : ''}://${address}/mcp`, count });
+  return Object.assign(remote, { listener, address, url: `http${tls ? 's' : ''}://${address}/mcp`, count });
 }
