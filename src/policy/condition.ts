@@ -65,6 +65,9 @@ export class Condition {
   /** Empty unless the argument is `path`. */
   readonly pathGlobs: string[];
   readonly #isAllowing: boolean;
+  /** Its name cannot mean a field of another argument. */
+  readonly #isPlain: boolean;
+  readonly #hasDefault: WeakMap<JsonObject, boolean> = new WeakMap();
   readonly #forText: { glob: Glob; hasSlash: boolean }[];
   readonly #forPaths: Glob[];
 
@@ -72,6 +75,7 @@ export class Condition {
     const globs = isAllowing ? written : written.flatMap(spellingsOf);
     this.argument = argument;
     this.#isAllowing = isAllowing;
+    this.#isPlain = !argument.includes('.');
     this.#forText = globs.map((glob) => ({
       glob: new Glob(glob, isAllowing ? '\n' : ''),
       hasSlash: glob.includes('/'),
@@ -86,12 +90,23 @@ export class Condition {
     if (path && argument === PATH) {
       return this.#forPaths.some((glob) => glob.fits(path.real) || (!this.#isAllowing && glob.fits(path.written)));
     }
-    const value = args[argument];
-    // Hot path: a plain argument with text in it.
-    if (typeof value === 'string' && !argument.includes('.')) return this.#fits(value);
+    // Hot path: most arguments are text, or are left out.
+    if (this.#isPlain) {
+      const value = args[argument];
+      if (typeof value === 'string') return this.#fits(value);
+      if (value === undefined && !this.#hasDefaultIn(schema)) return false;
+    }
     const { texts, isWhole } = valuesOf(args, argument, schema);
     if (!this.#isAllowing) return texts.some((text) => this.#fits(text));
     return isWhole && texts.length > 0 && texts.every((text) => this.#fits(text));
+  }
+
+  #hasDefaultIn(schema: JsonObject): boolean {
+    let hasDefault = this.#hasDefault.get(schema);
+    if (hasDefault !== undefined) return hasDefault;
+    hasDefault = valuesOf({}, this.argument, schema).texts.length > 0;
+    this.#hasDefault.set(schema, hasDefault);
+    return hasDefault;
   }
 
   #fits(text: string): boolean {
