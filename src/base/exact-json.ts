@@ -9,8 +9,11 @@ const DIGITS: unique symbol = Symbol('digits');
 type Key = string | number;
 type Holder = Record<Key, unknown> & { [DIGITS]?: Map<Key, string> };
 
-/** Finds the end of every number that may be written differently, and some text that is no number. */
-const MAY_DIFFER = /(?:\.\d*0|\d[eE][+-]?\d+|\d[\d.]{15}|-0|\.0{6}\d+)[\s,\]}]/;
+/**
+ * Finds the end of every number that may be written differently, and some text that is no number. It looks back from
+ * the end, which is twice as fast as trying each form at each character.
+ */
+const MAY_DIFFER = /\d[\s,\]}](?<=(?:\.\d*0|\d[eE][+-]?\d+|\d[\d.]{15}|-0|\.0{6}\d+).)/s;
 /** Long JSON is mostly strings, which the scanner skips far sooner than that pattern searches them. */
 const SCANNED_FROM_LENGTH = 1024;
 const MINUS = 0x2d;

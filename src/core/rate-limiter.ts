@@ -1,3 +1,5 @@
+import { nowMs } from '../base/clock.ts';
+
 export interface Quota {
   /** Requests a second; 0 is any number. A second's worth may come at once. */
   rate: number;
@@ -21,7 +23,7 @@ export class RateLimiter {
     if (this.running >= concurrency)
       return `This credential has ${concurrency} calls running. Wait for one, or raise --max-concurrent.`;
     if (rate === 0) return undefined;
-    const now = performance.now();
+    const now = nowMs();
     this.#spent = Math.max(0, this.#spent - ((now - this.#countedAt) * rate) / 1000);
     this.#countedAt = now;
     if (this.#spent + 1 > rate)

@@ -13,6 +13,17 @@ export interface CompiledRule extends Rule {
   conditions: Condition[];
 }
 
+/** Hot path: plain loops here and below save a closure for each rule. */
+function meetsAll(
+  conditions: Condition[],
+  args: JsonObject,
+  schema: JsonObject,
+  path: LocatedPath | undefined,
+): boolean {
+  for (const condition of conditions) if (!condition.isMet(args, schema, path)) return false;
+  return true;
+}
+
 /** The first of these rules whose conditions the arguments meet. */
 export function firstMet(
   rules: CompiledRule[],
@@ -20,7 +31,8 @@ export function firstMet(
   args: JsonObject,
   path?: LocatedPath,
 ): CompiledRule | undefined {
-  return rules.find(({ conditions }) => conditions.every((condition) => condition.isMet(args, composedSchema, path)));
+  for (const rule of rules) if (meetsAll(rule.conditions, args, composedSchema, path)) return rule;
+  return undefined;
 }
 
 /** The rules that are in force. A reload makes another set. */
