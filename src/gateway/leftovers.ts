@@ -5,7 +5,10 @@ import { log } from '../base/log.ts';
 import { isServerId, type ServerConfig } from './format.ts';
 import type { Gateway } from './gateway.ts';
 import { homesOf, removeHome } from './homes.ts';
-import { removeSignIns, signInsFolder } from './sign-in/folder.ts';
+import { signInsFolder } from './sign-in/folder.ts';
+
+/** Deletes everybody's tokens for a server. Returns false if there were none. */
+const removeSignIns = (dataDir: string, id: string): Promise<boolean> => removeHome(join(signInsFolder(dataDir), id));
 
 /** For a server whose folder of sign-ins is deleted next, whatever happens here. Says how it went, if it had tokens. */
 export async function revokeSignIns(gateway: Gateway, id: string, config?: ServerConfig): Promise<string | undefined> {
