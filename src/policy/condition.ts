@@ -96,8 +96,8 @@ export class Condition {
       if (typeof value === 'string') return this.#fits(value);
       if (value === undefined && !this.#hasDefaultIn(schema)) return false;
     }
-    const { texts, isWhole } = valuesOf(args, argument, schema);
-    if (!this.#isAllowing) return texts.some((text) => this.#fits(text));
+    const { texts, rounded, isWhole } = valuesOf(args, argument, schema);
+    if (!this.#isAllowing) return [...texts, ...rounded].some((text) => this.#fits(text));
     return isWhole && texts.length > 0 && texts.every((text) => this.#fits(text));
   }
 

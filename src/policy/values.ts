@@ -1,11 +1,14 @@
 // Finds the values in a call's arguments that a rule's `when` names.
-import { longDigitsAt } from '../base/exact-json.ts';
+import { digitsAt } from '../base/exact-json.ts';
 import type { JsonObject } from '../base/json.ts';
 import { isObject } from '../base/json.ts';
 import { branchesOf, propertyOf } from '../core/schema.ts';
+import { plainDecimal } from './decimal.ts';
 
 export interface Values {
   texts: string[];
+  /** Its numbers as a tool that rounds them would read them. */
+  rounded: string[];
   /** False if the texts are not all there is to know: the argument is an object, or a member of a list lacks it. */
   isWhole: boolean;
 }
@@ -49,7 +52,7 @@ function defaultsOf(name: string, missing: string, root: JsonObject): { places: 
 
 /** It keeps a stack of its own, as JSON may nest very deeply. */
 export function valuesOf(args: JsonObject, name: string, schema: JsonObject): Values {
-  const values: Values = { texts: [], isWhole: true };
+  const values: Values = { texts: [], rounded: [], isWhole: true };
   const places: Place[] = [];
   const defaulted = new Set<string>();
   const enter = (object: JsonObject, rest: string): void => {
@@ -82,7 +85,10 @@ export function valuesOf(args: JsonObject, name: string, schema: JsonObject): Va
         values.texts.push(field);
         places.push([value, field, undefined]);
       }
-    } else values.texts.push(longDigitsAt(holder, key) ?? String(value));
+    } else if (typeof value === 'number') {
+      values.texts.push(plainDecimal(digitsAt(holder, key) ?? String(value)));
+      values.rounded.push(plainDecimal(String(value)));
+    } else values.texts.push(String(value));
   }
   return values;
 }

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { parseExact } from '../../src/base/exact-json.ts';
 import { expandChoices, Glob } from '../../src/base/glob.ts';
 import { Condition } from '../../src/policy/condition.ts';
 import { seeded } from '../support/random.ts';
@@ -51,6 +52,28 @@ test('in doubt, a rule that allows does not fit, and one that denies does', () =
   ]) {
     const verdicts = [true, false].map((isAllowing) => met(isAllowing, 'v', glob, { v: value }));
     assert.deepEqual(verdicts, expected, JSON.stringify([glob, value]));
+  }
+});
+
+test('a number is judged by its value, however it is written', () => {
+  for (const [glob, written, ...expected] of [
+    ['9007199254740993', '9007199254740993', true, true],
+    ['9007199254740993', '9007199254740993.0', true, true],
+    ['9007199254740993', '9.007199254740993e15', true, true],
+    ['9007199254740993', '90071992547409930E-1', true, true],
+    ['9007199254740993', '9007199254740992', false, false],
+    ['9007199254740992', '9007199254740993', false, true],
+    ['1234567890123456800', '1234567890123456800.0', true, true],
+    ['1000', '1000.00000000000000001', false, true],
+    ['1000000000000000000000', '1e21', true, true],
+    ['-0.0000001', '-1.0e-7', true, true],
+    ['12.5', '0.01250e+3', true, true],
+    ['0', '-0.0', true, true],
+    ['1*', '1e999999999', true, true],
+  ]) {
+    const args = parseExact(`{"v":${written}}`);
+    const verdicts = [true, false].map((isAllowing) => met(isAllowing, 'v', glob, args));
+    assert.deepEqual(verdicts, expected, `${glob} ${written}`);
   }
 });
 
