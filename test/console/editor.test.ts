@@ -169,6 +169,16 @@ describe('in Chromium', IN_CHROMIUM, () => {
     await page.getByText('Run does not check these arguments against the schema').waitFor();
   });
 
+  test("one tool's sample arguments are not carried over to the next", async (t) => {
+    const parameters = [{ name: 'n', type_name: 'integer', required: false }];
+    const [one, two] = [await server.add('set n', { parameters }), await server.add('set n', { parameters })];
+    const page = await visit(t, server, { tab: 'editor' });
+    await open(page, one);
+    await argument(page, 'n').fill('5');
+    await open(page, two);
+    assert.equal(await argument(page, 'n').inputValue(), '');
+  });
+
   test('a line is marked only in the script that ran', async (t) => {
     const own = await gateway(t, { a: node(join(import.meta.dirname, 'showy.mjs')) });
     const failing = await own.add('error inner');

@@ -2,7 +2,7 @@
 import type { Json } from '../client/json.ts';
 import { fieldsOf } from '../forms/fields.ts';
 import { type Draft, draftOf, type Language, newDraft, recordOf, SAMPLES, schemaOf, toolNameOf } from './draft.ts';
-import { readForm, readOrRefuse } from './forms.ts';
+import { clearForm, readForm, readOrRefuse } from './forms.ts';
 import { preludeOf } from './prelude.ts';
 import { cancel, dismiss, isRunning, runAction, runTool } from './runs.ts';
 import { findTool, state } from './state.ts';
@@ -44,6 +44,7 @@ function mayDiscard(): boolean {
 function replaceDraft(draft: Draft): void {
   cancel(TRY);
   for (const place of [TRY, SAVE, OPEN]) dismiss(place);
+  clearForm(TRY);
   state.draft.value = draft;
 }
 
