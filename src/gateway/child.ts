@@ -4,6 +4,7 @@ import type { Listeners } from '../base/listeners.ts';
 import { UserError } from '../base/user-error.ts';
 import { HttpFailure, SignInChanged, SignInNeeded, TimedOut, Undelivered } from '../client/link.ts';
 import type { ChildLimits } from '../client/links/stdio.ts';
+import type { Authorizer } from '../client/sign-in/authorizer.ts';
 import type { Upstream } from '../client/upstream.ts';
 import type { Caller, Owner } from '../core/caller.ts';
 import type { CallContext } from '../core/context.ts';
@@ -90,8 +91,8 @@ export class Child {
   readonly #restartNotice: RestartNotice;
   readonly #retries: RetrySchedule;
   readonly #signInNeed: SignInNeed;
-  /** The sign-in that its latest connection began with. */
-  #loginId: string | undefined;
+  /** That of its latest connection. */
+  #authorizer: Authorizer | undefined;
   readonly #oldConnections: OldConnections = new OldConnections();
   #connection: Connection | undefined;
   #health: HealthCheck | undefined;
@@ -179,6 +180,17 @@ export class Child {
 
   get signInProblem(): string | undefined {
     return this.signInRefusal && this.#signInNeed.explain(this.signInRefusal);
+  }
+
+  /** Whether the account that its catalog was fetched with has signed out since. */
+  get hasLostAccount(): boolean {
+    const loginId = this.catalog?.loginId;
+    return loginId !== undefined && this.#authorizer !== undefined && this.#authorizer.storedLoginId !== loginId;
+  }
+
+  /** The sign-in that its latest connection began with. */
+  get #loginId(): string | undefined {
+    return this.#authorizer?.firstLoginId;
   }
 
   get #reviveHint(): string {
@@ -463,7 +475,7 @@ export class Child {
       await this.#catalogKeeper.fetchAtStart(upstream);
       await connection.authorizer?.connected();
       if (!isCurrent()) throw new Error('it was disconnected');
-      this.#loginId = connection.authorizer?.firstLoginId;
+      this.#authorizer = connection.authorizer;
       this.#onStarted(upstream);
       return upstream;
     } catch (error) {
@@ -483,7 +495,7 @@ export class Child {
     void this.#dropConnection(refusal.message);
     this.#retries.reset();
     this.state = 'needs_sign_in';
-    this.#loginId = authorizer?.firstLoginId;
+    this.#authorizer = authorizer;
     void this.#catalogKeeper.signInIsNow(this.#loginId);
     this.#needSignIn(refusal);
   }

@@ -265,6 +265,9 @@ test("each caller has their own account's resources, prompts and instructions, a
   await pinion(folder, 'mcp', 'logout', 'r');
   assert.equal(await read(ann, 'notes://ann'), 'read as ann');
   await pinion(folder, 'mcp', 'logout', 'r', '--caller=ann');
+  // The instructions come first here, since a list would have noticed the logout for them.
+  assert.doesNotMatch(JSON.stringify(await ask(ann, 'server/discover')), /Greet/);
+  assert.doesNotMatch(JSON.stringify(await operator.ask(modern(request('server/discover')))), /Greet/);
   assert.equal(await shownTo((method) => ask(ann, method)), null);
 });
 

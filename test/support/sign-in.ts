@@ -144,7 +144,7 @@ export async function protectedRemote(t, issuer, intercept = (_seen, _response) 
     if (method === 'prompts/list') return result({ prompts: [{ name: `plan-of-${grant.user}` }] });
     if (method === 'resources/read')
       return result({ contents: [{ ...message.params, text: `read as ${grant.user}` }] });
-    if (method === 'resources/list') return result({ resources: [{ uri: `notes://${grant.user}` }] });
+    if (method === 'resources/list') return result({ resources: [{ name: 'notes', uri: `notes://${grant.user}` }] });
     if (method !== 'tools/call') return false;
     if (seen.text === 'write' && !grant.scope.includes('write')) {
       return challenge(403, 'error="insufficient_scope", scope="write"').end();

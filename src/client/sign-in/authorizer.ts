@@ -34,6 +34,11 @@ export class Authorizer {
     return this.#loginId;
   }
 
+  /** The sign-in that is stored now. Another process may have ended or replaced this one's. */
+  get storedLoginId(): string | undefined {
+    return this.#signIn.file.readIfWhole()?.login?.id;
+  }
+
   /** A request that is refused for its token is sent once more, if a new token can be had. */
   async fetch(send: Send): Promise<RemoteResponse> {
     // Until it has a sign-in or a 401, a remote costs no look at the disk.

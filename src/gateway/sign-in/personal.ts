@@ -39,6 +39,8 @@ export function ownCatalog(child: Child, caller: Caller): Catalog | undefined {
 export function instructionsFor(child: Child, caller: Caller): string | undefined {
   const { catalog } = child;
   if (!catalog?.isPersonal) return catalog?.instructions;
+  const own = ownCatalog(child, caller);
+  if (own && !child.instances?.find(caller)?.hasLostAccount) return own.instructions;
   const wereFetchedAsCaller = caller.id === LOCAL && catalog.loginId !== undefined;
-  return (ownCatalog(child, caller) ?? (wereFetchedAsCaller ? catalog : undefined))?.instructions;
+  return wereFetchedAsCaller && !child.hasLostAccount ? catalog.instructions : undefined;
 }
