@@ -36,6 +36,16 @@ const JS = [
 
 const machineFor = (language, tracked) => createMachine(language, loadModule(language, tracked), tracked);
 
+test('when scripts have used up their time on the main thread, only the shortest still run there', () => {
+  const machine = machineFor('tcl', true);
+  const isStopped = (script, hasTime) =>
+    machine.take({ program: { script, variables: [] } }, new QuickStep(2 ** 22, hasTime)).kind === 'stopped';
+  const loop = 'for {set i 0} {$i < 1000} {incr i} {}';
+  assert.equal(isStopped('expr {2 + 2}', false), false);
+  assert.equal(isStopped(loop, false), true);
+  assert.equal(isStopped(loop, true), false);
+});
+
 for (const [language, scripts, bases] of [
   ['tcl', TCL, ['tcl/plain.image', 'tcl/plain.image', 'tcl/clock.image.gz']],
   ['js', JS, ['js/plain.image']],

@@ -21,7 +21,7 @@ export class QuickStep implements Supervisor {
   #checks = 0;
   #began = 0;
 
-  /** Without time, only a step that ends within the free checks gets through. */
+  /** Without time, only a step that ends before its first check gets through. */
   constructor(outputRoom: number, hasTime: boolean) {
     this.printout = new Printout(outputRoom);
     this.#hasTime = hasTime;
@@ -33,9 +33,10 @@ export class QuickStep implements Supervisor {
   }
 
   check(): void {
+    // No check is free then: each script of a crowd would waste its own, and other callers would wait for their sum.
+    if (!this.#hasTime) throw new Stop('time');
     // These are counted and not timed, so that a short step gets through even while V8 is still compiling the module.
     if (++this.#checks <= FREE_CHECKS) return;
-    if (!this.#hasTime) throw new Stop('time');
     if (this.#began === 0) this.#began = performance.now();
     else if (this.spentMs > QUICK_MS) throw new Stop('time');
   }
