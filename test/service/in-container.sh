@@ -1,17 +1,9 @@
 #!/usr/bin/env bash
 # Boots a throwaway Debian with a private network, and runs checks.sh in it under its own systemd.
-# It needs root, systemd-container and debootstrap. ROOTFS names a tree to copy, and MIRROR a Debian mirror.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
-work=$(mktemp -d)
-trap 'rm -rf --one-file-system "$work"' EXIT
-tree=$work/tree
-
-if [ -n "${ROOTFS:-}" ]; then
-  cp -a "$ROOTFS" "$tree"
-else
-  debootstrap --variant=minbase --include=systemd,dbus,bubblewrap,curl,libstdc++6,procps bookworm "$tree" ${MIRROR:-} >/dev/null
-fi
+source test/service/container.sh
+make_tree bubblewrap,procps
 node=$(node -p process.execPath)
 install -D "$node" "$tree$node"
 make -s install DESTDIR="$tree"
@@ -28,7 +20,5 @@ ExecStart=/bin/bash /opt/check/checks.sh
 StandardOutput=file:/opt/check/log
 END
 
-timeout 300 systemd-nspawn --quiet --register=no --keep-unit --private-network --console=passive --directory="$tree" \
-  --bind-ro="$PWD" --boot -- systemd.unit=check.service systemd.show_status=false >/dev/null || true
-cat "$tree/opt/check/log"
+boot 300 --bind-ro="$PWD"
 grep -qx 'All passed.' "$tree/opt/check/log"

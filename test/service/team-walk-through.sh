@@ -1,18 +1,9 @@
 #!/usr/bin/env bash
 # Runs the commands of docs/team.md as typed, in a clean clone of HEAD, in a throwaway Debian with a private network.
-# It needs root, systemd-container and debootstrap. ROOTFS names a tree to copy, and MIRROR a Debian mirror.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
-work=$(mktemp -d)
-trap 'rm -rf --one-file-system "$work"' EXIT
-tree=$work/tree
-
-if [ -n "${ROOTFS:-}" ]; then
-  cp -a "$ROOTFS" "$tree"
-else
-  packages=systemd,dbus,curl,libstdc++6,sudo,make,nginx,openssl
-  debootstrap --variant=minbase --include=$packages bookworm "$tree" ${MIRROR:-} >/dev/null
-fi
+source test/service/container.sh
+make_tree sudo,make,nginx,openssl
 
 # What the page asks of the reader: a system-wide Node, an account with sudo, and a clone.
 install -D "$(node -p process.execPath)" "$tree/usr/bin/node"
@@ -49,10 +40,7 @@ ExecStart=/bin/bash -e -o pipefail /opt/check/steps.sh
 StandardOutput=append:/opt/check/log
 END
 
-# Nothing reads the console, so systemd would block if it showed its progress there.
-timeout 900 systemd-nspawn --quiet --register=no --keep-unit --private-network --console=passive --directory="$tree" \
-  --boot -- systemd.unit=check.service systemd.show_status=false >/dev/null || true
-cat "$tree/opt/check/log"
+boot 900
 
 # Each `# =>` line of the page must be in the output, in order.
 rest=$(cat "$tree/opt/check/log")
