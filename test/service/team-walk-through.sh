@@ -37,6 +37,7 @@ User=reader
 WorkingDirectory=/home/reader/pinion
 Environment=FETCH_UWS=no
 ExecStart=/bin/bash -e -o pipefail /opt/check/steps.sh
+ExecStopPost=+/bin/journalctl --unit=pinion --no-pager
 StandardOutput=append:/opt/check/log
 END
 
