@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import type { Node, ParseError } from 'jsonc-parser';
 import { noteDigits } from '../base/exact-json.ts';
 import { loadPackage } from '../base/product.ts';
@@ -12,6 +13,11 @@ export interface Jsonc {
 
 /** By root. */
 const texts: WeakMap<Node, string> = new WeakMap();
+
+function garbledStrings(node: Node): Node[] {
+  if (node.type === 'string') return node.value.includes('\ufffd') ? [node] : [];
+  return (node.children ?? []).flatMap(garbledStrings);
+}
 
 /** Reads JSON as people save it: with comments, trailing commas or a byte-order mark. */
 export function parseJsonc(bytes: Uint8Array, path: string): Jsonc {
@@ -28,6 +34,9 @@ export function parseJsonc(bytes: Uint8Array, path: string): Jsonc {
   if (error) {
     throw new UserError(`${at(error.offset)}: this is not JSON in UTF-8 (${printParseErrorCode(error.error)}).`);
   }
+  // In a comment, another encoding does no harm.
+  const [garbled] = root && !isUtf8(bytes) ? garbledStrings(root) : [];
+  if (garbled) throw new UserError(`${at(garbled.offset)}: this is not UTF-8. Save the file in that encoding.`);
   if (root) texts.set(root, text);
   return { root, at };
 }

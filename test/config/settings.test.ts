@@ -43,6 +43,7 @@ test('a config file reads the same however it was saved', async () => {
   const saved =
     '\ufeff// mine\r\n{\r\n\r\n"HTTP_Engine": "Node", /* on */ "privileged": "yes", "port": "1", "host": null,\r\n}\r\n';
   assert.deepEqual(await settings({ file: saved }), clean);
+  assert.equal((await settings({ file: Buffer.from('// café\n{"port": 1}', 'latin1') })).port, 1);
   assert.deepEqual(await settings({ file: '\n' }), await settings({}));
 });
 
@@ -58,6 +59,7 @@ test('a bad setting is refused with its source and what was expected', async () 
     [{ file: '{\n\n"port": -1}' }, /line 3: "port" must be a whole number/],
     [{ file: '{"port": 1,\n"Port": 2}' }, /line 2: "Port" is set twice/],
     [{ file: '{"port": 1\n"host": "a"}' }, /line 2: this is not JSON/],
+    [{ file: Buffer.from('{\n"data-dir": "/café"}', 'latin1') }, /line 2: this is not UTF-8/],
     [{ file: '[]' }, /expected an object/],
   ]) {
     await assert.rejects(settings(given), { message });
