@@ -81,6 +81,7 @@ test('a short name in --tools is warned of with its whole name, and a real name 
   assert.match(stderr, /"!sum" in --tools denies nothing.* with !user__kim__num__sum\./);
   assert.match(stderr, /"twice" in --tools allows nothing.* with user__USER__PACKAGE__twice or/);
   assert.equal(create('real', 'echo,!shell_run,f_*,mcp__a__b').stderr, '');
+  assert.match(create('empty', '').stderr, /--tools is empty, so the token can call nothing/);
 });
 
 test("a mistake in a token's file is reported by its key", async (t) => {

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { type ConnectedClient, ConnectionStore } from '../../auth/oauth/connection-store.ts';
 import { formatFor, hashOf, isExpired, type StoredToken, tokenStore } from '../../auth/tokens.ts';
+import { log } from '../../base/log.ts';
 import { didYouMean } from '../../base/suggestions.ts';
 import { UserError } from '../../base/user-error.ts';
 import { commaListOf, Expected, type Reader, rights } from '../../config/values.ts';
@@ -53,6 +54,8 @@ export async function create(invocation: Invocation): Promise<number> {
   const created = await tokenStore(settings.dataDir).create(name, stored);
   if (!created) throw new UserError(`There is already a token named ${name}. Revoke it, or choose another name.`);
   await print(token);
+  if (tools?.length === 0)
+    log('warning', '--tools is empty, so the token can call nothing. Leave it out to allow all.');
   await warnOfShortNames(tools ?? [], invocation);
   return 0;
 }
