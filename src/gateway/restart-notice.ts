@@ -3,6 +3,12 @@ import type { CallContext } from '../core/context.ts';
 
 const META_KEY = 'pinion/restarted';
 
+/** A script may meet several servers that have restarted, or one in several calls at once. */
+function withNotice(earlier: string | undefined, notice: string): string {
+  if (earlier === undefined) return notice;
+  return earlier.includes(notice) ? earlier : `${earlier}\n${notice}`;
+}
+
 /** Tells each credential, once, that the server it used has been replaced by one that remembers nothing. */
 export class RestartNotice {
   /** Counts the runs that have ended. */
@@ -34,6 +40,8 @@ export class RestartNotice {
     const lost = 'What it held in memory is gone.';
     const notice = `The server ${this.#serverId} has started again since your last call: ${this.#reason} ${lost}`;
     context.log('warning', 'pinion', notice);
+    const tally = context.nesting?.tally;
+    if (tally) tally.notices = { ...tally.notices, [META_KEY]: withNotice(tally.notices?.[META_KEY], notice) };
     return { ...result, _meta: { ...(isObject(result._meta) ? result._meta : {}), [META_KEY]: notice } };
   }
 }

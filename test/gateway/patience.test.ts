@@ -133,6 +133,18 @@ test('each credential is told once that a child has started again, and never of 
   assert.equal(next._meta === undefined, next.content[0].text === told.content[0].text);
 });
 
+test("a restart that a script's call meets is told in the script's result, at any depth", async (t) => {
+  const server = await gateway(t, { a: troubled(), b: troubled() });
+  const noticeOf = async (script) =>
+    (await post(server.url, toolCall('bin__js_execute', { script }))).json.result._meta?.['pinion/restarted'];
+  const inner = "return tools.bin__tcl_execute({script: 'mcp::call mcp__b__pid'})";
+  const script = `await Promise.all([tools.mcp__a__pid({}), tools.mcp__a__pid({})]); ${inner}`;
+  assert.equal(await noticeOf(script), undefined);
+  for (const server_id of ['a', 'b']) await server.call('sbin__mcp_restart', { server_id });
+  assert.match(await noticeOf(script), /^The server a has started again.*\nThe server b has started again.*$/);
+  assert.equal(await noticeOf(script), undefined);
+});
+
 test('what a child is given, and what is made of its answers', async (t) => {
   const passed = {
     https_proxy: 'http://127.0.0.1:1',

@@ -104,7 +104,9 @@ export class Runner implements Surroundings {
     if (session && !(request.endSession && request.script.trim() === '')) job.session = { image: session.image };
     const finish = (result: JobResult): ToolResult => {
       live.close();
-      return report(live.allPrinted, session ? this.#settle(session, result, request) : result, job, this.limits);
+      const settled = session ? this.#settle(session, result, request) : result;
+      const reported = report(live.allPrinted, settled, job, this.limits);
+      return live.notices ? { ...reported, _meta: live.notices } : reported;
     };
     let result: MaybePromise<JobResult>;
     live.clock.setComputing(true);
