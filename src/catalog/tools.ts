@@ -1,6 +1,7 @@
 // The tools that find, describe and call other tools.
 
 import type { JsonObject } from '../base/json.ts';
+import type { MaybePromise } from '../base/waiting.ts';
 import type { CallContext } from '../core/context.ts';
 import type { Pipeline } from '../core/pipeline.ts';
 import type { ToolResult } from '../core/result.ts';
@@ -30,9 +31,7 @@ export function catalogTools(pipeline: Pipeline): Tool[] {
   const { registry } = pipeline;
   const visible = ({ caller }: CallContext): Tool[] => registry.visibleTo(caller);
 
-  return [
-    execTool(pipeline),
-    inspectTool(pipeline),
+  const lists: Tool[] = [
     serverToolsTool(registry),
     searchTool(registry),
     {
@@ -79,4 +78,10 @@ export function catalogTools(pipeline: Pipeline): Tool[] {
       handler: (_: JsonObject, context: CallContext): ToolResult => jsonResult(namespaces(visible(context))),
     },
   ];
+  const afterArrivals = (tool: Tool): Tool => ({
+    ...tool,
+    handler: (args: never, context: CallContext): MaybePromise<ToolResult> =>
+      registry.afterArrivals(context.caller, () => tool.handler(args, context)),
+  });
+  return [execTool(pipeline), inspectTool(pipeline), ...lists.map(afterArrivals)];
 }

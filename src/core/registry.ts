@@ -1,5 +1,6 @@
 import { Listeners } from '../base/listeners.ts';
 import { log } from '../base/log.ts';
+import type { MaybePromise } from '../base/waiting.ts';
 import type { Caller } from './caller.ts';
 import { shortName } from './short-names.ts';
 import type { Listing, Tool } from './tool.ts';
@@ -54,6 +55,13 @@ export class Registry {
   /** Has every source read what has changed. */
   refresh(): void {
     for (const source of this.sources) source.refresh();
+  }
+
+  /** Makes a list once the tools that are on their way have come. Nearly always, that is at once. */
+  afterArrivals<List>(caller: Caller, list: () => MaybePromise<List>): MaybePromise<List> {
+    const arrivals = this.sources.flatMap((source) => source.arrivals?.(caller) ?? []);
+    if (arrivals.length === 0) return list();
+    return Promise.all(arrivals).then(() => caller.account.time.inTurn(list));
   }
 
   /** Every tool, sorted by name. */

@@ -37,6 +37,8 @@ export interface ToolSource {
   /** May find one tool for less than `refresh` costs. */
   peek?(name: string): void;
   pending?(name: string, purpose: Purpose): PendingTool | undefined;
+  /** What a list for this caller should wait for. Each ends within seconds, and none rejects. */
+  arrivals?(caller: Caller): Promise<unknown>[];
   /** The tools that an MCP App could mean by a name, which is its own server's name for one. */
   calledByApps?(name: string): Tool[];
   /** Why a tool that the caller could expect is not there. */

@@ -169,6 +169,11 @@ export class Child {
     return this.state === 'running' && !this.isUnreachable;
   }
 
+  /** The start that is under way, but not one that is waiting to retry. */
+  get start(): Promise<Upstream> | undefined {
+    return this.state === 'starting' ? this.#starting : undefined;
+  }
+
   get hasRun(): boolean {
     return this.#startedAt > 0;
   }

@@ -12,12 +12,14 @@ import type { Registry } from '../core/registry.ts';
 import type { Tool } from '../core/tool.ts';
 import type { PendingTool, Purpose, ToolChange, ToolSource } from '../core/tool-source.ts';
 import { RecordFolder } from '../store/record-folder.ts';
+import { mayStart } from './access.ts';
 import { AppTools } from './app-tools.ts';
 import { withPublicAppUri } from './apps.ts';
 import { type Catalog, CatalogCache } from './catalog.ts';
 import type { ChildHost } from './child.ts';
 import { Child } from './child.ts';
 import type { ConfinementHost } from './confinement.ts';
+import { FirstStarts } from './first-starts.ts';
 import type { ServerConfig } from './format.ts';
 import { DEFAULTS, readServer } from './format.ts';
 import { askReached, LOOP, pinionId } from './loops.ts';
@@ -86,6 +88,7 @@ export class Gateway implements ToolSource, ChildHost {
   readonly #registry: Registry;
   readonly #ownId: () => string;
   readonly #appTools: AppTools = new AppTools();
+  readonly #firstStarts: FirstStarts = new FirstStarts();
   readonly #children: Map<string, Child> = new Map();
   #declared: Map<string, DeclaredServer> = new Map();
   /** Each published tool, with the child and the catalog entry that it was made from. */
@@ -203,6 +206,13 @@ export class Gateway implements ToolSource, ChildHost {
     if (cold?.signInProblem) return `The tools of the server ${cold.config.id} are not known: ${cold.signInProblem}`;
     if (cold) return `The server ${cold.config.id} has never run, so its tools are not known. A call starts it.`;
     return [...this.store.damaged].find(([id]) => name.startsWith(serverPrefix(id)))?.[1];
+  }
+
+  arrivals(caller: Caller): Promise<unknown>[] {
+    if (!caller.rights.has('gateway')) return [];
+    this.refresh();
+    const cold = [...this.#children.values()].filter((child) => !child.catalog && mayStart(caller, child));
+    return cold.flatMap((child) => this.#firstStarts.waitFor(child) ?? []);
   }
 
   pending(name: string, purpose: Purpose): PendingTool | undefined {

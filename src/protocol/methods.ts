@@ -86,7 +86,7 @@ export class Methods {
           answerToolCall(this.#callTool, params, request, this.#modernEnd),
         );
       case 'tools/list':
-        return `{${this.#toolPage(params, request)},${LIST_CACHING}${this.#modernEnd()}`;
+        return andThen(this.#toolPage(params, request), (page) => `{${page},${LIST_CACHING}${this.#modernEnd()}`);
       case 'server/discover':
         return this.#modernResult({
           supportedVersions: REVISIONS,
@@ -111,7 +111,7 @@ export class Methods {
       case 'tools/call':
         return answerToolCall(this.#callTool, params, request, legacyEnd);
       case 'tools/list':
-        return `{${this.#toolPage(params, request)}}`;
+        return andThen(this.#toolPage(params, request), (page) => `{${page}}`);
       case 'initialize': {
         const protocolVersion = negotiate(params.protocolVersion);
         // This may read the stored servers, of which the client need not be told as a change.
@@ -141,7 +141,7 @@ export class Methods {
     }
   }
 
-  #toolPage({ cursor }: JsonObject, { caller, revision }: RpcRequest): string {
+  #toolPage({ cursor }: JsonObject, { caller, revision }: RpcRequest): Answer {
     return this.#toolList.page(caller, revision, cursor);
   }
 

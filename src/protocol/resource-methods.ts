@@ -60,7 +60,8 @@ export class ResourceMethods {
       throw invalidParams('The cursor is not one that this list gave. Leave it out to start again.');
     }
     const end = start + PAGE_SIZE;
-    return andThen(this.#provider.list(list, caller), (all) => {
+    const listed = this.#pipeline.registry.afterArrivals(caller, () => this.#provider.list(list, caller));
+    return andThen(listed, (all) => {
       const nextCursor = end < all.length ? `from:${end}` : undefined;
       return { [list]: all.slice(start, end), nextCursor, ...(revision === MODERN ? UNCACHED : {}) };
     });

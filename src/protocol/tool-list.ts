@@ -1,5 +1,6 @@
 import { stringifyExactCopies } from '../base/exact-json.ts';
 import type { JsonObject } from '../base/json.ts';
+import type { MaybePromise } from '../base/waiting.ts';
 import type { Caller } from '../core/caller.ts';
 import type { Registry } from '../core/registry.ts';
 import type { Right } from '../core/rights.ts';
@@ -38,8 +39,12 @@ export class ToolList {
   }
 
   /** A page's fields, as JSON without the braces. A cursor names a tool, so it holds across changes and restarts. */
-  page(caller: Caller, revision: Revision, cursor: unknown): string {
+  page(caller: Caller, revision: Revision, cursor: unknown): MaybePromise<string> {
     const after = cursor === undefined || cursor === null ? '' : this.#parseCursor(cursor);
+    return this.#registry.afterArrivals(caller, () => this.#pageAfter(after, caller, revision));
+  }
+
+  #pageAfter(after: string, caller: Caller, revision: Revision): string {
     this.#registry.refresh();
     const pages = this.#pages.get(caller.rights) ?? new Map<string, string>();
     const key = revision + after;

@@ -51,8 +51,8 @@ export class ScriptCalls {
     return attempt(work, done, (error) => done({ failed: true, text: (error as Error).message }));
   }
 
-  toolNames(): string[] {
-    return this.#pipeline.registry.visibleTo(this.context.caller).map(({ name }) => name);
+  toolNames(): MaybePromise<string[]> {
+    return this.#pipeline.registry.afterArrivals(this.context.caller, () => this.#knownNames());
   }
 
   /** A refusal is thrown. `present` gives the text that the script gets of the result, and may throw too. */
@@ -66,7 +66,7 @@ export class ScriptCalls {
     };
     const refuse = (error: unknown): never => {
       const isUnknown = error instanceof CallRejected && error.kind === 'unknown';
-      throw isUnknown ? new Error(error.message + didYouMean(name, this.toolNames())) : error;
+      throw isUnknown ? new Error(error.message + didYouMean(name, this.#knownNames())) : error;
     };
     return attempt(() => this.#pipeline.callTool(name, args, this.context), presentWhole, refuse);
   }
@@ -86,6 +86,10 @@ export class ScriptCalls {
 
   stringify(value: unknown): string {
     return this.context.caller.account.time.measure(() => stringifyExact(value));
+  }
+
+  #knownNames(): string[] {
+    return this.#pipeline.registry.visibleTo(this.context.caller).map(({ name }) => name);
   }
 
   #checkLimits(): void {

@@ -16,7 +16,9 @@ export function answerJs(
   calls: ScriptCalls,
   lease: Lease,
 ): MaybePromise<Answer> {
-  if (verb === 'names') return { failed: false, text: calls.stringify(calls.toolNames()), isJson: true };
+  if (verb === 'names') {
+    return andThen(calls.toolNames(), (names) => ({ failed: false, text: calls.stringify(names), isJson: true }));
+  }
   let isJson = true;
   const readArguments = (): JsonObject => {
     const args = calls.parseArguments(json, lease);

@@ -81,7 +81,7 @@ async function parallel(list: Call[], options: string[], calls: ScriptCalls, lea
 }
 
 function textFor([, verb, ...words]: string[], calls: ScriptCalls, lease: Lease): MaybePromise<string> {
-  if (verb === 'tools') return formatList(calls.toolNames());
+  if (verb === 'tools') return andThen(calls.toolNames(), formatList);
   if (verb === 'call') {
     const asJson = words[0] === '-json';
     const [name, given = '', ...rest] = asJson ? words.slice(1) : words;
