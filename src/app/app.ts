@@ -10,6 +10,7 @@ import { Account, Budget } from '../core/budget.ts';
 import type { CallArguments } from '../core/call.ts';
 import { Caller } from '../core/caller.ts';
 import { CallContext } from '../core/context.ts';
+import { CallRejected } from '../core/errors.ts';
 import { Pipeline } from '../core/pipeline.ts';
 import { Registry } from '../core/registry.ts';
 import type { ToolResult } from '../core/result.ts';
@@ -82,6 +83,8 @@ export class App {
   #afterStart: NodeJS.Timeout | undefined;
   #listening: Promise<Address> | undefined;
   #closed: Promise<void> | undefined;
+  /** The drain is over. */
+  #isStopping = false;
 
   constructor(options: AppOptions) {
     const { settings, profile, tools } = options;
@@ -150,9 +153,10 @@ export class App {
 
   readonly call = async (name: string, args: CallArguments = {}): Promise<ToolResult> => {
     if (this.#mustLoad) await this.#load();
-    this.#checkOpen();
+    // A handler that is still running may need this to finish.
+    if (this.#isStopping || this.pipeline.isIdle) this.#checkOpen();
     if (typeof args !== 'function' && !isObject(args))
-      throw new UserError(`The arguments of ${name} must be an object.`);
+      throw new CallRejected('invalid', `The arguments of ${name} must be an object.`);
     this.#watchSources();
     const result = this.pipeline.callTool(name, args, new CallContext(this.localCaller));
     if (!(result instanceof Promise)) return result;
@@ -262,6 +266,7 @@ export class App {
   }
 
   async #stop(): Promise<void> {
+    this.#isStopping = true;
     this.http?.close();
     this.localCaller.owner.end();
     await waitUntil(() => this.pipeline.isIdle, STOP_MS);
