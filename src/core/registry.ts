@@ -61,7 +61,8 @@ export class Registry {
   afterArrivals<List>(caller: Caller, list: () => MaybePromise<List>): MaybePromise<List> {
     const arrivals = this.sources.flatMap((source) => source.arrivals?.(caller) ?? []);
     if (arrivals.length === 0) return list();
-    return Promise.all(arrivals).then(() => caller.account.time.inTurn(list));
+    // A server may be replaced meanwhile, so the sources are asked again.
+    return Promise.all(arrivals).then(() => caller.account.time.inTurn(() => this.afterArrivals(caller, list)));
   }
 
   /** Every tool, sorted by name. */
