@@ -9,6 +9,7 @@ import type { CallContext } from '../core/context.ts';
 import { CallRejected } from '../core/errors.ts';
 import type { Pipeline } from '../core/pipeline.ts';
 import type { Registry } from '../core/registry.ts';
+import { restartNotices, withRestartNotices } from '../core/restarted.ts';
 import type { ToolResult } from '../core/result.ts';
 import { errorResult, jsonResult, textResult } from '../core/result.ts';
 import { field, objectOf } from '../core/schema.ts';
@@ -44,7 +45,9 @@ export function execTool(pipeline: Pipeline): Tool<{ tool_path: string; params?:
       };
       // Another server's result is given whole, as JSON.
       const present = (result: ToolResult): ToolResult =>
-        isRelayed ? { ...jsonResult(result), isError: result.isError } : result;
+        isRelayed
+          ? withRestartNotices({ ...jsonResult(result), isError: result.isError }, restartNotices(result))
+          : result;
       const refuse = (error: unknown): ToolResult => errorResult(explain(error, tool_path, pipeline.registry, context));
       return attempt(() => pipeline.callTool(tool_path, argumentsFor, context), present, refuse);
     },

@@ -12,13 +12,7 @@ export interface Nesting {
   /** The script's memory limit. A tool gives a script its whole result, or fails if that is larger than this. */
   readonly maxResultBytes: number;
   /** Shared by everything that one outside call sets off. */
-  readonly tally: Tally;
-}
-
-export interface Tally {
-  calls: number;
-  /** For the `_meta` of the outside call's result. The client never sees the results of a script's own calls. */
-  notices?: Record<string, string>;
+  readonly tally: { calls: number };
 }
 
 /** How a part of some work differs from the whole. */

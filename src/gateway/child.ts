@@ -85,10 +85,10 @@ export class Child {
   isCatalogBorrowed = false;
   /** The child that took over its subscribers when its settings changed. */
   replacement: Child | undefined;
+  restartNotice: RestartNotice;
   readonly #host: ChildHost;
   readonly #earlierCatalog: Catalog | undefined;
   readonly #catalogKeeper: CatalogKeeper;
-  readonly #restartNotice: RestartNotice;
   readonly #retries: RetrySchedule;
   readonly #signInNeed: SignInNeed;
   /** That of its latest connection. */
@@ -114,7 +114,7 @@ export class Child {
     this.isScoped = config.scope === 'credential';
     this.#host = host;
     this.#retries = new RetrySchedule(this.config.max_retries);
-    this.#restartNotice = new RestartNotice(config.id);
+    this.restartNotice = new RestartNotice(config.id);
     this.#signInNeed = new SignInNeed(config, () => this.#pollSignIn());
     this.#catalogKeeper = new CatalogKeeper(config, host, {
       running: (): Upstream | undefined => this.upstream,
@@ -204,7 +204,12 @@ export class Child {
 
   get #canWaitForCall(): boolean {
     const knowsCatalog = this.catalog?.isWhole === true && this.catalog.failedLists === undefined;
-    return knowsCatalog && this.config.idle_s > 0;
+    return knowsCatalog && this.config.idle_s > 0 && !this.#isPinion;
+  }
+
+  /** Its list may lack the tools of its own servers that are still starting, so Pinion stays to hear of them. */
+  get #isPinion(): boolean {
+    return this.catalog?.reaches !== undefined;
   }
 
   /** Called when Pinion starts. Starts the server if it is to stay running, or if its catalog is not known yet. */
@@ -305,15 +310,15 @@ export class Child {
         // A retry follows a new handshake, which may have changed the tool's schema.
         const currentTool = isFirstTry ? tool : this.catalog?.tools.find(({ name }) => name === tool?.name);
         const connection = this.#connection;
-        const { run } = this.#restartNotice;
-        const isNoticeDue = this.#restartNotice.isDue(context);
+        const { run } = this.restartNotice;
+        const isNoticeDue = this.restartNotice.isDue(context);
         connection?.callBegan();
         try {
           const result = await upstream.request(method, params, context, currentTool);
           this.#retries.reset();
           this.isUnreachable = false;
           if (this.#signInNeed.refusal?.status === 401) this.#signInNeed.end();
-          return isNoticeDue ? this.#restartNotice.addTo(result, context, run) : result;
+          return isNoticeDue ? this.restartNotice.addTo(result, context, run) : result;
         } catch (error) {
           this.#throwUnlessRetryable(error as Error, upstream, isFirstTry);
         } finally {
@@ -528,6 +533,7 @@ export class Child {
     const halfIdleMs = idle_s * 500;
     const checkEveryMs = Math.min(CHECK_EVERY_MS, halfIdleMs || Infinity);
     this.#checkTimer = setInterval(() => this.#stopOrPing(upstream), checkEveryMs).unref();
+    if (this.#isPinion) this.#usedAt = performance.now();
     const startedOnlyForCatalog = this.#usedAt === 0 && idle_s > 0;
     if (startedOnlyForCatalog) void this.#stopItself('idle');
   }
@@ -569,7 +575,8 @@ export class Child {
   async #dropConnection(reason: string): Promise<void> {
     const connection = this.#connection;
     const isStatelessRemote = this.config.url !== undefined && this.upstream?.revision === MODERN;
-    if (this.upstream && !isStatelessRemote) this.#restartNotice.runEnded(this.stderrLog.explain(new Error(reason)));
+    const wasUsed = this.upstream !== undefined && (this.#usedAt > 0 || this.#inFlight > 0);
+    if (wasUsed && !isStatelessRemote) this.restartNotice.runEnded(this.stderrLog.explain(new Error(reason)));
     this.#generation++;
     this.#endBackoff?.();
     this.#endBackoff = undefined;

@@ -6,6 +6,7 @@ import type { CallContext } from '../core/context.ts';
 import type { Gate } from '../core/gate.ts';
 import { serverPrefix } from '../core/names.ts';
 import type { Pipeline } from '../core/pipeline.ts';
+import { restartNotices, withRestartNotices } from '../core/restarted.ts';
 import type { ToolResult } from '../core/result.ts';
 import { errorResult, jsonResult, textOf, textResult } from '../core/result.ts';
 import { field, objectOf } from '../core/schema.ts';
@@ -80,7 +81,7 @@ export function executeMcpTool(gateway: Gateway, pipeline: Pipeline): Tool<Argum
       const relay = async (): Promise<ToolResult> =>
         pipeline.callTool(await publicName(gateway, args, relayed, pipeline.gate), argumentsFor, relayed);
       const result = await clock.limit(relay()).finally(() => relayed.cancel());
-      if (result) return inFormat(result, response_format);
+      if (result) return withRestartNotices(inFormat(result, response_format), restartNotices(result));
       return errorResult(`Error: The call timed out after ${timeout_ms} ms. Raise timeout_ms.`);
     },
   };

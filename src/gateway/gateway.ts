@@ -39,10 +39,11 @@ function wouldOffer({ config, lastCatalog }: Child, name: string): boolean {
   );
 }
 
-/** A server's subscribers stay when its settings change. */
+/** When a server's settings change, its subscribers stay, and its callers hear of the restart. */
 function handOver(old: Child, child: Child, stopped: Promise<void> | undefined): void {
   old.replacement = child;
   child.subscriptions = old.subscriptions;
+  child.restartNotice = old.restartNotice;
   if (!old.isScoped && !child.isScoped) {
     child.subscribers = old.subscribers;
     return;

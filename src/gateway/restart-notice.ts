@@ -1,13 +1,6 @@
-import { isObject, type JsonObject } from '../base/json.ts';
+import type { JsonObject } from '../base/json.ts';
 import type { CallContext } from '../core/context.ts';
-
-const META_KEY = 'pinion/restarted';
-
-/** A script may meet several servers that have restarted, or one in several calls at once. */
-function withNotice(earlier: string | undefined, notice: string): string {
-  if (earlier === undefined) return notice;
-  return earlier.includes(notice) ? earlier : `${earlier}\n${notice}`;
-}
+import { withRestartNotices } from '../core/restarted.ts';
 
 /** Tells each credential, once, that the server it used has been replaced by one that remembers nothing. */
 export class RestartNotice {
@@ -34,14 +27,11 @@ export class RestartNotice {
     return known !== undefined && known < this.run;
   }
 
-  /** Leaves the content alone, since a program may be reading it. */
   addTo(result: JsonObject, context: CallContext, run: number): JsonObject {
     this.#knownRuns.set(context.caller.id, run);
     const lost = 'What it held in memory is gone.';
     const notice = `The server ${this.#serverId} has started again since your last call: ${this.#reason} ${lost}`;
     context.log('warning', 'pinion', notice);
-    const tally = context.nesting?.tally;
-    if (tally) tally.notices = { ...tally.notices, [META_KEY]: withNotice(tally.notices?.[META_KEY], notice) };
-    return { ...result, _meta: { ...(isObject(result._meta) ? result._meta : {}), [META_KEY]: notice } };
+    return withRestartNotices(result, [notice]);
   }
 }

@@ -145,6 +145,22 @@ test("a restart that a script's call meets is told in the script's result, at an
   assert.equal(await noticeOf(script), undefined);
 });
 
+test('a restart is told through the tools that call others, and when the settings have changed', async (t) => {
+  const server = await gateway(t, { a: troubled() });
+  const noticeOf = async (...call) =>
+    (await post(server.url, toolCall(...call))).json.result._meta?.['pinion/restarted'];
+  await server.call('mcp__a__pid');
+  await server.call('sbin__mcp_restart', { server_id: 'a' });
+  assert.match(await noticeOf('bin__execute_mcp', { server_id: 'a', tool_name: 'pid' }), /a has started again/);
+  await server.call('sbin__mcp_restart', { server_id: 'a' });
+  assert.match(await noticeOf('bin__exec_tool', { tool_path: 'mcp__a__pid' }), /a has started again/);
+  // The new settings run once just for the list of tools, which is no news to a caller.
+  const record = join(server.folder, 'servers/a.json');
+  writeFileSync(record, JSON.stringify({ ...JSON.parse(readFileSync(record, 'utf8')), ...troubled('pingless') }));
+  await eventually(async () => /pingless.*State: idle.*Tools: [1-9]/s.test(await server.info('a')));
+  assert.match(await noticeOf('mcp__a__pid'), /its settings were changed/);
+});
+
 test('what a child is given, and what is made of its answers', async (t) => {
   const passed = {
     https_proxy: 'http://127.0.0.1:1',

@@ -174,6 +174,32 @@ test('two instances share nothing, and one goes on when the other closes', async
   assert.deepEqual(await withCalls(second).call('echo', { text: 'on' }), ok('on'));
 });
 
+test('a running handler can still make calls while Pinion closes', async (t) => {
+  const begun = new EventTarget();
+  const slow = tool('slow', async () => {
+    await once(begun, 'closing');
+    return pinion.call('add', { a: 1, b: 2 });
+  });
+  const pinion = pinionFor(t, { tools: [add, slow], drainS: 30 });
+  const running = pinion.call('slow');
+  const closed = pinion.close();
+  begun.dispatchEvent(new Event('closing'));
+  assert.equal((await running).content[0].text, '3');
+  await closed;
+});
+
+test('arguments that are no object are rejected like any other invalid ones', async (t) => {
+  for (const args of [null, []]) await assert.rejects(pinionFor(t).call('echo', args), CallRejected);
+});
+
+test('a script passes on 100 notices of restarts, whichever tool they come from', async (t) => {
+  const lines = Array.from({ length: 101 }, (_, index) => `notice ${index}`);
+  const _meta = { 'pinion/restarted': ['x'.repeat(4097), ...lines].join('\n') };
+  const pinion = pinionFor(t, { tools: [tool('relays', () => ({ content: [], _meta }))] });
+  const result = await pinion.call('bin__tcl_execute', { script: 'mcp::call relays' });
+  assert.deepEqual(result._meta['pinion/restarted'].split('\n'), lines.slice(0, 100));
+});
+
 test('a port that is taken can be followed by another, and a second address is refused', async (t) => {
   const { url } = await pinionFor(t).listen({ port: 0 });
   const pinion = pinionFor(t);

@@ -11,12 +11,16 @@ import type { CallContext, Nesting } from '../../core/context.ts';
 import { nestedIn } from '../../core/context.ts';
 import { CallRejected } from '../../core/errors.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
+import { restartNotices } from '../../core/restarted.ts';
 import type { ToolResult } from '../../core/result.ts';
 import type { WorkClock } from '../../core/work-clock.ts';
 import { answerJs } from '../js/requests.ts';
 import { answerTcl } from '../tcl/commands/mcp.ts';
 import type { Answer, Language } from './job.ts';
 import { checkRequestLength, MAX_DEPTH, type ScriptLimits } from './limits.ts';
+
+const MAX_NOTICES = 100;
+const MAX_NOTICE_LENGTH = 4096;
 
 /** What each language's requests mean. The lease is released with the answer. */
 const ANSWERERS: Record<Language, (words: string[], calls: ScriptCalls, lease: Lease) => MaybePromise<Answer>> = {
@@ -29,6 +33,8 @@ export class ScriptCalls {
   /** The context of every call. */
   readonly context: CallContext;
   readonly limits: ScriptLimits;
+  /** From the results of the calls, which the script's client never sees. */
+  restartNotices: readonly string[] | undefined;
   readonly #pipeline: Pipeline;
 
   constructor(pipeline: Pipeline, limits: ScriptLimits, script: CallContext, clock: WorkClock) {
@@ -59,6 +65,7 @@ export class ScriptCalls {
   call(name: string, args: CallArguments, present: (result: ToolResult) => string): MaybePromise<string> {
     this.#checkLimits();
     const presentWhole = (result: ToolResult): string => {
+      if (result._meta) this.#noteRestarts(result);
       const text = present(result);
       if (text.length <= this.limits.memoryBytes) return text;
       const limit = `the script's memory limit of ${this.limits.memoryBytes / 2 ** 20} MB`;
@@ -86,6 +93,12 @@ export class ScriptCalls {
 
   stringify(value: unknown): string {
     return this.context.caller.account.time.measure(() => stringifyExact(value));
+  }
+
+  #noteRestarts(result: ToolResult): void {
+    // A server could put any amount here, and it is held until the script ends.
+    const notices = restartNotices(result).filter(({ length }) => length <= MAX_NOTICE_LENGTH);
+    this.restartNotices = [...new Set([...(this.restartNotices ?? []), ...notices])].slice(0, MAX_NOTICES);
   }
 
   #knownNames(): string[] {

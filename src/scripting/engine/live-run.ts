@@ -1,6 +1,6 @@
 import type { MaybePromise } from '../../base/waiting.ts';
 import { type Account, Lease } from '../../core/budget.ts';
-import type { CallContext, Tally } from '../../core/context.ts';
+import type { CallContext } from '../../core/context.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
 import { WorkClock } from '../../core/work-clock.ts';
 import { ScriptCalls } from './calls.ts';
@@ -58,9 +58,8 @@ export class LiveRun {
     return performance.now() >= this.deadline ? { kind: 'stopped', reason: 'time' } : undefined;
   }
 
-  /** What the client must hear of this script's calls. A nested script leaves that to the outermost. */
-  get notices(): Tally['notices'] {
-    return this.context.nesting ? undefined : this.#calls?.context.nesting?.tally.notices;
+  get restartNotices(): readonly string[] | undefined {
+    return this.#calls?.restartNotices;
   }
 
   /** For a script that has no result on the spot. From now on its output is progress too. */

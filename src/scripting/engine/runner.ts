@@ -2,6 +2,7 @@ import { UserError } from '../../base/user-error.ts';
 import type { MaybePromise } from '../../base/waiting.ts';
 import type { CallContext } from '../../core/context.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
+import { withRestartNotices } from '../../core/restarted.ts';
 import type { ToolResult } from '../../core/result.ts';
 import type { Image, Job, JobResult, Language, PlacementHint, Runtime, Variables } from './job.ts';
 import type { ScriptLimits } from './limits.ts';
@@ -106,7 +107,7 @@ export class Runner implements Surroundings {
       live.close();
       const settled = session ? this.#settle(session, result, request) : result;
       const reported = report(live.allPrinted, settled, job, this.limits);
-      return live.notices ? { ...reported, _meta: live.notices } : reported;
+      return live.restartNotices ? withRestartNotices(reported, live.restartNotices) : reported;
     };
     let result: MaybePromise<JobResult>;
     live.clock.setComputing(true);
