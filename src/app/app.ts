@@ -83,8 +83,6 @@ export class App {
   #afterStart: NodeJS.Timeout | undefined;
   #listening: Promise<Address> | undefined;
   #closed: Promise<void> | undefined;
-  /** The drain is over. */
-  #isStopping = false;
 
   constructor(options: AppOptions) {
     const { settings, profile, tools } = options;
@@ -153,8 +151,8 @@ export class App {
 
   readonly call = async (name: string, args: CallArguments = {}): Promise<ToolResult> => {
     if (this.#mustLoad) await this.#load();
-    // A handler that is still running may need this to finish.
-    if (this.#isStopping || this.pipeline.isIdle) this.#checkOpen();
+    // During the drain, a handler that is still running may need this to finish.
+    if (this.localCaller.owner.ended || this.pipeline.isIdle) this.#checkOpen();
     if (typeof args !== 'function' && !isObject(args))
       throw new CallRejected('invalid', `The arguments of ${name} must be an object.`);
     this.#watchSources();
@@ -266,7 +264,6 @@ export class App {
   }
 
   async #stop(): Promise<void> {
-    this.#isStopping = true;
     this.http?.close();
     this.localCaller.owner.end();
     await waitUntil(() => this.pipeline.isIdle, STOP_MS);

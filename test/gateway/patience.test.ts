@@ -16,6 +16,8 @@ import { ok } from '../support/tcl.ts';
 
 const troubled = (...habits) => node(childFile('troubled'), ...habits);
 const pidOf = async (server) => Number((await server.call('mcp__a__pid')).text);
+const noticeOf = async (server, ...call) =>
+  (await post(server.url, toolCall(...call))).json.result._meta?.['pinion/restarted'];
 
 function trouble() {
   const TROUBLE = join(scratch(), 'trouble');
@@ -135,30 +137,29 @@ test('each credential is told once that a child has started again, and never of 
 
 test("a restart that a script's call meets is told in the script's result, at any depth", async (t) => {
   const server = await gateway(t, { a: troubled(), b: troubled() });
-  const noticeOf = async (script) =>
-    (await post(server.url, toolCall('bin__js_execute', { script }))).json.result._meta?.['pinion/restarted'];
   const inner = "return tools.bin__tcl_execute({script: 'mcp::call mcp__b__pid'})";
   const script = `await Promise.all([tools.mcp__a__pid({}), tools.mcp__a__pid({})]); ${inner}`;
-  assert.equal(await noticeOf(script), undefined);
+  assert.equal(await noticeOf(server, 'bin__js_execute', { script }), undefined);
   for (const server_id of ['a', 'b']) await server.call('sbin__mcp_restart', { server_id });
-  assert.match(await noticeOf(script), /^The server a has started again.*\nThe server b has started again.*$/);
-  assert.equal(await noticeOf(script), undefined);
+  assert.match(
+    await noticeOf(server, 'bin__js_execute', { script }),
+    /^The server a has started again.*\nThe server b has started again.*$/,
+  );
+  assert.equal(await noticeOf(server, 'bin__js_execute', { script }), undefined);
 });
 
 test('a restart is told through the tools that call others, and when the settings have changed', async (t) => {
   const server = await gateway(t, { a: troubled() });
-  const noticeOf = async (...call) =>
-    (await post(server.url, toolCall(...call))).json.result._meta?.['pinion/restarted'];
   await server.call('mcp__a__pid');
   await server.call('sbin__mcp_restart', { server_id: 'a' });
-  assert.match(await noticeOf('bin__execute_mcp', { server_id: 'a', tool_name: 'pid' }), /a has started again/);
+  assert.match(await noticeOf(server, 'bin__execute_mcp', { server_id: 'a', tool_name: 'pid' }), /a has started again/);
   await server.call('sbin__mcp_restart', { server_id: 'a' });
-  assert.match(await noticeOf('bin__exec_tool', { tool_path: 'mcp__a__pid' }), /a has started again/);
+  assert.match(await noticeOf(server, 'bin__exec_tool', { tool_path: 'mcp__a__pid' }), /a has started again/);
   // The new settings run once just for the list of tools, which is no news to a caller.
   const record = join(server.folder, 'servers/a.json');
   writeFileSync(record, JSON.stringify({ ...JSON.parse(readFileSync(record, 'utf8')), ...troubled('pingless') }));
   await eventually(async () => /pingless.*State: idle.*Tools: [1-9]/s.test(await server.info('a')));
-  assert.match(await noticeOf('mcp__a__pid'), /its settings were changed/);
+  assert.match(await noticeOf(server, 'mcp__a__pid'), /its settings were changed/);
 });
 
 test('what a child is given, and what is made of its answers', async (t) => {
