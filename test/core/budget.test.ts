@@ -11,7 +11,7 @@ import { modern, request, toolCall } from '../support/messages.ts';
 import { ENGINES } from '../support/needs.ts';
 import { eventually, PINION, scratch } from '../support/processes.ts';
 import { MB, sharedByTwo } from '../support/sharing.ts';
-import { ok } from '../support/tcl.ts';
+import { NEEDS_WORKER, ok } from '../support/tcl.ts';
 
 const CALLS_A_TOOL = 'mcp::call echo {text served}';
 const REFUSAL = /no memory to spare.*--max-memory-mb/;
@@ -142,10 +142,7 @@ test("one credential's blocked scripts leave workers for another", async (t) => 
   const sleepers = Array.from({ length: 13 }, () => server.run('after 600000 list; vwait x', { timeout_ms: 600_000 }));
   for (const sleeper of sleepers) sleeper.catch(() => {});
   assert.match((await Promise.race(sleepers)).text, /queue of 4 is full/);
-  assert.deepEqual(
-    await several(3, () => server.other.run(`after 100 {set x 1}; vwait x; ${CALLS_A_TOOL}`)),
-    Array(3).fill(ok('served')),
-  );
+  assert.deepEqual(await several(3, () => server.other.run(NEEDS_WORKER)), Array(3).fill(ok('ran')));
 });
 
 test("one credential's sessions leave room for another's, and a refusal loses none", async (t) => {

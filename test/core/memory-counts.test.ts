@@ -4,6 +4,7 @@ import { test } from 'node:test';
 import { EVENTS, open } from '../support/http.ts';
 import { runPinion, writeTree } from '../support/processes.ts';
 import { MB, sharedByTwo } from '../support/sharing.ts';
+import { NEEDS_WORKER } from '../support/tcl.ts';
 
 test('the least budget is 64 MB', () => {
   assert.deepEqual(
@@ -22,7 +23,7 @@ test('an open stream counts 6 KB', async (t) => {
 
 test("a script's worker counts 10 MB, also while it is idle", async (t) => {
   const server = await sharedByTwo(t);
-  await server.run('after 100 {set x 1}; vwait x');
+  await server.run(NEEDS_WORKER);
   await server.untilUsed((mb) => mb >= 10 && mb < 11);
 });
 

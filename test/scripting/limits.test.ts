@@ -3,7 +3,7 @@ import { test } from 'node:test';
 import { HttpCaller } from '../support/callers.ts';
 import { modern, tcl } from '../support/messages.ts';
 import { eventually, serve } from '../support/processes.ts';
-import { sharedServer, withCalls } from '../support/tcl.ts';
+import { NEEDS_WORKER, sharedServer, withCalls } from '../support/tcl.ts';
 
 const server = sharedServer({ args: ['--tcl-memory-mb=64', '--tcl-output-kb=64'] });
 
@@ -72,12 +72,10 @@ test('others are served while a script spins', async (t) => {
 test('the queue is bounded, and cancelling frees the worker', async (t) => {
   const small = withCalls(await serve({ args: ['--tcl-workers=1', '--tcl-queue=1'] }));
   t.after(small.stop);
-  // `vwait` must block, so it needs a worker.
-  const blocking = 'after 100 {set done ran}; vwait done; set done';
   for (const script of ['while 1 {}', 'after 1000000 {set x 1}; vwait x']) {
     const cancel = await occupy(small.url, script);
-    assert.match((await small.run(blocking, { timeout_ms: 50 })).text, /while waiting for a worker/);
-    const both = [small.run(blocking), small.run(blocking)];
+    assert.match((await small.run(NEEDS_WORKER, { timeout_ms: 50 })).text, /while waiting for a worker/);
+    const both = [small.run(NEEDS_WORKER), small.run(NEEDS_WORKER)];
     assert.match((await Promise.race(both)).text, /the queue of 1 is full/);
     assert.equal((await small.run('after 1; mcp::call echo {text quick}')).text, 'quick');
     cancel();

@@ -9,7 +9,7 @@ import { post, send } from '../support/http.ts';
 import { request, tcl, textOf } from '../support/messages.ts';
 import { ENGINES } from '../support/needs.ts';
 import { descendantsOf, eventually, isRunning, PINION, runPinion, scratch, writeTree } from '../support/processes.ts';
-import { ok, ownServer, withCalls } from '../support/tcl.ts';
+import { NEEDS_WORKER, ok, ownServer, withCalls } from '../support/tcl.ts';
 
 const get = (server, path) => send(new URL(path, server.url), { method: 'GET' });
 const shows = (server, pattern) =>
@@ -111,7 +111,7 @@ test('SIGHUP opens the audit log again even if the config has a mistake', async 
 
 test('metrics count by tool, and need a credential where calls do', async (t) => {
   const server = await gateway(t, { a: unruly() });
-  await server.run('after 100 {set x 1}; vwait x; error boom');
+  await server.run(`${NEEDS_WORKER}; error boom`);
   await server.run('list');
   for (const name of ['made"up\n', 'another']) await server.call(name);
   const { body } = await get(server, '/metrics');

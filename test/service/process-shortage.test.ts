@@ -6,7 +6,7 @@ import { test } from 'node:test';
 import { folderWith, unruly } from '../support/gateway.ts';
 import { needsProgram } from '../support/needs.ts';
 import { cleanEnv, eventually, PINION, scratch } from '../support/processes.ts';
-import { withCalls } from '../support/tcl.ts';
+import { NEEDS_WORKER, withCalls } from '../support/tcl.ts';
 
 /** The limit does not bind root, so there the server runs as another user who may still use the test's files. */
 const AS_USER =
@@ -17,7 +17,7 @@ const CALLS = [
   ['shell_run', { command: 'echo $((6 * 7))' }, /^42/],
   ['mcp__u__echo', { text: 'relayed' }, /^relayed$/],
   ['search_files', { pattern: 'a' }, /^No matches/],
-  ['bin__tcl_execute', { script: 'after 100 {set x 7}; vwait x; set x' }, /^7$/],
+  ['bin__tcl_execute', { script: NEEDS_WORKER }, /^ran$/],
 ];
 
 test('with no processes the errors are true, and afterwards everything works', needsProgram('prlimit'), async (t) => {
