@@ -14,6 +14,8 @@ import { MB, sharedByTwo } from '../support/sharing.ts';
 import { NEEDS_WORKER, ok } from '../support/tcl.ts';
 
 const CALLS_A_TOOL = 'mcp::call echo {text served}';
+/** In large pieces: workers have a low priority, so on a busy machine byte by byte nears the time limit. */
+const megabytes = (count) => `[string repeat [string repeat x 1000] ${count * 1000}]`;
 const REFUSAL = /no memory to spare.*--max-memory-mb/;
 const several = (count, make) => Promise.all(Array.from({ length: count }, (_, index) => make(index)));
 
@@ -110,12 +112,12 @@ for (const { engine, options } of ENGINES) {
 
 test('scripts count at every depth', async (t) => {
   const server = await sharedByTwo(t, { args: ['--max-memory-mb=256'] });
-  const nests = await server.add('set held [string repeat x 40000000]; mcp::call $self [list self $self]', {
+  const nests = await server.add(`set held ${megabytes(40)}; mcp::call $self [list self $self]`, {
     parameters: [{ name: 'self', type_name: 'string', required: true }],
   });
   assert.match((await server.call(nests, { self: nests })).text, /--max-memory-mb/);
   await server.untilUsed((mb) => mb <= 25.6);
-  assert.deepEqual(await server.run('string length [string repeat x 40000000]'), ok('40000000'));
+  assert.deepEqual(await server.run(`string length ${megabytes(40)}`), ok('40000000'));
 });
 
 test("what mcp::parallel gathers counts against the script's memory", async (t) => {
@@ -185,7 +187,7 @@ test("the values in a child's answer count before it is parsed", async (t) => {
 
 test('a session can be ended when there is no memory to run a script in it', async (t) => {
   const server = await sharedByTwo(t, { args: ['--max-memory-mb=128'] });
-  assert.deepEqual(await server.run('set a [string repeat x 20000000]; list', { session: 's' }), ok(''));
+  assert.deepEqual(await server.run(`set a ${megabytes(20)}; list`, { session: 's' }), ok(''));
   const uploads = await several(4, () => rawSocket(server.port));
   for (const { socket } of uploads) socket.write(`${head({ 'Content-Length': 7 * MB })}{`);
   await server.untilUsed((mb) => mb > 75);

@@ -44,7 +44,8 @@ test('a slow modern child may refuse the handshake before it answers the probe',
 
 test('a crash fails the calls in flight with the reason, repeats none, and is mended', async (t) => {
   const RECORD = join(scratch(), 'record');
-  const server = await gateway(t, { a: { ...unruly(), env: { RECORD } } });
+  // With an idle time, its first run could end as soon as its tools were known.
+  const server = await gateway(t, { a: { ...unruly(), idle_s: 0, env: { RECORD } } });
   const waiting = server.call('mcp__a__wait');
   await eventually(async () => (await server.json('mcp__a__status')).waiting === 1);
   for (const { text } of await Promise.all([waiting, server.call('mcp__a__crash')]))
