@@ -1,4 +1,4 @@
-// Globs that are matched against callers' text. A regular expression could take very long on that, and this cannot.
+// Patterns that are matched against callers' text. A regular expression could take very long on that, and these cannot.
 import { UserError } from './user-error.ts';
 
 const MAX_LENGTH = 1000;
@@ -21,6 +21,22 @@ const ANY_TEXT: State = { takes: (): boolean => true, repeats: true, skips: [1] 
 const SLASH: State = { takes: (character: string): boolean => character === '/' };
 /** Leads into the next two states, or past them. */
 const OPTIONAL_PAIR: State = { takes: (): boolean => false, skips: [1, 3] };
+
+/** Whether the text is these runs of plain text, in order, with anything between them. */
+function fitsRuns(text: string, [first = '', ...rest]: readonly string[]): boolean {
+  const last = rest.pop();
+  if (last === undefined) return text === first;
+  let at = first.length;
+  for (const run of rest) {
+    at = text.indexOf(run, at);
+    if (at === -1) return false;
+    at += run.length;
+  }
+  return text.startsWith(first) && text.endsWith(last) && at <= text.length - last.length;
+}
+
+/** For names, whose patterns have only `*`. Such a glob is no more than its runs, and needs no automaton. */
+export const fitsWildcard = (name: string, pattern: string): boolean => fitsRuns(name, pattern.split('*'));
 
 export function escapeGlob(text: string): string {
   return text.replace(/[\\*?[\]{},]/g, '\\$&');
@@ -69,28 +85,26 @@ function wildcardStates(token: string, separator: string): State[] | undefined {
 /** A glob whose choices have been expanded. Matching reads each character of a text once. */
 export class Glob {
   readonly #states: State[] = [];
-  /** The glob's longest run of plain text. Nearly every text that does not fit lacks it, which is quick to see. */
-  readonly #needed: string = '';
+  /** The plain text around the wildcards. Nearly every text that does not fit lacks some, which is quick to see. */
+  readonly #runs: string[] = [''];
 
   /** Only `**` stands for the separator, if there is one. */
   constructor(glob: string, separator: string = '') {
-    let run = '';
     for (const [token] of glob.matchAll(TOKEN)) {
       const wildcard = wildcardStates(token, separator);
       const plain = token.replace(/^\\(?=.)/su, '');
       this.#states.push(...(wildcard ?? [{ takes: (character: string): boolean => character === plain }]));
-      run = wildcard ? '' : run + plain;
-      if (run.length > this.#needed.length) this.#needed = run;
+      this.#runs.push(wildcard ? '' : this.#runs.pop() + plain);
     }
   }
 
   /** If this is false, no part of the text fits either. */
   mayOccurIn(text: string): boolean {
-    return text.includes(this.#needed);
+    return this.#runs.every((run) => text.includes(run));
   }
 
   fits(text: string): boolean {
-    if (!this.mayOccurIn(text)) return false;
+    if (!fitsRuns(text, this.#runs)) return false;
     const states = this.#states;
     const reachedIn = new Int32Array(states.length + 1);
     let round = 1;

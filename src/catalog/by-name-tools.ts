@@ -38,7 +38,7 @@ export function execTool(pipeline: Pipeline): Tool<{ tool_path: string; params?:
         refuseIfHidden({ name, whyHidden });
         if (name === EXEC)
           throw new CallRejected('invalid', `${EXEC} cannot call itself. Give it the tool that you want.`);
-        isRelayed = origin?.kind === 'mcp';
+        isRelayed = origin?.kind === 'member';
         return params;
       };
       // Another server's result is given whole, as JSON.

@@ -1,6 +1,6 @@
-import { fitsWildcard } from '../base/wildcards.ts';
-import { namespaceOf } from '../core/names.ts';
+import { fitsWildcard } from '../base/glob.ts';
 import type { Tool } from '../core/tool.ts';
+import { namespaceOf } from './views.ts';
 
 export interface Filters {
   namespace?: string;
@@ -23,7 +23,7 @@ export function filtered(tools: Tool[], { namespace, server, search, filter }: F
   return tools.filter(
     (tool) =>
       (!namespace || inNamespace(tool, namespace.toLowerCase())) &&
-      (!server || (tool.origin?.kind === 'mcp' && tool.origin.server === server)) &&
+      (!server || (tool.origin?.kind === 'member' && tool.origin.group === server)) &&
       (!search || searchedText(tool).includes(search.toLowerCase())) &&
       (!filter || fitsWildcard(searchedText(tool), `*${filter.toLowerCase()}*`)),
   );

@@ -37,7 +37,7 @@ export function catalogTools(pipeline: Pipeline): Tool[] {
       inputSchema: objectOf({ server: field('string', 'Only this server') }),
       listed: 'all',
       handler({ server }: Filters, context: CallContext): ToolResult {
-        const tools = filtered(visible(context), { server }).filter(({ origin }) => origin?.kind === 'mcp');
+        const tools = filtered(visible(context), { server }).filter(({ origin }) => origin?.kind === 'member');
         return tools.length > 0 ? jsonResult(byServer(tools)) : textResult('No external MCP tools found.');
       },
     },

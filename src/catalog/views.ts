@@ -1,7 +1,6 @@
 // How the catalog tools show a tool. The field names are those of tcl-mcp-server.
 
 import { type JsonObject, scalarText } from '../base/json.ts';
-import { namespaceOf } from '../core/names.ts';
 import { isRequired, propertiesOf } from '../core/schema.ts';
 import type { Tool } from '../core/tool.ts';
 import { loadSignatures } from './lazy.ts';
@@ -20,6 +19,14 @@ export interface ParameterView {
   type_name: string;
   required: boolean;
   description: string;
+}
+
+/** `core` holds the built-in tools that have no prefix. */
+export function namespaceOf({ name, origin }: Tool): string {
+  if (origin?.kind === 'member') return 'xmcp';
+  const [prefix, second] = name.split('__');
+  if (prefix === 'user') return `user:${second}`;
+  return second === undefined ? 'core' : (prefix as string);
 }
 
 export function sourceOf({ origin }: Tool): string {
@@ -59,8 +66,8 @@ export function details(tool: Tool, isAdmin: boolean, maySeeSource: boolean = is
     parameters: parametersOf(tool),
   };
   if (origin === undefined) return { ...common, system_info: { type: 'builtin', privileged: tool.right === 'admin' } };
-  if (origin.kind === 'mcp') {
-    return { ...common, mcp_info: { server_id: origin.server, original_name: origin.name, mapped_path: name } };
+  if (origin.kind === 'member') {
+    return { ...common, mcp_info: { server_id: origin.group, original_name: origin.name, mapped_path: name } };
   }
   const { language, script } = origin;
   if (!maySeeSource) return { ...common, tcl_info: { language, script_length: script.length } };
@@ -86,10 +93,10 @@ export function namespaces(tools: Tool[]): JsonObject {
 export function byServer(tools: Tool[]): JsonObject {
   const groups = new Map<string, JsonObject[]>();
   for (const tool of tools) {
-    if (tool.origin?.kind !== 'mcp') continue;
-    const group = groups.get(tool.origin.server) ?? [];
+    if (tool.origin?.kind !== 'member') continue;
+    const group = groups.get(tool.origin.group) ?? [];
     group.push({ name: tool.origin.name, ...summary(tool, true) });
-    groups.set(tool.origin.server, group);
+    groups.set(tool.origin.group, group);
   }
   const servers = [...groups].map(([server_id, tools]) => ({ server_id, tool_count: tools.length, tools }));
   return { external_mcp_servers: servers, total_servers: servers.length, total_tools: tools.length };

@@ -9,12 +9,12 @@ export const TOOL_CALL = 'tools/call';
 /** Stands for an unknown name, which is the caller's own text and so belongs in neither a metric nor a log. */
 export const UNKNOWN = '(unknown)';
 
-/** What a call is resolved to: a tool, or one request to another server about a resource or a prompt. */
+/** What a call is resolved to: a tool, or one request about a resource or a prompt. */
 export interface Target
   extends Guarded,
     Pick<Tool, 'inputSchema' | 'composedSchema' | 'check' | 'whyHidden' | 'annotations' | 'locate' | 'current'> {
-  /** The server that has the resource or the prompt. */
-  readonly server?: string;
+  /** For the audit log: the group that a resource or a prompt is one of. */
+  readonly group?: string;
   handler(args: never, context: CallContext): MaybePromise<object>;
 }
 

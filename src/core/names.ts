@@ -4,11 +4,6 @@ export const MAX_NAME_LENGTH = 128;
 /** The version that adds nothing to a name. */
 export const LATEST = 'latest';
 
-/** Where a tool that is not built in comes from: a saved script, or another server that calls it `name`. */
-export type ToolOrigin =
-  | { kind: 'script'; language: string; script: string }
-  | { kind: 'mcp'; server: string; name: string; possibleNames(): readonly string[] };
-
 export interface UserToolPath {
   user: string;
   package: string;
@@ -26,11 +21,6 @@ export function withoutVersion(name: string): string {
   return name.startsWith('user__') ? name.split('__', 4).join('__') : name;
 }
 
-/** What the names of a server's tools begin with, unless it was given another prefix. */
-export function serverPrefix(id: string): string {
-  return `mcp__${id}__`;
-}
-
 /** Converts the other spellings of a name: /bin/N, /USER/PACKAGE/N:VERSION, and user__xmcp__SERVER__N. */
 export function plainName(written: string): string {
   if (!written.includes('/')) return written.replace(/^user__xmcp__/, 'mcp__');
@@ -41,12 +31,4 @@ export function plainName(written: string): string {
   if (parts.length > maxParts) return written;
   const [user, group, name] = parts.slice(-3) as [string, string, string];
   return plainName(userToolName({ user, package: group, name, version: version.replaceAll('/', '') }));
-}
-
-/** The namespace that a tool is listed under. `core` holds the built-in tools that have no prefix. */
-export function namespaceOf({ name, origin }: { name: string; origin?: ToolOrigin }): string {
-  if (origin?.kind === 'mcp') return 'xmcp';
-  const [prefix, second] = name.split('__');
-  if (prefix === 'user') return `user:${second}`;
-  return second === undefined ? 'core' : (prefix as string);
 }

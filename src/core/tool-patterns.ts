@@ -1,5 +1,6 @@
-import { fitsWildcard } from '../base/wildcards.ts';
-import { type ToolOrigin, withoutVersion } from './names.ts';
+import { fitsWildcard } from '../base/glob.ts';
+import { withoutVersion } from './names.ts';
+import type { ToolOrigin } from './origin.ts';
 import type { Right } from './rights.ts';
 import { isShortFormOf } from './short-names.ts';
 
@@ -59,9 +60,9 @@ export class ToolPatterns {
     const { name, alias, origin } = target;
     if (!this.#allows(name) && !(alias !== undefined && this.#allows(alias))) return false;
     if (this.#denied.length === 0) return true;
-    if (this.denies(name)) return false;
-    // A denial also holds for a server's tool under any prefix, and for every version of a saved tool.
-    return origin?.kind === 'mcp' ? !this.deniesAny(origin.possibleNames()) : !this.denies(withoutVersion(name));
+    // A denial also holds under each name that the tool could have been given, and for every version of a saved tool.
+    const otherNames = origin?.kind === 'member' ? origin.possibleNames() : [withoutVersion(name)];
+    return !this.denies(name) && !this.deniesAny(otherNames);
   }
 
   /** Whether the patterns ask for names with this prefix, for when the tools under it are not known. */

@@ -3,7 +3,7 @@ import type { MaybePromise } from '../base/waiting.ts';
 import type { ToolAnnotations } from './annotations.ts';
 import type { CallContext } from './context.ts';
 import type { LocatedPath } from './located-path.ts';
-import type { ToolOrigin } from './names.ts';
+import type { ToolOrigin } from './origin.ts';
 import type { ToolResult } from './result.ts';
 import type { Right } from './rights.ts';
 

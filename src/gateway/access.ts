@@ -1,8 +1,7 @@
 // A token that may call a server's tools may also see that server, and use its resources and prompts.
 import type { Caller } from '../core/caller.ts';
-import { serverPrefix } from '../core/names.ts';
 import type { ToolPatterns } from '../core/tool-patterns.ts';
-import { possibleNames, prefixesOf } from './catalog/names.ts';
+import { possibleNames, prefixesOf, serverPrefix } from './catalog/names.ts';
 import type { Server } from './server.ts';
 import type { ServerConfig } from './settings/format.ts';
 

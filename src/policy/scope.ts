@@ -1,8 +1,8 @@
 // Whether a rule is about a caller and a tool. None of this depends on a call's arguments.
-import { fitsWildcard } from '../base/wildcards.ts';
+import { fitsWildcard } from '../base/glob.ts';
 import type { ToolAnnotations } from '../core/annotations.ts';
 import type { Target } from '../core/call.ts';
-import { serverPrefix, withoutVersion } from '../core/names.ts';
+import { withoutVersion } from '../core/names.ts';
 import { fitsPatterns, type Patterns, ToolPatterns } from '../core/tool-patterns.ts';
 import type { Rule } from './rules.ts';
 
@@ -13,8 +13,8 @@ export interface Names {
 }
 
 export function namesOf({ name, origin }: Target): Names {
-  if (origin?.kind !== 'mcp') return { own: [name, withoutVersion(name)], possible: [] };
-  return { own: [name, serverPrefix(origin.server) + origin.name], possible: origin.possibleNames() };
+  if (origin?.kind !== 'member') return { own: [name, withoutVersion(name)], possible: [] };
+  return { own: [name, origin.stableName], possible: origin.possibleNames() };
 }
 
 export function fitsAny(patterns: string[], names: readonly string[]): boolean {

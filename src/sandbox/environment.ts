@@ -1,7 +1,7 @@
 import { accessSync, constants, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import { fitsWildcard } from '../base/glob.ts';
 import { UserError } from '../base/user-error.ts';
-import { fitsWildcard } from '../base/wildcards.ts';
 
 const DEFAULT_PATH = '/usr/local/bin:/usr/bin:/bin';
 const BASIC = /^(HOME|LOGNAME|USER|PATH|SHELL|TERM|LANG|LC_ALL|TZ|TMPDIR)$/;

@@ -47,7 +47,7 @@ export class AuditLog {
       depth: nesting?.depth ?? 0,
       granted_by: grantedBy,
       method: method === TOOL_CALL ? undefined : method,
-      server: target?.server,
+      server: target?.group,
       id: call.id,
       parent: call.parent?.id,
       decision: decision?.outcome,

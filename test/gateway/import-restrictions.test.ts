@@ -1,7 +1,7 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are references in config files.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { fitsWildcard } from '../../src/base/wildcards.ts';
+import { fitsWildcard } from '../../src/base/glob.ts';
 import { patternsAfter } from '../../src/gateway/admin/hosts/restrictions/restrictions.ts';
 import { isOffered } from '../../src/gateway/catalog/names.ts';
 import { expandConfig } from '../../src/gateway/settings/secrets.ts';

@@ -1,10 +1,10 @@
 // Seeded abuse of what Pinion parses itself. Nothing may crash, hang, or be answered as an internal error.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { fitsWildcard } from '../../src/base/glob.ts';
 import { parsedSize } from '../../src/base/json-limits.ts';
 import { didYouMean } from '../../src/base/suggestions.ts';
 import { UserError } from '../../src/base/user-error.ts';
-import { fitsWildcard } from '../../src/base/wildcards.ts';
 import { plainName } from '../../src/core/names.ts';
 import { find } from '../../src/files/find.ts';
 import { publicNames } from '../../src/gateway/catalog/names.ts';

@@ -1,8 +1,9 @@
 // The config's `oauth-claims`: which rights and tools the claims of a provider's JWT give.
+
+import { fitsWildcard } from '../../base/glob.ts';
 import { isObject, type JsonObject } from '../../base/json.ts';
 import { didYouMean } from '../../base/suggestions.ts';
 import { UserError } from '../../base/user-error.ts';
-import { fitsWildcard } from '../../base/wildcards.ts';
 import { RIGHTS, type Right } from '../../core/rights.ts';
 import { isToolPattern } from '../../core/tool-patterns.ts';
 

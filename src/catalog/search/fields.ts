@@ -35,7 +35,7 @@ const PARAMETERS: Field = { weight: 0.35, usualLength: 20 };
 
 /** The name without its namespace, server, package or version. */
 export function shortName({ name, origin }: Tool): string {
-  if (origin?.kind === 'mcp') return origin.name.slice(0, MAX_INDEXED_LENGTH);
+  if (origin?.kind === 'member') return origin.name.slice(0, MAX_INDEXED_LENGTH);
   return withoutVersion(name).split('__').at(-1) as string;
 }
 

@@ -1,7 +1,7 @@
 import type { Caller } from '../../core/caller.ts';
-import { serverPrefix } from '../../core/names.ts';
 import { instructionsFor } from '../accounts/personal.ts';
 import type { Server } from '../server.ts';
+import { serverPrefix } from './names.ts';
 
 const MAX_LENGTH = 32 * 1024;
 

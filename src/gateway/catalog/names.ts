@@ -1,12 +1,14 @@
 // The names under which the gateway offers other servers' tools and prompts.
-import { fitsWildcard } from '../../base/wildcards.ts';
-import { serverPrefix } from '../../core/names.ts';
+import { fitsWildcard } from '../../base/glob.ts';
 import type { ServerConfig } from '../settings/format.ts';
 
 /** The longest name that the strictest MCP hosts accept. */
 const MAX_LENGTH = 64;
 const DIGEST_LENGTH = 6;
 const RESERVED = /^(user|s?bin|docs)__/;
+
+/** What the names of a server's tools begin with, unless it was given another prefix. */
+export const serverPrefix = (id: string): string => `mcp__${id}__`;
 
 export function digest(text: string): string {
   return process.getBuiltinModule('node:crypto').createHash('sha256').update(text).digest('hex');

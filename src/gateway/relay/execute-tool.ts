@@ -4,7 +4,6 @@ import type { JsonObject } from '../../base/json.ts';
 import { refuseIfHidden } from '../../core/authorise.ts';
 import type { CallContext } from '../../core/context.ts';
 import type { Gate } from '../../core/gate.ts';
-import { serverPrefix } from '../../core/names.ts';
 import { Notices } from '../../core/notices.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
 import { errorResult, jsonResult, type ToolResult, textOf, textResult } from '../../core/result.ts';
@@ -12,7 +11,7 @@ import { field, objectOf } from '../../core/schema.ts';
 import type { Tool } from '../../core/tool.ts';
 import { WorkClock } from '../../core/work-clock.ts';
 import { mayStart } from '../access.ts';
-import { couldHave, namesLike } from '../catalog/names.ts';
+import { couldHave, namesLike, serverPrefix } from '../catalog/names.ts';
 import { askAboutName, mayHaveMore } from '../catalog/rechecks.ts';
 import type { Gateway } from '../gateway.ts';
 

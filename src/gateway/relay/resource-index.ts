@@ -1,5 +1,5 @@
+import { fitsWildcard } from '../../base/glob.ts';
 import type { JsonObject } from '../../base/json.ts';
-import { fitsWildcard } from '../../base/wildcards.ts';
 import type { ResourceList } from '../../core/resources.ts';
 import type { Catalog } from '../catalog/catalog.ts';
 import { publicNames } from '../catalog/names.ts';

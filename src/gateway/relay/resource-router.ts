@@ -220,7 +220,7 @@ export class ResourceRouter implements ResourceProvider {
     }
     return {
       name: route.name,
-      server: route.server.config.id,
+      group: route.server.config.id,
       right: 'gateway',
       inputSchema: {},
       check: ACCEPT_ANY,

@@ -8,7 +8,7 @@ import { type ContentBlock, errorResult, isBlock, SERVER_ERROR, type ToolResult 
 import { ACCEPT_ANY, type Tool } from '../../core/tool.ts';
 import { parsedOnUse } from '../../protocol/content.ts';
 import { CODE } from '../../protocol/jsonrpc.ts';
-import { possibleNames } from '../catalog/names.ts';
+import { possibleNames, serverPrefix } from '../catalog/names.ts';
 import type { ServerTool } from '../catalog/normalize.ts';
 import type { Server } from '../server.ts';
 import { isVisibleTo } from './apps.ts';
@@ -70,9 +70,10 @@ export function relayTool(server: Server, name: string, tool: ServerTool, router
     right: 'gateway',
     whyHidden: isVisibleTo('model', tool) ? undefined : "is only for its server's app, as its _meta.ui.visibility says",
     origin: {
-      kind: 'mcp',
-      server: server.config.id,
+      kind: 'member',
+      group: server.config.id,
       name: tool.name,
+      stableName: serverPrefix(server.config.id) + tool.name,
       possibleNames(): string[] {
         names ??= possibleNames(server.config, tool.name);
         return names;

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { fitsWildcard } from '../../../../base/wildcards.ts';
+import { fitsWildcard } from '../../../../base/glob.ts';
 import { entriesOf, fieldOf } from '../fields.ts';
 import type { HostEntry, HostFile } from '../host-file.ts';
 import { repositoryFolders } from '../project.ts';

@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { fitsWildcard } from '../../../../base/wildcards.ts';
+import { fitsWildcard } from '../../../../base/glob.ts';
 import { entriesOf, fieldOf } from '../fields.ts';
 import type { HostEntry, HostFile } from '../host-file.ts';
 import { configFolder } from '../project.ts';

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
-import { fitsWildcard } from '../../../../base/wildcards.ts';
+import { fitsWildcard } from '../../../../base/glob.ts';
 import { entriesOf, fieldOf } from '../fields.ts';
 import type { HostEntry, HostFile } from '../host-file.ts';
 import { workspaceOf } from '../project.ts';

@@ -1,5 +1,5 @@
 // What a host's settings withhold from one server, in the terms that Pinion has.
-import { fitsWildcard } from '../../../../base/wildcards.ts';
+import { fitsWildcard } from '../../../../base/glob.ts';
 import type { ServerConfig } from '../../../settings/format.ts';
 import { fieldOf } from '../fields.ts';
 import type { Layer } from './layers.ts';
