@@ -5,7 +5,8 @@ INSTALLED := node_modules/.installed
 PREFIX ?= /usr/local
 export PREFIX DESTDIR
 SERVER := dist/pinion.cjs
-NEWER_NODE := build/newer-node
+NODE_22 := 22.24.0
+NODE_24 := 24.16.0
 SOURCES := $(shell find src scripts docs/guide -type f) package.json
 TESTS ?= $(shell find test -name '*.test.ts' | sort)
 
@@ -24,7 +25,7 @@ run: all ## Serve HTTP on port 8080; pass flags in ARGS
 debug: all ## The same, from the source, with Node's inspector
 	exec $(NODE) --inspect --import tsx src/cli/main.ts serve $(ARGS)
 
-test: all $(NEWER_NODE)/.installed ## Run the tests; choose files with TESTS
+test: all build/node-22/.installed ## Run the tests; choose files with TESTS
 	$(RUN_TS) --test --test-reporter=spec --test-concurrency=3 $(TESTS)
 
 test-tcl: all ## Run Tcl's own test files inside the sandbox
@@ -64,10 +65,11 @@ $(INSTALLED): package.json package-lock.json | check-deps
 	npm ci --include=dev --ignore-scripts --no-audit --no-fund
 	@touch $@
 
-# The conformance suite does not run on Node 20, and npm 12 restricts the installs that the manual shows.
-$(NEWER_NODE)/.installed:
-	npm install --prefix $(NEWER_NODE) --ignore-scripts --no-audit --no-fund --loglevel=error \
-	  node-linux-$$($(NODE) -p process.arch)@22.24.0 npm@12.2.3
+# For the benchmark, and for the conformance suite, which does not run on Node 20.
+# npm 12 restricts the installs that the manual shows.
+build/node-%/.installed:
+	npm install --prefix $(@D) --ignore-scripts --no-audit --no-fund --loglevel=error \
+	  node-linux-$$($(NODE) -p process.arch)@$(NODE_$*) npm@12.2.3
 	@touch $@
 
 $(SERVER): $(INSTALLED) $(SOURCES)

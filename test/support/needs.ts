@@ -12,7 +12,7 @@ export function needsProgram(name) {
 }
 
 /** The folder of Node 22 and npm 12, which `make test` fetches. */
-export const NEWER_BIN = join(import.meta.dirname, '../../build/newer-node/node_modules/.bin');
+export const NEWER_BIN = join(import.meta.dirname, '../../build/node-22/node_modules/.bin');
 export const NEWER_NODE = join(NEWER_BIN, 'node');
 export const needsNewerNode = needs(spawnSync(NEWER_NODE, ['--version']).status === 0, 'A Node 22 that runs here');
 
