@@ -256,7 +256,7 @@ export class App {
       dispatcher: this.#dispatcher,
       metrics: this.#metrics,
     };
-    const http = new HttpService({ ...this.settings, ...address }, this.#token, parts);
+    const http = await HttpService.create({ ...this.settings, ...address }, this.#token, parts);
     const listening = await http.listen();
     Object.assign(this.settings, address);
     this.#http = http;

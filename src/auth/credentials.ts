@@ -17,7 +17,7 @@ const CHECK_EXPIRY_MS = 250;
 const RESCAN_MS = 20;
 const BEARER = /^bearer +(.+)$/i;
 
-interface CredentialSettings {
+export interface CredentialSettings {
   budget: Budget;
   rightsOn: ReadonlySet<Right>;
   dataDir: string;
@@ -52,8 +52,8 @@ interface CallerTerms extends Pick<CallerOptions, 'owner' | 'scopeCouldGive'> {
 
 /** Tells who an HTTP caller is, and ends the callers whose credentials no longer hold. */
 export class CallerCredentials {
-  /** Set only on a server with a public URL. */
-  accessTokens: AccessTokens | undefined;
+  /** Only a server with a public URL has these. */
+  readonly accessTokens: AccessTokens | undefined;
   /** Requests that need no credential take their turns on the main thread as one. */
   readonly strangersTime: TimeShare;
   readonly #store: RecordFolder<StoredToken>;
@@ -71,12 +71,16 @@ export class CallerCredentials {
   #rescannedAt = -Infinity;
   #nextRescan: Promise<void> | undefined;
 
-  constructor({ budget, rightsOn, dataDir, ownerToken }: CredentialSettings) {
+  constructor(
+    { budget, rightsOn, dataDir, ownerToken }: CredentialSettings,
+    accessTokens?: (credentials: CallerCredentials) => AccessTokens,
+  ) {
     this.#budget = budget;
     this.strangersTime = new TimeShare(budget.mainThread);
     this.#rightsOn = rightsOn;
     this.#ownerToken = ownerToken;
     this.#store = tokenStore(dataDir, () => this.#review());
+    this.accessTokens = accessTokens?.(this);
   }
 
   /** Whether any caller at all could be let in. */

@@ -3,7 +3,6 @@ import { once } from 'node:events';
 import { createServer } from 'node:https';
 import { test } from 'node:test';
 import { issueTokens } from '../../src/app/http/oauth.ts';
-import { CallerCredentials } from '../../src/auth/credentials.ts';
 import { ClientDocuments } from '../../src/auth/oauth/client-documents.ts';
 import { ProtectedResource } from '../../src/auth/oauth/protected-resource.ts';
 import { publicAddressesOf } from '../../src/auth/oauth/public-addresses.ts';
@@ -90,19 +89,11 @@ test("a client signs in by its document, even while strangers' fetches hang", as
   const site = await publisher(t);
   const settings = { host: '127.0.0.1', port: 0, httpEngine: 'node', allowHost: [], allowOrigin: [] };
   const dataDir = scratch();
-  const credentials = new CallerCredentials({
-    budget: new Budget(2 ** 26),
-    rightsOn: new Set(['basic']),
-    dataDir,
-    ownerToken: 'owner',
-  });
+  const terms = { budget: new Budget(2 ** 26), rightsOn: new Set(['basic']), dataDir, ownerToken: 'owner' };
+  const resource = new ProtectedResource('https://a.test', 'https://a.test', ['basic']);
+  const { credentials, mounts } = issueTokens(terms, resource, network);
   const routes = new Routes(undefined, new OriginPolicy(settings), credentials, undefined, 2 ** 20);
-  issueTokens(
-    { credentials, routes },
-    new ProtectedResource('https://a.test', 'https://a.test', ['basic']),
-    dataDir,
-    network,
-  );
+  routes.mount(mounts[0]);
   const server = await listen(settings, (call) => routes.handle(call));
   t.after(() => [credentials.close(), server.stopAccepting(), server.closeConnections()]);
   const pageOf = async ({ path }) => (await send(new URL(path, server.url), { method: 'GET' })).body;

@@ -1,5 +1,5 @@
 // Wires OAuth for callers. Only a server with OAuth settings loads it.
-import type { CallerCredentials } from '../../auth/credentials.ts';
+import { CallerCredentials, type CredentialSettings } from '../../auth/credentials.ts';
 import { readClaimRules, scopesIn } from '../../auth/oauth/claim-rules.ts';
 import type { Network } from '../../auth/oauth/client-documents.ts';
 import { ConnectionCallers } from '../../auth/oauth/connection-callers.ts';
@@ -9,18 +9,18 @@ import { isLoopback } from '../../auth/origin-policy.ts';
 import { log } from '../../base/log.ts';
 import { UserError } from '../../base/user-error.ts';
 import type { Settings } from '../../config/options.ts';
-import { type Right, TOOL_RIGHTS } from '../../core/rights.ts';
+import { TOOL_RIGHTS } from '../../core/rights.ts';
 import { metadataSite } from '../../transport/http/oauth/metadata-site.ts';
-import type { Routes } from '../../transport/http/routes.ts';
-import type { Site } from '../../transport/http/site.ts';
+import type { Mount, Site } from '../../transport/http/site.ts';
 
-interface Http {
+/** Who may call a server that takes OAuth tokens, and what it serves so that they can get one. */
+export interface OAuthAccess {
   credentials: CallerCredentials;
-  routes: Routes;
+  resource: ProtectedResource;
+  mounts: Mount[];
+  /** Takes up reloaded settings. */
+  configure?(settings: Settings): void;
 }
-
-/** Takes up reloaded settings. */
-type Configure = (settings: Settings) => void;
 
 function warnIfPlain(flag: string, url: string): void {
   const { protocol, hostname } = new URL(url);
@@ -32,47 +32,44 @@ function warnIfPlain(flag: string, url: string): void {
 }
 
 /** Pinion is its own authorization server. `network` is how it reaches clients' metadata documents. */
-export function issueTokens(
-  { credentials, routes }: Http,
-  resource: ProtectedResource,
-  dataDir: string,
-  network?: Network,
-): void {
-  const callers = new ConnectionCallers(credentials, dataDir, resource.url);
-  credentials.accessTokens = callers;
+export function issueTokens(terms: CredentialSettings, resource: ProtectedResource, network?: Network): OAuthAccess {
+  const credentials = new CallerCredentials(terms, (own) => new ConnectionCallers(own, terms.dataDir, resource.url));
   const load = async (): Promise<Site> => {
     const { AuthorizationSite } = await import('../../transport/http/oauth/authorization-site.ts');
     const { publicAddressesOf } = await import('../../auth/oauth/public-addresses.ts');
     const { trustedAuthorities } = await import('../../client/links/http/certificates.ts');
     const internet = { addressesOf: publicAddressesOf, trustedAuthorities };
-    return new AuthorizationSite(resource, credentials, callers, network ?? internet);
+    return new AuthorizationSite(
+      resource,
+      credentials,
+      credentials.accessTokens as ConnectionCallers,
+      network ?? internet,
+    );
   };
-  routes.mount({ prefix: '/oauth/', load });
+  return { credentials, resource, mounts: [{ prefix: '/oauth/', load }] };
 }
 
 async function takeJwts(
-  { credentials }: Http,
+  terms: CredentialSettings,
   resource: ProtectedResource,
   { oauthIssuer: issuer, oauthAudience }: Settings,
-): Promise<Configure> {
+): Promise<OAuthAccess> {
   const { SubjectCallers } = await import('../../auth/oauth/subject-callers.ts');
   const { fetchFromProvider } = await import('./provider-fetch.ts');
   const audiences = oauthAudience.length > 0 ? oauthAudience : resource.audiences;
-  const callers = new SubjectCallers(credentials, { issuer, audiences, fetch: fetchFromProvider });
-  credentials.accessTokens = callers;
-  return (settings: Settings): void => {
+  const provider = { issuer, audiences, fetch: fetchFromProvider };
+  const credentials = new CallerCredentials(terms, (own) => new SubjectCallers(own, provider));
+  const configure = (settings: Settings): void => {
     const rules = readClaimRules(settings.rules.oauthClaims);
-    callers.configure(rules);
+    (credentials.accessTokens as InstanceType<typeof SubjectCallers>).configure(rules);
     resource.scopes = scopesToAsk(scopesIn(rules), issuer, audiences);
   };
+  return { credentials, resource, mounts: [], configure };
 }
 
-export async function mountOAuth(
-  settings: Settings,
-  http: Http,
-  rightsOn: ReadonlySet<Right>,
-): Promise<Configure | undefined> {
-  const { publicUrl, oauthIssuer, rules, dataDir } = settings;
+/** Gives `undefined` if the settings have no effect. */
+export async function oauthAccess(settings: Settings, terms: CredentialSettings): Promise<OAuthAccess | undefined> {
+  const { publicUrl, oauthIssuer, rules } = settings;
   if (oauthIssuer && !publicUrl) {
     throw new UserError(
       "--oauth-issuer needs --public-url, which is the audience that the provider's tokens must have.",
@@ -87,16 +84,10 @@ export async function mountOAuth(
 
   warnIfPlain('--public-url', publicUrl);
   // Clients ask for every scope that is listed, and none needs `metrics` in order to call tools.
-  const scopes = TOOL_RIGHTS.filter((right) => rightsOn.has(right));
+  const scopes = TOOL_RIGHTS.filter((right) => terms.rightsOn.has(right));
   const resource = new ProtectedResource(publicUrl, oauthIssuer || publicUrl, scopes);
-  http.routes.protect(resource);
-  http.routes.mount({ prefix: '/.well-known/', load: async () => metadataSite(resource, !oauthIssuer) });
-  if (!oauthIssuer) {
-    issueTokens(http, resource, dataDir);
-    return undefined;
-  }
-  warnIfPlain('--oauth-issuer', oauthIssuer);
-  const configure = await takeJwts(http, resource, settings);
-  configure(settings);
-  return configure;
+  if (oauthIssuer) warnIfPlain('--oauth-issuer', oauthIssuer);
+  const access = oauthIssuer ? await takeJwts(terms, resource, settings) : issueTokens(terms, resource);
+  access.mounts.push({ prefix: '/.well-known/', load: async () => metadataSite(resource, !oauthIssuer) });
+  return access;
 }

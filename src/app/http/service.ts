@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { CallerCredentials } from '../../auth/credentials.ts';
+import { CallerCredentials, type CredentialSettings } from '../../auth/credentials.ts';
 import { isOpenToOthers, OriginPolicy } from '../../auth/origin-policy.ts';
 import { log, logBug } from '../../base/log.ts';
 import { UserError } from '../../base/user-error.ts';
@@ -15,6 +15,7 @@ import { type Pages, Routes } from '../../transport/http/routes.ts';
 import type { Site } from '../../transport/http/site.ts';
 import type { Address } from '../api.ts';
 import { type Measured, metricsPage } from './metrics-page.ts';
+import type { OAuthAccess } from './oauth.ts';
 
 /** Requests a second for each credential, on a server that others can reach. */
 const OPEN_RATE = 1000;
@@ -35,34 +36,40 @@ export class HttpService {
   readonly #parts: HttpParts;
   readonly #credentials: CallerCredentials;
   readonly #routes: Routes;
+  readonly #oauth: OAuthAccess | undefined;
   #server: HttpServer | undefined;
-  #configureOAuth: ((settings: Settings) => void) | undefined;
   #consolePage: ReturnType<Pages['console']> | undefined;
   #signInSite: SignInSite | undefined;
 
-  constructor(settings: Settings, token: string | undefined, parts: HttpParts) {
-    const { dispatcher, localCaller } = parts;
+  static async create(settings: Settings, token: string | undefined, parts: HttpParts): Promise<HttpService> {
     const ownerToken = token?.trim();
     if (ownerToken && /[^ -~]/.test(ownerToken)) {
       throw new UserError('PINION_TOKEN must be printable ASCII, to fit in an HTTP header.');
     }
+    const { publicUrl, oauthIssuer, oauthAudience, rules, dataDir } = settings;
+    const { account, rights } = parts.localCaller;
+    const terms = { budget: account.budget, rightsOn: rights, dataDir, ownerToken };
+    const namesOAuth = publicUrl || oauthIssuer || oauthAudience.length > 0 || rules.oauthClaims.length > 0;
+    const oauth = namesOAuth ? await (await import('./oauth.ts')).oauthAccess(settings, terms) : undefined;
+    return new HttpService(settings, parts, terms, oauth);
+  }
+
+  private constructor(settings: Settings, parts: HttpParts, terms: CredentialSettings, oauth: OAuthAccess | undefined) {
     const pages = {
       console: (): ReturnType<Pages['console']> => (this.#consolePage ??= consolePage()),
       metrics: (caller: Caller): string => metricsPage(parts, caller, this.#routes.streams.count),
     };
     this.#settings = settings;
-    this.#ownerToken = ownerToken;
+    this.#ownerToken = terms.ownerToken;
     this.#parts = parts;
-    this.#credentials = new CallerCredentials({
-      budget: localCaller.account.budget,
-      rightsOn: localCaller.rights,
-      dataDir: settings.dataDir,
-      ownerToken,
-    });
+    this.#oauth = oauth;
+    this.#credentials = oauth?.credentials ?? new CallerCredentials(terms);
     const maxMessageBytes = settings.maxMessageMb * 2 ** 20;
-    this.#routes = new Routes(dispatcher, new OriginPolicy(settings), this.#credentials, pages, maxMessageBytes);
+    this.#routes = new Routes(parts.dispatcher, new OriginPolicy(settings), this.#credentials, pages, maxMessageBytes);
     this.#routes.mount({ prefix: CONSOLE_PREFIX, load: () => this.#consoleSite() });
     this.#routes.mount({ prefix: '/sign-in/', load: async () => (await this.signInSite()).pages });
+    if (oauth) this.#routes.protect(oauth.resource);
+    for (const mount of oauth?.mounts ?? []) this.#routes.mount(mount);
     this.configure(settings);
     if (settings.oauthIssuer || this.#credentials.exist) return;
     log(
@@ -81,20 +88,13 @@ export class HttpService {
     const quota = { rate: settings.rateLimit ?? (isOpen ? OPEN_RATE : 0), concurrency: settings.maxConcurrent };
     this.#credentials.configure(settings.anonymous ?? (isOpen ? [] : ['basic']), quota);
     this.#routes.origins = new OriginPolicy(settings);
-    this.#configureOAuth?.(settings);
+    this.#oauth?.configure?.(settings);
   }
 
   async listen(): Promise<Address> {
-    const settings = this.#settings;
-    const { publicUrl, oauthIssuer, oauthAudience, rules, dataDir } = settings;
-    if (publicUrl || oauthIssuer || oauthAudience.length > 0 || rules.oauthClaims.length > 0) {
-      const { mountOAuth } = await import('./oauth.ts');
-      const http = { credentials: this.#credentials, routes: this.#routes };
-      this.#configureOAuth = await mountOAuth(settings, http, this.#parts.localCaller.rights);
-    }
-    this.#server = await listen(settings, (call) => this.#routes.handle(call));
+    this.#server = await listen(this.#settings, (call) => this.#routes.handle(call));
     // A token may have been revoked while no Pinion ran, and the site deletes such a token's sign-ins.
-    if (existsSync(signInsFolder(dataDir))) this.signInSite().catch(logBug);
+    if (existsSync(signInsFolder(this.#settings.dataDir))) this.signInSite().catch(logBug);
     return { url: this.#server.url, engine: this.#server.engine };
   }
 
