@@ -1,5 +1,5 @@
 import { readdir } from 'node:fs/promises';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import type { JsonObject } from '../../base/json.ts';
 import { messageOf } from '../../base/shortage.ts';
 import { UserError } from '../../base/user-error.ts';
@@ -51,20 +51,18 @@ async function toolFiles(root: string): Promise<string[][]> {
   return files;
 }
 
-/** A file that has gone or is spoilt fails the call, wherever in the pipeline it is read. */
-function readScript(read: () => ToolFile, language: Language): { script: string; whyNotAdmin: string | undefined } {
-  try {
-    const { text, whyNotAdmin } = read();
-    return { script: parseToolFile(text, language).definition.script, whyNotAdmin };
-  } catch (error) {
-    throw new CallFailed(messageOf(error));
-  }
-}
-
 function toolFromFile(root: string, parts: string[], run: RunScript, readFile: ReadToolFile, hold: Hold): ToolVersion {
-  const read = (): ToolFile => readFile(join(root, ...parts), MAX_SCRIPT_BYTES);
   const language = languageOf(parts.at(-1) as string) as Language;
-  const { definition, version } = parseToolFile(read().text, language);
+  // A file that has gone or is spoilt fails the call, wherever in the pipeline it is read.
+  const read = (): ToolFile & ReturnType<typeof parseToolFile> => {
+    try {
+      const file = readFile(join(root, ...parts), MAX_SCRIPT_BYTES);
+      return { ...file, ...parseToolFile(file.text, language) };
+    } catch (error) {
+      throw new CallFailed(messageOf(error));
+    }
+  };
+  const { definition, version } = read();
   const [top, user = '', group = ''] = parts;
   const name = (parts.at(-1) as string).replace(/\.\w+$/, '');
   const path: UserToolPath | undefined = top === 'users' ? { user, package: group, name, version } : undefined;
@@ -78,8 +76,8 @@ function toolFromFile(root: string, parts: string[], run: RunScript, readFile: R
   const description = definition.description || `The script ${parts.join('/')}`;
   // The script is read again for each call, so that an edit needs no new discovery.
   const current = (): Tool<JsonObject> => {
-    const { script, whyNotAdmin } = readScript(read, language);
-    const latest = scriptTool(run, fullName, right, { ...definition, description, script });
+    const { definition: edited, whyNotAdmin } = read();
+    const latest = scriptTool(run, fullName, right, { ...definition, description, script: edited.script });
     const trusted = ({ caller }: CallContext): Caller => (whyNotAdmin ? caller.withoutAdmin(whyNotAdmin) : caller);
     return { ...latest, current, handler: (args, context) => runAs(trusted(context), latest, args, context) };
   };
@@ -91,13 +89,9 @@ function toolFromFile(root: string, parts: string[], run: RunScript, readFile: R
   return { tool, version: path?.version ?? LATEST };
 }
 
-/** Replaces the discovered tools with those now under the root. Says how many there are, and what was skipped. */
-async function discoverNow(
-  root: string,
-  services: SavedToolServices,
-  context: CallContext,
-  hold: Hold,
-): Promise<string> {
+/** Replaces the discovered tools with those now under tools/. Says how many there are, and what was skipped. */
+async function discoverNow(services: SavedToolServices, context: CallContext, hold: Hold): Promise<string> {
+  const root = resolve('tools');
   const { pipeline, userTools, run } = services;
   const readFile = await services.toolFileReader();
   const found = new Map<string, ToolVersion>();
@@ -124,9 +118,9 @@ async function discoverNow(
 }
 
 /** The tools count against the memory of whoever discovered them, until the next discovery. */
-export function discover(root: string, services: SavedToolServices, context: CallContext): Promise<string> {
+export function discover(services: SavedToolServices, context: CallContext): Promise<string> {
   const hold = context.caller.account.openHold();
-  return withHelperThread(context, 0, () => discoverNow(root, services, context, hold)).catch((error: unknown) => {
+  return withHelperThread(context, 0, () => discoverNow(services, context, hold)).catch((error: unknown) => {
     hold.release();
     throw error;
   });

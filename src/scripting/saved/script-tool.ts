@@ -25,15 +25,10 @@ export interface Definition {
   json_arguments?: boolean;
 }
 
-export async function runAs(
-  caller: Caller,
-  tool: Tool<JsonObject>,
-  args: JsonObject,
-  context: CallContext,
-): Promise<ToolResult> {
+export async function runAs(caller: Caller, tool: Tool, args: JsonObject, context: CallContext): Promise<ToolResult> {
   const work = context.child({ caller });
   try {
-    return await tool.handler(args, work);
+    return await tool.handler(args as never, work);
   } finally {
     work.cancel();
   }

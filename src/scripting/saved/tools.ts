@@ -1,5 +1,4 @@
 // The tools that manage saved and discovered tools.
-import { resolve } from 'node:path';
 import type { JsonObject } from '../../base/json.ts';
 import type { CallContext } from '../../core/context.ts';
 import { type ToolResult, textResult } from '../../core/result.ts';
@@ -57,7 +56,7 @@ export function savedToolTools(services: SavedToolServices): Tool[] {
       annotations: { destructiveHint: false, idempotentHint: true, openWorldHint: false },
       right: 'basic',
       handler: async (_args: JsonObject, context: CallContext): Promise<ToolResult> =>
-        textResult(await (await import('./discovery.ts')).discover(resolve('tools'), services, context)),
+        textResult(await (await import('./discovery.ts')).discover(services, context)),
     },
   ];
 }

@@ -40,15 +40,6 @@ export function validatePath(path: UserToolPath): void {
   }
 }
 
-function validateSchema(schema: JsonObject): void {
-  if (schema.type !== 'object') throw new UserError('The schema must have "type": "object"');
-  try {
-    compileCheck(schema);
-  } catch (error) {
-    throw new UserError(`The schema is not valid: ${(error as Error).message}`);
-  }
-}
-
 export function validateDefinition({ description, script, parameters, schema }: Definition): void {
   if (Buffer.byteLength(script) > MAX_SCRIPT_BYTES) {
     throw new UserError(`The script may have at most ${MAX_SCRIPT_BYTES / 2 ** 20} MB`);
@@ -67,7 +58,12 @@ export function validateDefinition({ description, script, parameters, schema }: 
     }
     if (names.indexOf(name) !== index) throw new UserError(`The parameter ${quote(name)} is declared twice`);
   }
-  if (schema) validateSchema(schema);
+  if (schema && schema.type !== 'object') throw new UserError('The schema must have "type": "object"');
+  try {
+    if (schema) compileCheck(schema);
+  } catch (error) {
+    throw new UserError(`The schema is not valid: ${(error as Error).message}`);
+  }
 }
 
 export async function validateSyntax(runner: Runner, definition: Definition, context: CallContext): Promise<void> {

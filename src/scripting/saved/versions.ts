@@ -1,9 +1,6 @@
 import { LATEST } from '../../core/names.ts';
 
-function compareText(one: string, other: string): number {
-  if (one === other) return 0;
-  return one < other ? -1 : 1;
-}
+const compareText = (one: string, other: string): number => Number(one > other) - Number(one < other);
 
 /** Compares runs of digits as numbers, and runs of letters as text. A missing part counts as 0. */
 function compareParts(one: string, other: string): number {

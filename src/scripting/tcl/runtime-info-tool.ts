@@ -8,6 +8,8 @@ import type { Tool } from '../../core/tool.ts';
 import { MAX_DEPTH, type ScriptLimits } from '../engine/limits.ts';
 import type { Runner } from '../engine/runner.ts';
 
+type Arguments = { include_examples?: boolean; category_filter?: string };
+
 /** A kind of access that only a privileged tclsh has. */
 type Privilege = 'file_io' | 'system' | 'network';
 
@@ -19,9 +21,14 @@ const PRIVILEGES: Record<Privilege, { commands: string[]; limitation: string; ex
   system: { commands: ['exec', 'load', 'unload'], limitation: 'No processes or environment', example: 'exec uname -s' },
   network: { commands: ['socket'], limitation: 'No network', example: 'close [socket localhost 8080]' },
 };
+const ALTERNATIVES: string[] = [
+  'Call a tool that has the access, with mcp::call',
+  'The admin right gets the full tclsh on a server with --runtime tcl --privileged',
+];
 const SAFE_EXAMPLES: string[] = ['expr {2 + 2}', 'mcp::call echo {text hello}', 'json get {{"a": [1, 2]}} a end'];
 
-function describe(probe: Probe, runtime: string, limits: ScriptLimits, category: string): JsonObject {
+function describe(probe: Probe, runtime: string, limits: ScriptLimits, args: Arguments): JsonObject {
+  const category = args.category_filter ?? 'all';
   const privileges = Object.keys(PRIVILEGES) as Privilege[];
   const lacking = privileges.filter((privilege) => !probe[privilege]);
   const privilegedCommands = privileges.flatMap((privilege) => PRIVILEGES[privilege].commands);
@@ -32,6 +39,7 @@ function describe(probe: Probe, runtime: string, limits: ScriptLimits, category:
     ),
   };
   const chosen = Object.entries(categories).filter(([name]) => category === 'all' || name === category);
+  const examples = privileges.flatMap((privilege) => (probe[privilege] ? PRIVILEGES[privilege].example : []));
   const memoryMb = limits.memoryBytes / 2 ** 20;
   const outputKb = limits.outputBytes / 2 ** 10;
   return {
@@ -48,13 +56,8 @@ function describe(probe: Probe, runtime: string, limits: ScriptLimits, category:
       `${limits.timeoutMs} ms by default, ${memoryMb} MB of memory, ${outputKb} KB of output`,
       `${limits.calls} tool calls, nested ${MAX_DEPTH} deep`,
     ],
-    alternatives:
-      lacking.length > 0
-        ? [
-            'Call a tool that has the access, with mcp::call',
-            'The admin right gets the full tclsh on a server with --runtime tcl --privileged',
-          ]
-        : [],
+    alternatives: lacking.length > 0 ? ALTERNATIVES : [],
+    examples: args.include_examples === false ? undefined : [...SAFE_EXAMPLES, ...examples],
   };
 }
 
@@ -68,19 +71,10 @@ export function runtimeInfoTool(runner: Runner, runtime: string, limits: ScriptL
     }),
     annotations: { readOnlyHint: true, openWorldHint: false },
     right: 'basic',
-    async handler(
-      args: { include_examples?: boolean; category_filter?: string },
-      context: CallContext,
-    ): Promise<ToolResult> {
+    async handler(args: Arguments, context: CallContext): Promise<ToolResult> {
       const script = readFileSync(builtFile('tcl/probe.tcl'), 'utf8');
       const result = await runner.run({ language: 'tcl', script }, context);
-      if (result.isError) return result;
-      const probe: Probe = JSON.parse(textOf(result));
-      const privilegedExamples = Object.entries(PRIVILEGES).flatMap(([privilege, { example }]) =>
-        probe[privilege as Privilege] ? [example] : [],
-      );
-      const examples = args.include_examples === false ? undefined : [...SAFE_EXAMPLES, ...privilegedExamples];
-      return jsonResult({ ...describe(probe, runtime, limits, args.category_filter ?? 'all'), examples });
+      return result.isError ? result : jsonResult(describe(JSON.parse(textOf(result)), runtime, limits, args));
     },
   };
 }

@@ -1,20 +1,12 @@
 // Implements Tcl's `json` command, which ../scripts/prelude.tcl forwards here.
+import { countValues } from '../../../base/json-limits.ts';
 import type { HostAnswer } from '../../engine/job.ts';
+import type { Supervisor } from '../../engine/machine/machine.ts';
+import { lengthOfWords } from '../../engine/step.ts';
 import { Stop } from '../../engine/stop.ts';
-import { edited } from './json-edit.ts';
-import {
-  checkJson,
-  childOf,
-  excerpt,
-  type JsonNode,
-  jsonToTcl,
-  missingKey,
-  parseTree,
-  typeOf,
-  validJson,
-} from './json-tree.ts';
-import { formatList } from './lists.ts';
-import { inPairs, wrongArguments } from './words.ts';
+import { edited, excerpt, jsonToTcl, keyIn, missingKey, parseTree, typeOf, validJson } from './json-tree.ts';
+import { formatList, inPairs } from './lists.ts';
+import { wrongArguments } from './values.ts';
 
 export const JSON_SERVICE = 'JSON';
 /** The Tcl variable that records which document `JsonCommands` has cached. The cache ends when the script does, or is parked. */
@@ -27,51 +19,44 @@ const RESERVED_FROM_LENGTH = 16 * 1024;
 const BYTES_PER_CHARACTER = 4;
 const BYTES_PER_VALUE = 100;
 
-/** Keeps the work on a large document within the script's limits. Each may throw a `Stop`. */
-export interface JsonGuard {
-  reserve(bytes: number): void;
-  check(): void;
+/** Keeps the work on a large document within the script's limits. */
+type Guard = Pick<Supervisor, 'check' | 'reserveHost'>;
+
+interface JsonDocument {
+  text: string;
+  /** Made by the first query that needs it. */
+  tree?: ReturnType<typeof parseTree>;
 }
 
-/** No fewer than the values in the JSON. */
-function countSeparators(json: string): number {
-  let count = 0;
-  for (let at = 0; at < json.length; at++) {
-    const character = json[at];
-    if (character === ',' || character === '[' || character === '{') count++;
+/** Runs a subcommand that takes a document and a path. */
+function query(verb: string, document: JsonDocument, keys: string[], check: () => void): string {
+  const isGet = verb === 'get' || verb === 'parse';
+  if (isGet && keys.length === 0) return jsonToTcl(validJson(document.text), check);
+  document.tree ??= parseTree(document.text, check);
+  let node = document.tree;
+  if (verb === 'set' || verb === 'unset') {
+    const path = verb === 'set' ? keys.slice(0, -1) : keys;
+    if (path.length === 0) throw wrongArguments(`json ${verb} json key ?key ...?${verb === 'set' ? ' value' : ''}`);
+    return edited(node, path, verb === 'set' ? checkedJson(keys.at(-1) as string) : undefined) as string;
   }
-  return count;
-}
-
-function edit(verb: string, root: JsonNode, words: string[]): string {
-  const path = verb === 'set' ? words.slice(0, -1) : words;
-  if (path.length === 0) throw wrongArguments(`json ${verb} json key ?key ...?${verb === 'set' ? ' value' : ''}`);
-  return edited(root, path, verb === 'set' ? checkedJson(words.at(-1) as string) : undefined) as string;
-}
-
-/** Runs a subcommand that reads JSON, on the value at the path `keys`. */
-function query(verb: string, root: JsonNode, keys: string[], check?: () => void): string {
-  if (verb === 'set' || verb === 'unset') return edit(verb, root, keys);
-  let node = root;
   for (const key of keys) {
-    const child = childOf(node, key);
+    const child = node.members?.get(keyIn(node, key));
     if (child === undefined && verb === 'exists') return '0';
     if (child === undefined) throw missingKey(node, key);
     node = child;
   }
-  if (verb === 'get' || verb === 'parse') return jsonToTcl(node.text, check);
+  if (isGet) return jsonToTcl(node.text, check);
   if (verb === 'exists' || verb === 'valid') return '1';
   if (verb === 'extract') return node.text;
   if (verb === 'type') return typeOf(node);
-  if (verb === 'keys' && node.fields) return formatList([...node.fields.keys()]);
-  if (verb === 'length' && (node.items || node.fields)) return String(node.items?.length ?? node.fields?.size);
+  if (verb === 'length' && node.members) return String(node.members.size);
+  if (node.members && typeOf(node) === 'object') return formatList([...node.members.keys()] as string[]);
   throw new Error(`a JSON ${typeOf(node)} has no ${verb}`);
 }
 
 function checkedJson(json: string): string {
   try {
-    checkJson(json);
-    return json;
+    return validJson(json);
   } catch {
     throw new Error(`${excerpt(json)} is not JSON: make text into JSON with [json string $text]`);
   }
@@ -112,53 +97,25 @@ function build(verb: string, words: string[]): string | undefined {
  * and `held VERB KEY...` queries the cached one.
  */
 export class JsonCommands {
-  readonly #guard: JsonGuard;
-  #cachedText = '';
-  #cachedTree: JsonNode | undefined;
+  held: JsonDocument | undefined;
 
-  constructor(guard: JsonGuard) {
-    this.#guard = guard;
-  }
-
-  get holdsDocument(): boolean {
-    return this.#cachedText !== '';
-  }
-
-  answer([, verb = '', ...words]: string[]): HostAnswer {
+  answer([, verb = '', ...words]: string[], guard: Guard): HostAnswer {
     const [first = '', ...keys] = words;
+    const length = lengthOfWords(words);
+    if (length >= RESERVED_FROM_LENGTH) {
+      const values = verb === 'string' ? 0 : words.reduce((sum, json) => sum + countValues(json), 0);
+      guard.reserveHost(BYTES_PER_CHARACTER * length + BYTES_PER_VALUE * values);
+    }
+    if (verb === 'hold') {
+      this.held = { text: first };
+      return { failed: false, text: '' };
+    }
+    const [subcommand, document] = verb === 'held' && this.held ? [first, this.held] : [verb, { text: first }];
     try {
-      this.#reserveFor(verb === 'string' ? [] : words, words);
-      return { failed: false, text: build(verb, words) ?? this.#read(verb, first, keys) };
+      return { failed: false, text: build(verb, words) ?? query(subcommand, document, keys, () => guard.check()) };
     } catch (error) {
       if (error instanceof Stop) throw error;
-      const subcommand = verb === 'held' ? first : verb;
       return subcommand === 'valid' ? { failed: false, text: '0' } : { failed: true, text: (error as Error).message };
     }
-  }
-
-  /** `parsed` are those of the words that are JSON. */
-  #reserveFor(parsed: string[], words: string[]): void {
-    const length = words.reduce((sum, word) => sum + word.length, 0);
-    if (length < RESERVED_FROM_LENGTH) return;
-    const values = parsed.reduce((sum, json) => sum + countSeparators(json), 0);
-    this.#guard.reserve(BYTES_PER_CHARACTER * length + BYTES_PER_VALUE * values);
-  }
-
-  #read(verb: string, first: string, keys: string[]): string {
-    if (verb === 'hold') {
-      this.#cachedText = first;
-      this.#cachedTree = undefined;
-      return '';
-    }
-    const { check } = this.#guard;
-    const isHeld = verb === 'held';
-    const subcommand = isHeld ? first : verb;
-    // The whole document needs no tree.
-    if (keys.length === 0 && (subcommand === 'get' || subcommand === 'parse')) {
-      return jsonToTcl(validJson(isHeld ? this.#cachedText : first), check);
-    }
-    if (!isHeld) return query(verb, parseTree(first, check), keys, check);
-    this.#cachedTree ??= parseTree(this.#cachedText, check);
-    return query(first, this.#cachedTree, keys, check);
   }
 }

@@ -2,6 +2,8 @@
 
 const NEEDS_QUOTING = /[ \t\n\r\f\v[\]${}"\\;]|^#/;
 const SPACE = /[ \t\n\r\f\v]*/y;
+/** A line continuation includes the next line's indent. */
+const ESCAPED = /\\(?:\n[ \t]*|.?)/sy;
 /** A backslash sequence: octal, \x, \u, \U, a line continuation, or any other character. */
 const ESCAPE =
   /\\(?:([0-3][0-7]{2}|[0-7]{1,2})|x([\da-fA-F]{1,2})|u([\da-fA-F]{1,4})|U(0{0,2}10[\da-fA-F]{4}|0{0,3}[\da-fA-F]{1,5})|(\n[ \t]*)|([\s\S]))/g;
@@ -13,14 +15,9 @@ function closingBrace(text: string, start: number): number {
   let depth = 0;
   for (let at = start; at < text.length; at++) {
     const character = text[at];
-    if (character === '\\') {
-      at++;
-    } else if (character === '{') {
-      depth++;
-    } else if (character === '}') {
-      depth--;
-      if (depth === 0) return at;
-    }
+    if (character === '\\') at++;
+    else if (character === '{') depth++;
+    else if (character === '}' && --depth === 0) return at;
   }
   return -1;
 }
@@ -40,6 +37,12 @@ export function formatList(elements: readonly string[]): string {
   return elements.map(quote).join(' ');
 }
 
+export function inPairs<Item>(items: Item[]): [Item, Item][] {
+  const pairs: [Item, Item][] = [];
+  for (let at = 0; at + 1 < items.length; at += 2) pairs.push([items[at] as Item, items[at + 1] as Item]);
+  return pairs;
+}
+
 function unescaped(text: string): string {
   if (!text.includes('\\')) return text;
   return text.replace(
@@ -53,33 +56,25 @@ function unescaped(text: string): string {
   );
 }
 
-function skipSpace(text: string, from: number): number {
-  SPACE.lastIndex = from;
-  return SPACE.test(text) ? SPACE.lastIndex : from;
-}
-
-/** The index after the escape at `start`. A line continuation includes the next line's indent. */
-function skipEscape(text: string, start: number): number {
-  let at = start + 2;
-  if (text[start + 1] === '\n') {
-    while (text[at] === ' ' || text[at] === '\t') at++;
-  }
-  return at;
+/** The index after what a sticky pattern fits. */
+function skip(pattern: RegExp, text: string, from: number): number {
+  pattern.lastIndex = from;
+  return pattern.test(text) ? pattern.lastIndex : from;
 }
 
 /** The index of the first of these characters that is not escaped, or the text's length. */
 function firstUnescaped(text: string, from: number, characters: string): number {
   let at = from;
   while (at < text.length && !characters.includes(text[at] as string)) {
-    at = text[at] === '\\' ? skipEscape(text, at) : at + 1;
+    at = text[at] === '\\' ? skip(ESCAPED, text, at) : at + 1;
   }
-  return Math.min(at, text.length);
+  return at;
 }
 
 /** Returns `undefined` if the text is not a list. */
 export function parseList(text: string, onElement?: () => void): string[] | undefined {
   const elements: string[] = [];
-  let at = skipSpace(text, 0);
+  let at = skip(SPACE, text, 0);
   while (at < text.length) {
     onElement?.();
     const opener = text[at];
@@ -94,7 +89,7 @@ export function parseList(text: string, onElement?: () => void): string[] | unde
       end = firstUnescaped(text, at, ' \t\n\r\f\v');
       elements.push(unescaped(text.slice(at, end)));
     }
-    at = skipSpace(text, end);
+    at = skip(SPACE, text, end);
     const lacksSeparator = at === end && at < text.length;
     if (lacksSeparator) return undefined;
   }

@@ -9,9 +9,8 @@ import type { ScriptCalls } from '../../engine/calls.ts';
 import type { HostAnswer } from '../../engine/job.ts';
 import { MAX_CALLS_AT_ONCE } from '../../engine/limits.ts';
 import { countCalls } from '../../engine/remarks.ts';
-import { formatList } from './lists.ts';
-import { dictToArguments, parseArgumentList } from './values.ts';
-import { inPairs, wrongArguments } from './words.ts';
+import { formatList, inPairs, parseList } from './lists.ts';
+import { dictToArguments, valueCounter, wrongArguments } from './values.ts';
 
 /** A result is held as itself, as part of the answer, and as the copy that goes to the worker. */
 const COPIES_OF_RESULT = 3;
@@ -99,7 +98,7 @@ function textFor([, verb, ...words]: string[], calls: ScriptCalls, hold: Hold): 
   }
   const options = words.slice(0, -1);
   const isWellFormed = words.length > 0 && options.every((option) => option === '-json' || option === '-settled');
-  const list = isWellFormed ? parseArgumentList(words.at(-1) as string, hold) : undefined;
+  const list = isWellFormed ? parseList(words.at(-1) as string, valueCounter(hold)) : undefined;
   if (list === undefined || list.length % 2 !== 0) {
     throw wrongArguments('mcp::parallel ?-json? ?-settled? {name arguments ...}');
   }

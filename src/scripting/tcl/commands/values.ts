@@ -2,16 +2,16 @@
 
 import { keepLongDigits, longDigitsAt } from '../../../base/exact-json.ts';
 import { isObject, type JsonObject } from '../../../base/json.ts';
-import { JSON_LIMITS, MAX_VALUES } from '../../../base/json-limits.ts';
+import { BYTES_PER_VALUE, JSON_LIMITS, MAX_VALUES } from '../../../base/json-limits.ts';
 import type { Hold } from '../../../core/budget.ts';
 import { type ContainerReader, fromText } from '../../../core/from-text.ts';
 import { propertyOf } from '../../../core/schema.ts';
-import { formatList, parseList } from './lists.ts';
-import { inPairs } from './words.ts';
+import { formatList, inPairs, parseList } from './lists.ts';
 
 export const MAX_NESTING = 200;
 
 export const tooDeep = (): Error => new Error(`the value is nested more than ${MAX_NESTING} deep`);
+export const wrongArguments = (usage: string): Error => new Error(`wrong # args: should be "${usage}"`);
 
 /** An array is a list, an object is a dict, and anything else is its own text. */
 export function toTcl(value: unknown, depth: number = 0): string {
@@ -22,21 +22,16 @@ export function toTcl(value: unknown, depth: number = 0): string {
   return formatList(Object.entries(value).flatMap(([key, part]) => [key, textAt(key, part)]));
 }
 
-const BYTES_PER_VALUE = 72;
 const VALUES_PER_TAKE = 1000;
 
-/** Gives a function to call for each value of a call's arguments. It holds them to a request's limits. */
-function valueCounter(hold: Hold | undefined): () => void {
+/** Gives a function to call for each value of a call's arguments, which holds them to a request's limits. */
+export function valueCounter(hold: Hold | undefined): () => void {
   let values = 0;
   return (): void => {
     values++;
     if (values > MAX_VALUES) throw new Error(`A call's arguments ${JSON_LIMITS}`);
     if (values % VALUES_PER_TAKE === 0) hold?.take(VALUES_PER_TAKE * BYTES_PER_VALUE);
   };
-}
-
-export function parseArgumentList(text: string, hold: Hold): string[] | undefined {
-  return parseList(text, valueCounter(hold));
 }
 
 /** Converts a dict to a tool's arguments, typed by its schema. Returns `undefined` if the text is not a dict. */

@@ -1,113 +1,83 @@
-import type { HostAnswer, Image, Job, JobResult, Stopped, StopReason } from '../../engine/job.ts';
-import type { ScriptLimits } from '../../engine/limits.ts';
+import type { Image, Job, JobResult, StopReason } from '../../engine/job.ts';
 import type { LiveRun } from '../../engine/live-run.ts';
 import { Printout } from '../../engine/printout.ts';
-import { OUT_OF_MEMORY } from '../../engine/stop.ts';
+import { OUT_OF_MEMORY, Stop } from '../../engine/stop.ts';
 import { HELD_VARIABLE, JSON_SERVICE, JsonCommands } from '../commands/json.ts';
 import { formatList } from '../commands/lists.ts';
 import { unrunEvents } from '../unrun-events.ts';
-import type { Receiver, Tclsh } from './tclsh.ts';
+import type { Tclsh } from './tclsh.ts';
 
 /** Memory is watched rather than capped, because a cap would pass to the programs that a trusted script starts. */
 const WATCH_EVERY_MS = 10;
 
-/** One job in a tclsh, held to the same limits as one in the sandbox. */
-export class NativeRun implements Receiver {
-  readonly result: Promise<JobResult>;
-  readonly #tclsh: Tclsh;
-  readonly #live: LiveRun;
-  readonly #printout: Printout;
-  readonly #json: JsonCommands = new JsonCommands({
-    reserve: (bytes: number): void => this.#reserveJson(bytes),
-    check: (): void => {},
-  });
-  #jsonBytes = 0;
-  #finish!: (result: JobResult) => void;
-  #image: Image | undefined;
+/** Runs one job in a tclsh, held to the same limits as one in the sandbox. */
+export function runInTclsh(tclsh: Tclsh, job: Job, live: LiveRun, resolve: (result: JobResult) => void): void {
+  const { outputBytes, memoryBytes } = live.limits;
+  const printout = new Printout(outputBytes);
+  const json = new JsonCommands();
+  let hostBytes = 0;
+  let image: Image | undefined;
   /** The end of stderr, which tells whether a crash was for lack of memory. */
-  #lastStderr = '';
+  let lastStderr = '';
 
-  constructor(tclsh: Tclsh, job: Job, live: LiveRun) {
-    const { limits } = live;
-    this.#tclsh = tclsh;
-    this.#live = live;
-    this.#printout = new Printout(limits.outputBytes);
-    const watchTimer = setInterval(() => {
-      live.printed(this.#printout.take());
-      const { stopped } = live;
-      if (stopped) this.#finish(stopped);
-      else this.#checkMemory(limits);
-    }, WATCH_EVERY_MS);
-
-    this.result = new Promise((resolve) => {
-      this.#finish = (result: JobResult): void => {
-        tclsh.receiver = undefined;
-        clearInterval(watchTimer);
-        live.printed(this.#printout.take());
-        resolve(result);
-      };
-    });
-    tclsh.receiver = this;
-    const variables = (job.program.variables ?? []).map(([name, value]) =>
-      formatList(value === undefined ? [name] : [name, value]),
-    );
-    // The document that an earlier job of the session gave to `json` is gone.
-    if (job.session) variables.push(HELD_VARIABLE);
-    tclsh.send([job.program.script, formatList(variables), String(limits.outputBytes)]);
-  }
-
-  printed(toStderr: boolean, bytes: Buffer): void {
-    if (toStderr) this.#lastStderr = (this.#lastStderr + bytes.toString('latin1')).slice(-200);
+  const finish = (result: JobResult): void => {
+    tclsh.receiver = undefined;
+    clearInterval(watchTimer);
+    live.printed(printout.take());
+    resolve(result);
+  };
+  const stop = (reason: StopReason, detail?: string): void => finish({ kind: 'stopped', reason, detail });
+  const reserveHost = (bytes: number): void => {
+    hostBytes = Math.max(hostBytes, bytes);
+    const { residentBytes } = tclsh;
+    if (residentBytes > memoryBytes) throw new Stop('memory');
+    const refused = live.reserve(residentBytes + hostBytes);
+    if (refused) throw new Stop('budget', refused.detail);
+  };
+  const orStop = async (work: () => unknown): Promise<void> => {
     try {
-      this.#printout.add(toStderr, bytes);
-    } catch {
-      this.#stop('output');
+      await work();
+    } catch (thrown) {
+      stop((thrown as Stop).reason ?? 'crash', (thrown as Stop).detail);
     }
-  }
+  };
+  const ask = async (words: string[]): Promise<void> => {
+    const isJson = words[0] === JSON_SERVICE;
+    const { failed, text } = isJson ? json.answer(words, { reserveHost, check() {} }) : await live.askAndWait(words);
+    if (tclsh.receiver !== receiver) return;
+    if (live.passedLimit) finish(live.passedLimit);
+    else tclsh.send([String(failed), text]);
+  };
+  const watchTimer = setInterval(() => {
+    live.printed(printout.take());
+    const { stopped } = live;
+    if (stopped) finish(stopped);
+    else void orStop(() => reserveHost(0));
+  }, WATCH_EVERY_MS);
 
-  message(kind: string, words: string[]): void {
-    // `detail` is an error's stack trace, the status given to `exit`, or after a value the number of scheduled scripts.
-    const [text = '', detail = '', line] = words;
-    if (kind === 'ask') void this.#ask(words);
-    else if (kind === 'checkpoint') this.#image = Buffer.from(text);
-    else if (kind === 'stopped') this.#stop(text === 'exit' ? 'exit' : 'output', detail);
-    else if (Buffer.byteLength(text) > this.#printout.room) this.#stop('output');
-    else if (kind === 'value') this.#finish({ kind, value: text, image: this.#image, remarks: unrunEvents(detail) });
-    else this.#finish({ kind: 'error', message: text, trace: detail, line: Number(line), image: this.#image });
-  }
-
-  died(how: string): void {
-    if (how === 'SIGSEGV') this.#stop('stack');
-    else this.#stop(OUT_OF_MEMORY.test(this.#lastStderr) ? 'memory' : 'crash', how);
-  }
-
-  #checkMemory({ memoryBytes }: ScriptLimits): void {
-    const { residentBytes } = this.#tclsh;
-    const stopped: Stopped | undefined =
-      residentBytes > memoryBytes
-        ? { kind: 'stopped', reason: 'memory' }
-        : this.#live.reserve(residentBytes + this.#jsonBytes);
-    if (stopped) this.#finish(stopped);
-  }
-
-  #reserveJson(bytes: number): void {
-    this.#jsonBytes = Math.max(this.#jsonBytes, bytes);
-    const refused = this.#live.reserve(this.#tclsh.residentBytes + this.#jsonBytes);
-    if (refused === undefined) return;
-    this.#finish(refused);
-    throw new Error('The script has been stopped.');
-  }
-
-  async #ask(words: string[]): Promise<void> {
-    const { failed, text }: HostAnswer =
-      words[0] === JSON_SERVICE ? this.#json.answer(words) : await this.#live.askAndWait(words);
-    if (this.#tclsh.receiver !== this) return;
-    const { passedLimit } = this.#live;
-    if (passedLimit) this.#finish(passedLimit);
-    else this.#tclsh.send([String(failed), text]);
-  }
-
-  #stop(reason: StopReason, detail?: string): void {
-    this.#finish({ kind: 'stopped', reason, detail });
-  }
+  const receiver: Tclsh['receiver'] = {
+    printed(toStderr: boolean, bytes: Buffer): void {
+      if (toStderr) lastStderr = (lastStderr + bytes.toString('latin1')).slice(-200);
+      void orStop(() => printout.add(toStderr, bytes));
+    },
+    message(kind: string, words: string[]): void {
+      // `detail` is an error's stack trace, the status given to `exit`, or after a value the number of scheduled scripts.
+      const [text = '', detail = '', line] = words;
+      if (kind === 'ask') void orStop(() => ask(words));
+      else if (kind === 'checkpoint') image = Buffer.from(text);
+      else if (kind === 'stopped') stop(text === 'exit' ? 'exit' : 'output', detail);
+      else if (Buffer.byteLength(text) > printout.room) stop('output');
+      else if (kind === 'value') finish({ kind, value: text, image, remarks: unrunEvents(detail) });
+      else finish({ kind: 'error', message: text, trace: detail, line: Number(line), image });
+    },
+    died(how: string): void {
+      if (how === 'SIGSEGV') stop('stack');
+      else stop(OUT_OF_MEMORY.test(lastStderr) ? 'memory' : 'crash', how);
+    },
+  };
+  tclsh.receiver = receiver;
+  const variables = (job.program.variables ?? []).map((pair) => formatList(pair.filter((word) => word !== undefined)));
+  // The document that an earlier job of the session gave to `json` is gone.
+  if (job.session) variables.push(HELD_VARIABLE);
+  tclsh.send([job.program.script, formatList(variables), String(outputBytes)]);
 }

@@ -16,34 +16,26 @@ export class NativeRuntime implements Runtime {
   readonly #parked: Map<Image, Tclsh> = new Map();
   /** Each process, until it has exited. */
   readonly #started: Set<Tclsh> = new Set();
-  #busy = 0;
 
   constructor(program: string) {
     this.#program = program;
   }
 
   get workers(): number {
-    return this.#busy + this.#parked.size;
+    return [...this.#started].filter(({ alive }) => alive).length;
   }
 
   run(job: Job, live: LiveRun): Promise<JobResult> {
-    return live.inWorkerTurn(false, () => this.#run(job, live));
-  }
-
-  async #run(job: Job, live: LiveRun): Promise<JobResult> {
-    const [{ Tclsh }, { NativeRun }] = await Promise.all([import('./tclsh.ts'), import('./native-run.ts')]);
-    const parked = job.session?.image && this.#unpark(job.session.image);
-    const tclsh = parked?.alive ? parked : new Tclsh(this.#program, job);
-    if (tclsh !== parked) {
+    return live.inWorkerTurn(false, async () => {
+      const [{ Tclsh }, { runInTclsh }] = await Promise.all([import('./tclsh.ts'), import('./native-run.ts')]);
+      const parked = job.session?.image && this.#unpark(job.session.image);
+      const tclsh: Tclsh = parked?.alive ? parked : new Tclsh(this.#program, job, () => this.#started.delete(tclsh));
       this.#started.add(tclsh);
-      tclsh.exited.onEnd(() => this.#started.delete(tclsh));
-    }
-    this.#busy++;
-    const result = await new NativeRun(tclsh, job, live).result;
-    this.#busy--;
-    if (result.kind !== 'stopped' && result.image && job.session) this.#parked.set(result.image, tclsh);
-    else tclsh.kill();
-    return result;
+      const result = await new Promise<JobResult>((resolve) => runInTclsh(tclsh, job, live, resolve));
+      if (result.kind !== 'stopped' && result.image && job.session) this.#parked.set(result.image, tclsh);
+      else tclsh.kill();
+      return result;
+    });
   }
 
   discard(image: Image): void {

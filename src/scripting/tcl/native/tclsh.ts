@@ -1,7 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import type { Writable } from 'node:stream';
-import { Lifetime } from '../../../base/lifetime.ts';
 import { MarkedOutput } from '../../../base/marked-output.ts';
 import { builtFile } from '../../../base/product.ts';
 import { inheritedEnvironment } from '../../../sandbox/environment.ts';
@@ -10,7 +9,7 @@ import type { Job } from '../../engine/job.ts';
 import { formatList } from '../commands/lists.ts';
 
 /** Gets a tclsh's output and messages while it has a job. */
-export interface Receiver {
+interface Receiver {
   printed(toStderr: boolean, bytes: Buffer): void;
   message(kind: string, words: string[]): void;
   died(how: string): void;
@@ -18,14 +17,13 @@ export interface Receiver {
 
 /** One tclsh that runs scripts/native-runner.tcl, and whatever that starts. */
 export class Tclsh {
-  readonly exited: Lifetime = new Lifetime();
   alive = true;
   receiver: Receiver | undefined;
   readonly #child: ChildProcess;
   readonly #processes: ProcessTree = new ProcessTree();
   readonly #trusted: boolean;
 
-  constructor(program: string, { trusted, session }: Job) {
+  constructor(program: string, { trusted, session }: Job, onExit: () => void) {
     // Begins each line of stdout that is a message from the runner and not the script's output.
     const marker = `\x01${randomUUID()}`;
     const env = trusted ? inheritedEnvironment() : { PATH: process.env.PATH, TZ: 'UTC' };
@@ -36,7 +34,12 @@ export class Tclsh {
     });
     this.#child = child;
     this.#trusted = trusted;
-    child.on('error', (error: Error) => this.#died(error.message));
+    const died = (how: string): void => {
+      this.alive = false;
+      onExit();
+      this.receiver?.died(how);
+    };
+    child.on('error', (error: Error) => died(error.message));
     if (child.pid === undefined) return;
     this.#processes.adopt(child.pid);
 
@@ -51,7 +54,7 @@ export class Tclsh {
     child.stdio[3]?.on('error', () => {});
     // tclsh's output closes only once the rest of its group has gone too.
     child.on('exit', () => this.kill());
-    child.on('close', (code, signal) => this.#died(signal ?? `exit code ${code}`));
+    child.on('close', (code, signal) => died(signal ?? `exit code ${code}`));
     const image = new TextDecoder().decode(session?.image as Uint8Array | undefined);
     this.send([marker, String(trusted), String(session !== undefined), image]);
   }
@@ -79,11 +82,5 @@ export class Tclsh {
     const words = encoded.map((word) => Buffer.from(word, 'base64').toString());
     if (kind === 'stderr') this.receiver?.printed(true, Buffer.from(words[0] ?? '', 'base64'));
     else this.receiver?.message(kind, words);
-  }
-
-  #died(how: string): void {
-    this.alive = false;
-    this.exited.end();
-    this.receiver?.died(how);
   }
 }

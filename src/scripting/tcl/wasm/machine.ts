@@ -43,7 +43,7 @@ export class TclMachine extends Machine<Exports> {
   #received: string[] = [];
   #answer = '';
   #wakeMs: number | undefined;
-  #json: JsonCommands | undefined;
+  readonly #json: JsonCommands = new JsonCommands();
 
   constructor(module: WebAssembly.Module, tracked: boolean, stdlib: TclStdlib = new TclStdlib()) {
     super(module, tracked);
@@ -51,7 +51,7 @@ export class TclMachine extends Machine<Exports> {
   }
 
   override get hasCache(): boolean {
-    return this.#json?.holdsDocument ?? false;
+    return this.#json.held !== undefined;
   }
 
   /** Initialises Tcl from scratch. Only the build does this, and the next; the server restores an image instead. */
@@ -70,28 +70,27 @@ export class TclMachine extends Machine<Exports> {
   }
 
   protected seed(): void {
-    this.#json = undefined;
+    this.#json.held = undefined;
     this.exports.seed(1 + Math.floor(Math.random() * MAX_SEED));
   }
 
+  /** The script must hear that the document is gone, or it would go on asking about it. */
   protected override restored(): void {
-    this.#forgetDocument();
+    this.#json.held = undefined;
+    this.#bind(HELD_VARIABLE, undefined);
   }
 
   protected begin({ script, variables }: Program): Evaluation | Waiting {
-    this.#beginStep();
     for (const [name, value] of variables ?? []) this.#bind(name, value);
     return this.#withUnrunEvents(this.#evaluate(script));
   }
 
   protected resume([first]: readonly NumberedAnswer[]): Evaluation | Waiting {
-    this.#beginStep();
     return this.#withUnrunEvents(this.#run(this.exports.resume(this.#offer(first?.[1] ?? NO_ANSWER))));
   }
 
   #evaluate(script: string): Evaluation | Waiting {
-    const length = Buffer.byteLength(script);
-    return this.#run(this.exports.begin(this.#copyIn(script, length), length));
+    return this.#run(this.exports.begin(...this.#copyIn(script)));
   }
 
   #withUnrunEvents(outcome: Evaluation | Waiting): Evaluation | Waiting {
@@ -103,26 +102,17 @@ export class TclMachine extends Machine<Exports> {
     return outcome;
   }
 
-  #beginStep(): void {
+  #run(startingCode: number): Evaluation | Waiting {
     this.#received = [];
     this.#wakeMs = undefined;
-  }
-
-  #run(startingCode: number): Evaluation | Waiting {
     const code = this.exports.run(startingCode);
     const words = this.#received.splice(0);
     if (code === WAITS) {
       return { kind: 'waiting', requests: this.#wakeMs === undefined ? [words] : [], wakeMs: this.#wakeMs };
     }
-    if (this.#json?.holdsDocument) this.#forgetDocument();
+    if (this.hasCache) this.restored();
     const [text = '', trace = ''] = words;
     return code === 0 ? { kind: 'value', value: text } : { kind: 'error', message: text, trace, line: code };
-  }
-
-  /** The script must hear of it, or it would go on asking about a document that is gone. */
-  #forgetDocument(): void {
-    this.#json = undefined;
-    this.#bind(HELD_VARIABLE, undefined);
   }
 
   /** Keeps an answer for the module to fetch. A negative result means failure, and still carries the length. */
@@ -132,28 +122,17 @@ export class TclMachine extends Machine<Exports> {
     return failed ? -1 - length : length;
   }
 
-  #ask(words: string[]): HostAnswer {
-    if (words[0] !== JSON_SERVICE) return this.supervisor.ask(words);
-    this.#json ??= new JsonCommands({
-      reserve: (bytes: number): void => this.supervisor.reserveHost(bytes),
-      check: (): void => this.supervisor.check(),
-    });
-    return this.#json.answer(words);
-  }
-
-  /** Copies text into a new block of the module's memory, and returns its address. */
-  #copyIn(text: string, length: number): number {
+  /** Copies text into a new block of the module's memory. */
+  #copyIn(text: string): [address: number, length: number] {
+    const length = Buffer.byteLength(text);
     const block = this.exports.allocate(length);
     this.memory.write(text, block, length);
-    return block;
+    return [block, length];
   }
 
   #bind(name: string, value: string | undefined): void {
-    const nameLength = Buffer.byteLength(name);
-    const valueLength = Buffer.byteLength(value ?? '');
-    const namePointer = this.#copyIn(name, nameLength);
-    const valuePointer = value === undefined ? 0 : this.#copyIn(value, valueLength);
-    this.exports.bind(namePointer, nameLength, valuePointer, valueLength);
+    const [block, length] = value === undefined ? [0, 0] : this.#copyIn(value);
+    this.exports.bind(...this.#copyIn(name), block, length);
   }
 
   #readCString(pointer: number): string {
@@ -186,7 +165,9 @@ export class TclMachine extends Machine<Exports> {
       },
       ask: (): number => {
         this.supervisor.check();
-        return this.#offer(this.#ask(this.#received.splice(0)));
+        const words = this.#received.splice(0);
+        const isJson = words[0] === JSON_SERVICE;
+        return this.#offer(isJson ? this.#json.answer(words, this.supervisor) : this.supervisor.ask(words));
       },
       answer: (destination: number): void => {
         this.memory.write(this.#answer, destination);
