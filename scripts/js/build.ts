@@ -19,7 +19,7 @@ function importIndex(module: Uint8Array, wanted: string): number {
   return index;
 }
 
-/** The guest as one script, whose value is its `install`. */
+/** The guest as one script, whose value is a function from the host's function to the guest's entries. */
 function bundleGuest(root: string): string {
   const { outputFiles } = buildSync({
     entryPoints: [join(root, 'src/scripting/js/guest/main.ts')],
@@ -31,7 +31,7 @@ function bundleGuest(root: string): string {
     minifyWhitespace: true,
     minifySyntax: true,
   });
-  return `(() => { 'use strict'; ${outputFiles[0]?.text} return guest.install; })()`;
+  return `(hostFunction) => { 'use strict'; ${outputFiles[0]?.text} return guest.entries; }`;
 }
 
 /** Fills a folder with everything that JavaScript's sandbox loads. */

@@ -6,7 +6,7 @@ import type { NumberedAnswer, Waiting } from '../engine/step.ts';
 import { Stop } from '../engine/stop.ts';
 import { PromiseGraph } from './promise-graph.ts';
 import { ANSWER, FIRST_FILE_NAME, HOST, NO_MODULES, toolsIn } from './protocol.ts';
-import { type Handle, NOTE, QuickJs, type QuickJsExports } from './quickjs.ts';
+import { type Admit, type Handle, NOTE, QuickJs, type QuickJsExports } from './quickjs.ts';
 import { compare } from './services/intl.ts';
 import { serve } from './services/serve.ts';
 import { stripTypes, withTypeArgumentsMarked } from './typescript.ts';
@@ -42,17 +42,18 @@ function explained(error: ScriptError, source: string): ScriptError {
 /** The JSON is our own, with no spaces. */
 const LONG_INTEGER = /(?:^|[:,[])-?\d{16,}(?:[,\]}]|$)/;
 
+const kindOfJson = (json: string): number => (LONG_INTEGER.test(json) ? ANSWER.jsonWithBigInts : ANSWER.json);
+
 function kindOf({ failed, isJson, text }: HostAnswer): number {
   if (failed) return ANSWER.failure;
-  if (!isJson) return ANSWER.text;
-  return LONG_INTEGER.test(text) ? ANSWER.jsonWithBigInts : ANSWER.json;
+  return isJson ? kindOfJson(text) : ANSWER.text;
 }
 
 /** JavaScript on QuickJS. What a script finds there besides the language is in guest/. */
 export class JsMachine extends Machine<QuickJsExports> {
   protected readonly baseFiles: string[] = ['js/plain.image'];
   readonly #quickJs: QuickJs = new QuickJs(this.exports, this.memory);
-  readonly #promises: PromiseGraph = new PromiseGraph(this.memory);
+  readonly #promises: PromiseGraph = new PromiseGraph(this.memory, () => this.supervisor.check());
   /** The requests, the remarks and the outcome are the present step's. */
   #requests: string[][] = [];
   #requestBytes = 0;
@@ -79,12 +80,9 @@ export class JsMachine extends Machine<QuickJsExports> {
     const args = variables?.[0]?.[1];
     if (count > 1) {
       this.#involve();
-      quickJs.enter('prepare', quickJs.newString(fileName));
+      quickJs.enter('prepare', quickJs.newValue(fileName));
     }
-    if (args) {
-      const kind = quickJs.newNumber(kindOf({ failed: false, isJson: true, text: args }));
-      quickJs.enter('setArguments', kind, quickJs.newString(args));
-    }
+    if (args) quickJs.enter('setArguments', quickJs.newValue(kindOfJson(args)), quickJs.newValue(args));
     const body = this.#compile(asFunction(script), fileName, checkOnly);
     if (body === undefined) return this.#outcome as Evaluation;
     if (checkOnly) return { kind: 'value', value: '' };
@@ -98,8 +96,8 @@ export class JsMachine extends Machine<QuickJsExports> {
     const quickJs = this.#quickJs;
     this.#beginStep();
     for (const [request, answer] of answers) {
-      const kind = quickJs.newNumber(kindOf(answer));
-      quickJs.enter('answer', quickJs.newNumber(request), kind, quickJs.newString(answer.text));
+      const kind = quickJs.newValue(kindOf(answer));
+      quickJs.enter('answer', quickJs.newValue(request), kind, quickJs.newValue(answer.text));
       this.#runJobs();
     }
     while (quickJs.note(NOTE.isInvolved) && quickJs.enter('fireTimer')) quickJs.runJobs();
@@ -129,12 +127,9 @@ export class JsMachine extends Machine<QuickJsExports> {
     quickJs.setNote(NOTE.pendingCalls, pending);
     if (pending > 0) return { kind: 'waiting', requests: this.#requests, wakeMs: undefined };
     const promise = quickJs.note(NOTE.unfollowed);
-    const handle = quickJs.plainValueOf(promise);
-    if (handle === undefined) return undefined;
-    const value = quickJs.isUndefined(handle) ? '' : this.#text(handle, this.#admitResult);
-    quickJs.release(handle);
+    const value = quickJs.plainTextOf(promise, this.#admitResult);
     // A lone surrogate comes out as three of these, and the guest makes it one.
-    if (value.includes('\ufffd')) return undefined;
+    if (value === undefined || value.includes('\ufffd')) return undefined;
     quickJs.release(promise);
     quickJs.setNote(NOTE.unfollowed, 0);
     return { kind: 'value', value };
@@ -189,16 +184,6 @@ export class JsMachine extends Machine<QuickJsExports> {
     return compiled !== undefined;
   }
 
-  /** `admit` gets the text's length before it is copied out. */
-  #text(value: Handle, admit: (length: number) => void): string {
-    return this.#quickJs.withText(value, (start, end) => {
-      admit(end - start);
-      return this.memory.bytes.toString('utf8', start, end);
-    });
-  }
-
-  readonly #check = (): void => this.supervisor.check();
-
   readonly #admitResult = (length: number): void => {
     if (length > this.supervisor.printout.room) throw new Stop('output');
   };
@@ -214,16 +199,14 @@ export class JsMachine extends Machine<QuickJsExports> {
   };
 
   /** The guest's one way out. `handles` is the address of its arguments. */
-  #hostCall(handles: number): Handle {
+  #hostCall(handles: number): string | number | undefined {
     const quickJs = this.#quickJs;
     const argument = (index: number): Handle => this.memory.readWord(handles + 4 * index);
-    const text = (index: number, admit: (length: number) => void): string => this.#text(argument(index), admit);
+    const text = (index: number, admit: Admit = this.#admitQuestion): string => quickJs.textOf(argument(index), admit);
     // A small integer is the low word of its value.
     const purpose = this.memory.readWord(argument(0));
     if (purpose >= HOST.involve) this.#involve();
     switch (purpose) {
-      case HOST.involve:
-        break;
       case HOST.stdout:
       case HOST.stderr:
         quickJs.withText(argument(1), (start, end) =>
@@ -237,15 +220,15 @@ export class JsMachine extends Machine<QuickJsExports> {
         this.#promises.markRace(argument(1));
         break;
       case HOST.fate:
-        return quickJs.newNumber(this.#promises.fateOf(argument(1), this.#check));
+        return this.#promises.fateOf(argument(1));
       case HOST.promiseState:
-        return quickJs.newNumber(this.#promises.stateOf(argument(1)));
+        return this.#promises.stateOf(argument(1));
       case HOST.unhandle:
         this.#promises.unhandle(argument(1));
         break;
       case HOST.strand:
-        for (const promise of this.#promises.dependentsOf(argument(1), this.#check)) {
-          quickJs.enter('noteStranded', quickJs.newReference(promise));
+        for (const each of this.#promises.dependentsOf(argument(1))) {
+          quickJs.enter('noteStranded', quickJs.newReference(each));
         }
         break;
       case HOST.request:
@@ -258,36 +241,21 @@ export class JsMachine extends Machine<QuickJsExports> {
         break;
       case HOST.service:
         this.supervisor.check();
-        return quickJs.newString(serve(text(1, this.#admitQuestion), text(2, this.#admitQuestion), this.supervisor));
-      case HOST.compare: {
+        return serve(text(1), text(2), this.supervisor);
+      case HOST.compare:
         // A sort makes many of these, so they go without JSON.
-        const admit = this.#admitQuestion;
         this.supervisor.check();
-        return quickJs.newNumber(compare(text(1, admit), text(2, admit), text(3, admit)));
-      }
+        return compare(text(1), text(2), text(3));
       case HOST.value:
         this.#outcome = { kind: 'value', value: text(1, this.#admitResult) };
         break;
-      case HOST.error: {
-        const line = Number(text(3, this.#admitQuestion));
-        this.#outcome = {
-          kind: 'error',
-          message: text(1, this.#admitResult),
-          trace: text(2, this.#admitQuestion),
-          line,
-        };
+      case HOST.error:
+        this.#outcome = { kind: 'error', message: text(1, this.#admitResult), trace: text(2), line: Number(text(3)) };
         break;
-      }
-      default: {
-        const wakeMs = text(1, this.#admitQuestion);
-        this.#outcome = {
-          kind: 'waiting',
-          requests: this.#requests,
-          wakeMs: wakeMs === '' ? undefined : Number(wakeMs),
-        };
-      }
+      case HOST.wait:
+        this.#outcome = { kind: 'waiting', requests: this.#requests, wakeMs: text(1) ? Number(text(1)) : undefined };
     }
-    return quickJs.newUndefined();
+    return undefined;
   }
 
   /** Takes the place of `memory.grow`, so that the heap's end goes back with each image. Returns the old end, in pages. */
@@ -309,10 +277,10 @@ export class JsMachine extends Machine<QuickJsExports> {
     return {
       env: {
         host_call: (_name: number, _length: number, _receiver: Handle, _count: number, handles: number): Handle =>
-          this.#hostCall(handles),
+          this.#quickJs.newValue(this.#hostCall(handles)),
         host_promise_rejection: (promise: Handle, reason: Handle, isHandled: number): void => {
           this.#involve();
-          this.#quickJs.enter('noteRejection', promise, reason, this.#quickJs.newNumber(isHandled));
+          this.#quickJs.enter('noteRejection', promise, reason, this.#quickJs.newValue(isHandled));
         },
         host_get_timezone_offset: (): number => 0,
         host_module_load: (): number => 0,

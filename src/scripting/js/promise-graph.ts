@@ -43,9 +43,11 @@ const MAX_SEARCHED = 10_000;
 
 export class PromiseGraph {
   readonly #memory: SandboxMemory;
+  readonly #check: () => void;
 
-  constructor(memory: SandboxMemory) {
+  constructor(memory: SandboxMemory, check: () => void) {
     this.#memory = memory;
+    this.#check = check;
   }
 
   /** Marks the result of a `race` or an `any`, in a byte that QuickJS leaves as padding. */
@@ -68,26 +70,24 @@ export class PromiseGraph {
   }
 
   /** What becomes of a call, given its promise, or of a timer, given an array of its callback and what that may use. */
-  fateOf(value: Address, check: () => void): number {
+  fateOf(value: Address): number {
     const object = this.#objectAt(value);
-    if (this.#classOf(object) === CLASS.promise) return this.#fateOfPromises([object], check);
+    if (this.#classOf(object) === CLASS.promise) return this.#fateOfPromises([object]);
     const held = this.#heldBy(this.#heldBy(object)[0] as Address);
-    const awaited = this.#promisesSettledFrom(object, check).filter((promise) => this.#isAwaited(promise));
+    const awaited = this.#promisesSettledFrom(object).filter((promise) => this.#isAwaited(promise));
     const isPlain = !held.some((each) => this.#isClosure(each));
     if (awaited.length === 0)
       return isPlain && held.some((each) => this.#isSettler(each)) ? FATE.unheard : FATE.unawaited;
-    const fate = this.#fateOfPromises(awaited, check);
+    const fate = this.#fateOfPromises(awaited);
     return fate === FATE.lostAlone && !isPlain ? FATE.lostWithWork : fate;
   }
 
   /** Every promise that waits, however indirectly, for a call or a timer, which is given as for `fateOf`. */
-  dependentsOf(value: Address, check: () => void): Set<Address> {
+  dependentsOf(value: Address): Set<Address> {
     const object = this.#objectAt(value);
-    const reached = new Set(
-      this.#classOf(object) === CLASS.promise ? [object] : this.#promisesSettledFrom(object, check),
-    );
+    const reached = new Set(this.#classOf(object) === CLASS.promise ? [object] : this.#promisesSettledFrom(object));
     for (const promise of reached) {
-      check();
+      this.#check();
       for (const reaction of this.#reactionsOf(promise))
         for (const next of this.#settledBy(reaction)) reached.add(next);
     }
@@ -95,7 +95,7 @@ export class PromiseGraph {
   }
 
   /** The promises of the nearest `resolve` and `reject` functions that the object leads to. */
-  #promisesSettledFrom(object: Address, check: () => void): Address[] {
+  #promisesSettledFrom(object: Address): Address[] {
     const seen = new Set<Address>();
     for (let level = [object]; level.length > 0; ) {
       const settlers = level.filter((each) => this.#isSettler(each));
@@ -103,7 +103,7 @@ export class PromiseGraph {
       const holders = level;
       level = [];
       for (const holder of holders) {
-        check();
+        this.#check();
         for (const held of this.#heldBy(holder)) {
           if (seen.has(held) || seen.size === MAX_SEARCHED) continue;
           seen.add(held);
@@ -115,11 +115,11 @@ export class PromiseGraph {
   }
 
   /** Follows all that waits for the promises. They have lost if every path ends at a race that is over. */
-  #fateOfPromises(first: Address[], check: () => void): number {
+  #fateOfPromises(first: Address[]): number {
     const reached = new Set(first);
     let hasLost = false;
     for (const promise of reached) {
-      check();
+      this.#check();
       if (!this.#isAwaited(promise)) return FATE.needed;
       for (const reaction of this.#reactionsOf(promise)) {
         const settled = this.#settledBy(reaction);
@@ -224,9 +224,8 @@ export class PromiseGraph {
   }
 
   #objectsAt(values: Address, count: number): Address[] {
-    return Array.from({ length: Math.min(count, MAX_SEARCHED) }, (_, index) =>
-      this.#objectAt(values + VALUE_BYTES * index),
-    );
+    const length = Math.min(count, MAX_SEARCHED);
+    return Array.from({ length }, (_, index) => this.#objectAt(values + VALUE_BYTES * index));
   }
 
   #objectAt(value: Address): Address {

@@ -66,20 +66,3 @@ export const ANSWER = { text: 0, json: 1, jsonWithBigInts: 2, failure: 3 } as co
 export const FIRST_FILE_NAME = 'script';
 
 export const NO_MODULES = 'There are no modules here. Use tools.NAME(args) for files, commands and the network.';
-
-/** JSON cannot hold these two, so they go to the host's services as text in an object. */
-export type Numeral = { number: string } | { bigint: string };
-
-/** The parts of a URL that can be changed. */
-export const URL_PARTS = [
-  'href',
-  'protocol',
-  'username',
-  'password',
-  'host',
-  'hostname',
-  'port',
-  'pathname',
-  'search',
-  'hash',
-] as const;

@@ -6,6 +6,8 @@ import { OBJECT_TAG } from './promise-graph.ts';
 import { ENTRIES, type Entry } from './protocol.ts';
 
 export type Handle = number;
+/** Gets a text's length before the text is copied out, and may throw. */
+export type Admit = (length: number) => void;
 
 export interface QuickJsExports extends MeteredExports {
   _initialize(): void;
@@ -142,18 +144,16 @@ export class QuickJs {
     return promise;
   }
 
-  /** The value of a promise that is fulfilled with a string, a number or `undefined`. */
-  plainValueOf(promise: Handle): Handle | undefined {
+  /** The text of a promise that is fulfilled with a string, a number or `undefined`. */
+  plainTextOf(promise: Handle, admit: Admit): string | undefined {
     const exports = this.#exports;
     if (exports.qjs_promise_state(promise) !== FULFILLED) return undefined;
     const value = exports.qjs_promise_result(promise);
-    if (exports.qjs_is_string(value) || exports.qjs_is_number(value) || this.isUndefined(value)) return value;
+    let text: string | undefined;
+    if (exports.qjs_is_string(value) || exports.qjs_is_number(value)) text = this.textOf(value, admit);
+    else if (exports.qjs_is_undefined(value)) text = '';
     this.release(value);
-    return undefined;
-  }
-
-  isUndefined(value: Handle): boolean {
-    return this.#exports.qjs_is_undefined(value) !== 0;
+    return text;
   }
 
   /** Runs promise callbacks until none is left. */
@@ -168,14 +168,6 @@ export class QuickJs {
     this.#exports.qjs_free_value(value);
   }
 
-  newUndefined(): Handle {
-    return this.#exports.qjs_get_undefined();
-  }
-
-  newNumber(value: number): Handle {
-    return this.#exports.qjs_new_number(value);
-  }
-
   /** A handle for the object at an address. */
   newReference(object: number): Handle {
     this.#write(OBJECT, object);
@@ -183,9 +175,11 @@ export class QuickJs {
     return this.#exports.qjs_dup_value(this.#block + 4 * OBJECT);
   }
 
-  newString(text: string): Handle {
-    const length = Buffer.byteLength(text);
-    const block = this.#copyIn(text, length);
+  newValue(given: string | number | undefined): Handle {
+    if (given === undefined) return this.#exports.qjs_get_undefined();
+    if (typeof given === 'number') return this.#exports.qjs_new_number(given);
+    const length = Buffer.byteLength(given);
+    const block = this.#copyIn(given, length);
     const value = this.#exports.qjs_new_string(block, length);
     this.#exports.free(block);
     return value;
@@ -200,8 +194,11 @@ export class QuickJs {
     return result;
   }
 
-  textOf(value: Handle): string {
-    return this.withText(value, (start, end) => this.#memory.bytes.toString('utf8', start, end));
+  textOf(value: Handle, admit?: Admit): string {
+    return this.withText(value, (start, end) => {
+      admit?.(end - start);
+      return this.#memory.bytes.toString('utf8', start, end);
+    });
   }
 
   get #block(): number {

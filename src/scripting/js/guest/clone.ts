@@ -3,16 +3,10 @@ import { define } from './host.ts';
 type Copies = Map<unknown, unknown>;
 type ViewClass = new (buffer: unknown, offset: number, length: number) => object;
 
-const ERRORS: Record<string, ErrorConstructor> = {
-  EvalError,
-  RangeError,
-  ReferenceError,
-  SyntaxError,
-  TypeError,
-  URIError,
-};
+const ERRORS = [EvalError, RangeError, ReferenceError, SyntaxError, TypeError, URIError];
 const BOXES = [Boolean, Number, String, BigInt];
 const UNCLONEABLE = [Promise, WeakMap, WeakSet, WeakRef, Symbol];
+const AS_ASSIGNED = { enumerable: true, writable: true, configurable: true };
 
 function cannotClone(what: string): DOMException {
   return new DOMException(`${what} could not be cloned.`, 'DataCloneError');
@@ -35,7 +29,7 @@ function emptyLike(value: object): object {
   if (Array.isArray(value)) return new Array(value.length);
   if (value instanceof Map) return new Map();
   if (value instanceof Set) return new Set();
-  return value instanceof Error ? new (ERRORS[value.name] ?? Error)(value.message) : {};
+  return value instanceof Error ? new (ERRORS.find(({ name }) => name === value.name) ?? Error)(value.message) : {};
 }
 
 function fill(copy: object, value: object, copies: Copies): void {
@@ -47,14 +41,9 @@ function fill(copy: object, value: object, copies: Copies): void {
     define(copy, { stack: value.stack });
     if ('cause' in value) define(copy, { cause: clone(value.cause, copies) });
   } else {
+    // Assigning would make a key called __proto__ the prototype.
     for (const [key, each] of Object.entries(value)) {
-      // Assigning would make a key called __proto__ the prototype.
-      Object.defineProperty(copy, key, {
-        value: clone(each, copies),
-        enumerable: true,
-        writable: true,
-        configurable: true,
-      });
+      Object.defineProperty(copy, key, { ...AS_ASSIGNED, value: clone(each, copies) });
     }
   }
 }

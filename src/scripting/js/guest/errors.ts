@@ -11,19 +11,13 @@ const ADVICE: [message: RegExp, advice: string][] = [
   [/^Maximum call stack size exceeded/, 'The recursion or the nesting is too deep. Use a loop, or flatter data.'],
 ];
 
-export interface ErrorReport {
-  message: string;
-  trace: string;
-  line: number;
-}
-
 function headingOf(error: Error & { tool?: string }): string {
   if (error.tool !== undefined) return `${error.tool} failed: ${error.message}`;
   return error.name === 'Error' ? String(error.message) : `${error.name}: ${error.message}`;
 }
 
 /** The line is the innermost one in the file, and the trace has the frames that led there. */
-export function describeError(error: unknown, fileName: string): ErrorReport {
+export function describeError(error: unknown, fileName: string): { message: string; trace: string; line: number } {
   try {
     if (!(error instanceof Error)) return { message: `Uncaught ${toLogText(error)}`, trace: '', line: 0 };
     const pattern = new RegExp(`at (?:(.*) \\()?${fileName}:(\\d+)`, 'g');

@@ -1,13 +1,10 @@
 // Everything in this folder runs inside the sandbox. The build evaluates it once, and every script starts from the result.
-import { HOST, type Numeral, PROMISE_STATE } from '../protocol.ts';
+import { HOST, PROMISE_STATE } from '../protocol.ts';
 
-export type Host = (purpose: number, first: string, second?: string, third?: string) => string;
+/** The build makes the guest a function of this. */
+declare const hostFunction: (purpose: number, first?: unknown, second?: string, third?: string) => unknown;
 
-export let host: Host;
-
-export function connect(given: Host): void {
-  host = given;
-}
+export const host: typeof hostFunction = hostFunction;
 
 /** Makes values global as the built-in ones are: they can be replaced, and are not listed. */
 export function define(target: object, values: Record<string, unknown>): void {
@@ -18,13 +15,14 @@ export function define(target: object, values: Record<string, unknown>): void {
 
 /** Uses one of ../services/serve.ts that takes a text and gives one. */
 export function useBulkService(name: string, input: string): string {
-  const reply = host(HOST.service, name, input);
+  const reply = host(HOST.service, name, input) as string;
   if (reply[0] === '+') return reply.slice(1);
   const message = reply.slice(reply.indexOf(' ') + 1);
   throw reply.startsWith('-RangeError') ? new RangeError(message) : new TypeError(message);
 }
 
-function asNumeral(value: unknown): Numeral | unknown {
+/** JSON cannot hold a BigInt or every number, so those go as text in an object. */
+function asNumeral(value: unknown): unknown {
   if (typeof value === 'bigint') return { bigint: String(value) };
   if (typeof value !== 'number') return value;
   if (Object.is(value, -0)) return { number: '-0' };
@@ -35,10 +33,7 @@ export function useService<Result>(name: string, ...args: unknown[]): Result {
   return JSON.parse(useBulkService(name, JSON.stringify(args.map(asNumeral))));
 }
 
-/** Asks ../promise-graph.ts, which reads the value from the heap and does not take it as text. */
-export const ask = (purpose: number, value: unknown): number => Number(host(purpose, value as string));
-
-const stateOf = (promise: Promise<unknown>): number => ask(HOST.promiseState, promise);
+const stateOf = (promise: Promise<unknown>): number => host(HOST.promiseState, promise) as number;
 
 /** Whether anything but a race has ever waited for the promise. */
 export const isHandled = (promise: Promise<unknown>): boolean => (stateOf(promise) & PROMISE_STATE.handled) !== 0;

@@ -59,10 +59,8 @@ function formatterClass(name: string, methods: string[], convert: Convert): unkn
         takesTwo ? use(key, method, convert(first), convert(second)) : use(key, method, convert(first));
       define(formatter, { [method]: bound });
     }
-    if (name === 'Collator')
-      define(formatter, {
-        compare: (one: unknown, other: unknown): unknown => host(HOST.compare, key, String(one), String(other)),
-      });
+    const compare = (one: unknown, other: unknown): unknown => host(HOST.compare, key, String(one), String(other));
+    if (name === 'Collator') define(formatter, { compare });
     return formatter;
   }
   define(Formatter, {
@@ -78,11 +76,8 @@ function dateMethod(fields: string[], usual: Options, refusedStyle?: string): un
     if (refusedStyle && options[refusedStyle] !== undefined) throw new TypeError(`Invalid option: ${refusedStyle}`);
     if (Number.isNaN(this.getTime())) return 'Invalid Date';
     const isChosen = [...fields, ...STYLES].some((field) => options[field] !== undefined);
-    return use(
-      keyOf('DateTimeFormat', locales, isChosen ? options : { ...options, ...usual }),
-      'format',
-      this.getTime(),
-    );
+    const key = keyOf('DateTimeFormat', locales, isChosen ? options : { ...options, ...usual });
+    return use(key, 'format', this.getTime());
   };
 }
 

@@ -9,15 +9,11 @@ import './clone.ts';
 import './crypto.ts';
 import './intl.ts';
 import { ENTRIES, type Entry } from '../protocol.ts';
-import { connect, type Host } from './host.ts';
 import { keepMatches } from './regexp-statics.ts';
 import * as script from './script.ts';
 import { noteStranded } from './stranded.ts';
 import { answer } from './tools.ts';
 
-/** Returns the functions that the host calls. */
-export function install(host: Host): unknown[] {
-  connect(host);
-  const entries: Record<Entry, unknown> = { ...script, answer, keepMatches, noteStranded };
-  return ENTRIES.map((name) => entries[name]);
-}
+const byName: Record<Entry, unknown> = { ...script, answer, keepMatches, noteStranded };
+
+export const entries: unknown[] = ENTRIES.map((name) => byName[name]);

@@ -1,6 +1,6 @@
 // Tells which calls and timers have lost a race, and keeps a race from swallowing the failures of its losers.
 import { FATE, HOST } from '../protocol.ts';
-import { ask, define, isHandled, isSettled, rootsOf, type TimerWork } from './host.ts';
+import { define, host, isHandled, isSettled, rootsOf, type TimerWork } from './host.ts';
 
 /** A callback that names one of these does more than settle a promise. */
 const HAS_EFFECTS = /\b(?:tools|mcp|console|globalThis|setTimeout|setInterval)\b/;
@@ -10,10 +10,10 @@ type LoserFailed = (loser: Promise<unknown>, reason: unknown) => void;
 
 let hasRaced = false;
 
-export const hasLost = (call: Promise<unknown>): boolean => hasRaced && ask(HOST.fate, call) !== FATE.needed;
+export const hasLost = (call: Promise<unknown>): boolean => hasRaced && host(HOST.fate, call) !== FATE.needed;
 
 export function fateOfTimer(timer: TimerWork): number {
-  const fate = ask(HOST.fate, rootsOf(timer));
+  const fate = host(HOST.fate, rootsOf(timer)) as number;
   if (!HAS_EFFECTS.test(String(timer.callback))) return fate;
   if (fate === FATE.unheard) return FATE.unawaited;
   return fate === FATE.lostAlone ? FATE.lostWithWork : fate;
@@ -36,9 +36,9 @@ function watchedRace(start: Race, entrants: Iterable<unknown>, loserFailed: Lose
     }
   }
   const race = start(watched());
-  for (const entrant of unhandled) ask(HOST.unhandle, entrant);
+  for (const entrant of unhandled) host(HOST.unhandle, entrant);
   hasRaced = true;
-  ask(HOST.race, race);
+  host(HOST.race, race);
   return race;
 }
 

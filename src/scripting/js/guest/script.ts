@@ -6,7 +6,7 @@ import { toText, valueIn } from './json.ts';
 import { installRaces, isLostTimeLimit } from './races.ts';
 import { remarkOnStranded, strand } from './stranded.ts';
 import { dropTimers, needsTimers, remarkOnTimers, takeDueTimer, untilNextTimer } from './timers.ts';
-import { dropCalls, hasRemark, needsCalls, pendingCalls, remarkOnUnheardCalls } from './tools.ts';
+import { dropCalls, hasCalls, hasRemark, needsCalls, remarkOnUnheardCalls } from './tools.ts';
 
 const NEVER_SETTLES =
   'The script waits for a promise that can never settle, as no tool call or timer is pending. ' +
@@ -43,7 +43,7 @@ function runCallback(callback: () => void): void {
   try {
     callback();
   } catch (error) {
-    host(HOST.involve, '');
+    host(HOST.involve);
     threw(error);
   }
 }
@@ -125,7 +125,7 @@ function finish(value: unknown): void {
 export function report(): void {
   if (state === 'running' || (state === 'returned' && (needsCalls() || needsTimers(ending !== undefined)))) {
     const wakeMs = untilNextTimer();
-    if (wakeMs !== undefined || pendingCalls() > 0) host(HOST.wait, wakeMs === undefined ? '' : String(wakeMs));
+    if (wakeMs !== undefined || hasCalls()) host(HOST.wait, wakeMs === undefined ? '' : String(wakeMs));
     else if (unhandled?.size) finish(undefined);
     else host(HOST.error, NEVER_SETTLES + (fileName === FIRST_FILE_NAME ? '' : NOT_SESSIONS), '', '0');
     return;

@@ -1,7 +1,7 @@
 // A session may keep a promise whose call or timer was cancelled with an earlier script. Code that a later script
 // leaves waiting for that promise never runs, which the result must say.
 import { HOST } from '../protocol.ts';
-import { ask, host, isSettled, waitersOf } from './host.ts';
+import { host, isSettled, waitersOf } from './host.ts';
 
 const NEVER_RAN =
   "Code that waits for a call or timer of the session's earlier scripts did not run, as those ended with their scripts.";
@@ -16,7 +16,7 @@ export function noteStranded(promise: Promise<unknown>): void {
 
 /** `takeWork` gives up the calls and timers. Promises that the session cannot reach are freed with them. */
 export function strand(takeWork: () => unknown[]): void {
-  [...takeWork(), ...stranded.keys()].forEach((work) => void ask(HOST.strand, work));
+  [...takeWork(), ...stranded.keys()].forEach((work) => void host(HOST.strand, work));
   stranded.clear();
   for (const reference of found) {
     const promise = reference.deref();

@@ -52,17 +52,11 @@ function first(): Timer | undefined {
 function set(callback: unknown, delay: unknown, args: unknown[], repeats: boolean): number {
   if (typeof callback !== 'function') throw new TypeError('A timer needs a function to call.');
   const delayMs = Math.max(0, Number(delay) || 0);
-  if (queue.length === 0) host(HOST.involve, '');
+  if (queue.length === 0) host(HOST.involve);
   const id = ++lastSerial;
   const everyMs = repeats ? Math.max(1, delayMs) : undefined;
-  const timer: Timer = {
-    id,
-    due: performance.now() + delayMs,
-    serial: id,
-    everyMs,
-    callback: callback as Timer['callback'],
-    args,
-  };
+  const due = performance.now() + delayMs;
+  const timer: Timer = { id, due, serial: id, everyMs, callback: callback as Timer['callback'], args };
   active.set(id, timer);
   enqueue(timer);
   return id;

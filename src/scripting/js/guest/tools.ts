@@ -17,7 +17,6 @@ interface PendingCall {
 
 /** By number. */
 let pending: (PendingCall | undefined)[] = [];
-let pendingCount = 0;
 /** No call before this one is pending. */
 let firstPending = 0;
 /** Calls of `mcp.call` that have failed with nothing waiting for them. Such a failure rejects no promise. */
@@ -27,12 +26,14 @@ const remarked: WeakSet<object> = new WeakSet();
 
 export const hasRemark = (failure: unknown): boolean => remarked.has(failure as object);
 
-export const pendingCalls = (): number => pendingCount;
+export function hasCalls(): boolean {
+  while (firstPending < pending.length && pending[firstPending] === undefined) firstPending++;
+  return firstPending < pending.length;
+}
 
 /** Whether any pending call has not lost a race. */
 export function needsCalls(): boolean {
-  while (firstPending < pending.length && pending[firstPending] === undefined) firstPending++;
-  for (let number = firstPending; number < pending.length; number++) {
+  for (let number = hasCalls() ? firstPending : pending.length; number < pending.length; number++) {
     const call = pending[number];
     if (call && !hasLost(call.promise)) return true;
   }
@@ -49,14 +50,13 @@ export function remarkOnUnheardCalls(): void {
 export function dropCalls(): unknown[] {
   const dropped = pending.flatMap((call) => call?.promise ?? []);
   pending = [];
-  pendingCount = 0;
   firstPending = 0;
   unheard = [];
   return dropped;
 }
 
-function request(verb: Verb, tool: string, args: unknown): Promise<unknown> {
-  const error = new Error();
+/** The outermost function makes the error, since each frame adds to its cost. */
+function request(verb: Verb, tool: string, args: unknown, error: Error): Promise<unknown> {
   const { promise, resolve, reject } = Promise.withResolvers();
   try {
     host(HOST.request, verb, tool, args === undefined ? '' : argumentsToJson(args));
@@ -65,7 +65,6 @@ function request(verb: Verb, tool: string, args: unknown): Promise<unknown> {
     return promise;
   }
   pending[pending.length] = { resolve, reject, tool, error, promise, verb };
-  pendingCount++;
   return promise;
 }
 
@@ -79,7 +78,6 @@ function remarkIfLost({ promise, tool, error }: PendingCall): void {
 export function answer(number: number, kind: number, text: string): void {
   const call = pending[number] as PendingCall;
   pending[number] = undefined;
-  pendingCount--;
   if (kind === ANSWER.failure) {
     remarkIfLost(call);
     call.reject(Object.assign(call.error, { message: text, tool: call.tool }));
@@ -110,7 +108,9 @@ function refuseFurther(further: unknown[], usage: string): Promise<never> | unde
 function callerOf(name: string, tools: object): (args: unknown) => Promise<unknown> {
   return function (this: unknown, args: unknown, ...further: unknown[]): Promise<unknown> {
     const isPlain = further.length === 0 || (this !== tools && isFromIteration(further));
-    return (isPlain ? undefined : refuseFurther(further, `tools.${name}(args)`)) ?? request('value', name, args);
+    return (
+      (isPlain ? undefined : refuseFurther(further, `tools.${name}(args)`)) ?? request('value', name, args, new Error())
+    );
   };
 }
 
@@ -130,8 +130,8 @@ const tools: object = new Proxy(
 );
 const mcp = {
   call: (name: string, args?: unknown, ...further: unknown[]): Promise<unknown> =>
-    refuseFurther(further, 'mcp.call(name, args)') ?? request('whole', String(name), args),
+    refuseFurther(further, 'mcp.call(name, args)') ?? request('whole', String(name), args, new Error()),
   tools: (...further: unknown[]): Promise<unknown> =>
-    refuseFurther(further, 'mcp.tools()') ?? request('names', '', undefined),
+    refuseFurther(further, 'mcp.tools()') ?? request('names', '', undefined, new Error()),
 };
 define(globalThis, { tools, mcp });

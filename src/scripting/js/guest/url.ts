@@ -1,103 +1,72 @@
-// URL and URLSearchParams keep their state here, and have the host parse and format it.
-import { URL_PARTS } from '../protocol.ts';
+// URL and URLSearchParams keep only text here. The host's own classes do the work.
 import { define, useService } from './host.ts';
 
 type Pair = [name: string, value: string];
 type Parts = Record<string, string>;
 
-/** What ties a URL to its searchParams, out of the script's sight. */
-const pairsOf: WeakMap<URLSearchParams, Pair[]> = new WeakMap();
-const changed: WeakSet<URLSearchParams> = new WeakSet();
+/** What holds the text of each URLSearchParams: its URL, or an object of its own. */
+const holders: WeakMap<object, { search: string }> = new WeakMap();
 
-function pairsFrom(given: unknown): Pair[] {
-  if (typeof given !== 'object' || given === null) return useService('parseQuery', String(given));
+function use<Result>(query: object, method: string, ...args: unknown[]): Result {
+  const holder = holders.get(query) as { search: string };
+  const { result, search } = useService<{ result: Result; search?: string }>('query', holder.search, method, args);
+  if (search !== undefined) holder.search = search;
+  return result;
+}
+
+function searchFrom(given: unknown): string {
+  if (typeof given !== 'object' || given === null) return String(given ?? '');
   const entries = Symbol.iterator in given ? [...(given as Iterable<Iterable<unknown>>)] : Object.entries(given);
-  return entries.map((entry): Pair => {
-    const pair = [...entry].map(String);
-    if (pair.length !== 2) throw new TypeError('Each entry must be a name and a value.');
-    return pair as Pair;
-  });
+  const pairs = entries.map((entry) => [...entry].map(String));
+  return useService('formatQuery', pairs);
 }
 
 class URLSearchParams {
   constructor(given?: unknown) {
-    pairsOf.set(this, pairsFrom(given ?? ''));
+    holders.set(this, { search: searchFrom(given) });
   }
 
   get size(): number {
-    return this.#pairs.length;
-  }
-
-  get(name: unknown): string | null {
-    return this.getAll(name)[0] ?? null;
-  }
-
-  getAll(name: unknown): string[] {
-    return this.#pairs.filter(([key]) => key === String(name)).map(([, value]) => value);
-  }
-
-  has(name: unknown, value?: unknown): boolean {
-    return this.getAll(name).some((each) => value === undefined || each === String(value));
+    return [...this].length;
   }
 
   append(name: unknown, value: unknown): void {
-    this.#pairs.push([String(name), String(value)]);
-    changed.add(this);
-  }
-
-  set(name: unknown, value: unknown): void {
-    const at = this.#pairs.findIndex(([key]) => key === String(name));
-    this.delete(name);
-    this.#pairs.splice(at === -1 ? this.size : at, 0, [String(name), String(value)]);
-  }
-
-  delete(name: unknown, value?: unknown): void {
-    const matches = ([key, each]: Pair): boolean =>
-      key === String(name) && (value === undefined || each === String(value));
-    pairsOf.set(
-      this,
-      this.#pairs.filter((pair) => !matches(pair)),
-    );
-    changed.add(this);
-  }
-
-  sort(): void {
-    this.#pairs.sort(([one], [other]) => Number(one > other) - Number(one < other));
-    changed.add(this);
+    const holder = holders.get(this) as { search: string };
+    // A long form is built without being parsed each time.
+    if (holder instanceof URL) use(this, 'append', String(name), String(value));
+    else holder.search += `&${searchFrom([[name, value]])}`;
   }
 
   forEach(visit: (value: string, name: string, all: URLSearchParams) => void, receiver?: unknown): void {
-    for (const [name, value] of this.#pairs) visit.call(receiver, value, name, this);
-  }
-
-  keys(): Iterator<string> {
-    return this.#pairs.map(([name]) => name).values();
-  }
-
-  values(): Iterator<string> {
-    return this.#pairs.map(([, value]) => value).values();
-  }
-
-  entries(): Iterator<Pair> {
-    return this.#pairs.map((pair): Pair => [...pair]).values();
+    for (const [name, value] of this) visit.call(receiver, value, name, this);
   }
 
   [Symbol.iterator](): Iterator<Pair> {
-    return this.entries();
-  }
-
-  toString(): string {
-    return useService('formatQuery', this.#pairs);
-  }
-
-  get #pairs(): Pair[] {
-    return pairsOf.get(this) as Pair[];
+    return use<Pair[]>(this, 'entries').values();
   }
 }
 
+for (const method of ['delete', 'get', 'getAll', 'has', 'set', 'sort', 'toString']) {
+  define(URLSearchParams.prototype, {
+    [method](name: unknown, value: unknown): unknown {
+      const isAnyValue = value === undefined && (method === 'has' || method === 'delete');
+      return use(this, method, ...(isAnyValue ? [name] : [name, value]).map(String));
+    },
+  });
+}
+for (const method of ['entries', 'keys', 'values']) {
+  define(URLSearchParams.prototype, {
+    [method](): Iterator<unknown> {
+      return use<unknown[]>(this, method).values();
+    },
+  });
+}
+
 class URL {
+  declare href: string;
+  declare search: string;
   #parts: Parts;
-  #searchParams: URLSearchParams | undefined;
+  readonly #searchParams: URLSearchParams = new URLSearchParams();
 
   constructor(input: unknown, base?: unknown) {
     try {
@@ -105,6 +74,7 @@ class URL {
     } catch {
       throw Object.assign(new TypeError(`Invalid URL: ${String(input).slice(0, 200)}`), { code: 'ERR_INVALID_URL' });
     }
+    holders.set(this.#searchParams, this);
   }
 
   static parse(input: unknown, base?: unknown): URL | null {
@@ -119,43 +89,26 @@ class URL {
     return URL.parse(input, base) !== null;
   }
 
-  get origin(): string {
-    return this.#parts.origin as string;
-  }
-
   get searchParams(): URLSearchParams {
-    this.#searchParams ??= new URLSearchParams(this.#parts.search);
     return this.#searchParams;
   }
 
   toString(): string {
-    return this.#read('href');
+    return this.href;
   }
 
   toJSON(): string {
-    return this.#read('href');
-  }
-
-  #read(part: string): string {
-    const query = this.#searchParams;
-    if (query && changed.delete(query))
-      this.#parts = useService('changeUrl', this.#parts.href, 'search', String(query));
-    return this.#parts[part] as string;
-  }
-
-  #change(part: string, value: unknown): void {
-    this.#parts = useService('changeUrl', this.#read('href'), part, String(value));
-    if (this.#searchParams) pairsOf.set(this.#searchParams, pairsFrom(this.#parts.search));
+    return this.href;
   }
 
   static {
-    for (const part of URL_PARTS) {
+    for (const part of Object.keys(new URL('about:blank').#parts)) {
       Object.defineProperty(URL.prototype, part, {
-        get(this: URL): string {
-          return this.#read(part);
+        get(this: URL): unknown {
+          return this.#parts[part];
         },
         set(this: URL, value: unknown): void {
-          this.#change(part, value);
+          this.#parts = useService('changeUrl', this.href, part, String(value));
         },
       });
     }

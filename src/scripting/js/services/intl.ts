@@ -6,28 +6,6 @@ const DEFAULT_TIME_ZONE = 'UTC';
 /** Making a formatter takes a hundred times as long as using one. */
 const MAX_KEPT = 64;
 
-const CLASSES = [
-  'Collator',
-  'DateTimeFormat',
-  'DisplayNames',
-  'ListFormat',
-  'NumberFormat',
-  'PluralRules',
-  'RelativeTimeFormat',
-  'Segmenter',
-];
-const METHODS = [
-  'format',
-  'formatRange',
-  'formatRangeToParts',
-  'formatToParts',
-  'of',
-  'resolvedOptions',
-  'segment',
-  'select',
-  'selectRange',
-];
-
 type Formatter = Record<string, (...args: unknown[]) => unknown>;
 
 interface FormatterClass {
@@ -39,17 +17,17 @@ interface FormatterClass {
 const kept: Map<string, Formatter> = new Map();
 
 function classOf(name: string): FormatterClass {
-  if (!CLASSES.includes(name)) throw new TypeError(`There is no Intl.${name}`);
-  return Reflect.get(Intl, name);
+  const Class = Reflect.get(Intl, name);
+  if (!Class?.supportedLocalesOf) throw new TypeError(`There is no Intl.${name}`);
+  return Class;
 }
 
 function createFormatter(key: string): Formatter {
   const [name, given, options] = JSON.parse(key) as [string, string[], JsonObject];
   const Class = classOf(name);
   // `default` is no locale, but is widely written to mean the default one.
-  const locales = (given.length === 0 ? ['default'] : given).map((each) =>
-    each === 'default' ? DEFAULT_LOCALE : each,
-  );
+  const locales =
+    given.length === 0 ? [DEFAULT_LOCALE] : given.map((each) => (each === 'default' ? DEFAULT_LOCALE : each));
   if (Class.supportedLocalesOf(locales).length === 0) {
     throw new RangeError(`Intl.${name} has no locale ${locales.join(' or ')}. Name one such as en-US or de-DE.`);
   }
@@ -67,12 +45,11 @@ function createFormatter(key: string): Formatter {
 }
 
 function formatterFor(key: string): Formatter {
-  const known = kept.get(key);
-  if (known) return known;
-  const formatter = createFormatter(key);
-  if (kept.size >= MAX_KEPT) kept.clear();
-  kept.set(key, formatter);
-  return formatter;
+  if (!kept.has(key)) {
+    if (kept.size >= MAX_KEPT) kept.clear();
+    kept.set(key, createFormatter(key));
+  }
+  return kept.get(key) as Formatter;
 }
 
 /** The guest has asked for the collator's options before, so the key is known to be good. */
@@ -90,7 +67,7 @@ export function useIntl(key: string, method: string, ...args: unknown[]): unknow
   if (method === 'supportedLocalesOf') return classOf(key).supportedLocalesOf(args[0] as string[]);
   if (method === 'getCanonicalLocales') return Intl.getCanonicalLocales(args[0] as string[]);
   if (method === 'supportedValuesOf') return Intl.supportedValuesOf(args[0] as 'timeZone');
-  if (!METHODS.includes(method)) throw new TypeError(`Intl has no method ${method}`);
+  if (method in Object.prototype) throw new TypeError(`Intl has no method ${method}`);
   const result = formatterFor(key)[method]?.(...args);
   if (method !== 'segment') return result;
   // Each segment also holds the whole text, which would make the reply grow with its square.

@@ -1,21 +1,11 @@
 // What QuickJS lacks and Node has. Each service is a pure function, so a step that uses one can still be taken again.
 import { isObject } from '../../../base/json.ts';
 import type { Supervisor } from '../../engine/machine/machine.ts';
-import { URL_PARTS } from '../protocol.ts';
 import { changeCase, useIntl } from './intl.ts';
+import { changeUrl, partsOf, useQuery } from './url.ts';
 
 /** Parsed arguments and a result, such as the parts of a text, take up to this much for each character. */
 const BYTES_PER_CHARACTER = { bulk: 4, structured: 100 } as const;
-
-function partsOf(url: URL): Record<string, string> {
-  return { origin: url.origin, ...Object.fromEntries(URL_PARTS.map((part) => [part, url[part]])) };
-}
-
-function changeUrl(href: string, part: string, value: string): Record<string, string> {
-  const url = new URL(href);
-  if (URL_PARTS.some((each) => each === part)) Reflect.set(url, part, value);
-  return partsOf(url);
-}
 
 /** Bulk services get one text, which may be large. Bytes are in base64. */
 const BULK: Record<string, (text: string) => string> = {
@@ -34,7 +24,7 @@ const STRUCTURED: Record<string, (...args: never[]) => unknown> = {
   encodingOf: (label: string): string => new TextDecoder(label).encoding,
   parseUrl: (input: string, base: string | null): unknown => partsOf(new URL(input, base ?? undefined)),
   changeUrl,
-  parseQuery: (query: string): unknown => [...new URLSearchParams(query)],
+  query: useQuery,
   formatQuery: (pairs: string[][]): string => String(new URLSearchParams(pairs)),
   randomBytes: (length: number): string =>
     Buffer.from(crypto.getRandomValues(new Uint8Array(length))).toString('base64'),
