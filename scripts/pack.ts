@@ -10,11 +10,13 @@ const TO_COMMON_JS: TransformOptions = {
   format: 'cjs',
   supported: { 'dynamic-import': false },
   minifyWhitespace: true,
-  lineLimit: 200,
 };
 
-/** esbuild would copy each export behind a second getter, which slows the start and every use. */
-const COPIED_EXPORTS = /(?<=module\.exports=)__toCommonJS\((\w+)\)/;
+/**
+ * esbuild would define a getter for each export at once, and copy it behind a second one. A part gives a function that
+ * defines them instead, so a start that imports no other part pays nothing for the hundreds that the main one has.
+ */
+const EXPORTS = /(__export\(\w+,\{[^}]*\}\));module\.exports=__toCommonJS\((\w+)\)/;
 
 /** A part's name, as the others import it. */
 const nameOf = (path: string): string => `./${basename(path)}`;
@@ -62,7 +64,9 @@ export async function pack(root: string, file: string, common: BuildOptions): Pr
   const places: Record<string, [start: number, end: number]> = {};
   let parts = '';
   for (const { path, text } of outputFiles) {
-    const code = transformSync(text, TO_COMMON_JS).code.replace(COPIED_EXPORTS, '$1');
+    const commonJs = transformSync(text, TO_COMMON_JS).code.replace(EXPORTS, 'module.open=()=>($1,$2)');
+    // Lines are broken last, since a break could fall inside the pattern.
+    const { code } = transformSync(commonJs, { minifyWhitespace: true, lineLimit: 200 });
     if (Buffer.byteLength(code) !== code.length) throw new Error(`${path} is not ASCII. Escape its other characters.`);
     const start = parts.length;
     parts += `(function(require,module,__filename,__dirname){${code}})\n`;

@@ -5,6 +5,8 @@ import type { Budget } from '../core/budget.ts';
 const CHECK_EVERY_CALLS = 256;
 const ENOUGH_YOUNG_BYTES = 8 * 2 ** 20;
 const TICK_MS = 5500;
+/** The first reply need not wait for malloc to be tuned. */
+const AFTER_START_MS = 20;
 
 /** V8 lets garbage grow far past what is live. Garbage is collected once the process holds this much more than the budget. */
 const MAX_UNACCOUNTED_BYTES = 110 * 2 ** 20;
@@ -91,7 +93,7 @@ function loadCollector(): () => void {
 
 /** Keeps the process within the memory budget, which counts only what is live. */
 export function collectWithin({ memory, turnover: turnovers }: Budget): void {
-  returnFreedMemory();
+  setTimeout(returnFreedMemory, AFTER_START_MS).unref();
   turnovers.add((bytes) => {
     turnover += bytes;
     if (turnover < MIN_TURNOVER_BYTES) return;

@@ -12,6 +12,11 @@ interface Contents {
   places: Record<string, Place>;
 }
 
+/** A part that has run. `open` makes its exports, if it has any. */
+interface Part {
+  open?(): unknown;
+}
+
 const folder: string = import.meta.dirname;
 const filename: string = `${folder}/main.pack`;
 /** Each transport has its own code cache, so that neither pays to load the other's code. */
@@ -29,18 +34,18 @@ function compile(name: string, source: string): Script {
   return script;
 }
 
-function runPart(name: string, [start, end]: Place): unknown {
-  const part = { exports: {} };
+function runPart(name: string): Part {
+  const [start, end] = places[name] as Place;
+  const part: Part = {};
   const source = pack.toString('latin1', firstPart + start, firstPart + end);
   compile(name, source).runInThisContext()(load, part, filename, folder);
-  return part.exports;
+  return part;
 }
 
 /** Built-in modules are remembered too, since each file asks for them anew, and `require` is slow to give even those. */
 function load(name: string): unknown {
-  const place = places[name];
-  loaded[name] ??= place ? runPart(name, place) : require(name);
+  loaded[name] ??= places[name] ? ((name === main ? mainPart : runPart(name)).open?.() ?? {}) : require(name);
   return loaded[name];
 }
 
-load(main);
+const mainPart: Part = runPart(main);

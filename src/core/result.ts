@@ -32,6 +32,11 @@ export function errorResult(text: string): ToolResult {
   return { content: [{ type: 'text', text }], isError: true };
 }
 
+/** A remark is a further block, so that the first stays as it is. */
+export function withRemark(result: ToolResult, text: string): ToolResult {
+  return { ...result, content: [...result.content, { type: 'text', text }] };
+}
+
 /** A text, the text of an embedded resource, or the URI of a link. Returns `undefined` for binary data. */
 function textOfBlock({ type, text, resource, uri }: ContentBlock): string | undefined {
   if (type === 'text') return text;

@@ -4,7 +4,7 @@
 import { isObject, type JsonObject } from '../base/json.ts';
 import { didYouMean } from '../base/suggestions.ts';
 import type { Check, Tool } from './tool.ts';
-import { checkOfSchema, TOO_SLOW } from './validation.ts';
+import { checkOfSchema } from './validation.ts';
 
 const MAX_SHOWN_LENGTH = 100;
 /** Gemini CLI adds the first to every call, and Cursor the second to a tool without arguments. */
@@ -14,15 +14,16 @@ const N8N_KEYS = /^(toolCallId|tool|sessionId|action|chatInput)$/;
 
 interface UnknownKey {
   path: string[];
-  expected: string[];
+  /** That of the object which has the key. */
+  schema: JsonObject;
 }
 
 function isLetThrough(key: string, args: JsonObject, { unlistedArguments }: Tool): boolean {
   return HOST_KEYS.test(key) || ('toolCallId' in args && N8N_KEYS.test(key)) || !!unlistedArguments?.includes(key);
 }
 
-function within(key: string, { path, expected }: UnknownKey): UnknownKey {
-  return { path: [key, ...path], expected };
+function within(key: string, { path, schema }: UnknownKey): UnknownKey {
+  return { path: [key, ...path], schema };
 }
 
 /** The search goes only as deep as the schema. `tool` is given at the top level alone. */
@@ -41,13 +42,14 @@ function findUnknownKey(value: unknown, schema: JsonObject, tool?: Tool): Unknow
       const found = typeof inner === 'object' && findUnknownKey(inner, properties[key] as JsonObject);
       if (found) return within(key, found);
     } else if (inner !== undefined && !schema.additionalProperties && !(tool && isLetThrough(key, value, tool))) {
-      return { path: [key], expected: Object.keys(properties) };
+      return { path: [key], schema };
     }
   }
   return undefined;
 }
 
-function explain({ path, expected }: UnknownKey): string {
+function explain({ path, schema }: UnknownKey): string {
+  const expected = Object.keys(schema.properties as JsonObject);
   const name = JSON.stringify(path.join('.').slice(0, MAX_SHOWN_LENGTH));
   const hint = didYouMean(path.at(-1) as string, expected);
   const known = expected.join(', ') || 'no fields';
@@ -61,7 +63,8 @@ export function refusingUnknownArguments(tool: Tool): Tool {
     const problem = checkSchema(args);
     const unknown = findUnknownKey(args, tool.inputSchema, tool);
     if (unknown === undefined) return problem;
-    const isWorthAdding = problem !== undefined && problem !== TOO_SLOW && !problem.includes(' is not known; ');
+    // A schema that is closed has found the same key.
+    const isWorthAdding = problem !== undefined && unknown.schema.additionalProperties !== false;
     return isWorthAdding ? `${problem}, and ${explain(unknown)}` : explain(unknown);
   };
   return { ...tool, check };

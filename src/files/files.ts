@@ -5,7 +5,7 @@ import type { Caller } from '../core/caller.ts';
 import type { CallContext } from '../core/context.ts';
 import type { LocatedPath, PathRule } from '../core/located-path.ts';
 import { withHelperThread } from '../core/off-thread.ts';
-import { type ToolResult, textResult } from '../core/result.ts';
+import { type ToolResult, textResult, withRemark } from '../core/result.ts';
 import type { EditArguments } from './edit.ts';
 import { listDirectory } from './list.ts';
 import { PathGuard, type ResolvedPath } from './path-guard.ts';
@@ -22,18 +22,6 @@ interface Located {
   /** The path is relative, and the shell has left the folder in which it started. */
   isAfterCd: boolean;
   pathRules?: PathRule[][];
-}
-
-/** Says where a path led, if the caller may have meant another place. */
-function withPlace(result: ToolResult, { guard, target, isAfterCd }: Located): ToolResult {
-  if (!isAfterCd) return result;
-  const text = `['${target.given}' is ${guard.asCallerSees(target.real)}: relative paths start from the shell's directory.]`;
-  return { ...result, content: [...result.content, { type: 'text', text }] };
-}
-
-/** To a script, a remark would be part of the data. */
-function withPlaceForModel(result: ToolResult, located: Located, { nesting }: CallContext): ToolResult {
-  return nesting ? result : withPlace(result, located);
 }
 
 /** What a read from an offset, a listing or a write holds besides its arguments. */
@@ -61,47 +49,45 @@ export class Files {
     this.#folderOf = folderOf;
   }
 
-  async read(args: AtPath & Range, context: CallContext): Promise<ToolResult> {
-    const located = this.#locate(args, context);
-    const { guard, target } = located;
-    const read = (): Promise<ToolResult> => readFile(guard, target, args, context);
+  read(args: AtPath & Range, context: CallContext): Promise<ToolResult> {
     // Only an offset in lines, numbers for them, or a script, makes it read more than a page.
     const isOnePage = args.offset === undefined && !args.line_numbers && context.nesting === undefined;
-    return withPlaceForModel(await (isOnePage ? read() : withHelperThread(context, JOB_BYTES, read)), located, context);
+    return this.#at(args, context, ({ guard, target }) => {
+      const read = (): Promise<ToolResult> => readFile(guard, target, args, context);
+      return isOnePage ? read() : withHelperThread(context, JOB_BYTES, read);
+    });
   }
 
-  async write(args: AtPath & { content: string }, context: CallContext): Promise<ToolResult> {
-    const located = this.#locate(args, context);
-    const { guard, target } = located;
-    const write = (): Promise<void> =>
-      writeWhole(guard, target, Buffer.from(args.content), () => context.signal.throwIfAborted());
-    await changeAlone(target, context, () => withHelperThread(context, JOB_BYTES, write));
-    return withPlace(textResult(`Successfully wrote to '${target.given}'.`), located);
+  write(args: AtPath & { content: string }, context: CallContext): Promise<ToolResult> {
+    const write = async ({ guard, target }: Located): Promise<string> => {
+      const job = (): Promise<void> =>
+        writeWhole(guard, target, Buffer.from(args.content), () => context.signal.throwIfAborted());
+      await changeAlone(target, context, () => withHelperThread(context, JOB_BYTES, job));
+      return `Successfully wrote to '${target.given}'.`;
+    };
+    return this.#at(args, context, write, true);
   }
 
-  async list(args: AtPath, context: CallContext): Promise<ToolResult> {
-    const located = this.#locate(args, context);
-    const { guard, target } = located;
-    const names = await withHelperThread(context, JOB_BYTES, () => listDirectory(guard, target, context));
-    return withPlaceForModel(textResult(names), located, context);
+  list(args: AtPath, context: CallContext): Promise<ToolResult> {
+    return this.#at(args, context, ({ guard, target }) =>
+      withHelperThread(context, JOB_BYTES, () => listDirectory(guard, target, context)),
+    );
   }
 
-  async edit(args: AtPath & EditArguments, context: CallContext): Promise<ToolResult> {
-    const located = this.#locate(args, context);
-    const { guard, target } = located;
-    const change = async (): Promise<string> => (await import('./edit.ts')).editFile(guard, target, args, context);
-    return withPlaceForModel(textResult(await changeAlone(target, context, change)), located, context);
+  edit(args: AtPath & EditArguments, context: CallContext): Promise<ToolResult> {
+    return this.#at(args, context, ({ guard, target }) =>
+      changeAlone(target, context, async () => (await import('./edit.ts')).editFile(guard, target, args, context)),
+    );
   }
 
-  async search(
+  search(
     args: AtPath & { glob?: string; pattern?: string; context?: number },
     context: CallContext,
   ): Promise<ToolResult> {
-    const located = this.#locate(args, context);
-    const { guard, target, pathRules } = located;
-    const search = { root: target, pathRules, glob: args.glob, pattern: args.pattern, around: args.context ?? 0 };
-    const { searchFiles } = await import('./search.ts');
-    return withPlaceForModel(textResult(await searchFiles(guard, search, context)), located, context);
+    return this.#at(args, context, async ({ guard, target, pathRules }) => {
+      const search = { root: target, pathRules, glob: args.glob, pattern: args.pattern, around: args.context ?? 0 };
+      return (await import('./search.ts')).searchFiles(guard, search, context);
+    });
   }
 
   /** Resolves a call's path ahead of the call, for a policy. */
@@ -123,6 +109,22 @@ export class Files {
     };
     const real = found instanceof Error ? written : found.guard.asCallerSees(found.target.real);
     return { real, written, walksAs, pin };
+  }
+
+  /** Says where the path led, if the caller may have meant another place. To a script, that would be part of the data. */
+  async #at(
+    args: AtPath,
+    context: CallContext,
+    work: (located: Located) => Promise<ToolResult | string>,
+    mayRemark: boolean = !context.nesting,
+  ): Promise<ToolResult> {
+    const located = this.#locate(args, context);
+    const { guard, target, isAfterCd } = located;
+    const done = await work(located);
+    const result = typeof done === 'string' ? textResult(done) : done;
+    if (!isAfterCd || !mayRemark) return result;
+    const place = `'${target.given}' is ${guard.asCallerSees(target.real)}`;
+    return withRemark(result, `[${place}: relative paths start from the shell's directory.]`);
   }
 
   #locate(args: AtPath, { caller }: CallContext): Located {

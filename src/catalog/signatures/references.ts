@@ -1,30 +1,9 @@
 // Follows `$ref` inside one schema. Nothing is ever fetched.
 import { isObject, type JsonObject } from '../../base/json.ts';
+import { follow } from '../../core/schema.ts';
 
-const MAX_REFERENCE_LENGTH = 1000;
 /** The checks for cycles in one schema give up after this many subschemas together. */
 const MAX_CYCLE_STEPS = 5000;
-
-function decoded(pointer: string): string {
-  try {
-    return decodeURIComponent(pointer);
-  } catch {
-    // Some servers leave a percent sign as it is.
-    return pointer;
-  }
-}
-
-/** What a JSON pointer such as `#/$defs/Node` leads to, or `undefined`. */
-function follow(root: JsonObject, reference: string): unknown {
-  if (reference.length > MAX_REFERENCE_LENGTH || !/^#(\/|$)/.test(reference)) return undefined;
-  let node: unknown = root;
-  for (const part of decoded(reference).split('/').slice(1)) {
-    const key = part.replaceAll('~1', '/').replaceAll('~0', '~');
-    if (typeof node !== 'object' || node === null || !Object.hasOwn(node, key)) return undefined;
-    node = (node as JsonObject)[key];
-  }
-  return node;
-}
 
 export class References {
   readonly root: JsonObject;
