@@ -2,7 +2,6 @@ import { Semaphore } from '../../base/semaphore.ts';
 import { attempt, type MaybePromise } from '../../base/waiting.ts';
 import type { Hold } from '../../core/budget.ts';
 import type { CallContext } from '../../core/context.ts';
-import type { Notices } from '../../core/notices.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
 import { WorkClock } from '../../core/work-clock.ts';
 import { LANGUAGES } from '../languages.ts';
@@ -10,8 +9,7 @@ import { ScriptCalls } from './calls.ts';
 import type { HostAnswer, Image, Job, JobResult, Language, Stopped } from './job.ts';
 import { checkRequestLength, type ScriptLimits } from './limits.ts';
 import type { Printed } from './printout.ts';
-import { type Family, familyOf } from './remarks.ts';
-import { TimeSpent } from './time-spent.ts';
+import { type Activity, TimeSpent } from './time-spent.ts';
 
 /** Hosts that restart their own timeout on progress then keep waiting for a silent script. */
 const HEARTBEAT_MS = 1000;
@@ -29,6 +27,8 @@ export class LiveRun {
   allPrinted = '';
   /** How many more bytes the script may print and return. */
   outputRoom: number;
+  /** A script has none until it asks for something, or leaves work undone. */
+  calls: ScriptCalls | undefined;
   readonly context: CallContext;
   readonly limits: ScriptLimits;
   readonly clock: WorkClock;
@@ -38,7 +38,6 @@ export class LiveRun {
   // Most scripts end in their first step, so the rest is made when it is needed.
   #memory: Hold | undefined;
   #output: Hold | undefined;
-  #calls: ScriptCalls | undefined;
   #time: TimeSpent | undefined;
   #heartbeat: NodeJS.Timeout | undefined;
   #reports = 0;
@@ -63,15 +62,9 @@ export class LiveRun {
     return this.#time;
   }
 
-  /** A script has none until it calls, or is called by another. */
-  get family(): Family | undefined {
-    const { nesting } = this.context;
-    return this.#calls?.family ?? (nesting && familyOf(nesting));
-  }
-
   /** The limit that the calls have passed, if any. */
   get passedLimit(): Stopped | undefined {
-    return this.#calls?.family.stopped;
+    return this.calls?.family.stopped;
   }
 
   /** Why the script must not go on, if it must not. */
@@ -81,8 +74,10 @@ export class LiveRun {
     return performance.now() >= this.deadline ? { kind: 'stopped', reason: 'time' } : undefined;
   }
 
-  get notices(): Notices | undefined {
-    return this.#calls?.notices;
+  /** Says what the script does from now on. */
+  turnTo(activity: Activity): void {
+    this.clock.setComputing(activity === 'running');
+    this.time.turnTo(activity);
   }
 
   /** For a script that has no result on the spot. From now on its output is progress too. */
@@ -137,18 +132,16 @@ export class LiveRun {
     for (const remark of remarks) this.#madeCalls.family.remarks.add(remark);
   }
 
-  /** Takes the tool of each call that the script asked for and that will not be made. */
-  neverMade(tools: readonly string[]): void {
-    for (const tool of tools) this.#madeCalls.neverMade.push(tool);
+  /** Takes the requests that will never start. */
+  neverAsked(requests: string[][]): void {
+    for (const tool of LANGUAGES[this.#language].toolsIn(requests)) this.#madeCalls.neverMade.push(tool);
   }
 
   /** Like `ask`, for a script that can do nothing else until it has the answer. */
   async askAndWait(words: string[]): Promise<HostAnswer> {
-    this.clock.setComputing(false);
-    this.time.turnTo('calls');
+    this.turnTo('calls');
     const answer = await this.ask(words);
-    this.time.turnTo('running');
-    if (!this.#calls?.context.isCancelled) this.clock.setComputing(true);
+    if (!this.calls?.context.isCancelled) this.turnTo('running');
     return answer;
   }
 
@@ -172,18 +165,26 @@ export class LiveRun {
     }
   }
 
-  /** However the script ended, the calls that it still waits for are cancelled, and named. */
-  close(): void {
+  /**
+   * However the script ended, the calls that it still waits for are cancelled, and named. Gives the result with the
+   * whole cause of a stop, which a runtime does not know.
+   */
+  close(result: JobResult): JobResult {
+    if (result.kind !== 'stopped') {
+      if (result.remarks) this.remark(result.remarks);
+      for (const tool of result.neverMade ?? []) this.#madeCalls.neverMade.push(tool);
+    }
     clearInterval(this.#heartbeat);
     this.clock.setComputing(false);
-    this.#calls?.close();
+    this.calls?.close();
     this.#memory?.release();
-    this.#output?.release();
+    if (result.kind !== 'stopped') return result;
+    return this.passedLimit ?? (result.reason === 'time' ? { ...result, detail: this.time.explain() } : result);
   }
 
   get #madeCalls(): ScriptCalls {
-    this.#calls ??= new ScriptCalls(this.#services.pipeline, this.limits, this.context, this.clock);
-    return this.#calls;
+    this.calls ??= new ScriptCalls(this.#services.pipeline, this.limits, this.context, this.clock);
+    return this.calls;
   }
 
   #report(text: string): void {

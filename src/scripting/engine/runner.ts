@@ -6,6 +6,7 @@ import type { ToolResult } from '../../core/result.ts';
 import type { Job, JobResult, Language, PlacementHint, Program } from './job.ts';
 import type { ScriptLimits } from './limits.ts';
 import { LiveRun, type RunServices, type Runtime } from './live-run.ts';
+import { familyOf } from './remarks.ts';
 import { explain, report } from './report.ts';
 import { type ScriptSession, ScriptSessions } from './sessions.ts';
 import { crashed } from './stop.ts';
@@ -40,7 +41,7 @@ export class Runner implements RunServices {
   }
 
   get workerCount(): number {
-    return this.#distinctRuntimes.reduce((sum, { workers }) => sum + workers, 0);
+    return [...new Set(Object.values(this.#runtimes))].reduce((sum, { workers }) => sum + workers, 0);
   }
 
   get sessionCount(): number {
@@ -73,15 +74,11 @@ export class Runner implements RunServices {
   };
 
   async close(): Promise<void> {
-    await Promise.all(this.#distinctRuntimes.map((runtime) => runtime.close()));
-  }
-
-  get #distinctRuntimes(): Runtime[] {
-    return [...new Set(Object.values(this.#runtimes))];
+    await Promise.all(Object.values(this.#runtimes).map((runtime) => runtime.close()));
   }
 
   async #awaitTurn(job: Job, request: ScriptRequest, live: LiveRun, session: ScriptSession): Promise<ToolResult> {
-    live.time.turnTo('session');
+    live.turnTo('session');
     const reason = await session.turn.acquire(live.deadline, live.context.signal);
     live.time.turnTo('running');
     if (reason === 'acquired') return live.context.inTurn(() => this.#start(job, request, live, session));
@@ -99,10 +96,10 @@ export class Runner implements RunServices {
     // Only to end a session must take no memory, since that is how a caller gets some back.
     if (session && !(request.endSession && request.script.trim() === '')) job.session = { image: session.image };
     const finish = (given: JobResult): ToolResult => {
-      const result = this.#close(live, given);
+      const result = live.close(given);
       const settled = session ? this.#settle(session, result, request) : result;
       const reported = this.#withRemarks(report(live.allPrinted, settled, job, this.limits), settled, job, live);
-      return live.notices?.addTo(reported) ?? reported;
+      return live.calls?.notices?.addTo(reported) ?? reported;
     };
     let result: MaybePromise<JobResult>;
     live.clock.setComputing(true);
@@ -116,22 +113,11 @@ export class Runner implements RunServices {
     return result.then(finish, (error: unknown) => finish(crashed(error)));
   }
 
-  /** Gives the result with the whole cause of a stop, which a runtime does not know. */
-  #close(live: LiveRun, result: JobResult): JobResult {
-    if (result.kind !== 'stopped') {
-      if (result.remarks) live.remark(result.remarks);
-      if (result.neverMade) live.neverMade(result.neverMade);
-    }
-    live.close();
-    if (result.kind !== 'stopped') return result;
-    return live.passedLimit ?? (result.reason === 'time' ? { ...result, detail: live.time.explain() } : result);
-  }
-
   /** The script that called this one may catch its error, so a stop is among the remarks of the outermost. */
   #withRemarks(reported: ToolResult, result: JobResult, job: Job, live: LiveRun): ToolResult {
-    const { family } = live;
-    if (family === undefined) return reported;
-    if (live.context.nesting === undefined) return family.remarks.appendTo(reported);
+    const { nesting } = live.context;
+    if (nesting === undefined) return live.calls?.family.remarks.appendTo(reported) ?? reported;
+    const family = familyOf(nesting);
     if (result.kind === 'stopped' && result !== family.stopped && result.reason !== 'cancelled') {
       family.remarks.add(`In a script that it called: ${explain(result, job, this.limits)}`);
     }

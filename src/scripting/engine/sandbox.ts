@@ -28,7 +28,7 @@ export class Sandbox implements Runtime {
 
   run(job: Job, live: LiveRun): MaybePromise<JobResult> {
     this.#mainThread ??= new (loadModuleFile<Steps>(builtFile('script-steps.cjs')).MainThreadSteps)();
-    return new SteppedRun(job, live, this.#mainThread, this.#workerPool).start();
+    return new SteppedRun(job, live, this.#mainThread, this.#workerPool).run();
   }
 
   readonly #workerPool = async (): Promise<WorkerPool> => {

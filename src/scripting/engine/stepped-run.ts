@@ -1,11 +1,9 @@
 import { nowMs } from '../../base/clock.ts';
 import type { MaybePromise } from '../../base/waiting.ts';
-import { LANGUAGES } from '../languages.ts';
-import type { Image, Job, JobResult, Program, Stopped } from './job.ts';
+import type { Image, Job, JobResult, Program } from './job.ts';
 import type { LiveRun } from './live-run.ts';
 import type { MainThreadSteps } from './machine/main-thread.ts';
 import type { Step, StepOutcome } from './step.ts';
-import { crashed } from './stop.ts';
 import { Waits } from './waits.ts';
 import type { WorkerPool } from './workers/pool.ts';
 import type { WorkerThread } from './workers/thread.ts';
@@ -27,7 +25,6 @@ export class SteppedRun {
   #waits: Waits | undefined;
   /** Whether the next step would be too much for the main thread. */
   #needsWorker: boolean;
-  #resolve: ((result: JobResult) => void) | undefined;
 
   constructor(job: Job, live: LiveRun, mainThread: MainThreadSteps, workerPool: () => Promise<WorkerPool>) {
     this.#job = job;
@@ -39,64 +36,38 @@ export class SteppedRun {
     this.#needsWorker = job.hint?.slow ?? false;
   }
 
-  start(): MaybePromise<JobResult> {
+  /** Takes steps for as long as each follows on the spot, and the rest later. */
+  run(): MaybePromise<JobResult> {
     const result = this.#advance();
-    if (result === undefined) {
-      return new Promise((resolve) => {
-        this.#resolve = resolve;
-      });
-    }
-    this.#closeWaits();
+    if (result instanceof Promise || result === undefined) return this.#runLater(result);
+    this.#waits?.close();
     return result;
   }
 
-  /** Takes steps for as long as each follows on the spot. Without a result, it has arranged to go on later. */
-  #advance(): JobResult | undefined {
+  async #runLater(inWorker: Promise<JobResult | undefined> | undefined): Promise<JobResult> {
+    try {
+      let result = inWorker && (await inWorker);
+      while (!result) result = await (this.#waits as Waits).whenReady(() => this.#live.stopped ?? this.#advance());
+      return result;
+    } finally {
+      this.#waits?.close();
+    }
+  }
+
+  /** Gives no result once the script is parked. */
+  #advance(): JobResult | undefined | Promise<JobResult | undefined> {
     let sliceEnd: number | undefined;
     for (;;) {
       const step = this.#nextStep();
       const taken = this.#needsWorker ? undefined : this.#mainThread.attempt(step);
-      if (taken === undefined) {
-        this.#inWorker(step).then(this.#afterWorker, (error: unknown) => this.#finish(crashed(error)));
-        return undefined;
-      }
+      if (taken === undefined) return this.#inWorker(step);
       this.#live.printed(taken.printed);
       const result = this.#accept(taken.outcome);
       if (result) return result;
-      const waits = this.#waits as Waits;
       const now = nowMs();
       sliceEnd ??= now + SLICE_MS;
-      if (!waits.hasAnswers || this.#live.context.isCancelled || now > sliceEnd) {
-        waits.whenReady(this.#goOn);
-        return undefined;
-      }
+      if (!this.#waits?.hasAnswers || this.#live.context.isCancelled || now > sliceEnd) return undefined;
     }
-  }
-
-  readonly #goOn = (): void => {
-    let result: JobResult | undefined;
-    try {
-      result = this.#live.stopped ?? this.#advance();
-    } catch (error) {
-      result = crashed(error);
-    }
-    if (result) this.#finish(result);
-  };
-
-  readonly #afterWorker = (result: JobResult | undefined): void => {
-    if (result) this.#finish(result);
-    else this.#waits?.whenReady(this.#goOn);
-  };
-
-  #finish(result: JobResult): void {
-    this.#closeWaits();
-    this.#resolve?.(result);
-  }
-
-  #closeWaits(): void {
-    if (this.#waits === undefined) return;
-    this.#live.neverMade(LANGUAGES[this.#job.language].toolsIn(this.#waits.queued));
-    this.#waits.close();
   }
 
   #nextStep(): Step {
@@ -140,24 +111,23 @@ export class SteppedRun {
   async #stay(worker: WorkerThread, first: Step): Promise<JobResult | undefined> {
     const { hint } = this.#job;
     for (let step = first; ; step = this.#nextStep()) {
-      const { outcome, slow, stayMs } = await worker.take(step, this.#live);
+      const outcome = await worker.take(step, this.#live);
+      const { slow, stayMs } = worker.state;
       if (hint && step.program) hint.slow = slow;
       this.#needsWorker = slow;
       const result = this.#accept(outcome);
       if (result || this.#image) return result;
       const waits = this.#waits as Waits;
-      const isReady = await waits.readyWithin(stayMs);
+      const isReady = await waits.whenReady(() => waits.isReady, stayMs);
       // With no memory for its image, the script can still wait where it is.
-      if (!isReady && worker.reserveImage(this.#live)) return this.#park(worker);
-      if (!isReady) await waits.readyWithin(Infinity);
+      if (!isReady && worker.reserveImage(this.#live)) {
+        const parked = await worker.park(this.#live);
+        if (parked.kind === 'stopped') return parked;
+        this.#image = parked.image;
+        return undefined;
+      }
+      if (!isReady) await waits.whenReady(() => {});
       if (this.#live.stopped) return this.#live.stopped;
     }
-  }
-
-  async #park(worker: WorkerThread): Promise<Stopped | undefined> {
-    const { outcome } = await worker.park(this.#live);
-    if (outcome.kind === 'stopped') return outcome;
-    this.#image = outcome.image;
-    return undefined;
   }
 }

@@ -1,4 +1,5 @@
 import { delayUntil } from '../../base/clock.ts';
+import { attempt, type MaybePromise } from '../../base/waiting.ts';
 import type { Hold } from '../../core/budget.ts';
 import type { HostAnswer } from './job.ts';
 import { MAX_CALLS_AT_ONCE } from './limits.ts';
@@ -59,31 +60,27 @@ export class Waits {
     return answers;
   }
 
-  /** Calls back once, in the caller's turn: when there is an answer, the timer is due, or the script must stop. */
-  whenReady(listener: () => void): void {
-    this.#listen(listener, Infinity);
+  /** Whether there is an answer, the timer is due, or the script must stop. */
+  get isReady(): boolean {
+    return this.hasAnswers || performance.now() >= this.#wakeAt || this.#live.stopped !== undefined;
   }
 
-  /** Like `whenReady`, but resolves with false if nothing has happened in time. */
-  readyWithin(ms: number): Promise<boolean> {
-    return new Promise((resolve) => this.#listen(() => resolve(this.#isReady), performance.now() + ms));
-  }
-
-  /** The requests that have not started. */
-  get queued(): string[][] {
-    return this.#requests.slice(this.#started) as string[][];
+  /** Runs the job in the caller's turn, once the script is ready or `limitMs` have passed. */
+  whenReady<Value>(job: () => MaybePromise<Value>, limitMs: number = Infinity): Promise<Value> {
+    return new Promise((resolve, reject) => {
+      this.#listener = (): void => void attempt(job, resolve, reject);
+      this.#stopListening ??= this.#live.context.onCancel(() => this.#notify('later'));
+      if (this.isReady) return this.#notify('later');
+      this.#live.turnTo(this.#running > 0 || this.#wakeAt === Infinity ? 'calls' : 'timers');
+      this.#wakeUpBy(Math.min(performance.now() + limitMs, this.#wakeAt));
+    });
   }
 
   close(): void {
+    this.#live.neverAsked(this.#requests.slice(this.#started) as string[][]);
     this.#isClosed = true;
-    this.#listener = undefined;
-    clearTimeout(this.#timer);
     this.#stopListening?.();
     this.#hold.release();
-  }
-
-  get #isReady(): boolean {
-    return this.hasAnswers || performance.now() >= this.#wakeAt || this.#live.stopped !== undefined;
   }
 
   get #canStart(): boolean {
@@ -93,17 +90,6 @@ export class Waits {
 
   #countHeld(): void {
     if (!this.#isClosed) this.#hold.resize(2 * (this.#queuedLength + this.#answeredLength));
-  }
-
-  #listen(listener: () => void, giveUpAt: number): void {
-    this.#listener = listener;
-    this.#stopListening ??= this.#live.context.onCancel(() => this.#notify('later'));
-    if (this.#isReady) this.#notify('later');
-    else {
-      this.#live.clock.setComputing(false);
-      this.#live.time.turnTo(this.#running > 0 || this.#wakeAt === Infinity ? 'calls' : 'timers');
-      this.#wakeUpBy(Math.min(giveUpAt, this.#wakeAt));
-    }
   }
 
   /** Node's timers may fire a little early, and a script's sleep must not be short. The deadline may have moved too. */
@@ -119,8 +105,7 @@ export class Waits {
     if (listener === undefined) return;
     this.#listener = undefined;
     clearTimeout(this.#timer);
-    this.#live.clock.setComputing(true);
-    this.#live.time.turnTo('running');
+    this.#live.turnTo('running');
     this.#run(when, listener);
   }
 

@@ -24,6 +24,8 @@ export class MainThreadSteps {
     const outcome = machine.take(step, supervisor);
     this.#spend(supervisor.spentMs);
     if (outcome.kind === 'stopped' && outcome.reason !== 'exit') return undefined;
+    // A first step's image is its session's, which may yet be needed.
+    if (image && !step.program) machine.memory.spare = image.buffer;
     if (outcome.kind === 'waiting') outcome.image = machine.park();
     return { printed: supervisor.printout.take(), outcome };
   }

@@ -24,6 +24,8 @@ const GAP_BYTES = 1024;
 const LONG_RUN_WORDS = 64;
 /** A larger image is shared between threads, since copying it to a worker would hold up the main thread. */
 const MAX_COPIED_BYTES = 16 * 2 ** 20;
+/** How much larger than an image its buffer may be. */
+const MAX_SLACK_BYTES = 1024;
 const NO_IMAGE: Int32Array = new Int32Array();
 
 /** What scripts/wasm/pages.ts exports. `copy` is the address of the base image's copy. */
@@ -45,6 +47,8 @@ interface PageLoops {
 }
 
 export class SandboxMemory {
+  /** The buffer of an image that nothing needs any more. Allocating one costs as much as filling it. */
+  spare: ArrayBufferLike | undefined;
   /** All but the work area. The buffer is replaced whenever the memory grows. */
   bytes: Buffer;
   /** The stack lies below this address, and a base image starts at it. */
@@ -202,13 +206,22 @@ export class SandboxMemory {
   /** The words from `from` to `to`, and then the heap from `rest` on as one more run. */
   #withRest(from: number, to: number, rest: number): Int32Array {
     const restLength = this.heapEnd / 4 - rest;
-    if (restLength === 0) return this.#words.slice(from, to);
-    const bytes = 4 * (to - from + 2 + restLength);
-    const image = new Int32Array(bytes > MAX_COPIED_BYTES ? new SharedArrayBuffer(bytes) : new ArrayBuffer(bytes));
+    const image = this.#newImage(to - from + (restLength === 0 ? 0 : 2 + restLength));
     image.set(this.#words.subarray(from, to));
+    if (restLength === 0) return image;
     image.set([rest, restLength], to - from);
     image.set(this.#words.subarray(rest, rest + restLength), to - from + 2);
     return image;
+  }
+
+  #newImage(length: number): Int32Array {
+    const { spare } = this;
+    const bytes = 4 * length;
+    this.spare = undefined;
+    if (spare && spare.byteLength >= bytes && spare.byteLength <= bytes + MAX_SLACK_BYTES) {
+      return new Int32Array(spare, 0, length);
+    }
+    return new Int32Array(bytes > MAX_COPIED_BYTES ? new SharedArrayBuffer(bytes) : new ArrayBuffer(bytes));
   }
 
   #mark(address: number, length: number): void {

@@ -1,7 +1,7 @@
 import type { HostAnswer } from '../job.ts';
 import type { ScriptLimits } from '../limits.ts';
 import type { Printed } from '../printout.ts';
-import { inputLength, type Step, type TakenStep } from '../step.ts';
+import { inputLength, type Step, type StepOutcome } from '../step.ts';
 
 /** The shared word in which the main thread wakes a worker: two bits stop the step, and the rest count answers. */
 export const CANCELLED = 1;
@@ -28,20 +28,18 @@ export type ToWorker =
   | { kind: 'park' }
   | { kind: 'answer'; answer: HostAnswer; timeoutMs: number };
 
-export interface Ended extends TakenStep {
-  kind: 'ended';
+/** What a worker says of itself after a step. */
+export interface WorkerState {
   /** The main thread could not have taken the step. */
   slow: boolean;
   /** For a script that waits and is still in the worker: how long it is worth keeping there. */
   stayMs: number;
-  /** The worker holds memory that only its end gives back. */
-  shouldReplace: boolean;
+  /** False if the worker holds memory that only its end gives back. */
+  usable: boolean;
   /** What its machines hold now, and keep for the next script. */
   heapBytes: number;
   /** What the script has left in the thread's own heap. */
   hostBytes: number;
-  /** How long the step slept, as Tcl does in `vwait`. */
-  sleptMs: number;
 }
 
 /** `reserve` asks for memory beyond what a new worker and the step's start hold. Like `ask`, it gets an answer. */
@@ -49,4 +47,4 @@ export type FromWorker =
   | { kind: 'printed'; printed: Printed }
   | { kind: 'ask'; printed: Printed; words: string[] }
   | { kind: 'reserve'; printed: Printed; bytes: number }
-  | Ended;
+  | { kind: 'ended'; printed: Printed; outcome: StepOutcome; state: WorkerState; sleptMs: number };

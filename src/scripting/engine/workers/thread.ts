@@ -1,6 +1,6 @@
 import { Worker } from 'node:worker_threads';
 import { builtFile } from '../../../base/product.ts';
-import type { HostAnswer, Language, StopReason } from '../job.ts';
+import type { HostAnswer, Language, Stopped, StopReason } from '../job.ts';
 import type { ScriptLimits } from '../limits.ts';
 import type { LiveRun } from '../live-run.ts';
 import type { Step, StepOutcome } from '../step.ts';
@@ -8,13 +8,13 @@ import {
   ANSWERED,
   CANCELLED,
   COVERED_HEAP_BYTES,
-  type Ended,
   EXPIRED,
   type FromWorker,
   NEW_WORKER_BYTES,
   startingBytes,
   type ToWorker,
   type WorkerSetup,
+  type WorkerState,
 } from './messages.ts';
 
 /** Deep regular expressions recurse in C, on the engine's stack. */
@@ -24,24 +24,9 @@ const HEAP_MB = 64;
 /** A worker stops its own step on time. If it has not this much later, it is stuck in the host's code, and is ended. */
 const OVERDUE_MS = 1000;
 
-function endedWith(outcome: StepOutcome, shouldReplace: boolean, heapBytes: number): Ended {
-  return {
-    kind: 'ended',
-    printed: { all: '', stderr: '' },
-    outcome,
-    slow: true,
-    stayMs: 0,
-    shouldReplace,
-    heapBytes,
-    hostBytes: 0,
-    sleptMs: 0,
-  };
-}
-
 /** The main thread's handle on one worker, which holds one script at a time. */
 export class WorkerThread {
-  /** False once it should not be given another script. */
-  usable = true;
+  state: WorkerState = { slow: true, stayMs: 0, usable: true, heapBytes: 0, hostBytes: 0 };
   /** Whether every core had a worker already when its present script came. */
   isExtra = false;
   readonly #worker: Worker;
@@ -49,13 +34,12 @@ export class WorkerThread {
   /** The languages for which the worker has a machine. */
   readonly #languages: Set<Language> = new Set();
   readonly #wakeSignal: Int32Array = new Int32Array(new SharedArrayBuffer(4));
-  #heapBytes = 0;
-  #hostBytes = 0;
   /** What the present script has taken for the largest start of a step, and for its growth since it came here. */
   #startBytes = 0;
   #grownBytes = 0;
-  #failure: Ended | undefined;
-  #receive: ((message: FromWorker) => void) | undefined;
+  #failure: Stopped | undefined;
+  /** The step that is under way. */
+  #present: { live: LiveRun; end(outcome: StepOutcome): void } | undefined;
 
   constructor(limits: ScriptLimits, moduleOf: (language: Language) => WebAssembly.Module, onExit: () => void) {
     const workerData: WorkerSetup = { limits, wakeSignal: this.#wakeSignal };
@@ -70,7 +54,7 @@ export class WorkerThread {
         maxOldGenerationSizeMb: (4 * limits.memoryBytes) / 2 ** 20 + HEAP_MB,
       },
     });
-    this.#worker.on('message', (message: FromWorker) => this.#receive?.(message));
+    this.#worker.on('message', (message: FromWorker) => this.#receive(message));
     this.#worker.on('error', (error: NodeJS.ErrnoException) =>
       this.#fail(error.code === 'ERR_WORKER_OUT_OF_MEMORY' ? 'memory' : 'crash', error.message),
     );
@@ -81,17 +65,22 @@ export class WorkerThread {
     this.#worker.unref();
   }
 
-  /** The memory that it holds between scripts. */
-  get bytes(): number {
-    return NEW_WORKER_BYTES + Math.max(0, this.#heapBytes - COVERED_HEAP_BYTES) + this.#hostBytes;
+  /** False once it should not be given another script. */
+  get usable(): boolean {
+    return this.state.usable && this.#failure === undefined;
   }
 
-  async take(step: Step, live: LiveRun): Promise<Ended> {
+  /** The memory that it holds between scripts. */
+  get bytes(): number {
+    return NEW_WORKER_BYTES + Math.max(0, this.state.heapBytes - COVERED_HEAP_BYTES) + this.state.hostBytes;
+  }
+
+  async take(step: Step, live: LiveRun): Promise<StepOutcome> {
     const { language, program, image } = step;
     if (program || image) [this.#startBytes, this.#grownBytes] = [0, 0];
     this.#startBytes = Math.max(this.#startBytes, startingBytes(step));
     const refused = live.reserve(this.#scriptBytes);
-    if (refused) return endedWith(refused, false, this.#heapBytes);
+    if (refused) return refused;
     const module = this.#languages.has(language) ? undefined : this.#moduleOf(language);
     this.#languages.add(language);
     const timeoutMs = live.deadline - performance.now();
@@ -100,15 +89,15 @@ export class WorkerThread {
 
   /** Takes the memory for an image of the script that waits here. Returns false if there is no room. */
   reserveImage(live: LiveRun): boolean {
-    return live.reserve(this.#scriptBytes + this.#heapBytes) === undefined;
+    return live.reserve(this.#scriptBytes + this.state.heapBytes) === undefined;
   }
 
-  park(live: LiveRun): Promise<Ended> {
+  park(live: LiveRun): Promise<StepOutcome> {
     return this.#send({ kind: 'park' }, live);
   }
 
   async close(): Promise<void> {
-    this.usable = false;
+    this.state.usable = false;
     await this.#worker.terminate();
   }
 
@@ -116,7 +105,7 @@ export class WorkerThread {
     return NEW_WORKER_BYTES + this.#startBytes + this.#grownBytes;
   }
 
-  async #send(sent: ToWorker, live: LiveRun): Promise<Ended> {
+  async #send(sent: ToWorker, live: LiveRun): Promise<StepOutcome> {
     if (this.#failure) return this.#failure;
     Atomics.store(this.#wakeSignal, 0, 0);
     let overdue: NodeJS.Timeout | undefined;
@@ -130,31 +119,33 @@ export class WorkerThread {
       clearTimeout(overdue);
       overdue = setTimeout(() => this.#fail('cancelled'), OVERDUE_MS);
     });
-    const ended = await new Promise<Ended>((resolve) => {
-      const receive = (message: FromWorker): void => {
-        live.printed(message.printed);
-        if (message.kind === 'ask') {
-          void live.askAndWait(message.words).then((answer) => this.#receive === receive && this.#answer(answer, live));
-        } else if (message.kind === 'reserve') {
-          this.#grownBytes = message.bytes;
-          const refused = live.reserve(this.#scriptBytes);
-          this.#answer({ failed: refused !== undefined, text: refused?.detail ?? '' }, live);
-        } else if (message.kind === 'ended') {
-          this.#receive = undefined;
-          resolve(message);
-        }
-      };
-      this.#receive = receive;
+    const outcome = await new Promise<StepOutcome>((end) => {
+      this.#present = { live, end };
       this.#worker.postMessage(sent);
     });
+    this.#present = undefined;
     clearTimeout(overdue);
     stopWatching();
     stopListening();
-    live.time.slept(ended.sleptMs);
-    this.#heapBytes = ended.heapBytes;
-    this.#hostBytes = ended.hostBytes;
-    if (ended.shouldReplace) this.usable = false;
-    return ended;
+    return outcome;
+  }
+
+  #receive(message: FromWorker): void {
+    const present = this.#present;
+    if (present === undefined) return;
+    const { live } = present;
+    live.printed(message.printed);
+    if (message.kind === 'ask') {
+      void live.askAndWait(message.words).then((answer) => this.#present === present && this.#answer(answer, live));
+    } else if (message.kind === 'reserve') {
+      this.#grownBytes = message.bytes;
+      const refused = live.reserve(this.#scriptBytes);
+      this.#answer({ failed: refused !== undefined, text: refused?.detail ?? '' }, live);
+    } else if (message.kind === 'ended') {
+      this.state = message.state;
+      live.time.slept(message.sleptMs);
+      present.end(message.outcome);
+    }
   }
 
   #signal(flag: number): void {
@@ -170,8 +161,7 @@ export class WorkerThread {
   }
 
   #fail(reason: StopReason, detail?: string): void {
-    this.usable = false;
-    this.#failure ??= endedWith({ kind: 'stopped', reason, detail }, true, 0);
-    this.#receive?.(this.#failure);
+    this.#failure ??= { kind: 'stopped', reason, detail };
+    this.#present?.end(this.#failure);
   }
 }

@@ -7,7 +7,7 @@ import type { Machine } from '../machine/machine.ts';
 import { QUICK_BYTES, QUICK_MS } from '../machine/quick-step.ts';
 import type { StepOutcome } from '../step.ts';
 import { LongSteps } from './long-step.ts';
-import type { Ended, ToWorker, WorkerSetup } from './messages.ts';
+import type { FromWorker, ToWorker, WorkerSetup, WorkerState } from './messages.ts';
 
 /** WebAssembly memory never shrinks, so a worker that has used more than this is replaced. */
 const KEPT_MEMORY_BYTES = 64 * 2 ** 20;
@@ -28,18 +28,11 @@ function postOutcome(outcome: StepOutcome, slow: boolean): void {
   // Shared memory is freed only once this thread has collected it too, which an idle one never does.
   hasShared ||= outcome.kind !== 'stopped' && outcome.image?.buffer instanceof SharedArrayBuffer;
   const overflowed = outcome.kind === 'stopped' && outcome.reason === 'stack';
-  const ended: Ended = {
-    kind: 'ended',
-    printed: supervisor.printout.take(),
-    outcome,
-    slow,
-    stayMs: STAY_MS + (STAY_MS_PER_MB * (machine.memory.grownBytes + supervisor.hostBytes)) / 2 ** 20,
-    shouldReplace:
-      heapBytes + supervisor.hostBytes > KEPT_MEMORY_BYTES || overflowed || hasShared || supervisor.hasGivenWay,
-    heapBytes,
-    hostBytes: supervisor.hostBytes,
-    sleptMs: supervisor.sleptMs,
-  };
+  const { hostBytes, hasGivenWay, printout, sleptMs } = supervisor;
+  const stayMs = STAY_MS + (STAY_MS_PER_MB * (machine.memory.grownBytes + hostBytes)) / 2 ** 20;
+  const usable = heapBytes + hostBytes <= KEPT_MEMORY_BYTES && !overflowed && !hasShared && !hasGivenWay;
+  const state: WorkerState = { slow, stayMs, usable, heapBytes, hostBytes };
+  const ended: FromWorker = { kind: 'ended', printed: printout.take(), outcome, state, sleptMs };
   const buffer = outcome.kind === 'stopped' ? undefined : outcome.image?.buffer;
   supervisor.sleptMs = 0;
   machine.forgetImage();
