@@ -1,8 +1,7 @@
 // Converts a tool's results to the forms that the caller's protocol revision knows.
 
 import { exactAt, parseExact, stringifyExact, withDigitsOf } from '../base/exact-json.ts';
-import type { JsonObject } from '../base/json.ts';
-import { isObject } from '../base/json.ts';
+import { isObject, type JsonObject } from '../base/json.ts';
 import { JsonBytes } from '../base/json-bytes.ts';
 import type { ContentBlock, ToolResult } from '../core/result.ts';
 import { MODERN, type Revision } from './revisions.ts';

@@ -5,12 +5,10 @@ import type { JsonText } from '../base/json-bytes.ts';
 import { waitUntil } from '../base/waiting.ts';
 import type { Caller } from '../core/caller.ts';
 import type { Pipeline } from '../core/pipeline.ts';
-import type { Registry } from '../core/registry.ts';
 import type { ResourceProvider } from '../core/resources.ts';
 import { BatchReply, MAX_BATCH_LENGTH } from './batch.ts';
 import { connectionRevision, revisionOf } from './era.ts';
 import type { Exchange } from './exchange.ts';
-import { decodeHeader, headerParamsOf } from './headers.ts';
 import {
   credentialEnded,
   decode,
@@ -42,13 +40,11 @@ function idOf(value: unknown): RequestId | undefined {
 export class Dispatcher {
   /** The requests that could not be answered at once. */
   readonly running: Chain<RpcRequest> = new Chain();
-  readonly #registry: Registry;
   readonly #methods: Methods;
   /** Messages and batches that wait for their caller's turn on the main thread. */
   #deferred = 0;
 
   constructor(pipeline: Pipeline, provider: ResourceProvider | undefined, options: ServerOptions) {
-    this.#registry = pipeline.registry;
     this.#methods = new Methods(pipeline, provider, options);
   }
 
@@ -73,12 +69,6 @@ export class Dispatcher {
   /** Sends a legacy client the notifications that belong to no request. Returns a function that stops them. */
   watch(caller: Caller, send: (json: string) => void): () => void {
     return this.#methods.subscriptions.watch(caller, send);
-  }
-
-  /** Whether the tool in an `Mcp-Name` header may declare `Mcp-Param-*` headers. A tool that is not known yet may. */
-  mayHaveHeaderParams(mcpName: string): boolean {
-    const tool = this.#registry.find(decodeHeader(mcpName) ?? '');
-    return tool === undefined || headerParamsOf(tool).length > 0;
   }
 
   /** The caller has had its turn on the main thread, so its message waits for the next. */
@@ -194,7 +184,7 @@ export class Dispatcher {
     const inSession = session?.requests.add(request);
     const inRunning = this.running.add(request);
     if (limiter) limiter.running++;
-    if (request.revision === MODERN) exchange.onHangUp(cancel);
+    if (request.revision === MODERN) exchange.onHangUp?.(cancel);
     try {
       const result = await answer;
       const send = (): void => {

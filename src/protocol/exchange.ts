@@ -9,7 +9,7 @@ export interface McpHeaders {
   readonly version: string;
   readonly method: string;
   readonly name: string;
-  /** Every header, by its name in lower case, but only if the tool may declare `Mcp-Param-*` headers. */
+  /** Every header, by its name in lower case, in the revision that has `Mcp-Param-*` headers. */
   readonly all: ReadonlyMap<string, string> | undefined;
 }
 
@@ -40,5 +40,5 @@ export interface Exchange {
   /** Ends the exchange. There is no JSON for a notification or a cancelled request. */
   reply(json: JsonText | undefined, status: number, omitsAdvice?: boolean): void;
   /** For a transport on which a caller can hang up on one exchange. */
-  onHangUp(listener: () => void): void;
+  onHangUp?(listener: () => void): void;
 }

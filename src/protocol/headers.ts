@@ -39,7 +39,7 @@ function findHeaderParams({ properties }: JsonObject, path: string[]): HeaderPar
   });
 }
 
-export const headerParamsOf: (tool: HasSchema) => HeaderParam[] = memoized((tool) =>
+const headerParamsOf: (tool: HasSchema) => HeaderParam[] = memoized((tool) =>
   findHeaderParams(tool.composedSchema ?? tool.inputSchema, []),
 );
 

@@ -18,7 +18,7 @@ type Questions = Record<string, ClientRequest>;
 
 /** Questions that were asked together, and the answers so far. */
 interface Inquiry {
-  questions: Questions;
+  unanswered: Questions;
   answers: JsonObject;
   resolve(answers: JsonObject): void;
 }
@@ -29,10 +29,6 @@ type Park = (conversation: Conversation, questions: Questions) => string;
 /** What a repeated request must have in common with the first. */
 const subjectOf = (method: string, { name, uri }: JsonObject): string => JSON.stringify([method, name ?? uri]);
 
-function unanswered({ questions, answers }: Inquiry): [string, ClientRequest][] {
-  return Object.entries(questions).filter(([key]) => !Object.hasOwn(answers, key));
-}
-
 /** A piece of work, and the requests that a client makes for it, one after another. */
 class Conversation implements TableSession {
   readonly busy: boolean = false;
@@ -42,15 +38,14 @@ class Conversation implements TableSession {
   readonly #result: Promise<JsonText>;
   readonly #park: Park;
   /** The memory of the first request's message, which the work still holds when that request has ended. */
-  readonly #size: number;
-  #holdsMessage = false;
-  readonly #inquiries: Inquiry[] = [];
+  #unheldBytes: number;
+  readonly #inquiries: Set<Inquiry> = new Set();
   /** Ends the request that is open now, if one is. */
   #reply: ((result: JsonText) => void) | undefined;
 
   constructor({ work, size }: RpcRequest, subject: string, result: Promise<JsonText>, park: Park) {
     this.work = work;
-    this.#size = size;
+    this.#unheldBytes = size;
     this.subject = subject;
     this.#result = result;
     this.#park = park;
@@ -74,11 +69,10 @@ class Conversation implements TableSession {
 
   #ask(questions: Questions, open: Lifetime | undefined): Promise<JsonObject> {
     return new Promise((resolve) => {
-      const inquiry = { questions, answers: {}, resolve };
-      this.#inquiries.push(inquiry);
+      const inquiry = { unanswered: { ...questions }, answers: {}, resolve };
+      this.#inquiries.add(inquiry);
       open?.onEnd(() => {
-        const index = this.#inquiries.indexOf(inquiry);
-        if (index !== -1) this.#inquiries.splice(index, 1);
+        this.#inquiries.delete(inquiry);
         resolve({});
       });
       this.#sendQuestions();
@@ -88,26 +82,22 @@ class Conversation implements TableSession {
   #accept(answers: JsonObject): void {
     const [inquiry] = this.#inquiries;
     if (inquiry === undefined) return;
-    for (const [key] of unanswered(inquiry)) {
-      if (Object.hasOwn(answers, key)) inquiry.answers = { ...inquiry.answers, [key]: answers[key] };
+    for (const key of Object.keys(inquiry.unanswered).filter((each) => Object.hasOwn(answers, each))) {
+      inquiry.answers = { ...inquiry.answers, [key]: answers[key] };
+      delete inquiry.unanswered[key];
     }
-    if (unanswered(inquiry).length > 0) return;
-    this.#inquiries.shift();
+    if (Object.keys(inquiry.unanswered).length > 0) return;
+    this.#inquiries.delete(inquiry);
     inquiry.resolve(inquiry.answers);
-  }
-
-  #holdMessage(): void {
-    this.#holdsMessage = true;
-    const hold = this.work.caller.openHold().resize(this.#size);
-    const release = (): void => hold.release();
-    this.#result.then(release, release);
   }
 
   #sendQuestions(): void {
     const [inquiry] = this.#inquiries;
     if (!inquiry || !this.#reply) return;
-    if (!this.#holdsMessage) this.#holdMessage();
-    this.#reply(this.#park(this, Object.fromEntries(unanswered(inquiry))));
+    const held = this.work.caller.openHold().resize(this.#unheldBytes);
+    this.#unheldBytes = 0;
+    this.#result.finally(() => held.release()).catch(() => {});
+    this.#reply(this.#park(this, inquiry.unanswered));
     this.#reply = undefined;
   }
 }

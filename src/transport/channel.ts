@@ -67,8 +67,6 @@ export class Channel implements Exchange {
     if (this.#isClosed) throw invalidRequest('The connection has closed.');
   }
 
-  onHangUp(): void {}
-
   /** Cancels the running requests of a client that has gone. */
   close(): void {
     this.#isClosed = true;

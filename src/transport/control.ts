@@ -1,5 +1,6 @@
 // How a command reaches the servers that run on its data folder. Each server listens on a socket there, which only
 // its user can open.
+import { once } from 'node:events';
 import { closeSync, existsSync, mkdirSync, openSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { connect, createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
@@ -20,14 +21,11 @@ function openSocketFolder(sockets: string): { path: string; close(): void } {
 }
 
 /** Unlike the stream consumers, this leaves the socket open for the answer. */
-function readAll(socket: Socket): Promise<string> {
+async function readAll(socket: Socket): Promise<string> {
   const parts: string[] = [];
-  return new Promise((resolve, reject) => {
-    socket.setEncoding('utf8');
-    socket.on('data', (part: string) => parts.push(part));
-    socket.on('end', () => resolve(parts.join('')));
-    socket.on('error', reject);
-  });
+  socket.setEncoding('utf8').on('data', (part: string) => parts.push(part));
+  await once(socket, 'end');
+  return parts.join('');
 }
 
 /** Gives `undefined` if no server is there. The socket of one that was killed is removed. */
@@ -66,7 +64,7 @@ function listenOnce(sockets: string, answer: Answerer): { isReachable(): boolean
   const name = `${Date.now()}-${process.pid}-${++socketsMade}`;
   const path = join(folder.path, name);
   const server = createServer({ allowHalfOpen: true }, (socket) => {
-    socket.unref();
+    socket.unref().on('error', () => {});
     readAll(socket)
       .then(async (text) => socket.end(JSON.stringify(await answer(JSON.parse(text)))))
       .catch(() => socket.destroy());

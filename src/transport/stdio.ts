@@ -49,8 +49,7 @@ export function serveStdio(
   stdout.on('drain', () => {
     backlog.release();
     account.time.setPaused(false);
-    if (!account.time.mustWait) resumeIfReady();
-    else account.time.later(resumeIfReady);
+    void account.time.inTurn(resumeIfReady);
   });
   stdin.on('data', read);
 

@@ -28,7 +28,7 @@ function describeRequest(call) {
   if (call instanceof PlainCall) plainCalls++;
   call.onHangUp(() => hangUps++);
   const { method, path, query } = call;
-  const seen = JSON.stringify([method, path, query, [...call.allHeaders()], call.header('content-length')]);
+  const seen = JSON.stringify([method, path, query, [...call.headers], call.bodyLength]);
   const parts = [];
   const answer = () => {
     const text = `${seen} ${digest(Buffer.concat(parts))} é`;

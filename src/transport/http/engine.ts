@@ -1,3 +1,5 @@
+import type { RequestHead } from './request-head.ts';
+
 export type Header = readonly [name: string, value: string];
 
 export type Body = Uint8Array | ArrayBuffer;
@@ -38,39 +40,37 @@ class HeldBody implements BodyReader {
 }
 
 /** A request and its response. Once the caller has hung up or the response has ended, writing does nothing. */
-export abstract class HttpCall {
+export abstract class HttpCall implements RequestHead {
   readonly method: string;
   /** Routing takes the public URL's own path off it. */
   path: string;
-  /** The query, the headers and the body may be read only before the handler returns, or after `hold`. */
-  abstract readonly query: string;
+  readonly query: string;
+  readonly headers: ReadonlyMap<string, string>;
+  readonly bodyLength: number | undefined;
   /** The caller has hung up, or the response has ended. */
   abstract readonly isOver: boolean;
   /** About how much was written that the caller has yet to take. */
   abstract readonly backlog: number;
   protected readonly transfers: Transfers;
-  readonly #headers: ReadonlyMap<string, string>;
   #held: HeldBody | undefined;
   #isUploading = false;
   #hangUpListeners: (() => void)[] | undefined;
 
-  constructor(method: string, path: string, headers: ReadonlyMap<string, string>, transfers: Transfers) {
-    this.method = method;
-    this.path = path;
+  constructor(head: RequestHead, transfers: Transfers) {
+    this.method = head.method;
+    this.path = head.path;
+    this.query = head.query;
+    this.headers = head.headers;
+    this.bodyLength = head.bodyLength;
     this.transfers = transfers;
-    this.#headers = headers;
   }
 
   /** A header that is absent is the empty string. */
   header(lowerCaseName: string): string {
-    return this.#headers.get(lowerCaseName) ?? '';
+    return this.headers.get(lowerCaseName) ?? '';
   }
 
-  /** Every header, by its name in lower case. Requests that differ only in Content-Length may share the one map. */
-  allHeaders(): ReadonlyMap<string, string> {
-    return this.#headers;
-  }
-
+  /** The body may be read only before the handler returns, or after `hold`. */
   readBody(reader: BodyReader): void {
     if (this.#held) this.#held.passTo(reader);
     else this.startBody(reader);

@@ -1,6 +1,5 @@
 import type { JsonText } from '../../base/json-bytes.ts';
 import { Semaphore } from '../../base/semaphore.ts';
-import type { Account } from '../../core/budget.ts';
 import type { Caller } from '../../core/caller.ts';
 import { CODE, RpcError, tooManyRequests } from '../../protocol/jsonrpc.ts';
 import { asLine } from '../../protocol/lines.ts';
@@ -27,16 +26,11 @@ export interface EventStream {
   end(): void;
 }
 
-export function acceptsEvents(accept: string): boolean {
-  return /text\/event-stream/i.test(accept);
-}
-
 /** All of a server's open SSE responses. */
 export class EventStreams {
   readonly #open: Set<HttpCall> = new Set();
   readonly #pool: Semaphore = new Semaphore(MAX_STREAMS);
   readonly #maxBacklog: number;
-  #timer: NodeJS.Timeout | undefined;
 
   constructor(maxBacklog: number) {
     this.#maxBacklog = maxBacklog;
@@ -66,12 +60,14 @@ export class EventStreams {
     const disown = owner.onEnd(() => {
       dropping = setTimeout(() => call.drop(), LAST_WORDS_MS).unref();
     });
+    const keepingAlive = setInterval(() => call.backlog === 0 && call.write(KEEP_ALIVE), KEEP_ALIVE_MS).unref();
     let isEnding = false;
     const forget = (): void => {
       disown();
       clearTimeout(dropping);
+      clearInterval(keepingAlive);
       held.release();
-      this.#remove(call, account);
+      if (this.#open.delete(call)) this.#pool.release(account.name);
     };
     const settle = (): void => {
       if (call.isOver) forget();
@@ -82,7 +78,8 @@ export class EventStreams {
     };
     call.open([...STREAM_HEADERS, ...headers], settle);
     call.onHangUp(forget);
-    this.#add(call, account);
+    this.#open.add(call);
+    this.#pool.charge(account.name, 1);
     settle();
     return {
       send: (data: JsonText, event: string = 'message'): void => {
@@ -96,23 +93,5 @@ export class EventStreams {
         settle();
       },
     };
-  }
-
-  #add(call: HttpCall, account: Account): void {
-    this.#open.add(call);
-    this.#pool.charge(account.name, 1);
-    this.#timer ??= setInterval(() => this.#keepAlive(), KEEP_ALIVE_MS).unref();
-  }
-
-  #remove(call: HttpCall, account: Account): void {
-    if (!this.#open.delete(call)) return;
-    this.#pool.release(account.name);
-    if (this.#open.size > 0) return;
-    clearInterval(this.#timer);
-    this.#timer = undefined;
-  }
-
-  #keepAlive(): void {
-    for (const call of this.#open) if (call.backlog === 0) call.write(KEEP_ALIVE);
   }
 }

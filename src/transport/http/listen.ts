@@ -51,8 +51,7 @@ export async function listen(
     return { ...listening, url: `http://${urlHost}:${listening.port}`, engine: engine.name };
   } catch (error) {
     const { code = '', message } = error as NodeJS.ErrnoException;
-    const cause = CAUSES[code] ?? message;
-    const codeSuffix = code ? ` (${code})` : '';
-    throw new UserError(`Cannot listen on ${urlHost}:${port}: ${cause}${codeSuffix}.`);
+    const cause = (CAUSES[code] ?? message) + (code && ` (${code})`);
+    throw new UserError(`Cannot listen on ${urlHost}:${port}: ${cause}.`);
   }
 }

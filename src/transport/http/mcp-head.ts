@@ -1,9 +1,9 @@
 import type { McpHeaders } from '../../protocol/exchange.ts';
 import { MODERN, type Revision } from '../../protocol/revisions.ts';
 import type { HttpCall } from './engine.ts';
-import { acceptsEvents } from './event-streams.ts';
 import { revisionOfSession } from './sessions.ts';
 
+const TAKES_EVENTS = /text\/event-stream/i;
 const TAKES_JSON = /application\/(json|\*)|\*\/\*/i;
 const HEAD: unique symbol = Symbol('head');
 
@@ -28,12 +28,12 @@ function readHead(call: HttpCall): McpHead {
   const isModern = version >= MODERN;
   const sessionId = isModern ? '' : call.header('mcp-session-id');
   const accept = call.header('accept');
-  const takesEvents = acceptsEvents(accept);
+  const takesEvents = TAKES_EVENTS.test(accept);
   return {
     version,
     method: isModern ? call.header('mcp-method') : '',
     name: isModern ? call.header('mcp-name') : '',
-    all: undefined,
+    all: isModern ? call.headers : undefined,
     host: call.header('host'),
     origin: call.header('origin'),
     authorization: call.header('authorization'),
@@ -44,9 +44,9 @@ function readHead(call: HttpCall): McpHead {
   };
 }
 
-/** Hot path: a connection that repeats its head repeats the map of its headers, so the reading is kept on that map. */
+/** Hot path: a request that repeats an earlier head shares the map of its headers, so the reading is kept on that map. */
 export function headOf(call: HttpCall): McpHead {
-  const headers: ReadonlyMap<string, string> & { [HEAD]?: McpHead } = call.allHeaders();
+  const headers: ReadonlyMap<string, string> & { [HEAD]?: McpHead } = call.headers;
   headers[HEAD] ??= readHead(call);
   return headers[HEAD];
 }

@@ -9,24 +9,17 @@ import {
   MAX_REQUEST_MS,
   type Transfers,
 } from './engine.ts';
-import { faultJson, RequestHead, splitTarget } from './request-head.ts';
+import { faultJson, type ReadHeaders, readHeaders, splitTarget } from './request-head.ts';
 import { responseHead } from './response-head.ts';
 
 class NodeCall extends HttpCall {
-  readonly query: string;
   readonly #request: IncomingMessage;
   readonly #response: ServerResponse;
   #onDrain: (() => void) | undefined;
 
-  constructor(
-    request: IncomingMessage,
-    response: ServerResponse,
-    headers: ReadonlyMap<string, string>,
-    transfers: Transfers,
-  ) {
+  constructor(request: IncomingMessage, response: ServerResponse, read: ReadHeaders, transfers: Transfers) {
     const [path, query] = splitTarget(request.url as string);
-    super(request.method as string, path, headers, transfers);
-    this.query = query;
+    super({ ...read, method: request.method as string, path, query }, transfers);
     this.#request = request;
     this.#response = response;
     this.#onClose(() => {
@@ -47,12 +40,12 @@ class NodeCall extends HttpCall {
     return this.#response.writableEnded || this.#response.destroyed || !this.#request.socket.writable;
   }
 
-  /** Node keeps the headers anyway, and reads no more of a body than its buffer holds. */
+  /** Node reads no more of a body than its buffer holds. */
   override hold(): void {}
 
   protected startBody(reader: BodyReader): void {
     this.setUploading(!this.isOver);
-    let missing = Number(this.header('content-length') || Infinity);
+    let missing = this.bodyLength ?? Infinity;
     const pass = (part: Uint8Array): void => {
       if (missing === 0) this.setUploading(false);
       reader.onData(part, missing === 0);
@@ -131,14 +124,9 @@ class NodeCall extends HttpCall {
   }
 }
 
-function headOf({ rawHeaders, httpVersion }: IncomingMessage): RequestHead {
-  const head = new RequestHead();
-  for (let index = 0; index < rawHeaders.length; index += 2) {
-    head.add((rawHeaders[index] as string).toLowerCase(), rawHeaders[index + 1] as string);
-  }
-  if (httpVersion !== '1.1' && head.headers.has('transfer-encoding')) head.fault = 'Transfer-Encoding needs HTTP/1.1.';
-  else if (httpVersion === '1.1' && !head.headers.has('host')) head.fault = 'The header Host is missing.';
-  return head;
+function versionFault({ httpVersion }: IncomingMessage, { headers }: ReadHeaders): string | undefined {
+  if (httpVersion === '1.1') return headers.has('host') ? undefined : 'The header Host is missing.';
+  return headers.has('transfer-encoding') ? 'Transfer-Encoding needs HTTP/1.1.' : undefined;
 }
 
 const JSON_TYPE: readonly Header[] = [['Content-Type', 'application/json']];
@@ -175,9 +163,10 @@ export function nodeHttpServer(handler: (call: HttpCall) => void, transfers: Tra
   const server = process.getBuiltinModule('node:http').createServer(options, (request, response) => {
     if (refused.has(request.socket)) return;
     latestResponses.set(request.socket, response);
-    const { headers, fault } = headOf(request);
+    const read = readHeaders(request.rawHeaders);
+    const fault = versionFault(request, read) ?? read.fault;
     if (fault === undefined) {
-      handler(new NodeCall(request, response, headers, transfers));
+      handler(new NodeCall(request, response, read, transfers));
       return;
     }
     refused.add(request.socket);

@@ -17,7 +17,6 @@ export interface CallSocket {
 
 /** A plain request and its response, written straight to the socket. */
 export class PlainCall extends HttpCall {
-  readonly query: string;
   /** The connection closes after this response. */
   isLast: boolean;
   state: 'unanswered' | 'streaming' | 'answered' = 'unanswered';
@@ -26,8 +25,7 @@ export class PlainCall extends HttpCall {
   #onDrain: (() => void) | undefined;
 
   constructor(connection: CallSocket, head: PlainHead, transfers: Transfers) {
-    super(head.method, head.path, head.headers, transfers);
-    this.query = head.query;
+    super(head, transfers);
     this.isLast = head.isLast;
     this.#connection = connection;
   }

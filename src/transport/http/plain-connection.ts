@@ -109,7 +109,7 @@ export class PlainConnection implements CallSocket {
   }
 
   #begin(head: PlainHead, buffer: ArrayBufferLike, offset: number, size: number): void {
-    const { bodyStart, bodyLength } = head;
+    const { bodyStart, bodyLength = 0 } = head;
     // node:http knows how to hold back a caller that pipelines, or that asks again without reading.
     if (size > bodyStart + bodyLength || this.socket.writableLength > 0) {
       this.#handOver(new Uint8Array(buffer, offset, size));

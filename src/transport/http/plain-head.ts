@@ -1,12 +1,13 @@
 // Recognises the plainest form of request. Every other form is for node:http, so no doubtful case is decided here.
 import { MAX_HEADER_BYTES } from './engine.ts';
-import { RequestHead, splitTarget } from './request-head.ts';
+import { type ReadHeaders, type RequestHead, readHeaders, splitTarget } from './request-head.ts';
 
 const PLAIN_LINES = /^(?:POST|GET|DELETE|OPTIONS) \/[!-~]* HTTP\/1\.1\r\n(?:[\w-]+: [!-~][ -~]*(?<! )\r\n)*/.source;
 const WHOLE_HEAD = new RegExp(`${PLAIN_LINES}\r\n$`);
 const UNFINISHED_HEAD = new RegExp(`${PLAIN_LINES}(?:[\\w-]*|[\\w-]+:(?: [ -~]*\r?)?|\r)$`);
 const BLANK_LINE = '\r\n\r\n';
-const LENGTH_NAME = '\r\ncontent-length: ';
+const HEADER = /\n([\w-]+): (.*)/g;
+const LENGTH_HEADER = /\ncontent-length: (\d+)/di;
 const MAX_LENGTH_DIGITS = 15;
 const ZERO = 0x30;
 
@@ -18,32 +19,30 @@ function areEqual(known: DataView, start: number, end: number, bytes: DataView, 
 }
 
 /** The head of a plain request. A connection keeps its last one, because most callers change only the body's length. */
-export class PlainHead {
+export class PlainHead implements RequestHead {
   readonly method: string;
   readonly path: string;
   readonly query: string;
-  readonly headers: Map<string, string>;
+  readonly headers: ReadonlyMap<string, string>;
   /** The caller asked for the connection to close after the response. */
   readonly isLast: boolean;
   bodyStart: number;
-  bodyLength: number;
+  bodyLength: number | undefined;
   readonly #bytes: DataView;
   /** Where the value of Content-Length is in `#bytes`. */
   readonly #digitsStart: number;
   readonly #digitsEnd: number;
 
-  constructor(bytes: Buffer, text: string, headers: Map<string, string>, isLast: boolean) {
-    const space = text.indexOf(' ');
-    const digits = headers.get('content-length') ?? '';
-    this.method = text.slice(0, space);
-    [this.path, this.query] = splitTarget(text.slice(space + 1, text.indexOf(' ', space + 1)));
+  constructor(bytes: Buffer, text: string, { headers, bodyLength }: ReadHeaders, isLast: boolean) {
+    const [method, target] = text.split(' ', 2) as [string, string];
+    this.method = method;
+    [this.path, this.query] = splitTarget(target);
     this.headers = headers;
     this.isLast = isLast;
     this.bodyStart = text.length;
-    this.bodyLength = Number(digits);
+    this.bodyLength = bodyLength;
     this.#bytes = new DataView(bytes.buffer.slice(bytes.byteOffset, bytes.byteOffset + text.length));
-    this.#digitsStart = text.toLowerCase().indexOf(LENGTH_NAME) + LENGTH_NAME.length;
-    this.#digitsEnd = this.#digitsStart + digits.length;
+    [this.#digitsStart, this.#digitsEnd] = LENGTH_HEADER.exec(text)?.indices?.[1] ?? [0, 0];
   }
 
   /** Hot path: if the bytes begin with this head, whatever its Content-Length, takes on that length and returns true. */
@@ -59,25 +58,12 @@ export class PlainHead {
     }
     const shift = at - end;
     const bodyStart = known.byteLength + shift;
-    // A value with a leading zero is parsed afresh, so that the header keeps its text.
-    if (at === start || bytes.getUint8(start) === ZERO || bodyStart > Math.min(size, MAX_HEADER_BYTES)) return false;
+    if (at === start || bodyStart > Math.min(size, MAX_HEADER_BYTES)) return false;
     if (!areEqual(known, 0, start, bytes, 0) || !areEqual(known, end, known.byteLength, bytes, shift)) return false;
-    if (length !== this.bodyLength || bodyStart !== this.bodyStart) this.headers.set('content-length', String(length));
     this.bodyStart = bodyStart;
     this.bodyLength = length;
     return true;
   }
-}
-
-function parseHeaders(text: string): RequestHead {
-  const head = new RequestHead();
-  for (let start = text.indexOf('\n') + 1; start < text.length - 2; ) {
-    const colon = text.indexOf(':', start);
-    const end = text.indexOf('\r', colon);
-    head.add(text.slice(start, colon).toLowerCase(), text.slice(colon + 2, end));
-    start = end + 2;
-  }
-  return head;
 }
 
 /** Parses the head that the bytes begin with. 'unfinished' means that it is plain so far. */
@@ -88,11 +74,12 @@ export function parsePlainHead(bytes: Buffer): PlainHead | 'unfinished' | 'other
   const text = bytes.toString('latin1', 0, size);
   if (blankLine === -1) return UNFINISHED_HEAD.test(text) ? 'unfinished' : 'other';
   if (!WHOLE_HEAD.test(text)) return 'other';
-  const { headers, fault } = parseHeaders(text);
+  const read = readHeaders([...text.matchAll(HEADER)].flatMap((line) => line.slice(1)));
+  const { headers, fault } = read;
   if (fault || !headers.has('host') || headers.has('transfer-encoding')) return 'other';
   // node:http acts on these headers itself.
   if (headers.has('expect') || headers.has('proxy-connection')) return 'other';
   const connection = headers.get('connection')?.toLowerCase() ?? 'keep-alive';
   if (connection !== 'keep-alive' && connection !== 'close') return 'other';
-  return new PlainHead(bytes, text, headers, connection === 'close');
+  return new PlainHead(bytes, text, read, connection === 'close');
 }

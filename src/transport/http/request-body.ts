@@ -116,7 +116,7 @@ class RequestBody implements BodyReader {
 /** A body that states its length is charged for at once, and refused before it is sent if there is no room. */
 export function readBody(request: Admitted, maxBytes: number, receiver: BodyReceiver): void {
   const { call } = request;
-  const length = Number(call.header('content-length'));
+  const length = call.bodyLength ?? 0;
   const isLarge = length >= CHARGED_AHEAD_FROM_BYTES;
   const refusesAtEnd = isLarge && length <= maxBytes && call.header('connection').toLowerCase() === 'close';
   const body = new RequestBody(request, maxBytes, receiver, refusesAtEnd);

@@ -2,29 +2,47 @@
 import { errorJson, invalidRequest } from '../../protocol/jsonrpc.ts';
 
 const NEVER_REPEATED = /^(host|origin|authorization|content-length|transfer-encoding|mcp-.*)$/;
-const LENGTH = /^\d{1,15}$/;
+export const LENGTH: RegExp = /^\d{1,15}$/;
 
-/** A request's headers, by their names in lower case. */
-export class RequestHead {
-  readonly headers: Map<string, string> = new Map();
+/** What an engine has read of a request before its body. */
+export interface RequestHead {
+  readonly method: string;
+  readonly path: string;
+  readonly query: string;
+  /** By their names in lower case. Content-Length is left out, so requests that differ only in that can share the map. */
+  readonly headers: ReadonlyMap<string, string>;
+  /** What Content-Length says, if it was sent. */
+  readonly bodyLength: number | undefined;
+}
+
+export interface ReadHeaders extends Pick<RequestHead, 'headers'> {
+  bodyLength: number | undefined;
   /** Why the request must get 400, and its connection be closed. */
   fault: string | undefined;
+}
 
-  add(name: string, value: string): void {
-    const earlier = this.headers.get(name);
-    if (earlier === undefined) this.headers.set(name, value);
-    else if (NEVER_REPEATED.test(name)) this.fault = `The header ${name} is repeated. Send it once.`;
-    else this.headers.set(name, `${earlier}${name === 'cookie' ? ';' : ','} ${value}`);
-    if (name === 'content-length' || name === 'transfer-encoding') this.fault ??= this.#framingFault();
-  }
+function framingFault(length: string | undefined, coding: string | undefined): string | undefined {
+  if (coding === undefined) return LENGTH.test(length ?? '0') ? undefined : 'Content-Length must be 1 to 15 digits.';
+  if (length !== undefined) return 'Send Content-Length or Transfer-Encoding, not both.';
+  return coding.toLowerCase() === 'chunked' ? undefined : 'Transfer-Encoding must be "chunked".';
+}
 
-  #framingFault(): string | undefined {
-    const length = this.headers.get('content-length');
-    const coding = this.headers.get('transfer-encoding');
-    if (coding === undefined) return LENGTH.test(length ?? '') ? undefined : 'Content-Length must be 1 to 15 digits.';
-    if (length !== undefined) return 'Send Content-Length or Transfer-Encoding, not both.';
-    return coding.toLowerCase() === 'chunked' ? undefined : 'Transfer-Encoding must be "chunked".';
+/** `fields` holds each name and then its value. */
+export function readHeaders(fields: readonly string[]): ReadHeaders {
+  const headers = new Map<string, string>();
+  let fault: string | undefined;
+  for (let index = 0; index < fields.length; index += 2) {
+    const name = (fields[index] as string).toLowerCase();
+    const value = fields[index + 1] as string;
+    const earlier = headers.get(name);
+    if (earlier === undefined) headers.set(name, value);
+    else if (NEVER_REPEATED.test(name)) fault = `The header ${name} is repeated. Send it once.`;
+    else headers.set(name, `${earlier}${name === 'cookie' ? ';' : ','} ${value}`);
   }
+  const length = headers.get('content-length');
+  headers.delete('content-length');
+  fault ??= framingFault(length, headers.get('transfer-encoding'));
+  return { headers, fault, bodyLength: length === undefined ? undefined : Number(length) };
 }
 
 export const faultJson = (fault: string): string => errorJson(undefined, invalidRequest(fault, 400));

@@ -2,27 +2,22 @@ import { ByteStore } from '../../base/byte-store.ts';
 import type { JsonText } from '../../base/json-bytes.ts';
 import { errorJson, type RpcError } from '../../protocol/jsonrpc.ts';
 import { SMALL_REPLY_LENGTH } from '../../protocol/reply.ts';
-import type { Admitted } from './endpoint.ts';
+import type { Admitted, Endpoint } from './endpoint.ts';
 import type { Header, HttpCall } from './engine.ts';
 
 export const NO_HEADERS: readonly Header[] = [];
 
 const JSON_ONLY: readonly Header[] = [['Content-Type', 'application/json']];
 
-/** What tells a client how to go on after a status. */
-const ADVICE: Record<number, Header> = {
-  401: ['WWW-Authenticate', 'Bearer error="invalid_token"'],
-  403: ['WWW-Authenticate', 'Bearer error="insufficient_scope"'],
-  429: ['Retry-After', '1'],
-};
+export const RETRY_SOON: Header = ['Retry-After', '1'];
 
 export function jsonHeaders(headers: readonly Header[]): readonly Header[] {
   return headers.length === 0 ? JSON_ONLY : [...JSON_ONLY, ...headers];
 }
 
-export function withAdvice(headers: readonly Header[], status: number): readonly Header[] {
-  const advice = status === 200 ? undefined : ADVICE[status];
-  return advice ? [...headers, advice] : headers;
+/** Says how to authenticate, and on a server with a public URL, where to sign in. */
+export function challenge({ resource }: Endpoint, { path }: HttpCall, error: string | undefined): Header {
+  return ['WWW-Authenticate', resource?.challenge(path, error) ?? (error ? `Bearer error="${error}"` : 'Bearer')];
 }
 
 /** For a small response. */
@@ -53,6 +48,6 @@ export function sendToCaller(
 
 /** Refuses a request before its body is read. The reason is a JSON-RPC error, which every client can show. */
 export function refuse(call: HttpCall, headers: readonly Header[], error: RpcError): void {
-  const all = error.status === 429 ? withAdvice(headers, 429) : headers;
+  const all = error.status === 429 ? [...headers, RETRY_SOON] : headers;
   sendJson(call, error.status, all, errorJson(undefined, error));
 }

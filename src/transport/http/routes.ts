@@ -13,7 +13,7 @@ import type { Admitted, Endpoint } from './endpoint.ts';
 import type { Header, HttpCall } from './engine.ts';
 import { EventStreams } from './event-streams.ts';
 import { headOf } from './mcp-head.ts';
-import { NO_HEADERS, refuse, sendJson, sendToCaller } from './respond.ts';
+import { challenge, NO_HEADERS, refuse, sendJson, sendToCaller } from './respond.ts';
 import { HttpSessions } from './sessions.ts';
 import type { Mount, Site } from './site.ts';
 import { MESSAGES_PATH, SseTransport } from './sse-transport.ts';
@@ -122,9 +122,9 @@ export class Routes {
 
   #refuseFor(error: unknown, call: HttpCall, cors: readonly Header[]): void {
     if (error instanceof AccessRefused) {
-      const { status, challenge, message } = error;
+      const { status, message } = error;
       const headers = [...cors];
-      if (challenge) headers.push(this.#challenge(call, challenge));
+      if (error.challenge) headers.push(challenge(this.#endpoint, call, error.challenge));
       if (status === 503) headers.push(['Retry-After', '5']);
       refuse(call, headers, invalidRequest(message, status));
       return;
@@ -133,11 +133,6 @@ export class Routes {
     if (!(refusal instanceof RpcError)) logBug(error);
     const reason = refusal instanceof RpcError ? refusal : new RpcError(CODE.internal, 503, 'Internal error.');
     refuse(call, reason.status === 405 ? [...cors, ALLOW] : cors, reason);
-  }
-
-  #challenge({ path }: HttpCall, error: string | undefined): Header {
-    const plain = error ? `Bearer error="${error}"` : 'Bearer';
-    return ['WWW-Authenticate', this.#endpoint.resource?.challenge(path, error) ?? plain];
   }
 
   #passToSite(call: HttpCall, cors: readonly Header[]): boolean {
@@ -186,17 +181,16 @@ export class Routes {
     throw notAllowed(`Origin ${quoted(origin)}`, '--allow-origin for it');
   }
 
+  /** Telling who the caller is may take a wait, during which the request is held. */
   #authenticate(call: HttpCall, cors: readonly Header[]): void {
     const caller = this.identify(call, cors);
-    if (caller instanceof Promise) this.#admitLater(call, cors, caller);
-    else this.#admit(call, cors, caller);
-  }
-
-  /** Telling who the caller is may take a wait, during which the request is held. */
-  #admitLater(call: HttpCall, cors: readonly Header[], caller: Promise<Caller | undefined>): void {
+    if (!(caller instanceof Promise)) {
+      this.#admit(call, cors, caller);
+      return;
+    }
     call.hold(this.#endpoint.maxMessageBytes);
     // A provider may take seconds to answer, and meanwhile there is no account to charge a large body to.
-    const isLarge = Number(call.header('content-length') || Infinity) > MAX_SITE_BODY_BYTES;
+    const isLarge = (call.bodyLength ?? Infinity) > MAX_SITE_BODY_BYTES;
     const pauses = isLarge && call.method === 'POST' && this.#endpoint.resource !== undefined;
     if (pauses) call.pauseBody();
     caller
@@ -218,8 +212,8 @@ export class Routes {
     const problem = hasToken ? 'The token is not valid' : 'This server needs a token';
     const send = this.#endpoint.resource ? 'Sign in with OAuth, or send' : 'Send';
     const fix = `${send} "Authorization: Bearer TOKEN" with the server's PINION_TOKEN, or one from pinion token create`;
-    const challenge = this.#challenge(call, hasToken ? 'invalid_token' : undefined);
-    refuse(call, [...cors, challenge], invalidRequest(`${problem}. ${fix}.`, 401));
+    const header = challenge(this.#endpoint, call, hasToken ? 'invalid_token' : undefined);
+    refuse(call, [...cors, header], invalidRequest(`${problem}. ${fix}.`, 401));
   }
 
   #route(request: Admitted): void {
@@ -237,10 +231,8 @@ export class Routes {
 
   /** A client of the old transport opens its stream before any handshake, so it has neither header. */
   #openStream(request: Admitted): void {
-    const { call } = request;
-    const isOld =
-      call.path === '/sse' || (call.header('mcp-session-id') === '' && call.header('mcp-protocol-version') === '');
-    if (isOld) this.#sse.open(request);
+    const { sessionId, version } = headOf(request.call);
+    if (request.call.path === '/sse' || (sessionId === '' && version === '')) this.#sse.open(request);
     else openStandingStream(this.#endpoint, request);
   }
 }

@@ -3,10 +3,11 @@ import { unsupportedVersion } from '../../protocol/era.ts';
 import { invalidRequest } from '../../protocol/jsonrpc.ts';
 import { knownRevision, MODERN } from '../../protocol/revisions.ts';
 import type { Admitted, Endpoint } from './endpoint.ts';
-import { type HttpCall, KEEP_ALIVE } from './engine.ts';
+import { KEEP_ALIVE } from './engine.ts';
 import { headOf, type McpHead } from './mcp-head.ts';
 import { PostExchange } from './post-exchange.ts';
 import { readBody } from './request-body.ts';
+import type { HttpSession } from './sessions.ts';
 
 /** Throws for an unknown or ended session. A request may also name none. */
 function checkedHead({ sessions }: Endpoint, { call, caller }: Admitted): McpHead {
@@ -16,12 +17,15 @@ function checkedHead({ sessions }: Endpoint, { call, caller }: Admitted): McpHea
   throw invalidRequest('This Mcp-Session-Id is unknown or has ended. Send initialize again, without it.', 404);
 }
 
-function checkLegacy(call: HttpCall): void {
-  const version = call.header('mcp-protocol-version');
+/** The session that a GET or a DELETE names, if any. */
+function legacySession(endpoint: Endpoint, request: Admitted): HttpSession | undefined {
+  const { version } = headOf(request.call);
   if (version === MODERN) {
     throw invalidRequest(`Revision ${MODERN} has only POST. For notifications, POST subscriptions/listen.`, 405);
   }
   if (version !== '' && !knownRevision(version)) throw unsupportedVersion(version);
+  const { sessionId } = checkedHead(endpoint, request);
+  return sessionId === '' ? undefined : endpoint.sessions.keep(request.caller, sessionId);
 }
 
 export function post(endpoint: Endpoint, request: Admitted): void {
@@ -32,9 +36,7 @@ export function post(endpoint: Endpoint, request: Admitted): void {
 /** A legacy caller's stream for notifications that belong to no request. */
 export function openStandingStream(endpoint: Endpoint, request: Admitted): void {
   const { call, caller, cors } = request;
-  checkLegacy(call);
-  const { sessionId, sessionRevision } = checkedHead(endpoint, request);
-  const session = sessionRevision ? endpoint.sessions.keep(caller, sessionId) : undefined;
+  const session = legacySession(endpoint, request);
   // A message goes to one stream only, and the newest is the one that is surely alive.
   session?.closeStream?.();
   endpoint.streams.checkRoom(caller);
@@ -57,13 +59,10 @@ export function openStandingStream(endpoint: Endpoint, request: Admitted): void 
 }
 
 export function endSession(endpoint: Endpoint, request: Admitted): void {
-  const { call, caller, cors } = request;
-  checkLegacy(call);
-  const { sessionId, sessionRevision } = checkedHead(endpoint, request);
-  if (!sessionRevision) throw invalidRequest('DELETE ends a session, so it needs an Mcp-Session-Id header.', 405);
-  const session = endpoint.sessions.keep(caller, sessionId);
+  const session = legacySession(endpoint, request);
+  if (!session) throw invalidRequest('DELETE ends a session, so it needs an Mcp-Session-Id header.', 405);
   session.isDeleted = true;
   session.end();
   session.closeStream?.();
-  call.send(200, cors, '');
+  request.call.send(200, request.cors, '');
 }

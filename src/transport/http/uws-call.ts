@@ -1,6 +1,7 @@
 import { type Body, type BodyReader, type Header, HttpCall, KEEP_ALIVE, type Transfers } from './engine.ts';
+import type { RequestHead } from './request-head.ts';
 import { statusText } from './response-head.ts';
-import type { UwsRequest, UwsResponse } from './uws-binding.ts';
+import type { UwsResponse } from './uws-binding.ts';
 
 /**
  * `end` buffers without limit for a client that pipelines requests and reads no reply. `tryEnd` notices such a client,
@@ -13,36 +14,20 @@ const CHECKED_SHARE = 1 / 32;
 export class UwsCall extends HttpCall {
   backlog = 0;
   isOver = false;
-  readonly #request: UwsRequest;
   readonly #response: UwsResponse;
-  /** uWebSockets.js forgets a request when its handler returns, so the query of one that waits is copied. */
-  #heldQuery: string | undefined;
   /** uWebSockets.js corks a socket during its own callbacks. Any other write must ask for that. */
   #corked = false;
   /** Set while a response is going out in parts. */
   #finishSending: (() => void) | undefined;
 
-  constructor(
-    response: UwsResponse,
-    request: UwsRequest,
-    method: string,
-    path: string,
-    headers: ReadonlyMap<string, string>,
-    transfers: Transfers,
-  ) {
-    super(method, path, headers, transfers);
+  constructor(response: UwsResponse, head: RequestHead, transfers: Transfers) {
+    super(head, transfers);
     this.#response = response;
-    this.#request = request;
-    response.onAborted(() => this.#onAborted());
-  }
-
-  get query(): string {
-    return this.#heldQuery ?? this.#request.getQuery() ?? '';
-  }
-
-  override hold(maxBodyBytes: number): void {
-    this.#heldQuery = this.query;
-    super.hold(maxBodyBytes);
+    response.onAborted(() => {
+      this.#markOver();
+      this.#finishSending?.();
+      this.reportHangUp();
+    });
   }
 
   protected startBody(reader: BodyReader): void {
@@ -106,12 +91,6 @@ export class UwsCall extends HttpCall {
 
   drop(): void {
     if (!this.isOver || this.#finishSending) this.#response.close();
-  }
-
-  #onAborted(): void {
-    this.#markOver();
-    this.#finishSending?.();
-    this.reportHangUp();
   }
 
   #markOver(): void {

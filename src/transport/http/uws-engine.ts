@@ -1,7 +1,7 @@
 import type { AddressInfo } from 'node:net';
 import { throttleWhileOutOfDescriptors } from './accept-throttle.ts';
 import type { Engine, HttpCall, Listening, Transfers } from './engine.ts';
-import { faultJson, RequestHead } from './request-head.ts';
+import { faultJson, LENGTH, type ReadHeaders, readHeaders } from './request-head.ts';
 import type { UwsBinding, UwsRequest, UwsResponse } from './uws-binding.ts';
 import { UwsCall } from './uws-call.ts';
 
@@ -30,9 +30,35 @@ function refuseAndClose(response: UwsResponse, fault: string): void {
   response.close();
 }
 
+/** The time does not depend on where the texts differ, since a header may hold another's token. */
+function areEqual(text: string, known: string): boolean {
+  let difference = text.length ^ known.length;
+  for (let at = 0; at < text.length; at++) difference |= text.charCodeAt(at) ^ known.charCodeAt(at);
+  return difference === 0;
+}
+
+/** Hot path: most requests repeat the headers of the one before, but for Content-Length, and share their reading. */
+function headerReader(): (request: UwsRequest) => ReadHeaders {
+  let known: string[] = [];
+  let last = readHeaders(known);
+  return (request: UwsRequest): ReadHeaders => {
+    const fields: string[] = [];
+    let isRepeat = last.fault === undefined;
+    // By name, uWebSockets.js shows only the first of a repeated header, and an empty one as absent.
+    request.forEach((name, value) => {
+      const at = fields.push(name, value) - 2;
+      isRepeat &&= name === known[at];
+      if (name === 'content-length' && LENGTH.test(value)) last.bodyLength = Number(value);
+      else isRepeat &&= areEqual(value, known[at + 1] as string);
+    });
+    if (!isRepeat || fields.length !== known.length) [known, last] = [fields, readHeaders(fields)];
+    return last;
+  };
+}
+
 const dropCall = (call: HttpCall): void => call.drop();
 
-/** POSTs to the `hotPaths` get routes of their own, which saves asking for their method and path. */
+/** POSTs to the `hotPaths` get routes of their own, which saves asking for their method, path and query. */
 export function uwsEngine(uws: UwsBinding, hotPaths: readonly string[]): Engine {
   return {
     name: 'uWebSockets.js',
@@ -43,18 +69,15 @@ export function uwsEngine(uws: UwsBinding, hotPaths: readonly string[]): Engine 
         handler = dropCall;
       };
       const transfers: Transfers = { count: 0 };
-      const serve = (response: UwsResponse, request: UwsRequest, method: string, path: string): void => {
-        // uWebSockets.js shows only the first of a repeated header by name, and an empty one as absent.
-        const head = new RequestHead();
-        request.forEach((name, value) => {
-          head.add(name, value);
-        });
-        if (head.fault) refuseAndClose(response, head.fault);
-        else handler(new UwsCall(response, request, method, path, head.headers, transfers));
+      const headersOf = headerReader();
+      const serve = (response: UwsResponse, request: UwsRequest, method: string, path: string, query = ''): void => {
+        const { headers, bodyLength, fault } = headersOf(request);
+        if (fault) refuseAndClose(response, fault);
+        else handler(new UwsCall(response, { method, path, query, headers, bodyLength }, transfers));
       };
       for (const path of hotPaths) app.post(path, (response, request) => serve(response, request, 'POST', path));
       app.any('/*', (response, request) =>
-        serve(response, request, request.getCaseSensitiveMethod(), request.getUrl()),
+        serve(response, request, request.getCaseSensitiveMethod(), request.getUrl(), request.getQuery()),
       );
       const bind = (to: number): Promise<object | false> =>
         new Promise((resolve) => app.listen(host, to, EXCLUSIVE_PORT, resolve));
