@@ -77,6 +77,25 @@ for (const { engine, options } of ENGINES) {
       assert.deepEqual([status, json.error.message], [400, 'The header authorization is repeated. Send it once.']);
     });
 
+    test('a head that repeats the one before is still checked, and has its own length', async (t) => {
+      const padded = `${PING}   `;
+      for (const [text, status] of [
+        [message([LENGTH]), 200],
+        [message([`Content-Length: ${padded.length}`], padded), 200],
+        [message(['Content-Length: +40']), 400],
+        [message([LENGTH]), 200],
+        [message([LENGTH, LENGTH]), 400],
+        [message([LENGTH, LENGTH]), 400],
+        [message([LENGTH, 'Origin: http://localhost']), 200],
+        [message([LENGTH, 'Origin: http://otherhost']), 403],
+        [message([LENGTH]), 200],
+      ]) {
+        const connection = await sent(t, text);
+        await eventually(() => connection.received);
+        assert.deepEqual(statusesIn(connection), [status], text);
+      }
+    });
+
     test('a repeated list is read whole', async (t) => {
       const asked = ['Access-Control-Request-Headers: x-one', 'Access-Control-Request-Headers: x-two'];
       const connection = await sent(t, message(['Origin: http://localhost', ...asked], '', 'OPTIONS /mcp'));

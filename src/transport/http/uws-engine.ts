@@ -30,8 +30,8 @@ function refuseAndClose(response: UwsResponse, fault: string): void {
   response.close();
 }
 
-/** The time does not depend on where the texts differ, since a header may hold another's token. */
-function areEqual(text: string, known: string): boolean {
+/** The time does not depend on where the texts differ, since the known one may be another caller's. */
+function isSameToken(text: string, known: string): boolean {
   let difference = text.length ^ known.length;
   for (let at = 0; at < text.length; at++) difference |= text.charCodeAt(at) ^ known.charCodeAt(at);
   return difference === 0;
@@ -49,7 +49,8 @@ function headerReader(): (request: UwsRequest) => ReadHeaders {
       const at = fields.push(name, value) - 2;
       isRepeat &&= name === known[at];
       if (name === 'content-length' && LENGTH.test(value)) last.bodyLength = Number(value);
-      else isRepeat &&= areEqual(value, known[at + 1] as string);
+      else
+        isRepeat &&= name === 'authorization' ? isSameToken(value, known[at + 1] as string) : value === known[at + 1];
     });
     if (!isRepeat || fields.length !== known.length) [known, last] = [fields, readHeaders(fields)];
     return last;
