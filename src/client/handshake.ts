@@ -89,15 +89,9 @@ async function discoverOnly(peer: Peer): Promise<Handshake> {
   throw new Error(`its era is stateless, but server/discover failed: ${cause}. If it is an older server, use auto`);
 }
 
-const HANDSHAKES: Record<Era, (peer: Peer) => Promise<Handshake>> = {
-  auto: discoverOrInitialize,
-  handshake: initialize,
-  stateless: discoverOnly,
-};
-
 /** There is no time limit: close the link to give up. */
 export async function handshake(peer: Peer, era: Era): Promise<Handshake> {
-  const agreed = await HANDSHAKES[era](peer);
+  const agreed = await { auto: discoverOrInitialize, handshake: initialize, stateless: discoverOnly }[era](peer);
   if (agreed.revision === MODERN) peer.agreeOn(MODERN);
   return agreed;
 }

@@ -33,7 +33,6 @@ export class Peer implements LinkListener {
   closedBecause: string | undefined;
   readonly #name: string;
   readonly #listener: PeerListener;
-  #revision: Revision | undefined;
   #lastId = 0;
 
   constructor(name: string, open: OpenLink, listener: PeerListener) {
@@ -49,7 +48,6 @@ export class Peer implements LinkListener {
   }
 
   agreeOn(revision: Revision): void {
-    this.#revision = revision;
     this.headers = { 'MCP-Protocol-Version': revision };
   }
 
@@ -76,7 +74,7 @@ export class Peer implements LinkListener {
     if (!request) return;
     request.reject(why);
     this.link.abandon?.(id);
-    const cancelsByHangingUp = this.#revision === MODERN && this.link.isStreamable;
+    const cancelsByHangingUp = this.headers['MCP-Protocol-Version'] === MODERN && this.link.isStreamable;
     if (!cancelsByHangingUp) void this.notify('notifications/cancelled', { requestId: id });
     if (request.options.context) this.requests.attribution.abandon(id, request);
   }

@@ -95,7 +95,7 @@ export class Upstream {
   /** A page of a list, with its `ttlMs`. */
   listPage(method: string, cursor: unknown): Promise<JsonObject> {
     if (this.revision !== MODERN) return this.request(method, { cursor });
-    return this.#requestModern(method, { cursor }, { timeoutMs: this.#timeoutMs });
+    return this.#send(method, { cursor }, { timeoutMs: this.#timeoutMs });
   }
 
   /** A modern server asks for roots anew in each call. */
@@ -103,17 +103,8 @@ export class Upstream {
     if (this.revision !== MODERN) void this.#peer.notify('notifications/roots/list_changed');
   }
 
-  /** Resolves if the server answers at all, even with an error. */
-  async ping(timeoutMs: number): Promise<void> {
-    const asking =
-      this.revision === MODERN
-        ? this.#requestModern('server/discover', {}, { timeoutMs })
-        : this.#peer.request('ping', {}, { timeoutMs });
-    try {
-      await asking;
-    } catch (error) {
-      if (!(error instanceof McpError)) throw error;
-    }
+  ping(timeoutMs: number): Promise<unknown> {
+    return this.#send(this.revision === MODERN ? 'server/discover' : 'ping', {}, { timeoutMs });
   }
 
   watchResource(uri: string, wanted: boolean): Promise<void> {
@@ -130,9 +121,7 @@ export class Upstream {
     const server: TaskServer = {
       timeoutMs: this.#timeoutMs,
       send: (method: string, params: JsonObject, context: CallContext | undefined, timeoutMs: number) =>
-        this.revision === MODERN
-          ? this.#requestModern(method, params, { timeoutMs, context })
-          : this.#peer.request(method, params, { timeoutMs, context }),
+        this.#send(method, params, { timeoutMs, context }),
       askCaller: (questions: JsonObject) => this.#askCaller(questions, call),
     };
     return new Task(server, created, call);
@@ -149,7 +138,9 @@ export class Upstream {
     });
   }
 
-  #requestModern(method: string, params: JsonObject, options: RequestOptions, tool?: ToolSchema): Promise<JsonObject> {
+  /** One request, with what a modern one carries in place of a handshake. */
+  #send(method: string, params: JsonObject, options: RequestOptions, tool?: ToolSchema): Promise<JsonObject> {
+    if (this.revision !== MODERN) return this.#peer.request(method, params, options);
     const { context } = options;
     const client = context?.client;
     const relayed = context ? relayedPartOf(client?.capabilities ?? {}) : RELAYED;
@@ -175,14 +166,11 @@ export class Upstream {
     context: CallContext | undefined,
     tool: ToolSchema | undefined,
   ): Promise<JsonObject> {
+    const options = { timeoutMs: this.#timeoutMs, context, keepsBytes: mayKeepBytes(context, tool) };
     let roundParams: JsonObject = { inputResponses: context?.client?.answers };
     for (let round = 0; round < MAX_ROUNDS; round++) {
-      const result = await this.#requestModern(
-        method,
-        { ...params, ...roundParams },
-        { timeoutMs: this.#timeoutMs, context, keepsBytes: mayKeepBytes(context, tool) },
-        tool,
-      ).catch(round > 0 ? unrepeatable : undefined);
+      const sending = this.#send(method, { ...params, ...roundParams }, options, tool);
+      const result = await (round > 0 ? sending.catch(unrepeatable) : sending);
       const { resultType = 'complete', inputRequests, requestState } = result;
       if (resultType === 'complete') return resultWithoutHopFields(result);
       if (resultType === 'task' && context) {
@@ -209,7 +197,7 @@ export class Upstream {
 
   #listen(): ListenStream {
     return new ListenStream(this.#peer, this.capabilities, this.#timeoutMs, (notifications, onAcknowledged) =>
-      this.#requestModern('subscriptions/listen', { notifications }, { timeoutMs: 0, onAcknowledged }),
+      this.#send('subscriptions/listen', { notifications }, { timeoutMs: 0, onAcknowledged }),
     );
   }
 

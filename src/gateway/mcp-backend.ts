@@ -59,7 +59,7 @@ export class McpBackend implements Backend {
   }
 
   async ping(): Promise<number> {
-    return this.#supervisor.ping(await this.#supervisor.use());
+    return (await this.#supervisor.use()).ping();
   }
 
   async fetchCatalog(): Promise<void> {

@@ -56,10 +56,10 @@ test('a start that goes silent is given up', async (t) => {
   const { child, printed } = childOnMockClock(t, { ...troubled('installing'), max_retries: 0 });
   const started = child.use();
   await printed();
-  // The timers that would kill it are mocked too.
   const { pid } = child.status;
-  t.after(() => process.kill(pid, 'SIGKILL'));
   t.mock.timers.tick(30_000);
+  // The timers that would kill it are mocked too.
+  process.kill(pid, 'SIGKILL');
   await assert.rejects(started, /did not start within 30000 ms of silence/);
 });
 

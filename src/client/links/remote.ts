@@ -1,16 +1,11 @@
-import type { Dispatcher } from 'undici';
 import { log } from '../../base/log.ts';
-import { VERSION } from '../../base/product.ts';
 import { type Headers, HttpFailure } from '../link.ts';
-import { Credentials, lowerCased } from './http/credentials.ts';
-import { dispatcherFor } from './http/dispatcher.ts';
-import { connectionFailure, statusFailure } from './http/failures.ts';
-import { proxyFor } from './http/proxy.ts';
-import { ACCEPTED_ENCODINGS, RemoteResponse } from './http/response.ts';
+import { statusFailure } from './http/failures.ts';
+import { type HttpRequest, lowerCased, Origin } from './http/origin.ts';
+import { ACCEPTED_ENCODINGS, type RemoteResponse } from './http/response.ts';
 
 const MAX_REDIRECTS = 5;
 const MAX_ORIGINS = 16;
-const DEFAULT_HEADERS: Headers = { 'user-agent': `pinion/${VERSION}`, 'accept-encoding': ACCEPTED_ENCODINGS };
 
 /** Signs requests in. */
 export interface RemoteAuthorizer {
@@ -30,20 +25,7 @@ export interface RemoteOptions {
   authorizer?: RemoteAuthorizer;
 }
 
-export interface RemoteRequest {
-  method: 'GET' | 'POST' | 'DELETE';
-  headers: Headers;
-  body?: string;
-  signal?: AbortSignal;
-  url?: URL;
-}
-
-/** The configured origin, or one that it redirects to. */
-interface Origin {
-  dispatcher: Dispatcher;
-  proxy: URL | undefined;
-  credentials: Credentials;
-}
+type RemoteRequest = HttpRequest & { url?: URL };
 
 /** Where to go next. 301, 302 and 303 would turn a POST into a GET and lose the message, so they are reported instead. */
 function redirectOf(response: RemoteResponse, method: string): URL | undefined {
@@ -72,7 +54,7 @@ export class Remote {
   /** Sends the session's id from now on, if the response begins a session. */
   joinSession(response: RemoteResponse): boolean {
     const sessionId = response.header('mcp-session-id');
-    this.#originOf(response.url).credentials.sessionId = sessionId;
+    this.#originOf(response.url).sessionId = sessionId;
     return sessionId !== undefined;
   }
 
@@ -85,7 +67,7 @@ export class Remote {
   /** The error for a response that is not what was asked for. Give the body if it has been read. */
   async failure(response: RemoteResponse, body?: Buffer): Promise<HttpFailure> {
     const bytes = body ?? (await response.firstBytes());
-    const secrets = [...this.#origins.values()].flatMap(({ credentials }) => credentials.secrets);
+    const secrets = [...this.#origins.values()].flatMap((origin) => origin.secrets);
     const { authorizer } = this.#options;
     const failure = statusFailure(response, bytes.toString(), this.#url, [...secrets, ...(authorizer?.secrets ?? [])]);
     return authorizer?.explain(response, failure) ?? failure;
@@ -107,8 +89,16 @@ export class Remote {
     for (let redirects = 0; ; redirects++) {
       const isHome = url.origin === this.#url.origin;
       hasLeftHome ||= !isHome;
-      // Another origin must not be able to aim the credentials by redirecting back.
-      const response = await this.#send(request, url, !(isHome && hasLeftHome), hasLeftHome ? undefined : token);
+      const origin = this.#originOf(url);
+      const headers = {
+        'accept-encoding': ACCEPTED_ENCODINGS,
+        // Another origin must not be able to aim the credentials by redirecting back.
+        ...(isHome && hasLeftHome ? {} : origin.credentialsFor(url)),
+        ...(hasLeftHome || token === undefined ? {} : { authorization: `Bearer ${token}` }),
+        ...(request.body === undefined ? {} : { 'content-type': 'application/json' }),
+        ...lowerCased(request.headers),
+      };
+      const response = await origin.send(url, { ...request, headers }, this.#maxBytes);
       const next = redirectOf(response, request.method);
       if (next === undefined) return response;
       response.discard();
@@ -119,50 +109,20 @@ export class Remote {
     }
   }
 
-  async #send(
-    request: RemoteRequest,
-    url: URL,
-    withCredentials: boolean,
-    token: string | undefined,
-  ): Promise<RemoteResponse> {
-    const { dispatcher, proxy, credentials } = this.#originOf(url);
-    const { method, body, signal } = request;
-    const headers = {
-      ...DEFAULT_HEADERS,
-      ...(withCredentials ? credentials.headersFor(url) : {}),
-      ...(token === undefined ? {} : { authorization: `Bearer ${token}` }),
-      ...(body === undefined ? {} : { 'content-type': 'application/json' }),
-      ...lowerCased(request.headers),
-    };
-    const target = { origin: url.origin, path: url.pathname + url.search };
-    // A call has its own time limit, and a stream may be quiet for ever.
-    const data = await dispatcher
-      .request({ ...target, method, headers, body, signal, headersTimeout: 0, bodyTimeout: 0 })
-      .catch((error: Error) => Promise.reject(connectionFailure(error, proxy)));
-    const response = new RemoteResponse(url, data, this.#maxBytes);
-    credentials.cookies.store(url, data.headers['set-cookie']);
-    return response;
-  }
-
   #originOf(url: URL): Origin {
     if (this.#isClosed) throw new Error('it was disconnected');
     const known = this.#origins.get(url.origin);
     if (known) return known;
     if (this.#origins.size === MAX_ORIGINS) this.#forgetOldestRedirect();
-    const proxy = proxyFor(url, process.env);
     const isHome = url.origin === this.#url.origin;
-    const credentials = isHome ? new Credentials(this.#url, this.#options.headers) : new Credentials();
-    const origin = { dispatcher: dispatcherFor(url, proxy), proxy, credentials };
+    const origin = isHome ? new Origin(this.#url, this.#options.headers) : new Origin(new URL(url.origin));
     this.#origins.set(url.origin, origin);
     return origin;
   }
 
   #forgetOldestRedirect(): void {
-    const oldest = [...this.#origins.keys()].find((name) => name !== this.#url.origin) as string;
-    this.#origins
-      .get(oldest)
-      ?.dispatcher.close()
-      .catch(() => {});
-    this.#origins.delete(oldest);
+    const [name, { dispatcher }] = [...this.#origins].find(([each]) => each !== this.#url.origin) as [string, Origin];
+    dispatcher.close().catch(() => {});
+    this.#origins.delete(name);
   }
 }

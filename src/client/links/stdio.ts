@@ -44,13 +44,15 @@ export interface ChildLimits {
   account: Account;
 }
 
-/** The message in a line, or `undefined` for noise. Most noise is told by a search, since a failed parse is slow. */
-function messageIn(line: string, listener: LinkListener): unknown {
+/** Returns false for noise. Most noise is told by a search, since a failed parse is slow. */
+function deliverLine(bytes: Buffer, listener: LinkListener): boolean {
+  if (deliverIfBulky(listener, bytes) !== undefined) return true;
+  const line = bytes.toString();
   const start = line[0] === '{' && MESSAGE_KEY.test(line) ? 0 : line.search(MESSAGE_START);
-  if (start === -1) return undefined;
-  const message = listener.parse(line.slice(start), undefined);
-  if (message === undefined && start === 0) failAnswered(listener, line);
-  return message;
+  const message = start === -1 ? undefined : listener.parse(line.slice(start), undefined);
+  if (message !== undefined) listener.received(message, undefined);
+  else if (start === 0) failAnswered(listener, line);
+  return message !== undefined;
 }
 
 /** `spawn` would blame the command. */
@@ -162,17 +164,8 @@ export class StdioLink implements Link {
     const lines = new LineSplitter(maxMessageBytes, {
       lease: hold,
       onLine: (bytes: Buffer): void => {
-        if (deliverIfBulky(this.#listener, bytes) !== undefined) {
-          messages++;
-          return;
-        }
-        const line = bytes.toString();
-        const message = messageIn(line, this.#listener);
-        if (message === undefined) noise.push(line);
-        else {
-          messages++;
-          this.#listener.received(message, undefined);
-        }
+        if (deliverLine(bytes, this.#listener)) messages++;
+        else noise.push(bytes.toString());
       },
       // An answer that is too large fails its own call, and no other caller's.
       onSkipped: (start: string, end: string): void => {

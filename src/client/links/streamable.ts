@@ -112,12 +112,9 @@ export class StreamableLink implements Link {
   async #hasLostSession(headers: Headers): Promise<boolean> {
     try {
       const response = await this.#post(SESSION_CHECK, headers, AbortSignal.timeout(SESSION_CHECK_MS));
-      if (response.status !== 400 && response.status !== 404) {
-        response.discard();
-        return false;
-      }
-      const lacksPing = UNKNOWN_METHOD.test((await response.firstBytes()).toString());
-      return !lacksPing;
+      if ([400, 404].includes(response.status)) return !UNKNOWN_METHOD.test((await response.firstBytes()).toString());
+      response.discard();
+      return false;
     } catch {
       return false;
     }

@@ -10,6 +10,12 @@ import { normalizeTool } from './normalize.ts';
 
 const MAX_PAGES = 1000;
 const MAX_ITEMS = 10_000;
+const LISTS: Record<ListName, [method: string, key: string]> = {
+  tools: ['tools/list', 'name'],
+  prompts: ['prompts/list', 'name'],
+  resources: ['resources/list', 'uri'],
+  resourceTemplates: ['resources/templates/list', 'uriTemplate'],
+};
 
 /** Some servers with tools declare no capabilities. */
 export const offersTools = (has: JsonObject): boolean => Boolean(has.tools) || !(has.prompts || has.resources);
@@ -22,16 +28,10 @@ interface Fetched {
   ttls: number[];
 }
 
-/** What the lists of one fetch share. */
-interface Fetching extends Omit<Fetched, 'catalog'> {
-  upstream: Upstream;
-  serverId: string;
-  failedLists: ListName[];
-}
-
 /** Collects a paged list, without repeats of `key`. Stops at a repeated cursor, a page of repeats or an error. */
-async function listAll(fetching: Fetching, method: string, field: ListName, key: string): Promise<JsonObject[]> {
-  const { upstream, serverId, failedLists, problems, ttls } = fetching;
+async function listAll(upstream: Upstream, field: ListName, serverId: string, fetched: Fetched): Promise<JsonObject[]> {
+  const [method, key] = LISTS[field];
+  const { catalog, problems, ttls } = fetched;
   const items = new Map<string, JsonObject>();
   const seenCursors = new Set<unknown>();
   let cursor: unknown;
@@ -53,7 +53,7 @@ async function listAll(fetching: Fetching, method: string, field: ListName, key:
   } catch (error) {
     if (!(error instanceof McpError)) throw error;
     if (error.code !== CODE.unknownMethod) {
-      failedLists.push(field);
+      catalog.failedLists = [...(catalog.failedLists ?? []), field].sort();
       problems.push(`${method} failed with ${error.code}: ${error.message.replace(/\.$/, '')}`);
     }
   }
@@ -67,31 +67,22 @@ async function listAll(fetching: Fetching, method: string, field: ListName, key:
 
 /** A list that the server answers with an error stays as it is in `old`. */
 export async function fetchCatalog(upstream: Upstream, old: Catalog | undefined, serverId: string): Promise<Fetched> {
-  const { capabilities: has } = upstream;
-  const fetching: Fetching = { upstream, serverId, failedLists: [], problems: [], ttls: [] };
-  const { failedLists, problems, ttls } = fetching;
+  const { capabilities: has, instructions } = upstream;
+  const lists = { tools: [], prompts: [], resources: [], resourceTemplates: [] };
+  const catalog: Catalog = { isLegacy: upstream.revision !== MODERN, ...lists, isWhole: true, instructions };
+  const fetched: Fetched = { catalog, problems: [], ttls: [] };
+  const list = async (field: ListName, isOffered: unknown): Promise<JsonObject[]> =>
+    isOffered ? listAll(upstream, field, serverId, fetched) : [];
   const withNames = (items: JsonObject[]): JsonObject[] =>
     items.map((item) => ({ ...item, name: scalarText(item.name ?? item.uri ?? item.uriTemplate) }));
-  const [tools, prompts, resources, resourceTemplates] = await Promise.all([
-    offersTools(has) ? listAll(fetching, 'tools/list', 'tools', 'name') : [],
-    has.prompts ? listAll(fetching, 'prompts/list', 'prompts', 'name') : [],
-    has.resources ? listAll(fetching, 'resources/list', 'resources', 'uri').then(withNames) : [],
-    has.resources
-      ? listAll(fetching, 'resources/templates/list', 'resourceTemplates', 'uriTemplate').then(withNames)
-      : [],
+  const [listed, prompts, resources, resourceTemplates] = await Promise.all([
+    list('tools', offersTools(has)),
+    list('prompts', has.prompts),
+    list('resources', has.resources).then(withNames),
+    list('resourceTemplates', has.resources).then(withNames),
   ]);
-  const usable = tools.flatMap((tool) => normalizeTool(tool) ?? []).filter((tool) => upstream.canCall(tool));
-  const { instructions } = upstream;
-  const catalog: Catalog = {
-    isLegacy: upstream.revision !== MODERN,
-    tools: usable,
-    prompts,
-    resources,
-    resourceTemplates,
-    isWhole: true,
-    instructions,
-  };
-  if (failedLists.length === 0) return { catalog, problems, ttls };
-  const kept = failedLists.filter((name) => old?.[name].length).map((name) => [name, old?.[name]]);
-  return { catalog: { ...catalog, ...Object.fromEntries(kept), failedLists: failedLists.sort() }, problems, ttls };
+  const tools = listed.flatMap((tool) => normalizeTool(tool) ?? []).filter((tool) => upstream.canCall(tool));
+  const kept = (catalog.failedLists ?? []).filter((name) => old?.[name].length).map((name) => [name, old?.[name]]);
+  Object.assign(catalog, { tools, prompts, resources, resourceTemplates }, Object.fromEntries(kept));
+  return fetched;
 }

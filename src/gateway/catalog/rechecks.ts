@@ -1,4 +1,5 @@
 // Fetches a server's lists for a caller: when they are unknown or expired, or before a name that they lack is refused.
+import { memoized } from '../../base/memo.ts';
 import { withTimeout } from '../../base/waiting.ts';
 import type { Server } from '../server.ts';
 import type { McpSupervisor } from '../supervision/supervisor.ts';
@@ -40,15 +41,9 @@ interface Rechecks {
   listWait?: Promise<void>;
 }
 
-const rechecks: WeakMap<McpSupervisor, Rechecks> = new WeakMap();
+const rechecksOf = memoized((_: McpSupervisor): Rechecks => ({ names: new Allowance(), lists: new Allowance() }));
 /** A server's first start is waited for once, so one that hangs does not slow every list. */
 const firstWaits: WeakMap<Server, Promise<unknown> | undefined> = new WeakMap();
-
-function rechecksOf(supervisor: McpSupervisor): Rechecks {
-  const known = rechecks.get(supervisor) ?? { names: new Allowance(), lists: new Allowance() };
-  rechecks.set(supervisor, known);
-  return known;
-}
 
 async function relist(supervisor: McpSupervisor): Promise<void> {
   await supervisor.relist();

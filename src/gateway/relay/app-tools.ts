@@ -14,21 +14,18 @@ function toolsForApps({ tools }: Server): [string, Tool][] {
 export class AppTools {
   #byBareName: Map<string, Tool[]> = new Map();
   /** The tools whose bare name is another's whole name. Each is logged once. */
-  #shadowed: Set<string> = new Set();
+  readonly #shadowed: Set<string> = new Set();
 
   find(name: string): Tool[] {
     return this.#byBareName.get(name) ?? [];
   }
 
   update(servers: Server[], registry: Registry): void {
-    const logged = this.#shadowed;
     this.#byBareName = new Map();
-    this.#shadowed = new Set();
     for (const [bare, tool] of servers.flatMap(toolsForApps)) {
       this.#byBareName.set(bare, [...this.find(bare), tool]);
-      if ((registry.find(bare) ?? tool) === tool) continue;
+      if ((registry.find(bare) ?? tool) === tool || this.#shadowed.has(tool.name)) continue;
       this.#shadowed.add(tool.name);
-      if (logged.has(tool.name)) continue;
       log('warning', `an app that calls ${bare} reaches the tool of that name. It must call ${tool.name} for its own.`);
     }
   }

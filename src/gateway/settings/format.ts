@@ -133,13 +133,8 @@ export const SERVER_SCHEMA: JsonObject = objectOf(
 );
 
 /** The oldest format that has all these settings, so that an older release neither ignores nor misreads one. */
-export function formatFor({
-  disabled,
-  scope,
-  confine,
-  pin,
-  oauth,
-}: Partial<Record<keyof ServerConfig, unknown>>): ServerConfig['format'] {
+export function formatFor(config: Partial<Record<keyof ServerConfig, unknown>>): ServerConfig['format'] {
+  const { disabled, scope, confine, pin, oauth } = config;
   if (Object.keys(oauth ?? {}).some((key) => key in OAUTH_FIELDS_OF_FORMAT_4)) return 4;
   if (oauth !== undefined) return 3;
   return disabled === true || scope === 'credential' || confine !== undefined || pin === true ? 2 : 1;

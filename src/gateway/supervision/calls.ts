@@ -6,7 +6,7 @@ import { McpError } from '../../core/errors.ts';
 import type { ServerTool } from '../catalog/normalize.ts';
 import { ServerFailure } from '../failure.ts';
 import type { ServerConfig } from '../settings/format.ts';
-import type { Running } from './phase.ts';
+import type { Run } from './run.ts';
 import type { McpSupervisor } from './supervisor.ts';
 
 /** What the caller gets: the server's own error, or a failure that says whether the call may have run. */
@@ -26,7 +26,7 @@ export function sendCall(
   context: CallContext,
   tool: ServerTool | undefined,
   isRetry: boolean = false,
-  run: Running | undefined = supervisor.running,
+  run: Run | undefined = supervisor.running,
 ): Promise<JsonObject> {
   if (run === undefined) {
     return supervisor.start().then((next) => sendCall(supervisor, method, params, context, tool, isRetry, next));
@@ -37,20 +37,14 @@ export function sendCall(
   // A retry follows a new handshake, which may have changed the tool's schema.
   const currentTool = isRetry && tool ? catalogKeeper.findTool(tool.name) : tool;
   const unannouncedRun = restartNotice.unannouncedTo(context.caller);
-  let answer: Promise<JsonObject>;
   run.connection.calls++;
-  try {
-    answer = run.upstream.request(method, params, context, currentTool);
-  } catch (error) {
-    answer = Promise.reject(error);
-  }
-  return answer.then(
+  return run.upstream.request(method, params, context, currentTool).then(
     (result) => {
-      supervisor.callSucceeded(run);
+      supervisor.callEnded(run);
       return unannouncedRun === undefined ? result : restartNotice.addTo(result, context, unannouncedRun);
     },
     (error: Error) => {
-      supervisor.callFailed(run, error);
+      supervisor.callEnded(run, error);
       // Only a request that is known never to have reached the server may be sent again.
       if (isRetry || !(error instanceof Undelivered)) throw failureOfCall(supervisor.config, error);
       return supervisor.start().then((next) => sendCall(supervisor, method, params, context, tool, true, next));

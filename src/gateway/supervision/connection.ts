@@ -20,6 +20,8 @@ export interface ConnectionHost extends Pick<PeerListener, 'roots'> {
 
 interface ConnectionListener extends Omit<PeerListener, 'roots'> {
   onStderr(text: string): void;
+  /** A close that was asked for has finished. */
+  gone(): void;
 }
 
 /** A run of a child process, or a session with a remote server, from the handshake until it closes. */
@@ -31,12 +33,13 @@ export class ServerConnection {
   isBorrowed = false;
   /** The calls in flight. */
   calls = 0;
+  closing: Promise<unknown> | undefined;
   readonly #config: FullConfig;
   readonly #host: ConnectionHost;
   readonly #listener: ConnectionListener;
   #peer: Peer | undefined;
   #closedBecause: string | undefined;
-  #onQuiet: (() => void) | undefined;
+  #drainedBecause: string | undefined;
 
   constructor(config: FullConfig, host: ConnectionHost, listener: ConnectionListener) {
     this.#config = config;
@@ -77,21 +80,21 @@ export class ServerConnection {
 
   callEnded(): void {
     this.calls--;
-    if (this.calls === 0) this.#onQuiet?.();
+    if (this.#drainedBecause !== undefined) this.closeWhenQuiet(this.#drainedBecause);
   }
 
-  /** Calls back once there are no calls in flight. */
-  whenQuiet(onQuiet: () => void): void {
-    this.#onQuiet = onQuiet;
-    if (this.calls === 0) onQuiet();
+  /** Closes once the calls in flight have had their own answers or errors. */
+  closeWhenQuiet(reason: string): void {
+    this.#drainedBecause = reason;
+    if (this.calls === 0) void this.close(reason);
   }
 
   /** Requests in flight fail with `reason`. */
-  async close(reason: string): Promise<void> {
-    if (this.#closedBecause !== undefined) return;
-    this.#closedBecause = reason;
+  close(reason: string): Promise<unknown> {
+    this.#closedBecause ??= reason;
     this.#peer?.closed(reason);
-    await this.#peer?.link.close();
+    this.closing ??= Promise.resolve(this.#peer?.link.close()).then(this.#listener.gone);
+    return this.closing;
   }
 
   /** If the failure suggests the wrong kind of handshake, starts the process again and tries the other kind. */

@@ -8,8 +8,9 @@ import type { CatalogKeeper } from '../catalog/keeper.ts';
 import { refuseLoop } from '../loops.ts';
 import type { ServerConfig } from '../settings/format.ts';
 import type { ServerConnection } from './connection.ts';
-import { DISCONNECTED } from './phase.ts';
 
+/** Why work that outlived its connection fails. */
+export const DISCONNECTED = 'it was disconnected';
 /** A server that keeps announcing changes while it starts has its catalog fetched at most this often. */
 const MAX_FETCHES_AT_START = 3;
 const RETRY: Backoff = { firstMs: 500, mostMs: 300_000 };

@@ -10,8 +10,6 @@ export class RestartNotice {
   readonly #serverId: string;
   /** The run that each credential believes it is calling. */
   readonly #knownRuns: Map<string, number> = new Map();
-  /** The last credential that was found to know the present run, which spares its next calls the look-up. */
-  #informedId: string | undefined;
   #reason = '';
 
   constructor(serverId: string) {
@@ -21,21 +19,17 @@ export class RestartNotice {
   runEnded(reason: string): void {
     this.#run++;
     this.#reason = reason;
-    this.#informedId = undefined;
   }
 
   /** For a request that is being sent. Gives the present run if the result must go through `addTo`. */
   unannouncedTo({ id }: Caller): number | undefined {
-    if (id === this.#informedId) return undefined;
-    if ((this.#knownRuns.get(id) ?? this.#run) < this.#run) return this.#run;
-    this.#knownRuns.set(id, this.#run);
-    this.#informedId = id;
-    return undefined;
+    const known = this.#knownRuns.get(id);
+    if (known === undefined) this.#knownRuns.set(id, this.#run);
+    return known !== undefined && known < this.#run ? this.#run : undefined;
   }
 
   addTo(result: JsonObject, context: CallContext, run: number): JsonObject {
     this.#knownRuns.set(context.caller.id, run);
-    this.#informedId = undefined;
     const lost = 'What it held in memory is gone.';
     const notice = `The server ${this.#serverId} has started again since your last call: ${this.#reason} ${lost}`;
     context.log('warning', 'pinion', notice);

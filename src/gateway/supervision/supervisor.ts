@@ -1,7 +1,7 @@
 import { type JsonObject, scalarText } from '../../base/json.ts';
 import type { Listeners } from '../../base/listeners.ts';
 import { comesOfShortage } from '../../base/shortage.ts';
-import { HttpFailure, SignInChanged, SignInNeeded, TimedOut, Undelivered } from '../../client/link.ts';
+import { SignInNeeded } from '../../client/link.ts';
 import type { Upstream } from '../../client/upstream.ts';
 import { MODERN } from '../../protocol/revisions.ts';
 import type { State, Status } from '../backend.ts';
@@ -9,20 +9,29 @@ import type { CatalogKeeper } from '../catalog/keeper.ts';
 import { explain, ServerFailure } from '../failure.ts';
 import type { FullConfig, ServerConfig } from '../settings/format.ts';
 import type { ConnectionHost, ServerConnection } from './connection.ts';
-import { HealthCheck, leavesSession } from './health-check.ts';
-import { ListFetcher } from './list-fetcher.ts';
-import { OldConnections } from './old-connections.ts';
-import { DISCONNECTED, type Phase, type Running, type Starting, type StoppedState } from './phase.ts';
+import { DISCONNECTED, ListFetcher } from './list-fetcher.ts';
 import { RestartNotice } from './restart-notice.ts';
 import { RetrySchedule } from './retry-schedule.ts';
+import { Run } from './run.ts';
 import { SignInWatch } from './sign-in-watch.ts';
 import { StderrLog } from './stderr-log.ts';
 import { Subscribers } from './subscribers.ts';
 
 /** A server that has run this long starts its count of retries again. */
 const STABLE_MS = 60_000;
-const CHECK_EVERY_MS = 15_000;
-const PING_MS = 5000;
+
+type StoppedState = 'idle' | 'needs_sign_in' | 'disconnected' | 'disabled';
+
+/** The connection is not set until the code for it has loaded. */
+type Starting = { readonly state: 'starting'; readonly started: Promise<Run>; connection?: ServerConnection };
+
+/** A phase is never entered twice, so a late callback can tell by identity that its own is over. */
+type Phase =
+  | { readonly state: StoppedState }
+  | { readonly state: 'waiting'; readonly started: Promise<Run>; endWait(): void }
+  | { readonly state: 'failed'; readonly revivalTimer: NodeJS.Timeout | undefined }
+  | Starting
+  | Run;
 
 export interface SupervisorHost extends ConnectionHost {
   /** Gets each piece of a process's stderr, with any secrets still in it. */
@@ -42,7 +51,8 @@ export class McpSupervisor {
   readonly #log: StderrLog;
   readonly #retries: RetrySchedule;
   readonly #signInWatch: SignInWatch;
-  readonly #oldConnections: OldConnections = new OldConnections();
+  /** The present connection, and the old ones until they have closed. */
+  readonly #connections: Set<ServerConnection> = new Set();
   #phase: Phase;
   #restarts = 0;
   #hasRun = false;
@@ -83,7 +93,7 @@ export class McpSupervisor {
     return this.#phase.state === 'running';
   }
 
-  get running(): Running | undefined {
+  get running(): Run | undefined {
     return this.#phase.state === 'running' ? this.#phase : undefined;
   }
 
@@ -97,12 +107,11 @@ export class McpSupervisor {
   }
 
   get status(): Status {
-    const phase = this.#phase;
     return {
-      state: phase.state,
+      state: this.state,
       restarts: this.#restarts,
       hasRun: this.#hasRun,
-      isUnreachable: phase.state === 'running' && phase.isUnreachable,
+      isUnreachable: this.running?.isUnreachable === true,
       listsAreFailing: this.lists.isFailing,
       signInRefusal: this.#signInWatch.refusal,
       pid: this.#connection?.pid,
@@ -145,12 +154,12 @@ export class McpSupervisor {
   }
 
   /** Like `use`, with a failure that is worded for a caller. */
-  start(): Promise<Running> {
+  start(): Promise<Run> {
     return this.use().catch((error: Error) => Promise.reject(new ServerFailure(this.config, error)));
   }
 
   /** Starts the server if need be, and resets its idle time. */
-  use(): Promise<Running> {
+  use(): Promise<Run> {
     this.#usedAt = performance.now();
     return this.#ensureRunning();
   }
@@ -174,8 +183,9 @@ export class McpSupervisor {
 
   stop(state: 'idle' | 'disconnected', why: string = DISCONNECTED): Promise<void> {
     this.#signInWatch.end();
-    if (state === 'disconnected') this.#oldConnections.closeAll(why);
-    return this.#close(state, why);
+    const closed = this.#close(state, why);
+    if (state === 'idle') return closed;
+    return Promise.all([...this.#connections].map((connection) => connection.close(why))).then(() => closed);
   }
 
   /** A connection that has run for a while may list what a new instance no longer would. */
@@ -203,65 +213,27 @@ export class McpSupervisor {
     return true;
   }
 
-  callSucceeded(run: Running): void {
-    this.#retries.reset();
-    run.isUnreachable = false;
-    if (this.#signInWatch.refusal?.status === 401) this.#signInWatch.end();
-    this.#onCallEnded(run);
-  }
-
-  callFailed(run: Running, error: Error): void {
-    if (run === this.#phase) this.#onCallFailed(run, error);
-    this.#onCallEnded(run);
-  }
-
-  #onCallEnded({ connection }: Running): void {
-    connection.callEnded();
+  /** With no error, the call succeeded. */
+  callEnded(run: Run, error?: Error): void {
+    if (error) run.callFailed(error);
+    else {
+      this.#retries.reset();
+      run.isUnreachable = false;
+      if (this.#signInWatch.refusal?.status === 401) this.#signInWatch.end();
+    }
+    run.connection.callEnded();
     this.#usedAt = performance.now();
   }
 
-  #onCallFailed(run: Running, error: Error): void {
-    const wasUnsent = error instanceof HttpFailure && error.status === undefined && !error.mayHaveRun;
-    if (wasUnsent && !run.isUnreachable) this.#log.troubled(error.message, 'The next call tries again.');
-    run.isUnreachable = wasUnsent;
-    const mayBeHung = error instanceof TimedOut && (error.silent || run.connection.calls === 1);
-    if (mayBeHung) this.ping(run).catch(() => {});
-    else if (error instanceof Undelivered) this.#drain(run, error.message);
-    else if (error instanceof SignInNeeded) this.#needSignIn(error);
-  }
-
-  /** A server that does not answer is restarted. */
-  async ping(run: Running): Promise<number> {
-    const sentAt = performance.now();
-    try {
-      if (run !== this.#phase) throw new Error('it has stopped');
-      await run.health.run();
-      run.isUnreachable = false;
-      return performance.now() - sentAt;
-    } catch (error) {
-      if (run === this.#phase) this.#onPingFailed(error as Error);
-      throw error;
-    }
-  }
-
-  #onPingFailed(error: Error): void {
-    const reason = `it did not answer a ping: ${error.message}`;
-    if (error instanceof SignInNeeded) this.#needSignIn(error);
-    else if (error instanceof SignInChanged) this.recheckSignIn().catch(() => {});
-    else if (this.#isRemote && leavesSession(error)) this.#log.troubled(reason, 'Its session is kept.');
-    else this.#onFailure(reason, error);
-  }
-
   /** The periodic check: stops a server that has been unused for `idle_s`, and otherwise sees that it still answers. */
-  #stopOrPing(run: Running): void {
-    if (run.connection.calls > 0) return;
+  #stopOrPing(run: Run): void {
     const { idle_s } = this.config;
     const mayStop = idle_s > 0 && this.subscribers.isEmpty;
     if (mayStop && performance.now() - this.#usedAt >= idle_s * 1000) {
       // The run ended well, so the next crash is not one in a row.
       this.#retries.reset();
       this.#stopUnused();
-    } else if (!run.health.ignoresPings) this.ping(run).catch(() => {});
+    } else if (run.answersPings !== false) run.ping().catch(() => {});
     this.lists.refreshIfExpired();
   }
 
@@ -270,7 +242,7 @@ export class McpSupervisor {
     this.#log.needsSignIn(explain(this.config, refusal));
   }
 
-  async #ensureRunning(): Promise<Running> {
+  async #ensureRunning(): Promise<Run> {
     const phase = this.#phase;
     if (phase.state === 'running') return phase;
     this.refuseIfOff();
@@ -283,7 +255,7 @@ export class McpSupervisor {
   }
 
   /** A failure is logged where it happens, so nobody need wait for the result. */
-  #start(): Promise<Running> {
+  #start(): Promise<Run> {
     const started = import('./connection.ts').then(({ ServerConnection }) => this.#open(phase, ServerConnection));
     const phase: Starting = { state: 'starting', started };
     started.catch(() => {});
@@ -312,7 +284,7 @@ export class McpSupervisor {
   }
 
   /** Connects and fetches the catalog. */
-  async #open(phase: Starting, Connection: typeof ServerConnection): Promise<Running> {
+  async #open(phase: Starting, Connection: typeof ServerConnection): Promise<Run> {
     if (phase !== this.#phase) throw new Error(DISCONNECTED);
     this.#log.starting();
     const connection: ServerConnection = new Connection(this.config, this.#host, {
@@ -327,8 +299,10 @@ export class McpSupervisor {
       closed: (reason: string, cause: unknown): void => {
         if (connection === this.#connection) this.#onFailure(reason, cause);
       },
+      gone: (): boolean => this.#connections.delete(connection),
     });
     phase.connection = connection;
+    this.#connections.add(connection);
     try {
       // With no catalog to say which handshake the server speaks, retries alternate between the two.
       const tryLegacyFirst = this.catalogKeeper.fetched?.isLegacy ?? this.#retries.failures % 2 === 1;
@@ -346,18 +320,15 @@ export class McpSupervisor {
     }
   }
 
-  #onStarted(connection: ServerConnection, upstream: Upstream): Running {
-    const { idle_s, timeout_ms } = this.config;
-    const halfIdleMs = idle_s * 500;
-    const run: Running = {
-      state: 'running',
-      connection,
-      upstream,
-      health: new HealthCheck(upstream, Math.min(PING_MS, timeout_ms)),
-      startedAt: performance.now(),
-      checkTimer: setInterval(() => this.#stopOrPing(run), Math.min(CHECK_EVERY_MS, halfIdleMs || Infinity)).unref(),
-      isUnreachable: false,
-    };
+  #onStarted(connection: ServerConnection, upstream: Upstream): Run {
+    const run: Run = new Run(connection, upstream, this.config, {
+      log: this.#log,
+      quiet: (): void => this.#stopOrPing(run),
+      forgot: (reason: string): void => this.#drain(run, reason),
+      broke: (reason: string, cause: Error): void => this.#onFailure(reason, cause),
+      refused: (refusal: SignInNeeded): void => this.#needSignIn(refusal),
+      signInChanged: (): void => void this.recheckSignIn().catch(() => {}),
+    });
     this.#enter(run);
     this.#hasRun = true;
     this.#signInWatch.latestAuthorizer = connection.authorizer;
@@ -365,7 +336,7 @@ export class McpSupervisor {
     this.#signInWatch.end();
     this.subscribers.runBegan(upstream, this.#log);
     if (this.#isPinion) this.#usedAt = run.startedAt;
-    const startedOnlyForCatalog = this.#usedAt === 0 && idle_s > 0;
+    const startedOnlyForCatalog = this.#usedAt === 0 && this.config.idle_s > 0;
     if (startedOnlyForCatalog) this.#stopUnused();
     return run;
   }
@@ -411,36 +382,33 @@ export class McpSupervisor {
   }
 
   /** Closes the connection, or abandons the start. Resolves when every old connection has closed. */
-  #close(state: StoppedState, reason: string): Promise<void> {
+  async #close(state: StoppedState, reason: string): Promise<void> {
     const connection = this.#connection;
-    if (this.#phase.state === 'running') this.#noteRunEnded(this.#phase, reason);
-    this.#enter({ state });
-    if (connection) this.#oldConnections.close(connection, reason);
-    return this.#oldConnections.closed;
+    this.#enter({ state }, reason);
+    void connection?.close(reason);
+    await Promise.all([...this.#connections].map(({ closing }) => closing));
   }
 
   /** The next call makes a new connection. The calls in flight get their own answers, or their own retries. */
-  #drain(run: Running, reason: string): void {
-    this.#noteRunEnded(run, reason);
-    this.#enter({ state: 'idle' });
-    this.#oldConnections.drain(run.connection, reason);
+  #drain(run: Run, reason: string): void {
+    this.#enter({ state: 'idle' }, reason);
+    run.connection.closeWhenQuiet(reason);
   }
 
-  #noteRunEnded({ connection, upstream }: Running, reason: string): void {
-    const wasUsed = this.#usedAt > 0 || connection.calls > 0;
-    const heldNothing = this.#isRemote && upstream.revision === MODERN;
+  #endRun(run: Run, reason: string): void {
+    run.end();
+    this.subscribers.runEnded();
+    const wasUsed = this.#usedAt > 0 || run.connection.calls > 0;
+    const heldNothing = this.#isRemote && run.upstream.revision === MODERN;
     if (wasUsed && !heldNothing) this.restartNotice.runEnded(explain(this.config, new Error(reason)));
   }
 
   /** The one place where the phase changes, so that no timer outlives its phase. */
-  #enter(next: Phase): void {
+  #enter(next: Phase, reason: string = DISCONNECTED): void {
     const old = this.#phase;
     this.#phase = next;
     if (old.state === 'waiting') old.endWait();
     if (old.state === 'failed') clearTimeout(old.revivalTimer);
-    if (old.state === 'running') {
-      clearInterval(old.checkTimer);
-      this.subscribers.runEnded();
-    }
+    if (old.state === 'running') this.#endRun(old, reason);
   }
 }

@@ -1,12 +1,8 @@
 // HTTP for OAuth: through the remote's proxy and authorities, and bounded in size and time.
 import * as oauth from 'oauth4webapi';
-import { VERSION } from '../../base/product.ts';
 import type { Headers } from '../../client/link.ts';
-import { lowerCased } from '../../client/links/http/credentials.ts';
-import { dispatcherFor } from '../../client/links/http/dispatcher.ts';
-import { connectionFailure, shownUrl } from '../../client/links/http/failures.ts';
-import { proxyFor } from '../../client/links/http/proxy.ts';
-import { RemoteResponse } from '../../client/links/http/response.ts';
+import { shownUrl } from '../../client/links/http/failures.ts';
+import { lowerCased, Origin } from '../../client/links/http/origin.ts';
 import { checkReach } from './addresses.ts';
 import { LOOPBACK, type OAuthTarget, printable, SignInFailure } from './settings.ts';
 
@@ -31,22 +27,12 @@ export function checkedUrl({ url: home }: OAuthTarget, address: unknown, what: s
 
 export async function send(target: OAuthTarget, url: URL, { method, headers, body }: Request): Promise<Response> {
   await checkReach(target, url);
-  const proxy = proxyFor(url, process.env);
-  const dispatcher = dispatcherFor(url, proxy);
+  const origin = new Origin(new URL(url.origin));
   const signal = AbortSignal.timeout(LIMIT_MS);
   const ownHeaders = url.origin === target.url.origin ? lowerCased(target.headers) : {};
   try {
-    const data = await dispatcher
-      .request({
-        origin: url.origin,
-        path: url.pathname + url.search,
-        method: method as 'GET' | 'POST',
-        headers: { ...ownHeaders, ...headers, 'user-agent': `pinion/${VERSION}` },
-        body: body === undefined ? undefined : String(body),
-        signal,
-      })
-      .catch((error: Error) => Promise.reject(connectionFailure(error, proxy)));
-    const response = new RemoteResponse(url, data, MAX_BYTES);
+    const request = { method, headers: { ...ownHeaders, ...headers }, body: body?.toString(), signal };
+    const response = await origin.send(url, request, MAX_BYTES);
     const text = response.isEventStream ? '' : (await response.bytes()).toString();
     const kept = ['content-type', 'location', 'www-authenticate'].flatMap((name) => {
       const value = response.header(name);
@@ -57,7 +43,7 @@ export async function send(target: OAuthTarget, url: URL, { method, headers, bod
     const cause = signal.aborted ? `it gave no answer within ${LIMIT_MS / 1000} s` : (error as Error).message;
     throw new SignInFailure(`the request to ${shownUrl(url)} failed: ${cause}`);
   } finally {
-    dispatcher.destroy().catch(() => {});
+    origin.dispatcher.destroy().catch(() => {});
   }
 }
 

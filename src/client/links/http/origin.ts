@@ -1,0 +1,68 @@
+import { unescape as percentDecode } from 'node:querystring';
+import type { Dispatcher } from 'undici';
+import { VERSION } from '../../../base/product.ts';
+import type { Headers } from '../../link.ts';
+import { CookieJar } from './cookie-jar.ts';
+import { dispatcherFor } from './dispatcher.ts';
+import { connectionFailure } from './failures.ts';
+import { proxyFor } from './proxy.ts';
+import { RemoteResponse } from './response.ts';
+
+const SHORTEST_SECRET = 6;
+
+export interface HttpRequest {
+  method: string;
+  headers: Headers;
+  body?: string | Buffer;
+  signal?: AbortSignal;
+}
+
+export function lowerCased(headers: Headers): Headers {
+  return Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]));
+}
+
+/** The connections to one origin, and all that identifies Pinion there and must reach no other. */
+export class Origin {
+  readonly dispatcher: Dispatcher;
+  sessionId: string | undefined;
+  readonly #proxy: URL | undefined;
+  readonly #cookies: CookieJar = new CookieJar();
+  readonly #headers: Headers;
+  readonly #inUrl: string[];
+
+  /** Only a URL from the settings may hold a login. */
+  constructor(url: URL, headers: Headers = {}) {
+    this.#proxy = proxyFor(url, process.env);
+    this.dispatcher = dispatcherFor(url, this.#proxy);
+    this.#headers = lowerCased(headers);
+    this.#inUrl = [percentDecode(url.password), ...url.searchParams.values()];
+    if (!url.username && !url.password) return;
+    const login = percentDecode(`${url.username}:${url.password}`);
+    this.#headers.authorization ??= `Basic ${Buffer.from(login).toString('base64')}`;
+  }
+
+  get secrets(): string[] {
+    const ofHeaders = Object.values(this.#headers).flatMap((value) => [value, ...value.split(' ').slice(1)]);
+    const all = [...ofHeaders, ...this.#inUrl, ...this.#cookies.values, this.sessionId ?? ''];
+    return all.filter((secret) => secret.length >= SHORTEST_SECRET);
+  }
+
+  credentialsFor(url: URL): Headers {
+    const headers = { ...this.#headers };
+    const cookies = [headers.cookie ?? [], this.#cookies.pairsFor(url)].flat();
+    if (cookies.length > 0) headers.cookie = cookies.join('; ');
+    if (this.sessionId !== undefined) headers['mcp-session-id'] = this.sessionId;
+    return headers;
+  }
+
+  /** Rejects only if no response came. A call has its own time limit, and a stream may be quiet for ever. */
+  async send(url: URL, { method, headers, body, signal }: HttpRequest, maxBytes: number): Promise<RemoteResponse> {
+    const target = { origin: url.origin, path: url.pathname + url.search };
+    const all = { 'user-agent': `pinion/${VERSION}`, ...headers };
+    const data = await this.dispatcher
+      .request({ ...target, method: method as 'GET', headers: all, body, signal, headersTimeout: 0, bodyTimeout: 0 })
+      .catch((error: Error) => Promise.reject(connectionFailure(error, this.#proxy)));
+    this.#cookies.store(url, data.headers['set-cookie']);
+    return new RemoteResponse(url, data, maxBytes);
+  }
+}
