@@ -1,5 +1,6 @@
 // What is true of every object that a schema accepts, however the schema is composed.
 import { isObject, type JsonObject } from '../../../base/json.ts';
+import { follow } from '../../../core/schema.ts';
 
 /** References may chain or fan out without end. Past these limits, a branch is taken to accept anything. */
 const MAX_DEPTH = 32;
@@ -83,17 +84,6 @@ function anyOf(shapes: Shape[]): Shape {
   };
 }
 
-/** Follows a JSON pointer into the same document. Returns `undefined` for any other reference. */
-function resolve(root: JsonObject, reference: string): unknown {
-  if (!reference.startsWith('#/')) return undefined;
-  let node: unknown = root;
-  for (const part of reference.slice(2).split('/')) {
-    const key = process.getBuiltinModule('node:querystring').unescape(part).replaceAll('~1', '/').replaceAll('~0', '~');
-    node = typeof node === 'object' && node !== null ? (node as JsonObject)[key] : undefined;
-  }
-  return node;
-}
-
 /** Arguments are always an object, so a branch for another type is never the one that fits. */
 function mayBeObject(branch: unknown): boolean {
   return isObject(branch) ? [branch.type ?? 'object'].flat().includes('object') : branch !== false;
@@ -106,7 +96,7 @@ export function shapeOf(root: JsonObject): Shape {
     const inner = (each: unknown): Shape => visit(each, [...path, schema]);
     const parts = [ownShape(schema), ...listOf(schema.allOf).map(inner)];
     if (typeof schema.$ref === 'string' && referencedLength < MAX_REFERENCED_LENGTH) {
-      const target = resolve(root, schema.$ref) ?? true;
+      const target = follow(root, schema.$ref) ?? true;
       referencedLength += JSON.stringify(target)?.length ?? 0;
       parts.push(inner(target));
     }
