@@ -20,6 +20,8 @@ export interface McpServerEntry {
   envFile?: string;
   cwd?: string;
   url?: string;
+  /** A REST API's description, as a path or a URL. `url` is then its base. */
+  openapi?: string;
   headers?: Record<string, string>;
   oauth?: Omit<OAuthSettings, 'scopes'> & { scopes?: readonly string[] };
   name?: string;
