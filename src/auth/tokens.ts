@@ -5,7 +5,8 @@ import { didYouMean } from '../base/suggestions.ts';
 import { RIGHTS, type Right } from '../core/rights.ts';
 import { isDenial } from '../core/tool-patterns.ts';
 import { checkFormat } from '../store/format.ts';
-import { type OnChange, RecordFolder } from '../store/record-folder.ts';
+import { RecordFolder } from '../store/record-folder.ts';
+import type { OnChange } from '../store/store.ts';
 
 /** Format 2 is format 1 with denials among its `tools`. Format 3 may also have the `metrics` right. */
 const NEWEST_FORMAT = 3;

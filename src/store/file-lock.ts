@@ -28,11 +28,7 @@ export async function withFileLock<Value>(
   work: (isHeld: () => boolean) => Promise<Value>,
 ): Promise<Value> {
   for (;;) {
-    if (!existsSync(path)) {
-      await createFile(path, '').catch((error: NodeJS.ErrnoException) => {
-        if (error.code !== 'EEXIST') throw error;
-      });
-    }
+    if (!existsSync(path)) await createFile(path, '');
     const file = await open(path, 'r+');
     const isHeld = (): boolean => fstatSync(file.fd).nlink > 0;
     try {

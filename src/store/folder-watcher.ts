@@ -7,7 +7,7 @@ const SETTLE_MS = 10;
 
 export interface FolderListener {
   /** The kernel has reported these files. The list is empty when the folder itself has come, gone or been replaced. */
-  changed(files: string[]): void;
+  changed(files: string[], events: number): void;
   /** Called at intervals, to look for changes that the kernel does not report. */
   poll(): void;
 }
@@ -31,6 +31,7 @@ export class FolderWatcher {
   #inotify: FSWatcher | undefined;
   #identity: string | undefined;
   #settling: NodeJS.Timeout | undefined;
+  #events = 0;
   #isClosed = false;
 
   constructor(folder: string, listener: FolderListener) {
@@ -45,6 +46,11 @@ export class FolderWatcher {
     return this.#inotify !== undefined && this.#identity === identityOf(this.#folder);
   }
 
+  /** Whether there is a folder whose changes the kernel does not report. */
+  get isBlind(): boolean {
+    return this.#identity !== undefined && this.#inotify === undefined;
+  }
+
   close(): void {
     this.#isClosed = true;
     clearInterval(this.#polling);
@@ -56,12 +62,11 @@ export class FolderWatcher {
     const identity = identityOf(this.#folder);
     if (identity !== this.#identity) {
       this.#detach();
-      this.#listener.changed([]);
-      // The listener may have closed the watcher.
-      if (this.#isClosed) return;
       this.#attach(identity);
+      this.#listener.changed([], 0);
     }
-    this.#listener.poll();
+    // The listener may have closed the watcher.
+    if (!this.#isClosed) this.#listener.poll();
   }
 
   #attach(identity: string | undefined): void {
@@ -85,11 +90,14 @@ export class FolderWatcher {
     // The folder itself has gone, and a new one may get the same inode.
     if (file === basename(this.#folder)) this.#detach();
     this.#reported.add(file);
+    this.#events++;
     this.#settling ??= setTimeout(() => {
       const files = [...this.#reported];
+      const events = this.#events;
       this.#reported.clear();
+      this.#events = 0;
       this.#settling = undefined;
-      this.#listener.changed(files);
+      this.#listener.changed(files, events);
     }, SETTLE_MS).unref();
   }
 }

@@ -1,45 +1,23 @@
 import { readdirSync, statSync } from 'node:fs';
-import { join } from 'node:path';
 import { log } from '../base/log.ts';
 import { shortageOf } from '../base/shortage.ts';
-import { UserError } from '../base/user-error.ts';
 import { type FileStamp, stampOf } from './file-stamp.ts';
+import { readFailure } from './folder/failure.ts';
+import { type Files, FolderTable, recordNames } from './folder/table.ts';
 import { FolderWatcher } from './folder-watcher.ts';
+import type { Mirror, OnChange, ReadRecord } from './store.ts';
 import { readJsonFile } from './text-file.ts';
 
-const EXTENSION = '.json';
 /** Each poll checks this many files, in rotation, so that a large folder never holds up the main thread. */
 const FILES_PER_POLL = 500;
-const WRITE_FAILURES: Record<string, string> = {
-  ENOSPC: 'the disk is full. Free some space',
-  EDQUOT: 'the disk quota is used up. Free some space',
-  EROFS: 'it is read-only. Choose another with --data-dir',
-  EACCES: 'this user may not write there. Mend its permissions, or choose another with --data-dir',
-};
 
-/** Gets the names of the records that were added, changed or removed. `isFirstRead` means that nothing changed on disk. */
-export type OnChange = (names: string[], isFirstRead: boolean) => void;
-
-/** Checks a file's JSON, and throws to say why it is not a record. */
-export type ReadRecord<Value> = (json: unknown, name: string) => Value;
-
-function recordNames(files: string[]): string[] {
-  return files.filter((file) => file.endsWith(EXTENSION)).map((file) => file.slice(0, -EXTENSION.length));
-}
-
-function fileText(json: unknown): string {
-  return `${JSON.stringify(json, undefined, 2)}\n`;
-}
-
-/** A folder with one JSON file for each record, which any number of processes share, read on first use. */
-export class RecordFolder<Value> {
+/** A folder's records in memory, read on first use. */
+export class RecordFolder<Value> extends FolderTable<Value> implements Mirror<Value> {
   readonly records: Map<string, Value> = new Map();
   /** Why each damaged file was not loaded. A damaged file is never written to. */
   readonly damaged: Map<string, string> = new Map();
   /** Set while some files cannot be read because the system is short of descriptors or memory. */
   shortage: Error | undefined;
-  readonly folder: string;
-  readonly #read: ReadRecord<Value>;
   readonly #onChange: OnChange;
   /** The stamp that each file had when it was read. */
   readonly #stamps: Map<string, FileStamp> = new Map();
@@ -52,8 +30,7 @@ export class RecordFolder<Value> {
   #watcher: FolderWatcher | undefined;
 
   constructor(folder: string, read: ReadRecord<Value>, onChange: OnChange) {
-    this.folder = folder;
-    this.#read = read;
+    super(folder, read);
     this.#onChange = onChange;
   }
 
@@ -108,37 +85,16 @@ export class RecordFolder<Value> {
     this.#watcher = undefined;
   }
 
-  /** Returns false if the name is taken. */
-  create(name: string, json: unknown): Promise<boolean> {
-    return this.#write(name, 'EEXIST', (files, path) => files.createFile(path, fileText(json)));
-  }
-
-  async replace(name: string, json: unknown): Promise<void> {
-    await this.#write(name, undefined, (files, path) => files.replaceFile(path, fileText(json)));
-  }
-
-  /** Returns false if there was no such record. */
-  remove(name: string): Promise<boolean> {
-    return this.#write(name, 'ENOENT', (files, path) => files.removeFile(path));
-  }
-
   pathOf(name: string): string {
-    return join(this.folder, name + EXTENSION);
+    return this.placeOf(name);
   }
 
-  async #write(
+  protected override async write<Outcome>(
     name: string,
-    expectedCode: string | undefined,
-    write: (files: typeof import('./durable.ts'), path: string) => Promise<void>,
-  ): Promise<boolean> {
+    write: (files: Files, path: string) => Promise<Outcome>,
+  ): Promise<Outcome> {
     try {
-      await write(await import('./durable.ts'), this.pathOf(name));
-      return true;
-    } catch (error) {
-      const { code = '', syscall, message } = error as NodeJS.ErrnoException;
-      if (code === expectedCode && syscall?.endsWith('link')) return false;
-      const cause = WRITE_FAILURES[code] ?? message;
-      throw new UserError(`Cannot write in ${this.folder}: ${cause}${code && ` (${code})`}.`);
+      return await super.write(name, write);
     } finally {
       this.#stale.add(name);
       this.refresh();
@@ -156,7 +112,7 @@ export class RecordFolder<Value> {
   #markChanged(names: Iterable<string>): void {
     for (const name of names) {
       const known = this.#stamps.get(name);
-      if (known === undefined || known !== stampOf(this.pathOf(name))) this.#stale.add(name);
+      if (known === undefined || known !== stampOf(this.placeOf(name))) this.#stale.add(name);
     }
   }
 
@@ -179,10 +135,10 @@ export class RecordFolder<Value> {
 
   /** Returns whether the record changed. */
   #load(name: string): boolean {
-    const path = this.pathOf(name);
+    const path = this.placeOf(name);
     this.#stamps.set(name, stampOf(path));
     try {
-      const record = this.#read(readJsonFile(path), name);
+      const record = this.read(readJsonFile(path), name);
       const before = this.records.get(name);
       this.damaged.delete(name);
       if (before !== undefined && JSON.stringify(before) === JSON.stringify(record)) return false;
@@ -195,7 +151,7 @@ export class RecordFolder<Value> {
   }
 
   #noteFailure(name: string, error: NodeJS.ErrnoException): void {
-    const { code, message } = error;
+    const { code } = error;
     if (shortageOf(error)) this.shortage = error;
     if (code === 'ENOENT') {
       this.#stamps.delete(name);
@@ -204,7 +160,7 @@ export class RecordFolder<Value> {
     }
     // A system error may pass without the file's changing, so that file is tried again.
     if (code !== undefined) this.#stamps.set(name, undefined);
-    const problem = `${this.pathOf(name)} was not loaded, and is left as it is: ${message}.`;
+    const problem = readFailure(error, this.placeOf(name)).message;
     if (this.damaged.get(name) !== problem) log('warning', problem);
     this.damaged.set(name, problem);
   }

@@ -1,0 +1,92 @@
+// All that lasts goes through this interface. Nothing in it assumes a shared disk or a synchronous read.
+import { UserError } from '../base/user-error.ts';
+import type { MaybePromise } from '../base/waiting.ts';
+
+/**
+ * `full`: nothing was written, and the same write may be tried again. `lost`: the log's lease has ended.
+ * `damaged`: one record or log cannot be read, and is left as it is. `unavailable`: any other failure.
+ */
+export type FailureKind = 'full' | 'lost' | 'damaged' | 'unavailable';
+
+export class StoreFailure extends UserError {
+  readonly kind: FailureKind;
+
+  constructor(kind: FailureKind, message: string) {
+    super(message);
+    this.kind = kind;
+  }
+}
+
+/** Checks a record's JSON, and throws to say why it is not a record. */
+export type ReadRecord<Value> = (json: unknown, name: string) => Value;
+
+/** JSON records by name. A write is whole or absent, and durable when it resolves. */
+export interface Table<Value> {
+  get(name: string): Promise<Value | undefined>;
+  isEmpty(): Promise<boolean>;
+  /** Gives every record, in no order, without holding them all or holding up the main thread. */
+  scan(): AsyncIterable<[name: string, record: Value | StoreFailure]>;
+  /** Returns false if the name is taken. */
+  create(name: string, json: unknown): Promise<boolean>;
+  replace(name: string, json: unknown): Promise<void>;
+  /**
+   * Compare-and-set: stores what `change` makes of the record, and calls it again if another writer came first.
+   * `undefined` from `change` writes nothing. Gives what was written.
+   */
+  update(name: string, change: (record: Value | undefined) => Value | undefined): Promise<Value | undefined>;
+  /** Returns false if there was no such record. */
+  remove(name: string): Promise<boolean>;
+  /** The feed of changes by any instance. `undefined` means that any record may have changed. Returns how to stop. */
+  follow(listener: (names: string[] | undefined) => void): () => void;
+  /** Where a record is, for messages. */
+  placeOf(name: string): string;
+}
+
+/** Gets the names of the records that were added, changed or removed. `isFirstRead` means that none has changed. */
+export type OnChange = (names: string[], isFirstRead: boolean) => void;
+
+/** A table with a copy in memory, for look-ups on the call path. The copy has its own writes once they resolve. */
+export interface Mirror<Value> extends Table<Value> {
+  readonly records: ReadonlyMap<string, Value>;
+  /** Why each damaged record was not loaded. */
+  readonly damaged: ReadonlyMap<string, string>;
+  /** Set while records cannot be read for a reason that will pass. A record that is missing then may still exist. */
+  readonly shortage: Error | undefined;
+  /** Fills the copy with what the store knows without waiting. */
+  refresh(): void;
+  /** Like `refresh`, but may leave out the records whose names do not begin with the prefix. */
+  peek(prefix: string): void;
+  /** Fills the copy with every write that has finished anywhere. */
+  rescan(): MaybePromise<void>;
+  /** Keeps the copy current, until `close`. */
+  watch(): void;
+  close(): void;
+}
+
+/** A log with its lease, which lasts until `release`, or until its instance has died or been silent for 10 s. */
+export interface HeldLog {
+  /** Adds all of the entries or none, durably, in the order of the calls. Rejects as `lost` after a takeover. */
+  append(entries: readonly string[]): Promise<void>;
+  /** Waits for the appends under way. Never rejects. */
+  release(): Promise<void>;
+}
+
+/** Append-only logs by name. A torn last append is dropped, and other damage rejects as `damaged`. */
+export interface Logs {
+  /** Takes the lease, and makes the log if there is none. Gives `undefined`, cheaply, while the lease is held. */
+  take(name: string): Promise<{ log: HeldLog; entries: string[] } | undefined>;
+  /** Needs no lease. A log that does not exist is empty. */
+  read(name: string): Promise<string[]>;
+  /** Also ends the lease, whoever holds it. */
+  remove(name: string): Promise<void>;
+}
+
+export interface Store {
+  table<Value>(collection: string, read: ReadRecord<Value>): Table<Value>;
+  mirror<Value>(collection: string, read: ReadRecord<Value>, onChange?: OnChange): Mirror<Value>;
+  logs(collection: string): Promise<Logs>;
+  /** Where a collection is, for messages. */
+  placeOf(collection: string): string;
+  /** Ends this instance's leases. */
+  close(): Promise<void>;
+}

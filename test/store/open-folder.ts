@@ -1,0 +1,3 @@
+import { FolderStore } from '../../src/store/folder/store.ts';
+
+export const open = (place) => new FolderStore(place);
