@@ -24,6 +24,8 @@ import type { ReadToolFile } from '../scripting/saved/services.ts';
 import { createScripting, type Scripting } from '../scripting/scripting.ts';
 import type { UseShell } from '../shell/tools.ts';
 import { LazySignIn } from '../sign-in/service.ts';
+import { openStore } from '../store/open.ts';
+import type { Store } from '../store/store.ts';
 import { AuditLog } from '../telemetry/audit.ts';
 import { Metrics } from '../telemetry/metrics.ts';
 import { serveStdio } from '../transport/stdio.ts';
@@ -60,6 +62,7 @@ export class App {
   /** Whoever started the process: on stdio, on the command line, or through the library. */
   readonly localCaller: Caller;
   readonly budget: Budget;
+  readonly store: Store;
   readonly registry: Registry;
   readonly pipeline: Pipeline;
   readonly signIn: LazySignIn;
@@ -84,6 +87,7 @@ export class App {
     const { profile = STANDARD_PROFILE, tools = [], token = process.env.PINION_TOKEN, servers = [] } = options;
     this.#token = token;
     this.settings = settings;
+    this.store = openStore(settings);
     this.budget = new Budget(settings.maxMemoryMb * 2 ** 20);
     this.localCaller = new Caller(new Account(this.budget, 'local'), rightsSwitchedOn(settings));
     this.registry = new Registry(settings.listTools, settings.maxNameLength);
@@ -94,14 +98,14 @@ export class App {
     this.pipeline = pipeline;
 
     this.signIn = new LazySignIn(
-      settings.dataDir,
+      this.store,
       () => this.#http?.signInSite(),
       (id) => {
-        gateway.store.rescan();
+        gateway.store.refresh(id);
         return gateway.find(id)?.config;
       },
     );
-    const gateway: Gateway = new Gateway(this.registry, settings, {
+    const gateway: Gateway = new Gateway(this.registry, this.store, settings, {
       limits: { maxMessageBytes: this.#maxMessageBytes, account: new Account(this.budget, '(servers)') },
       confinement: confinementHost(settings, () => this.oversight.audit),
       signIn: this.signIn,
@@ -113,7 +117,7 @@ export class App {
     this.#scriptLimits = tclLimitsOf(settings);
     const scripting = createScripting(pipeline, {
       runtime: settings.runtime,
-      dataDir: settings.dataDir,
+      store: this.store,
       limits: this.#scriptLimits,
       budget: this.budget,
       wrapScripts: profile.wrapScripts,
@@ -255,6 +259,7 @@ export class App {
       localCaller,
       dispatcher: this.#dispatcher,
       metrics: this.#metrics,
+      store: this.store,
     };
     const http = await HttpService.create({ ...this.settings, ...address }, this.#token, parts);
     const listening = await http.listen();
@@ -281,6 +286,7 @@ export class App {
     await waitUntil(() => this.pipeline.isIdle, STOP_MS);
     const closeGateway = this.gateway.close().then(() => this.signIn.close());
     await Promise.all([closeGateway, this.scripting.close(), this.#workspace?.close()]);
+    await this.store.close();
     await (await import('../sandbox/reaper.ts')).stopReaperIfIdle();
     for (const abandon of this.#localCalls) abandon();
     this.#localCalls.clear();

@@ -6,11 +6,11 @@ import { type Quota, RateLimiter } from '../core/rate-limiter.ts';
 import { type Right, SWITCHES, withImplied } from '../core/rights.ts';
 import { TimeShare } from '../core/time-share.ts';
 import { ToolPatterns } from '../core/tool-patterns.ts';
-import type { RecordFolder } from '../store/record-folder.ts';
+import type { Mirror, Store } from '../store/store.ts';
 import { expiredToken } from './access-refused.ts';
 import { AnonymousCallers } from './anonymous-callers.ts';
 import type { VerifiedTokens } from './oauth/verified-tokens.ts';
-import { asBearer, hashOf, isExpired, type StoredToken, tokenStore } from './tokens.ts';
+import { asBearer, hashOf, isExpired, type StoredToken, tokensIn } from './tokens.ts';
 
 const CHECK_EXPIRY_MS = 250;
 /** A token that is not known makes the server check every token's file. Such tokens share one check in this long. */
@@ -20,7 +20,7 @@ const BEARER = /^bearer +(.+)$/i;
 export interface CredentialSettings {
   budget: Budget;
   rightsOn: ReadonlySet<Right>;
-  dataDir: string;
+  store: Store;
   /** The value of `PINION_TOKEN`. */
   ownerToken: string | undefined;
 }
@@ -56,7 +56,7 @@ export class CallerCredentials {
   readonly accessTokens: AccessTokens | undefined;
   /** Requests that need no credential take their turns on the main thread as one. */
   readonly strangersTime: TimeShare;
-  readonly #store: RecordFolder<StoredToken>;
+  readonly #tokens: Mirror<StoredToken>;
   readonly #budget: Budget;
   readonly #rightsOn: ReadonlySet<Right>;
   readonly #ownerToken: string | undefined;
@@ -72,22 +72,22 @@ export class CallerCredentials {
   #nextRescan: Promise<void> | undefined;
 
   constructor(
-    { budget, rightsOn, dataDir, ownerToken }: CredentialSettings,
+    { budget, rightsOn, store, ownerToken }: CredentialSettings,
     accessTokens?: (credentials: CallerCredentials) => AccessTokens,
   ) {
     this.#budget = budget;
     this.strangersTime = new TimeShare(budget.mainThread);
     this.#rightsOn = rightsOn;
     this.#ownerToken = ownerToken;
-    this.#store = tokenStore(dataDir, () => this.#review());
+    this.#tokens = tokensIn(store, () => this.#review());
     this.accessTokens = accessTokens?.(this);
   }
 
   /** Whether any caller at all could be let in. */
   get exist(): boolean {
     if (this.#ownerToken || this.#anonymous) return true;
-    this.#store.refresh();
-    return this.#store.records.size > 0;
+    this.#tokens.refresh();
+    return this.#tokens.records.size > 0;
   }
 
   /** Sets the rights of callers without a token, and every credential's quota. Throws before it changes anything. */
@@ -128,22 +128,27 @@ export class CallerCredentials {
 
   /** Whether `loginOf` has refused this token only for its age. */
   hasExpired(token: string): boolean {
-    const stored = this.#storedWith(hashOf(token));
+    const stored = this.#tokensdWith(hashOf(token));
     return stored !== undefined && isExpired(stored);
   }
 
   /** Whether `loginNamed` has refused this name only for its age. */
   isNameExpired(name: string): boolean {
-    const stored = this.#store.records.get(name);
+    const stored = this.#tokens.records.get(name);
     return stored !== undefined && isExpired(stored);
+  }
+
+  /** Whether `loginNamed` has refused this name only because its record cannot be read, which may be mended. */
+  isNameDamaged(name: string): boolean {
+    return this.#tokens.damaged.has(name);
   }
 
   /** The login of the token that has this name now. `null` stands for `PINION_TOKEN`. */
   loginNamed(name: string | null): TokenLogin | undefined {
     if (name === null) return this.#ownerToken ? this.#logInByHash(hashOf(this.#ownerToken)) : undefined;
     this.#followStore();
-    this.#store.refresh();
-    const stored = this.#store.records.get(name);
+    this.#tokens.refresh();
+    const stored = this.#tokens.records.get(name);
     if (stored === undefined) return this.#throwIfShort();
     return isExpired(stored) ? undefined : this.#logInByHash(stored.sha256);
   }
@@ -166,7 +171,7 @@ export class CallerCredentials {
   /** Ends every caller, with all that it has started. */
   close(): void {
     clearInterval(this.#expiryChecks);
-    this.#store.close();
+    this.#tokens.close();
     this.#anonymous?.end();
     this.accessTokens?.close();
     for (const { caller } of this.#loginsByHash.values()) caller.owner.end();
@@ -174,15 +179,15 @@ export class CallerCredentials {
 
   /** A token whose file cannot be read for the moment is not a wrong token. */
   #throwIfShort(): undefined {
-    if (this.#store.shortage) throw this.#store.shortage;
+    if (this.#tokens.shortage) throw this.#tokens.shortage;
   }
 
   #throwIfExpired(token: string): undefined {
     if (this.hasExpired(token)) throw expiredToken('Get another from pinion token create');
   }
 
-  #storedWith(hash: string): StoredToken | undefined {
-    return [...this.#store.records.values()].find(({ sha256 }) => sha256 === hash);
+  #tokensdWith(hash: string): StoredToken | undefined {
+    return [...this.#tokens.records.values()].find(({ sha256 }) => sha256 === hash);
   }
 
   #effective(rights: readonly Right[]): Right[] {
@@ -220,7 +225,7 @@ export class CallerCredentials {
       return { caller: this.newCaller('owner', 'PINION_TOKEN', [...this.#rightsOn]), hash, stored: undefined };
     }
     this.#followStore();
-    const stored = this.#storedWith(hash);
+    const stored = this.#tokensdWith(hash);
     if (!stored || isExpired(stored)) return undefined;
     // The hash tells a new token from an old one of the same name.
     const id = `${stored.name}#${hash.slice(0, 8)}`;
@@ -231,16 +236,17 @@ export class CallerCredentials {
   #followStore(): void {
     if (this.#expiryChecks) return;
     this.#expiryChecks = setInterval(() => this.#review(), CHECK_EXPIRY_MS).unref();
-    this.#store.watch();
-    this.#store.rescan();
+    this.#tokens.watch();
+    void this.#tokens.rescan();
   }
 
   /** So that a token works as soon as it is made. */
   #rescan(): MaybePromise<void> {
-    const rescan = (): void => {
+    const rescan = (): MaybePromise<void> => {
       this.#nextRescan = undefined;
-      this.#store.rescan();
+      const done = this.#tokens.rescan();
       this.#rescannedAt = performance.now();
+      return done;
     };
     if (performance.now() - this.#rescannedAt > RESCAN_MS) return rescan();
     this.#nextRescan ??= new Promise((resolve) => setTimeout(resolve, RESCAN_MS)).then(rescan);
@@ -258,7 +264,7 @@ export class CallerCredentials {
   /** A token that has lost a right or changed its patterns logs in again, with nothing left from before. */
   #stillHolds({ caller, stored }: TokenLogin): boolean {
     if (stored === undefined) return true;
-    const now = this.#store.records.get(stored.name);
+    const now = this.#tokens.records.get(stored.name);
     if (now?.sha256 !== stored.sha256 || isExpired(now)) return false;
     if (now === stored) return true;
     return JSON.stringify(now.tools) === JSON.stringify(stored.tools) && this.#widen(caller, now.rights);

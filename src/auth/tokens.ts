@@ -1,12 +1,10 @@
 // The file that holds one token. Every later release must read every format that was ever written.
-import { join } from 'node:path';
 import { log } from '../base/log.ts';
 import { didYouMean } from '../base/suggestions.ts';
 import { RIGHTS, type Right } from '../core/rights.ts';
 import { isDenial } from '../core/tool-patterns.ts';
 import { checkFormat } from '../store/format.ts';
-import { RecordFolder } from '../store/record-folder.ts';
-import type { OnChange } from '../store/store.ts';
+import type { Mirror, OnChange, Store } from '../store/store.ts';
 
 /** Format 2 is format 1 with denials among its `tools`. Format 3 may also have the `metrics` right. */
 const NEWEST_FORMAT = 3;
@@ -64,16 +62,15 @@ function mistakesIn(token: StoredToken): string[] {
   return mistakes;
 }
 
-export function tokenStore(dataDir: string, onChange: OnChange = (): void => {}): RecordFolder<StoredToken> {
-  const folder = join(dataDir, 'tokens');
-  const store: RecordFolder<StoredToken> = new RecordFolder(folder, readToken, (names, isFirstRead) => {
+export function tokensIn(store: Store, onChange?: OnChange): Mirror<StoredToken> {
+  const tokens: Mirror<StoredToken> = store.mirror('tokens', readToken, (names, isFirstRead) => {
     for (const name of names) {
-      const token = store.records.get(name);
-      for (const mistake of token ? mistakesIn(token) : []) log('warning', `${join(folder, name)}.json: ${mistake}`);
+      const token = tokens.records.get(name);
+      for (const mistake of token ? mistakesIn(token) : []) log('warning', `${tokens.placeOf(name)}: ${mistake}`);
     }
-    onChange(names, isFirstRead);
+    onChange?.(names, isFirstRead);
   });
-  return store;
+  return tokens;
 }
 
 /** The usual spelling of a token's `Authorization` header. */

@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { Listeners } from '../base/listeners.ts';
 import { log } from '../base/log.ts';
@@ -8,7 +7,7 @@ import type { Caller } from '../core/caller.ts';
 import type { Registry } from '../core/registry.ts';
 import type { Tool } from '../core/tool.ts';
 import type { PendingTool, Purpose, ToolChange, ToolSource } from '../core/tool-source.ts';
-import { RecordFolder } from '../store/record-folder.ts';
+import type { Mirror, Store } from '../store/store.ts';
 import { mayReach, mayStart } from './access.ts';
 import type { SignInService } from './accounts/service.ts';
 import { CatalogCache } from './catalog/catalog.ts';
@@ -43,7 +42,7 @@ export class Gateway implements ToolSource, ServerHost {
   readonly changes: Listeners<[ToolChange]> = new Listeners();
   readonly stderr: ServerHost['stderr'] = new Listeners();
   readonly resources: ResourceRouter;
-  readonly store: RecordFolder<ServerConfig>;
+  readonly store: Mirror<ServerConfig>;
   readonly cache: CatalogCache;
   readonly pins: Pins;
   readonly departures: Departures;
@@ -65,6 +64,7 @@ export class Gateway implements ToolSource, ServerHost {
 
   constructor(
     registry: Registry,
+    store: Store,
     { dataDir, configFile }: { dataDir: string; configFile: string },
     { limits, confinement, signIn, roots }: ConnectionHost,
   ) {
@@ -77,9 +77,9 @@ export class Gateway implements ToolSource, ServerHost {
     this.limits = limits;
     this.confinement = confinement;
     this.cache = new CatalogCache(dataDir);
-    this.departures = new Departures(dataDir, configFile, this.cache);
-    this.pins = new Pins(dataDir, () => this.catalogChanged());
-    this.store = new RecordFolder(join(dataDir, 'servers'), readServer, (ids) => this.#replaceServers(ids));
+    this.pins = new Pins(store, () => this.catalogChanged());
+    this.departures = new Departures(dataDir, configFile, { store, pins: this.pins, cache: this.cache });
+    this.store = store.mirror('servers', readServer, (ids) => this.#replaceServers(ids));
   }
 
   /** Sorted by id. */

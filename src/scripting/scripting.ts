@@ -2,6 +2,7 @@ import { UserError } from '../base/user-error.ts';
 import type { Budget } from '../core/budget.ts';
 import type { Pipeline } from '../core/pipeline.ts';
 import type { Tool } from '../core/tool.ts';
+import type { Store } from '../store/store.ts';
 import type { Language } from './engine/job.ts';
 import type { ScriptLimits } from './engine/limits.ts';
 import type { Runtime } from './engine/live-run.ts';
@@ -18,7 +19,7 @@ import { runtimeInfoTool } from './tcl/runtime-info-tool.ts';
 
 export interface ScriptingSettings {
   runtime: 'wasm' | 'tcl';
-  dataDir: string;
+  store: Store;
   limits: ScriptLimits;
   budget: Budget;
   /** Wraps how callers' own scripts and tools are run. */
@@ -45,10 +46,10 @@ function runtimesFor({ runtime, limits, budget }: ScriptingSettings): Record<Lan
 
 /** Wires scripts and saved tools together. No interpreter is loaded and no file read until a tool is used. */
 export function createScripting(pipeline: Pipeline, settings: ScriptingSettings): Scripting {
-  const { runtime, limits, dataDir, wrapScripts, toolFileReader } = settings;
+  const { runtime, limits, store, wrapScripts, toolFileReader } = settings;
   const runner = new Runner(pipeline, limits, runtimesFor(settings));
   const run = wrapScripts?.(runner.run) ?? runner.run;
-  const userTools = new UserTools(run, dataDir, pipeline.rightsOn);
+  const userTools = new UserTools(run, store, pipeline.rightsOn);
   return {
     runner,
     userTools,

@@ -1,12 +1,12 @@
-import { basename, join } from 'node:path';
-import { signInsFolder } from '../gateway/accounts/folder.ts';
+import { SIGN_INS, signInsOf } from '../gateway/accounts/collection.ts';
 import { isForEachCaller, LOCAL } from '../gateway/accounts/whose.ts';
 import { digest } from '../gateway/catalog/names.ts';
-import { namesIn } from '../gateway/names-in.ts';
 import { hasOwnAuthorization, type ServerConfig } from '../gateway/settings/format.ts';
 import { expandConfig } from '../gateway/settings/secrets.ts';
+import type { Mirror, Store } from '../store/store.ts';
 import { Authorizer } from './oauth/authorizer.ts';
 import type { LoopbackLogin } from './oauth/loopback.ts';
+import { readSignIn, type SignInRecord } from './oauth/record.ts';
 import { SignIn } from './oauth/sign-in.ts';
 import { SignInFile } from './oauth/sign-in-file.ts';
 
@@ -30,9 +30,9 @@ const nameFor = (...parts: unknown[]): string => digest(JSON.stringify(parts)).s
 /** A credential as people know it, without the part of its token's hash. */
 export const shownName = (credential: string): string => credential.replace(/#[\da-f]{8}(?=\/|$)/, '');
 
-export const nameOf = ({ file }: SignIn): string => basename(file.path, '.json');
+export const nameOf = ({ file }: SignIn): string => file.name;
 
-/** Finds the sign-ins in the data folder. A file's name is a digest of its URL, its client and its credential. */
+/** Finds the sign-ins in the store. A record's name is a digest of its URL, its client and its credential. */
 export class SignIns {
   /** The local caller's sign-ins that wait for a browser, by their files. */
   readonly loopbacks: Map<SignInFile, Promise<LoopbackLogin>> = new Map();
@@ -40,12 +40,14 @@ export class SignIns {
   readonly questions: Map<SignInFile, { endsAt: number }> = new Map();
   readonly httpCallers: FindHttpCallers;
   readonly #configNow: ConfigNow | undefined;
-  readonly #folder: string;
+  readonly #store: Store;
+  /** By server. */
+  readonly #mirrors: Map<string, Mirror<SignInRecord>> = new Map();
   readonly #files: Map<string, SignInFile> = new Map();
 
-  constructor(dataDir: string, httpCallers: FindHttpCallers, configNow?: ConfigNow) {
+  constructor(store: Store, httpCallers: FindHttpCallers, configNow?: ConfigNow) {
     this.#configNow = configNow;
-    this.#folder = signInsFolder(dataDir);
+    this.#store = store;
     this.httpCallers = httpCallers;
   }
 
@@ -58,7 +60,7 @@ export class SignIns {
     const url = new URL(config.url as string);
     const endpoint = oauth.token_endpoint ? [oauth.token_endpoint] : [];
     const target = nameFor(url.href, oauth.client_id, oauth.grant === 'client_credentials', ...endpoint);
-    const file = this.#fileAt(join(this.#folder, id, `${nameFor(target, credential)}.json`));
+    const file = this.#fileOf(id, nameFor(target, credential));
     const isWanted = (): boolean => {
       const now = this.#configNow ? this.#configNow(id) : stored;
       if (now === undefined || isForEachCaller(now) !== (credential !== undefined)) return false;
@@ -75,7 +77,7 @@ export class SignIns {
 
   /** The sign-in that a link or a redirect names, if it is for the server as that is now. */
   named(config: ServerConfig, name: string): SignIn | undefined {
-    const record = new SignInFile(join(this.#folder, config.id, `${name}.json`)).readIfWhole();
+    const record = new SignInFile(this.#mirrorOf(config.id), name).readIfWhole();
     if (record === undefined || isForEachCaller(config) !== (record.credential !== undefined)) return undefined;
     const signIn = this.ofCredential(config, record.credential);
     return signIn && nameOf(signIn) === name ? signIn : undefined;
@@ -102,14 +104,15 @@ export class SignIns {
     return [own, listing].some((each) => each?.file.read()?.challenge ?? each?.file.read()?.login);
   }
 
-  /** The servers that have a folder of sign-ins. */
+  /** The servers that have a collection of sign-ins. */
   serverIds(): string[] {
-    return namesIn(this.#folder);
+    return this.#store.collectionsIn(SIGN_INS);
   }
 
   filesOf(id: string): SignInFile[] {
-    const names = namesIn(join(this.#folder, id)).filter((name) => name.endsWith('.json'));
-    return names.map((name) => this.#fileAt(join(this.#folder, id, name)));
+    const mirror = this.#mirrorOf(id);
+    mirror.refresh();
+    return [...mirror.records.keys(), ...mirror.damaged.keys()].map((name) => this.#fileOf(id, name));
   }
 
   get isChanging(): boolean {
@@ -127,9 +130,16 @@ export class SignIns {
       await Promise.all([...this.#files.values()].map(({ changes }) => changes.run(async () => {})));
   }
 
-  #fileAt(path: string): SignInFile {
-    const file = this.#files.get(path) ?? new SignInFile(path);
-    this.#files.set(path, file);
+  #mirrorOf(id: string): Mirror<SignInRecord> {
+    const mirror = this.#mirrors.get(id) ?? this.#store.mirror(signInsOf(id), readSignIn);
+    this.#mirrors.set(id, mirror);
+    return mirror;
+  }
+
+  #fileOf(id: string, name: string): SignInFile {
+    const mirror = this.#mirrorOf(id);
+    const file = this.#files.get(mirror.placeOf(name)) ?? new SignInFile(mirror, name);
+    this.#files.set(file.path, file);
     return file;
   }
 

@@ -1,10 +1,10 @@
 import { ConnectionStore } from '../auth/oauth/connection-store.ts';
-import { hashOf, isExpired, type StoredToken, tokenStore } from '../auth/tokens.ts';
+import { hashOf, isExpired, type StoredToken, tokensIn } from '../auth/tokens.ts';
 import { Lock } from '../base/lock.ts';
 import { log } from '../base/log.ts';
 import type { Owner } from '../core/caller.ts';
 import type { Gateway } from '../gateway/gateway.ts';
-import type { RecordFolder } from '../store/record-folder.ts';
+import type { Mirror, Store } from '../store/store.ts';
 import type { Site } from '../transport/http/site.ts';
 import { endSignIns } from './ending.ts';
 import type { SignInFile } from './oauth/sign-in-file.ts';
@@ -21,7 +21,7 @@ const SWEEP_EVERY_MS = 60_000;
 const LAPSE_MS = 30 * 86_400_000;
 
 interface SignInSiteOptions {
-  dataDir: string;
+  store: Store;
   publicUrl: string;
   /** Where Pinion listens. */
   url(): string;
@@ -37,20 +37,20 @@ export class SignInSite implements HttpCallers {
   readonly #gateway: Gateway;
   readonly #options: SignInSiteOptions;
   readonly #owner: string;
-  readonly #tokens: RecordFolder<StoredToken>;
+  readonly #tokens: Mirror<StoredToken>;
   readonly #connections: ConnectionStore;
   readonly #sweeps: Lock = new Lock();
 
   constructor(signIns: SignIns, gateway: Gateway, options: SignInSiteOptions) {
-    const { dataDir, publicUrl, ownerToken, lifetime } = options;
+    const { store, publicUrl, ownerToken, lifetime } = options;
     this.#signIns = signIns;
     this.#gateway = gateway;
     this.#options = options;
     this.pages = new WebPages(signIns, gateway, this, publicUrl);
     // Parentheses keep the owner's name apart from any stored token's name.
     this.#owner = `(${OWNER})#${hashOf(ownerToken ?? '').slice(0, 8)}`;
-    this.#tokens = tokenStore(dataDir, () => this.#sweep());
-    this.#connections = new ConnectionStore(dataDir, () => this.#sweep());
+    this.#tokens = tokensIn(store, () => this.#sweep());
+    this.#connections = new ConnectionStore(store, () => this.#sweep());
     if (publicUrl) this.#connections.watch();
     this.#tokens.watch();
     this.#tokens.refresh();
@@ -85,7 +85,7 @@ export class SignInSite implements HttpCallers {
     };
     this.#tokens.refresh();
     if (holds()) return false;
-    this.#tokens.rescan();
+    this.#tokens.refresh(name);
     return !holds() && this.#tokens.shortage === undefined;
   }
 

@@ -36,6 +36,11 @@ export interface Table<Value> {
   update(name: string, change: (record: Value | undefined) => Value | undefined): Promise<Value | undefined>;
   /** Returns false if there was no such record. */
   remove(name: string): Promise<boolean>;
+  /** Runs `work` while no other has the record's lock. `isHeld` turns false if the collection is dropped meanwhile. */
+  withLock<Outcome>(name: string, waitMs: number, work: (isHeld: () => boolean) => Promise<Outcome>): Promise<Outcome>;
+  /** The time since the record was touched, or since this was first asked. For records that are removed under their lock. */
+  idleMs(name: string): Promise<number>;
+  touch(name: string): void;
   /** The feed of changes by any instance. `undefined` means that any record may have changed. Returns how to stop. */
   follow(listener: (names: string[] | undefined) => void): () => void;
   /** Where a record is, for messages. */
@@ -45,19 +50,24 @@ export interface Table<Value> {
 /** Gets the names of the records that were added, changed or removed. `isFirstRead` means that none has changed. */
 export type OnChange = (names: string[], isFirstRead: boolean) => void;
 
-/** A table with a copy in memory, for look-ups on the call path. The copy has its own writes once they resolve. */
+/**
+ * A table with a copy in memory, for look-ups on the call path. The copy has its own writes once they resolve. A store
+ * that cannot be read without waiting loads these collections before it is used, and follows writes in their order.
+ */
 export interface Mirror<Value> extends Table<Value> {
   readonly records: ReadonlyMap<string, Value>;
   /** Why each damaged record was not loaded. */
   readonly damaged: ReadonlyMap<string, string>;
   /** Set while records cannot be read for a reason that will pass. A record that is missing then may still exist. */
   readonly shortage: Error | undefined;
-  /** Fills the copy with what the store knows without waiting. */
-  refresh(): void;
+  /** Fills the copy with what the store knows without waiting: all of it, or one record. */
+  refresh(name?: string): void;
   /** Like `refresh`, but may leave out the records whose names do not begin with the prefix. */
   peek(prefix: string): void;
-  /** Fills the copy with every write that has finished anywhere. */
-  rescan(): MaybePromise<void>;
+  /** Like `refresh`, but has every write that has finished anywhere. A failure shows in `shortage`. */
+  rescan(name?: string): MaybePromise<void>;
+  /** Moves a record to a file on this machine. The copy loses it at once, and later writes come after. */
+  moveOut(name: string, path: string): void;
   /** Keeps the copy current, until `close`. */
   watch(): void;
   close(): void;
@@ -85,6 +95,10 @@ export interface Store {
   table<Value>(collection: string, read: ReadRecord<Value>): Table<Value>;
   mirror<Value>(collection: string, read: ReadRecord<Value>, onChange?: OnChange): Mirror<Value>;
   logs(collection: string): Promise<Logs>;
+  /** The names of the collections `PARENT/NAME`, as far as the store knows them without waiting. */
+  collectionsIn(parent: string): string[];
+  /** Removes a collection with its records. Returns false if there was none. */
+  drop(collection: string): Promise<boolean>;
   /** Where a collection is, for messages. */
   placeOf(collection: string): string;
   /** Ends this instance's leases. */

@@ -8,6 +8,7 @@ import { ProtectedResource } from '../../src/auth/oauth/protected-resource.ts';
 import { publicAddressesOf } from '../../src/auth/oauth/public-addresses.ts';
 import { OriginPolicy } from '../../src/auth/origin-policy.ts';
 import { Budget } from '../../src/core/budget.ts';
+import { FolderStore } from '../../src/store/folder/store.ts';
 import { listen } from '../../src/transport/http/listen.ts';
 import { Routes } from '../../src/transport/http/routes.ts';
 import { send } from '../support/http.ts';
@@ -89,7 +90,12 @@ test("a client signs in by its document, even while strangers' fetches hang", as
   const site = await publisher(t);
   const settings = { host: '127.0.0.1', port: 0, httpEngine: 'node', allowHost: [], allowOrigin: [] };
   const dataDir = scratch();
-  const terms = { budget: new Budget(2 ** 26), rightsOn: new Set(['basic']), dataDir, ownerToken: 'owner' };
+  const terms = {
+    budget: new Budget(2 ** 26),
+    rightsOn: new Set(['basic']),
+    store: new FolderStore(dataDir),
+    ownerToken: 'owner',
+  };
   const resource = new ProtectedResource('https://a.test', 'https://a.test', ['basic']);
   const { credentials, mounts } = issueTokens(terms, resource, network);
   const routes = new Routes(undefined, new OriginPolicy(settings), credentials, undefined, 2 ** 20);

@@ -13,6 +13,7 @@ import { Provider as JwtProvider } from '../../src/auth/oauth/provider.ts';
 import { SubjectCallers } from '../../src/auth/oauth/subject-callers.ts';
 import { VerifiedTokens } from '../../src/auth/oauth/verified-tokens.ts';
 import { Budget } from '../../src/core/budget.ts';
+import { FolderStore } from '../../src/store/folder/store.ts';
 import { bearer, EVENTS, open, post, readEvents, send } from '../support/http.ts';
 import { tcl, toolCall } from '../support/messages.ts';
 import { ENGINES } from '../support/needs.ts';
@@ -260,7 +261,7 @@ test('the users who are signed in are bounded', async (t) => {
   const credentials = new CallerCredentials({
     budget: new Budget(2 ** 26),
     rightsOn: new Set(['basic']),
-    dataDir: scratch(),
+    store: new FolderStore(scratch()),
   });
   const users = new SubjectCallers(credentials, { issuer: 'https://id.example.com', audiences: [PUBLIC], fetch });
   t.after(() => [users.close(), credentials.close()]);

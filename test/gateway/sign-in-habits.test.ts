@@ -11,6 +11,7 @@ import { offlineParameters, withOfflineScope } from '../../src/sign-in/oauth/hab
 import { mayClaim } from '../../src/sign-in/oauth/issuers.ts';
 import { configuredClient } from '../../src/sign-in/oauth/oauth-client.ts';
 import { SignIns } from '../../src/sign-in/sign-ins.ts';
+import { FolderStore } from '../../src/store/folder/store.ts';
 import { folderWith, gateway } from '../support/gateway.ts';
 import { scratch, writeTree } from '../support/processes.ts';
 import { HABITS, mockProvider } from '../support/providers.ts';
@@ -111,7 +112,8 @@ test("no setting lets a client's secret reach an origin that was not named", asy
   const login = await tenant.signIn({ ...CLIENT, ...tenant.provider.endpoints });
   await assert.rejects(refresh(tenant.targetWith({ ...CLIENT, issuer: other.origin }), login), /Sign in again/);
   assert.equal(tenant.provider.posts.length, 1);
-  const fileFor = (oauth) => new SignIns('/', () => {}).ofCredential({ id: 'r', url: tenant.url, oauth }).file.path;
+  const fileFor = (oauth) =>
+    new SignIns(new FolderStore('/'), () => {}).ofCredential({ id: 'r', url: tenant.url, oauth }).file.path;
   assert.notEqual(fileFor(other.endpoints), fileFor(tenant.provider.endpoints));
 });
 
@@ -224,6 +226,6 @@ test('the config file takes those keys, and a later server with the same id gets
 
 test('a server in format 4 opens whole', () => {
   const json = JSON.parse(readFileSync(join(import.meta.dirname, '../store/format-4/servers/entra.json'), 'utf8'));
-  const { oauth } = new SignIns(scratch(), () => {}).ofCredential(readServer(json, 'entra')).target;
+  const { oauth } = new SignIns(new FolderStore(scratch()), () => {}).ofCredential(readServer(json, 'entra')).target;
   assert.deepEqual(oauth, { ...json.oauth, authorization_params: { domain_hint: 'example.com' } });
 });

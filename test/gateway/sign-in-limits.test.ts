@@ -14,6 +14,7 @@ import { clientAuthentication } from '../../src/sign-in/oauth/oauth-client.ts';
 import { answerOf, getDocument } from '../../src/sign-in/oauth/requests.ts';
 import { SignIns } from '../../src/sign-in/sign-ins.ts';
 import { withFileLock } from '../../src/store/file-lock.ts';
+import { FolderStore } from '../../src/store/folder/store.ts';
 import { eventually, scratch, writeTree } from '../support/processes.ts';
 import { listen } from '../support/remote.ts';
 import { mockIssuer, protectedRemote } from '../support/sign-in.ts';
@@ -25,7 +26,7 @@ async function setUp(t) {
   const issuer = await mockIssuer(t);
   const config = { format: 2, id: 'r', name: 'R', url: (await protectedRemote(t, issuer)).url, scope: 'credential' };
   const callers = { origin: ORIGIN, credentialOf: (id) => id, hasEnded: () => false };
-  const signIns = new SignIns(scratch(), async () => callers);
+  const signIns = new SignIns(new FolderStore(scratch()), async () => callers);
   return { issuer, config, signIns, signIn: await signIns.ofCaller(config, 'ann') };
 }
 

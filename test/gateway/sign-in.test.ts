@@ -7,6 +7,7 @@ import { test } from 'node:test';
 import { readServer } from '../../src/gateway/settings/format.ts';
 import { checkedUrl } from '../../src/sign-in/oauth/requests.ts';
 import { SignIns } from '../../src/sign-in/sign-ins.ts';
+import { FolderStore } from '../../src/store/folder/store.ts';
 import { folderWith, gateway } from '../support/gateway.ts';
 import { eventually, scratch, writeTree } from '../support/processes.ts';
 import { listen, mockRemote } from '../support/remote.ts';
@@ -381,7 +382,7 @@ test('a server in format 3 and a sign-in in format 1 open whole, and a newer sig
   cpSync(join(import.meta.dirname, '../store/format-3'), folder, { recursive: true });
   cpSync(join(import.meta.dirname, '../store/format-1/sign-ins'), join(folder, 'sign-ins'), { recursive: true });
   const config = readServer(stored(folder, 'signed'), 'signed');
-  const signIn = new SignIns(folder, () => undefined).ofCredential(config, undefined);
+  const signIn = new SignIns(new FolderStore(folder), () => undefined).ofCredential(config, undefined);
   assert.deepEqual(
     [signIn.login.refresh_token, signIn.target.oauth.client_secret],
     ['a-refresh-token', 'not-a-secret'],

@@ -122,6 +122,22 @@ export async function storeContract({ newPlace, opener, silence }) {
     assert.deepEqual([...changed].sort(), ['a', 'b']);
   });
 
+  contract('collections are listed and dropped, which ends their locks', async ({ one, two }) => {
+    const table = one.table('servers/a', readCount);
+    await table.create('n', { count: 1 });
+    assert.deepEqual([one.collectionsIn('servers'), one.collectionsIn('others')], [['a'], []]);
+    await table.withLock('n', 60_000, async (isHeld) => {
+      assert.equal(isHeld(), true);
+      await assert.rejects(
+        two.table('servers/a', readCount).withLock('n', 50, async () => {}),
+        /could not be locked/,
+      );
+      assert.deepEqual([await two.drop('servers/a'), await two.drop('servers/a')], [true, false]);
+      await eventually(() => !isHeld());
+    });
+    assert.equal(await table.get('n'), undefined);
+  });
+
   contract('a log keeps any texts in order, and has one holder at a time', async ({ one, two }) => {
     const [mine, theirs] = [await one.logs('logs'), await two.logs('logs')];
     const texts = ['', 'a\nb\tc', '\0\ud800😀', '\n[]\t0\t\t00000000', 'x'.repeat(2 ** 20), 'last'];

@@ -33,7 +33,7 @@ function warnIfPlain(flag: string, url: string): void {
 
 /** Pinion is its own authorization server. `network` is how it reaches clients' metadata documents. */
 export function issueTokens(terms: CredentialSettings, resource: ProtectedResource, network?: Network): OAuthAccess {
-  const credentials = new CallerCredentials(terms, (own) => new ConnectionCallers(own, terms.dataDir, resource.url));
+  const credentials = new CallerCredentials(terms, (own) => new ConnectionCallers(own, terms.store, resource.url));
   const load = async (): Promise<Site> => {
     const { AuthorizationSite } = await import('../../transport/http/oauth/authorization-site.ts');
     const { publicAddressesOf } = await import('../../auth/oauth/public-addresses.ts');

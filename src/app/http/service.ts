@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { CallerCredentials, type CredentialSettings } from '../../auth/credentials.ts';
 import { isOpenToOthers, OriginPolicy } from '../../auth/origin-policy.ts';
 import { log, logBug } from '../../base/log.ts';
@@ -7,9 +6,10 @@ import type { Settings } from '../../config/options.ts';
 import { consolePage } from '../../console/page.ts';
 import { Account } from '../../core/budget.ts';
 import type { Caller } from '../../core/caller.ts';
-import { signInsFolder } from '../../gateway/accounts/folder.ts';
+import { SIGN_INS } from '../../gateway/accounts/collection.ts';
 import type { LazySignIn } from '../../sign-in/service.ts';
 import type { SignInSite } from '../../sign-in/site.ts';
+import type { Store } from '../../store/store.ts';
 import { type HttpServer, listen } from '../../transport/http/listen.ts';
 import { type Pages, Routes } from '../../transport/http/routes.ts';
 import type { Site } from '../../transport/http/site.ts';
@@ -27,6 +27,7 @@ interface HttpParts extends Measured {
   /** Has every right that is on, and ends when the app closes. */
   localCaller: Caller;
   signIn: LazySignIn;
+  store: Store;
 }
 
 /** Serves an app over HTTP: who may call it, its metrics, its console, and its pages for signing in. */
@@ -46,9 +47,9 @@ export class HttpService {
     if (ownerToken && /[^ -~]/.test(ownerToken)) {
       throw new UserError('PINION_TOKEN must be printable ASCII, to fit in an HTTP header.');
     }
-    const { publicUrl, oauthIssuer, oauthAudience, rules, dataDir } = settings;
+    const { publicUrl, oauthIssuer, oauthAudience, rules } = settings;
     const { account, rights } = parts.localCaller;
-    const terms = { budget: account.budget, rightsOn: rights, dataDir, ownerToken };
+    const terms = { budget: account.budget, rightsOn: rights, store: parts.store, ownerToken };
     const namesOAuth = publicUrl || oauthIssuer || oauthAudience.length > 0 || rules.oauthClaims.length > 0;
     const oauth = namesOAuth ? await (await import('./oauth.ts')).oauthAccess(settings, terms) : undefined;
     return new HttpService(settings, parts, terms, oauth);
@@ -94,7 +95,7 @@ export class HttpService {
   async listen(): Promise<Address> {
     this.#server = await listen(this.#settings, (call) => this.#routes.handle(call));
     // A token may have been revoked while no Pinion ran, and the site deletes such a token's sign-ins.
-    if (existsSync(signInsFolder(this.#settings.dataDir))) this.signInSite().catch(logBug);
+    if (this.#parts.store.collectionsIn(SIGN_INS).length > 0) this.signInSite().catch(logBug);
     return { url: this.#server.url, engine: this.#server.engine };
   }
 
@@ -102,7 +103,7 @@ export class HttpService {
     const { gateway, signIn, localCaller } = this.#parts;
     const [{ SignInSite }, signIns] = await Promise.all([import('../../sign-in/site.ts'), signIn.load()]);
     this.#signInSite ??= new SignInSite(signIns, gateway, {
-      dataDir: this.#settings.dataDir,
+      store: this.#parts.store,
       publicUrl: this.#settings.publicUrl,
       url: (): string => this.url as string,
       ownerToken: this.#ownerToken,

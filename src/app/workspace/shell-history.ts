@@ -4,9 +4,9 @@ import { scalarText } from '../../base/json.ts';
 import { log } from '../../base/log.ts';
 import type { MaybePromise } from '../../base/waiting.ts';
 import type { Owner } from '../../core/caller.ts';
+import { FolderMirror } from '../../store/folder/mirror.ts';
 import { FolderWatcher } from '../../store/folder-watcher.ts';
 import { checkFormat } from '../../store/format.ts';
-import { RecordFolder } from '../../store/record-folder.ts';
 
 const FORMAT = 1;
 
@@ -25,22 +25,22 @@ function recordName(writable: string[]): string {
  * The paths that callers without the admin right have been able to write, on any server of one data folder. What they
  * wrote is still there after a restart with other flags, so this is kept on disk.
  */
-export function shellHistory(dataDir: string): RecordFolder<string[]> {
-  return new RecordFolder(join(dataDir, 'shell-paths'), readPaths, () => {});
+export function shellHistory(dataDir: string): FolderMirror<string[]> {
+  return new FolderMirror(join(dataDir, 'shell-paths'), readPaths, () => {});
 }
 
 /** The file of a record with a path that passes the test. A damaged record may have held any path. */
-export function recordCovering(history: RecordFolder<string[]>, covers: (path: string) => boolean): string | undefined {
+export function recordCovering(history: FolderMirror<string[]>, covers: (path: string) => boolean): string | undefined {
   history.refresh();
   const [damaged] = history.damaged.keys();
   const name = [...history.records].find(([, paths]) => paths.some(covers))?.[0] ?? damaged;
-  return name && history.pathOf(name);
+  return name && history.placeOf(name);
 }
 
 /** Keeps this server's record in the shell history, which an operator or an older backup may remove at any time. */
 export class RecordKeeper {
   readonly #dataDir: string;
-  readonly #history: RecordFolder<string[]>;
+  readonly #history: FolderMirror<string[]>;
   readonly #writable: string[];
   readonly #mayHaveShell: (owner: Owner) => boolean;
   /** Owners whose shells can write without another call. */
@@ -58,7 +58,7 @@ export class RecordKeeper {
 
   /** Writes the record, unless it is there. */
   ensure(): MaybePromise<void> {
-    if (this.#writing || existsSync(this.#history.pathOf(recordName(this.#writable)))) return this.#writing;
+    if (this.#writing || existsSync(this.#history.placeOf(recordName(this.#writable)))) return this.#writing;
     this.#writing = this.#write().finally(() => {
       this.#writing = undefined;
     });

@@ -1,12 +1,14 @@
 import { log } from '../../base/log.ts';
+import { andThen, type MaybePromise } from '../../base/waiting.ts';
 import type { Caller } from '../../core/caller.ts';
 import type { Right } from '../../core/rights.ts';
 import type { Guarded } from '../../core/tool-patterns.ts';
+import type { Store } from '../../store/store.ts';
 import { expiredToken } from '../access-refused.ts';
 import type { AccessTokens, CallerCredentials, TokenLogin } from '../credentials.ts';
 import { asBearer, hashOf } from '../tokens.ts';
 import { bindingOf, ConnectionStore, type OAuthConnection } from './connection-store.ts';
-import { parseSecret } from './secrets.ts';
+import { parseSecret, type Secret } from './secrets.ts';
 import { VerifiedTokens } from './verified-tokens.ts';
 
 export const ACCESS_LIFETIME_MS = 3_600_000;
@@ -21,10 +23,10 @@ export class ConnectionCallers implements AccessTokens {
   readonly #callers: Map<string, Caller> = new Map();
   #sweeps: NodeJS.Timeout | undefined;
 
-  constructor(credentials: CallerCredentials, dataDir: string, audience: string) {
+  constructor(credentials: CallerCredentials, store: Store, audience: string) {
     this.#credentials = credentials;
     this.#audience = audience;
-    this.store = new ConnectionStore(dataDir, (ids) => {
+    this.store = new ConnectionStore(store, (ids) => {
       for (const id of ids) this.#callers.get(id)?.owner.end();
     });
   }
@@ -33,21 +35,11 @@ export class ConnectionCallers implements AccessTokens {
     return token.startsWith('pinion_access_');
   }
 
-  verify(token: string): Caller | undefined {
+  verify(token: string): MaybePromise<Caller | undefined> {
     const secret = parseSecret(token);
     if (secret === undefined) return undefined;
     this.followStore();
-    this.store.refresh();
-    const connection = this.store.find(secret.connectionId);
-    const pair = connection && this.store.findPair(secret.connectionId, secret.serial);
-    if (connection === undefined || pair?.access_sha256 !== hashOf(token)) return undefined;
-    const until = Date.parse(pair.issued_at) + ACCESS_LIFETIME_MS;
-    if (!(until > Date.now())) throw expiredToken('Refresh it, or sign in again');
-    const login = this.loginOf(connection);
-    if (login === undefined) return this.#throwIfParentExpired(connection);
-    const caller = this.#callers.get(connection.id) ?? this.#admit(connection, login.caller);
-    this.verified.add(asBearer(token), caller, until);
-    return caller;
+    return andThen(this.store.catchUp(secret.connectionId), () => this.#callerOf(secret));
   }
 
   /** The login of the token that made the connection, while that token holds. */
@@ -70,6 +62,19 @@ export class ConnectionCallers implements AccessTokens {
     clearInterval(this.#sweeps);
     this.store.close();
     for (const caller of this.#callers.values()) caller.owner.end();
+  }
+
+  #callerOf({ text: token, connectionId, serial }: Secret): Caller | undefined {
+    const connection = this.store.find(connectionId);
+    const pair = connection && this.store.findPair(connectionId, serial);
+    if (connection === undefined || pair?.access_sha256 !== hashOf(token)) return undefined;
+    const until = Date.parse(pair.issued_at) + ACCESS_LIFETIME_MS;
+    if (!(until > Date.now())) throw expiredToken('Refresh it, or sign in again');
+    const login = this.loginOf(connection);
+    if (login === undefined) return this.#throwIfParentExpired(connection);
+    const caller = this.#callers.get(connection.id) ?? this.#admit(connection, login.caller);
+    this.verified.add(asBearer(token), caller, until);
+    return caller;
   }
 
   #throwIfParentExpired({ token }: OAuthConnection): undefined {

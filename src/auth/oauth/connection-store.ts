@@ -2,15 +2,14 @@
 //
 // A file is made once and never changed, and only one process can make a file of a given name. So instances need no
 // lock: one of them wins each exchange, and no late write can bring back a connection that was revoked.
-import { existsSync, readdirSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
-import { join } from 'node:path';
+import { andThen, type MaybePromise } from '../../base/waiting.ts';
 import { type Right, withImplied } from '../../core/rights.ts';
 import { checkRecord } from '../../store/format.ts';
-import { RecordFolder } from '../../store/record-folder.ts';
+import type { Mirror, Store } from '../../store/store.ts';
 import { hashOf, isExpired, type StoredToken } from '../tokens.ts';
 import { redirectHost } from './redirects.ts';
 
+const PAIRS = 'oauth/pairs';
 const ID = /^[\da-f]+$/;
 const CODE_LIFETIME_MS = 5 * 60_000;
 const IDLE_LIFETIME_MS = 90 * 86_400_000;
@@ -84,21 +83,21 @@ function readPair(json: unknown, name: string): TokenPair {
 }
 
 /** Throws while files cannot be read, which is not the same as their being gone. */
-function refreshed<Value>(folder: RecordFolder<Value>): RecordFolder<Value> {
-  folder.refresh();
-  if (folder.shortage) throw folder.shortage;
-  return folder;
+function refreshed<Value>(mirror: Mirror<Value>): Mirror<Value> {
+  mirror.refresh();
+  if (mirror.shortage) throw mirror.shortage;
+  return mirror;
 }
 
 export class ConnectionStore {
-  readonly #connections: RecordFolder<OAuthConnection>;
-  readonly #pairsFolder: string;
-  /** Each connection has a folder of its own, so that a refresh costs the same however many others there are. */
-  readonly #pairs: Map<string, RecordFolder<TokenPair>> = new Map();
+  readonly #connections: Mirror<OAuthConnection>;
+  readonly #store: Store;
+  /** Each connection has a collection of its own, so that a refresh costs the same however many others there are. */
+  readonly #pairs: Map<string, Mirror<TokenPair>> = new Map();
 
-  constructor(dataDir: string, onChange: (ids: string[]) => void = (): void => {}) {
-    this.#pairsFolder = join(dataDir, 'oauth/pairs');
-    this.#connections = new RecordFolder(join(dataDir, 'oauth/connections'), readConnection, (ids) => {
+  constructor(store: Store, onChange: (ids: string[]) => void = (): void => {}) {
+    this.#store = store;
+    this.#connections = store.mirror('oauth/connections', readConnection, (ids) => {
       for (const id of ids) this.#pairs.delete(id);
       onChange(ids);
     });
@@ -111,6 +110,12 @@ export class ConnectionStore {
   /** Reads the connections that other processes have made or removed. Pairs are read whenever they are asked for. */
   refresh(): void {
     refreshed(this.#connections);
+  }
+
+  /** Takes up a connection and its pairs, which another instance may have written a moment ago. */
+  catchUp(id: string): MaybePromise<void> {
+    this.refresh();
+    return andThen(this.#connections.rescan(id), () => (this.find(id) ? this.#pairsOf(id).rescan() : undefined));
   }
 
   /** Follows revocations by other processes, until `close`. */
@@ -180,8 +185,7 @@ export class ConnectionStore {
 
   async remove(id: string): Promise<void> {
     await this.#connections.remove(id);
-    // Another instance may be writing in it.
-    await rm(join(this.#pairsFolder, id), { recursive: true, force: true, maxRetries: 3 });
+    await this.#store.drop(`${PAIRS}/${id}`);
   }
 
   async removePairs(id: string, upToSerial: number): Promise<void> {
@@ -193,15 +197,15 @@ export class ConnectionStore {
   /** Removes what has expired, and what a crash left. A connection with a file that cannot be read stays whole. */
   async sweep(): Promise<void> {
     // Listed first, so that a folder without its connection has outlived it.
-    const folders = existsSync(this.#pairsFolder) ? readdirSync(this.#pairsFolder) : [];
+    const folders = this.#store.collectionsIn(PAIRS);
     this.refresh();
     const isOrphan = (id: string): boolean => ID.test(id) && !this.find(id) && !this.#connections.damaged.has(id);
     const expired = this.all.filter((each) => this.isExpired(each) && this.#pairsOf(each.id).damaged.size === 0);
     for (const id of [...folders.filter(isOrphan), ...expired.map((each) => each.id)]) await this.remove(id);
   }
 
-  #pairsOf(id: string): RecordFolder<TokenPair> {
-    const pairs = this.#pairs.get(id) ?? new RecordFolder(join(this.#pairsFolder, id), readPair, () => {});
+  #pairsOf(id: string): Mirror<TokenPair> {
+    const pairs = this.#pairs.get(id) ?? this.#store.mirror(`${PAIRS}/${id}`, readPair);
     if (this.find(id)) this.#pairs.set(id, pairs);
     return refreshed(pairs);
   }

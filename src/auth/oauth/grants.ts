@@ -94,6 +94,7 @@ export class Grants {
     const code = parseSecret(text);
     if (code?.kind !== 'code') throw invalidGrant('This is not a code');
     return this.#inTurn(code.connectionId, async () => {
+      await this.#store.catchUp(code.connectionId);
       const connection = this.#connectionOf(code, clientId);
       if (connection.code_sha256 !== hashOf(text)) throw invalidGrant('The code is not valid');
       const challenge = createHash('sha256').update(verifier).digest('base64url');
@@ -113,6 +114,7 @@ export class Grants {
     const token = parseSecret(text);
     if (token?.kind !== 'refresh') throw invalidGrant('This is not a refresh token');
     return this.#inTurn(token.connectionId, async () => {
+      await this.#store.catchUp(token.connectionId);
       const connection = this.#connectionOf(token, clientId);
       const newest = this.#store.newestPair(connection.id);
       if (newest === undefined || !this.#isIssued(token)) throw invalidGrant('The refresh token is not valid');
@@ -130,7 +132,7 @@ export class Grants {
   async revoke(text: string, clientId: string | undefined): Promise<void> {
     const token = parseSecret(text);
     if (token === undefined) return;
-    this.#store.refresh();
+    await this.#store.catchUp(token.connectionId);
     const connection = this.#store.find(token.connectionId);
     if (connection === undefined || !this.#isIssued(token)) return;
     if (clientId !== undefined && clientId !== connection.client_id) {

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { App } from '../../app/app.ts';
 import { declaredServers } from '../../app/from-settings.ts';
 import { pathPolicyOf } from '../../app/workspace/paths.ts';
-import { tokenStore } from '../../auth/tokens.ts';
+import { tokensIn } from '../../auth/tokens.ts';
 import type { JsonObject } from '../../base/json.ts';
 import type { Settings } from '../../config/options.ts';
 import { type ToolResult, textOf } from '../../core/result.ts';
@@ -43,7 +43,7 @@ async function checkSandbox(settings: Settings): Promise<string> {
   return warning ? `bubblewrap works, but ${warning}` : 'bubblewrap works';
 }
 
-async function checkDataFolder({ settings: { dataDir }, scripting, gateway }: App): Promise<string> {
+async function checkDataFolder({ settings: { dataDir }, store, scripting, gateway }: App): Promise<string> {
   const probe = join(dataDir, `.doctor-${randomUUID()}`);
   await createFile(probe, '').catch(({ code }: NodeJS.ErrnoException) => {
     throw new Error(
@@ -51,13 +51,13 @@ async function checkDataFolder({ settings: { dataDir }, scripting, gateway }: Ap
     );
   });
   await removeFile(probe);
-  const stores = [scripting.userTools.store, gateway.store, tokenStore(dataDir)];
-  for (const store of stores) store.refresh();
-  const damaged = stores.flatMap((store) => [...store.damaged.values()]);
+  const mirrors = [scripting.userTools.store, gateway.store, tokensIn(store)];
+  for (const mirror of mirrors) await mirror.rescan();
+  const damaged = mirrors.flatMap((mirror) => [...mirror.damaged.values()]);
   if (damaged.length > 0) throw new Error(`${damaged.join(' ')} Mend it, or move it away.`);
   const othersCanWrite = (statSync(dataDir).mode & 0o022) !== 0;
   if (othersCanWrite) throw new Error(`Others can write in ${dataDir}. Run chmod 700 on it.`);
-  const [tools, servers, tokens] = stores.map(({ records }) => records.size);
+  const [tools, servers, tokens] = mirrors.map(({ records }) => records.size);
   return `${dataDir}: ${tools} tools, ${servers} servers, ${tokens} tokens`;
 }
 

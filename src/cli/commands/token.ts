@@ -1,12 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import { type ConnectedClient, ConnectionStore } from '../../auth/oauth/connection-store.ts';
-import { formatFor, hashOf, isExpired, type StoredToken, tokenStore } from '../../auth/tokens.ts';
+import { formatFor, hashOf, isExpired, type StoredToken, tokensIn } from '../../auth/tokens.ts';
 import { log } from '../../base/log.ts';
 import { didYouMean } from '../../base/suggestions.ts';
 import { UserError } from '../../base/user-error.ts';
 import { commaListOf, Expected, type Reader, rights } from '../../config/values.ts';
 import { isToolPattern } from '../../core/tool-patterns.ts';
 import { setAsideHomesOf } from '../../gateway/leftovers/homes.ts';
+import { openStore } from '../../store/open.ts';
 import { type Invocation, print, printJson } from '../command.ts';
 import { table } from '../table.ts';
 import { warnOfShortNames } from './short-names.ts';
@@ -53,7 +54,7 @@ export async function create(invocation: Invocation): Promise<number> {
     created_at: new Date().toISOString(),
     expires_at: flag('expires', expiry),
   };
-  const created = await tokenStore(settings.dataDir).create(name, stored);
+  const created = await tokensIn(openStore(settings)).create(name, stored);
   if (!created) throw new UserError(`There is already a token named ${name}. Revoke it, or choose another name.`);
   await print(token);
   if (tools?.length === 0)
@@ -63,16 +64,17 @@ export async function create(invocation: Invocation): Promise<number> {
 }
 
 export async function list({ flags, settings }: Invocation): Promise<number> {
-  const store = tokenStore(settings.dataDir);
-  store.refresh();
-  const tokens = [...store.records.values()].sort((one, other) => (one.name < other.name ? -1 : 1));
+  const store = openStore(settings);
+  const stored = tokensIn(store);
+  await stored.rescan();
+  const tokens = [...stored.records.values()].sort((one, other) => (one.name < other.name ? -1 : 1));
   const row = (token: StoredToken): string[] => [
     token.name,
     token.rights.join(','),
     token.tools?.join(',') ?? '*',
     isExpired(token) ? 'expired' : (token.expires_at ?? 'never'),
   ];
-  const clients = new ConnectionStore(settings.dataDir).connectedClients(store.records);
+  const clients = new ConnectionStore(store).connectedClients(stored.records);
   if (flags.json) {
     const shown = tokens.map(({ sha256: _hash, format: _format, ...token }) => token);
     await printJson({ tokens: shown, clients: clients.length > 0 ? clients : undefined });
@@ -97,7 +99,7 @@ function clientTable(clients: ConnectedClient[]): string {
 }
 
 /** The callers that end with a token, which include its clients, or with one client. */
-function callerIdsOf(name: string, tokens: Map<string, StoredToken>, connections: ConnectionStore): string[] {
+function callerIdsOf(name: string, tokens: ReadonlyMap<string, StoredToken>, connections: ConnectionStore): string[] {
   const idOf = (token: string): string => `${token}#${tokens.get(token)?.sha256.slice(0, 8)}`;
   const clients = connections.all.filter(({ id, token }) => (tokens.has(name) ? token : id) === name);
   const clientIds = clients.map(({ id, token }) => (token === null ? `PINION_TOKEN#${id}` : `${idOf(token)}/${id}`));
@@ -105,19 +107,20 @@ function callerIdsOf(name: string, tokens: Map<string, StoredToken>, connections
 }
 
 export async function revoke({ words: [name = ''], settings }: Invocation): Promise<number> {
-  const store = tokenStore(settings.dataDir);
-  store.refresh();
-  const connections = new ConnectionStore(settings.dataDir);
+  const store = openStore(settings);
+  const stored = tokensIn(store);
+  await stored.rescan();
+  const connections = new ConnectionStore(store);
   connections.refresh();
-  const callerIds = callerIdsOf(name, store.records, connections);
-  const removed = NAME.test(name) ? await store.remove(name) : false;
+  const callerIds = callerIdsOf(name, stored.records, connections);
+  const removed = NAME.test(name) ? await stored.remove(name) : false;
   if (removed) {
     for (const { id } of connections.madeWith(name)) await connections.remove(id);
   } else if (connections.find(name)) {
     await connections.remove(name);
   } else {
-    const hint = didYouMean(name, [...store.records.keys(), ...connections.all.map(({ id }) => id)]);
-    throw new UserError(`There is no token named ${name} in ${settings.dataDir}.${hint}`);
+    const hint = didYouMean(name, [...stored.records.keys(), ...connections.all.map(({ id }) => id)]);
+    throw new UserError(`There is no token named ${name} in ${store.placeOf('')}.${hint}`);
   }
   await print(`Revoked ${name}.`);
   const notice = setAsideHomesOf(settings.dataDir, name, callerIds);

@@ -6,7 +6,7 @@ import { LATEST, userToolName } from '../../core/names.ts';
 import { readSavedTool, type SavedTool } from '../../scripting/saved/format.ts';
 import { validatePath } from '../../scripting/saved/validation.ts';
 import { type Imported, standInFor } from '../../store/imported.ts';
-import type { RecordFolder } from '../../store/record-folder.ts';
+import type { Mirror } from '../../store/store.ts';
 import { readJsonFile } from '../../store/text-file.ts';
 
 const objectAt = (value: unknown, key: string): JsonObject =>
@@ -55,7 +55,7 @@ function indexedNames(tools: string, result: Imported): Set<string> | undefined 
 }
 
 /** Files are found by walking the folder, because the index's absolute paths are wrong once it has been moved. */
-export async function importTools(folder: string, store: RecordFolder<SavedTool>): Promise<Imported> {
+export async function importTools(folder: string, store: Mirror<SavedTool>): Promise<Imported> {
   const result: Imported = { count: 0, notes: [], problems: [] };
   const users = join(folder, 'tools/users');
   const indexed = indexedNames(join(folder, 'tools'), result);

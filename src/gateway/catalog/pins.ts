@@ -1,8 +1,7 @@
 // The definitions that were accepted from each pinned server. Every later release must read every format of them.
-import { join } from 'node:path';
 import { isObject } from '../../base/json.ts';
 import { checkFormat } from '../../store/format.ts';
-import { RecordFolder } from '../../store/record-folder.ts';
+import type { Mirror, Store } from '../../store/store.ts';
 
 /** The JSON text of each definition, under `instructions`, or its kind and name, as in `tool NAME`. */
 export type Definitions = Record<string, string>;
@@ -24,22 +23,34 @@ function readPin(json: unknown, id: string): PinRecord {
 
 /** Nothing is read or watched until a server is pinned. */
 export class Pins {
-  readonly #store: RecordFolder<PinRecord>;
+  readonly #store: Mirror<PinRecord>;
   #isOpen = false;
 
-  constructor(dataDir: string, onChange: () => void) {
-    this.#store = new RecordFolder(join(dataDir, 'pins'), readPin, (_ids, isFirstRead) => {
+  constructor(store: Store, onChange: () => void) {
+    this.#store = store.mirror('pins', readPin, (_ids, isFirstRead) => {
       if (!isFirstRead) onChange();
     });
   }
 
-  get store(): RecordFolder<PinRecord> {
+  get store(): Mirror<PinRecord> {
     if (!this.#isOpen) {
       this.#isOpen = true;
       this.#store.refresh();
       this.#store.watch();
     }
     return this.#store;
+  }
+
+  /** Includes those that are damaged. Starts no watcher. */
+  get names(): string[] {
+    this.#store.refresh();
+    return [...this.#store.records.keys(), ...this.#store.damaged.keys()];
+  }
+
+  /** Starts no watcher. */
+  has(name: string): boolean {
+    this.#store.refresh(name);
+    return this.#store.records.has(name) || this.#store.damaged.has(name);
   }
 
   close(): void {

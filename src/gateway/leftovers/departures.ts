@@ -1,15 +1,19 @@
 // A server that leaves the config file leaves its home, pin and sign-in behind. It gets them again if it comes back as
 // it was, and another server with its id does not. Changing a server in place is neither: that is an upgrade.
 // Two servers with one id, in different config files or the store, each have their own home and pin.
+
 import { existsSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { log } from '../../base/log.ts';
 import { UserError } from '../../base/user-error.ts';
 import { checkFormat } from '../../store/format.ts';
+import type { Store } from '../../store/store.ts';
 import { readJsonFile } from '../../store/text-file.ts';
+import { SIGN_INS } from '../accounts/collection.ts';
 import { type CatalogCache, keyOf } from '../catalog/catalog.ts';
 import { digest } from '../catalog/names.ts';
+import type { Pins } from '../catalog/pins.ts';
 import { namesIn } from '../names-in.ts';
 import { isServerId, type ServerConfig } from '../settings/format.ts';
 import { setAside } from './set-aside.ts';
@@ -46,11 +50,19 @@ function tenantOf(config: ServerConfig, source: string): Tenant {
 const hasLeft = (tenant: Tenant): boolean => tenant.missing_from.some((file) => file === (tenant.config_file ?? file));
 
 export class Departures {
+  readonly store: Store;
+  readonly #pins: Pins;
   readonly #dataDir: string;
   readonly #configFile: string;
   readonly #cache: CatalogCache;
 
-  constructor(dataDir: string, configFile: string, cache: CatalogCache) {
+  constructor(
+    dataDir: string,
+    configFile: string,
+    { store, pins, cache }: { store: Store; pins: Pins; cache: CatalogCache },
+  ) {
+    this.store = store;
+    this.#pins = pins;
     this.#dataDir = dataDir;
     this.#configFile = configFile;
     this.#cache = cache;
@@ -95,10 +107,16 @@ export class Departures {
     return keyOf(config) === (this.#read(name)?.key ?? this.#cache.lastKey(config.id));
   }
 
+  hasSignIns(id: string): boolean {
+    return this.store.collectionsIn(SIGN_INS).includes(id);
+  }
+
   /** Takes an earlier server's homes and pin out of the way. Gives a notice, if there were any. */
   evict(id: string, name: string): string | undefined {
     try {
-      const outcome = setAside(this.#dataDir, `server-${id}`, [`homes/${name}`, `pins/${name}.json`]);
+      const movePin = (path: string): void => this.#pins.store.moveOut(name, path);
+      const records = this.#pins.has(name) ? { [`pins/${name}.json`]: movePin } : {};
+      const outcome = setAside(this.#dataDir, `server-${id}`, [`homes/${name}`], records);
       return outcome && `The server ${id} starts afresh. The home or pin of an earlier one with its id was ${outcome}`;
     } catch (error) {
       const fix = `Give it another id, or take it out and run: pinion mcp remove ${id}`;
@@ -122,7 +140,11 @@ export class Departures {
 
   reportAll(isInUse: (id: string) => boolean): void {
     try {
-      const names = ['homes', 'pins', 'sign-ins'].flatMap((folder) => namesIn(join(this.#dataDir, folder)));
+      const names = [
+        ...namesIn(join(this.#dataDir, 'homes')),
+        ...this.#pins.names,
+        ...this.store.collectionsIn(SIGN_INS),
+      ];
       const ids = new Set(names.map((name) => name.replace(/[@.].*/, '')));
       for (const id of ids) if (isServerId(id) && !isInUse(id)) this.report(id);
     } catch (error) {
@@ -149,8 +171,9 @@ export class Departures {
   }
 
   #kindsLeftBy(id: string, name: string): string[] {
-    const paths = { home: `homes/${name}`, pin: `pins/${name}.json`, 'OAuth sign-in': `sign-ins/${id}` };
-    return Object.entries(paths).flatMap(([kind, path]) => (existsSync(join(this.#dataDir, path)) ? kind : []));
+    const home = existsSync(join(this.#dataDir, 'homes', name));
+    const kinds = { home, pin: this.#pins.has(name), 'OAuth sign-in': this.hasSignIns(id) };
+    return Object.entries(kinds).flatMap(([kind, isLeft]) => (isLeft ? kind : []));
   }
 
   /** A record that is missing or damaged takes nothing from any server. */

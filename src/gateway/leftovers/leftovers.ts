@@ -1,10 +1,9 @@
 // What a server leaves in the data folder, which the next one with its id must not inherit.
-import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { log } from '../../base/log.ts';
 import { UserError } from '../../base/user-error.ts';
-import { signInsFolder } from '../accounts/folder.ts';
+import { signInsOf } from '../accounts/collection.ts';
 import type { SignInService } from '../accounts/service.ts';
 import type { Pins } from '../catalog/pins.ts';
 import { namesIn } from '../names-in.ts';
@@ -23,15 +22,16 @@ interface ServerData {
 }
 
 /** Deletes everybody's tokens for a server. Returns false if there were none. */
-const removeSignIns = (dataDir: string, id: string): Promise<boolean> => removeHome(join(signInsFolder(dataDir), id));
+const removeSignIns = ({ departures }: ServerData, id: string): Promise<boolean> =>
+  departures.store.drop(signInsOf(id));
 
-/** For a server whose folder of sign-ins is deleted next, whatever happens here. Says how it went, if it had tokens. */
+/** For a server whose sign-ins are deleted next, whatever happens here. Says how it went, if it had tokens. */
 export async function revokeSignIns(
   gateway: ServerData,
   id: string,
   config?: ServerConfig,
 ): Promise<string | undefined> {
-  if (!existsSync(join(signInsFolder(gateway.confinement.dataDir), id))) return undefined;
+  if (!gateway.departures.hasSignIns(id)) return undefined;
   try {
     return await gateway.signIn.revokeAll(id, config);
   } catch (error) {
@@ -44,9 +44,7 @@ export async function revokeSignIns(
 export async function removeData({ pins, confinement }: ServerData, name: string): Promise<string[]> {
   const removed: string[] = [];
   await rm(tenantPath(confinement.dataDir, name), { force: true });
-  const pin = `pins/${name}.json`;
-  // Opening the pins starts a watcher, which only a pinned server needs.
-  if (existsSync(join(confinement.dataDir, pin)) && (await pins.store.remove(name))) removed.push(pin);
+  if (pins.has(name) && (await pins.store.remove(name))) removed.push(`pins/${name}.json`);
   if (await removeHome(homesOf(confinement.dataDir, name))) removed.push(`homes/${name}`);
   return removed;
 }
@@ -56,7 +54,7 @@ export async function removeLeftovers(gateway: ServerData, id: string, dataName?
   if (!isServerId(id) || gateway.has(id)) return [];
   const removed = await removeData(gateway, dataName ?? gateway.departures.nameOfDeclared(id));
   await revokeSignIns(gateway, id);
-  if (await removeSignIns(gateway.confinement.dataDir, id)) removed.push(`sign-ins/${id}`);
+  if (await removeSignIns(gateway, id)) removed.push(signInsOf(id));
   return removed;
 }
 
@@ -71,7 +69,7 @@ export async function makeWayFor(gateway: ServerData, config: ServerConfig): Pro
     notices.push(departures.evict(id, name) ?? '');
     const outcome = await revokeSignIns(gateway, id);
     if (outcome) notices.push(`An earlier server with the id ${id} was signed out. ${outcome}`);
-    await removeSignIns(confinement.dataDir, id);
+    await removeSignIns(gateway, id);
   }
   if (name === id) await rm(tenantPath(confinement.dataDir, id), { force: true });
   return notices.filter(Boolean);
@@ -95,5 +93,5 @@ export async function removeIfMoved(
 ): Promise<void> {
   if (!old || old.url === config.url) return;
   await revokeSignIns(gateway, config.id, old);
-  await removeSignIns(gateway.confinement.dataDir, config.id);
+  await removeSignIns(gateway, config.id);
 }

@@ -1,8 +1,8 @@
 // The files that hold servers' keys, which are kept from shells, the file tools and confined servers.
 import { join, resolve } from 'node:path';
 import { realPath } from '../../sandbox/path-policy.ts';
+import { FolderMirror } from '../../store/folder/mirror.ts';
 import { checkFormat } from '../../store/format.ts';
-import { RecordFolder } from '../../store/record-folder.ts';
 import { digest } from '../catalog/names.ts';
 import type { ServerConfig } from './format.ts';
 import { expandReferences } from './secrets.ts';
@@ -33,10 +33,10 @@ function readPath(json: unknown): string {
 
 /** The files that this process has noted, and those that any import into a data folder has read. */
 export class SecretFiles {
-  readonly #store: RecordFolder<string>;
+  readonly #store: FolderMirror<string>;
 
   constructor(dataDir: string) {
-    this.#store = new RecordFolder(join(dataDir, 'secret-files'), readPath, () => {});
+    this.#store = new FolderMirror(join(dataDir, 'secret-files'), readPath, () => {});
   }
 
   get paths(): string[] {

@@ -40,9 +40,9 @@ export function savedToolTools(services: SavedToolServices): Tool[] {
       inputSchema: objectOf({}),
       annotations: { destructiveHint: false, idempotentHint: true, openWorldHint: false },
       right: 'admin',
-      handler(): ToolResult {
+      async handler(): Promise<ToolResult> {
         const { store } = userTools;
-        store.rescan();
+        await store.rescan();
         return textResult(
           [`Reloaded ${store.records.size} tools from persistent storage`, ...store.damaged.values()].join('\n'),
         );

@@ -1,11 +1,10 @@
-import { join } from 'node:path';
 import { Listeners } from '../../base/listeners.ts';
 import type { Hold } from '../../core/budget.ts';
 import { withoutVersion } from '../../core/names.ts';
 import type { Right } from '../../core/rights.ts';
 import type { Tool } from '../../core/tool.ts';
 import type { ToolChange, ToolSource } from '../../core/tool-source.ts';
-import { RecordFolder } from '../../store/record-folder.ts';
+import type { Mirror, Store } from '../../store/store.ts';
 import type { RunScript } from '../engine/runner.ts';
 import { readSavedTool, type SavedTool } from './format.ts';
 import { savedTool } from './saved-tool.ts';
@@ -23,7 +22,7 @@ export interface ToolVersion {
  */
 export class UserTools implements ToolSource {
   readonly changes: Listeners<[ToolChange]> = new Listeners();
-  readonly store: RecordFolder<SavedTool>;
+  readonly store: Mirror<SavedTool>;
   readonly #run: RunScript;
   readonly #rightsOn: ReadonlySet<Right>;
   /** Saved and discovered tools are both kept by family, and then by full name. */
@@ -31,12 +30,10 @@ export class UserTools implements ToolSource {
   #discovered: Map<string, Map<string, ToolVersion>> = new Map();
   #discoveredHold: Hold | undefined;
 
-  constructor(run: RunScript, dataDir: string, rightsOn: ReadonlySet<Right>) {
+  constructor(run: RunScript, store: Store, rightsOn: ReadonlySet<Right>) {
     this.#rightsOn = rightsOn;
     this.#run = run;
-    this.store = new RecordFolder(join(dataDir, 'tools'), readSavedTool, (names, isFirstRead) =>
-      this.#savedChanged(names, isFirstRead),
-    );
+    this.store = store.mirror('tools', readSavedTool, (names, isFirstRead) => this.#savedChanged(names, isFirstRead));
   }
 
   get shortage(): Error | undefined {

@@ -1,7 +1,9 @@
+import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { RecordFolder } from '../record-folder.ts';
 import type { Logs, Mirror, OnChange, ReadRecord, Store, Table } from '../store.ts';
+import { writeFailure } from './failure.ts';
 import type { Leases } from './leases.ts';
+import { FolderMirror } from './mirror.ts';
 import { FolderTable } from './table.ts';
 
 /** The store in a data folder. A collection is a folder in it, which is made by its first write. */
@@ -18,13 +20,28 @@ export class FolderStore implements Store {
   }
 
   mirror<Value>(collection: string, read: ReadRecord<Value>, onChange: OnChange = (): void => {}): Mirror<Value> {
-    return new RecordFolder(this.placeOf(collection), read, onChange);
+    return new FolderMirror(this.placeOf(collection), read, onChange);
   }
 
   async logs(collection: string): Promise<Logs> {
     const [{ FolderLogs }, { Leases }] = await Promise.all([import('./logs.ts'), import('./leases.ts')]);
     this.#leases ??= new Leases(this.placeOf('leases'));
     return new FolderLogs(this.placeOf(collection), this.#leases);
+  }
+
+  collectionsIn(parent: string): string[] {
+    return existsSync(this.placeOf(parent)) ? readdirSync(this.placeOf(parent)) : [];
+  }
+
+  async drop(collection: string): Promise<boolean> {
+    const folder = this.placeOf(collection);
+    if (!existsSync(folder)) return false;
+    const { rm } = process.getBuiltinModule('node:fs/promises');
+    // Another instance may be writing in the folder.
+    await rm(folder, { recursive: true, force: true, maxRetries: 3 }).catch((error: unknown) => {
+      throw writeFailure(error, folder);
+    });
+    return true;
   }
 
   placeOf(collection: string): string {

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, rmSync, utimes } from 'node:fs';
 import { join } from 'node:path';
 import { stampOf } from '../file-stamp.ts';
 import { FolderWatcher } from '../folder-watcher.ts';
@@ -89,6 +89,32 @@ export class FolderTable<Value> implements Table<Value> {
     return this.write(name, (files, path) => files.removeFile(path));
   }
 
+  async withLock<Outcome>(
+    name: string,
+    waitMs: number,
+    work: (isHeld: () => boolean) => Promise<Outcome>,
+  ): Promise<Outcome> {
+    const { withFileLock } = await import('../file-lock.ts');
+    const lock = pathIn(this.folder, `${name}.lock`);
+    return withFileLock(lock, waitMs, async (isHeld) => {
+      const outcome = await work(isHeld);
+      const isGone = isHeld() && !existsSync(this.placeOf(name));
+      if (isGone) for (const path of [this.#usePath(name), lock]) rmSync(path, { force: true });
+      return outcome;
+    });
+  }
+
+  async idleMs(name: string): Promise<number> {
+    const { stat, writeFile } = process.getBuiltinModule('node:fs/promises');
+    await writeFile(this.#usePath(name), '', { flag: 'a', mode: 0o600 });
+    return Date.now() - (await stat(this.#usePath(name))).mtimeMs;
+  }
+
+  touch(name: string): void {
+    // The file is there only once `idleMs` has been asked.
+    utimes(this.#usePath(name), new Date(), new Date(), () => {});
+  }
+
   follow(listener: (names: string[] | undefined) => void): () => void {
     let stamp = stampOf(this.folder);
     const watcher: FolderWatcher = new FolderWatcher(this.folder, {
@@ -116,6 +142,10 @@ export class FolderTable<Value> implements Table<Value> {
     } catch (error) {
       throw writeFailure(error, this.folder);
     }
+  }
+
+  #usePath(name: string): string {
+    return pathIn(this.folder, `${name}.used`);
   }
 
   #load(name: string): Value | undefined {

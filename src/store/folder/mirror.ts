@@ -1,18 +1,18 @@
-import { readdirSync, statSync } from 'node:fs';
-import { log } from '../base/log.ts';
-import { shortageOf } from '../base/shortage.ts';
-import { type FileStamp, stampOf } from './file-stamp.ts';
-import { readFailure } from './folder/failure.ts';
-import { type Files, FolderTable, recordNames } from './folder/table.ts';
-import { FolderWatcher } from './folder-watcher.ts';
-import type { Mirror, OnChange, ReadRecord } from './store.ts';
-import { readJsonFile } from './text-file.ts';
+import { readdirSync, renameSync, statSync } from 'node:fs';
+import { log } from '../../base/log.ts';
+import { shortageOf } from '../../base/shortage.ts';
+import { type FileStamp, stampOf } from '../file-stamp.ts';
+import { FolderWatcher } from '../folder-watcher.ts';
+import type { Mirror, OnChange, ReadRecord } from '../store.ts';
+import { readJsonFile } from '../text-file.ts';
+import { readFailure } from './failure.ts';
+import { type Files, FolderTable, isAbsence, recordNames } from './table.ts';
 
 /** Each poll checks this many files, in rotation, so that a large folder never holds up the main thread. */
 const FILES_PER_POLL = 500;
 
 /** A folder's records in memory, read on first use. */
-export class RecordFolder<Value> extends FolderTable<Value> implements Mirror<Value> {
+export class FolderMirror<Value> extends FolderTable<Value> implements Mirror<Value> {
   readonly records: Map<string, Value> = new Map();
   /** Why each damaged file was not loaded. A damaged file is never written to. */
   readonly damaged: Map<string, string> = new Map();
@@ -35,15 +35,10 @@ export class RecordFolder<Value> extends FolderTable<Value> implements Mirror<Va
   }
 
   /** Reads what has changed, at the cost of one stat when no file has come or gone. */
-  refresh(): void {
+  refresh(name?: string): void {
     const isFirstRead = !this.#isListed && this.#stale.size === 0;
-    const stamp = stampOf(this.folder);
-    if (this.shortage) this.#markChanged(this.damaged.keys());
-    this.shortage = undefined;
-    if (stamp === undefined || stamp !== this.#folderStamp) {
-      this.#folderStamp = this.#list() ? stamp : undefined;
-      if (!this.#watcher?.isNotified()) this.#markChanged(this.#stamps.keys());
-    }
+    if (name === undefined) this.#markFolder();
+    else this.#markChanged([name]);
     if (this.#stale.size === 0) return;
     const changed = [...this.#stale].filter((name) => this.#load(name));
     this.#stale.clear();
@@ -51,9 +46,14 @@ export class RecordFolder<Value> extends FolderTable<Value> implements Mirror<Va
   }
 
   /** Checks every file, and so finds even a change that was made a moment ago. */
-  rescan(): void {
-    this.#markChanged(this.#stamps.keys());
-    this.refresh();
+  rescan(name?: string): void {
+    if (name === undefined) this.#markChanged(this.#stamps.keys());
+    this.refresh(name);
+  }
+
+  moveOut(name: string, path: string): void {
+    renameSync(this.placeOf(name), path);
+    this.refresh(name);
   }
 
   /** Reads only the records whose names begin with the prefix, if none has been read. One call needs few of many. */
@@ -85,10 +85,6 @@ export class RecordFolder<Value> extends FolderTable<Value> implements Mirror<Va
     this.#watcher = undefined;
   }
 
-  pathOf(name: string): string {
-    return this.placeOf(name);
-  }
-
   protected override async write<Outcome>(
     name: string,
     write: (files: Files, path: string) => Promise<Outcome>,
@@ -97,7 +93,7 @@ export class RecordFolder<Value> extends FolderTable<Value> implements Mirror<Va
       return await super.write(name, write);
     } finally {
       this.#stale.add(name);
-      this.refresh();
+      this.refresh(name);
     }
   }
 
@@ -107,6 +103,15 @@ export class RecordFolder<Value> extends FolderTable<Value> implements Mirror<Va
     if (this.#unpolled.length === 0) this.#unpolled = [...this.#stamps.keys()];
     this.#markChanged(this.#unpolled.splice(0, FILES_PER_POLL));
     this.refresh();
+  }
+
+  #markFolder(): void {
+    const stamp = stampOf(this.folder);
+    if (this.shortage) this.#markChanged(this.damaged.keys());
+    this.shortage = undefined;
+    if (stamp !== undefined && stamp === this.#folderStamp) return;
+    this.#folderStamp = this.#list() ? stamp : undefined;
+    if (!this.#watcher?.isNotified()) this.#markChanged(this.#stamps.keys());
   }
 
   #markChanged(names: Iterable<string>): void {
@@ -153,7 +158,7 @@ export class RecordFolder<Value> extends FolderTable<Value> implements Mirror<Va
   #noteFailure(name: string, error: NodeJS.ErrnoException): void {
     const { code } = error;
     if (shortageOf(error)) this.shortage = error;
-    if (code === 'ENOENT') {
+    if (isAbsence(error)) {
       this.#stamps.delete(name);
       this.damaged.delete(name);
       return;

@@ -1,3 +1,0 @@
-import { join } from 'node:path';
-
-export const signInsFolder = (dataDir: string): string => join(dataDir, 'sign-ins');
