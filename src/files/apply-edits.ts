@@ -1,7 +1,7 @@
 // The part of edit_file that only computes: on the main thread for a small file, and otherwise in a worker.
 import { isAscii, isUtf8 } from 'node:buffer';
 import { coarseDiffOf, diffOf } from './diff.ts';
-import { replaceEvery, replaceOnce } from './replace.ts';
+import { missedByEvery, replaceEvery, replaceOnce } from './replace.ts';
 
 export interface Edit {
   old_text: string;
@@ -19,7 +19,10 @@ export interface EditJob {
 }
 
 /** `diff` is `undefined` if making it took too long. */
-export type EditOutcome = { failure: string } | { unchanged: true } | { content: Uint8Array; diff: string | undefined };
+export type EditOutcome =
+  | { failure: string }
+  | { unchanged: true }
+  | { content: Uint8Array; diff: string | undefined; remark: string | undefined };
 
 /** How many characters replace_all may add to a file. */
 export const MAX_GROWTH: number = 4 * 2 ** 20;
@@ -48,11 +51,14 @@ export function applyEdits(
   const { encoding, order } = codecOf(bytes);
   const before = order(bytes).toString(encoding);
   let after = before;
+  let remark: string | undefined;
   for (const [index, { old_text, new_text, replace_all }] of edits.entries()) {
     try {
       if (encoding === 'latin1' && !isAscii(Buffer.from(old_text + new_text))) {
         throw new Error('the file is not UTF-8, so an edit may hold only ASCII. Convert it with iconv first.');
       }
+      const missed = replace_all && !remark && missedByEvery(after, old_text);
+      if (missed) remark = `[Edit ${index + 1} left text that only looks like its old_text. ${missed}]`;
       after = replace_all
         ? replaceEvery(after, old_text, new_text, before.length + MAX_GROWTH)
         : replaceOnce(after, old_text, new_text);
@@ -66,5 +72,5 @@ export function applyEdits(
   let diff = diffOf(name, before, after, diffLimitMs);
   if (!isForScript) diff = shortened(diff);
   else if (isLastTry) diff ??= coarseDiffOf(name, before, after);
-  return { content: order(Buffer.from(after, encoding)), diff };
+  return { content: order(Buffer.from(after, encoding)), diff, remark };
 }

@@ -2,6 +2,7 @@ import { closeSync, fstatSync, lstatSync, readFile, type Stats } from 'node:fs';
 import { promisify } from 'node:util';
 import type { CallContext } from '../core/context.ts';
 import { resultFromWorker } from '../core/off-thread.ts';
+import { type ToolResult, textResult, withRemark } from '../core/result.ts';
 import { tooLargeForScript } from '../core/whole-result.ts';
 import { applyEdits, type Edit, type EditJob, type EditOutcome, MAX_GROWTH } from './apply-edits.ts';
 import { FileError } from './file-error.ts';
@@ -43,7 +44,7 @@ async function editOnce(
   target: ResolvedPath,
   { edits: given, dry_run, replace_all }: EditArguments,
   context: CallContext,
-): Promise<string> {
+): Promise<ToolResult> {
   const edits = given.map((edit) => ({ replace_all, ...edit }));
   const { descriptor, stats } = guard.open(target, 'file');
   // A try that fails gives its memory back before the next.
@@ -60,20 +61,20 @@ async function editOnce(
     const { nesting } = context;
     const outcome = await compute({ name: target.given, content, edits, isForScript: nesting !== undefined }, context);
     if ('failure' in outcome) throw new FileError(outcome.failure);
-    if ('unchanged' in outcome) return 'The edits change nothing.';
+    if ('unchanged' in outcome) return textResult('The edits change nothing.');
     const diff = outcome.diff ?? 'The change is too large to show as a diff.';
     if (nesting && Buffer.byteLength(diff) > nesting.maxResultBytes) {
       throw tooLargeForScript('Nothing was changed, as the diff', nesting.maxResultBytes, 'Make smaller edits');
     }
     hold.take(2 * diff.length);
-    if (dry_run) return `Dry run: nothing was written.\n${diff}`;
+    if (dry_run) return withRemark(textResult(`Dry run: nothing was written.\n${diff}`), outcome.remark);
 
     await writeWhole(guard, target, outcome.content, () => {
       context.signal.throwIfAborted();
       const stamps = [lstatSync(target.real), fstatSync(descriptor)].map(stampOf);
       if (stamps.some((stamp) => stamp !== stampOf(stats))) throw new ChangedMeanwhile();
     });
-    return diff;
+    return withRemark(textResult(diff), outcome.remark);
   } finally {
     hold.release();
     closeSync(descriptor);
@@ -92,7 +93,7 @@ export async function editFile(
   target: ResolvedPath,
   args: EditArguments,
   context: CallContext,
-): Promise<string> {
+): Promise<ToolResult> {
   for (let tries = 0; tries < MAX_TRIES; tries++) {
     try {
       return await editOnce(guard, target, args, context);

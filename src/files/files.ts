@@ -6,10 +6,12 @@ import type { CallContext } from '../core/context.ts';
 import type { LocatedPath, PathRule } from '../core/located-path.ts';
 import { withHelperThread } from '../core/off-thread.ts';
 import { type ToolResult, textResult, withRemark } from '../core/result.ts';
+import { fromBase64 } from './base64.ts';
 import type { EditArguments } from './edit.ts';
+import type { Range } from './lines.ts';
 import { listDirectory } from './list.ts';
 import { PathGuard, type ResolvedPath } from './path-guard.ts';
-import { type Range, readFile } from './read.ts';
+import { readFile } from './read.ts';
 import { changeAlone, writeWhole } from './write.ts';
 
 interface AtPath {
@@ -58,12 +60,18 @@ export class Files {
     });
   }
 
-  write(args: AtPath & { content: string }, context: CallContext): Promise<ToolResult> {
-    const write = async ({ guard, target }: Located): Promise<string> => {
-      const job = (): Promise<void> =>
-        writeWhole(guard, target, Buffer.from(args.content), () => context.signal.throwIfAborted());
-      await changeAlone(target, context, () => withHelperThread(context, JOB_BYTES, job));
-      return `Successfully wrote to '${target.given}'.`;
+  write(args: AtPath & { content: string; encoding?: string }, context: CallContext): Promise<ToolResult> {
+    const write = ({ guard, target }: Located): Promise<ToolResult> => {
+      const job = async (): Promise<ToolResult> => {
+        const bytes = args.encoding === 'base64' ? fromBase64(args.content) : Buffer.from(args.content);
+        const twin = guard.lookAlikeOf(target.real);
+        await writeWhole(guard, target, bytes, () => context.signal.throwIfAborted());
+        return withRemark(
+          textResult(`Successfully wrote to '${target.given}'.`),
+          twin && `[That is a new file. ${twin}]`,
+        );
+      };
+      return changeAlone(target, context, () => withHelperThread(context, JOB_BYTES, job));
     };
     return this.#at(args, context, write, true);
   }

@@ -6,6 +6,15 @@ const CHUNK_BYTES = 256 * 1024;
 const MAX_BOOKMARKS = 64;
 const NEWLINE = 0x0a;
 
+/** The part of a file that read_file is asked for. */
+export interface Range {
+  offset?: number;
+  limit?: number;
+  byte_offset?: number;
+  line_numbers?: boolean;
+  encoding?: string;
+}
+
 interface LinePosition {
   line: number;
   position: number;

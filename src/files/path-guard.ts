@@ -1,12 +1,28 @@
-import { closeSync, constants, fstatSync, mkdirSync, openSync, readlinkSync, type Stats, statSync } from 'node:fs';
-import { basename, dirname, isAbsolute, resolve } from 'node:path';
+import {
+  closeSync,
+  constants,
+  type Dir,
+  existsSync,
+  fstatSync,
+  mkdirSync,
+  opendirSync,
+  openSync,
+  readlinkSync,
+  type Stats,
+  statSync,
+} from 'node:fs';
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { inodeOf, linkedInodes } from '../sandbox/hard-links.ts';
 import { isWithin, isWithinAny, type PathPolicy } from '../sandbox/path-policy.ts';
 import { FileError, ROOT_NAME } from './file-error.ts';
+import { folded, spelledOut } from './look-alikes.ts';
 import { realPathInSandbox } from './sandbox-path.ts';
 
 /** The files in /proc that expose a process's environment and memory. */
 const PROCESS_SECRETS = /^\/proc\/\d+\/(task\/\d+\/)?(environ|mem)$/;
+
+/** Of a folder, in the search for a name that looks like a missing one. */
+const MAX_COMPARED_NAMES = 5000;
 
 /** A path as the caller gave it, and where it leads. */
 export interface ResolvedPath {
@@ -69,7 +85,7 @@ export class PathGuard {
     if (!found) {
       throw new FileError(
         `${kind === 'file' ? 'File' : 'Directory'} '${given}' does not exist.`,
-        `It would be ${this.asCallerSees(real)}.`,
+        this.lookAlikeOf(real) ?? `It would be ${this.asCallerSees(real)}.`,
       );
     }
     const wrongKind = (): FileError => new FileError(`'${given}' is not a ${kind}.`, hintForKind(found));
@@ -106,6 +122,19 @@ export class PathGuard {
     return this.open(folder, 'directory').descriptor;
   }
 
+  /** Names what is there in place of the first missing part of a path, if the two only look alike. */
+  lookAlikeOf(real: string): string | undefined {
+    const folder = dirname(real);
+    if (existsSync(real)) return undefined;
+    if (!existsSync(folder)) return this.lookAlikeOf(folder);
+    const wanted = folded(basename(real));
+    const name = this.#someNamesIn(folder).find(
+      (each) => each !== basename(real) && folded(each) === wanted && !this.isHidden(join(folder, each)),
+    );
+    const path = name && spelledOut(this.asCallerSees(join(folder, name)));
+    return path && `${path} exists, whose name differs only in quotes, dashes, spaces or Unicode forms.`;
+  }
+
   asCallerSees(real: string): string {
     const { tmp } = this.policy;
     return tmp && isWithin(real, tmp) ? `/tmp${real.slice(tmp.length)}` : real;
@@ -126,6 +155,25 @@ export class PathGuard {
       );
     }
     if (this.isHidden(real)) throw denied(given);
+  }
+
+  /** A folder that may not be listed has none. */
+  #someNamesIn(real: string): string[] {
+    const names: string[] = [];
+    let descriptor: number | undefined;
+    let folder: Dir | undefined;
+    try {
+      descriptor = this.open({ given: real, real }, 'directory').descriptor;
+      folder = opendirSync(pathOfOpen(descriptor), { bufferSize: 512 });
+      for (let entry = folder.readSync(); entry && names.length < MAX_COMPARED_NAMES; entry = folder.readSync()) {
+        names.push(entry.name);
+      }
+    } catch {
+      // The caller gets the error about its own path.
+    }
+    folder?.closeSync();
+    if (descriptor !== undefined) closeSync(descriptor);
+    return names;
   }
 
   #isHardLinkToSecret(stats: Stats): boolean {

@@ -1,17 +1,11 @@
 import { closeSync, readFileSync, readSync, type Stats } from 'node:fs';
 import type { CallContext } from '../core/context.ts';
 import { type ToolResult, textResult } from '../core/result.ts';
+import { readBase64 } from './base64.ts';
 import { FileError } from './file-error.ts';
-import { bookmark, firstLines, scanTo, startOfLastLines } from './lines.ts';
+import { bookmark, firstLines, type Range, scanTo, startOfLastLines } from './lines.ts';
 import type { PathGuard, ResolvedPath } from './path-guard.ts';
 import { readWhole } from './read-whole.ts';
-
-export interface Range {
-  offset?: number;
-  limit?: number;
-  byte_offset?: number;
-  line_numbers?: boolean;
-}
 
 const PAGE_BYTES = 128 * 1024;
 const MAX_IMAGE_BYTES = 5 * 2 ** 20;
@@ -95,6 +89,7 @@ export async function readFile(
   const { offset = 1, limit = Infinity, byte_offset, line_numbers } = range;
   const { descriptor, stats } = guard.open(path, 'file');
   try {
+    if (range.encoding === 'base64') return await readBase64(descriptor, stats, range, context);
     const first = readPage(descriptor, 0);
     const start = first.toString('hex', 0, 12);
     const mimeType = IMAGES.find(([magic]) => magic.test(start))?.[1];
@@ -102,7 +97,7 @@ export async function readFile(
     if (first.subarray(0, SNIFFED_BYTES).includes(0)) {
       throw new FileError(
         `'${path.given}' is a binary file, or UTF-16.`,
-        'In the shell, file, xxd or iconv can read it.',
+        'encoding "base64" gives its bytes. In the shell, file, xxd or iconv can read it.',
       );
     }
     const textFrom = async (page: Buffer, position: number, firstLine: number | undefined): Promise<string> => {

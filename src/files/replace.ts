@@ -1,6 +1,7 @@
 // Replaces one piece of a text. A line end in the edit matches both LF and CRLF, and the file keeps its own kind.
 import { lineAt, sharedEnds } from '../base/positions.ts';
 import { find } from './find.ts';
+import { folded, lookAlikeIn, NOT_ASCII } from './look-alikes.ts';
 
 const SHOWN_MATCHES = 5;
 
@@ -15,7 +16,9 @@ function originalIndex(text: string, index: number): number {
 
 /** A hint about the nearest thing to `wanted` that the text has. */
 function whyMissing(text: string, wanted: string): string {
-  const withoutBlanks = (part: string): string => part.replace(/[ \t]+/g, '');
+  const lookAlike = lookAlikeIn(text, wanted);
+  if (lookAlike) return lookAlike;
+  const withoutBlanks = (part: string): string => folded(part).replace(/[ \t]+/g, '');
   const loose = withoutBlanks(wanted).trim() === '' ? -1 : find(withoutBlanks(text), withoutBlanks(wanted));
   if (loose !== -1) return `Line ${lineAt(withoutBlanks(text), loose)} has it with other spaces or tabs.`;
   const firstLine = wanted.trim().split('\n', 1)[0]?.trim();
@@ -23,6 +26,15 @@ function whyMissing(text: string, wanted: string): string {
   return partial === -1
     ? 'Read the file again.'
     : `Its first line is at line ${lineAt(text, partial)}, but the rest differs.`;
+}
+
+/** Names a place that `replaceEvery` leaves, though it looks like those that it replaces. */
+export function missedByEvery(text: string, oldText: string): string | undefined {
+  const [plain, wanted] = [toLf(text), toLf(oldText)];
+  if (!NOT_ASCII.test(plain) && !NOT_ASCII.test(wanted)) return undefined;
+  // Each exact match is blanked out, but for its line ends.
+  const blank = wanted.replace(/[^\n]+/g, '\0');
+  return blank === wanted ? undefined : lookAlikeIn(replaceEvery(plain, wanted, blank, Infinity), wanted);
 }
 
 function onlyMatch(text: string, wanted: string): number {

@@ -4,6 +4,8 @@ import { basename, join } from 'node:path';
 import { StringDecoder } from 'node:string_decoder';
 import { parentPort, workerData } from 'node:worker_threads';
 import ignore, { type Ignore } from 'ignore';
+import { spelledOut } from './look-alikes.ts';
+import { NearMisses } from './near-misses.ts';
 import { PathGuard, pathOfOpen } from './path-guard.ts';
 import { globTest, screenOf } from './screen.ts';
 import type { Batch, Search } from './search.ts';
@@ -24,6 +26,8 @@ const matchesGlob = globTest(glob || '*');
 const expression = pattern
   ? new RegExp(pattern.replace(/^\(\?i\)/, ''), pattern.startsWith('(?i)') ? 'i' : '')
   : undefined;
+// A script's results are data, so it is told of no near misses.
+const nearMisses = received ? undefined : new NearMisses(glob, expression);
 const isScreened = screenOf(pathRules);
 let screenedFiles = 0;
 const chunk = Buffer.allocUnsafe(256 * 1024);
@@ -112,6 +116,7 @@ function searchLines(descriptor: number, shownPath: string, regex: RegExp): void
       lineNumber++;
       const line = rawLine.replace(/^\ufeff|\r$/g, '');
       const at = line.search(regex);
+      if (at === -1) nearMisses?.checkLine(line, shownPath, lineNumber);
       if (at !== -1) {
         for (const earlier of linesBefore.splice(0)) post(earlier);
         post(`${shownPath}:${lineNumber}:${excerptOf(line, at)}`);
@@ -159,6 +164,8 @@ function walk(folder: string, inherited: IgnoreFile[]): void {
       walk(path, ignoreFiles);
     } else if (matchesGlob(path) && (entry.isFile() || !expression)) {
       visit(join(real, entry.name), join(root.given, path));
+    } else if (nearMisses?.fitsGlob(path) && !isScreened(guard.asCallerSees(join(real, entry.name)))) {
+      nearMisses.add(spelledOut(join(root.given, path)));
     }
   }
 }
@@ -167,3 +174,5 @@ if (statSync(root.real).isDirectory()) walk('', []);
 else if (matchesGlob(basename(root.real))) visit(root.real, root.given);
 if (screenedFiles > 0) post(`[Files that the policy keeps out of this search: ${screenedFiles}.]`);
 flush();
+const remark = nearMisses?.remark;
+if (remark) send({ remark });

@@ -2,6 +2,7 @@ import { closeSync, statSync } from 'node:fs';
 import type { CallContext } from '../core/context.ts';
 import type { PathRule } from '../core/located-path.ts';
 import { runInWorker, type WorkerJob } from '../core/off-thread.ts';
+import { type ToolResult, textResult, withRemark } from '../core/result.ts';
 import { tooLargeForScript } from '../core/whole-result.ts';
 import type { PathPolicy } from '../sandbox/path-policy.ts';
 import { FileError } from './file-error.ts';
@@ -21,7 +22,7 @@ export interface Search {
   received?: Int32Array;
 }
 
-export type Batch = { lines: string } | { failure: string };
+export type Batch = { lines: string } | { failure: string } | { remark: string };
 
 const NARROW = 'Narrow the path, the glob or the pattern';
 const MAX_RESULTS = 500;
@@ -36,15 +37,20 @@ const BYTES_PER_CHARACTER = 4;
  * A script gets every result or an error, and its own time limit ends the search. A model gets the first results, and
  * a notice if there are more.
  */
-async function resultsOf(search: Search, context: CallContext): Promise<string[]> {
+async function resultsOf(search: Search, context: CallContext): Promise<ToolResult> {
   const { nesting } = context;
   const results: string[] = [];
   let bytes = 0;
   let failure: unknown;
+  let remark: string | undefined;
   let stoppedBecause: string | undefined;
   let timer: NodeJS.Timeout | undefined;
   const add = (batch: Batch): void => {
     if ('failure' in batch) throw new FileError(batch.failure, 'Leave it out with glob, or search it in the shell.');
+    if ('remark' in batch) {
+      remark = batch.remark;
+      return;
+    }
     if (nesting) {
       bytes += Buffer.byteLength(batch.lines);
       if (bytes > nesting.maxResultBytes) throw tooLargeForScript('The result', nesting.maxResultBytes, NARROW);
@@ -78,7 +84,8 @@ async function resultsOf(search: Search, context: CallContext): Promise<string[]
   };
   await runInWorker(job, context).finally(() => clearTimeout(timer));
   if (failure) throw failure;
-  return stoppedBecause ? [...results, `[Stopped ${stoppedBecause}. ${NARROW}.]`] : results;
+  if (stoppedBecause) results.push(`[Stopped ${stoppedBecause}. ${NARROW}.]`);
+  return withRemark(textResult(results.join('\n') || 'No matches.'), remark);
 }
 
 /** Each search has a thread of its own, so that a pattern which takes for ever can be stopped. */
@@ -86,13 +93,12 @@ export async function searchFiles(
   guard: PathGuard,
   given: Omit<Search, 'policy'>,
   context: CallContext,
-): Promise<string> {
+): Promise<ToolResult> {
   if (given.around > 0 && !given.pattern) throw new FileError('context needs a pattern.', 'Give one, or leave it out.');
   const isFile = statSync(given.root.real, { throwIfNoEntry: false })?.isFile();
   // Opened only to fail early, with the guard's message, if the root cannot be searched.
   closeSync(guard.open(given.root, isFile ? 'file' : 'directory').descriptor);
 
   const received = context.nesting && new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT));
-  const results = await resultsOf({ ...given, policy: guard.policy, received }, context);
-  return results.join('\n') || 'No matches.';
+  return resultsOf({ ...given, policy: guard.policy, received }, context);
 }

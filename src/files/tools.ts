@@ -12,11 +12,12 @@ import type { Files } from './files.ts';
 type Definition = Omit<Tool, 'right' | 'handler'> & { method: Exclude<keyof Files, 'locateAhead'>; doing: string };
 
 const PATH: JsonObject = field('string', "Absolute, or relative to the default shell's directory", { maxLength: 4096 });
+const ENCODINGS: JsonObject = { enum: ['utf8', 'utf-8', 'base64'] };
 const READS = { readOnlyHint: true, openWorldHint: false };
 const WRITES = { readOnlyHint: false, destructiveHint: true, openWorldHint: false };
 const EDIT: JsonObject = objectOf(
   {
-    old_text: field('string', 'Text that the file has exactly once', { minLength: 1 }),
+    old_text: field('string', 'Text that the file has exactly once, without line numbers', { minLength: 1 }),
     new_text: { type: 'string' },
     replace_all: field('boolean', 'Replaces every match instead'),
   },
@@ -28,7 +29,8 @@ const DEFINITIONS: Definition[] = [
     name: 'read_file',
     method: 'read',
     doing: 'reading file',
-    description: 'Reads a text file or an image. A long file comes in parts, each of which says how to go on.',
+    description:
+      'Reads a text file, an image, or any file as base64. A long file comes in parts, each of which says how to go on. A script gets it whole.',
     inputSchema: objectOf(
       {
         path: PATH,
@@ -36,6 +38,7 @@ const DEFINITIONS: Definition[] = [
         limit: field('integer', 'The most lines', { minimum: 1 }),
         line_numbers: field('boolean', 'Puts its number before each line'),
         byte_offset: field('integer', 'Starts at this byte instead', { minimum: 0, maximum: Number.MAX_SAFE_INTEGER }),
+        encoding: field('string', 'base64 gives the bytes, and limit then counts bytes', ENCODINGS),
       },
       ['path'],
     ),
@@ -45,15 +48,19 @@ const DEFINITIONS: Definition[] = [
     name: 'write_file',
     method: 'write',
     doing: 'writing file',
-    description: 'Creates or replaces a file, and the folders above it.',
-    inputSchema: objectOf({ path: PATH, content: { type: 'string' } }, ['path', 'content']),
+    description: 'Creates or replaces a whole file, and makes the folders above it. To change a part, use edit_file.',
+    inputSchema: objectOf(
+      { path: PATH, content: { type: 'string' }, encoding: field('string', 'base64 if content is bytes', ENCODINGS) },
+      ['path', 'content'],
+    ),
     annotations: { ...WRITES, idempotentHint: true },
   },
   {
     name: 'list_directory',
     method: 'list',
     doing: 'listing directory',
-    description: 'Lists a directory. The names of directories end in a slash.',
+    description:
+      'Lists the names in a directory, one a line, with a slash after each directory. search_files goes deeper.',
     inputSchema: objectOf({ path: PATH }),
     annotations: READS,
   },
@@ -61,7 +68,7 @@ const DEFINITIONS: Definition[] = [
     name: 'edit_file',
     method: 'edit',
     doing: 'editing file',
-    description: 'Replaces pieces of text in a file, all or none, and returns a diff.',
+    description: 'Replaces exact pieces of text in a file, all or none, and returns a diff.',
     inputSchema: objectOf(
       {
         path: PATH,
@@ -77,7 +84,8 @@ const DEFINITIONS: Definition[] = [
     name: 'search_files',
     method: 'search',
     doing: 'searching',
-    description: 'Finds files by name, or with a pattern their matching lines. Skips .git and what .gitignore names.',
+    description:
+      'Finds files under a path, one a line, or with a pattern their matching lines as path:number:text. Gives "No matches." for none. Skips .git and what .gitignore names.',
     inputSchema: objectOf({
       path: PATH,
       glob: field('string', 'Such as *.ts or src/**/*.{c,h}', { maxLength: 1000 }),
