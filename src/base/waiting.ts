@@ -14,7 +14,7 @@ export function andThen<Value, Next>(
 /** Like `then` with both its functions, for work that may finish or throw at once. */
 export function attempt<Value, Next>(
   work: () => MaybePromise<Value>,
-  onValue: (value: Value) => Next,
+  onValue: (value: Value) => MaybePromise<Next>,
   onError: (error: unknown) => Next,
 ): MaybePromise<Next> {
   let value: MaybePromise<Value>;

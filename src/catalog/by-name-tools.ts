@@ -4,18 +4,19 @@ import type { JsonObject } from '../base/json.ts';
 import { didYouMean } from '../base/suggestions.ts';
 import { attempt, type MaybePromise } from '../base/waiting.ts';
 import { refuseIfHidden } from '../core/authorise.ts';
+import type { Call } from '../core/call.ts';
 import type { CallContext } from '../core/context.ts';
 import { CallRejected } from '../core/errors.ts';
-import { Notices } from '../core/notices.ts';
 import type { Pipeline } from '../core/pipeline.ts';
 import type { Registry } from '../core/registry.ts';
 import { errorResult, jsonResult, type ToolResult, textResult } from '../core/result.ts';
+import { asJson } from '../core/result-as-json.ts';
 import { field, objectOf } from '../core/schema.ts';
 import type { Tool } from '../core/tool.ts';
 import { details } from './views.ts';
 
 const EXEC = 'bin__exec_tool';
-const TOOL_PATH: JsonObject = field('string', "The tool's name");
+const TOOL_PATH: JsonObject = field('string', 'Its name');
 
 /** A refusal's message, with the nearest names for one that is unknown. Any other error is thrown on. */
 function explain(error: unknown, name: string, registry: Registry, { caller }: CallContext): string {
@@ -25,14 +26,16 @@ function explain(error: unknown, name: string, registry: Registry, { caller }: C
   return error.message + didYouMean(name, names);
 }
 
-export function execTool(pipeline: Pipeline): Tool<{ tool_path: string; params?: JsonObject }> {
+/** `keepsBulk` is for tcl-mcp-server's clients, which read an image from the JSON. */
+export function execTool(pipeline: Pipeline, keepsBulk: boolean): Tool<{ tool_path: string; params?: JsonObject }> {
   return {
     name: EXEC,
-    description: 'Calls any tool by name, including one that is new or not listed.',
+    description: 'Calls any tool, listed or not.',
     inputSchema: objectOf({ tool_path: TOOL_PATH, params: field('object', 'Its arguments') }, ['tool_path']),
     right: 'basic',
     listed: 'minimal',
     handler({ tool_path, params = {} }, context: CallContext): MaybePromise<ToolResult> {
+      const { answersClient } = context as Call;
       let isRelayed = false;
       const argumentsFor = ({ name, origin, whyHidden }: Tool): JsonObject => {
         refuseIfHidden({ name, whyHidden });
@@ -41,9 +44,11 @@ export function execTool(pipeline: Pipeline): Tool<{ tool_path: string; params?:
         isRelayed = origin?.kind === 'member';
         return params;
       };
-      // Another server's result is given whole, as JSON.
-      const present = (result: ToolResult): ToolResult =>
-        isRelayed ? new Notices().collect(result).addTo({ ...jsonResult(result), isError: result.isError }) : result;
+      const present = (result: ToolResult): MaybePromise<ToolResult> => {
+        if (!isRelayed) return result;
+        // What is kept is the tool's own result, and not the JSON around it.
+        return (answersClient && pipeline.preview(result, context)) || asJson(result, answersClient, keepsBulk);
+      };
       const refuse = (error: unknown): ToolResult => errorResult(explain(error, tool_path, pipeline.registry, context));
       return attempt(() => pipeline.callTool(tool_path, argumentsFor, context), present, refuse);
     },
@@ -53,7 +58,7 @@ export function execTool(pipeline: Pipeline): Tool<{ tool_path: string; params?:
 export function inspectTool(pipeline: Pipeline): Tool<{ tool_path: string }> {
   return {
     name: 'bin__inspect_tool',
-    description: "Shows a tool's description, its schemas, its full TypeScript signature and where it comes from.",
+    description: "Shows a tool's full schemas and signature.",
     inputSchema: objectOf({ tool_path: TOOL_PATH }, ['tool_path']),
     annotations: { readOnlyHint: true, openWorldHint: false },
     right: 'basic',

@@ -42,12 +42,11 @@ export function searchTool(registry: Registry): Tool<SearchArguments> {
 
   return {
     name: 'bin__search_tools',
-    description:
-      'Finds tools by their names, descriptions and parameters, best first, each with a short TypeScript signature.',
+    description: 'Finds tools for a task, listed or not, best first, with TypeScript signatures.',
     inputSchema: objectOf(
       {
-        query: field('string', 'Words to look for', { maxLength: 1000 }),
-        limit: field('integer', 'The most to return', { minimum: 0 }),
+        query: field('string', 'A few words', { maxLength: 1000 }),
+        limit: field('integer', `Default ${DEFAULT_LIMIT}`, { minimum: 0 }),
       },
       ['query'],
     ),

@@ -25,7 +25,7 @@ interface ListArguments extends Filters {
   format?: string;
 }
 
-export function catalogTools(pipeline: Pipeline): Tool[] {
+export function catalogTools(pipeline: Pipeline, isDropIn: boolean = false): Tool[] {
   const { registry } = pipeline;
   const visible = ({ caller }: CallContext): Tool[] => registry.visibleTo(caller);
 
@@ -45,13 +45,14 @@ export function catalogTools(pipeline: Pipeline): Tool[] {
     {
       ...READS,
       name: 'bin__list_tools',
-      description: 'Lists the tools that you may call.',
+      description:
+        'Lists all the tools that you may call, listed or not. To find one for a task, use bin__search_tools.',
       inputSchema: objectOf({
         namespace: NAMESPACE,
         server: field('string', 'Only the tools of this MCP server'),
         search: TEXT_FILTER,
-        filter: field('string', 'The same as search'),
-        include_schemas: { type: 'boolean' },
+        filter: field('string', 'Like search, and * stands for any text'),
+        include_schemas: field('boolean', "Adds each tool's inputSchema"),
         limit: LIMIT,
         format: field('string', 'simple gives only the names', { enum: ['detailed', 'simple'] }),
       }),
@@ -91,5 +92,5 @@ export function catalogTools(pipeline: Pipeline): Tool[] {
     handler: (args: never, context: CallContext): MaybePromise<ToolResult> =>
       registry.afterArrivals(context.caller, () => tool.handler(args, context)),
   });
-  return [execTool(pipeline), inspectTool(pipeline), ...lists.map(afterArrivals)];
+  return [execTool(pipeline, isDropIn), inspectTool(pipeline), ...lists.map(afterArrivals)];
 }

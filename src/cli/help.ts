@@ -39,11 +39,27 @@ Each setting is also a variable (--http-engine is PINION_HTTP_ENGINE) and a key 
 PINION_TOKEN sets a bearer token with every right that is on.`;
 }
 
+function firstSteps(program: string): string[][] {
+  return [
+    [program, 'The command to give your MCP host; it speaks on stdio'],
+    [`${program} --shell`, 'The same, with a sandboxed shell and file tools'],
+    [`${program} mcp import FILE`, "Put the servers in a host's settings behind it"],
+    [`${program} mcp add ID NAME -- COMMAND`, 'Put one more there'],
+    [`${program} run js_execute 'script=return 6 * 7'`, 'Try a tool'],
+    [`${program} serve`, 'Serve HTTP, with a console for your browser'],
+    [`${program} doctor`, 'Find out what is wrong'],
+  ];
+}
+
 export function help(program: string): string {
   const commands = Object.entries(COMMANDS).map(([name, { words, summary }]) => [`${name} ${words}`, summary]);
   return `Usage: ${program} [COMMAND] [OPTIONS]
 
-An MCP server with sandboxed Tcl and tools saved in it, a shell with file tools, and other MCP servers behind it.
+One MCP server in front of your other servers and APIs. A model finds their tools by search, and chains them in
+sandboxed JavaScript or Tcl.
+
+To begin:
+${table(firstSteps(program), INDENT)}
 
 Commands:
 ${table(commands, INDENT)}

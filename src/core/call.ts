@@ -44,6 +44,8 @@ export class Call extends CallContext {
   readonly parent: Call | undefined;
   /** On the clock of `nowMs`. */
   readonly began: number;
+  /** Whether the result goes to a client, and not to a script or a program. */
+  readonly answersClient: boolean;
   args: CallArguments;
   target: Target | undefined;
   /** The canonical name. For a pending tool, the name that was asked for. */
@@ -63,6 +65,7 @@ export class Call extends CallContext {
     this.parent = context.call as Call | undefined;
     // A client's request has only just been given its turn, which spares a reading of the clock.
     this.began = (context.isClientsOwn ? context.caller.account.time.jobBegan : undefined) ?? nowMs();
+    this.answersClient = context.isClientsOwn;
     this.method = method;
     this.written = written;
     this.args = args;

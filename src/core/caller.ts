@@ -18,11 +18,14 @@ export class Owner extends Lifetime {
   readonly lineage: readonly string[];
   /** Set only for callers without a token: the origin of their web page, or '' if they have none. */
   readonly origin: string | undefined;
+  /** The credential's own owner. */
+  readonly root: Owner;
   #restricted: Owner | undefined;
   #held: Hold | undefined;
 
-  constructor(lineage: readonly string[] = [], origin?: string) {
+  constructor(lineage: readonly string[] = [], origin?: string, root?: Owner) {
     super();
+    this.root = root ?? this;
     this.lineage = lineage;
     this.origin = origin;
   }
@@ -51,7 +54,7 @@ export class Owner extends Lifetime {
 
   /** A new owner with sessions of its own, which ends with this one at the latest. */
   child(name: string): Owner {
-    const child = new Owner([...this.lineage, name], this.origin);
+    const child = new Owner([...this.lineage, name], this.origin, this.root);
     const unlink = this.onEnd(() => child.end());
     child.onEnd(unlink);
     return child;

@@ -33,7 +33,12 @@ function allowedTypes(branches: JsonObject[]): Map<unknown, JsonObject> {
   return types;
 }
 
-function allowsAsString(branch: JsonObject, text: string): boolean {
+function takesAnything(branch: JsonObject): boolean {
+  const parts = [branch.$ref, branch.anyOf, branch.oneOf, branch.allOf].flat().filter(Boolean);
+  return typesOf(branch).length === 0 && (parts.length === 0 || parts.includes(true));
+}
+
+export function allowsAsString(branch: JsonObject, text: string): boolean {
   const choices = choicesOf(branch);
   return typesOf(branch).includes('string') && (choices.length === 0 || choices.includes(text));
 }
@@ -65,16 +70,24 @@ interface Reading {
   root: JsonObject;
   branches: JsonObject[];
   types: Map<unknown, JsonObject>;
+  /** Whether a value of any type may fit. */
+  isOpen: boolean;
+  /** For each type that exactly one branch describes, that branch. */
+  sole: Map<unknown, JsonObject>;
 }
 
 /** By schema. Working one out takes longer than a script's whole call does. */
 const readings: WeakMap<object, Reading> = new WeakMap();
 
-function readingOf(schema: unknown, root: JsonObject): Reading {
+export function readingOf(schema: unknown, root: JsonObject): Reading {
   const known = isObject(schema) ? readings.get(schema) : undefined;
   if (known?.root === root) return known;
   const branches = branchesOf(schema, root);
-  const reading = { root, branches, types: allowedTypes(branches) };
+  const types = allowedTypes(branches);
+  const isOpen = branches.some(takesAnything);
+  const isSole = ([type]: [unknown, JsonObject]): boolean =>
+    !isOpen && branches.filter((branch) => typesOf(branch).includes(type)).length === 1;
+  const reading = { root, branches, types, isOpen, sole: new Map([...types].filter(isSole)) };
   if (isObject(schema)) readings.set(schema, reading);
   return reading;
 }

@@ -8,12 +8,13 @@ import { Call, TOOL_CALL, UNKNOWN } from './call.ts';
 import type { CallContext } from './context.ts';
 import { CallFailed, McpError } from './errors.ts';
 import type { CallStep, Gate } from './gate.ts';
+import type { KeptResults } from './kept-results.ts';
 import { plainName } from './names.ts';
 import { type Plan, Plans } from './plans.ts';
 import type { Registry } from './registry.ts';
 import { locateByLocalName, locateTool, unknownTool } from './resolve.ts';
 import type { ResourceProvider, ResourceRequest } from './resources.ts';
-import { errorResult, type ToolResult } from './result.ts';
+import { errorResult, readableSize, SERVER_ERROR, type ToolResult } from './result.ts';
 import type { Right } from './rights.ts';
 import type { Tool } from './tool.ts';
 import type { Guarded } from './tool-patterns.ts';
@@ -24,8 +25,12 @@ import { checkOfSchema } from './validation.ts';
 export interface PipelineOptions {
   /** Gives the policy, which is loaded only once there are rules. */
   gate?(): Gate | undefined;
+  /** A client gets a larger result as a preview and an id. 0 is no limit. */
+  maxResultBytes?: number;
   counters?: { counterOf(label: string): CallCounter };
 }
+
+const SCRIPT_TOOLS: readonly string[] = ['bin__js_execute', 'bin__tcl_execute'];
 
 const cancelled = (): Error => new CallFailed('The call was cancelled before it began.');
 
@@ -67,9 +72,12 @@ async function handleWithoutGrant(call: Call, target: Target): Promise<object> {
 export class Pipeline {
   readonly registry: Registry;
   readonly rightsOn: ReadonlySet<Right>;
+  /** Unset if there are no resources or prompts. */
+  resources: ResourceProvider | undefined;
   readonly #options: PipelineOptions;
   readonly #plans: Plans = new Plans();
   readonly #observers: CallObserver[] = [];
+  #kept: KeptResults | undefined;
   #waiting = 0;
   #isTracing = false;
 
@@ -99,7 +107,23 @@ export class Pipeline {
 
   /** A refusal is thrown, or rejects the promise. What goes wrong in the tool is an error result, unless an `McpError`. */
   callTool(name: string, args: CallArguments, context: CallContext): MaybePromise<ToolResult> {
-    return this.#run(new Call(TOOL_CALL, name, args, context), this.#resolveToCall) as MaybePromise<ToolResult>;
+    const result = this.#run(new Call(TOOL_CALL, name, args, context), this.#resolveToCall) as MaybePromise<ToolResult>;
+    return this.#options.maxResultBytes && context.isClientsOwn ? this.#abridgeOnArrival(result, context) : result;
+  }
+
+  async kept(): Promise<KeptResults> {
+    const { KeptResults } = await import('./kept-results.ts');
+    this.#kept ??= new KeptResults();
+    return this.#kept;
+  }
+
+  /** Gives `undefined` for a result that a client gets whole: a small one, or any if it can run no script to open it. */
+  preview(result: ToolResult, context: CallContext): Promise<ToolResult> | undefined {
+    const { maxResultBytes } = this.#options;
+    if (!maxResultBytes || result[SERVER_ERROR] || readableSize(result) <= maxResultBytes) return undefined;
+    const scriptTools = SCRIPT_TOOLS.flatMap((name) => this.registry.find(name) ?? []);
+    if (!scriptTools.some((tool) => context.caller.mayCall(tool))) return undefined;
+    return this.kept().then((kept) => context.inTurn(() => kept.abridge(result, context, maxResultBytes)));
   }
 
   /** Like `callTool`, for a tool that is not in the registry yet. */
@@ -122,6 +146,10 @@ export class Pipeline {
       this.#authorise(call, call.target as Tool);
       return call.target as Tool;
     });
+  }
+
+  #abridgeOnArrival(result: MaybePromise<ToolResult>, context: CallContext): MaybePromise<ToolResult> {
+    return andThen(result, (whole) => this.preview(whole, context) ?? whole);
   }
 
   #run(call: Call, resolve: CallStep): MaybePromise<object> {

@@ -19,9 +19,12 @@ export class Registry {
   /** Only those whose names are too long to list. */
   readonly #byShortName: Map<string, Tool> = new Map();
   readonly #maxNameLength: number;
+  readonly #listsOutputSchemas: boolean;
   #sorted: Tool[] | undefined;
 
-  constructor(listing: Listing, maxNameLength: number = Infinity) {
+  /** A client refuses a result that does not fit a listed `outputSchema`, so none is listed where previews are given. */
+  constructor(listing: Listing, maxNameLength: number = Infinity, listsOutputSchemas: boolean = true) {
+    this.#listsOutputSchemas = listsOutputSchemas;
     this.#maxNameLength = maxNameLength;
     this.#listings = LISTINGS.slice(0, LISTINGS.indexOf(listing) + 1);
   }
@@ -43,7 +46,7 @@ export class Registry {
   /** The name that `tools/list` shows: the short one, unless that would call another tool. */
   listedName(tool: Tool): string {
     const short = shortName(tool.name, this.#maxNameLength);
-    return this.find(short) === tool ? short : tool.name;
+    return this.find(short)?.name === tool.name ? short : tool.name;
   }
 
   /** Every tool that has been read, in no order. A tool with an alias comes twice. */
@@ -78,7 +81,10 @@ export class Registry {
 
   /** The tools that `tools/list` shows. A host needs the hidden ones too. */
   listedFor(caller: Caller): Tool[] {
-    return this.all().filter((tool) => this.#listings.includes(tool.listed ?? 'default') && caller.mayCall(tool));
+    const tools = this.all().filter(
+      (tool) => this.#listings.includes(tool.listed ?? 'default') && caller.mayCall(tool),
+    );
+    return this.#listsOutputSchemas ? tools : tools.map((tool) => ({ ...tool, outputSchema: undefined }));
   }
 
   #apply({ added, removed, isFirstRead }: ToolChange): void {

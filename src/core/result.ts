@@ -20,6 +20,17 @@ export function isBlock(block: unknown): block is ContentBlock {
   return isObject(block) && typeof block.type === 'string' && (block.type !== 'text' || typeof block.text === 'string');
 }
 
+export const isMedia = ({ type }: ContentBlock): boolean => type === 'image' || type === 'audio';
+
+/** What a model would have to read of a result, in bytes. */
+export function readableSize({ content, structuredContent }: ToolResult): number {
+  const texts = content.map((block) =>
+    isMedia(block) ? '' : block.type === 'text' ? (block.text as string) : stringifyExact(block),
+  );
+  if (structuredContent !== undefined) texts.push(stringifyExact(structuredContent));
+  return texts.reduce((sum, text) => sum + Buffer.byteLength(text), 0);
+}
+
 export function textResult(text: string): ToolResult {
   return { content: [{ type: 'text', text }] };
 }
@@ -33,8 +44,8 @@ export function errorResult(text: string): ToolResult {
 }
 
 /** A remark is a further block, so that the first stays as it is. */
-export function withRemark(result: ToolResult, text: string): ToolResult {
-  return { ...result, content: [...result.content, { type: 'text', text }] };
+export function withRemark(result: ToolResult, text: string | undefined): ToolResult {
+  return text === undefined ? result : { ...result, content: [...result.content, { type: 'text', text }] };
 }
 
 /** A text, the text of an embedded resource, or the URI of a link. Returns `undefined` for binary data. */

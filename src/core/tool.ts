@@ -29,6 +29,8 @@ export interface Tool<Arguments = never> {
   /** The schema as it was written, where `inputSchema` is that with its top-level choices flattened for hosts. */
   readonly composedSchema?: JsonObject;
   readonly outputSchema?: JsonObject;
+  /** What `structuredContent` usually is, for signatures alone. No host is shown it, so a result may break it. */
+  resultSchema?(): JsonObject | undefined;
   readonly annotations?: ToolAnnotations;
   /** The rest of another server's definition, such as `_meta` and `icons`, which is listed as it is. */
   readonly otherFields?: JsonObject;
@@ -40,6 +42,8 @@ export interface Tool<Arguments = never> {
   readonly origin?: ToolOrigin;
   /** Arguments that a built-in tool takes, though its schema leaves them out. */
   readonly unlistedArguments?: readonly string[];
+  /** Set for a built-in tool, which takes `null` or `""` for an argument that is left out, and a number as text. */
+  readonly isForgiving?: boolean;
   /** Takes the place of the compiled `inputSchema`. */
   readonly check?: Check;
   /** A file tool says where its path leads, for a policy to judge. */

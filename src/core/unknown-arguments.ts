@@ -67,5 +67,5 @@ export function refusingUnknownArguments(tool: Tool): Tool {
     const isWorthAdding = problem !== undefined && unknown.schema.additionalProperties !== false;
     return isWorthAdding ? `${problem}, and ${explain(unknown)}` : explain(unknown);
   };
-  return { ...tool, check };
+  return { ...tool, check, isForgiving: true };
 }

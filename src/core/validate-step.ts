@@ -4,7 +4,8 @@ import { messageOf } from '../base/shortage.ts';
 import type { MaybePromise } from '../base/waiting.ts';
 import type { Call, Target } from './call.ts';
 import { CallFailed, CallRejected } from './errors.ts';
-import type { Check, Tool } from './tool.ts';
+import { asMeant } from './loose-arguments.ts';
+import { ACCEPT_ANY, type Check, type Tool } from './tool.ts';
 import { TOO_SLOW } from './validation.ts';
 
 /** For ajv's compiler and the arguments' copy. */
@@ -27,6 +28,12 @@ async function validateInWorker(target: Target, call: Call): Promise<void> {
 export function validateStep(call: Call, check: Check): MaybePromise<void> {
   const target = call.target as Target;
   if (typeof call.args === 'function') call.args = call.args(target as Tool);
-  const problem = check(call.args);
+  let problem = check(call.args);
+  // A tool that checks its own arguments would refuse them too late. A script's own calls stay strict.
+  if ((problem !== undefined || check === ACCEPT_ANY) && call.nesting === undefined) {
+    const meant = asMeant(call.args, target, call);
+    if (meant !== call.args) problem = check(meant);
+    call.args = meant;
+  }
   return problem === TOO_SLOW ? validateInWorker(target, call) : rejectIfInvalid(problem, target);
 }

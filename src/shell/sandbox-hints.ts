@@ -11,7 +11,7 @@ const NO_NETWORK = /EAI_AGAIN|ENOTFOUND|ENETUNREACH|not resolve|name resolution|
 export function describeSandbox({ shellNetwork, shellAllowHost }: SandboxSettings): string {
   const hosts = ['its own loopback', ...shellAllowHost].join(', ');
   const reach = shellNetwork ? 'the network' : `no network but ${hosts}`;
-  return `It writes only its root and /tmp, and reaches ${reach}.`;
+  return `The shell writes only its root and /tmp, and reaches ${reach}.`;
 }
 
 /** `covered` holds the paths that the shell's sandbox hides. `exitCode` is null while the command runs. */

@@ -66,8 +66,9 @@ export function shellTools(act: UseShell, settings: ShellSettings): Tool[] {
       ...RUN_AND_INPUT_FIELDS,
       name: 'shell_run',
       description:
-        `Runs a command in ${describeShell(settings.shellProgram)}. The directory, variables and functions persist. ` +
-        `A command that outlasts its timeout goes on, and shell_input reaches it.${sandbox}`,
+        `Runs a command in ${describeShell(settings.shellProgram)}. Gives the exit code, and stdout and stderr as one output. ` +
+        'A non-zero exit_code is not an error, so check it. The directory, variables and functions persist. ' +
+        `A command that outlasts its timeout or asks for input has status "running", and shell_input reaches it.${sandbox}`,
       inputSchema: objectOf({ command: field('string', 'One or more lines'), session: SESSION, timeout: TIMEOUT }, [
         'command',
       ]),

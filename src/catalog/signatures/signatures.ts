@@ -77,7 +77,7 @@ function takesNothing(schema: JsonObject): boolean {
 
 /** What follows a tool's name: its parameter and its result. */
 function writeCall(tool: Tool, styles: readonly Style[], counts: NameCounts): Written {
-  const { inputSchema, outputSchema } = tool;
+  const { inputSchema, outputSchema = tool.resultSchema?.() } = tool;
   const plain = (text: string): Written => ({ definitions: [], text });
   const input = takesNothing(inputSchema) ? plain('{}') : writeSchema(tool, inputSchema, styles, counts);
   const output = outputSchema ? writeSchema(tool, outputSchema, styles, counts) : plain('string');
