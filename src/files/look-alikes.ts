@@ -12,11 +12,18 @@ const PLAIN_FORMS: [RegExp, string][] = [
   [/\p{Default_Ignorable_Code_Point}/gu, ''],
 ];
 
-/** The same for all texts that look alike. Line ends stay. */
-export function folded(text: string): string {
-  if (!NOT_ASCII.test(text)) return text;
-  return PLAIN_FORMS.reduce((sofar, [forms, plain]) => sofar.replace(forms, plain), text).normalize('NFKC');
+/** A long text is folded in pieces, as `replace` holds some 50 bytes for each match. None parts a letter from its marks. */
+const PIECE = /.{1,4096}[\p{M}\u1160-\u11ff]*/gsu;
+
+function foldedPiece(piece: string): string {
+  return PLAIN_FORMS.reduce((sofar, [forms, plain]) => sofar.replace(forms, plain), piece).normalize('NFKC');
 }
+
+/** The same for all texts that look alike. Line ends stay. */
+export const folded = (text: string): string => (NOT_ASCII.test(text) ? text.replace(PIECE, foldedPiece) : text);
+
+export const withoutBlanks = (text: string): string =>
+  text.replace(PIECE, (piece) => folded(piece).replace(/[ \t]+/g, ''));
 
 /** A JSON string with all but ASCII escaped, so that the difference shows and can be copied. */
 export function spelledOut(text: string): string {
@@ -25,24 +32,26 @@ export function spelledOut(text: string): string {
   return text.length > MAX_QUOTED_LENGTH ? `${json}…` : json;
 }
 
-/** The length of the longest start of a line that is this long once folded. */
-function unfoldedLength(line: string, length: number): number {
-  let [least, most] = [0, line.length];
+/** The length of the longest start of a piece that is this long once folded. */
+function unfoldedLength(piece: string, length: number): number {
+  let [least, most] = [0, piece.length];
   while (least < most) {
     const middle = Math.ceil((least + most) / 2);
-    if (folded(line.slice(0, middle)).length <= length) least = middle;
+    if (foldedPiece(piece.slice(0, middle)).length <= length) least = middle;
     else most = middle - 1;
   }
   return least;
 }
 
 /** Converts an index in the folded text to one in the text. */
-function unfoldedIndex(text: string, plain: string, index: number): number {
-  let start = 0;
-  for (let line = lineAt(plain, index); line > 1; line--) start = text.indexOf('\n', start) + 1;
-  const end = text.indexOf('\n', start);
-  const column = index - (plain.slice(0, index).lastIndexOf('\n') + 1);
-  return column === 0 ? start : start + unfoldedLength(text.slice(start, end === -1 ? undefined : end), column);
+function unfoldedIndex(text: string, index: number): number {
+  let left = index;
+  for (const { 0: piece, index: start } of text.matchAll(PIECE)) {
+    const { length } = foldedPiece(piece);
+    if (left < length) return start + unfoldedLength(piece, left);
+    left -= length;
+  }
+  return text.length;
 }
 
 /** Names the first place where the text has what looks like `wanted`. */
@@ -50,6 +59,6 @@ export function lookAlikeIn(text: string, wanted: string): string | undefined {
   const [plain, plainWanted] = [folded(text), folded(wanted)];
   const at = plainWanted === '' ? -1 : find(plain, plainWanted);
   if (at === -1) return undefined;
-  const written = text.slice(unfoldedIndex(text, plain, at), unfoldedIndex(text, plain, at + plainWanted.length));
+  const written = text.slice(unfoldedIndex(text, at), unfoldedIndex(text, at + plainWanted.length));
   return `Line ${lineAt(plain, at)} has it with other quotes, dashes, spaces or Unicode forms: ${spelledOut(written)}.`;
 }

@@ -1,7 +1,7 @@
 // Replaces one piece of a text. A line end in the edit matches both LF and CRLF, and the file keeps its own kind.
 import { lineAt, sharedEnds } from '../base/positions.ts';
 import { find } from './find.ts';
-import { folded, lookAlikeIn, NOT_ASCII } from './look-alikes.ts';
+import { lookAlikeIn, NOT_ASCII, withoutBlanks } from './look-alikes.ts';
 
 const SHOWN_MATCHES = 5;
 
@@ -18,9 +18,9 @@ function originalIndex(text: string, index: number): number {
 function whyMissing(text: string, wanted: string): string {
   const lookAlike = lookAlikeIn(text, wanted);
   if (lookAlike) return lookAlike;
-  const withoutBlanks = (part: string): string => folded(part).replace(/[ \t]+/g, '');
-  const loose = withoutBlanks(wanted).trim() === '' ? -1 : find(withoutBlanks(text), withoutBlanks(wanted));
-  if (loose !== -1) return `Line ${lineAt(withoutBlanks(text), loose)} has it with other spaces or tabs.`;
+  const [bare, bareWanted] = [withoutBlanks(text), withoutBlanks(wanted)];
+  const loose = bareWanted.trim() === '' ? -1 : find(bare, bareWanted);
+  if (loose !== -1) return `Line ${lineAt(bare, loose)} has it with other spaces or tabs.`;
   const firstLine = wanted.trim().split('\n', 1)[0]?.trim();
   const partial = firstLine ? find(text, firstLine) : -1;
   return partial === -1

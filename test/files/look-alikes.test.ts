@@ -98,3 +98,11 @@ test('a search stays exact, and names its near misses for a model', async (t) =>
   assert.equal((await blocks('search_files', { glob: '*.png', pattern: 'x' })).length, 1);
   assert.equal((await server.js(`return await tools.search_files({ pattern: "o'k" })`)).text, "both:1:o'k");
 });
+
+test('a look-alike is named among a million such characters', async (t) => {
+  const { blocks } = await withFiles(t, {
+    file: `${'caf\u00e9 \u2019 \u00a0 some text here\n'.repeat(550_000)}don\u2019t`,
+  });
+  const [failure] = await blocks('edit_file', { path: 'file', edits: [{ old_text: "don't", new_text: '' }] });
+  assert.match(failure, /Line 550001 .*"don\\u2019t"/);
+});
