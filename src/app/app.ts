@@ -90,8 +90,9 @@ export class App {
     this.store = openStore(settings);
     this.budget = new Budget(settings.maxMemoryMb * 2 ** 20);
     this.localCaller = new Caller(new Account(this.budget, 'local'), rightsSwitchedOn(settings));
-    this.registry = new Registry(settings.listTools, settings.maxNameLength);
+    this.registry = new Registry(settings.listTools, settings.maxNameLength, settings.maxResultKb === 0);
     const pipeline = new Pipeline(this.registry, this.localCaller.rights, {
+      maxResultBytes: settings.maxResultKb * 1024,
       gate: () => this.oversight.policy,
       counters: this.#metrics,
     });

@@ -41,10 +41,10 @@ const echoTool: Tool<{ text: string }> = {
   handler: ({ text }: { text: string }): ToolResult => textResult(text),
 };
 
-/** Adds the standard tools, each built-in one as `adapt` gives it. */
+/** Adds the standard tools. A drop-in for tcl-mcp-server ignores an argument that a tool does not have, as that does. */
 export function installTools(
   { settings, pipeline, scripting, gateway, useShell, useFiles }: ToolMakings,
-  adapt: (tool: Tool) => Tool = refusingUnknownArguments,
+  isDropIn: boolean = false,
 ): ResourceProvider {
   const { registry } = pipeline;
   registry.addSource(scripting.userTools);
@@ -52,12 +52,13 @@ export function installTools(
   const builtIn: Tool[] = [
     echoTool,
     ...scripting.tools,
-    ...catalogTools(pipeline),
+    ...catalogTools(pipeline, isDropIn),
     ...gatewayTools(gateway, pipeline),
     ...shellTools(useShell, settings),
     ...fileTools(useFiles),
   ];
-  registry.add(builtIn.map(adapt));
+  registry.add(isDropIn ? builtIn : builtIn.map(refusingUnknownArguments));
+  pipeline.resources = gateway.resources;
   return gateway.resources;
 }
 

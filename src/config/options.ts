@@ -74,6 +74,7 @@ export const OPTIONS = {
   dataDir: option('FOLDER', folder, '', 'Where tools are saved (~/.local/share/pinion)'),
   runtime: option('wasm|tcl', runtime, 'wasm', "The sandbox, or the system's tclsh"),
   listTools: option('minimal|default|all', oneOf(LISTINGS), 'default', 'What tools/list shows'),
+  maxResultKb: option('N', integer(0, 262_144), 0, 'A larger result comes as a preview and an id; 0 is off'),
   maxNameLength: option('N', integer(16, 128), 64, 'Longest name in tools/list; longer ones are shortened'),
   auditLog: option('FILE|-', fileOrStderr, '', 'Log every call as a JSON line; - is stderr'),
   auditArguments: option(undefined, onOrOff, false, "Add each call's arguments to the audit log"),

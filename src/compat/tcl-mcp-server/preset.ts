@@ -80,8 +80,7 @@ export function tclMcpServerPreset(implied: ImpliedSettings): Preset {
     profile: {
       ...STANDARD_PROFILE,
       serverInfo: { name: 'tcl-mcp-server', version: '1.0.0' },
-      // The original ignores an argument that a tool does not have.
-      install: (makings: ToolMakings): ResourceProvider => installTools(makings, (tool) => tool),
+      install: (makings: ToolMakings): ResourceProvider => installTools(makings, true),
       wrapScripts: shareOneSession,
       wrapToolCalls: failWithErrors,
     },

@@ -7,6 +7,7 @@ import type { Gate } from '../../core/gate.ts';
 import { Notices } from '../../core/notices.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
 import { errorResult, jsonResult, type ToolResult, textOf, textResult } from '../../core/result.ts';
+import { asJson } from '../../core/result-as-json.ts';
 import { field, objectOf } from '../../core/schema.ts';
 import type { Tool } from '../../core/tool.ts';
 import { WorkClock } from '../../core/work-clock.ts';
@@ -25,10 +26,10 @@ interface Arguments {
   timeout_ms?: number;
 }
 
-function inFormat(result: ToolResult, format: string): ToolResult {
+function inFormat(result: ToolResult, format: string, isForClient: boolean): ToolResult {
   const isLoneText = result.content.length === 1 && result.content[0]?.type === 'text';
-  const wantsText = format === 'text' || (format === 'auto' && isLoneText);
-  return { ...(wantsText ? textResult(textOf(result)) : jsonResult(result)), isError: result.isError };
+  if (format === 'auto' && !isLoneText) return asJson(result, isForClient, true);
+  return { ...(format === 'json' ? jsonResult(result) : textResult(textOf(result))), isError: result.isError };
 }
 
 /** The tool's name here, which for a server that has never run is known only once it has. */
@@ -81,7 +82,10 @@ export function executeMcpTool(gateway: Gateway, pipeline: Pipeline): Tool<Argum
       const relay = async (): Promise<ToolResult> =>
         pipeline.callTool(await publicName(gateway, args, relayed, pipeline.gate), argumentsFor, relayed);
       const result = await clock.limit(relay()).finally(() => relayed.cancel());
-      if (result) return new Notices().collect(result).addTo(inFormat(result, response_format));
+      if (result)
+        return new Notices()
+          .collect(result)
+          .addTo(inFormat(result, response_format, !context.nesting && !!context.client));
       return errorResult(`Error: The call timed out after ${timeout_ms} ms. Raise timeout_ms.`);
     },
   };

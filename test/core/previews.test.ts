@@ -1,0 +1,43 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
+import { relaying, scripted, tool } from '../support/relay.ts';
+
+const ROWS = { rows: Array.from({ length: 500 }, (_, id) => ({ id })) };
+const LARGE = { content: [{ type: 'text', text: JSON.stringify(ROWS) }], structuredContent: ROWS };
+const IMAGE = { type: 'image', data: 'A'.repeat(8000), mimeType: 'image/png' };
+const GIVE = 'mcp__child__give';
+
+function withLimit(t) {
+  const tools = [tool('give', { outputSchema: { type: 'object', required: ['rows'] } })];
+  return relaying(t, { child: scripted({ tools }) }, { flags: ['--max-result-kb=2'], tokens: { narrow: [GIVE] } });
+}
+
+test('a large result comes as a preview, which the official client accepts', async (t) => {
+  const server = await withLimit(t);
+  const client = new Client({ name: 'test', version: '1' });
+  await client.connect(new StreamableHTTPClientTransport(new URL(server.url)));
+  t.after(() => client.close());
+  await client.listTools();
+  const params = { result: { ...LARGE, content: [...LARGE.content, IMAGE] } };
+  for (const call of [
+    { name: GIVE, arguments: params },
+    { name: 'bin__exec_tool', arguments: { tool_path: GIVE, params } },
+  ]) {
+    const { content, structuredContent } = await client.callTool(call);
+    assert.match(content[0].text, /mcp\.result\("result_\w+"\).*\nShape: \{rows: \[500 × \{id: number\}\]\}\n/);
+    assert.deepEqual([content.slice(1), structuredContent], [[IMAGE], undefined]);
+  }
+  assert.equal((await server.call('echo', { text: 'a'.repeat(2048) })).text.length, 2048);
+  assert.match((await server.call('echo', { text: 'a'.repeat(2049) })).text, /kept as result_/);
+  assert.equal((await server.call(GIVE, { result: { ...LARGE, isError: true } })).isError, true);
+});
+
+test('a script gets the whole result, and so does a client that could not open a kept one', async (t) => {
+  const server = await withLimit(t);
+  const args = { result: LARGE };
+  assert.equal((await server.js(`return (await tools.${GIVE}(${JSON.stringify(args)})).rows.length`)).text, '500');
+  const narrow = await server.client({ token: 'narrow' });
+  assert.deepEqual((await narrow.call(GIVE, args)).result.structuredContent, ROWS);
+});
