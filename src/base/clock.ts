@@ -9,7 +9,7 @@ export function nowMs(): number {
   return time[0] * 1e3 + time[1] / 1e6;
 }
 
-/** The delay of a timer for a time of `performance.now()`. Newer Nodes print a warning for a negative one. */
+/** The delay of a timer for a time of `performance.now()`. Node takes no negative one, and none past 24 days. */
 export function delayUntil(time: number): number {
-  return Math.max(0, Math.ceil(time - performance.now()));
+  return Math.min(Math.max(0, Math.ceil(time - performance.now())), 2 ** 31 - 1);
 }

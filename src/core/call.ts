@@ -12,7 +12,8 @@ export const UNKNOWN = '(unknown)';
 /** What a call is resolved to: a tool, or one request about a resource or a prompt. */
 export interface Target
   extends Guarded,
-    Pick<Tool, 'inputSchema' | 'composedSchema' | 'check' | 'whyHidden' | 'annotations' | 'locate' | 'current'> {
+    Pick<Tool, 'inputSchema' | 'composedSchema' | 'check' | 'whyHidden' | 'annotations' | 'locate' | 'current'>,
+    Pick<Tool, 'delegates'> {
   /** For the audit log: the group that a resource or a prompt is one of. */
   readonly group?: string;
   handler(args: never, context: CallContext): MaybePromise<object>;

@@ -16,6 +16,20 @@ export interface Nesting {
   readonly tally: { calls: number };
 }
 
+/** A call's place in the journal of its script or its run. See journal.ts. */
+export interface JournalPlace {
+  /** The same each time that a run is replayed. */
+  readonly key: string;
+  /** Whether the call had passed the policy before its run was taken up again. */
+  readonly wasAdmitted: boolean;
+  /** Whether `resume` has answered the call from an earlier attempt, so that it is not made. */
+  readonly isRecalled: boolean;
+  /** Gives the result, if the call has been made before. Throws if it must not be made again. */
+  recall(call: CallContext): object | undefined;
+  /** Records the call, runs its handler as `work`, and records the outcome. */
+  handle(call: CallContext, work: () => MaybePromise<object>): MaybePromise<object>;
+}
+
 const nothing = (): void => {};
 
 /** How a part of some work differs from the whole. */
@@ -32,6 +46,8 @@ export class CallContext {
   readonly clock: WorkClock | undefined;
   /** The record of the call whose handler does this work, if the pipeline traces calls. */
   call: CallContext | undefined;
+  /** Set for a script's call and a run's. Only the handler of a tool that delegates gets one. */
+  journal: JournalPlace | undefined;
   readonly #parent: CallContext | undefined;
   /** The context that is cancelled in this one's place: itself, or for a call, the work that made the call. */
   readonly #scope: CallContext;
@@ -47,6 +63,7 @@ export class CallContext {
     this.nesting = differences?.nesting ?? parent?.nesting;
     this.clock = differences?.clock ?? parent?.clock;
     this.call = call ?? parent?.call;
+    this.journal = parent?.journal;
     this.#parent = parent;
     this.#scope = parent && !differences ? parent.#scope : this;
   }

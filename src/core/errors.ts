@@ -34,5 +34,8 @@ export class CallRejected extends Error {
 /** An OAuth client is forbidden something that no further scope would give it. */
 export class BeyondScope extends CallRejected {}
 
+/** A call was sent on to a server, and no answer came, so it may have taken effect. */
+export class Unanswered extends UserError {}
+
 /** A call failed before its handler through no fault of the caller, as when its server does not start. */
 export class CallFailed extends UserError {}

@@ -64,6 +64,10 @@ async function handleWithoutGrant(call: Call, target: Target): Promise<object> {
   }
 }
 
+function invoke(call: Call, target: Target): MaybePromise<object> {
+  return call.caller.grant ? handleWithoutGrant(call, target) : target.handler(call.args as never, call);
+}
+
 /**
  * The one way to any handler. Every tool call, resource read and prompt, from a client, a script or the library, is
  * resolved, authorised, validated and put to the policy here, and then observed. A call stays synchronous unless a step
@@ -176,6 +180,8 @@ export class Pipeline {
   }
 
   #judge(call: Call, { judge }: Plan): MaybePromise<object> {
+    const recalled = call.journal?.recall(call);
+    if (recalled) return recalled;
     const judging = judge?.(call);
     return judging ? afterStep(call, judging, () => this.#handle(call)) : this.#handle(call);
   }
@@ -185,7 +191,7 @@ export class Pipeline {
     const target = call.target as Target;
     call.isAdmitted = true;
     if (this.#isTracing) call.call = call;
-    return call.caller.grant ? handleWithoutGrant(call, target) : target.handler(call.args as never, call);
+    return call.journal ? call.journal.handle(call, () => invoke(call, target)) : invoke(call, target);
   }
 
   /** Throws unless the caller may call the target. */

@@ -40,6 +40,8 @@ export interface Tool<Arguments = never> {
   /** The shortest listing that shows it, if not `default`. */
   readonly listed?: Listing;
   readonly origin?: ToolOrigin;
+  /** The tool only runs a script or passes a call on, so a journal records those calls, and this one is never in doubt. */
+  readonly delegates?: boolean;
   /** Arguments that a built-in tool takes, though its schema leaves them out. */
   readonly unlistedArguments?: readonly string[];
   /** Set for a built-in tool, which takes `null` or `""` for an argument that is left out, and a number as text. */
