@@ -1,0 +1,278 @@
+import { stringifyExact } from '../../base/exact-json.ts';
+import type { JsonObject } from '../../base/json.ts';
+import { messageOf } from '../../base/shortage.ts';
+import { attempt, type MaybePromise } from '../../base/waiting.ts';
+import type { Call, CallArguments, Target } from '../call.ts';
+import { CallContext, type JournalPlace } from '../context.ts';
+import { CallFailed, McpError, Unanswered } from '../errors.ts';
+import type { Pipeline } from '../pipeline.ts';
+import { errorResult, type ToolResult } from '../result.ts';
+import { canonical, digestOf, type EarlierCalls } from './earlier-calls.ts';
+import type { CallEntry, EarlierCall, Effect, JournalLog, Written } from './entries.ts';
+
+/** JSON-RPC's internal error. As an `McpError`, a failure is thrown through every tool that passes the call on. */
+const INTERNAL = -32603;
+const MAX_SHOWN_LENGTH = 120;
+
+/** A write was sent, and its answer never came. */
+export class InDoubt extends McpError {
+  /** What a script's error shows besides its message. */
+  readonly fields: JsonObject = { inDoubt: true };
+
+  constructor(tool: string) {
+    const advice = 'It was not made again. Check whether it took effect.';
+    super(INTERNAL, `The call of ${tool} is in doubt: it was sent earlier, and its answer never came. ${advice}`);
+  }
+}
+
+/** The script must not go on, since it might make a write twice. */
+export class CannotGoOn extends McpError {
+  constructor(message: string) {
+    super(INTERNAL, message);
+  }
+}
+
+/** What the records of one journal share. */
+export interface Book {
+  readonly log: JournalLog | undefined;
+  /** The calls that were admitted or refused, in that order. */
+  readonly records: Set<CallRecord>;
+  readonly earlier: EarlierCalls | undefined;
+  readonly isDraining: boolean;
+  /** The calls that are in the pipeline. */
+  open: number;
+  /** The writes and reads that are with their handlers, or are about to be. */
+  inFlight: number;
+  recordAt(key: string): CallRecord;
+  /** Whether there is room to keep the value in memory, which is then taken. */
+  keeps(value: unknown, effect: Effect | undefined): boolean;
+}
+
+function effectOf({ delegates, origin, annotations }: Target, args: JsonObject): Effect {
+  // A call that starts a run has done its work once that is stored.
+  if (origin?.kind === 'script' || (delegates && args.background !== true)) return 'delegates';
+  if (annotations?.readOnlyHint) return 'reads';
+  return annotations?.idempotentHint ? 'idempotent' : 'writes';
+}
+
+const cancelled = (): Error => new CallFailed('The call was cancelled before it began.');
+
+/** One call in a journal. The pipeline finds it on the call's context. */
+export class CallRecord implements JournalPlace {
+  readonly key: string;
+  readonly book: Book;
+  /** The name as it was written, until the tool is known. */
+  tool = '';
+  /** `unanswered` is for a call that was sent, and then cancelled or cut off by a restart. */
+  state: 'new' | 'running' | 'unanswered' | 'succeeded' | 'failed' = 'new';
+  effect: Effect | undefined;
+  written: Written | undefined;
+  /** The call is made by a script that the run's caller may not see into. */
+  isPrivate = false;
+  /** In a stored run, only until a replay has used it. A message stands for a call that threw. */
+  outcome: ToolResult | string | undefined;
+  /** What `EarlierCalls.take` gave for this call. */
+  recalled: EarlierCall[] | undefined;
+  #arguments: JsonObject | undefined;
+  #signature: string | undefined;
+
+  constructor(book: Book, key: string) {
+    this.book = book;
+    this.key = key;
+  }
+
+  get wasAdmitted(): boolean {
+    return this.effect !== undefined;
+  }
+
+  get isRecalled(): boolean {
+    return this.recalled !== undefined;
+  }
+
+  /** Whether the call may have changed something, without a result to say so. */
+  get isInDoubt(): boolean {
+    return this.effect === 'writes' && (this.state === 'running' || this.state === 'unanswered');
+  }
+
+  /** The same for calls that `resume` takes to be the same. A private call's result is never another call's. */
+  get signature(): string {
+    this.#signature ??= digestOf(canonical([this.isPrivate, this.tool, this.#arguments]));
+    return this.#signature;
+  }
+
+  /** The start of the arguments, for a call in doubt. */
+  get shownArguments(): string {
+    if (this.isPrivate) return '';
+    const text = this.#arguments ? stringifyExact(this.#arguments) : '';
+    return text.length > MAX_SHOWN_LENGTH ? `${text.slice(0, MAX_SHOWN_LENGTH).toWellFormed()}…` : text;
+  }
+
+  /** Takes up the entry of an earlier process. */
+  restore({ tool, written, effect, arguments: args, isPrivate = false, isRecalled }: CallEntry): void {
+    Object.assign(this, { tool, written, effect, isPrivate, state: 'unanswered' });
+    this.#arguments = args;
+    this.book.records.add(this);
+    if (isRecalled) this.#match();
+  }
+
+  settle(outcome: ToolResult | string, isInDoubt?: true): void {
+    if (isInDoubt) this.state = 'unanswered';
+    else this.state = typeof outcome === 'string' || outcome.isError ? 'failed' : 'succeeded';
+  }
+
+  /** Makes the call, unless the journal knows what became of it. */
+  make(pipeline: Pipeline, name: string, args: CallArguments, parent: CallContext): MaybePromise<ToolResult> {
+    const { outcome, book } = this;
+    this.outcome = undefined;
+    if (typeof outcome === 'string') throw new CallFailed(outcome);
+    if (outcome) return outcome;
+    if (this.isInDoubt) throw new InDoubt(this.tool);
+    const context = new CallContext(parent.caller, parent);
+    context.journal = this;
+    this.tool ||= name;
+    book.open++;
+    const answered = (result: ToolResult): ToolResult => {
+      book.open--;
+      // The call has failed before its handler, as when its server does not start.
+      if (this.state === 'new' && !context.isCancelled) this.#refused(result);
+      return result;
+    };
+    const threw = (error: unknown): never => {
+      book.open--;
+      if (this.state === 'new' && !context.isCancelled) this.#refused(messageOf(error));
+      throw error;
+    };
+    return attempt(() => pipeline.callTool(name, args, context), answered, threw);
+  }
+
+  recall(call: Call): ToolResult | undefined {
+    const { earlier } = this.book;
+    if (this.state === 'new' && earlier) {
+      this.#describe(call);
+      this.#match();
+      if (this.recalled) this.#enter(call);
+      else this.effect = undefined;
+    }
+    // A call that another passes on is seen here first. A tool may also have lost its hints since the call was sent.
+    if (this.state === 'unanswered' && this.effect !== 'delegates') {
+      this.effect = this.effect === 'writes' ? 'writes' : effectOf(call.target as Target, call.args as JsonObject);
+    }
+    if (this.recalled?.[0]?.answer === 'lost') {
+      throw new CannotGoOn(
+        `The script was stopped at a call of ${this.isPrivate ? 'a tool' : this.tool} that has succeeded before. Its ` +
+          'answer was too large to keep, and the call was not made again. Leave that call out, and resume once more.',
+      );
+    }
+    if (this.isInDoubt && !this.outcome) throw new InDoubt(this.tool);
+    if (typeof this.outcome === 'string') throw new McpError(INTERNAL, this.outcome);
+    return this.outcome;
+  }
+
+  handle(call: Call, work: () => MaybePromise<object>): MaybePromise<object> {
+    const { book } = this;
+    this.#describe(call);
+    if (this.effect === 'delegates') {
+      const inner = book.recordAt(`${this.key}/`);
+      inner.isPrivate = this.isPrivate;
+      call.journal = inner;
+      if (this.state === 'new') this.#enter(call);
+      return this.#perform(call, work);
+    }
+    // What a handler does in turn is part of its one call.
+    call.journal = undefined;
+    if (book.log) return this.#send(call, work, book.log);
+    this.#enter(call);
+    return this.#perform(call, work);
+  }
+
+  /** A write is sent only once the journal will remember it. */
+  async #send(call: Call, work: () => MaybePromise<object>, log: JournalLog): Promise<object> {
+    const { book } = this;
+    const unlessCancelled = (wait: Promise<void> | undefined): Promise<void> =>
+      new Promise((resolve, reject) => {
+        const stopListening = call.onCancel(() => reject(cancelled()));
+        wait?.then(resolve, reject).finally(stopListening);
+      });
+    if (book.isDraining) await unlessCancelled(undefined);
+    const isFirstTry = this.state === 'new';
+    this.#enter(call);
+    this.state = 'running';
+    book.inFlight++;
+    try {
+      if (this.effect !== 'reads') await unlessCancelled(log.sync());
+      if (call.isCancelled) throw cancelled();
+    } catch (error) {
+      book.inFlight--;
+      this.state = isFirstTry ? 'new' : 'unanswered';
+      if (isFirstTry) log.append({ type: 'unsent', key: this.key });
+      throw error;
+    }
+    try {
+      return await this.#perform(call, () => call.measure(work));
+    } finally {
+      book.inFlight--;
+    }
+  }
+
+  #perform(call: Call, work: () => MaybePromise<object>): MaybePromise<object> {
+    this.state = 'running';
+    const answered = (result: object): object => {
+      // The error of a call that was cut short does not say whether it took effect.
+      if (call.isCancelled && (result as ToolResult).isError) this.state = 'unanswered';
+      else this.#finish(result as ToolResult);
+      return result;
+    };
+    const threw = (error: unknown): never => {
+      if (call.isCancelled || error instanceof InDoubt || error instanceof CannotGoOn) this.state = 'unanswered';
+      else if (error instanceof McpError) this.#finish(error.message);
+      else {
+        const isInDoubt = error instanceof Unanswered && this.effect === 'writes';
+        this.#finish(errorResult(`Error: ${messageOf(error)}`), isInDoubt || undefined);
+      }
+      throw error;
+    };
+    return attempt(work, answered, threw);
+  }
+
+  #describe({ name, target, args }: Call): void {
+    this.tool = name;
+    this.#arguments = args as JsonObject;
+    this.effect = effectOf(target as Target, args as JsonObject);
+  }
+
+  #match(): void {
+    const taken = this.book.earlier?.take(this.signature) ?? [];
+    const answer = taken[0]?.answer;
+    if (answer === undefined || (answer === 'in doubt' && this.effect !== 'writes')) return;
+    this.recalled = taken;
+    this.state = answer === 'in doubt' ? 'unanswered' : 'succeeded';
+    if (typeof answer === 'object') this.outcome = answer;
+  }
+
+  #enter(call?: Call): void {
+    const { book, key, tool, written, effect } = this;
+    book.records.add(this);
+    if (book.log) {
+      const flags = { isPrivate: this.isPrivate || undefined, isRecalled: this.isRecalled || undefined };
+      book.log.append({ type: 'call', key, tool, written, effect, arguments: call?.args as JsonObject, ...flags });
+    } else if (this.#arguments && !book.keeps(this.#arguments, effect)) {
+      this.#signature = this.signature;
+      this.#arguments = undefined;
+    }
+  }
+
+  #refused(outcome: ToolResult | string): void {
+    this.effect = undefined;
+    this.#enter();
+    this.#finish(outcome);
+  }
+
+  #finish(outcome: ToolResult | string, isInDoubt?: true): void {
+    const { book, key } = this;
+    this.settle(outcome, isInDoubt);
+    if (book.log && !isInDoubt) this.#arguments = undefined;
+    if (typeof outcome === 'string') book.log?.append({ type: 'error', key, message: outcome });
+    else if (book.log) book.log.append({ type: 'result', key, result: outcome, isInDoubt });
+    else if (this.state === 'succeeded' && book.keeps(outcome, this.effect)) this.outcome = outcome;
+  }
+}

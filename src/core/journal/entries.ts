@@ -1,0 +1,84 @@
+// What a run's journal holds. All of it is JSON, and none of it belongs to one build, so a journal outlasts an upgrade.
+import type { JsonObject } from '../../base/json.ts';
+import type { ToolResult } from '../result.ts';
+
+export const JOURNAL_FORMAT = 1;
+
+/** What it means to make a call again. A call that `delegates` only runs a script or passes a call on. */
+export type Effect = 'reads' | 'idempotent' | 'writes' | 'delegates';
+
+/** A call as its script wrote it, by which a replay knows that it makes the same one. */
+export interface Written {
+  name: string;
+  digest: string;
+}
+
+/** A call of an earlier attempt, for `resume`. */
+export interface EarlierCall {
+  signature: string;
+  /** `lost` is for a result that was too large to keep. */
+  answer: ToolResult | 'lost' | 'in doubt';
+  /** The signatures of the calls that this one made in turn. */
+  inner: string[];
+}
+
+/**
+ * A call's key is its place in the run: '' for the run's own call, `/3` for its script's fourth request, `/3.1` for the
+ * second call of that request, `/3/0` for a call of a nested script, and `/3/` for a call that `/3` passes on.
+ */
+export interface CallEntry {
+  type: 'call';
+  key: string;
+  tool: string;
+  written?: Written;
+  /** A call that was refused has no effect and no arguments. */
+  effect?: Effect;
+  arguments?: JsonObject;
+  isPrivate?: boolean;
+  /** The call was answered from an earlier attempt. */
+  isRecalled?: boolean;
+}
+
+/** What a step read from outside its sandbox, in order. */
+export interface Readings {
+  /** When the step ended, in milliseconds since 1970. */
+  at: number;
+  /** Pairs: a time, and how often in a row the clock gave it. */
+  times: number[];
+  /** Seeds, random bytes and the texts of `Intl`. */
+  values: (string | number)[];
+}
+
+/** An answer is written out only if the results of its request's calls do not give it. */
+export type Delivery = [request: number | string, answer?: { failed: boolean; text: string }];
+
+export interface StepEntry {
+  type: 'step';
+  /** What the keys of the script's calls begin with. */
+  key: string;
+  /** Only the first step of a saved tool has this, since the tool may be changed later. */
+  program?: object;
+  answers: Delivery[];
+  readings: Readings;
+}
+
+export type Entry =
+  | CallEntry
+  | StepEntry
+  /** `isInDoubt` is for an error that says only that the tool's server gave no answer. */
+  | { type: 'result'; key: string; result: ToolResult; isInDoubt?: true }
+  /** The call threw, and gave no result. */
+  | { type: 'error'; key: string; message: string }
+  /** The call was cancelled between its entry and its sending. */
+  | { type: 'unsent'; key: string }
+  | { type: 'remark'; text: string }
+  | { type: 'earlier'; calls: EarlierCall[] };
+
+/** Where a run's entries are stored. */
+export interface JournalLog {
+  readonly past: readonly Entry[];
+  /** Buffered, and in order. The entry is written out at once, so it may be changed afterwards. */
+  append(entry: Entry): void;
+  /** Resolves once all that was appended is durable, and rejects if it never will be. */
+  sync(): Promise<void>;
+}
