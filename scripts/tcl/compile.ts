@@ -48,6 +48,6 @@ export function link(folders: string[]): Promise<Uint8Array> {
   for (const folder of folders) {
     for (const name of readdirSync(folder).sort()) objects[name] = readFileSync(join(folder, name));
   }
-  const flags = `-Wl,--stack-first,-z,stack-size=${STACK_BYTES},--export=__stack_pointer,--strip-debug,--compress-relocations,--fatal-warnings`;
+  const flags = `-Wl,--stack-first,-z,stack-size=${STACK_BYTES},--export=__stack_pointer,--wrap=Tcl_VwaitObjCmd,--strip-debug,--compress-relocations,--fatal-warnings`;
   return clang(['-mexec-model=reactor', flags, ...Object.keys(objects)], objects);
 }

@@ -141,7 +141,7 @@ test('a script that is busy with JSON stops at its time limit', async (t) => {
 
 test("one credential's blocked scripts leave workers for another", async (t) => {
   const server = await sharedByTwo(t, { args: ['--tcl-queue=4'] });
-  const sleepers = Array.from({ length: 13 }, () => server.run('after 600000 list; vwait x', { timeout_ms: 600_000 }));
+  const sleepers = Array.from({ length: 13 }, () => server.run('time {after 600000}', { timeout_ms: 600_000 }));
   for (const sleeper of sleepers) sleeper.catch(() => {});
   assert.match((await Promise.race(sleepers)).text, /queue of 4 is full/);
   assert.deepEqual(await several(3, () => server.other.run(NEEDS_WORKER)), Array(3).fill(ok('ran')));

@@ -73,7 +73,7 @@ test('others are served while a script spins', async (t) => {
 test('the queue is bounded, and cancelling frees the worker', async (t) => {
   const small = withCalls(await serve({ args: ['--tcl-workers=1', '--tcl-queue=1'] }));
   t.after(small.stop);
-  for (const script of ['while 1 {}', 'after 1000000 {set x 1}; vwait x']) {
+  for (const script of ['while 1 {}', 'time {after 1000000}']) {
     const cancel = await occupy(small.url, script);
     assert.match((await small.run(NEEDS_WORKER, { timeout_ms: 50 })).text, /while waiting for a worker/);
     const both = [small.run(NEEDS_WORKER), small.run(NEEDS_WORKER)];

@@ -9,7 +9,7 @@ export const outcome = ({ result, error }) =>
 
 export const ADMIN = ['--privileged', '--anonymous=basic,gateway,admin'];
 
-/** Tcl cannot be parked inside `vwait`. It waits for a call: a timer could be due already, and then nothing waits. */
+/** Tcl cannot be parked inside an event's handler. */
 export const NEEDS_WORKER = 'after 0 {set x [mcp::call echo {text ran}]}; vwait x; set x';
 
 export const ok = (text) => ({ text, isError: false });

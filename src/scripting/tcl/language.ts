@@ -16,7 +16,8 @@ function describe(runtime: 'wasm' | 'tcl'): string {
   return (
     `Runs a Tcl 8.6 script ${where}. Returns what it printed, then the value of its last command. ` +
     'A script can call any tool with [mcp::call NAME {key value}] and read JSON with [json get $text KEY], ' +
-    'so it can chain many tools and return only the answer. The tool docs__molt_book is a short guide.'
+    "so it can chain many tools and return only the answer. It has tcllib's csv, yaml, sha256, sha1, md5 and base64. " +
+    'The tool docs__molt_book is a short guide.'
   );
 }
 

@@ -1,14 +1,13 @@
 // Implements Tcl's `json` command, which ../scripts/prelude.tcl forwards here.
 import { countValues } from '../../../base/json-limits.ts';
-import type { HostAnswer } from '../../engine/job.ts';
-import type { Supervisor } from '../../engine/machine/machine.ts';
+import type { Guard, Take } from '../../data/allowance.ts';
+import { BYTES_PER_VALUE, excerpt, type JsonNode, parseTree, typeOf } from '../../data/json-tree.ts';
 import { lengthOfWords } from '../../engine/step.ts';
 import { Stop } from '../../engine/stop.ts';
-import { edited, excerpt, jsonToTcl, keyIn, missingKey, parseTree, typeOf, validJson } from './json-tree.ts';
+import { edited, jsonToTcl, keyIn, missingKey, validJson } from './json-values.ts';
 import { formatList, inPairs } from './lists.ts';
 import { wrongArguments } from './values.ts';
 
-export const JSON_SERVICE = 'JSON';
 /** The Tcl variable that records which document `JsonCommands` has cached. The cache ends when the script does, or is parked. */
 export const HELD_VARIABLE = '::pinion::held';
 
@@ -17,22 +16,19 @@ const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?$/i;
 const RESERVED_FROM_LENGTH = 16 * 1024;
 /** A document is held as text, parsed once to be checked, and again as a tree. */
 const BYTES_PER_CHARACTER = 4;
-const BYTES_PER_VALUE = 100;
-
-/** Keeps the work on a large document within the script's limits. */
-type Guard = Pick<Supervisor, 'check' | 'reserveHost'>;
+const CHECK_EVERY_VALUES = 4096;
 
 interface JsonDocument {
   text: string;
   /** Made by the first query that needs it. */
-  tree?: ReturnType<typeof parseTree>;
+  tree?: JsonNode;
 }
 
 /** Runs a subcommand that takes a document and a path. */
-function query(verb: string, document: JsonDocument, keys: string[], check: () => void): string {
+function query(verb: string, document: JsonDocument, keys: string[], take: Take): string {
   const isGet = verb === 'get' || verb === 'parse';
-  if (isGet && keys.length === 0) return jsonToTcl(validJson(document.text), check);
-  document.tree ??= parseTree(document.text, check);
+  if (isGet && keys.length === 0) return jsonToTcl(validJson(document.text), take);
+  document.tree ??= parseTree(validJson(document.text), take);
   let node = document.tree;
   if (verb === 'set' || verb === 'unset') {
     const path = verb === 'set' ? keys.slice(0, -1) : keys;
@@ -45,7 +41,7 @@ function query(verb: string, document: JsonDocument, keys: string[], check: () =
     if (child === undefined) throw missingKey(node, key);
     node = child;
   }
-  if (isGet) return jsonToTcl(node.text, check);
+  if (isGet) return jsonToTcl(node.text, take);
   if (verb === 'exists' || verb === 'valid') return '1';
   if (verb === 'extract') return node.text;
   if (verb === 'type') return typeOf(node);
@@ -99,7 +95,7 @@ function build(verb: string, words: string[]): string | undefined {
 export class JsonCommands {
   held: JsonDocument | undefined;
 
-  answer([, verb = '', ...words]: string[], guard: Guard): HostAnswer {
+  answer(verb: string, words: string[], guard: Guard): string {
     const [first = '', ...keys] = words;
     const length = lengthOfWords(words);
     if (length >= RESERVED_FROM_LENGTH) {
@@ -108,14 +104,18 @@ export class JsonCommands {
     }
     if (verb === 'hold') {
       this.held = { text: first };
-      return { failed: false, text: '' };
+      return '';
     }
     const [subcommand, document] = verb === 'held' && this.held ? [first, this.held] : [verb, { text: first }];
+    let values = 0;
+    const check = (): void => {
+      if (++values % CHECK_EVERY_VALUES === 0) guard.check();
+    };
     try {
-      return { failed: false, text: build(verb, words) ?? query(subcommand, document, keys, () => guard.check()) };
+      return build(verb, words) ?? query(subcommand, document, keys, check);
     } catch (error) {
-      if (error instanceof Stop) throw error;
-      return subcommand === 'valid' ? { failed: false, text: '0' } : { failed: true, text: (error as Error).message };
+      if (subcommand === 'valid' && !(error instanceof Stop)) return '0';
+      throw error;
     }
   }
 }

@@ -6,11 +6,9 @@ import { BYTES_PER_VALUE, JSON_LIMITS, MAX_VALUES } from '../../../base/json-lim
 import type { Hold } from '../../../core/budget.ts';
 import { type ContainerReader, fromText } from '../../../core/from-text.ts';
 import { propertyOf } from '../../../core/schema.ts';
+import { MAX_NESTING, tooDeep } from '../../data/json-tree.ts';
 import { formatList, inPairs, parseList } from './lists.ts';
 
-export const MAX_NESTING = 200;
-
-export const tooDeep = (): Error => new Error(`the value is nested more than ${MAX_NESTING} deep`);
 export const wrongArguments = (usage: string): Error => new Error(`wrong # args: should be "${usage}"`);
 
 /** An array is a list, an object is a dict, and anything else is its own text. */

@@ -1,10 +1,14 @@
-import type { Image, Job, JobResult, StopReason } from '../../engine/job.ts';
+import type { MaybePromise } from '../../../base/waiting.ts';
+import type { HostAnswer, Image, Job, JobResult, StopReason } from '../../engine/job.ts';
 import type { LiveRun } from '../../engine/live-run.ts';
 import { Printout } from '../../engine/printout.ts';
 import { OUT_OF_MEMORY, Stop } from '../../engine/stop.ts';
-import { HELD_VARIABLE, JSON_SERVICE, JsonCommands } from '../commands/json.ts';
+import { errorCodeOf } from '../commands/error-code.ts';
+import { HELD_VARIABLE, JsonCommands } from '../commands/json.ts';
 import { formatList } from '../commands/lists.ts';
+import { answerLocally, isLocal } from '../commands/local.ts';
 import { unrunEvents } from '../unrun-events.ts';
+import { answerData } from './native-data.ts';
 import type { Tclsh } from './tclsh.ts';
 
 /** Memory is watched rather than capped, because a cap would pass to the programs that a trusted script starts. */
@@ -15,6 +19,7 @@ export function runInTclsh(tclsh: Tclsh, job: Job, live: LiveRun, resolve: (resu
   const { outputBytes, memoryBytes } = live.limits;
   const printout = new Printout(outputBytes);
   const json = new JsonCommands();
+  const work = live.context.child({});
   let hostBytes = 0;
   let image: Image | undefined;
   /** The end of stderr, which tells whether a crash was for lack of memory. */
@@ -23,6 +28,7 @@ export function runInTclsh(tclsh: Tclsh, job: Job, live: LiveRun, resolve: (resu
   const finish = (result: JobResult): void => {
     tclsh.receiver = undefined;
     clearInterval(watchTimer);
+    work.cancel();
     live.printed(printout.take());
     resolve(result);
   };
@@ -34,19 +40,23 @@ export function runInTclsh(tclsh: Tclsh, job: Job, live: LiveRun, resolve: (resu
     const refused = live.reserve(residentBytes + hostBytes);
     if (refused) throw new Stop('budget', refused.detail);
   };
-  const orStop = async (work: () => unknown): Promise<void> => {
+  const orStop = async (task: () => unknown): Promise<void> => {
     try {
-      await work();
+      await task();
     } catch (thrown) {
-      stop((thrown as Stop).reason ?? 'crash', (thrown as Stop).detail);
+      if (tclsh.receiver === receiver) stop((thrown as Stop).reason ?? 'crash', (thrown as Stop).detail);
     }
   };
+  const answerTo = (words: string[]): MaybePromise<HostAnswer> => {
+    if (!isLocal(words)) return live.askAndWait(words);
+    if (words[0] === 'DATA') return answerData(words, work, memoryBytes);
+    return answerLocally(words, json, { reserveHost, reserveHeap() {}, check() {} });
+  };
   const ask = async (words: string[]): Promise<void> => {
-    const isJson = words[0] === JSON_SERVICE;
-    const { failed, text } = isJson ? json.answer(words, { reserveHost, check() {} }) : await live.askAndWait(words);
+    const answer = await answerTo(words);
     if (tclsh.receiver !== receiver) return;
     if (live.passedLimit) finish(live.passedLimit);
-    else tclsh.send([String(failed), text]);
+    else tclsh.send([answer.failed ? errorCodeOf(answer, words[0]) : '', answer.text]);
   };
   const watchTimer = setInterval(() => {
     live.printed(printout.take());

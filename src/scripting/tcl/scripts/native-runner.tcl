@@ -24,8 +24,8 @@ proc send {kind args} {
 
 proc ask {args} {
     send ask {*}$args
-    lassign [receive] failed text
-    if {$failed} {return -code error -errorcode [lrange $args 0 0] $text}
+    lassign [receive] errorCode text
+    if {$errorCode ne ""} {return -code error -errorcode $errorCode $text}
     return $text
 }
 

@@ -36,6 +36,20 @@ apply {{} {
     namespace ensemble create -command ::json -map $map
 } ::pinion}
 
+# Offers the packages of packages.tcl. Where tclsh can search for packages, one that is installed comes first.
+proc ::pinion::offer {{search {}} args} {
+    if {$search ne ""} {uplevel #0 $search $args}
+    set define {apply [list {name version} [::pinion::host DATA packages]]}
+    foreach {name version} {base64 2.5 csv 0.8.1 json 1.3.4 md5 2.0.8 sha1 2.0.4 sha2 1.0.4 sha256 1.0.4 yaml 0.4.1} {
+        if {[package versions $name] eq ""} {package ifneeded $name $version "$define $name $version"}
+    }
+}
+if {[interp issafe] || $tcl_platform(os) eq "WebAssembly"} {
+    ::pinion::offer
+} else {
+    package unknown [list ::pinion::offer [package unknown]]
+}
+
 # Counts the scripts that `after` has scheduled, in an interpreter and all beneath it.
 proc ::pinion::scheduled {{path {}}} {
     if {[catch {llength [interp eval $path {::after info}]} count]} {set count 0}

@@ -3,7 +3,9 @@ import type { Evaluation, HostAnswer, Program } from '../../engine/job.ts';
 import { Machine, type MeteredExports, type Supervisor } from '../../engine/machine/machine.ts';
 import type { NumberedAnswer, Waiting } from '../../engine/step.ts';
 import { OUT_OF_MEMORY, Stop } from '../../engine/stop.ts';
-import { HELD_VARIABLE, JSON_SERVICE, JsonCommands } from '../commands/json.ts';
+import { errorCodeOf } from '../commands/error-code.ts';
+import { HELD_VARIABLE, JsonCommands } from '../commands/json.ts';
+import { answerLocally, isLocal } from '../commands/local.ts';
 import { unrunEvents } from '../unrun-events.ts';
 import { TclStdlib } from './stdlib.ts';
 
@@ -116,10 +118,10 @@ export class TclMachine extends Machine<Exports> {
   }
 
   /** Keeps an answer for the module to fetch. A negative result means failure, and still carries the length. */
-  #offer({ failed, text }: HostAnswer): number {
-    this.#answer = text;
-    const length = Buffer.byteLength(text);
-    return failed ? -1 - length : length;
+  #offer(answer: HostAnswer, service?: string): number {
+    this.#answer = answer.failed ? `${errorCodeOf(answer, service)}\n${answer.text}` : answer.text;
+    const length = Buffer.byteLength(this.#answer);
+    return answer.failed ? -1 - length : length;
   }
 
   /** Copies text into a new block of the module's memory. */
@@ -166,8 +168,8 @@ export class TclMachine extends Machine<Exports> {
       ask: (): number => {
         this.supervisor.check();
         const words = this.#received.splice(0);
-        const isJson = words[0] === JSON_SERVICE;
-        return this.#offer(isJson ? this.#json.answer(words, this.supervisor) : this.supervisor.ask(words));
+        if (!isLocal(words)) return this.#offer(this.supervisor.ask(words));
+        return this.#offer(answerLocally(words, this.#json, this.supervisor), words[0]);
       },
       answer: (destination: number): void => {
         this.memory.write(this.#answer, destination);

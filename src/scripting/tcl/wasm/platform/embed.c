@@ -61,15 +61,19 @@ static void send_text(void (*receive)(const char *, int), Tcl_Obj *value) {
 
 EXPORT(allocate) char *allocate(int length) { return ckalloc(length + 1); }
 
-/* Makes the host's answer the command's result. An error's code is the service's name. */
-static int take_answer(Tcl_Interp *caller, int outcome, Tcl_Obj *service) {
+/* Makes the host's answer the command's result. An error has its code on a line before its message. */
+static int take_answer(Tcl_Interp *caller, int outcome) {
     int length = outcome < 0 ? -1 - outcome : outcome;
     char *block = allocate(length);
     host_answer(block);
+    if (outcome < 0) {
+        int code_length = (char *)memchr(block, '\n', length) - block;
+        Tcl_SetObjErrorCode(caller, Tcl_NewStringObj(block, code_length));
+        length -= code_length + 1;
+        memmove(block, block + code_length + 1, length);
+    }
     Tcl_SetObjResult(caller, take_text(block, length));
-    if (outcome >= 0) return TCL_OK;
-    Tcl_SetErrorCode(caller, TclGetString(service), NULL);
-    return TCL_ERROR;
+    return outcome < 0 ? TCL_ERROR : TCL_OK;
 }
 
 /*
@@ -78,24 +82,25 @@ static int take_answer(Tcl_Interp *caller, int outcome, Tcl_Obj *service) {
  * loop is running and the C stack is in use, so it has to block.
  */
 static int await_answer(ClientData data[], Tcl_Interp *caller, int code) {
-    return take_answer(caller, host_ask(), data[0]);
+    return take_answer(caller, host_ask());
 }
 
 static int await_time(ClientData data[], Tcl_Interp *caller, int code) {
     return Tcl_AfterObjCmd(NULL, caller, 2, (Tcl_Obj **)data);
 }
 
-/* ::pinion::host SERVICE ?WORD ...? asks the host. JSON is answered on the spot. */
+/* ::pinion::host SERVICE ?WORD ...? asks the host. JSON and DATA are answered on the spot. */
 static int host_command(ClientData data, Tcl_Interp *caller, int count, Tcl_Obj *const words[]) {
     if (count < 2) {
         Tcl_WrongNumArgs(caller, 1, words, "service ?word ...?");
         return TCL_ERROR;
     }
-    int waits = strcmp(TclGetString(words[1]), "JSON") != 0;
+    const char *service = TclGetString(words[1]);
+    int waits = strcmp(service, "JSON") != 0 && strcmp(service, "DATA") != 0;
     if (waits) flush_output();
     for (int index = 1; index < count; index++) send_text(host_word, words[index]);
-    if (!waits) return take_answer(caller, host_ask(), words[1]);
-    TclNRAddCallback(caller, await_answer, words[1], NULL, NULL, NULL);
+    if (!waits) return take_answer(caller, host_ask());
+    TclNRAddCallback(caller, await_answer, NULL, NULL, NULL, NULL);
     return TCL_OK;
 }
 
@@ -113,6 +118,34 @@ static int after_command(ClientData data, Tcl_Interp *caller, int count, Tcl_Obj
     return TCL_OK;
 }
 
+/* The linker puts the second in place of Tcl's own vwait, in every interpreter. */
+Tcl_ObjCmdProc __real_Tcl_VwaitObjCmd, __wrap_Tcl_VwaitObjCmd;
+static Tcl_ObjCmdProc vwait_command;
+
+static int vwait_again(ClientData data[], Tcl_Interp *caller, int code) {
+    Tcl_Obj *milliseconds = data[2];
+    Tcl_DecrRefCount(milliseconds);
+    return code == TCL_OK ? vwait_command(NULL, caller, 2, (Tcl_Obj **)data) : code;
+}
+
+/* Tcl's vwait gives up as soon as no event is due. This one then waits as `after` does, and calls Tcl's again. */
+static int vwait_command(ClientData data, Tcl_Interp *caller, int count, Tcl_Obj *const words[]) {
+    int code = __real_Tcl_VwaitObjCmd(data, caller, count, words);
+    if (milliseconds_to_timer == 0) return code;
+    Tcl_Obj *milliseconds = Tcl_NewWideIntObj(milliseconds_to_timer);
+    Tcl_IncrRefCount(milliseconds);
+    milliseconds_to_timer = 0;
+    Tcl_ResetResult(caller);
+    flush_output();
+    TclNRAddCallback(caller, vwait_again, words[0], words[1], milliseconds, NULL);
+    TclNRAddCallback(caller, await_time, words[0], milliseconds, NULL, NULL);
+    return TCL_OK;
+}
+
+int __wrap_Tcl_VwaitObjCmd(ClientData data, Tcl_Interp *caller, int count, Tcl_Obj *const words[]) {
+    return Tcl_NRCallObjProc(caller, vwait_command, data, count, words);
+}
+
 /* Runs once, in the build; every later start is from an image of the memory that this leaves. */
 EXPORT(boot) void boot(void) {
     Tcl_SetPanicProc(on_panic);
@@ -124,6 +157,7 @@ EXPORT(boot) void boot(void) {
     Tcl_GetChannel(interp, "stdout", NULL);
     Tcl_NRCreateCommand(interp, "::pinion::host", blocking_host_command, host_command, NULL, NULL);
     ((Command *)Tcl_FindCommand(interp, "after", NULL, TCL_GLOBAL_ONLY))->nreProc = after_command;
+    ((Command *)Tcl_FindCommand(interp, "vwait", NULL, TCL_GLOBAL_ONLY))->nreProc = vwait_command;
 }
 
 /* Without this, rand() would seed itself from the clock, and calls close in time would draw close numbers. */
@@ -184,7 +218,7 @@ EXPORT(begin) int begin(char *block, int length) {
 EXPORT(resume) int resume(int outcome) {
     NRE_callback *waiting = TOP_CB(interp);
     TOP_CB(interp) = waiting->nextPtr;
-    int code = waiting->procPtr == await_answer ? take_answer(interp, outcome, waiting->data[0]) : TCL_OK;
+    int code = waiting->procPtr == await_answer ? take_answer(interp, outcome) : TCL_OK;
     TCLNR_FREE(interp, waiting);
     return code;
 }

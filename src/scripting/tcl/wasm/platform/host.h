@@ -13,6 +13,9 @@
 
 enum { HOST_MISSING = -1, HOST_FOLDER = -2 };
 
+/* Set when vwait has nothing to do until the next timer. */
+extern Tcl_WideInt milliseconds_to_timer;
+
 HOST(microseconds) double host_microseconds(void);
 HOST(sleep) void host_sleep(double milliseconds);
 /* Asks for the script, which is about to be parked, to be resumed after this long. */
@@ -22,7 +25,7 @@ HOST(print) void host_print(int descriptor, const char *bytes, int length);
 HOST(give) void host_give(const char *bytes, int length);
 /* A request to the host: its words one by one, then the question, then the answer's bytes. */
 HOST(word) void host_word(const char *bytes, int length);
-/* Returns the answer's length, or -1 minus the length of an error's message. */
+/* Returns the answer's length, or -1 minus the length of an error: its code, a newline and its message. */
 HOST(ask) int host_ask(void);
 HOST(answer) void host_answer(char *destination);
 

@@ -16,11 +16,13 @@ void Tcl_GetTime(Tcl_Time *time) {
 
 void Tcl_Sleep(int milliseconds) { host_sleep(milliseconds); }
 
+Tcl_WideInt milliseconds_to_timer;
+
+/* Never blocks: -1 ends Tcl's vwait, and the one in embed.c does the waiting. With no timer, nothing can ever happen. */
 int Tcl_WaitForEvent(const Tcl_Time *limit) {
-    /* With no timer set nothing can ever happen, and -1 makes vwait say so. */
     if (limit == NULL) return -1;
-    if (limit->sec != 0 || limit->usec != 0) host_sleep(limit->sec * 1e3 + limit->usec / 1e3);
-    return 0;
+    milliseconds_to_timer = (Tcl_WideInt)limit->sec * 1000 + (limit->usec + 999) / 1000;
+    return milliseconds_to_timer > 0 ? -1 : 0;
 }
 
 /* Whether `after` has ever scheduled a script, in any interpreter. Tcl tells the notifier when it does. */

@@ -1,26 +1,17 @@
-// JSON.parse would round long numbers and reorder keys that look like numbers, so values are read from the text.
+// Reading and changing JSON by path, as Tcl's `json` command does.
 import { CLOSE, JsonScanner, OPEN_BRACE, OPEN_BRACKET, STRING } from '../../../base/json-scanner.ts';
+import type { Take } from '../../data/allowance.ts';
+import {
+  BYTES_PER_VALUE,
+  excerpt,
+  type JsonNode,
+  MAX_NESTING,
+  parseTree,
+  tooDeep,
+  typeOf,
+} from '../../data/json-tree.ts';
 import { quote } from './lists.ts';
-import { MAX_NESTING, tooDeep } from './values.ts';
 
-export interface JsonNode {
-  /** The value's JSON, as it was written. */
-  text: string;
-  /** An object's values by key, or an array's by index. */
-  members?: Map<string | number, JsonNode>;
-}
-
-/** A value's type, by its first character. Any other character starts a number. */
-const TYPES: Record<string, string> = {
-  '{': 'object',
-  '[': 'array',
-  '"': 'string',
-  t: 'boolean',
-  f: 'boolean',
-  n: 'null',
-};
-
-const CHECK_EVERY_VALUES = 4096;
 const SHOWN_KEYS = 20;
 
 /** Returns the JSON without a byte-order mark, or throws if it is not valid. */
@@ -37,41 +28,14 @@ export function validJson(written: string): string {
   }
 }
 
-/** Gives a function that goes to the next token. `check` is called now and then, and may throw to stop the work. */
-function stepping(scanner: JsonScanner, check: (() => void) | undefined): () => number {
-  let values = 0;
-  return (): number => {
-    if (++values % CHECK_EVERY_VALUES === 0) check?.();
-    return scanner.next();
-  };
-}
-
-export function parseTree(written: string, check?: () => void): JsonNode {
-  const json = validJson(written);
-  const scanner = new JsonScanner(json);
-  const next = stepping(scanner, check);
-  const read = (first: number, depth: number): JsonNode => {
-    if (first !== OPEN_BRACKET && first !== OPEN_BRACE) return { text: scanner.token };
-    if (depth >= MAX_NESTING) throw tooDeep();
-    const { start } = scanner;
-    const members: JsonNode['members'] = new Map();
-    for (let code = next(); code !== CLOSE; code = next()) {
-      if (first === OPEN_BRACE) members.set(scanner.string, read(next(), depth + 1));
-      else members.set(members.size, read(code, depth + 1));
-    }
-    return { text: json.slice(start, scanner.end), members };
-  };
-  return read(next(), 0);
-}
-
 /** An array is a list, an object is a dict, and anything else is its own text. The JSON must be valid. */
-export function jsonToTcl(json: string, check?: () => void): string {
+export function jsonToTcl(json: string, take?: Take): string {
   const scanner = new JsonScanner(json);
-  const next = stepping(scanner, check);
   const readElements = (depth: number): string[] => {
     if (depth >= MAX_NESTING) throw tooDeep();
     const elements: string[] = [];
-    for (let code = next(); code !== CLOSE; code = next()) {
+    for (let code = scanner.next(); code !== CLOSE; code = scanner.next()) {
+      take?.(BYTES_PER_VALUE);
       if (code === STRING) elements.push(quote(scanner.string));
       else if (code !== OPEN_BRACKET && code !== OPEN_BRACE) elements.push(scanner.token);
       else {
@@ -82,13 +46,9 @@ export function jsonToTcl(json: string, check?: () => void): string {
     }
     return elements;
   };
-  const first = next();
+  const first = scanner.next();
   if (first === OPEN_BRACKET || first === OPEN_BRACE) return readElements(0).join(' ');
   return first === STRING ? scanner.string : scanner.token;
-}
-
-export function typeOf({ text }: JsonNode): string {
-  return TYPES[text[0] as string] ?? 'number';
 }
 
 /** In an array, a key is an index such as 0, end, end-1 or end+1, and any other text is NaN. */
@@ -97,8 +57,6 @@ export function keyIn(node: JsonNode, key: string): string | number {
   const [, index, end, offset = 0] = /^(?:(\d+)|(end)([-+]\d+)?)$/.exec(key) ?? [];
   return end ? node.members.size - 1 + Number(offset) : Number(index);
 }
-
-export const excerpt = (text: string): string => JSON.stringify(text.slice(0, 60));
 
 export function missingKey(node: JsonNode, key: string): Error {
   const { members } = node;
