@@ -41,6 +41,7 @@ function toRecord(given: NewTool, saver: Caller): SavedTool {
     schema: schema && { type: 'object', ...schema },
     language: given.language === DEFAULT_LANGUAGE ? undefined : given.language,
     json_arguments: given.json_arguments === true || undefined,
+    timeout_ms: given.timeout_ms,
     script,
     examples,
     grants,
@@ -63,7 +64,7 @@ async function runExamples(record: SavedTool, services: SavedToolServices, conte
   try {
     await validateExamples(record, (args) => {
       const nesting = nestedIn(context, memoryBytes);
-      const clock = context.clock ?? new WorkClock(performance.now() + timeoutMs, undefined);
+      const clock = context.clock ?? new WorkClock(performance.now() + (record.timeout_ms ?? timeoutMs), undefined);
       return pipeline.callDraft(draft, args, context.child({ caller, nesting, clock }));
     });
   } finally {

@@ -1,4 +1,5 @@
 import type { JsonObject } from '../../base/json.ts';
+import { UserError } from '../../base/user-error.ts';
 import type { Caller } from '../../core/caller.ts';
 import type { CallContext } from '../../core/context.ts';
 import type { ToolResult } from '../../core/result.ts';
@@ -7,6 +8,7 @@ import { propertiesOf } from '../../core/schema.ts';
 import type { Tool } from '../../core/tool.ts';
 import type { Language, PlacementHint } from '../engine/job.ts';
 import type { DeclaredArguments } from '../engine/language.ts';
+import { MAX_TIMEOUT_MS } from '../engine/limits.ts';
 import type { RunScript } from '../engine/runner.ts';
 import { DEFAULT_LANGUAGE, LANGUAGES } from '../languages.ts';
 import { asSourced } from '../source-text.ts';
@@ -23,6 +25,20 @@ export interface Definition {
   schema?: JsonObject;
   /** Arrays and objects arrive as JSON text, as they did in tcl-mcp-server. */
   json_arguments?: boolean;
+  /** In place of the server's default. */
+  timeout_ms?: number;
+}
+
+export function checkedTimeLimit(ms: unknown): number {
+  if (typeof ms === 'number' && Number.isInteger(ms) && ms >= 1 && ms <= MAX_TIMEOUT_MS) return ms;
+  throw new UserError(`timeout_ms must be a whole number from 1 to ${MAX_TIMEOUT_MS}`);
+}
+
+/** A call's `timeout_ms` comes before the tool's, unless the tool has an argument of that name for its own use. */
+function timeLimitOf({ timeout_ms: given }: JsonObject, declared: DeclaredArguments, own?: number): number | undefined {
+  if (given === undefined || declared.some(([name]) => name === 'timeout_ms')) return own;
+  // Tcl and the command line give an argument that no schema describes as text.
+  return checkedTimeLimit(typeof given === 'string' ? Number(given) : given);
 }
 
 export async function runAs(caller: Caller, tool: Tool, args: JsonObject, context: CallContext): Promise<ToolResult> {
@@ -38,6 +54,9 @@ export async function runAs(caller: Caller, tool: Tool, args: JsonObject, contex
 export function scriptTool(run: RunScript, name: string, right: Right, definition: Definition): Tool<JsonObject> {
   const { description, language = DEFAULT_LANGUAGE, parameters = [], schema, json_arguments = false } = definition;
   const inputSchema = schema ?? schemaOf(parameters);
+  // A file that was written by hand may have anything here, since it was once stored unread.
+  const ownLimitMs =
+    Number(definition.timeout_ms) >= 1 ? Math.min(Number(definition.timeout_ms), MAX_TIMEOUT_MS) : undefined;
   const hint: PlacementHint = { slow: false };
   // Made on the first call, so that loading many tools stays cheap.
   let prepared: { script: string; declared: DeclaredArguments } | undefined;
@@ -52,7 +71,8 @@ export function scriptTool(run: RunScript, name: string, right: Right, definitio
       prepared ??= { script: asSourced(definition.script), declared: propertiesOf(inputSchema) };
       const variables = LANGUAGES[language].variablesOf(args, prepared.declared, json_arguments);
       const hidesSource = !context.caller.maySeeSource;
-      return run({ language, script: prepared.script, variables, hint, hidesSource }, context);
+      const timeoutMs = timeLimitOf(args, prepared.declared, ownLimitMs);
+      return run({ language, script: prepared.script, variables, hint, hidesSource, timeoutMs }, context);
     },
   };
 }

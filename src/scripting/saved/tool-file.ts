@@ -64,7 +64,7 @@ function readParameter(text: string, line: number): Documented {
   return { name, type_name, description, required: need?.toLowerCase() === 'required' };
 }
 
-/** Reads the @description, @version and @param tags in the comments before the first command. */
+/** Reads the @description, @version, @timeout_ms and @param tags in the comments before the first command. */
 export function parseToolFile(
   text: string,
   language: Language = DEFAULT_LANGUAGE,
@@ -77,6 +77,7 @@ export function parseToolFile(
   const lead: string[] = [];
   let hasTags = !leadDescribes;
   let version = LATEST;
+  const limit: Pick<Definition, 'timeout_ms'> = {};
   for (const [index, line] of (header.exec(script)?.[0] ?? '').split('\n').entries()) {
     const comment = line.trim().replace(marks, '').trim();
     const [, tag = '', rest = ''] = /^@(\w+):?\s*(.*)$/s.exec(comment) ?? [];
@@ -84,11 +85,13 @@ export function parseToolFile(
     if (!hasTags && comment !== '' && comment !== line.trim()) lead.push(comment);
     if (/^description$/i.test(tag)) descriptions.push(rest);
     else if (/^version$/i.test(tag)) version = rest.replaceAll('_', '.') || LATEST;
+    else if (/^timeout_ms$/i.test(tag)) limit.timeout_ms = Number(rest);
     else if (/^param$/i.test(tag)) parameters.push(readParameter(rest, index + 1));
   }
   const definition: Definition = {
     description: (descriptions.length > 0 ? descriptions : lead).join(' '),
     script,
+    ...limit,
     ...declare(parameters),
   };
   return { definition: language === DEFAULT_LANGUAGE ? definition : { ...definition, language }, version };

@@ -4,10 +4,15 @@ import type { CallContext } from '../../core/context.ts';
 import { type ToolResult, textResult } from '../../core/result.ts';
 import { field, objectOf } from '../../core/schema.ts';
 import type { Tool } from '../../core/tool.ts';
+import { MAX_TIMEOUT_MS } from '../engine/limits.ts';
 import type { NewTool } from './changes.ts';
 import { TOOL_FIELDS } from './format.ts';
 import { ADD_TOOL, type SavedToolServices } from './services.ts';
 
+const TIME_LIMIT: JsonObject = field('integer', 'Its time limit in milliseconds', {
+  minimum: 1,
+  maximum: MAX_TIMEOUT_MS,
+});
 const REPLACE: JsonObject = field('boolean', 'Replaces the saved tool of this name and version');
 
 export function savedToolTools(services: SavedToolServices): Tool[] {
@@ -18,7 +23,13 @@ export function savedToolTools(services: SavedToolServices): Tool[] {
       description:
         'Saves a Tcl or JavaScript script as the tool user__USER__PACKAGE__NAME, for everyone and for good. ' +
         'If it does not appear among your tools, call it through bin__exec_tool.',
-      inputSchema: objectOf({ ...TOOL_FIELDS, replace: REPLACE }, ['user', 'package', 'name', 'description', 'script']),
+      inputSchema: objectOf({ ...TOOL_FIELDS, timeout_ms: TIME_LIMIT, replace: REPLACE }, [
+        'user',
+        'package',
+        'name',
+        'description',
+        'script',
+      ]),
       // What a tool's file has besides, so that one can be saved again as it is. The handler refuses the last itself.
       unlistedArguments: ['format', 'created_at', 'grantor', 'json_arguments', 'inputSchema'],
       right: 'admin',

@@ -14,7 +14,7 @@ import type { Runner } from '../engine/runner.ts';
 import { DEFAULT_LANGUAGE, LANGUAGES } from '../languages.ts';
 import { asSourced } from '../source-text.ts';
 import type { SavedTool } from './format.ts';
-import type { Definition } from './script-tool.ts';
+import { checkedTimeLimit, type Definition } from './script-tool.ts';
 
 const MAX_PARAMETERS = 200;
 const MAX_EXAMPLES = 100;
@@ -40,7 +40,8 @@ export function validatePath(path: UserToolPath): void {
   }
 }
 
-export function validateDefinition({ description, script, parameters, schema }: Definition): void {
+export function validateDefinition({ description, script, parameters, schema, timeout_ms }: Definition): void {
+  if (timeout_ms !== undefined) checkedTimeLimit(timeout_ms);
   if (Buffer.byteLength(script) > MAX_SCRIPT_BYTES) {
     throw new UserError(`The script may have at most ${MAX_SCRIPT_BYTES / 2 ** 20} MB`);
   }
