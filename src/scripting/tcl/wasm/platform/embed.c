@@ -125,7 +125,10 @@ static Tcl_ObjCmdProc vwait_command;
 static int vwait_again(ClientData data[], Tcl_Interp *caller, int code) {
     Tcl_Obj *milliseconds = data[2];
     Tcl_DecrRefCount(milliseconds);
-    return code == TCL_OK ? vwait_command(NULL, caller, 2, (Tcl_Obj **)data) : code;
+    if (code == TCL_OK) return vwait_command(NULL, caller, 2, (Tcl_Obj **)data);
+    /* The words of Tcl's own vwait, for `interp limit`. */
+    if (Tcl_LimitExceeded(caller)) Tcl_SetObjResult(caller, Tcl_NewStringObj("limit exceeded", -1));
+    return code;
 }
 
 /* Tcl's vwait gives up as soon as no event is due. This one then waits as `after` does, and calls Tcl's again. */
