@@ -79,11 +79,11 @@ test('flattening follows references 32 deep, and through 512 KB', async (t) => {
   );
 });
 
-test("a server's instructions are cut at 32 KB, and say so", async (t) => {
+test("servers' instructions are cut to fit one budget, and say so", async (t) => {
   const saying = (instructions) => scripted({ tools: [tool('t')], instructions });
-  const server = await relaying(t, { a: saying('A'.repeat(32 * KB)), b: saying('B'.repeat(32 * KB + 1)) });
+  const server = await relaying(t, { a: saying('A'.repeat(KB)), b: saying('B'.repeat(32 * KB)) });
   const { instructions } = (await server.client({ era: 'modern' })).hello;
-  assert.match(instructions, /\nA{32768}\n\nFrom the server b.*\n\nB{32768}\n\[The rest is left out\.\]$/);
+  assert.match(instructions, /\nA{1024}\n\nFrom the server b.*\n\nB{2500,3000}\n\[The rest is left out\.\]$/);
 });
 
 test('the newest 4,096 links of up to 2,048 characters are remembered', async (t) => {
