@@ -37,6 +37,21 @@ export function resultFor(result: ToolResult, revision: Revision): ToolResult {
   return { ...result, content, structuredContent: isObject(structuredContent) ? structuredContent : undefined };
 }
 
+function isJsonButNoObject(text: string): boolean {
+  try {
+    return !/^\s*\{/.test(text) && JSON.parse(text) !== undefined;
+  } catch {
+    return false;
+  }
+}
+
+/** For a host that would otherwise make a `structuredContent` of its own, and reject it. */
+export function withObjectForJson(result: ToolResult): ToolResult {
+  const text = result.content[0]?.text;
+  const needsObject = result.structuredContent === undefined && text !== undefined && isJsonButNoObject(text);
+  return needsObject ? { ...result, structuredContent: { text } } : result;
+}
+
 /** Holds the members of a result that nothing has read yet. The key is not enumerable, so a copy lacks it. */
 const UNREAD: unique symbol = Symbol('unread members');
 

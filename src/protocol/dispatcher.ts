@@ -28,6 +28,8 @@ import { allowsBatches, MODERN } from './revisions.ts';
 
 /** Work that is cancelled at the end of a drain gets this long to say so. */
 const STOP_MS = 400;
+/** A waiting request is silent for at most twice this long. Some hosts give up after a minute. */
+const KEEP_ALIVE_MS = 5000;
 /** What a running request holds besides its message. */
 const REQUEST_BYTES = 8 * 1024;
 const NO_PARAMS: JsonObject = Object.freeze({});
@@ -43,6 +45,8 @@ export class Dispatcher {
   readonly #methods: Methods;
   /** Messages and batches that wait for their caller's turn on the main thread. */
   #deferred = 0;
+  /** One timer serves all requests, so that a call which waits only briefly pays for none. */
+  #keepingAlive: NodeJS.Timeout | undefined;
 
   constructor(pipeline: Pipeline, provider: ResourceProvider | undefined, options: ServerOptions) {
     this.#methods = new Methods(pipeline, provider, options);
@@ -173,6 +177,15 @@ export class Dispatcher {
     }
   }
 
+  #keepAliveSoon(): void {
+    this.#keepingAlive ??= setTimeout(() => {
+      this.#keepingAlive = undefined;
+      const waiting = this.running.members.filter(({ isReplyDue }) => isReplyDue);
+      for (const request of waiting) request.keepAlive();
+      if (waiting.length > 0) this.#keepAliveSoon();
+    }, KEEP_ALIVE_MS).unref();
+  }
+
   /** Only a request that is still running can be cancelled, so only such a request is remembered. */
   async #await(answer: Promise<JsonText>, request: RpcRequest): Promise<void> {
     const { exchange, caller } = request;
@@ -184,6 +197,7 @@ export class Dispatcher {
     const inSession = session?.requests.add(request);
     const inRunning = this.running.add(request);
     if (limiter) limiter.running++;
+    this.#keepAliveSoon();
     if (request.revision === MODERN) exchange.onHangUp?.(cancel);
     try {
       const result = await answer;

@@ -24,8 +24,8 @@ function missingMeta(key: string, kind: string): RpcError {
 }
 
 /** The revision that a caller is on, going by its header and its handshake alone. */
-export function connectionRevision({ headers, negotiated }: Exchange): Revision {
-  if (headers === undefined || headers.version === '') return negotiated ?? ASSUMED;
+export function connectionRevision({ headers, handshake }: Exchange): Revision {
+  if (headers === undefined || headers.version === '') return handshake?.revision ?? ASSUMED;
   const revision = knownRevision(headers.version);
   if (revision === undefined) throw unsupportedVersion(headers.version);
   return revision;

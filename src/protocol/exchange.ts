@@ -1,6 +1,7 @@
 import type { JsonObject } from '../base/json.ts';
 import type { JsonText } from '../base/json-bytes.ts';
 import type { Caller } from '../core/caller.ts';
+import type { Host } from './hosts.ts';
 import type { Revision } from './revisions.ts';
 import type { Session } from './session.ts';
 
@@ -13,20 +14,24 @@ export interface McpHeaders {
   readonly all: ReadonlyMap<string, string> | undefined;
 }
 
+/** What a legacy client's `initialize` settles. */
+export interface Handshake {
+  readonly revision: Revision;
+  readonly capabilities: JsonObject;
+  readonly host: Host | undefined;
+}
+
 /** A message or batch from a caller, and the way back to that caller. Each transport has its own. */
 export interface Exchange {
   readonly caller: Caller;
   readonly headers: McpHeaders | undefined;
-  /** The revision of the caller's handshake, if there was one. */
-  readonly negotiated: Revision | undefined;
+  readonly handshake: Handshake | undefined;
   /** Where the caller's state is kept between messages, if it has any. */
   readonly session: Session | undefined;
   /** The session, made if need be. A caller that cannot be told from others has none. */
   keepSession(): Session | undefined;
-  /** What the caller declared in its handshake. */
-  readonly capabilities: JsonObject;
   /** `size` is the memory that the capabilities take, for a transport that keeps them. */
-  handshake(revision: Revision, capabilities: JsonObject, size: number): void;
+  keepHandshake(handshake: Handshake, size: number): void;
   /** The caller has sent a notification with this method. */
   notified?(method: string): void;
   /** Sends a message ahead of the reply. Says whether the caller can take one. */

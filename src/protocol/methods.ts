@@ -5,6 +5,7 @@ import type { Caller } from '../core/caller.ts';
 import type { Pipeline } from '../core/pipeline.ts';
 import type { ResourceProvider } from '../core/resources.ts';
 import { checkLogLevel } from './era.ts';
+import { hostOf } from './hosts.ts';
 import { InputRounds } from './input-rounds.ts';
 import { instructionsFor } from './instructions.ts';
 import { CODE, quoted, type ResultJson, RpcError } from './jsonrpc.ts';
@@ -111,8 +112,9 @@ export class Methods {
         const protocolVersion = negotiate(params.protocolVersion);
         // Making the instructions may read the stored servers, of which the client need not be told as a change.
         const instructions = this.#instructions(request.caller);
-        const declared = isObject(params.capabilities) ? params.capabilities : {};
-        request.exchange.handshake(protocolVersion, declared, request.size);
+        const capabilities = isObject(params.capabilities) ? params.capabilities : {};
+        const host = hostOf(params.clientInfo);
+        request.exchange.keepHandshake({ revision: protocolVersion, capabilities, host }, request.size);
         const { serverInfo } = this.#options;
         return JSON.stringify({ protocolVersion, capabilities: this.#capabilities, serverInfo, instructions });
       }

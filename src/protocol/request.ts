@@ -8,6 +8,7 @@ import { type ClientRequest, LOG_LEVELS, type LogLevel, type McpClient } from '.
 import { CallContext } from '../core/context.ts';
 import { checkCanAnswer } from './capabilities.ts';
 import type { Exchange } from './exchange.ts';
+import { type Host, hostOf } from './hosts.ts';
 import { invalidRequest, notificationJson, type RequestId, responseJson } from './jsonrpc.ts';
 import { asRpcError, type Replier, replyLeftOut, replyWithError, SMALL_REPLY_LENGTH } from './reply.ts';
 import { hasProgressMessages, META, MODERN, type Revision } from './revisions.ts';
@@ -49,6 +50,9 @@ export class RpcRequest extends Lifetime implements McpClient, RunningRequest {
   work: CallContext;
   readonly #replier: Replier;
   #progress = -Infinity;
+  #total: number | undefined;
+  /** The client has heard of no progress since the last `keepAlive`. */
+  #isQuiet = false;
 
   constructor(id: RequestId, revision: Revision, meta: JsonObject | undefined, exchange: Exchange, replier: Replier) {
     super();
@@ -74,7 +78,12 @@ export class RpcRequest extends Lifetime implements McpClient, RunningRequest {
   }
 
   get capabilities(): JsonObject {
-    return this.revision === MODERN ? (this.meta?.[META.clientCapabilities] as JsonObject) : this.exchange.capabilities;
+    if (this.revision === MODERN) return this.meta?.[META.clientCapabilities] as JsonObject;
+    return this.exchange.handshake?.capabilities ?? {};
+  }
+
+  get host(): Host | undefined {
+    return this.revision === MODERN ? hostOf(this.meta?.[META.clientInfo]) : this.exchange.handshake?.host;
   }
 
   get logLevel(): LogLevel | undefined {
@@ -130,6 +139,8 @@ export class RpcRequest extends Lifetime implements McpClient, RunningRequest {
     const hasToken = typeof progressToken === 'string' || typeof progressToken === 'number';
     if (!hasToken || done <= this.#progress) return;
     this.#progress = done;
+    this.#total = total;
+    this.#isQuiet = false;
     this.notify('notifications/progress', {
       progressToken: exactAt(this.meta as JsonObject, 'progressToken'),
       progress: exactAt(digitsFrom, 'progress') ?? done,
@@ -138,9 +149,19 @@ export class RpcRequest extends Lifetime implements McpClient, RunningRequest {
     });
   }
 
-  remind(message: string, isLongWait: boolean): void {
-    if (isLongWait && !this.ended) this.exchange.keepAlive?.();
-    this.progress(Math.max(this.#progress, 0) + REMINDER_STEP, message);
+  remind(message?: string): void {
+    const last = Math.max(this.#progress, 0);
+    const done = last + Math.max(REMINDER_STEP, last * Number.EPSILON);
+    this.progress(done, message, done < (this.#total ?? 0) ? this.#total : undefined);
+  }
+
+  /** Gives a sign of life if there has been none since the last time, for hosts give up on a call that is silent. */
+  keepAlive(): void {
+    const wasQuiet = this.#isQuiet;
+    this.#isQuiet = true;
+    if (!wasQuiet) return;
+    this.exchange.keepAlive?.();
+    this.remind();
   }
 
   log(level: LogLevel, logger: string, data: unknown): void {

@@ -12,6 +12,7 @@ import type { RpcRequest } from './request.ts';
 import { MODERN, type Revision } from './revisions.ts';
 import type { Session } from './session.ts';
 import { MAX_SUBSCRIPTIONS, RESOURCE_UPDATED } from './subscriptions.ts';
+import { listWhenReady } from './tool-list.ts';
 
 const PAGE_SIZE = 500;
 const UNCACHED: JsonObject = { ttlMs: 0, cacheScope: 'private' };
@@ -54,13 +55,14 @@ export class ResourceMethods {
     }
   }
 
-  #page(list: ResourceList, { cursor }: JsonObject, { caller, revision }: RpcRequest): MaybePromise<JsonObject> {
+  #page(list: ResourceList, { cursor }: JsonObject, request: RpcRequest): MaybePromise<JsonObject> {
+    const { caller, revision } = request;
     const start = cursor === undefined || cursor === null ? 0 : Number(/^from:(\d+)$/.exec(scalarText(cursor))?.[1]);
     if (Number.isNaN(start)) {
       throw invalidParams('The cursor is not one that this list gave. Leave it out to start again.');
     }
     const end = start + PAGE_SIZE;
-    const listed = this.#pipeline.registry.afterArrivals(caller, () => this.#provider.list(list, caller));
+    const listed = listWhenReady(this.#pipeline.registry, request, () => this.#provider.list(list, caller));
     return andThen(listed, (all) => {
       const nextCursor = end < all.length ? `from:${end}` : undefined;
       return { [list]: all.slice(start, end), nextCursor, ...(revision === MODERN ? UNCACHED : {}) };

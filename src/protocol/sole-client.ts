@@ -33,7 +33,7 @@ export class SoleClient {
     }
     const exchange = this.#exchange;
     this.#wasLate = exchange === undefined;
-    if (!exchange?.capabilities.roots) return undefined;
+    if (!exchange?.handshake?.capabilities.roots) return undefined;
     return exchange.session?.ask(ROOTS, exchange, exchange.caller.owner);
   }
 }

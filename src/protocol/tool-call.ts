@@ -8,11 +8,11 @@ import type { CallArguments } from '../core/call.ts';
 import { CallRejected } from '../core/errors.ts';
 import { errorResult, SERVER_ERROR, type ToolResult } from '../core/result.ts';
 import type { Tool } from '../core/tool.ts';
-import { resultAsBytes, resultFor } from './content.ts';
+import { resultAsBytes, resultFor, withObjectForJson } from './content.ts';
 import { checkHeaderParams } from './headers.ts';
 import { CODE, invalidParams, type ResultJson } from './jsonrpc.ts';
 import type { RpcRequest } from './request.ts';
-import { MODERN, type Revision, reportsInvalidArgumentsAsResults } from './revisions.ts';
+import { MODERN, reportsInvalidArgumentsAsResults } from './revisions.ts';
 import { afterOpeningLinks } from './url-elicitation.ts';
 
 /** Makes a client's call. A server can wrap the usual one, to change what its clients get. */
@@ -40,27 +40,32 @@ function isBareText(result: ToolResult): boolean {
   return true;
 }
 
-function resultText(result: ToolResult, revision: Revision, end: ResultEnd): JsonText {
+/** Gives `undefined` for a result that must be fitted to its revision. */
+function quickText(result: ToolResult, end: ResultEnd): JsonText | undefined {
   const bytes = resultAsBytes(result, end);
-  if (bytes) return bytes;
+  if (bytes || !isBareText(result)) return bytes;
   // Hot path: nearly every result is one text, and stringifying a string is far cheaper than walking objects.
-  if (isBareText(result)) {
-    const flag = result.isError === false ? ',"isError":false' : '';
-    return `{"content":[{"type":"text","text":${stringJson(result.content[0]?.text as string)}}]${flag}${end()}`;
-  }
+  const flag = result.isError === false ? ',"isError":false' : '';
+  return `{"content":[{"type":"text","text":${stringJson(result.content[0]?.text as string)}}]${flag}${end()}`;
+}
+
+function resultText(result: ToolResult, { revision, host }: RpcRequest, end: ResultEnd): JsonText {
+  const quick = host?.needsObjectForJson ? undefined : quickText(result, end);
+  if (quick) return quick;
   const serverError = result[SERVER_ERROR];
   if (serverError) throw serverError;
   const fitted = resultFor(result, revision);
   fitted._meta = undefined;
-  return stringifyExact(fitted).slice(0, -1) + end(result._meta);
+  return stringifyExact(host?.needsObjectForJson ? withObjectForJson(fitted) : fitted).slice(0, -1) + end(result._meta);
 }
 
 /** A model must see a denial, so that is a result. So are invalid arguments, in later revisions. The rest is thrown on. */
-function failureText(error: unknown, revision: Revision, end: ResultEnd): JsonText {
+function failureText(error: unknown, request: RpcRequest, end: ResultEnd): JsonText {
   if (!(error instanceof CallRejected)) throw error;
-  const isResult = error.kind === 'denied' || (error.kind === 'invalid' && reportsInvalidArgumentsAsResults(revision));
+  const isResult =
+    error.kind === 'denied' || (error.kind === 'invalid' && reportsInvalidArgumentsAsResults(request.revision));
   if (!isResult) throw error;
-  return resultText(errorResult(error.message), revision, end);
+  return resultText(errorResult(error.message), request, end);
 }
 
 function argumentsOf(params: JsonObject, { exchange }: RpcRequest): CallArguments {
@@ -85,9 +90,9 @@ function printLater(
     if (later[SERVER_ERROR]?.code === CODE.urlElicitationRequired && revision === MODERN) {
       return afterOpeningLinks(later, request.work, callAgain).then(print);
     }
-    return caller.account.time.afterBreak(() => resultText(later, revision, end));
+    return caller.account.time.afterBreak(() => resultText(later, request, end));
   };
-  return result.then(print, (error: unknown) => failureText(error, revision, end));
+  return result.then(print, (error: unknown) => failureText(error, request, end));
 }
 
 export function answerToolCall(
@@ -97,14 +102,13 @@ export function answerToolCall(
   end: ResultEnd,
 ): ResultJson {
   const { name } = params;
-  const { revision } = request;
   if (typeof name !== 'string') throw invalidParams('tools/call needs params.name, a string.');
   const args = argumentsOf(params, request);
   try {
     const result = callTool(name, args, request);
-    if (!(result instanceof Promise)) return resultText(result, revision, end);
+    if (!(result instanceof Promise)) return resultText(result, request, end);
     return printLater(result, request, end, callTool.bind(undefined, name, args, request));
   } catch (error) {
-    return failureText(error, revision, end);
+    return failureText(error, request, end);
   }
 }

@@ -1,12 +1,12 @@
 import { stringifyExactCopies } from '../base/exact-json.ts';
 import type { JsonObject } from '../base/json.ts';
 import type { MaybePromise } from '../base/waiting.ts';
-import type { Caller } from '../core/caller.ts';
 import type { Registry } from '../core/registry.ts';
 import type { Right } from '../core/rights.ts';
 import type { Tool } from '../core/tool.ts';
 import { outputSchemaFor } from './content.ts';
 import { invalidParams } from './jsonrpc.ts';
+import type { RpcRequest } from './request.ts';
 import { hasAnnotations, hasTitles, MODERN, type Revision } from './revisions.ts';
 
 /** Large, because some hosts never ask for a second page. */
@@ -26,6 +26,18 @@ function describe(tool: Tool, name: string, revision: Revision): JsonObject {
   };
 }
 
+/** Makes a list once the servers that are starting have theirs. A host that cannot wait hears of those as a change. */
+export function listWhenReady<List>(
+  registry: Registry,
+  { caller, host }: RpcRequest,
+  list: () => MaybePromise<List>,
+): MaybePromise<List> {
+  if (!host?.needsListsAtOnce) return registry.afterArrivals(caller, list);
+  // Asking for the arrivals is what starts their servers.
+  for (const source of registry.sources) source.arrivals?.(caller);
+  return list();
+}
+
 /** The pages of `tools/list`, each serialised once for every change of the registry. */
 export class ToolList {
   readonly #registry: Registry;
@@ -39,12 +51,12 @@ export class ToolList {
   }
 
   /** A page's fields, as JSON without the braces. A cursor names a tool, so it holds across changes and restarts. */
-  page({ caller, revision }: { caller: Caller; revision: Revision }, cursor: unknown): MaybePromise<string> {
+  page(request: RpcRequest, cursor: unknown): MaybePromise<string> {
     const after = cursor === undefined || cursor === null ? '' : this.#parseCursor(cursor);
-    return this.#registry.afterArrivals(caller, () => this.#pageAfter(after, caller, revision));
+    return listWhenReady(this.#registry, request, () => this.#pageAfter(after, request));
   }
 
-  #pageAfter(after: string, caller: Caller, revision: Revision): string {
+  #pageAfter(after: string, { caller, revision }: RpcRequest): string {
     this.#registry.refresh();
     const pages = this.#pages.get(caller.rights) ?? new Map<string, string>();
     const key = revision + after;

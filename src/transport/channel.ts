@@ -1,11 +1,9 @@
-import type { JsonObject } from '../base/json.ts';
 import type { JsonText } from '../base/json-bytes.ts';
 import type { Hold } from '../core/budget.ts';
 import type { Caller } from '../core/caller.ts';
 import type { Dispatcher } from '../protocol/dispatcher.ts';
-import type { Exchange } from '../protocol/exchange.ts';
+import type { Exchange, Handshake } from '../protocol/exchange.ts';
 import { invalidRequest } from '../protocol/jsonrpc.ts';
-import type { Revision } from '../protocol/revisions.ts';
 import { Session } from '../protocol/session.ts';
 import type { SoleClient } from '../protocol/sole-client.ts';
 import { ListChanges } from './list-changes.ts';
@@ -16,12 +14,11 @@ export class Channel implements Exchange {
   readonly hasOwnStream: boolean = false;
   readonly headers: undefined = undefined;
   readonly session: Session = new Session();
-  negotiated: Revision | undefined;
-  capabilities: JsonObject = {};
+  handshake: Handshake | undefined;
   readonly #send: (json: JsonText) => void;
   readonly #soleClient: SoleClient | undefined;
   readonly #dispatcher: Dispatcher;
-  readonly #handshake: Hold;
+  readonly #held: Hold;
   readonly #listChanges: ListChanges;
   #stopWatching: (() => void) | undefined;
   #isClosed = false;
@@ -29,7 +26,7 @@ export class Channel implements Exchange {
   constructor(dispatcher: Dispatcher, caller: Caller, send: (json: JsonText) => void, soleClient?: SoleClient) {
     this.#dispatcher = dispatcher;
     this.caller = caller;
-    this.#handshake = caller.openHold();
+    this.#held = caller.openHold();
     this.#send = send;
     this.#soleClient = soleClient;
     this.session.send = send;
@@ -45,11 +42,10 @@ export class Channel implements Exchange {
     return true;
   }
 
-  handshake(revision: Revision, capabilities: JsonObject, size: number): void {
+  keepHandshake(handshake: Handshake, size: number): void {
     if (this.#isClosed) return;
-    this.#handshake.resize(size);
-    this.capabilities = capabilities;
-    this.negotiated = revision;
+    this.#held.resize(size);
+    this.handshake = handshake;
     this.#stopWatching ??= this.#dispatcher.watch(this.caller, (json) => this.#listChanges.add(json));
   }
 
@@ -70,7 +66,7 @@ export class Channel implements Exchange {
   /** Cancels the running requests of a client that has gone. */
   close(): void {
     this.#isClosed = true;
-    this.#handshake.release();
+    this.#held.release();
     this.#stopWatching?.();
     this.#listChanges.close();
     this.session.end();

@@ -1,7 +1,7 @@
-import type { McpHeaders } from '../../protocol/exchange.ts';
-import { MODERN, type Revision } from '../../protocol/revisions.ts';
+import type { Handshake, McpHeaders } from '../../protocol/exchange.ts';
+import { MODERN } from '../../protocol/revisions.ts';
 import type { HttpCall } from './engine.ts';
-import { revisionOfSession } from './sessions.ts';
+import { handshakeIn } from './sessions.ts';
 
 const TAKES_EVENTS = /text\/event-stream/i;
 const TAKES_JSON = /application\/(json|\*)|\*\/\*/i;
@@ -18,7 +18,7 @@ export interface McpHead extends McpHeaders {
   /** The modern revision has no sessions, so its requests have no id here, whatever they send. */
   readonly sessionId: string;
   /** Absent if no Pinion could have made the id. */
-  readonly sessionRevision: Revision | undefined;
+  readonly handshake: Handshake | undefined;
   readonly takesEvents: boolean;
   readonly takesOnlyEvents: boolean;
 }
@@ -38,7 +38,7 @@ function readHead(call: HttpCall): McpHead {
     origin: call.header('origin'),
     authorization: call.header('authorization'),
     sessionId,
-    sessionRevision: revisionOfSession(sessionId),
+    handshake: handshakeIn(sessionId),
     takesEvents,
     takesOnlyEvents: takesEvents && !TAKES_JSON.test(accept),
   };

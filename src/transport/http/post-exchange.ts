@@ -1,16 +1,14 @@
-import type { JsonObject } from '../../base/json.ts';
 import type { JsonText } from '../../base/json-bytes.ts';
 import type { Caller } from '../../core/caller.ts';
-import type { Exchange } from '../../protocol/exchange.ts';
+import type { Exchange, Handshake } from '../../protocol/exchange.ts';
 import { errorJson, type RpcError } from '../../protocol/jsonrpc.ts';
-import type { Revision } from '../../protocol/revisions.ts';
 import type { Admitted, Endpoint } from './endpoint.ts';
 import { type Body, type Header, type HttpCall, KEEP_ALIVE } from './engine.ts';
 import type { EventStream } from './event-streams.ts';
 import type { McpHead } from './mcp-head.ts';
 import type { BodyReceiver } from './request-body.ts';
 import { challenge, jsonHeaders, RETRY_SOON, sendToCaller } from './respond.ts';
-import { capabilitiesOfSession, type HttpSession, newSessionId } from './sessions.ts';
+import { type HttpSession, newSessionId } from './sessions.ts';
 
 /** A Streamable HTTP POST, whose answer is JSON, unless a notification has to go first. */
 export class PostExchange implements Exchange, BodyReceiver {
@@ -32,16 +30,12 @@ export class PostExchange implements Exchange, BodyReceiver {
     this.headers = head;
   }
 
-  get negotiated(): Revision | undefined {
-    return this.headers.sessionRevision;
+  get handshake(): Handshake | undefined {
+    return this.headers.handshake;
   }
 
   get session(): HttpSession | undefined {
     return this.#endpoint.sessions.find(this.caller, this.headers.sessionId);
-  }
-
-  get capabilities(): JsonObject {
-    return capabilitiesOfSession(this.headers.sessionId);
   }
 
   onBody(body: Body): void {
@@ -57,8 +51,8 @@ export class PostExchange implements Exchange, BodyReceiver {
     return sessionId === '' ? undefined : this.#endpoint.sessions.keep(this.caller, sessionId);
   }
 
-  handshake(revision: Revision, capabilities: JsonObject): void {
-    this.#responseHeaders = [...this.#responseHeaders, ['Mcp-Session-Id', newSessionId(revision, capabilities)]];
+  keepHandshake(handshake: Handshake): void {
+    this.#responseHeaders = [...this.#responseHeaders, ['Mcp-Session-Id', newSessionId(handshake)]];
   }
 
   holdOpen(): void {
@@ -67,7 +61,10 @@ export class PostExchange implements Exchange, BodyReceiver {
   }
 
   keepAlive(): void {
-    if (!this.#stream && !this.#call.isOver && this.headers.takesEvents) this.#openStream();
+    if (this.#stream || this.#call.isOver || !this.headers.takesEvents) return;
+    this.#openStream();
+    // The headers leave only with the first write.
+    this.#call.write(KEEP_ALIVE);
   }
 
   notify(json: string): boolean {

@@ -1,8 +1,9 @@
-import type { JsonObject } from '../../base/json.ts';
 import type { Caller } from '../../core/caller.ts';
 import { SessionTable, type TableSession } from '../../core/session-table.ts';
 import { packCapabilities, unpackCapabilities } from '../../protocol/capabilities.ts';
-import { REVISIONS, type Revision } from '../../protocol/revisions.ts';
+import type { Handshake } from '../../protocol/exchange.ts';
+import { hostWithLetter } from '../../protocol/hosts.ts';
+import { REVISIONS } from '../../protocol/revisions.ts';
 import { Session } from '../../protocol/session.ts';
 import { RANDOM_ID_LENGTH, randomId } from './random-id.ts';
 
@@ -14,17 +15,16 @@ const REVISION_LENGTH = 'YYYY-MM-DD'.length;
 const ID_LENGTH = REVISION_LENGTH + '_0'.length + RANDOM_ID_LENGTH;
 
 /** An id holds what was negotiated, and a random part. So a handshake stores nothing, and outlives a restart. */
-export function newSessionId(revision: Revision, capabilities: JsonObject): string {
-  return `${revision}_${packCapabilities(capabilities)}${randomId()}`;
-}
-
-export function capabilitiesOfSession(id: string): JsonObject {
-  return unpackCapabilities(id.charAt(REVISION_LENGTH + 1));
+export function newSessionId({ revision, host, capabilities }: Handshake): string {
+  return `${revision}${host?.letter ?? '_'}${packCapabilities(capabilities)}${randomId()}`;
 }
 
 /** Returns `undefined` if no Pinion could have made this id. */
-export function revisionOfSession(id: string): Revision | undefined {
-  return id.length === ID_LENGTH ? REVISIONS.find((revision) => id.startsWith(revision)) : undefined;
+export function handshakeIn(id: string): Handshake | undefined {
+  const revision = id.length === ID_LENGTH ? REVISIONS.find((each) => id.startsWith(each)) : undefined;
+  if (revision === undefined) return undefined;
+  const host = hostWithLetter(id.charAt(REVISION_LENGTH));
+  return { revision, host, capabilities: unpackCapabilities(id.charAt(REVISION_LENGTH + 1)) };
 }
 
 export class HttpSession extends Session implements TableSession {

@@ -12,8 +12,8 @@ import type { HttpSession } from './sessions.ts';
 /** Throws for an unknown or ended session. A request may also name none. */
 function checkedHead({ sessions }: Endpoint, { call, caller }: Admitted): McpHead {
   const head = headOf(call);
-  const { sessionId, sessionRevision } = head;
-  if (sessionId === '' || (sessionRevision && !sessions.find(caller, sessionId)?.isDeleted)) return head;
+  const { sessionId, handshake } = head;
+  if (sessionId === '' || (handshake && !sessions.find(caller, sessionId)?.isDeleted)) return head;
   throw invalidRequest('This Mcp-Session-Id is unknown or has ended. Send initialize again, without it.', 404);
 }
 
