@@ -28,7 +28,7 @@ import { allowsBatches, MODERN } from './revisions.ts';
 
 /** Work that is cancelled at the end of a drain gets this long to say so. */
 const STOP_MS = 400;
-/** A waiting request is silent for at most twice this long. Some hosts give up after a minute. */
+/** How often waiting requests are checked for silence. Some hosts give up after a minute of it. */
 const KEEP_ALIVE_MS = 5000;
 /** What a running request holds besides its message. */
 const REQUEST_BYTES = 8 * 1024;

@@ -21,6 +21,10 @@ const CREDENTIAL_ENDED =
 /** Progress must rise. A reminder raises it so little that the work's own reports still do. */
 const REMINDER_STEP: number = 2 ** -20;
 
+const CHECKS_A_SIGN = 2;
+/** Work that reports its own progress is given longer, so that a host goes on showing its message. */
+const CHECKS_AFTER_PROGRESS = 5;
+
 type Notifier = ReturnType<McpClient['notifier']>;
 
 /** Uses the request's stream while that is open, and then the session's. Without a session there is no way back. */
@@ -51,8 +55,8 @@ export class RpcRequest extends Lifetime implements McpClient, RunningRequest {
   readonly #replier: Replier;
   #progress = -Infinity;
   #total: number | undefined;
-  /** The client has heard of no progress since the last `keepAlive`. */
-  #isQuiet = false;
+  /** How many more times `keepAlive` is called before it gives a sign of life. */
+  #checksLeft: number = CHECKS_A_SIGN;
 
   constructor(id: RequestId, revision: Revision, meta: JsonObject | undefined, exchange: Exchange, replier: Replier) {
     super();
@@ -140,7 +144,7 @@ export class RpcRequest extends Lifetime implements McpClient, RunningRequest {
     if (!hasToken || done <= this.#progress) return;
     this.#progress = done;
     this.#total = total;
-    this.#isQuiet = false;
+    this.#checksLeft = CHECKS_AFTER_PROGRESS;
     this.notify('notifications/progress', {
       progressToken: exactAt(this.meta as JsonObject, 'progressToken'),
       progress: exactAt(digitsFrom, 'progress') ?? done,
@@ -155,13 +159,12 @@ export class RpcRequest extends Lifetime implements McpClient, RunningRequest {
     this.progress(done, message, done < (this.#total ?? 0) ? this.#total : undefined);
   }
 
-  /** Gives a sign of life if there has been none since the last time, for hosts give up on a call that is silent. */
+  /** Called every few seconds while the request waits, since hosts give up on a call that is silent. */
   keepAlive(): void {
-    const wasQuiet = this.#isQuiet;
-    this.#isQuiet = true;
-    if (!wasQuiet) return;
+    if (--this.#checksLeft > 0) return;
     this.exchange.keepAlive?.();
     this.remind();
+    this.#checksLeft = CHECKS_A_SIGN;
   }
 
   log(level: LogLevel, logger: string, data: unknown): void {
