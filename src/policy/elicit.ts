@@ -1,6 +1,7 @@
 // Puts an approval to the person at the caller's own client.
 import { isObject } from '../base/json.ts';
 import type { Lifetime } from '../base/lifetime.ts';
+import type { ClientRequest } from '../core/client.ts';
 import type { CallContext } from '../core/context.ts';
 import { type ApprovalView, describe } from './question.ts';
 
@@ -11,15 +12,25 @@ const FORM = {
   required: ['approve'],
 };
 
-/** Whether the person approved. Returns `undefined` if the client cannot ask, or the question was withdrawn. */
-export async function elicit(view: ApprovalView, context: CallContext, open: Lifetime): Promise<boolean | undefined> {
-  // Only an admin may read a saved tool's script.
-  const isScriptShown = view.script_of === undefined || context.caller.rights.has('admin');
-  const lines = describe(isScriptShown ? view : { ...view, script: undefined });
+export const questionKey = ({ id }: ApprovalView): string => `approval-${id}`;
+
+/** Only an admin may read a saved tool's script. */
+export function questionOf(view: ApprovalView, isAdmin: boolean): ClientRequest {
+  const lines = describe(view.script_of === undefined || isAdmin ? view : { ...view, script: undefined });
   const params = { message: ['This call needs your approval.', '', ...lines].join('\n'), requestedSchema: FORM };
-  const key = `approval-${view.id}`;
-  const answers = await context.client?.ask({ [key]: { method: 'elicitation/create', params } }, open).catch(() => {});
-  const answer = answers?.[key];
-  if (!isObject(answer)) return undefined;
+  return { method: 'elicitation/create', params };
+}
+
+/** Whether the person approved. A host with nobody to ask answers `cancel`, which is no answer. */
+export function approvalIn(answer: unknown): boolean | undefined {
+  if (!isObject(answer) || answer.action === 'cancel') return undefined;
   return answer.action === 'accept' && isObject(answer.content) && answer.content.approve === true;
+}
+
+/** Returns `undefined` if the client cannot ask, or the question was withdrawn. */
+export async function elicit(view: ApprovalView, context: CallContext, open: Lifetime): Promise<boolean | undefined> {
+  const key = questionKey(view);
+  const question = questionOf(view, context.caller.rights.has('admin'));
+  const answers = await context.client?.ask({ [key]: question }, open).catch(() => {});
+  return approvalIn(answers?.[key]);
 }

@@ -302,10 +302,15 @@ describe('approvals', { concurrency: 3 }, () => {
       assert.equal(await client.text('echo', { text: 'own' }), 'own');
       assert.equal(await nextDecision(server), 'ok approved elicitation');
       assert.match(client.asked[0].params.message, /anonymous\n.*echo\n.*\{"text":"own"\}/);
-      for (const no of [{ action: 'accept', content: {} }, { action: 'decline' }, { action: 'cancel' }]) {
+      for (const no of [{ action: 'accept', content: {} }, { action: 'decline' }]) {
         answers.push(no);
         assert.match(await client.text('echo', { text: 'own' }), /denied by the person/);
       }
+      answers.push({ action: 'cancel' });
+      const dismissed = client.text('echo', { text: 'own' });
+      await eventually(() => answers.length === 0);
+      await server.approvals.answer('approve');
+      assert.equal(await dismissed, 'own', 'a host with nobody to ask leaves the call waiting');
       answers.push({ action: 'accept', content: { approve: true } }, { action: 'decline' });
       const script =
         'return (await Promise.allSettled([1, 2].map((n) => tools.echo({text: "own" + n})))).map((each) => each.status).sort()';
