@@ -48,7 +48,7 @@ export const MCP_COMMANDS: Record<string, Command> = {
       reach: { value: 'HOST,…', help: 'A host that it may connect to' },
       pin: { help: 'Withhold a tool that changes or appears later, until it is accepted' },
       'idle-s': { value: 'N', help: 'Stop it after this long unused (300); 0 keeps it running' },
-      'timeout-ms': { value: 'N', help: 'Time limit of a request (30000)' },
+      'timeout-ms': { value: 'N', help: 'How long a call may be quiet (600000, or what its script has left)' },
       'max-retries': { value: 'N', help: 'Restarts in a row before it is marked failed (3)' },
       'auto-start': { help: 'Always on' },
     },

@@ -92,7 +92,7 @@ export class TimedOut extends Error {
   readonly silent: boolean;
 
   constructor(limitMs: number, silent: boolean) {
-    super(`it gave no answer within ${limitMs} ms`);
+    super(`it gave no answer within ${limitMs} ms; its timeout_ms (mcp add --timeout-ms) raises that`);
     this.silent = silent;
   }
 }

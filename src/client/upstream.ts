@@ -18,6 +18,7 @@ import type { RequestOptions } from './open-requests.ts';
 import type { Peer } from './peer.ts';
 import { ListenStream, WatchedResources } from './subscriptions.ts';
 import { Task, type TaskServer } from './tasks.ts';
+import { timeLimitMs } from './time-limit.ts';
 
 const MAX_ROUNDS = 32;
 const ROUND_PAUSE_MS = 100;
@@ -44,14 +45,14 @@ export class Upstream {
   readonly capabilities: JsonObject;
   readonly instructions: string | undefined;
   readonly #peer: Peer;
-  readonly #timeoutMs: number;
+  readonly #timeoutSetting: number | undefined;
   readonly #watched: WatchedResources;
   /** Whether the server has tasks, in the form that goes with its revision. */
   readonly #hasTasks: boolean;
 
-  constructor(peer: Peer, { revision, capabilities, instructions }: Handshake, timeoutMs: number) {
+  constructor(peer: Peer, { revision, capabilities, instructions }: Handshake, timeoutSetting?: number) {
     this.#peer = peer;
-    this.#timeoutMs = timeoutMs;
+    this.#timeoutSetting = timeoutSetting;
     this.revision = revision;
     this.capabilities = capabilities;
     this.instructions = typeof instructions === 'string' ? instructions : undefined;
@@ -85,7 +86,7 @@ export class Upstream {
     // Adding a field to a spread copy is slow in V8, and fills its old space.
     const sent = _meta ? Object.assign({}, params, { _meta }) : params;
     return this.#peer.request(method, sent, {
-      timeoutMs: this.#timeoutMs,
+      timeoutMs: timeLimitMs(this.#timeoutSetting, context),
       context,
       keepsBytes: mayKeepBytes(context, tool),
       present: resultWithoutHopFields,
@@ -95,7 +96,7 @@ export class Upstream {
   /** A page of a list, with its `ttlMs`. */
   listPage(method: string, cursor: unknown): Promise<JsonObject> {
     if (this.revision !== MODERN) return this.request(method, { cursor });
-    return this.#send(method, { cursor }, { timeoutMs: this.#timeoutMs });
+    return this.#send(method, { cursor }, { timeoutMs: timeLimitMs(this.#timeoutSetting) });
   }
 
   /** A modern server asks for roots anew in each call. */
@@ -119,7 +120,7 @@ export class Upstream {
 
   #task(created: JsonObject, call: CallContext): Task {
     const server: TaskServer = {
-      timeoutMs: this.#timeoutMs,
+      timeoutMs: timeLimitMs(this.#timeoutSetting),
       send: (method: string, params: JsonObject, context: CallContext | undefined, timeoutMs: number) =>
         this.#send(method, params, { timeoutMs, context }),
       askCaller: (questions: JsonObject) => this.#askCaller(questions, call),
@@ -166,7 +167,8 @@ export class Upstream {
     context: CallContext | undefined,
     tool: ToolSchema | undefined,
   ): Promise<JsonObject> {
-    const options = { timeoutMs: this.#timeoutMs, context, keepsBytes: mayKeepBytes(context, tool) };
+    const timeoutMs = timeLimitMs(this.#timeoutSetting, context);
+    const options = { timeoutMs, context, keepsBytes: mayKeepBytes(context, tool) };
     let roundParams: JsonObject = { inputResponses: context?.client?.answers };
     for (let round = 0; round < MAX_ROUNDS; round++) {
       const sending = this.#send(method, { ...params, ...roundParams }, options, tool);
@@ -196,8 +198,12 @@ export class Upstream {
   }
 
   #listen(): ListenStream {
-    return new ListenStream(this.#peer, this.capabilities, this.#timeoutMs, (notifications, onAcknowledged) =>
-      this.#send('subscriptions/listen', { notifications }, { timeoutMs: 0, onAcknowledged }),
+    return new ListenStream(
+      this.#peer,
+      this.capabilities,
+      timeLimitMs(this.#timeoutSetting),
+      (notifications, onAcknowledged) =>
+        this.#send('subscriptions/listen', { notifications }, { timeoutMs: 0, onAcknowledged }),
     );
   }
 

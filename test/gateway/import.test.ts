@@ -40,7 +40,7 @@ test('servers stored in format 1 open whole', () => {
     servers.map(({ id, command, url, variables, timeout_ms }) => [id, command ?? url, variables, timeout_ms]),
     [
       ['notes', 'node notes.js', ['NOTES_KEY'], 5000],
-      ['web', 'https://mcp.example.com/mcp', [], 30_000],
+      ['web', 'https://mcp.example.com/mcp', [], 600_000],
     ],
   );
 });

@@ -4,7 +4,10 @@ import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { Listeners } from '../../src/base/listeners.ts';
+import { Upstream } from '../../src/client/upstream.ts';
 import { Account, Budget } from '../../src/core/budget.ts';
+import { CallContext } from '../../src/core/context.ts';
+import { WorkClock } from '../../src/core/work-clock.ts';
 import { CatalogCache } from '../../src/gateway/catalog/catalog.ts';
 import { Server } from '../../src/gateway/server.ts';
 import { HttpCaller } from '../support/callers.ts';
@@ -61,6 +64,26 @@ test('a start that goes silent is given up', async (t) => {
   // The timers that would kill it are mocked too.
   process.kill(pid, 'SIGKILL');
   await assert.rejects(started, /did not start within 30000 ms of silence/);
+});
+
+test("a quiet call gets 10 minutes, or all its script's time, or what timeout_ms says", async () => {
+  const limitOf = async (setting, differences) => {
+    const limits = [];
+    const peer = {
+      questions: {},
+      reopenings: new Listeners(),
+      request: async (...given) => limits.push(given[2].timeoutMs),
+    };
+    const upstream = new Upstream(peer, { revision: '2025-06-18', capabilities: {} }, setting);
+    await upstream.request('tools/call', {}, differences && new CallContext({}, undefined, differences));
+    return limits[0];
+  };
+  const script = { clock: new WorkClock(Infinity) };
+  assert.deepEqual(
+    [await limitOf(undefined, {}), await limitOf(undefined, script), await limitOf()],
+    [600_000, 0, 30_000],
+  );
+  assert.deepEqual([await limitOf(70, {}), await limitOf(70, script), await limitOf(70)], [70, 70, 70]);
 });
 
 test('a failed server whose tools are not known is tried again unasked', async (t) => {

@@ -67,7 +67,10 @@ test('after its retries a child is marked failed, and can be revived', async (t)
 test('a hung child is noticed and replaced, and one that is only slow is not', async (t) => {
   const server = await gateway(t, { a: { ...unruly(), timeout_ms: 1000 } });
   const first = await pidOf(server);
-  assert.match((await server.call('mcp__a__wait')).text, /no answer within 1000 ms/);
+  assert.match(
+    (await server.call('mcp__a__wait')).text,
+    /no answer within 1000 ms; its timeout_ms \(mcp add --timeout-ms\)/,
+  );
   assert.equal(await pidOf(server), first);
   assert.equal((await server.json('mcp__a__status')).cancelled, 1);
   await server.call('mcp__a__hang');

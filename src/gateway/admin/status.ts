@@ -1,4 +1,5 @@
 import type { JsonObject } from '../../base/json.ts';
+import { CALL_LIMIT_MS } from '../../client/time-limit.ts';
 import { howToSignIn } from '../accounts/need.ts';
 import type { State } from '../backend.ts';
 import { isOffered } from '../catalog/names.ts';
@@ -83,7 +84,7 @@ export function serverDetails(server: Server, lacksSignIn: boolean = false): Jso
     pid: status.pid,
     revision: status.revision,
     tools: toolCount(server),
-    timeout_ms: config.timeout_ms,
+    timeout_ms: config.timeout_ms ?? CALL_LIMIT_MS,
     max_retries: config.max_retries,
     restarts: status.restarts,
     last_error: status.log.lastError,

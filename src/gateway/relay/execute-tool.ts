@@ -1,6 +1,7 @@
 // Calls a server's tool by the server's id and its own name for the tool, as tcl-mcp-server's clients do.
 
 import type { JsonObject } from '../../base/json.ts';
+import { CALL_LIMIT_MS } from '../../client/time-limit.ts';
 import { refuseIfHidden } from '../../core/authorise.ts';
 import type { CallContext } from '../../core/context.ts';
 import type { Gate } from '../../core/gate.ts';
@@ -15,8 +16,6 @@ import { mayStart } from '../access.ts';
 import { couldHave, namesLike, serverPrefix } from '../catalog/names.ts';
 import { askAboutName, mayHaveMore } from '../catalog/rechecks.ts';
 import type { Gateway } from '../gateway.ts';
-
-const DEFAULT_TIMEOUT_MS = 30_000;
 
 interface Arguments {
   server_id: string;
@@ -72,7 +71,7 @@ export function executeMcpTool(gateway: Gateway, pipeline: Pipeline): Tool<Argum
     right: 'basic',
     listed: 'all',
     async handler(args: Arguments, context: CallContext): Promise<ToolResult> {
-      const { params = {}, response_format = 'auto', timeout_ms = DEFAULT_TIMEOUT_MS } = args;
+      const { params = {}, response_format = 'auto', timeout_ms = CALL_LIMIT_MS } = args;
       const clock = new WorkClock(performance.now() + timeout_ms, context.clock);
       const relayed = context.child({ clock });
       const argumentsFor = (tool: Tool): JsonObject => {

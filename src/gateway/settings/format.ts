@@ -1,6 +1,7 @@
 // The file that holds one server. Every later release must read every format that was ever written.
 
 import type { JsonObject } from '../../base/json.ts';
+import { CALL_LIMIT_MS } from '../../client/time-limit.ts';
 import { field, objectOf } from '../../core/schema.ts';
 import { checkOfSchema } from '../../core/validation.ts';
 import { checkRecord } from '../../store/format.ts';
@@ -55,7 +56,7 @@ export interface ServerConfig {
   added_at?: string;
 }
 
-export const DEFAULTS = { auto_start: true, idle_s: 300, timeout_ms: 30_000, max_retries: 3 } as const;
+export const DEFAULTS = { auto_start: true, idle_s: 300, max_retries: 3 } as const;
 
 /** Settings with their defaults filled in. */
 export type FullConfig = ServerConfig & Required<Pick<ServerConfig, keyof typeof DEFAULTS>>;
@@ -123,7 +124,7 @@ export const SERVER_FIELDS: Record<string, JsonObject> = {
     minimum: 0,
     maximum: 2_000_000,
   }),
-  timeout_ms: field('integer', `For each request (${DEFAULTS.timeout_ms})`, { minimum: 1, maximum: 2 ** 31 - 1 }),
+  timeout_ms: field('integer', `How long a call may be quiet (${CALL_LIMIT_MS})`, { minimum: 1, maximum: 2 ** 31 - 1 }),
   max_retries: field('integer', `Restarts in a row (${DEFAULTS.max_retries})`, { minimum: 0 }),
 };
 

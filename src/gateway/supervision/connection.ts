@@ -2,6 +2,7 @@ import { type Era, handshake } from '../../client/handshake.ts';
 import { HttpFailure, type OpenLink } from '../../client/link.ts';
 import type { ChildLimits } from '../../client/links/stdio.ts';
 import { Peer, type PeerListener } from '../../client/peer.ts';
+import { timeLimitMs } from '../../client/time-limit.ts';
 import { Upstream } from '../../client/upstream.ts';
 import { McpError } from '../../core/errors.ts';
 import type { ConnectionAuthorizer, SignInService } from '../accounts/service.ts';
@@ -56,7 +57,7 @@ export class ServerConnection {
    * get `initialize` first, since some older servers exit when they are probed with `server/discover`.
    */
   async open(wasLegacy: boolean, prepare: (upstream: Upstream) => Promise<void>): Promise<Upstream> {
-    const deadline = new StartDeadline(this.#config.timeout_ms, (reason) => void this.close(reason));
+    const deadline = new StartDeadline(timeLimitMs(this.#config.timeout_ms), (reason) => void this.close(reason));
     try {
       const config = expandConfig(this.#config);
       const opening =

@@ -46,7 +46,7 @@ export class Run {
     this.connection = connection;
     this.upstream = upstream;
     this.#listener = listener;
-    this.#pingMs = Math.min(PING_MS, config.timeout_ms);
+    this.#pingMs = Math.min(PING_MS, config.timeout_ms ?? PING_MS);
     // A stateless server is pinged with the request that it answered as it started.
     if (upstream.revision === MODERN) this.answersPings = true;
     const periodMs = Math.min(CHECK_EVERY_MS, config.idle_s * 500 || Infinity);
@@ -73,7 +73,7 @@ export class Run {
     if (this.#listener === undefined) throw new Error('it has stopped');
     const sentAt = performance.now();
     await (this.answersPings === false ? this.#askForList() : this.#sendPing()).catch((error: Error) => {
-      const reason = `it did not answer a ping: ${error.message}`;
+      const reason = `it did not answer a ping${error instanceof TimedOut ? ' in time' : `: ${error.message}`}`;
       if (error instanceof SignInNeeded) this.#listener?.refused(error);
       else if (error instanceof SignInChanged) this.#listener?.signInChanged();
       else if (leavesSession(error)) this.#listener?.log.troubled(reason, 'Its session is kept.');
