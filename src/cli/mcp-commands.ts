@@ -12,12 +12,14 @@ export const MCP_COMMANDS: Record<string, Command> = {
   'mcp add': mcpCommand('add', 'ID NAME -- [COMMAND…]', "Put another server's tools at mcp__ID__*", {
     details: `Examples:
   pinion mcp add files Files -- npx -y @modelcontextprotocol/server-filesystem /srv
-  pinion mcp add web Web --url https://mcp.example.com/mcp --header 'Authorization: Bearer \${WEB_TOKEN}'`,
+  pinion mcp add web Web --url https://mcp.example.com/mcp --header 'Authorization: Bearer \${WEB_TOKEN}'
+  pinion mcp add shop Shop --openapi https://shop.example.com/openapi.yaml`,
     flags: {
       description: { value: 'TEXT', help: 'What it is for' },
       env: { value: 'NAME=VALUE…', help: 'A variable for the command' },
       cwd: { value: 'FOLDER', help: 'Where the command runs (here)' },
       url: { value: 'URL', help: 'In place of a command: Streamable HTTP or SSE' },
+      openapi: { value: 'FILE|URL', help: "A REST API's description; --url is then its base, if that is needed" },
       header: { value: '"Name: value"…', help: 'A header for the URL' },
       'oauth-client-id': { value: 'ID', help: 'A client that you registered; most servers need none' },
       'oauth-client-secret': { value: 'TEXT', help: 'Its secret, best as a reference to a variable' },

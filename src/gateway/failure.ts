@@ -1,5 +1,6 @@
 import { UserError } from '../base/user-error.ts';
-import { SignInNeeded } from '../client/link.ts';
+import { HttpFailure, SignInNeeded, Undelivered } from '../client/link.ts';
+import { McpError } from '../core/errors.ts';
 import { explainRefusal } from './accounts/need.ts';
 import type { ServerConfig } from './settings/format.ts';
 import { redact } from './settings/secrets.ts';
@@ -15,6 +16,15 @@ export class ServerFailure extends UserError {
   constructor(config: ServerConfig, cause: Error) {
     super(`The server ${config.id} failed: ${explain(config, cause)}`, { cause });
   }
+}
+
+/** What the caller gets: the server's own error, or a failure that says whether the call may have run. */
+export function failureOfCall(config: ServerConfig, error: Error): McpError | ServerFailure {
+  if (error instanceof McpError) return error;
+  const hasNotRun = error instanceof Undelivered || (error instanceof HttpFailure && !error.mayHaveRun);
+  if (hasNotRun) return new ServerFailure(config, error);
+  const doubt = 'The call may have had its effect, and was not repeated';
+  return new ServerFailure(config, new Error(`${error.message.replace(/\.$/, '')}. ${doubt}`));
 }
 
 /** The refusal behind a failure that a sign-in would mend. */

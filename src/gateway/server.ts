@@ -5,6 +5,7 @@ import type { Catalog, CatalogStore } from './catalog/catalog.ts';
 import { CatalogKeeper } from './catalog/keeper.ts';
 import { Instances, type InstancesHost } from './instances/instances.ts';
 import { McpBackend } from './mcp-backend.ts';
+import { ApiBackend } from './openapi/backend.ts';
 import { DEFAULTS, type FullConfig, type ServerConfig } from './settings/format.ts';
 import { McpSupervisor } from './supervision/supervisor.ts';
 
@@ -35,10 +36,11 @@ export class Server {
     this.config = { ...DEFAULTS, ...config };
     this.catalogKeeper = new CatalogKeeper(this.config, host, () => host.catalogChanged());
     this.#earlierCatalog = this.catalog ?? host.cache.read(config, true);
-    const supervisor = new McpSupervisor(this.config, this.catalogKeeper, host, old?.supervisor);
-    this.supervisor = supervisor;
-    this.instances = config.scope === 'credential' ? new Instances(supervisor, host) : undefined;
-    this.backend = new McpBackend(supervisor, this.instances, host.signIn);
+    if (config.openapi === undefined) {
+      this.supervisor = new McpSupervisor(this.config, this.catalogKeeper, host, old?.supervisor);
+      this.instances = this.isScoped ? new Instances(this.supervisor, host) : undefined;
+      this.backend = new McpBackend(this.supervisor, this.instances, host.signIn);
+    } else this.backend = new ApiBackend(this.config, this.catalogKeeper, host, this.#earlierCatalog?.api);
     this.subscriptions = old?.subscriptions ?? new Set();
     if (old) old.#replacement = this;
   }
@@ -48,7 +50,7 @@ export class Server {
   }
 
   get isScoped(): boolean {
-    return this.instances !== undefined;
+    return this.config.scope === 'credential';
   }
 
   get state(): State {
@@ -87,6 +89,6 @@ export class Server {
 
   /** Takes up a sign-in or a sign-out. Gives false for a server that is off. */
   async recheckSignIn(): Promise<boolean> {
-    return this.supervisor?.recheckSignIn() ?? false;
+    return this.supervisor?.recheckSignIn() ?? this.backend.isReady;
   }
 }

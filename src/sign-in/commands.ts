@@ -1,7 +1,7 @@
 // Signing in, for the command line and the console.
 import { UserError } from '../base/user-error.ts';
 import { isForEachCaller, LOCAL } from '../gateway/accounts/whose.ts';
-import type { ServerConfig } from '../gateway/settings/format.ts';
+import { mayUseOAuth, type ServerConfig } from '../gateway/settings/format.ts';
 import { redact } from '../gateway/settings/secrets.ts';
 import { makeLink } from './oauth/linked-login.ts';
 import { LoopbackLogin } from './oauth/loopback.ts';
@@ -28,6 +28,9 @@ export async function signingIn<Value>(config: ServerConfig, work: () => Promise
 
 export async function signInOf(signIns: SignIns, config: ServerConfig, callerId: string): Promise<SignIn> {
   const { id, url } = config;
+  if (config.openapi && !mayUseOAuth(config)) {
+    throw new UserError(`The server ${id} has no OAuth settings. Add it again with --oauth-client-id, and no key.`);
+  }
   if (url === undefined) throw new UserError(`The server ${id} is a command, and only a URL is signed in to.`);
   if (isForEachCaller(config) && callerId === 'anonymous') {
     const fix = 'Send a token of your own, from pinion token create.';

@@ -1,7 +1,7 @@
 import { SIGN_INS, signInsOf } from '../gateway/accounts/collection.ts';
 import { isForEachCaller, LOCAL } from '../gateway/accounts/whose.ts';
 import { digest } from '../gateway/catalog/names.ts';
-import { hasOwnAuthorization, type ServerConfig } from '../gateway/settings/format.ts';
+import { mayUseOAuth, type ServerConfig } from '../gateway/settings/format.ts';
 import { expandConfig } from '../gateway/settings/secrets.ts';
 import type { Mirror, Store } from '../store/store.ts';
 import { Authorizer } from './oauth/authorizer.ts';
@@ -55,7 +55,7 @@ export class SignIns {
   ofCredential(stored: ServerConfig, credential: string | undefined): SignIn | undefined {
     if (stored.url === undefined) return undefined;
     const config = expandConfig(stored);
-    if (hasOwnAuthorization(config)) return undefined;
+    if (!mayUseOAuth(config)) return undefined;
     const { id, headers = {}, oauth = {} } = config;
     const url = new URL(config.url as string);
     const endpoint = oauth.token_endpoint ? [oauth.token_endpoint] : [];
@@ -66,7 +66,12 @@ export class SignIns {
       if (now === undefined || isForEachCaller(now) !== (credential !== undefined)) return false;
       return this.ofCredential(now, credential)?.file.path === file.path;
     };
-    return new SignIn({ id, url, headers, oauth }, file, { format: 1, credential, target }, isWanted);
+    return new SignIn(
+      { id, url, headers, oauth, isApi: config.openapi !== undefined },
+      file,
+      { format: 1, credential, target },
+      isWanted,
+    );
   }
 
   async ofCaller(config: ServerConfig, callerId: string): Promise<SignIn | undefined> {
@@ -101,7 +106,7 @@ export class SignIns {
     const listing = (await this.ofChild(config)).signIn;
     const own = callerId === undefined ? listing : await this.ofCaller(config, callerId);
     if (own === undefined || own.needsNoPerson || own.login) return false;
-    return [own, listing].some((each) => each?.file.read()?.challenge ?? each?.file.read()?.login);
+    return own.isRequired || [own, listing].some((each) => each?.file.read()?.challenge ?? each?.file.read()?.login);
   }
 
   /** The servers that have a collection of sign-ins. */

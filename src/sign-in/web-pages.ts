@@ -52,7 +52,7 @@ function question({ server, signIn, record: { credential } }: FoundSignIn): Page
   const paragraphs = [
     `Whoever holds the Pinion credential “${name}” will act with ${account}.`,
     'If that is not you, or if someone sent you this link, close this page.',
-    server.catalog && !server.supervisor?.lists.isBorrowed
+    server.config.openapi || (server.catalog && !server.supervisor?.lists.isBorrowed)
       ? []
       : 'The list of tools that you get there may be shown to other callers.',
   ];

@@ -70,8 +70,8 @@ function serverFromFlags({ words: [id, name, first, ...args], flags }: Invocatio
     return Number(value);
   };
   const isUrl = /^https?:\/\//i.test(first ?? '');
-  if (first === undefined && !flags.url) {
-    throw new UserError('mcp add needs -- COMMAND, or --url. See pinion mcp add --help.');
+  if (first === undefined && !flags.url && !flags.openapi) {
+    throw new UserError('mcp add needs -- COMMAND, --url or --openapi. See pinion mcp add --help.');
   }
   const isRemote = first === undefined || isUrl;
   if (isRemote && flags.cwd !== undefined) throw new UserError('--cwd is for a command, not a URL. Leave it out.');
@@ -80,6 +80,7 @@ function serverFromFlags({ words: [id, name, first, ...args], flags }: Invocatio
     name,
     description: flags.description,
     url: isUrl ? first : flags.url,
+    openapi: (flags.openapi as string | undefined)?.replace(/^(?!https?:|\$).+/is, folder),
     ...(isRemote ? {} : { command: first, args, cwd: workingFolder(flags.cwd) }),
     env: parsePairs(flags.env, 'env', 'NAME=VALUE'),
     headers: parsePairs(flags.header, 'header', '"Name: value"'),

@@ -1,7 +1,7 @@
 import { log } from '../../base/log.ts';
 import { type Headers, HttpFailure } from '../link.ts';
 import { statusFailure } from './http/failures.ts';
-import { type HttpRequest, lowerCased, Origin } from './http/origin.ts';
+import { type HttpRequest, Origin } from './http/origin.ts';
 import { ACCEPTED_ENCODINGS, type RemoteResponse } from './http/response.ts';
 
 const MAX_REDIRECTS = 5;
@@ -23,6 +23,9 @@ export interface RemoteOptions {
   headers?: Headers;
   /** Not set for a server that has an `Authorization` header of its own. */
   authorizer?: RemoteAuthorizer;
+  /** A redirect that this refuses is given as the response. */
+  mayFollow?(next: URL, method: string): boolean;
+  keepsCookies?: boolean;
 }
 
 type RemoteRequest = HttpRequest & { url?: URL };
@@ -59,8 +62,10 @@ export class Remote {
   }
 
   /** Rejects only if no response came. */
-  async fetch(request: RemoteRequest): Promise<RemoteResponse> {
-    const { authorizer } = this.#options;
+  fetch(
+    request: RemoteRequest,
+    authorizer: RemoteAuthorizer | undefined = this.#options.authorizer,
+  ): Promise<RemoteResponse> {
     return authorizer ? authorizer.fetch((token) => this.#follow(request, token)) : this.#follow(request, undefined);
   }
 
@@ -90,17 +95,17 @@ export class Remote {
       const isHome = url.origin === this.#url.origin;
       hasLeftHome ||= !isHome;
       const origin = this.#originOf(url);
-      const headers = {
-        'accept-encoding': ACCEPTED_ENCODINGS,
-        // Another origin must not be able to aim the credentials by redirecting back.
-        ...(isHome && hasLeftHome ? {} : origin.credentialsFor(url)),
-        ...(hasLeftHome || token === undefined ? {} : { authorization: `Bearer ${token}` }),
-        ...(request.body === undefined ? {} : { 'content-type': 'application/json' }),
-        ...lowerCased(request.headers),
-      };
+      // Another origin must not be able to aim the credentials by redirecting back.
+      const credentials = isHome && hasLeftHome ? {} : origin.credentialsFor(url);
+      const headers: Headers = { 'accept-encoding': ACCEPTED_ENCODINGS, ...credentials };
+      if (token !== undefined && !hasLeftHome) headers.authorization = `Bearer ${token}`;
+      if (request.body !== undefined) headers['content-type'] = 'application/json';
+      for (const name in request.headers) headers[name.toLowerCase()] = request.headers[name] as string;
+      if (credentials.cookie && request.headers.cookie) headers.cookie = `${credentials.cookie}; ${headers.cookie}`;
       const response = await origin.send(url, { ...request, headers }, this.#maxBytes);
+      if (this.#options.keepsCookies !== false) origin.cookies.store(url, response.headers['set-cookie']);
       const next = redirectOf(response, request.method);
-      if (next === undefined) return response;
+      if (next === undefined || this.#options.mayFollow?.(next, request.method) === false) return response;
       response.discard();
       if (redirects === MAX_REDIRECTS) {
         throw new HttpFailure(`it redirected more than ${MAX_REDIRECTS} times; check its URL`, { mayHaveRun: false });

@@ -53,13 +53,15 @@ function refuseIfDeclared(gateway: Gateway, id: string): void {
   throw new UserError(`MCP server '${id}' is set in ${source}. Change it there, and reload or restart Pinion.`);
 }
 
+async function settingsFrom(given: JsonObject): Promise<ServerConfig> {
+  const settings = { references: 'values', cwd: given.command === undefined ? undefined : process.cwd(), ...given };
+  if (given.openapi === undefined) return validateServer(settings);
+  return (await import('../openapi/adding.ts')).apiSettingsFrom(settings);
+}
+
 async function add(gateway: Gateway, given: JsonObject): Promise<ToolResult> {
-  const config = validateServer({
-    references: 'values',
-    cwd: given.command === undefined ? undefined : process.cwd(),
-    ...given,
-  });
-  refuseIfDeclared(gateway, config.id);
+  refuseIfDeclared(gateway, String(given.id));
+  const config = await settingsFrom(given);
   gateway.refresh();
   const damaged = gateway.store.damaged.get(config.id);
   if (damaged) throw new UserError(damaged);
@@ -68,6 +70,7 @@ async function add(gateway: Gateway, given: JsonObject): Promise<ToolResult> {
   await removeIfMoved(gateway, config, old);
   await gateway.store.replace(config.id, { ...config, added_at: addedAt(config, old) });
   const outcome = await startAdded(gateway, config, old);
+  if (config.openapi) notices.push(...(await import('../openapi/adding.ts')).noticesOf(gateway.find(config.id)));
   const lost = lostProtections(config, old);
   if (lost) notices.push(`It is ${lost}. To keep a setting, add the server again with it.`);
   return textResult([outcome, ...notices].join('\n'));

@@ -29,6 +29,8 @@ export const SERVER_DETAILS_SCHEMA: JsonObject = objectOf(
     declared_in: field('string', 'Where its settings are, unless it is stored'),
     command: STRING,
     url: STRING,
+    openapi: STRING,
+    problems: STRINGS,
     variables: STRINGS,
     headers: STRINGS,
     oauth: STRINGS,

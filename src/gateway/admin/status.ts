@@ -5,7 +5,7 @@ import type { State } from '../backend.ts';
 import { isOffered } from '../catalog/names.ts';
 import type { Server } from '../server.ts';
 import { reachOf } from '../settings/reach.ts';
-import { shownTarget } from '../settings/secrets.ts';
+import { redact, shownTarget } from '../settings/secrets.ts';
 
 /** For each state: the status that tcl-mcp-server would report, and a description. */
 const STATES: Record<State, [status: string, meaning: string]> = {
@@ -65,11 +65,13 @@ export function toolCount({ catalog, config }: Server): number | undefined {
 /** A server's settings and state, without its secrets. */
 export function serverDetails(server: Server, lacksSignIn: boolean = false): JsonObject {
   const { config, status } = server;
+  const api = server.catalog?.api;
   return {
     id: config.id,
     name: config.name,
     description: config.description,
-    [config.url === undefined ? 'command' : 'url']: shownTarget(config),
+    [config.command === undefined ? 'url' : 'command']: shownTarget(config, config.url ?? api?.base),
+    openapi: config.openapi && shownTarget(config, config.openapi),
     variables: Object.keys(config.env ?? {}),
     headers: Object.keys(config.headers ?? {}),
     oauth: config.oauth && Object.keys(config.oauth),
@@ -88,6 +90,7 @@ export function serverDetails(server: Server, lacksSignIn: boolean = false): Jso
     max_retries: config.max_retries,
     restarts: status.restarts,
     last_error: status.log.lastError,
+    problems: api?.problems.map((problem) => redact(problem, config)),
     stderr: status.log.tail,
   };
 }
@@ -95,6 +98,7 @@ export function serverDetails(server: Server, lacksSignIn: boolean = false): Jso
 function labelOf(key: string): string {
   if (/^(id|url|pid)$/.test(key)) return key.toUpperCase();
   if (key === 'oauth') return 'OAuth';
+  if (key === 'openapi') return 'OpenAPI';
   return key.charAt(0).toUpperCase() + key.slice(1).replace('_', ' ');
 }
 
@@ -108,7 +112,8 @@ export function describe(server: Server, lacksSignIn: boolean = false): string {
     const label = labelOf(key);
     const parts = [value ?? []].flat();
     if (parts.length === 0) return [];
-    return key === 'stderr' ? [`${label}:`, ...parts.map((line) => `  ${line}`)] : [`${label}: ${parts.join(', ')}`];
+    const isLines = key === 'stderr' || key === 'problems';
+    return isLines ? [`${label}:`, ...parts.map((line) => `  ${line}`)] : [`${label}: ${parts.join(', ')}`];
   });
   return lines.map((line) => line.replace(/\p{Cc}+/gu, ' ')).join('\n');
 }

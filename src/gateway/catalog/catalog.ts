@@ -1,11 +1,13 @@
 // A catalog is what a server offers. Catalogs are kept on disk, so that listing one starts no process.
 
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseExact, stringifyExactCopies } from '../../base/exact-json.ts';
 import { isObject, type JsonObject } from '../../base/json.ts';
 import { log } from '../../base/log.ts';
 import type { ResourceList } from '../../core/resources.ts';
 import { readJsonFile } from '../../store/text-file.ts';
+import type { Api } from '../openapi/operation.ts';
 import type { ServerConfig } from '../settings/format.ts';
 import { digest } from './names.ts';
 import type { ServerTool } from './normalize.ts';
@@ -18,6 +20,7 @@ export interface Catalog extends Record<ResourceList, JsonObject[]> {
   /** Missing from an earlier release's catalog, whose tools lack fields, and which serves until it is fetched again. */
   isWhole?: true;
   instructions?: string;
+  api?: Api;
   /** The sign-in that the catalog was fetched with. */
   loginId?: string;
   /** An account's prompts and resources were left out, and its instructions are not for everyone. */
@@ -49,6 +52,13 @@ export function withoutAccount(catalog: Catalog): Catalog {
 
 type StoredCatalog = { key: string; catalog: Catalog };
 
+/** An API's catalog also depends on the files of its description. */
+function isCurrent({ key, catalog: { api } }: StoredCatalog, config: ServerConfig): boolean {
+  const isUnchanged = ([path, time]: [string, number]): boolean =>
+    (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0) === time;
+  return key === keyOf(config) && Object.entries(api?.files ?? {}).every(isUnchanged);
+}
+
 export type CatalogStore = Pick<CatalogCache, 'read' | 'write'>;
 
 /** Catalogs on disk. A catalog that is missing, damaged or for other settings reads as `undefined`, and is fetched again. */
@@ -62,7 +72,7 @@ export class CatalogCache {
   /** With `isAnyKey`, gives what the server had under earlier settings too. */
   read(config: ServerConfig, isAnyKey: boolean = false): Catalog | undefined {
     const stored = this.#load(config.id);
-    return stored && (isAnyKey || stored.key === keyOf(config)) ? stored.catalog : undefined;
+    return stored && (isAnyKey || isCurrent(stored, config)) ? stored.catalog : undefined;
   }
 
   /** The `keyOf` the settings that a server last ran with. */
@@ -108,7 +118,9 @@ export class CatalogCache {
 }
 
 /** A digest of the settings that decide which server is reached. */
-export function keyOf({ command, args, env, cwd, url, headers, era = 'auto', scope, confine }: ServerConfig): string {
+export function keyOf(config: ServerConfig): string {
+  const { command, args, env, cwd, url, headers, era = 'auto', scope, confine, openapi, pin } = config;
+  if (openapi !== undefined) return digest(JSON.stringify([openapi, url, headers, pin === true]));
   const forcedEra = era === 'auto' ? [] : [era];
   // What a shared server listed may have come of its callers' state.
   const ownScope: string[] = scope === 'credential' ? [scope] : [];

@@ -15,11 +15,11 @@ export function digest(text: string): string {
 }
 
 /** Whether the server's `allow` and `deny` lists let a tool through. */
-export function isOffered(name: string, { allow, deny }: ServerConfig): boolean {
+export function isOffered(name: string, { allow, deny, openapi }: ServerConfig): boolean {
   const fits = (pattern: string): boolean => fitsWildcard(name, pattern);
   // Callers and hosts' rules know a tool by its sanitized name.
-  const isDenied = (pattern: string): boolean => fits(pattern) || fitsWildcard(sanitize(name), pattern);
-  return (!allow?.length || allow.some(fits)) && !deny?.some(isDenied);
+  const fitsEither = (pattern: string): boolean => fits(pattern) || fitsWildcard(sanitize(name), pattern);
+  return (!allow?.length || allow.some(openapi ? fitsEither : fits)) && !deny?.some(fitsEither);
 }
 
 const sanitize = (name: string): string => name.replace(/[^\w-]/gu, '_');
@@ -85,10 +85,11 @@ export function publicNames<Item extends { name?: unknown }>(
   const usual = serverPrefix(config.id);
   const isFree = (name: string): boolean => mayTake(config, name) && !named.has(name) && !isTaken(name);
   // Names that need no change choose first, so that they never depend on the others.
-  const rank = ({ name }: Item): string => `${Number(sanitize(String(name)) !== name)}${name}`;
-  const sorted = items.toSorted((one, other) => (rank(one) < rank(other) ? -1 : 1));
+  const ranked = items.map(
+    (item) => [`${Number(sanitize(String(item.name)) !== item.name)}${item.name}`, item] as const,
+  );
   const prefix = config.prefix ?? usual;
-  for (const item of sorted) {
+  for (const [, item] of ranked.sort(([one], [other]) => (one < other ? -1 : 1))) {
     const original = String(item.name);
     const plain = prefix + sanitize(original);
     const needsDigest = plain.length > MAX_LENGTH || named.has(plain);

@@ -13,9 +13,11 @@ type Schemas = Pick<Tool, 'inputSchema' | 'composedSchema'>;
 
 export interface ServerTool
   extends Schemas,
-    Pick<Tool, 'name' | 'title' | 'description' | 'outputSchema' | 'annotations' | 'otherFields'> {
+    Pick<Tool, 'name' | 'title' | 'description' | 'outputSchema' | 'annotations' | 'otherFields' | 'listed'> {
   /** The server runs the tool only as a task. */
   needsTask?: boolean;
+  /** For an operation of a REST API: changes whenever its packed arguments or request do. */
+  version?: string;
 }
 
 const MAX_DEPTH = 64;

@@ -3,6 +3,7 @@ import type { Registry } from '../../core/registry.ts';
 import type { Tool } from '../../core/tool.ts';
 import type { ToolChange } from '../../core/tool-source.ts';
 import { isOffered, publicNames } from '../catalog/names.ts';
+import { MAX_LISTED } from '../openapi/tool.ts';
 import type { Server } from '../server.ts';
 import { withPublicAppUri } from './apps.ts';
 import type { ResourceRouter } from './resource-router.ts';
@@ -50,9 +51,10 @@ export class PublishedTools {
         if (config.prefix && !config.disabled && lastCatalog === undefined) heldPrefixes.add(config.prefix);
         continue;
       }
+      const isUnlisted = config.openapi !== undefined && offered.length > MAX_LISTED;
       const naming = heldPrefixes.has(config.prefix as string) ? { ...config, prefix: undefined } : config;
       for (const [name, own] of publicNames(naming, offered, isTaken)) {
-        const entry = withPublicAppUri(own, server, enabled);
+        const entry = isUnlisted ? { ...own, listed: 'all' as const } : withPublicAppUri(own, server, enabled);
         const json = stringifyExactCopies(entry);
         const old = before.get(name);
         const tool =

@@ -10,6 +10,8 @@ import { parsedOnUse } from '../../protocol/content.ts';
 import { CODE } from '../../protocol/jsonrpc.ts';
 import { possibleNames, serverPrefix } from '../catalog/names.ts';
 import type { ServerTool } from '../catalog/normalize.ts';
+import type { Api } from '../openapi/operation.ts';
+import { describeOperation } from '../openapi/tool.ts';
 import type { Server } from '../server.ts';
 import { isVisibleTo } from './apps.ts';
 import { type Relink, withPublicLink } from './resource-links.ts';
@@ -52,7 +54,8 @@ function asErrorResult(error: unknown): ToolResult {
   return Object.defineProperty(result, SERVER_ERROR, { value: error });
 }
 
-const judgedPartsOf = ({ annotations, inputSchema }: ServerTool): string => stringifyExact([annotations, inputSchema]);
+const judgedPartsOf = ({ annotations, inputSchema, version }: ServerTool): string =>
+  stringifyExact([annotations, inputSchema, version]);
 
 /** A tool that forwards its calls to another server's tool. */
 export function relayTool(server: Server, name: string, tool: ServerTool, router: ResourceRouter): Tool<JsonObject> {
@@ -88,5 +91,6 @@ export function relayTool(server: Server, name: string, tool: ServerTool, router
         .request('tools/call', { name: tool.name, arguments: args }, context, tool)
         .then((result) => asResult(result, router.relinker(server, context.caller)), asErrorResult),
   };
+  if (server.config.openapi) describeOperation(relayed, tool.name, () => server.catalogKeeper.fetched?.api as Api);
   return relayed;
 }

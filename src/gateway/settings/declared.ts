@@ -24,7 +24,7 @@ function readOne({ id, entry, source, folder }: Written): DeclaredServer {
     const { settings, notes, unread, known } = convertEntry(id, entry, { dialect: OWN_DIALECT, workspace: folder });
     const unknown = unread.find((key) => !HOST_ONLY_KEYS.includes(key));
     if (unknown !== undefined) {
-      const kind = settings.url === undefined ? 'command' : 'url';
+      const kind = settings.command === undefined ? 'url' : 'command';
       const fix = didYouMean(unknown, known) || ' Remove it.';
       throw new Error(`a server with a ${kind} has no key ${JSON.stringify(unknown)}.${fix}`);
     }

@@ -7,7 +7,7 @@ import { checkOfSchema } from '../../core/validation.ts';
 import { checkRecord } from '../../store/format.ts';
 import type { OAuthSettings } from './oauth.ts';
 
-const NEWEST_FORMAT = 4;
+const NEWEST_FORMAT = 5;
 
 /** What a confined server may reach, besides the system, its program and its own home. */
 export interface Confine {
@@ -17,7 +17,7 @@ export interface Confine {
 }
 
 export interface ServerConfig {
-  format: 1 | 2 | 3 | 4;
+  format: 1 | 2 | 3 | 4 | 5;
   id: string;
   name: string;
   description?: string;
@@ -26,6 +26,8 @@ export interface ServerConfig {
   env?: Record<string, string>;
   cwd?: string;
   url?: string;
+  /** The description of a REST API, as a URL or a whole path. `url` is then the API's base. */
+  openapi?: string;
   headers?: Record<string, string>;
   oauth?: OAuthSettings;
   /** Where ${VAR} is expanded: in env, headers and oauth (`values`), in every setting that starts the server, or nowhere. */
@@ -90,7 +92,8 @@ export const SERVER_FIELDS: Record<string, JsonObject> = {
   args: field('array', 'Its arguments', STRINGS),
   env: field('object', 'Its variables', STRING_VALUES),
   cwd: field('string', 'Its directory'),
-  url: field('string', 'In place of command: Streamable HTTP or SSE'),
+  url: field('string', 'In place of command: Streamable HTTP or SSE; with openapi, the base of the API'),
+  openapi: field('string', "A REST API's description, as a path or a URL", { minLength: 1 }),
   headers: field('object', 'For url', STRING_VALUES),
   oauth: field('object', 'For url: how to sign in, if the server does not let clients register', {
     properties: {
@@ -135,7 +138,8 @@ export const SERVER_SCHEMA: JsonObject = objectOf(
 
 /** The oldest format that has all these settings, so that an older release neither ignores nor misreads one. */
 export function formatFor(config: Partial<Record<keyof ServerConfig, unknown>>): ServerConfig['format'] {
-  const { disabled, scope, confine, pin, oauth } = config;
+  const { disabled, scope, confine, pin, oauth, openapi } = config;
+  if (openapi !== undefined) return 5;
   if (Object.keys(oauth ?? {}).some((key) => key in OAUTH_FIELDS_OF_FORMAT_4)) return 4;
   if (oauth !== undefined) return 3;
   return disabled === true || scope === 'credential' || confine !== undefined || pin === true ? 2 : 1;
@@ -146,16 +150,24 @@ export function hasOwnAuthorization({ url = '', headers = {} }: Pick<ServerConfi
   return /^\w+:\/\/[^/?#]*@/.test(url) || Object.keys(headers).some((name) => /^authorization$/i.test(name));
 }
 
+/** A REST API that is given some header or key is taken to need no sign-in, unless it has `oauth`. */
+export function mayUseOAuth(config: ServerConfig): boolean {
+  const { url, openapi, oauth, headers = {} } = config;
+  if (url === undefined || hasOwnAuthorization(config)) return false;
+  return openapi === undefined || oauth !== undefined || (Object.keys(headers).length === 0 && !url.includes('?'));
+}
+
 /** Validates the contents of a server's file. Throws if they are not valid. */
 export function readServer(json: unknown, id: string): ServerConfig {
   checkRecord(json, NEWEST_FORMAT, 'a server', checkOfSchema(SERVER_SCHEMA));
   const config = json as ServerConfig;
   if (config.id !== id) throw new Error(`it holds ${config.id}, so that must be its name`);
   const hasCommand = config.command !== undefined;
-  const hasUrl = config.url !== undefined;
-  if (hasCommand === hasUrl) throw new Error('it needs either a command or a url');
+  const hasUrl = (config.url ?? config.openapi) !== undefined;
+  if (hasCommand === hasUrl) throw new Error('it needs either a command or a url, or openapi for a REST API');
   if (config.url !== undefined && !/^(https?:\/\/|\$\{)/i.test(config.url)) {
-    throw new Error('its url must begin with http:// or https://');
+    const hint = /\.(json|ya?ml)$/i.test(config.url) ? ". Give a REST API's description as --openapi" : '';
+    throw new Error(`its url must begin with http:// or https://${hint}`);
   }
   if (hasUrl && config.confine !== undefined) {
     throw new Error('confine is for a command, and a url runs elsewhere. Leave it out');

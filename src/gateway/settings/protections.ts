@@ -16,6 +16,6 @@ export function lostProtections(config: ServerConfig, old: ServerConfig | undefi
 
 /** Keeps each protection that `config` does not mention. A remote cannot be confined. */
 export function withProtectionsOf(old: ServerConfig | undefined, config: ServerConfig): ServerConfig {
-  const confine = config.url === undefined ? old?.confine : undefined;
+  const confine = config.command !== undefined ? old?.confine : undefined;
   return validateServer({ pin: old?.pin, scope: old?.scope, confine, ...config });
 }

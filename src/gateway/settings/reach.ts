@@ -29,7 +29,7 @@ function confinedReach(config: ServerConfig): string {
 
 /** What a server may reach, as one line, or `undefined` for a remote. */
 export function reachOf(config: ServerConfig): string | undefined {
-  if (config.url !== undefined) return undefined;
+  if (config.command === undefined) return undefined;
   if (config.confine === undefined) return "not confined; all that Pinion's user can reach";
   try {
     return redact(confinedReach(config), config);

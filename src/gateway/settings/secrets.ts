@@ -36,7 +36,14 @@ export function expandConfig(config: ServerConfig, onValue: (value: string) => v
       const isServers = fallback === undefined && name in (config.env ?? {}) && !(name in inheritedEnvironment());
       return isServers ? reference : expand(reference);
     });
-  const { command, args, cwd, url } = config;
+  const { command, args, cwd, url, openapi } = config;
+  // An API's key may go in its URL, as a login or in the query, whatever characters it has.
+  const expandUrl = (text: string): string =>
+    text.replace(REFERENCE, (reference: string, _name: string, _fallback: string, at: number) => {
+      const isKey = text.slice(0, at).includes('?') || /^[^/?]*@/.test(text.slice(at));
+      return isKey ? encodeURIComponent(expand(reference)) : expand(reference);
+    });
+  const ofApi = openapi && { openapi: expandUrl(openapi), url: url && expandUrl(url) };
   const others =
     config.references === 'values'
       ? {}
@@ -60,7 +67,14 @@ export function expandConfig(config: ServerConfig, onValue: (value: string) => v
     };
     return expandValues(Object.fromEntries(Object.entries(record).filter(isKept)));
   };
-  return { ...config, env: withoutUnset(config.env), headers: withoutUnset(config.headers), oauth, ...others };
+  return {
+    ...config,
+    env: withoutUnset(config.env),
+    headers: withoutUnset(config.headers),
+    oauth,
+    ...others,
+    ...ofApi,
+  };
 }
 
 /** The names of the variables that a server's settings refer to. */
@@ -77,7 +91,7 @@ export function secretsOf(stored: ServerConfig): string[] {
   } catch {
     // A variable is missing, so the server cannot have started. The stored values are all there is to hide.
   }
-  const words = [...(config.args ?? []), config.url ?? ''];
+  const words = [...(config.args ?? []), config.url ?? '', config.openapi ?? ''];
   for (const [index, word] of words.entries()) {
     const previous = words[index - 1] ?? '';
     if (previous.startsWith('-') && SECRET_NAME.test(previous)) secrets.push(word);
@@ -99,8 +113,8 @@ export function redact(text: string, config: ServerConfig): string {
 }
 
 /** The server's URL or command, safe to show. Some services put a key in the URL's path or query. */
-export function shownTarget(config: ServerConfig): string {
-  const url = config.url
+export function shownTarget(config: ServerConfig, address: string | undefined = config.url): string {
+  const url = address
     ?.replace(/\/\/[^/]*@/, '//')
     .replace(/\?.*/, `?${HIDDEN}`)
     .replace(/\/[\w=-]{20,}/g, `/${HIDDEN}`);

@@ -34,6 +34,7 @@ function parameterProblem({ authorization_params, grant }: OAuthSettings): strin
 function oauthProblem(config: ServerConfig): string | undefined {
   const { url, oauth } = config;
   if (oauth === undefined) return undefined;
+  if (url === undefined && config.openapi) return "oauth needs the API's base as url, to which its tokens are bound";
   if (url === undefined) return 'oauth is for a url, and a command takes its secrets from env. Leave it out';
   if (hasOwnAuthorization(config)) return 'it has both oauth and an Authorization header or a login. Keep one';
   const proofs = (['client_secret', 'private_key', 'private_key_file'] as const).filter((key) => oauth[key]);

@@ -1,22 +1,11 @@
 // Sends callers' requests to a supervised server. Hot path: a call costs one `then` and one clock read.
 import type { JsonObject } from '../../base/json.ts';
-import { HttpFailure, Undelivered } from '../../client/link.ts';
+import { Undelivered } from '../../client/link.ts';
 import type { CallContext } from '../../core/context.ts';
-import { McpError } from '../../core/errors.ts';
 import type { ServerTool } from '../catalog/normalize.ts';
-import { ServerFailure } from '../failure.ts';
-import type { ServerConfig } from '../settings/format.ts';
+import { failureOfCall, ServerFailure } from '../failure.ts';
 import type { Run } from './run.ts';
 import type { McpSupervisor } from './supervisor.ts';
-
-/** What the caller gets: the server's own error, or a failure that says whether the call may have run. */
-function failureOfCall(config: ServerConfig, error: Error): McpError | ServerFailure {
-  if (error instanceof McpError) return error;
-  const hasNotRun = error instanceof Undelivered || (error instanceof HttpFailure && !error.mayHaveRun);
-  if (hasNotRun) return new ServerFailure(config, error);
-  const doubt = 'The call may have had its effect, and was not repeated';
-  return new ServerFailure(config, new Error(`${error.message.replace(/\.$/, '')}. ${doubt}`));
-}
 
 /** Starts the server if there is no `run`. */
 export function sendCall(

@@ -37,6 +37,7 @@ export class Authorizer implements ConnectionAuthorizer {
 
   /** A request that is refused for its token is sent once more, if a new token can be had. */
   async fetch(send: Send): Promise<RemoteResponse> {
+    if (this.loginId === undefined && this.#signIn.isRequired) await this.#takeFirstToken();
     // Until it has a sign-in or a 401, a remote costs no look at the disk.
     if (this.loginId) await this.#signIn.refreshIfDue().catch(unsent);
     const token = this.loginId && this.#token();
@@ -73,6 +74,11 @@ export class Authorizer implements ConnectionAuthorizer {
   /** The connection works. If that is with no token, the remote has stopped asking for one. */
   async connected(): Promise<void> {
     if (this.loginId === undefined) await this.#signIn.forgetChallenge();
+  }
+
+  async #takeFirstToken(): Promise<void> {
+    if (this.#signIn.needsNoPerson) await this.#signIn.renew(undefined).catch(unsent);
+    if (this.#token() === undefined) throw new SignInNeeded('it has no token yet', 401, []);
   }
 
   #isChallenge(response: RemoteResponse): boolean {

@@ -143,7 +143,7 @@ async function serverMetadata(
 
 export async function discover(target: OAuthTarget, known: BearerChallenge | undefined): Promise<Discovered> {
   const { url, oauth } = target;
-  const challenge = known ?? (await askForChallenge(target));
+  const challenge = known ?? (target.isApi ? {} : await askForChallenge(target));
   const wellKnown = `${url.origin}/.well-known/oauth-protected-resource`;
   const addresses = [challenge.resource_metadata ?? [], wellKnown + pathOf(url), wellKnown].flat();
   const outages: string[] = [];

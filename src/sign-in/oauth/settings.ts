@@ -7,6 +7,8 @@ export interface OAuthTarget {
   url: URL;
   headers: Headers;
   oauth: OAuthSettings;
+  /** A REST API is sent no MCP, and may answer a request with no token with something else than a 401. */
+  isApi?: boolean;
 }
 
 /** The message is the rest of a sentence about the server, and holds no secret. */

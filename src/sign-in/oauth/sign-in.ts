@@ -36,6 +36,11 @@ export class SignIn {
     return this.target.oauth.grant === 'client_credentials';
   }
 
+  /** Whether no request is sent without a token. */
+  get isRequired(): boolean {
+    return this.target.isApi === true && Object.keys(this.target.oauth).length > 0;
+  }
+
   update(change: (record: SignInRecord) => Promise<Partial<SignInRecord> | undefined>): Promise<void> {
     return this.file.update(async (record = this.blank) => {
       const changes = await change(record);

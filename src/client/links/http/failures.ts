@@ -9,6 +9,8 @@ const MAX_WORDS_LENGTH = 500;
 const MAX_READ_LENGTH = 16_384;
 const UNREACHABLE = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH|UND_ERR_CONNECT_TIMEOUT)$/;
 const UNTRUSTED = /CERT|UNABLE_TO_VERIFY|UND_ERR_PRX_TLS/;
+const DESCRIPTION = /["']?\b(openapi|swagger)["']?\s*:\s*["']?[23]\b|"paths"\s*:\s*\{/;
+const USE_OPENAPI = 'That is the description of a REST API. Give it as --openapi, in place of --url';
 
 /** Some services put a key in a URL's path or query. */
 export function shownUrl({ origin, pathname, search }: URL): string {
@@ -40,8 +42,9 @@ function quote(body: string, secrets: string[]): string {
   return words.length > MAX_WORDS_LENGTH ? `${words.slice(0, MAX_WORDS_LENGTH)}…` : words.replace(/\.$/, '');
 }
 
-function adviceFor(response: RemoteResponse, home: URL): string | undefined {
+function adviceFor(response: RemoteResponse, body: string, home: URL): string | undefined {
   const { status, url } = response;
+  if (status === 200 && DESCRIPTION.test(body)) return USE_OPENAPI;
   const location = response.header('location');
   const retryAfter = response.header('retry-after')?.slice(0, 40);
   if (status >= 300 && status < 400 && location !== undefined && URL.canParse(location, url.href)) {
@@ -61,7 +64,7 @@ export function statusFailure(response: RemoteResponse, body: string, home: URL,
   const challenge = /error_description="([^"]*)"/.exec(response.header('www-authenticate') ?? '')?.[1] ?? '';
   const words = quote(body, secrets) || quote(challenge, secrets);
   const what = `it answered with HTTP ${status}${status < 300 ? ', but not as MCP asks' : ''}`;
-  const advice = adviceFor(response, home);
+  const advice = adviceFor(response, body, home);
   const message = `${what}${words && `: ${words}`}${advice ? `. ${hide(advice, secrets)}` : ''}`;
   const retryAfterMs = 1000 * Number(response.header('retry-after')) || undefined;
   return new HttpFailure(message, { status, mayHaveRun: status < 300 || status >= 500, retryAfterMs });

@@ -24,9 +24,9 @@ export function lowerCased(headers: Headers): Headers {
 /** The connections to one origin, and all that identifies Pinion there and must reach no other. */
 export class Origin {
   readonly dispatcher: Dispatcher;
+  readonly cookies: CookieJar = new CookieJar();
   sessionId: string | undefined;
   readonly #proxy: URL | undefined;
-  readonly #cookies: CookieJar = new CookieJar();
   readonly #headers: Headers;
   readonly #inUrl: string[];
 
@@ -43,13 +43,13 @@ export class Origin {
 
   get secrets(): string[] {
     const ofHeaders = Object.values(this.#headers).flatMap((value) => [value, ...value.split(' ').slice(1)]);
-    const all = [...ofHeaders, ...this.#inUrl, ...this.#cookies.values, this.sessionId ?? ''];
+    const all = [...ofHeaders, ...this.#inUrl, ...this.cookies.values, this.sessionId ?? ''];
     return all.filter((secret) => secret.length >= SHORTEST_SECRET);
   }
 
   credentialsFor(url: URL): Headers {
     const headers = { ...this.#headers };
-    const cookies = [headers.cookie ?? [], this.#cookies.pairsFor(url)].flat();
+    const cookies = [headers.cookie ?? [], this.cookies.pairsFor(url)].flat();
     if (cookies.length > 0) headers.cookie = cookies.join('; ');
     if (this.sessionId !== undefined) headers['mcp-session-id'] = this.sessionId;
     return headers;
@@ -62,7 +62,6 @@ export class Origin {
     const data = await this.dispatcher
       .request({ ...target, method: method as 'GET', headers: all, body, signal, headersTimeout: 0, bodyTimeout: 0 })
       .catch((error: Error) => Promise.reject(connectionFailure(error, this.#proxy)));
-    this.#cookies.store(url, data.headers['set-cookie']);
     return new RemoteResponse(url, data, maxBytes);
   }
 }

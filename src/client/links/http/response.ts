@@ -52,6 +52,10 @@ export class RemoteResponse {
     return this.status === 200 && /^text\/event-stream/i.test(this.header('content-type') ?? '');
   }
 
+  get headers(): Dispatcher.ResponseData['headers'] {
+    return this.#data.headers;
+  }
+
   header(name: string): string | undefined {
     const value = this.#data.headers[name];
     return Array.isArray(value) ? value[0] : value;
@@ -61,7 +65,13 @@ export class RemoteResponse {
     this.#data.body.dump().catch(() => {});
   }
 
+  /** The body of a text, without its byte-order mark. */
   async bytes(holding?: Holding): Promise<Buffer> {
+    const body = await this.wholeBody(holding);
+    return body.subarray(0, 3).equals(BYTE_ORDER_MARK) ? body.subarray(3) : body;
+  }
+
+  async wholeBody(holding?: Holding): Promise<Buffer> {
     const parts: Buffer[] = [];
     let length = 0;
     const broke = await this.#read((part) => {
@@ -73,8 +83,9 @@ export class RemoteResponse {
     });
     if (broke) throw brokeOff(broke.message);
     const body = Buffer.concat(parts, length);
-    if (this.#isJsonUntilClosed && isUnfinished(body.toString('latin1'))) throw brokeOff('the connection was closed');
-    return body.subarray(0, 3).equals(BYTE_ORDER_MARK) ? body.subarray(3) : body;
+    if (length > 0 && this.#isJsonUntilClosed && isUnfinished(body.toString('latin1')))
+      throw brokeOff('the connection was closed');
+    return body;
   }
 
   /** The start of the body, or what came of it, for a message about the response. */

@@ -93,14 +93,19 @@ function processSettings(command: string, fields: Fields, variables: HostVariabl
   };
 }
 
-function remoteSettings(url: string, fields: Fields, variables: HostVariables, origin: EntryOrigin): JsonObject {
+function remoteSettings(
+  url: string | undefined,
+  fields: Fields,
+  variables: HostVariables,
+  origin: EntryOrigin,
+): JsonObject {
   const written = [...fields.pairs('headers'), ...fields.pairs('http_headers')];
   const own = written.map(([name, value]) => [name, variables.inValue(value)]);
   const passedOn = fields.pairs('env_http_headers').map(([name, variable]) => [name, optionalReference(variable)]);
   const tokenVariable = fields.text('bearer_token_env_var');
   if (tokenVariable) passedOn.push(['Authorization', `Bearer \${${tokenVariable}}`]);
   const headers = { ...besideReferences(own, passedOn, origin), ...Object.fromEntries(passedOn) };
-  const target = { url: variables.inWord(url), headers };
+  const target = { url: url && variables.inWord(url), headers };
   return {
     ...target,
     oauth: hasOwnAuthorization(target) ? undefined : oauthSettings(fields, variables),
@@ -115,6 +120,12 @@ function targetSettings(fields: Fields, variables: HostVariables, origin: EntryO
   }
   const command = fields.text('command');
   const url = fields.text('httpUrl') ?? fields.text('url') ?? fields.text('serverUrl');
+  const openapi = fields.text('openapi');
+  if (command && openapi) throw new Error('it has both a command and openapi. Keep one');
+  if (openapi) {
+    const description = /^https?:/i.test(openapi) ? variables.inWord(openapi) : variables.fullPath(openapi);
+    return { ...remoteSettings(url, fields, variables, origin), openapi: description };
+  }
   if (command && url) throw new Error('it has both a command and a url. Keep one');
   if (command) return processSettings(command, fields, variables, origin);
   if (url) return remoteSettings(url, fields, variables, origin);

@@ -1,0 +1,164 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { JsonObject } from '../../../base/json.ts';
+import { UserError } from '../../../base/user-error.ts';
+import { LARGE_MESSAGE_LENGTH } from '../../../client/large-messages.ts';
+import { HttpFailure, SignInChanged, SignInNeeded, TimedOut } from '../../../client/link.ts';
+import { type HttpRequest, lowerCased } from '../../../client/links/http/origin.ts';
+import type { RemoteResponse } from '../../../client/links/http/response.ts';
+import { Remote } from '../../../client/links/remote.ts';
+import { timeLimitMs } from '../../../client/time-limit.ts';
+import type { Hold } from '../../../core/budget.ts';
+import type { CallContext } from '../../../core/context.ts';
+import { howToSignIn, whatIsNeeded } from '../../accounts/need.ts';
+import type { ConnectionAuthorizer, SignInService } from '../../accounts/service.ts';
+import { isForEachCaller } from '../../accounts/whose.ts';
+import { failureOfCall, ServerFailure } from '../../failure.ts';
+import { type FullConfig, mayUseOAuth } from '../../settings/format.ts';
+import { expandConfig } from '../../settings/secrets.ts';
+import { type Api, SAFE_METHODS } from '../operation.ts';
+import { operationsOf } from '../packed.ts';
+import { keysIn } from './keys.ts';
+import { resultOf } from './reply.ts';
+import { requestFor, type Settled } from './request.ts';
+import { retryDelayMs } from './retries.ts';
+
+const PING_MS = 5000;
+
+export interface ApiHost {
+  readonly limits: { readonly maxMessageBytes: number };
+  readonly signIn: SignInService;
+}
+
+type Request = HttpRequest & { url: URL };
+
+interface Reply {
+  response: RemoteResponse;
+  bytes: Buffer;
+}
+
+/** Calls the operations of one API. Its connections keep no cookies, so all callers can share them. */
+export class ApiClient {
+  readonly #config: FullConfig;
+  readonly #signIn: SignInService;
+  readonly #settled: Settled;
+  readonly #keys: string[];
+  readonly #remote: Remote;
+  /** By the owner of a caller who signs in as themself, or else by this client. Not set for an API with a key. */
+  readonly #authorizers: WeakMap<object, ConnectionAuthorizer | undefined> | undefined;
+
+  /** `fixedBase` is for a server with no `url`. */
+  constructor(config: FullConfig, fixedBase: string, { limits, signIn }: ApiHost) {
+    const expanded = expandConfig(config);
+    const url = new URL(expanded.url ?? fixedBase);
+    const headers = lowerCased(expanded.headers ?? {});
+    this.#config = config;
+    this.#signIn = signIn;
+    this.#settled = { url, base: url.origin + url.pathname.replace(/\/+$/, ''), headers };
+    this.#keys = keysIn(this.#settled);
+    this.#authorizers = mayUseOAuth(expanded) ? new WeakMap() : undefined;
+    // Another origin gets no body, and no key that the API has copied from the query.
+    const mayFollow = ({ origin, href }: URL, method: string): boolean =>
+      origin === url.origin || (SAFE_METHODS.includes(method) && !this.#keys.some((key) => href.includes(key)));
+    const options = { id: config.id, url: url.href, headers, mayFollow, keepsCookies: false };
+    this.#remote = new Remote(options, limits.maxMessageBytes);
+  }
+
+  async call(api: Api, name: string, args: JsonObject, context: CallContext): Promise<JsonObject> {
+    const operation = operationsOf(api).find(name);
+    if (operation === undefined) throw new ServerFailure(this.#config, new Error(`it no longer has ${name}`));
+    const request = requestFor(operation, args, this.#settled);
+    try {
+      if (this.#authorizers) return await this.#callSignedIn(request, context, true);
+      const { response, bytes } = await this.#send(request, undefined, context);
+      return resultOf(response, bytes, this.#keys, context);
+    } catch (error) {
+      if (error instanceof UserError) throw error;
+      const isSafe = SAFE_METHODS.includes(request.method);
+      throw isSafe ? new ServerFailure(this.#config, error as Error) : failureOfCall(this.#config, error as Error);
+    }
+  }
+
+  /** Any answer will do, since few APIs serve anything at their base. */
+  async ping(): Promise<number> {
+    const sentAt = performance.now();
+    const response = await this.#remote.fetch({ method: 'HEAD', headers: {}, signal: AbortSignal.timeout(PING_MS) });
+    response.discard();
+    return performance.now() - sentAt;
+  }
+
+  close(): void {
+    this.#remote.close();
+  }
+
+  /** The API did not act on a request that it refused, so that is sent again if the sign-in has changed meanwhile. */
+  async #callSignedIn(request: Request, context: CallContext, isFirstTry: boolean): Promise<JsonObject> {
+    const config = this.#config;
+    const isPersonal = isForEachCaller(config);
+    const key = isPersonal ? context.caller.owner : this;
+    if (!this.#authorizers?.has(key)) {
+      const whose = isPersonal ? { ...config, caller: context.caller.id } : config;
+      this.#authorizers?.set(key, (await this.#signIn.authorizerFor(whose)).authorizer);
+    }
+    const authorizer = this.#authorizers?.get(key);
+    try {
+      const { response, bytes } = await this.#send(request, authorizer, context);
+      const result = resultOf(response, bytes, [...this.#keys, ...(authorizer?.secrets ?? [])], context);
+      if (!result.isError) return result;
+      const refusal = authorizer?.explain(response, new HttpFailure(`HTTP ${response.status}`, { mayHaveRun: false }));
+      if (!(refusal instanceof SignInNeeded)) return result;
+      if (isPersonal) throw refusal;
+      const need = config.oauth ? whatIsNeeded(refusal) : 'needs a key, which mcp add takes as --header, or a sign-in';
+      const text = `The server ${config.id} ${need}. ${howToSignIn(config)}`;
+      return { ...result, content: [...(result.content as object[]), { type: 'text', text }] };
+    } catch (error) {
+      const isRefused = isPersonal && error instanceof SignInNeeded;
+      if (isRefused) await this.#signIn.askCaller(config, context, { refusal: error, mayWait: isFirstTry });
+      else if (!(error instanceof SignInChanged && isFirstTry)) throw error;
+      this.#authorizers?.delete(key);
+      return this.#callSignedIn(request, context, false);
+    }
+  }
+
+  async #send(request: Request, authorizer: ConnectionAuthorizer | undefined, context: CallContext): Promise<Reply> {
+    const retries = SAFE_METHODS.includes(request.method) ? this.#config.max_retries : 0;
+    for (let tries = 1; ; tries++) {
+      const outcome = await this.#sendOnce(request, authorizer, context);
+      const isFailure = outcome instanceof Error;
+      const delayMs = tries > retries ? Infinity : retryDelayMs(isFailure ? outcome : outcome.response, tries);
+      // A script is better served by the API's answer than by running out of time.
+      if (delayMs === Infinity || performance.now() + delayMs > (context.clock?.deadline ?? Infinity)) {
+        if (isFailure) throw outcome;
+        return outcome;
+      }
+      await sleep(delayMs, undefined, { signal: context.signal });
+    }
+  }
+
+  async #sendOnce(
+    request: Request,
+    authorizer: ConnectionAuthorizer | undefined,
+    context: CallContext,
+  ): Promise<Reply | Error> {
+    const controller = new AbortController();
+    const { signal } = controller;
+    const limitMs = timeLimitMs(this.#config.timeout_ms, context);
+    const timer = limitMs > 0 ? setTimeout(() => controller.abort(new TimedOut(limitMs, true)), limitMs) : undefined;
+    const stopListening = context.onCancel(() => controller.abort(new Error('the call was cancelled')));
+    let hold: Hold | undefined;
+    const holding = (bytes: number): void => {
+      if (bytes < LARGE_MESSAGE_LENGTH) return;
+      hold ??= context.openHold();
+      hold.takeForResult(bytes - hold.bytes);
+    };
+    try {
+      const response = await this.#remote.fetch({ ...request, signal }, authorizer);
+      return { response, bytes: await response.wholeBody(holding) };
+    } catch (error) {
+      hold?.release();
+      return signal.aborted ? signal.reason : (error as Error);
+    } finally {
+      clearTimeout(timer);
+      stopListening();
+    }
+  }
+}

@@ -1,0 +1,91 @@
+// Chooses among the media types of a request's body and of a reply.
+import { isObject, type JsonObject } from '../../../base/json.ts';
+import { type Body, type Encoding, isJsonType, isTextType } from '../operation.ts';
+import { FILE_SCHEMA, isFile, type Schemas } from './schemas.ts';
+
+const BEST_FIRST: Body['kind'][] = ['json', 'form', 'multipart', 'text', 'bytes'];
+
+export const entriesOf = (holder: unknown): [string, JsonObject][] =>
+  Object.entries(isObject(holder) ? holder : {}).map(([key, value]) => [key, isObject(value) ? value : {}]);
+
+export function encodingIn({ style, explode, allowReserved, contentType }: JsonObject): Encoding {
+  return {
+    style: typeof style === 'string' ? style : undefined,
+    explode: typeof explode === 'boolean' ? explode : undefined,
+    allowReserved: allowReserved === true || undefined,
+    contentType: typeof contentType === 'string' ? contentType.split(',')[0] : undefined,
+  };
+}
+
+function fieldsOf({ schema, encoding }: JsonObject, schemas: Schemas): NonNullable<Body['fields']> {
+  const fields = new Map(entriesOf(encoding).map(([name, each]): [string, object] => [name, encodingIn(each)]));
+  for (const [name, property] of schemas.branchesOf(schema).flatMap(({ properties }) => entriesOf(properties))) {
+    const hasFile = schemas.branchesOf(property).some((each) => isFile(each) || isFile(schemas.resolve(each.items)));
+    if (hasFile) fields.set(name, { ...fields.get(name), isFile: true });
+  }
+  return Object.fromEntries(fields);
+}
+
+function bodyFor(type: string, media: JsonObject, schemas: Schemas): Body {
+  const isBytes = isFile(schemas.resolve(media.schema));
+  if (/^multipart\//i.test(type) && !isBytes) {
+    return { kind: 'multipart', contentType: type.replace(/;.*/, ''), fields: fieldsOf(media, schemas) };
+  }
+  if (/urlencoded/i.test(type)) return { kind: 'form', contentType: type, fields: fieldsOf(media, schemas) };
+  const isOpen = type.includes('*');
+  const mayBeJson = isJsonType(type) || (/^(\*|application)\/\*/.test(type) && media.schema !== undefined);
+  if (mayBeJson && !isBytes) return { kind: 'json', contentType: isOpen ? 'application/json' : type };
+  if (isTextType(type)) return { kind: 'text', contentType: isOpen ? 'text/plain' : type };
+  return { kind: 'bytes', contentType: isOpen ? 'application/octet-stream' : type };
+}
+
+/** A body that can carry files is best, and then plain JSON. */
+function rankOf({ kind, contentType, fields = {} }: Body): number {
+  if (kind === 'multipart' && Object.values(fields).some((field) => field.isFile)) return -2;
+  return contentType === 'application/json' ? -1 : BEST_FIRST.indexOf(kind);
+}
+
+export interface ChosenBody {
+  body: Body;
+  schema: JsonObject;
+  /** The media types that a caller may choose from, since the body is written alike for all of them. */
+  types: string[];
+}
+
+export function chooseBody(content: unknown, schemas: Schemas): ChosenBody {
+  const offered = entriesOf(content).map(([type, media]) => ({ type, media, body: bodyFor(type, media, schemas) }));
+  const [best] = offered.sort((one, other) => rankOf(one.body) - rankOf(other.body));
+  if (best === undefined) return { body: { kind: 'json', contentType: 'application/json' }, schema: {}, types: [] };
+  const { body, media } = best;
+  const alike = offered.filter((each) => each.body.kind === body.kind).map(({ type }) => type);
+  if (body.kind === 'bytes') return { body, schema: FILE_SCHEMA, types: alike };
+  if (body.kind === 'text') return { body, schema: { type: 'string', description: body.contentType }, types: alike };
+  const schema = schemas.convert(media.schema, body.kind === 'multipart' ? 'multipart' : 'input');
+  return { body, schema, types: [] };
+}
+
+export interface ChosenReply {
+  accept: string;
+  /** Not set for a reply that is not JSON. */
+  schema: JsonObject | undefined;
+  /** The media types that a caller may ask for. */
+  types: string[];
+}
+
+/** `contents` has the `content` of each response that is a success. */
+export function chooseReply(contents: unknown[], schemas: Schemas): ChosenReply {
+  const offered = contents.flatMap(entriesOf);
+  const json =
+    offered.find(([type]) => type === 'application/json') ??
+    offered.find(([type, { schema }]) => isJsonType(type) || (type === '*/*' && !isFile(schemas.resolve(schema))));
+  const [type = '*/*', media] = json ?? offered[0] ?? [];
+  const types = [...new Set(offered.map(([each]) => each))];
+  const hasRealChoice = types.length > 1 && types.some((each) => !isJsonType(each) && !/xml|\*/.test(each));
+  const preferred = type === '*/*' ? 'application/json' : type;
+  const schema = json && schemas.convert(media?.schema, 'result');
+  return {
+    accept: `${preferred}, */*;q=0.5`,
+    schema: offered.length > 0 ? schema : {},
+    types: hasRealChoice ? types : [],
+  };
+}

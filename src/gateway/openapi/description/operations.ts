@@ -1,0 +1,153 @@
+// Reads one operation of a description.
+import { isObject, type JsonObject, scalarText } from '../../../base/json.ts';
+import { isJsonType, type Operation, type Parameter } from '../operation.ts';
+import { type Bases, baseOfOperation } from './addresses.ts';
+import type { Documents } from './documents.ts';
+import { chooseBody, chooseReply, encodingIn, entriesOf } from './media.ts';
+import type { Schemas } from './schemas.ts';
+import { contentOf, requestBodyOf, upgradedParameter } from './swagger.ts';
+
+const PLACES: readonly unknown[] = ['path', 'query', 'header', 'cookie'];
+/** Headers that carry Pinion's key, say where a request goes, or frame it. No caller may set one. */
+const OWN_HEADER =
+  /^(accept(-encoding)?|(proxy-)?authorization|connection|content-(length|type)|cookie|expect|host|keep-alive|te|transfer-encoding|upgrade)$/i;
+const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
+/** What hosts accept as the name of an argument. */
+const ARGUMENT = /^[\w.-]{1,64}$/;
+
+/** What all the operations of a description share. */
+export interface Description {
+  root: JsonObject;
+  documents: Documents;
+  schemas: Schemas;
+  bases: Bases;
+  /** The parameters that the server's settings give a value, as `keyOf` writes them. */
+  given: Set<string>;
+}
+
+/** An operation as it stands in a description. */
+export interface Written {
+  method: string;
+  path: string;
+  pathItem: JsonObject;
+  operation: JsonObject;
+}
+
+export const keyOf = (place: unknown, name: unknown): string =>
+  `${place} ${place === 'header' ? String(name).toLowerCase() : name}`;
+
+/** An operation's parameter takes the place of its path's. Each part of the path's template gets one, declared or not. */
+function declaredParameters({ documents }: Description, { path, pathItem, operation }: Written): JsonObject[] {
+  const inTemplate = [...path.matchAll(/\{([^}]+)\}/g)].map(([, name]) => name);
+  const implied = inTemplate.map((name): JsonObject => ({ name, in: 'path', schema: { type: 'string' } }));
+  const declared = [pathItem.parameters ?? [], operation.parameters ?? []]
+    .flat()
+    .map((each) => documents.resolve(each));
+  const byKey = new Map([...implied, ...declared].map((each) => [keyOf(each.in, each.name), each]));
+  return [...byKey.values()].filter((each) => each.in !== 'path' || inTemplate.includes(String(each.name)));
+}
+
+/** The arguments of a tool, as they are gathered. */
+class Arguments {
+  readonly parameters: Parameter[] = [];
+  readonly #properties: Map<string, JsonObject> = new Map();
+  readonly #required: string[] = [];
+
+  get schema(): JsonObject {
+    const required = this.#required.length > 0 ? this.#required : undefined;
+    return { type: 'object', properties: Object.fromEntries(this.#properties), required };
+  }
+
+  /** Gives the argument's name. The description of `declared` comes before that of its schema. */
+  add(name: string, place: string, schema: JsonObject, declared: JsonObject = {}): string {
+    const isFit = ARGUMENT.test(name) && name !== '__proto__';
+    const clean = isFit
+      ? name
+      : name
+          .replace(/[^a-z\d.-]+/gi, '_')
+          .replace(/^_|_$/g, '')
+          .slice(0, 52) || place;
+    let argument = this.#properties.has(clean) ? `${clean.slice(0, 52)}_${place}` : clean;
+    for (let count = 2; this.#properties.has(argument); count++) argument = `${clean.slice(0, 52)}_${place}${count}`;
+    const origin = argument === name ? '' : `The ${place} parameter ${name}.`;
+    const description = [origin, scalarText(declared.description) || schema.description].filter(Boolean).join(' ');
+    this.#properties.set(argument, { ...schema, description: description || undefined });
+    if (place === 'path' || declared.required === true) this.#required.push(argument);
+    return argument;
+  }
+
+  addParameter(declared: JsonObject, schemas: Schemas): void {
+    const name = scalarText(declared.name);
+    const place = declared.in as Parameter['in'];
+    if (name === '' || !PLACES.includes(place)) throw new Error('a parameter has no name, or no place that is known');
+    if (place !== 'path' && place !== 'query' && !HEADER_NAME.test(name)) {
+      throw new Error(`${JSON.stringify(name)} is not valid as the name of a ${place}`);
+    }
+    const [contentType, media = declared] = entriesOf(declared.content)[0] ?? [];
+    const node = media.schema ?? { type: declared.type };
+    const types = schemas.branchesOf(node).flatMap(({ type, properties }) => (properties ? 'object' : (type ?? [])));
+    const takesObject = types.length === 0 || types.includes('object') || undefined;
+    const argument = this.add(name, place, schemas.convert(node, 'input'), declared);
+    const encoding = contentType && isJsonType(contentType) ? { contentType } : encodingIn(declared);
+    this.parameters.push({ argument, name, in: place, takesObject, ...encoding });
+  }
+
+  /** Lets a caller choose a media type, where there is a choice. */
+  addChoice(argument: string, header: string, types: string[]): void {
+    const isOpen = types.some((type) => type.includes('*'));
+    if (types.length < 2 && !isOpen) return;
+    const description = `The ${header} header${isOpen ? `: ${types.join(', ')}` : ''}`;
+    const schema = { type: 'string', description, enum: isOpen ? undefined : types };
+    this.parameters.push({ argument: this.add(argument, 'header', schema), name: header, in: 'header' });
+  }
+}
+
+function successContents({ root, documents }: Description, operation: JsonObject): unknown[] {
+  const responses = entriesOf(operation.responses);
+  const successes = responses.filter(([status]) => status.startsWith('2'));
+  const chosen = successes.length > 0 ? successes : responses.filter(([status]) => status === 'default');
+  return chosen.map(([, response]) => {
+    const { schema, content } = documents.resolve(response);
+    return schema ? contentOf(operation.produces ?? root.produces, schema) : content;
+  });
+}
+
+/** Throws the reason if the operation cannot be called. */
+export function readOperation(description: Description, written: Written): Operation {
+  const { root, documents, schemas, bases, given } = description;
+  const { method, path, pathItem, operation } = written;
+  const all = declaredParameters(description, written);
+  const requestBody = isObject(operation.requestBody)
+    ? documents.resolve(operation.requestBody)
+    : requestBodyOf(all, operation.consumes ?? root.consumes);
+  const args = new Arguments();
+  const chosen = requestBody && chooseBody(requestBody.content, schemas);
+  if (chosen) args.add('body', 'body', chosen.schema, requestBody);
+  for (const parameter of all) {
+    const { name, in: place } = parameter;
+    const isSet = given.has(keyOf(place, name)) || (place === 'header' && OWN_HEADER.test(String(name)));
+    if (isSet || place === 'body' || place === 'formData') continue;
+    args.addParameter(root.swagger ? upgradedParameter(parameter) : parameter, schemas);
+  }
+  let contents: unknown[] = [];
+  try {
+    contents = successContents(description, operation);
+  } catch (error) {
+    schemas.problems.add((error as Error).message);
+  }
+  const reply = chooseReply(contents, schemas);
+  args.addChoice('content_type', 'Content-Type', chosen?.types ?? []);
+  if (!given.has(keyOf('header', 'accept'))) args.addChoice('accept', 'Accept', reply.types);
+  const { body, ...parameters } = args.schema.properties as JsonObject;
+  return {
+    method,
+    // Some descriptions add a fragment to tell apart operations with one path.
+    path: path.replace(/#.*/s, '').replace(/^\/?/, '/'),
+    base: baseOfOperation(operation.servers ?? pathItem.servers, bases),
+    parameters: args.parameters,
+    body: chosen?.body,
+    accept: reply.accept,
+    input: { ...args.schema, properties: { ...parameters, body } },
+    result: reply.schema,
+  };
+}

@@ -1,0 +1,51 @@
+// What the tool for an operation has in place of what an MCP server would have listed.
+import { digitsAt, noteDigits } from '../../base/exact-json.ts';
+import type { JsonObject } from '../../base/json.ts';
+import type { Tool } from '../../core/tool.ts';
+import type { Api, Operation } from './operation.ts';
+import { operationsOf } from './packed.ts';
+
+/** A larger API would fill a model's context, so its tools are found by search. */
+export const MAX_LISTED = 50;
+
+/** Takes a parameter under the API's own name too. The arguments are changed in place, so that a policy sees one name. */
+function useArgumentNames({ parameters, input }: Operation, args: JsonObject): void {
+  for (const { name, argument } of parameters) {
+    const isAlias = Object.hasOwn(args, name) && !Object.hasOwn(input.properties as JsonObject, name);
+    if (!isAlias || Object.hasOwn(args, argument)) continue;
+    const digits = digitsAt(args, name);
+    if (digits !== undefined) noteDigits(args, argument, digits);
+    args[argument] = args[name];
+    delete args[name];
+  }
+}
+
+/** The API checks the values. A name that it would never see is checked here, before anyone is asked to approve. */
+function problemWith(operation: Operation, args: JsonObject): string | undefined {
+  useArgumentNames(operation, args);
+  const { properties, required = [] } = operation.input as { properties: JsonObject; required?: string[] };
+  const unknown = Object.keys(args).find((name) => !Object.hasOwn(properties, name));
+  if (unknown !== undefined) {
+    const inBody = operation.body ? `. The fields of the request's body go inside "body"` : '';
+    const expected = Object.keys(properties).join(', ') || 'no fields';
+    return `${JSON.stringify(unknown.slice(0, 100))} is not known; expected ${expected}${inBody}`;
+  }
+  const missing = required.find((name) => !Object.hasOwn(args, name) || (args[name] ?? undefined) === undefined);
+  return missing && `"${missing}" is required`;
+}
+
+/** `name` is the operation's own. `api` gives the API as it was last read. */
+export function describeOperation(tool: Tool<JsonObject>, name: string, api: () => Api): void {
+  const find = (): Operation | undefined => operationsOf(api()).find(name);
+  Object.defineProperty(tool, 'inputSchema', { get: () => find()?.input ?? { type: 'object' } });
+  Object.assign(tool, {
+    resultSchema(): JsonObject | undefined {
+      const result = find()?.result;
+      return result && operationsOf(api()).complete(result);
+    },
+    check(args: JsonObject): string | undefined {
+      const operation = find();
+      return operation && problemWith(operation, args);
+    },
+  });
+}
