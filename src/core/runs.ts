@@ -4,7 +4,7 @@ import { UserError } from '../base/user-error.ts';
 import type { Caller } from './caller.ts';
 import type { ClientRequest } from './client.ts';
 import type { CallContext } from './context.ts';
-import type { Entry } from './journal.ts';
+import type { Entry } from './journal/entries.ts';
 import type { ToolResult } from './result.ts';
 import type { RunSummary } from './run-summary.ts';
 
