@@ -37,6 +37,7 @@ export class Journal implements Book {
   isDraining = false;
   open = 0;
   inFlight = 0;
+  owesSync = false;
   /** What the outermost script has printed. */
   output = '';
   /** What a journal in memory has taken from the budget. */

@@ -1,40 +1,60 @@
 // The tools that run a caller's own script.
 import type { JsonObject } from '../base/json.ts';
+import { UserError } from '../base/user-error.ts';
 import type { MaybePromise } from '../base/waiting.ts';
 import type { CallContext } from '../core/context.ts';
 import type { ToolResult } from '../core/result.ts';
+import { MAX_RUN_MS } from '../core/runs.ts';
 import { field, objectOf } from '../core/schema.ts';
 import type { Tool } from '../core/tool.ts';
+import type { Language } from './engine/job.ts';
 import { MAX_TIMEOUT_MS } from './engine/limits.ts';
-import type { RunScript } from './engine/runner.ts';
+import type { Runner, RunScript } from './engine/runner.ts';
 import { LANGUAGE_KEYS, LANGUAGES } from './languages.ts';
-import { asSourced } from './source-text.ts';
+import { asSourced, withoutFence } from './source-text.ts';
 
 interface Arguments {
   script: string;
   session?: string;
   end_session?: boolean;
   timeout_ms?: number;
+  background?: boolean;
+  resume?: string;
 }
 
 const MAX_SESSION_NAME_LENGTH = 128;
+const TOO_LONG = `timeout_ms must be <= ${MAX_TIMEOUT_MS}. For longer work, add background: true.`;
 
 function schemaOf(script: string, kept: string): JsonObject {
   return objectOf(
     {
       script: field('string', script),
-      session: field('string', `Keeps ${kept} for later calls with the same name`, {
+      session: field('string', `A name under which to keep ${kept}`, {
         minLength: 1,
         maxLength: MAX_SESSION_NAME_LENGTH,
       }),
-      end_session: field('boolean', 'Ends the session after this script'),
-      timeout_ms: field('integer', 'Time limit in milliseconds', { minimum: 1, maximum: MAX_TIMEOUT_MS }),
+      end_session: field('boolean', 'Ends it afterwards'),
+      timeout_ms: field('integer', 'Time limit', { minimum: 1, maximum: MAX_RUN_MS }),
+      background: field('boolean', 'Gives a run id at once; may take days, survives restarts'),
+      resume: field('string', "A failed script's id: skips calls that succeeded", { minLength: 1 }),
     },
     ['script'],
   );
 }
 
-export function executeTools(run: RunScript, runtime: 'wasm' | 'tcl'): Tool<Arguments>[] {
+async function startRun(
+  language: Language,
+  args: Arguments,
+  runner: Runner,
+  context: CallContext,
+): Promise<ToolResult> {
+  const { background: _, ...rest } = args;
+  runner.checkCanReplay(language, args.session);
+  if (args.resume !== undefined) await runner.checkCanResume(args.resume, context);
+  return (await runner.runs()).background(`bin__${language}_execute`, rest, context);
+}
+
+export function executeTools(run: RunScript, runner: Runner, runtime: 'wasm' | 'tcl'): Tool<Arguments>[] {
   return LANGUAGE_KEYS.map((language) => {
     const { name, tool } = LANGUAGES[language];
     return {
@@ -44,11 +64,16 @@ export function executeTools(run: RunScript, runtime: 'wasm' | 'tcl'): Tool<Argu
       inputSchema: schemaOf(tool.script, tool.kept),
       right: 'basic',
       listed: 'minimal',
-      handler: (
-        { script, session, end_session, timeout_ms }: Arguments,
-        context: CallContext,
-      ): MaybePromise<ToolResult> =>
-        run({ language, script: asSourced(script), session, endSession: end_session, timeoutMs: timeout_ms }, context),
+      delegates: true,
+      handler(args: Arguments, context: CallContext): MaybePromise<ToolResult> {
+        if (args.background) return startRun(language, args, runner, context);
+        const { session, end_session: endSession, timeout_ms: timeoutMs, resume } = args;
+        // Only a run's own script has a journal and no script above it.
+        const isRun = context.journal !== undefined && context.nesting === undefined;
+        if (!isRun && timeoutMs !== undefined && timeoutMs > MAX_TIMEOUT_MS) throw new UserError(TOO_LONG);
+        const script = withoutFence(asSourced(args.script));
+        return run({ language, script, session, endSession, timeoutMs, resume, isResumable: true }, context);
+      },
     };
   });
 }

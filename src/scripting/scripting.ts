@@ -54,7 +54,7 @@ export function createScripting(pipeline: Pipeline, settings: ScriptingSettings)
     runner,
     userTools,
     tools: [
-      ...executeTools(run, runtime),
+      ...executeTools(run, runner, runtime),
       runtimeInfoTool(runner, runtime, limits),
       guideTool,
       ...savedToolTools({ pipeline, runner, userTools, run, toolFileReader }),

@@ -216,7 +216,7 @@ test('a further argument of a call is refused, unless an iteration gives it', as
 });
 
 test('a script that the host follows by itself ends as any other does', async () => {
-  const withoutQuote = (texts) => texts.map((text) => text.replace(/\n {4}> .*/, ''));
+  const withoutQuote = (texts) => texts.map((text) => text.replace(/\n {4}> .*|run_\w+/, ''));
   for (const script of [
     'return -0',
     'return 1e21',
@@ -238,7 +238,11 @@ test('the remarks of a nested script or a saved tool reach the caller, and leave
   assert.deepEqual(await blocks(server, name, {}), ['1', ONE_CANCELLED]);
   assert.deepEqual(await js(`return [await tools.${name}()]`), ['["1"]', ONE_CANCELLED]);
   assert.deepEqual(await blocks(server, 'bin__tcl_execute', { script: `mcp::call ${name}` }), ['1', ONE_CANCELLED]);
-  assert.deepEqual(await js('return Promise.race([never(), wait(1)])', { session: 'raced' }), ['1', ONE_CANCELLED]);
+  assert.deepEqual(await js('return Promise.race([never(), wait(1)])', { session: 'raced' }), [
+    '1',
+    ONE_CANCELLED,
+    'The session "raced" is new, and began empty.',
+  ]);
   assert.deepEqual(await js('wait(1).then(console.log)', { session: 'raced' }), ['1\n']);
 });
 

@@ -43,6 +43,8 @@ export interface Book {
   open: number;
   /** The writes and reads that are with their handlers, or are about to be. */
   inFlight: number;
+  /** Whether the answer to a write has come since the last sync. */
+  owesSync: boolean;
   recordAt(key: string): CallRecord;
   /** Whether there is room to keep the value in memory, which is then taken. */
   keeps(value: unknown, effect: Effect | undefined): boolean;
@@ -185,7 +187,7 @@ export class CallRecord implements JournalPlace {
     return this.#perform(call, work);
   }
 
-  /** A write is sent only once the journal will remember it. */
+  /** A write is sent only once the journal will remember it, and a read once it will remember the writes' answers. */
   async #send(call: Call, work: () => MaybePromise<object>, log: JournalLog): Promise<object> {
     const { book } = this;
     const unlessCancelled = (wait: Promise<void> | undefined): Promise<void> =>
@@ -199,7 +201,10 @@ export class CallRecord implements JournalPlace {
     this.state = 'running';
     book.inFlight++;
     try {
-      if (this.effect !== 'reads') await unlessCancelled(log.sync());
+      if (this.effect !== 'reads' || book.owesSync) {
+        book.owesSync = false;
+        await unlessCancelled(log.sync());
+      }
       if (call.isCancelled) throw cancelled();
     } catch (error) {
       book.inFlight--;
@@ -270,6 +275,7 @@ export class CallRecord implements JournalPlace {
   #finish(outcome: ToolResult | string, isInDoubt?: true): void {
     const { book, key } = this;
     this.settle(outcome, isInDoubt);
+    book.owesSync ||= this.effect === 'writes' || this.effect === 'idempotent';
     if (book.log && !isInDoubt) this.#arguments = undefined;
     if (typeof outcome === 'string') book.log?.append({ type: 'error', key, message: outcome });
     else if (book.log) book.log.append({ type: 'result', key, result: outcome, isInDoubt });

@@ -1,27 +1,68 @@
 import { parseExact, stringifyExact } from '../../base/exact-json.ts';
 import { isObject, type JsonObject } from '../../base/json.ts';
 import { JSON_LIMITS, parsedSize } from '../../base/json-limits.ts';
+import { messageOf } from '../../base/shortage.ts';
 import { didYouMean } from '../../base/suggestions.ts';
-import { attempt, type MaybePromise } from '../../base/waiting.ts';
+import { andThen, attempt, type MaybePromise } from '../../base/waiting.ts';
 import type { Hold } from '../../core/budget.ts';
 import type { CallArguments } from '../../core/call.ts';
 import { type CallContext, type Nesting, nestedIn } from '../../core/context.ts';
 import { CallRejected } from '../../core/errors.ts';
+import { type CallRecord, CannotGoOn } from '../../core/journal/call-record.ts';
+import { digestOf } from '../../core/journal/earlier-calls.ts';
+import type { Journal } from '../../core/journal.ts';
 import { Notices } from '../../core/notices.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
-import type { ToolResult } from '../../core/result.ts';
+import type { ResourceRequest } from '../../core/resources.ts';
+import { type ToolResult, textOf } from '../../core/result.ts';
 import type { WorkClock } from '../../core/work-clock.ts';
-import { MAX_DEPTH, pastCallLimit, type ScriptLimits } from './limits.ts';
+import { clip, LatestCalls } from './failure.ts';
+import { MAX_CALLS_AT_ONCE, MAX_DEPTH, maxCallsIn, pastCallLimit, type ScriptLimits } from './limits.ts';
 import { countCalls, type Family, familyOf } from './remarks.ts';
+import type { RequestId } from './step.ts';
+
+const SHOWN_ARGUMENTS_BYTES = 200;
+
+/** Where a script's calls are recorded. */
+export interface ScriptPlace {
+  readonly journal: Journal;
+  /** What the keys of the calls begin with. */
+  readonly key: string;
+  /** The outermost script's caller may not see these calls. */
+  readonly isPrivate: boolean;
+}
+
+/** A request of a script, which makes no call, one, or in Tcl many. */
+export interface ScriptRequestState {
+  readonly id: RequestId;
+  /** In a replay nothing is sent. `checked` is for a request whose answer the journal has, and needs no results. */
+  readonly replay: 'answered' | 'checked' | undefined;
+  calls: number;
+  /** How many of its calls gave a result. */
+  results: number;
+}
+
+/** For an error result that stands for no answer at all. If the script gets it as an error, that says so. */
+function presentInDoubt(present: (result: ToolResult) => string, result: ToolResult): string {
+  try {
+    return present(result);
+  } catch (error) {
+    throw Object.assign(error as Error, { fields: { inDoubt: true } });
+  }
+}
 
 /** Makes one script's calls, with the rights of its caller and within its caller's budget. */
 export class ScriptCalls {
   /** The context of every call. */
   readonly context: CallContext;
   readonly limits: ScriptLimits;
+  readonly place: ScriptPlace;
   /** From the results of the calls, which the script's client never sees. */
   notices: Notices | undefined;
   readonly family: Family;
+  readonly latest: LatestCalls = new LatestCalls();
+  /** The request that calls belong to. A language that has several at a time makes their calls at once. */
+  request!: ScriptRequestState;
   /** The tool of each call that was asked for and will not be made. */
   readonly neverMade: string[] = [];
   /** The tool of each call that `mcp::parallel` has yet to start. */
@@ -30,32 +71,76 @@ export class ScriptCalls {
   readonly #running: string[] = [];
   readonly #pipeline: Pipeline;
 
-  constructor(pipeline: Pipeline, limits: ScriptLimits, script: CallContext, clock: WorkClock) {
+  constructor(pipeline: Pipeline, limits: ScriptLimits, script: CallContext, clock: WorkClock, place: ScriptPlace) {
     this.#pipeline = pipeline;
     this.limits = limits;
+    this.place = place;
     this.context = script.child({ nesting: nestedIn(script, limits.memoryBytes), clock });
-    this.family = familyOf(this.context.nesting as Nesting);
+    this.context.journal = undefined;
+    this.family = familyOf(this.context.nesting as Nesting, place.journal);
+  }
+
+  /** Whether this many requests are all waiting for tools, and have no further call to start. */
+  onlyWaitFor(requests: number): boolean {
+    const running = this.#running.length;
+    return running >= requests && (this.queued.length === 0 || running >= MAX_CALLS_AT_ONCE);
   }
 
   toolNames(): MaybePromise<string[]> {
+    this.#checkIsLive('the names of the tools');
     return this.#pipeline.registry.afterArrivals(this.context.caller, () => this.#knownNames());
   }
 
-  /** A refusal is thrown. `present` gives the text that the script gets of the result, and may throw too. */
-  call(name: string, args: CallArguments, present: (result: ToolResult) => string): MaybePromise<string> {
+  list(list: 'resources' | 'prompts'): MaybePromise<JsonObject[]> {
+    this.#checkIsLive(`the list of ${list}`);
+    return this.#pipeline.resources?.list(list, this.context.caller) ?? [];
+  }
+
+  readResource(uri: string): MaybePromise<JsonObject> {
+    return this.#ask({ method: 'resources/read', params: { uri } }, uri);
+  }
+
+  getPrompt(name: string, args?: JsonObject): MaybePromise<JsonObject> {
+    return this.#ask({ method: 'prompts/get', params: { name, arguments: args } }, name);
+  }
+
+  async keptResult(id: string): Promise<ToolResult> {
+    this.#checkIsLive(id);
+    const kept = await this.#pipeline.kept();
+    const result = await this.context.inTurn(() => kept.open(id, this.context));
+    this.latest.succeeded(id, result);
+    return result;
+  }
+
+  /**
+   * A refusal is thrown. `present` gives the text that the script gets of the result, and may throw too. `written` is
+   * the arguments as the script gave them.
+   */
+  call(name: string, args: CallArguments, present: (result: ToolResult) => string, written = ''): MaybePromise<string> {
+    const { request } = this;
     this.#checkLimits(name);
+    const record = this.#recordFor(name, written);
     const presentWhole = (result: ToolResult): string => {
+      request.results++;
       if (result._meta) this.notices = (this.notices ?? new Notices()).collect(result);
-      const text = present(result);
+      if (result.isError) this.latest.failed(name, written, textOf(result));
+      else this.latest.succeeded(name, result);
+      const text = record.isInDoubt ? presentInDoubt(present, result) : present(result);
       if (text.length <= this.limits.memoryBytes) return text;
       const limit = `the script's memory limit of ${this.limits.memoryBytes / 2 ** 20} MB`;
       return this.stop(`The result of ${name} is past ${limit}. Ask for less, or raise --tcl-memory-mb.`);
     };
     const refuse = (error: unknown): never => {
+      if (error instanceof CannotGoOn) this.stop(error.message);
+      this.latest.failed(name, written, messageOf(error));
       const isUnknown = error instanceof CallRejected && error.kind === 'unknown';
       throw isUnknown ? new Error(error.message + didYouMean(name, this.#knownNames())) : error;
     };
-    const text = attempt(() => this.#pipeline.callTool(name, args, this.context), presentWhole, refuse);
+    const make = (): MaybePromise<ToolResult> => {
+      if (record.outcome === undefined && !record.isInDoubt) this.#checkIsLive(`a call of ${name}`);
+      return record.make(this.#pipeline, name, args, this.context);
+    };
+    const text = attempt(make, presentWhole, refuse);
     if (!(text instanceof Promise)) return text;
     this.#running.push(name);
     return text.finally(() => this.#running.splice(this.#running.indexOf(name), 1));
@@ -65,6 +150,16 @@ export class ScriptCalls {
   stop(detail: string): never {
     this.family.stopped ??= { kind: 'stopped', reason: 'calls', detail };
     throw new Error(detail);
+  }
+
+  /** Stops a replay that has gone another way than the journal. */
+  diverge(request: RequestId, now: string): never {
+    const record = this.place.journal.find(this.place.key + request);
+    const recorded = record ? `a call of ${record.tool} ${record.shownArguments}`.trim() : 'no call';
+    const both = this.place.isPrivate
+      ? 'a saved tool went another way'
+      : `it made ${now} where its journal has ${recorded}`;
+    return this.stop(`The run cannot go on: when it was replayed, ${both}. Nothing more was sent.`);
   }
 
   close(): void {
@@ -94,13 +189,45 @@ export class ScriptCalls {
     return this.context.measure(() => stringifyExact(value));
   }
 
+  #recordFor(name: string, text: string): CallRecord {
+    const { journal, key, isPrivate } = this.place;
+    const { id } = this.request;
+    const index = this.request.calls++;
+    const place = index === 0 ? id : `${id}.${index}`;
+    const record = journal.recordAt(key + place);
+    record.isPrivate = isPrivate;
+    if (journal.log === undefined) return record;
+    const digest = digestOf(text);
+    record.written ??= { name, digest };
+    if (record.written.name === name && record.written.digest === digest) return record;
+    return this.diverge(place, `a call of ${name} ${clip(text, SHOWN_ARGUMENTS_BYTES)}`);
+  }
+
+  /** `subject` is what the script asks for. */
+  #checkIsLive(subject: string): void {
+    const { id, replay } = this.request;
+    if (replay === 'answered') this.diverge(id, `a request for ${subject}`);
+    if (replay) throw new Error('The journal has the answer.');
+  }
+
+  #ask(request: ResourceRequest, subject: string): MaybePromise<JsonObject> {
+    const { resources } = this.#pipeline;
+    this.#checkLimits(request.method);
+    this.#checkIsLive(subject);
+    if (resources === undefined) throw new Error('This server has no resources or prompts.');
+    return andThen(this.#pipeline.request(resources, request, this.context), (result) => {
+      if (result._meta) this.notices = (this.notices ?? new Notices()).collect(result);
+      return result;
+    });
+  }
+
   #knownNames(): string[] {
     return this.#pipeline.registry.visibleTo(this.context.caller).map(({ name }) => name);
   }
 
   #checkLimits(name: string): void {
     const { depth, tally } = this.context.nesting as Nesting;
-    const { calls } = this.limits;
+    const calls = maxCallsIn(this.place.journal, this.limits);
     if (depth <= MAX_DEPTH && ++tally.calls <= calls) return;
     this.neverMade.push(name);
     this.stop(

@@ -1,4 +1,6 @@
 // What a runtime is given, and what it gives back.
+import type { JsonObject } from '../../base/json.ts';
+import type { ContentBlock } from '../../core/result.ts';
 
 /** A key of `LANGUAGES`, which can go to another thread. */
 export type Language = 'tcl' | 'js';
@@ -41,9 +43,12 @@ interface Ending {
   neverMade?: string[];
 }
 
-/** An error's line is 0 if no line of the script is to blame. */
+/**
+ * A value's `content` is the JSON of the blocks that follow its text, which become `blocks` once they are checked. An
+ * error's line is 0 if no line of the script is to blame.
+ */
 export type Evaluation =
-  | ({ kind: 'value'; value: string } & Ending)
+  | ({ kind: 'value'; value: string; content?: string; blocks?: ContentBlock[] } & Ending)
   | ({ kind: 'error'; message: string; trace: string; line: number } & Ending);
 
 /** `calls` is for any limit on a script's calls, and has its whole text in `detail`. */
@@ -55,6 +60,8 @@ export interface Stopped {
   kind: 'stopped';
   reason: StopReason | 'busy' | 'starved';
   detail?: string;
+  /** The value that was past the output limit. */
+  value?: string;
 }
 
 export type JobResult = Evaluation | Stopped;
@@ -65,4 +72,6 @@ export interface HostAnswer {
   text: string;
   /** JavaScript gets the value that the text stands for. */
   isJson?: boolean;
+  /** What a failure's error has besides its message, such as `inDoubt`. */
+  fields?: JsonObject;
 }

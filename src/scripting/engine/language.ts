@@ -1,6 +1,7 @@
 import type { JsonObject } from '../../base/json.ts';
 import type { MaybePromise } from '../../base/waiting.ts';
 import type { Hold } from '../../core/budget.ts';
+import type { ContentBlock } from '../../core/result.ts';
 import type { ScriptCalls } from './calls.ts';
 import type { HostAnswer, Program, Variables } from './job.ts';
 
@@ -15,6 +16,8 @@ export interface LanguageDescriptor {
   file: { extension: RegExp; header: RegExp; marks: RegExp; leadDescribes: boolean };
   /** Does what a script's request means. The hold is released with the answer. */
   answer(words: string[], calls: ScriptCalls, hold: Hold): MaybePromise<HostAnswer>;
+  /** The blocks that take the place of a script's value, if that stands for a result with images or the like. */
+  mediaOf?(value: string, calls: ScriptCalls): ContentBlock[] | undefined;
   /** The tools of requests that will never start. */
   toolsIn(requests: string[][]): string[];
   /** What an error shows of the line that failed. */

@@ -1,3 +1,4 @@
+import type { Journal } from '../../core/journal.ts';
 import { lengthOfWords } from './step.ts';
 
 /** The limits hold for every language, though their flags begin with `--tcl-`. */
@@ -28,6 +29,12 @@ export const MAX_DEPTH = 16;
 export const MAX_CALLS_AT_ONCE = 32;
 /** The largest script that a tool may have. */
 export const MAX_SCRIPT_BYTES: number = 2 ** 20;
+/** How many calls a run may make, unless an ordinary script may make more. */
+export const MAX_RUN_CALLS = 100_000;
+
+export function maxCallsIn(journal: Journal | undefined, { calls }: ScriptLimits): number {
+  return journal?.log ? Math.max(calls, MAX_RUN_CALLS) : calls;
+}
 
 export function pastCallLimit(calls: number): string {
   return `The script is past its limit of ${calls} tool calls. Make fewer, or raise --tcl-calls.`;

@@ -1,7 +1,8 @@
 // What a script's result says besides its value: the work that was dropped, and the failures that nothing else shows.
 
 import type { Nesting } from '../../core/context.ts';
-import type { ToolResult } from '../../core/result.ts';
+import type { Journal } from '../../core/journal.ts';
+import { type ToolResult, withRemark } from '../../core/result.ts';
 import type { Stopped } from './job.ts';
 
 const MAX_REMARKS = 20;
@@ -26,15 +27,26 @@ export function countCalls(names: readonly string[]): string {
 
 /** The remarks of a script and of all that it calls. Only the outermost result has them, so no script can hide one. */
 export class Remarks {
+  /** A stored run's. A replay skips the scripts that have ended, so their remarks are kept there. */
+  readonly #journal: Journal | undefined;
   #counts: Map<string, number> | undefined;
   #leftOut = 0;
+
+  constructor(journal: Journal | undefined) {
+    this.#journal = journal;
+    if (journal?.remarks?.size) this.#counts = new Map([...journal.remarks].map((remark) => [remark, 0]));
+  }
 
   add(given: string): void {
     const remark = truncate(given, MAX_REMARK_LENGTH);
     this.#counts ??= new Map();
-    const count = this.#counts.get(remark) ?? 0;
-    if (count > 0 || this.#counts.size < MAX_REMARKS) this.#counts.set(remark, count + 1);
-    else this.#leftOut++;
+    const count = this.#counts.get(remark);
+    if (count === undefined && this.#counts.size >= MAX_REMARKS) {
+      this.#leftOut++;
+      return;
+    }
+    if (count === undefined) this.#journal?.log?.append({ type: 'remark', text: remark });
+    this.#counts.set(remark, (count ?? 0) + 1);
   }
 
   /** Adds a further text block, so that the first stays as it is. */
@@ -42,20 +54,20 @@ export class Remarks {
     if (this.#counts === undefined) return result;
     const lines = [...this.#counts].map(([remark, count]) => (count > 1 ? `${remark} (${count} times)` : remark));
     if (this.#leftOut > 0) lines.push(`${this.#leftOut} more remarks are left out.`);
-    return { ...result, content: [...result.content, { type: 'text', text: lines.join('\n') }] };
+    return withRemark(result, lines.join('\n'));
   }
 }
 
 /** What a script shares with the scripts that it calls, at any depth. */
-export class Family {
-  readonly remarks: Remarks = new Remarks();
+export interface Family {
+  readonly remarks: Remarks;
   /** Set once the calls have passed a limit, which ends every script of the family. */
   stopped: Stopped | undefined;
 }
 
 /** The family is kept with the tally, which everything that one outside call sets off has in common. */
-export function familyOf({ tally }: Nesting): Family {
+export function familyOf({ tally }: Nesting, journal?: Journal): Family {
   const shared: Nesting['tally'] & { family?: Family } = tally;
-  shared.family ??= new Family();
+  shared.family ??= { remarks: new Remarks(journal), stopped: undefined };
   return shared.family;
 }

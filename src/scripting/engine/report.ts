@@ -24,7 +24,7 @@ export function explain({ reason, detail }: Stopped, job: Job, limits: ScriptLim
     case 'budget':
       return `The script was stopped. ${detail}`;
     case 'output':
-      return `The script was stopped at its output limit of ${limits.outputBytes / 2 ** 10} KB. Print and return less, or raise --tcl-output-kb.`;
+      return `The script was stopped at its output limit of ${limits.outputBytes / 2 ** 10} KB. Print and return less, or raise --tcl-output-kb.${detail ? `\n${detail}` : ''}`;
     case 'stack':
       return 'The script was stopped by a stack overflow: its recursion or nesting is too deep. Use a loop, or flatter data.';
     case 'exit':
@@ -44,7 +44,11 @@ export function explain({ reason, detail }: Stopped, job: Job, limits: ScriptLim
 
 /** A job's result as one text: what the script printed, then its value or what went wrong. */
 export function report(printed: string, result: JobResult, job: Job, limits: ScriptLimits): ToolResult {
-  if (result.kind === 'value') return textResult(appendOnNewLine(printed, result.value));
+  if (result.kind === 'value') {
+    const text = appendOnNewLine(printed, result.value);
+    if (!result.blocks?.length) return textResult(text);
+    return { content: text === '' ? result.blocks : [{ type: 'text', text }, ...result.blocks] };
+  }
   if (result.kind === 'error') {
     const { message, trace, line } = result;
     // Tcl's stack trace usually starts by repeating the message.

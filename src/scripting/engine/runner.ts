@@ -1,12 +1,17 @@
 import { UserError } from '../../base/user-error.ts';
-import type { MaybePromise } from '../../base/waiting.ts';
+import { andThen, type MaybePromise } from '../../base/waiting.ts';
 import type { CallContext } from '../../core/context.ts';
+import type { CallRecord } from '../../core/journal/call-record.ts';
+import { Journal, shownName } from '../../core/journal.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
-import type { ToolResult } from '../../core/result.ts';
+import { type ToolResult, textResult, withRemark } from '../../core/result.ts';
+import { MAX_RUN_MS, type Runs } from '../../core/runs.ts';
+import { FailedScripts } from './failed-scripts.ts';
+import { clip, countsOf } from './failure.ts';
 import type { Job, JobResult, Language, PlacementHint, Program } from './job.ts';
-import type { ScriptLimits } from './limits.ts';
+import { MAX_TIMEOUT_MS, type ScriptLimits } from './limits.ts';
 import { LiveRun, type RunServices, type Runtime } from './live-run.ts';
-import { familyOf } from './remarks.ts';
+import { countCalls, familyOf } from './remarks.ts';
 import { explain, report } from './report.ts';
 import { type ScriptSession, ScriptSessions } from './sessions.ts';
 import { crashed } from './stop.ts';
@@ -16,13 +21,24 @@ export interface ScriptRequest extends Program {
   hidesSource?: boolean;
   timeoutMs?: number;
   session?: string;
-  /** How long the session is kept unused, in place of the usual limit. */
+  /** How long the session is kept unused, in place of the usual limit. Such a session has no name that its caller knows. */
   sessionIdleMs?: number;
   endSession?: boolean;
   hint?: PlacementHint;
+  /** Whether the script is the caller's own, who can mend it and run it again. */
+  isResumable?: boolean;
+  /** The id of a failed script, or of a run, whose calls are not to be made again. */
+  resume?: string;
 }
 
 export type RunScript = (request: ScriptRequest, context: CallContext) => MaybePromise<ToolResult>;
+
+export const NO_SESSION_IN_RUN: string =
+  'A run cannot use a session, since a session does not outlast a restart. Leave out session, and put what the script needs into the script.';
+export const NO_TCLSH_IN_RUN: string =
+  'A run cannot use --runtime tcl, since what tclsh does cannot be replayed. Use JavaScript, or the default runtime.';
+
+const SHOWN_NAME_BYTES = 40;
 
 /** Runs scripts for callers, in whichever language and runtime: their sessions, their time, and their result. */
 export class Runner implements RunServices {
@@ -31,6 +47,7 @@ export class Runner implements RunServices {
   readonly workersByDepth: RunServices['workersByDepth'] = [];
   readonly #runtimes: Record<Language, Runtime>;
   readonly #sessions: ScriptSessions;
+  readonly #failed: FailedScripts = new FailedScripts();
 
   /** Languages may share a runtime. */
   constructor(pipeline: Pipeline, limits: ScriptLimits, runtimes: Record<Language, Runtime>) {
@@ -52,6 +69,7 @@ export class Runner implements RunServices {
     const { nesting, caller, clock } = context;
     const { language, script, variables, checkOnly, hint } = request;
     const now = performance.now();
+    const isInRun = (context.journal as CallRecord | undefined)?.book.log !== undefined;
     const inheritedMs = clock && Math.max(1, Math.ceil(clock.deadline - now));
     const job: Job = {
       language,
@@ -62,44 +80,76 @@ export class Runner implements RunServices {
       trusted: caller.rights.has('admin'),
       hint,
     };
-    const live = new LiveRun(this, language, context, now, job.timeoutMs);
-    const name = request.session;
-    if (name === undefined) return this.#start(job, request, live, undefined);
-
-    const session = this.#sessions.open(caller, language, name, request.sessionIdleMs);
-    if (session.turn.tryAcquire()) return this.#start(job, request, live, session);
-    // The script that holds the session may be waiting for this one.
-    if (nesting) throw new UserError(`The session "${name}" is busy, and a script cannot wait for one. Use another.`);
-    return this.#awaitTurn(job, request, live, session);
+    // The outermost script's clock counts only computing, which includes that of the scripts that it calls.
+    if (isInRun) job.timeoutMs = nesting ? (request.timeoutMs ?? MAX_RUN_MS) : MAX_TIMEOUT_MS;
+    // A session that the caller did not ask for is left out of a run.
+    const name = isInRun && request.sessionIdleMs ? undefined : request.session;
+    if (isInRun) this.checkCanReplay(language, name);
+    if (nesting && request.resume)
+      throw new UserError('A script that another calls cannot resume. Resume the outermost.');
+    const live = new LiveRun(this, job, context, now);
+    if (request.resume === undefined) return this.#inSession(name, request, live);
+    return andThen(this.#resume(request.resume, live), () => this.#inSession(name, request, live));
   };
+
+  /** Throws unless such a script can be part of a run. */
+  checkCanReplay(language: Language, session: string | undefined): void {
+    if (session !== undefined) throw new UserError(NO_SESSION_IN_RUN);
+    if (!this.#runtimes[language].canReplay) throw new UserError(NO_TCLSH_IN_RUN);
+  }
+
+  /** Throws unless the id can be resumed. */
+  async checkCanResume(id: string, context: CallContext): Promise<void> {
+    if (!this.#failed.find(context.caller, id)) await (await this.runs()).entriesOf(id, context);
+  }
+
+  runs(): Promise<Runs> {
+    const pipeline: Pipeline & { runs?(): Promise<Runs> } = this.pipeline;
+    return pipeline.runs?.() ?? Promise.reject(new UserError('This server keeps no runs.'));
+  }
 
   async close(): Promise<void> {
     await Promise.all(Object.values(this.#runtimes).map((runtime) => runtime.close()));
   }
 
-  async #awaitTurn(job: Job, request: ScriptRequest, live: LiveRun, session: ScriptSession): Promise<ToolResult> {
+  async #resume(id: string, live: LiveRun): Promise<void> {
+    const { context } = live;
+    const { journal } = live.place;
+    // A run that is replayed has the earlier calls in its own journal.
+    if (journal.earlier) return;
+    const failed = this.#failed.find(context.caller, id);
+    const past = failed ? [] : await (await this.runs()).entriesOf(id, context);
+    journal.resume(failed?.calls ?? Journal.of(past).forResume());
+  }
+
+  #inSession(name: string | undefined, request: ScriptRequest, live: LiveRun): MaybePromise<ToolResult> {
+    if (name === undefined) return this.#start(request, live, undefined);
+    const { caller, nesting } = live.context;
+    const session = this.#sessions.open(caller, request.language, name, request.sessionIdleMs);
+    if (session.turn.tryAcquire()) return this.#start(request, live, session);
+    // The script that holds the session may be waiting for this one.
+    if (nesting) throw new UserError(`The session "${name}" is busy, and a script cannot wait for one. Use another.`);
+    return this.#awaitTurn(request, live, session);
+  }
+
+  async #awaitTurn(request: ScriptRequest, live: LiveRun, session: ScriptSession): Promise<ToolResult> {
     live.turnTo('session');
     const reason = await session.turn.acquire(live.deadline, live.context.signal);
     live.time.turnTo('running');
-    if (reason === 'acquired') return live.context.inTurn(() => this.#start(job, request, live, session));
+    if (reason === 'acquired') return live.context.inTurn(() => this.#start(request, live, session));
     throw new UserError(
       `The session "${session.name}" is busy with other scripts, so this one did not run. Try again later.`,
     );
   }
 
-  #start(
-    job: Job,
-    request: ScriptRequest,
-    live: LiveRun,
-    session: ScriptSession | undefined,
-  ): MaybePromise<ToolResult> {
+  #start(request: ScriptRequest, live: LiveRun, session: ScriptSession | undefined): MaybePromise<ToolResult> {
+    const { job } = live;
     // Only to end a session must take no memory, since that is how a caller gets some back.
     if (session && !(request.endSession && request.script.trim() === '')) job.session = { image: session.image };
-    const finish = (given: JobResult): ToolResult => {
+    const finish = (given: JobResult): MaybePromise<ToolResult> => {
       const result = live.close(given);
       const settled = session ? this.#settle(session, result, request) : result;
-      const reported = this.#withRemarks(report(live.allPrinted, settled, job, this.limits), settled, job, live);
-      return live.calls?.notices?.addTo(reported) ?? reported;
+      return andThen(this.#withKeptValue(settled, live), (final) => this.#report(final, request, live));
     };
     let result: MaybePromise<JobResult>;
     live.clock.setComputing(true);
@@ -113,22 +163,86 @@ export class Runner implements RunServices {
     return result.then(finish, (error: unknown) => finish(crashed(error)));
   }
 
-  /** The script that called this one may catch its error, so a stop is among the remarks of the outermost. */
-  #withRemarks(reported: ToolResult, result: JobResult, job: Job, live: LiveRun): ToolResult {
-    const { nesting } = live.context;
-    if (nesting === undefined) return live.calls?.family.remarks.appendTo(reported) ?? reported;
-    const family = familyOf(nesting);
-    if (result.kind === 'stopped' && result !== family.stopped && result.reason !== 'cancelled') {
-      family.remarks.add(`In a script that it called: ${explain(result, job, this.limits)}`);
-    }
-    return reported;
-  }
-
   /** A script that was stopped leaves its session as it was. */
   #settle(session: ScriptSession, result: JobResult, { endSession }: ScriptRequest): JobResult {
     const fits = result.kind === 'stopped' || this.#sessions.save(session, result.image);
     if (endSession) this.#sessions.clear(session);
     this.#sessions.release(session);
     return fits || endSession ? result : { kind: 'stopped', reason: 'unsaved' };
+  }
+
+  /** A value that is too large to give is kept, so that the work need not be done again. */
+  #withKeptValue(result: JobResult, { context }: LiveRun): MaybePromise<JobResult> {
+    if (result.kind !== 'stopped' || result.value === undefined) return result;
+    const value = textResult(result.value);
+    return this.pipeline
+      .kept()
+      .then((kept) => context.inTurn(() => kept.keep(value, context)))
+      .catch((refusal: Error) => `Its value could not be kept. ${refusal.message}`)
+      .then((detail) => ({ ...result, detail }));
+  }
+
+  #report(result: JobResult, request: ScriptRequest, live: LiveRun): ToolResult {
+    const { job, calls } = live;
+    const { nesting } = live.context;
+    let reported = report(live.allPrinted, result, job, this.limits);
+    const newSession = this.#noteOnNewSession(request, job);
+    if (nesting) {
+      const family = familyOf(nesting);
+      if (newSession) family.remarks.add(newSession);
+      // The script that called this one may catch its error, so a stop is among the remarks of the outermost.
+      if (result.kind === 'stopped' && result !== family.stopped && result.reason !== 'cancelled') {
+        family.remarks.add(`In a script that it called: ${explain(result, job, this.limits)}`);
+      }
+    } else {
+      reported = calls?.family.remarks.appendTo(reported) ?? reported;
+      const notes =
+        result.kind === 'value' ? [this.#noteOnResume(request, live)] : this.#lessons(result, request, live);
+      const text = newSession || notes.some(Boolean) ? [newSession, ...notes].filter(Boolean).join('\n') : '';
+      if (text !== '') reported = withRemark(reported, text);
+    }
+    return calls?.notices?.addTo(reported) ?? reported;
+  }
+
+  /** After a restart nothing tells a session that was lost from one that never was, so every new one gets the note. */
+  #noteOnNewSession({ session = '', sessionIdleMs }: ScriptRequest, job: Job): string | undefined {
+    if (job.session === undefined || job.session.image || sessionIdleMs) return undefined;
+    return `The session "${clip(session, SHOWN_NAME_BYTES)}" is new, and began empty.`;
+  }
+
+  #noteOnResume({ resume }: ScriptRequest, live: LiveRun): string | undefined {
+    if (resume === undefined) return undefined;
+    const recalled = [...live.place.journal.records].filter(({ isRecalled }) => isRecalled);
+    const count = recalled.filter(({ state, isPrivate }) => state === 'succeeded' && !isPrivate).length;
+    const doubts = recalled.filter(({ isInDoubt }) => isInDoubt).map(shownName);
+    const answered = `${count} ${count === 1 ? 'call was' : 'calls were'} answered from the earlier attempt, and not made again.`;
+    return doubts.length === 0 ? answered : `${answered} Still in doubt, and not made again: ${countCalls(doubts)}.`;
+  }
+
+  /** What the outermost script did before it failed, and how to go on. */
+  #lessons(result: JobResult, request: ScriptRequest, live: LiveRun): (string | undefined)[] {
+    const { calls, job } = live;
+    const lessons: (string | undefined)[] = [];
+    if (calls) lessons.push(countsOf(calls.place.journal, calls.place.key));
+    if (calls && !calls.place.isPrivate)
+      lessons.push(...calls.latest.describe(result.kind === 'error' ? result.message : ''));
+    if (job.session?.image && !request.endSession && !request.sessionIdleMs) {
+      const isRolledBack = result.kind === 'stopped';
+      lessons.push(isRolledBack ? 'The session was rolled back.' : 'The session was not rolled back.');
+    }
+    const id = request.isResumable && (calls || request.resume) ? this.#keepForResume(live) : undefined;
+    if (id)
+      lessons.push(
+        `To go on, send the mended script with resume: "${id}". Calls that succeeded are then answered, not made again.`,
+      );
+    return lessons;
+  }
+
+  /** Gives the id, if there is anything to resume. */
+  #keepForResume({ place: { journal }, context }: LiveRun): string | undefined {
+    if (journal.log) return journal.id;
+    const calls = journal.forResume();
+    journal.hold?.release();
+    return calls.length === 0 ? undefined : this.#failed.keep(context.caller, calls);
   }
 }

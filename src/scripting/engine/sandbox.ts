@@ -12,6 +12,7 @@ type Steps = { MainThreadSteps: typeof MainThreadSteps };
 
 /** Runs the scripts of every language in WebAssembly: their quick steps on the main thread, the others in workers. */
 export class Sandbox implements Runtime {
+  readonly canReplay = true;
   readonly #limits: ScriptLimits;
   readonly #budget: Budget;
   #mainThread: MainThreadSteps | undefined;

@@ -1,11 +1,16 @@
 // A script is a row of steps. A step ends when the script does, or when it waits for a tool or a timer. It has no effect
 // outside the sandbox, since its calls are made after its end. So a step that is given up in one thread can be taken
 // again in another, from the same image, and no call is made twice.
+import type { Readings } from '../../core/journal/entries.ts';
 import type { HostAnswer, Image, JobResult, Language, Program } from './job.ts';
 import type { Printed } from './printout.ts';
+import type { Cue } from './tape.ts';
 
 /** A script's requests are numbered from 0, in the order in which it makes them. */
 export type NumberedAnswer = readonly [request: number, answer: HostAnswer];
+
+/** The requests for which Tcl blocks are counted apart, as `b0`, `b1` and so on. */
+export type RequestId = number | string;
 
 export interface Step {
   language: Language;
@@ -20,6 +25,8 @@ export interface Step {
   outputRoom: number;
   /** The limit on the script's calls. */
   maxCalls: number;
+  /** Only a step of a stored run has one. */
+  cue?: Cue;
 }
 
 export interface Waiting {
@@ -29,6 +36,8 @@ export interface Waiting {
   /** The script goes on after this long, even with no answer. */
   wakeMs: number | undefined;
   remarks?: string[];
+  /** What a step of a stored run has read. */
+  readings?: Readings;
   /** Missing while the script stays in its worker. */
   image?: Image;
 }

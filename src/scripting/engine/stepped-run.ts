@@ -71,14 +71,16 @@ export class SteppedRun {
   }
 
   #nextStep(): Step {
+    const answers = this.#waits?.takeAnswers() ?? [];
     return {
       language: this.#job.language,
       program: this.#program,
       image: this.#image,
-      answers: this.#waits?.takeAnswers() ?? [],
+      answers,
       isSession: this.#job.session !== undefined,
       outputRoom: this.#live.outputRoom,
-      maxCalls: this.#live.limits.calls,
+      maxCalls: this.#live.maxCalls,
+      cue: this.#live.recorder?.begin(answers),
     };
   }
 
@@ -92,7 +94,7 @@ export class SteppedRun {
     const refused = outcome.image && this.#live.reserve(PARKED_BYTES + outcome.image.byteLength);
     if (refused) return refused;
     this.#waits ??= new Waits(this.#live);
-    this.#waits.add(outcome);
+    this.#waits.add(outcome, outcome.readings ? (this.#live.recorder?.end(outcome.readings) ?? 0) : 0);
     return this.#live.passedLimit;
   }
 
@@ -100,8 +102,8 @@ export class SteppedRun {
   async #inWorker(step: Step): Promise<JobResult | undefined> {
     const live = this.#live;
     const pool = await this.#workerPool();
-    // A script that has made calls is never turned away by a full queue.
-    const hasBegun = step.program === undefined;
+    // A script that has made calls, or is part of a run, is never turned away by a full queue.
+    const hasBegun = step.program === undefined || step.cue !== undefined;
     const result = await live.inWorkerTurn(hasBegun, () => pool.lend(step, live, (worker) => this.#stay(worker, step)));
     if (result === undefined) live.shrinkTo(PARKED_BYTES + (this.#image as Image).byteLength);
     return result;

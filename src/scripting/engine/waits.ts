@@ -1,6 +1,7 @@
 import { delayUntil } from '../../base/clock.ts';
 import { attempt, type MaybePromise } from '../../base/waiting.ts';
 import type { Hold } from '../../core/budget.ts';
+import type { Delivery } from '../../core/journal/entries.ts';
 import type { HostAnswer } from './job.ts';
 import { MAX_CALLS_AT_ONCE } from './limits.ts';
 import type { LiveRun } from './live-run.ts';
@@ -34,19 +35,29 @@ export class Waits {
   constructor(live: LiveRun) {
     this.#live = live;
     this.#hold = live.context.openHold();
+    live.waits = this;
   }
 
   get hasAnswers(): boolean {
     return this.#answers.length > 0 && !this.#isPumping;
   }
 
-  add({ requests, wakeMs }: Waiting): void {
-    this.#wakeAt = wakeMs === undefined ? Infinity : performance.now() + wakeMs;
+  get restsUntil(): number | undefined {
+    const isBusy = this.#listener === undefined || this.#isPumping || this.isReady || this.#live.recorder?.pastAnswers;
+    if (isBusy || this.#live.calls?.onlyWaitFor(this.#running) === false) return undefined;
+    return Math.ceil(Date.now() + this.#wakeAt - performance.now());
+  }
+
+  /** A step that was replayed first ended `agoMs` ago. */
+  add({ requests, wakeMs }: Waiting, agoMs: number): void {
+    this.#wakeAt = wakeMs === undefined ? Infinity : performance.now() + wakeMs - agoMs;
     for (const words of requests) {
       this.#requests.push(words);
       this.#queuedLength += lengthOfWords(words);
     }
-    this.#pump('now');
+    const past = this.#live.recorder?.pastAnswers;
+    if (past) void this.#replay(past);
+    else this.#pump('now');
     this.#countHeld();
   }
 
@@ -77,7 +88,7 @@ export class Waits {
   }
 
   close(): void {
-    this.#live.neverAsked(this.#requests.slice(this.#started) as string[][]);
+    this.#live.neverAsked(this.#requests.slice(this.#started).filter((words) => words !== undefined));
     this.#isClosed = true;
     this.#stopListening?.();
     this.#hold.release();
@@ -85,7 +96,8 @@ export class Waits {
 
   get #canStart(): boolean {
     const hasRoom = this.#running < MAX_CALLS_AT_ONCE && this.#answeredLength < this.#live.limits.requestBytes;
-    return this.#started < this.#requests.length && hasRoom && !this.#isClosed && !this.#live.passedLimit;
+    const mayStart = !this.#isClosed && !this.#live.passedLimit && !this.#live.recorder?.pastAnswers;
+    return this.#started < this.#requests.length && hasRoom && mayStart;
   }
 
   #countHeld(): void {
@@ -114,6 +126,29 @@ export class Waits {
     void (when === 'now' ? context.inTurn(job) : context.yield(job));
   }
 
+  /** Gives the next step just the answers that it got before, in their order. Other requests wait for the replay's end. */
+  async #replay(deliveries: Delivery[]): Promise<void> {
+    this.#wakeAt = Infinity;
+    const answers: NumberedAnswer[] = [];
+    for (const delivery of deliveries) {
+      const number = delivery[0] as number;
+      answers.push([number, await this.#live.askAgain(this.#take(number), delivery)]);
+      if (this.#isClosed) return;
+    }
+    while (this.#started < this.#requests.length && this.#requests[this.#started] === undefined) this.#started++;
+    this.#answers = answers;
+    this.#wakeAt = 0;
+    this.#notify('now');
+  }
+
+  #take(number: number): string[] | undefined {
+    const words = this.#requests[number];
+    if (words === undefined) return undefined;
+    this.#requests[number] = undefined;
+    this.#queuedLength -= lengthOfWords(words);
+    return words;
+  }
+
   /** Starts the requests for which there is room. */
   #pump(when: When): void {
     if (this.#isPumping) return;
@@ -128,10 +163,10 @@ export class Waits {
   }
 
   #start(number: number): void {
-    const words = this.#requests[number] as string[];
-    this.#requests[number] = undefined;
-    this.#queuedLength -= lengthOfWords(words);
-    const answer = this.#live.ask(words);
+    const words = this.#take(number);
+    // A replay may have answered it.
+    if (words === undefined) return;
+    const answer = this.#live.ask(words, number);
     if (!(answer instanceof Promise)) {
       this.#keep(number, answer);
       return;

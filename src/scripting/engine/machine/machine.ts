@@ -2,15 +2,20 @@ import type { Evaluation, HostAnswer, Image, Program } from '../job.ts';
 import type { Printout } from '../printout.ts';
 import type { NumberedAnswer, Step, StepOutcome, Waiting } from '../step.ts';
 import { Stop } from '../stop.ts';
+import type { Tape } from '../tape.ts';
 import { loadImage } from './files.ts';
 import { BASE_NUMBER, BLANK_STACK, SandboxMemory } from './memory.ts';
 
 /** The module counts its fuel down as it computes. At zero it calls `refuel`, which checks the limits. */
 const FUEL_RATION = 16_000;
+/** Text that leaves the sandbox is held here, and again in the main thread. */
+const BYTES_PER_CHARACTER = 4;
 
 /** Holds a step to its limits. Each method may throw a `Stop`. */
 export interface Supervisor {
   readonly printout: Printout;
+  /** Only a step of a stored run has one. */
+  readonly tape?: Tape;
   /** Called every few tenths of a millisecond while the script computes. */
   check(): void;
   /** Called before the sandbox's heap grows to this size. */
@@ -63,6 +68,7 @@ export abstract class Machine<Exports extends MeteredExports = MeteredExports> {
       this.#held = undefined;
       const outcome = program ? this.begin(program) : this.resume(step.answers);
       if (!this.memory.isIntact) throw new Stop('stack');
+      if (supervisor.tape && outcome.kind === 'waiting') outcome.readings = supervisor.tape.end();
       if (step.isSession && outcome.kind !== 'waiting') outcome.image = this.park();
       return outcome;
     } catch (thrown) {
@@ -100,6 +106,29 @@ export abstract class Machine<Exports extends MeteredExports = MeteredExports> {
   protected baseImage(number: number): Int32Array {
     this.#baseImages[number] ??= loadImage(this.baseFiles[number] as string);
     return this.#baseImages[number];
+  }
+
+  /** In milliseconds since 1970. A script reads the clock, randomness and `Intl` only through these three. */
+  protected now(): number {
+    return this.supervisor.tape?.now() ?? performance.timeOrigin + performance.now();
+  }
+
+  protected random(): number {
+    return this.supervisor.tape?.value(Math.random) ?? Math.random();
+  }
+
+  /** For a text that another process or another release might give otherwise. */
+  protected recorded(make: () => string): string {
+    const { tape } = this.supervisor;
+    if (tape === undefined) return make();
+    const text = tape.value(make);
+    this.supervisor.reserveHost(BYTES_PER_CHARACTER * tape.length);
+    return text;
+  }
+
+  /** Call this before a script's value is copied out. A value past the output limit is kept for the caller. */
+  protected admitValue(length: number): void {
+    if (length > this.supervisor.printout.room) this.supervisor.reserveHost(BYTES_PER_CHARACTER * length);
   }
 
   protected refuel(): number {

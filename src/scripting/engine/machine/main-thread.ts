@@ -1,6 +1,7 @@
 // The entry of the bundle that takes steps on the main thread. It is loaded with the first script.
 import type { Language } from '../job.ts';
 import { inputLength, type Step, type TakenStep } from '../step.ts';
+import { tapeFor } from '../tape.ts';
 import { createMachine } from './create.ts';
 import { loadModule } from './files.ts';
 import type { Machine } from './machine.ts';
@@ -20,7 +21,7 @@ export class MainThreadSteps {
     if ((image?.byteLength ?? 0) + inputLength(step) > QUICK_BYTES) return undefined;
     this.#machines[language] ??= createMachine(language, loadModule(language, true), true);
     const machine = this.#machines[language];
-    const supervisor = new QuickStep(step.outputRoom, this.#spentMs < QUICK_MS);
+    const supervisor = new QuickStep(step.outputRoom, this.#spentMs < QUICK_MS, tapeFor(step.cue));
     const outcome = machine.take(step, supervisor);
     this.#spend(supervisor.spentMs);
     if (outcome.kind === 'stopped' && outcome.reason !== 'exit') return undefined;

@@ -1,6 +1,7 @@
 import type { HostAnswer } from '../job.ts';
 import { Printout } from '../printout.ts';
 import { Stop } from '../stop.ts';
+import type { Tape } from '../tape.ts';
 import type { Supervisor } from './machine.ts';
 
 /** How long a step may compute on the main thread. */
@@ -17,12 +18,14 @@ const FREE_CHECKS = 4;
 /** Supervises a step on the main thread. It stops the step as soon as that would delay others, for a worker to take. */
 export class QuickStep implements Supervisor {
   readonly printout: Printout;
+  readonly tape: Tape | undefined;
   readonly #hasTime: boolean;
   #checks = 0;
   #began = 0;
 
   /** Without time, only a step that ends before its first check gets through. */
-  constructor(outputRoom: number, hasTime: boolean) {
+  constructor(outputRoom: number, hasTime: boolean, tape?: Tape) {
+    this.tape = tape;
     this.printout = new Printout(outputRoom);
     this.#hasTime = hasTime;
   }

@@ -6,6 +6,7 @@ import type { Supervisor } from '../machine/machine.ts';
 import { Printout } from '../printout.ts';
 import type { Step } from '../step.ts';
 import { Stop } from '../stop.ts';
+import { type Tape, tapeFor } from '../tape.ts';
 import {
   CANCELLED,
   COVERED_HEAP_BYTES,
@@ -23,6 +24,7 @@ const GRANT_STEP_BYTES = 2 * 2 ** 20;
 /** Supervises the steps that one script takes in a row in a worker, where it may block. */
 export class LongSteps implements Supervisor {
   printout: Printout = new Printout(0);
+  tape: Tape | undefined;
   /** Whether the present step has blocked, or taken memory beyond what every worker has. */
   waited = false;
   /** The most that the script has needed in this thread's own heap. */
@@ -48,11 +50,12 @@ export class LongSteps implements Supervisor {
     this.#isSession = isSession;
   }
 
-  beginStep({ outputRoom }: Step, timeoutMs: number, isExtra: boolean): void {
+  beginStep({ outputRoom, cue }: Step, timeoutMs: number, isExtra: boolean): void {
     // More computing workers than cores would crowd out the thread that answers callers.
     this.#checksLeft = isExtra && !this.hasGivenWay ? CHECKS_BEFORE_GIVING_WAY : Infinity;
     const now = performance.now();
     this.printout = new Printout(outputRoom);
+    this.tape = tapeFor(cue);
     this.waited = false;
     this.#deadline = now + timeoutMs;
     this.#nextReport = now + REPORT_EVERY_MS;
@@ -71,6 +74,9 @@ export class LongSteps implements Supervisor {
   }
 
   sleep(milliseconds: number): void {
+    this.check();
+    // The clock that is played back shows the sleep.
+    if (this.tape?.isReplay) return;
     const began = performance.now();
     if (began + milliseconds >= this.#nextReport) this.#postOutput();
     try {
@@ -82,7 +88,12 @@ export class LongSteps implements Supervisor {
 
   ask(given: string[]): HostAnswer {
     const words = withinRequestLimit(given, this.#setup.limits);
-    const answer = this.#askMainThread({ kind: 'ask', printed: this.printout.take(), words });
+    const answer = this.#askMainThread({
+      kind: 'ask',
+      printed: this.printout.take(),
+      words,
+      readings: this.tape?.end(),
+    });
     this.reserveHost(4 * answer.text.length);
     return answer;
   }
@@ -119,6 +130,7 @@ export class LongSteps implements Supervisor {
       const received = receiveMessageOnPort(this.#port)?.message as ToWorker | undefined;
       if (received?.kind === 'answer') {
         this.waited = true;
+        if (received.cue) this.tape = tapeFor(received.cue);
         this.#deadline = performance.now() + received.timeoutMs;
         this.check();
         return received.answer;

@@ -1,7 +1,9 @@
+import type { Readings } from '../../../core/journal/entries.ts';
 import type { HostAnswer } from '../job.ts';
 import type { ScriptLimits } from '../limits.ts';
 import type { Printed } from '../printout.ts';
 import { inputLength, type Step, type StepOutcome } from '../step.ts';
+import type { Cue } from '../tape.ts';
 
 /** The shared word in which the main thread wakes a worker: two bits stop the step, and the rest count answers. */
 export const CANCELLED = 1;
@@ -26,7 +28,7 @@ export function startingBytes(step: Step): number {
 export type ToWorker =
   | { kind: 'step'; step: Step; timeoutMs: number; module: WebAssembly.Module | undefined; isExtra: boolean }
   | { kind: 'park' }
-  | { kind: 'answer'; answer: HostAnswer; timeoutMs: number };
+  | { kind: 'answer'; answer: HostAnswer; timeoutMs: number; cue?: Cue };
 
 /** What a worker says of itself after a step. */
 export interface WorkerState {
@@ -45,6 +47,6 @@ export interface WorkerState {
 /** `reserve` asks for memory beyond what a new worker and the step's start hold. Like `ask`, it gets an answer. */
 export type FromWorker =
   | { kind: 'printed'; printed: Printed }
-  | { kind: 'ask'; printed: Printed; words: string[] }
+  | { kind: 'ask'; printed: Printed; words: string[]; readings: Readings | undefined }
   | { kind: 'reserve'; printed: Printed; bytes: number }
   | { kind: 'ended'; printed: Printed; outcome: StepOutcome; state: WorkerState; sleptMs: number };

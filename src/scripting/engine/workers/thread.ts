@@ -4,6 +4,7 @@ import type { HostAnswer, Language, Stopped, StopReason } from '../job.ts';
 import type { ScriptLimits } from '../limits.ts';
 import type { LiveRun } from '../live-run.ts';
 import type { Step, StepOutcome } from '../step.ts';
+import type { Cue } from '../tape.ts';
 import {
   ANSWERED,
   CANCELLED,
@@ -83,8 +84,7 @@ export class WorkerThread {
     if (refused) return refused;
     const module = this.#languages.has(language) ? undefined : this.#moduleOf(language);
     this.#languages.add(language);
-    const timeoutMs = live.deadline - performance.now();
-    return this.#send({ kind: 'step', step, timeoutMs, module, isExtra: this.isExtra }, live);
+    return this.#send({ kind: 'step', step, timeoutMs: live.stepMs, module, isExtra: this.isExtra }, live);
   }
 
   /** Takes the memory for an image of the script that waits here. Returns false if there is no room. */
@@ -136,7 +136,9 @@ export class WorkerThread {
     const { live } = present;
     live.printed(message.printed);
     if (message.kind === 'ask') {
-      void live.askAndWait(message.words).then((answer) => this.#present === present && this.#answer(answer, live));
+      void live.askAndWait(message.words, message.readings).then((answer) => {
+        if (this.#present === present) this.#answer(answer, live, live.cueAfterBlocking(answer));
+      });
     } else if (message.kind === 'reserve') {
       this.#grownBytes = message.bytes;
       const refused = live.reserve(this.#scriptBytes);
@@ -153,9 +155,9 @@ export class WorkerThread {
     Atomics.notify(this.#wakeSignal, 0);
   }
 
-  #answer(answer: HostAnswer, { deadline, passedLimit }: LiveRun): void {
+  #answer(answer: HostAnswer, { stepMs, passedLimit }: LiveRun, cue?: Cue): void {
     if (passedLimit) this.#signal(CANCELLED);
-    this.#worker.postMessage({ kind: 'answer', answer, timeoutMs: deadline - performance.now() } satisfies ToWorker);
+    this.#worker.postMessage({ kind: 'answer', answer, timeoutMs: stepMs, cue } satisfies ToWorker);
     Atomics.add(this.#wakeSignal, 0, ANSWERED);
     Atomics.notify(this.#wakeSignal, 0);
   }
