@@ -6,6 +6,7 @@ import type { Program, Variables } from '../engine/job.ts';
 import type { DeclaredArguments, LanguageDescriptor } from '../engine/language.ts';
 import { asJsonText } from '../source-text.ts';
 import { answerTcl } from './commands/mcp.ts';
+import { mediaOf } from './commands/media.ts';
 import { toTcl } from './commands/values.ts';
 
 function describe(runtime: 'wasm' | 'tcl'): string {
@@ -14,10 +15,9 @@ function describe(runtime: 'wasm' | 'tcl'): string {
       ? 'in a sandbox with no files, processes or network'
       : 'in tclsh, with files, processes and network only for a caller with the admin right';
   return (
-    `Runs a Tcl 8.6 script ${where}. Returns what it printed, then the value of its last command. ` +
-    'A script can call any tool with [mcp::call NAME {key value}] and read JSON with [json get $text KEY], ' +
-    "so it can chain many tools and return only the answer. It has tcllib's csv, yaml, sha256, sha1, md5 and base64. " +
-    'The tool docs__molt_book is a short guide.'
+    `Runs a Tcl 8.6 script ${where}. Gives what it printed, then its last command's value. ` +
+    'Chain tools with [mcp::call NAME {key value}], and read JSON with [json get $text KEY]. ' +
+    'Packages: csv, yaml, sha256, sha1, md5, base64. Guide: the tool docs__molt_book.'
   );
 }
 
@@ -26,6 +26,7 @@ export const TCL: LanguageDescriptor = {
   tool: { describe, script: 'The Tcl script', kept: 'variables and procs' },
   file: { extension: /\.tcl$/i, header: /^(?:\s*#[^\n]*)*/, marks: /^#+/, leadDescribes: false },
   answer: answerTcl,
+  mediaOf,
   // Tcl has one request at a time, so none of its own is queued.
   toolsIn: (): string[] => [],
   // Tcl's trace quotes the command that failed.

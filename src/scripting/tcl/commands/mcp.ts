@@ -1,15 +1,15 @@
-// mcp::call, mcp::parallel and mcp::tools.
+// The mcp:: commands.
 
 import type { JsonObject } from '../../../base/json.ts';
 import { andThen, type MaybePromise } from '../../../base/waiting.ts';
 import type { Hold } from '../../../core/budget.ts';
-import { type ToolResult, textOf } from '../../../core/result.ts';
 import type { Tool } from '../../../core/tool.ts';
 import type { ScriptCalls } from '../../engine/calls.ts';
 import type { HostAnswer } from '../../engine/job.ts';
 import { MAX_CALLS_AT_ONCE } from '../../engine/limits.ts';
 import { countCalls } from '../../engine/remarks.ts';
 import { formatList, inPairs, parseList } from './lists.ts';
+import { lookUp, present } from './look-ups.ts';
 import { dictToArguments, valueCounter, wrongArguments } from './values.ts';
 
 /** A result is held as itself, as part of the answer, and as the copy that goes to the worker. */
@@ -23,10 +23,14 @@ function call([name, given]: Call, asJson: boolean, calls: ScriptCalls, hold: Ho
     if (args) return args;
     throw new Error(`The arguments of ${name} must be ${asJson ? 'a JSON object' : 'a dict; for JSON, use -json'}.`);
   };
-  return calls.call(name, readArguments, (result: ToolResult): string => {
-    if (result.isError) throw new Error(textOf(result));
-    return asJson ? calls.stringify(result) : textOf(result);
-  });
+  return calls.call(name, readArguments, (result) => present(result, asJson, calls), given);
+}
+
+/** How many of a request's calls had begun before a restart. */
+function begunBefore(length: number, { place: { journal, key }, request }: ScriptCalls): number {
+  let count = journal.log ? length : 0;
+  while (count > 1 && !journal.find(`${key}${request.id}.${count - 1}`)) count--;
+  return count;
 }
 
 /**
@@ -39,6 +43,10 @@ async function parallel(list: Call[], options: string[], calls: ScriptCalls, hol
   const isSettled = options.includes('-settled');
   const elements: string[] = [];
   const queued = list.map(([name]) => name).reverse();
+  // A replay hears of a failure at once, and must still account for the calls that were under way then.
+  const begun = begunBefore(list.length, calls);
+  // The journal of a request that has been answered has its remarks too.
+  const remarks = calls.request.replay ? undefined : calls.family.remarks;
   let gathered = 0;
   let failure: Error | undefined;
   const outcomeOf = async (each: Call): Promise<[status: string, text: string]> => {
@@ -61,20 +69,20 @@ async function parallel(list: Call[], options: string[], calls: ScriptCalls, hol
     hold.take(COPIES_OF_RESULT * text.length);
     elements[index] = context.measure(() => formatList([isSettled ? formatList([status, text]) : text]));
   };
-  const isOver = (): boolean => failure !== undefined || context.isCancelled || calls.family.stopped !== undefined;
+  const isStopped = (): boolean => context.isCancelled || calls.family.stopped !== undefined;
   const lane = async (): Promise<void> => {
     for (;;) {
       // Quick tools answer on the spot, and other callers must get their turn between them.
       await context.yield();
-      const name = isOver() ? undefined : queued.pop();
+      const index = list.length - queued.length;
+      const name = isStopped() || (failure && index >= begun) ? undefined : queued.pop();
       if (name === undefined) return;
-      const index = list.length - queued.length - 1;
       try {
         gather(index, await outcomeOf(list[index] as Call));
       } catch (error) {
         const message = `Call ${index + 1} of ${list.length} (${name}) failed: ${(error as Error).message}`;
-        if (!isOver()) failure = new Error(message);
-        else if (failure) calls.family.remarks.add(`In mcp::parallel, a further call of ${name} failed.`);
+        if (failure) remarks?.add(`In mcp::parallel, a further call of ${name} failed.`);
+        else if (!isStopped()) failure = Object.assign(new Error(message), { fields: (error as HostAnswer).fields });
       }
     }
   };
@@ -82,13 +90,14 @@ async function parallel(list: Call[], options: string[], calls: ScriptCalls, hol
   await Promise.all(Array.from({ length: Math.min(MAX_CALLS_AT_ONCE, list.length) }, lane));
   // The script may catch the failure, and then nothing else would tell of the rest.
   if (failure && queued.length > 0) {
-    calls.family.remarks.add(`Never made, after a failure in mcp::parallel: ${countCalls(queued.splice(0))}.`);
+    const neverMade = queued.splice(0);
+    remarks?.add(`Never made, after a failure in mcp::parallel: ${countCalls(neverMade)}.`);
   }
   if (failure) throw failure;
   return elements.join(' ');
 }
 
-function textFor([, verb, ...words]: string[], calls: ScriptCalls, hold: Hold): MaybePromise<string> {
+function textFor([, verb = '', ...words]: string[], calls: ScriptCalls, hold: Hold): MaybePromise<string> {
   if (verb === 'tools') return andThen(calls.toolNames(), formatList);
   if (verb === 'call') {
     const asJson = words[0] === '-json';
@@ -96,6 +105,7 @@ function textFor([, verb, ...words]: string[], calls: ScriptCalls, hold: Hold): 
     if (name === undefined || rest.length > 0) throw wrongArguments('mcp::call ?-json? name ?arguments?');
     return call([name, given], asJson, calls, hold);
   }
+  if (verb !== 'parallel') return lookUp(verb, words, calls, hold);
   const options = words.slice(0, -1);
   const isWellFormed = words.length > 0 && options.every((option) => option === '-json' || option === '-settled');
   const list = isWellFormed ? parseList(words.at(-1) as string, valueCounter(hold)) : undefined;

@@ -7,6 +7,7 @@ import { errorCodeOf } from '../commands/error-code.ts';
 import { HELD_VARIABLE, JsonCommands } from '../commands/json.ts';
 import { formatList } from '../commands/lists.ts';
 import { answerLocally, isLocal } from '../commands/local.ts';
+import { scriptValue } from '../commands/media.ts';
 import { unrunEvents } from '../unrun-events.ts';
 import { answerData } from './native-data.ts';
 import type { Tclsh } from './tclsh.ts';
@@ -16,7 +17,7 @@ const WATCH_EVERY_MS = 10;
 
 /** Runs one job in a tclsh, held to the same limits as one in the sandbox. */
 export function runInTclsh(tclsh: Tclsh, job: Job, live: LiveRun, resolve: (result: JobResult) => void): void {
-  const { outputBytes, memoryBytes } = live.limits;
+  const { outputBytes, memoryBytes, requestBytes } = live.limits;
   const printout = new Printout(outputBytes);
   const json = new JsonCommands();
   const work = live.context.child({});
@@ -76,8 +77,8 @@ export function runInTclsh(tclsh: Tclsh, job: Job, live: LiveRun, resolve: (resu
       if (kind === 'ask') void orStop(() => ask(words));
       else if (kind === 'checkpoint') image = Buffer.from(text);
       else if (kind === 'stopped') stop(text === 'exit' ? 'exit' : 'output', detail);
+      else if (kind === 'value') finish({ ...scriptValue(text), image, remarks: unrunEvents(detail) });
       else if (Buffer.byteLength(text) > printout.room) stop('output');
-      else if (kind === 'value') finish({ kind, value: text, image, remarks: unrunEvents(detail) });
       else finish({ kind: 'error', message: text, trace: detail, line: Number(line), image });
     },
     died(how: string): void {
@@ -89,5 +90,5 @@ export function runInTclsh(tclsh: Tclsh, job: Job, live: LiveRun, resolve: (resu
   const variables = (job.program.variables ?? []).map((pair) => formatList(pair.filter((word) => word !== undefined)));
   // The document that an earlier job of the session gave to `json` is gone.
   if (job.session) variables.push(HELD_VARIABLE);
-  tclsh.send([job.program.script, formatList(variables), String(outputBytes)]);
+  tclsh.send([job.program.script, formatList(variables), String(Math.max(outputBytes, requestBytes))]);
 }

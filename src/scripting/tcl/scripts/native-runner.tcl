@@ -78,14 +78,14 @@ proc evaluate {script} {
     list error $result [dict get $options -errorinfo] [dict get $options -errorline]
 }
 
-proc run {script variables maxOutput keeps} {
+proc run {script variables maxValue keeps} {
     foreach variable $variables {
         child eval [list ::unset -nocomplain -- [lindex $variable 0]]
         if {[llength $variable] == 2} {child eval [list ::set {*}$variable]}
     }
     set ending [evaluate $script]
     flush stderr
-    if {[string length [lindex $ending 1]] > $maxOutput} {stop output}
+    if {[string length [lindex $ending 1]] > $maxValue} {stop output}
     if {$keeps} {send checkpoint [child eval [list ::apply $::checkpoint $::builtIn]]}
     send {*}$ending
 }

@@ -4,8 +4,11 @@ set argv0 tcl
 set argv {}
 set argc 0
 
-interp alias {} ::mcp::call {} ::pinion::host MCP call
-interp alias {} ::mcp::parallel {} ::pinion::host MCP parallel
+apply {{} {
+    foreach verb {call parallel resources readResource prompts getPrompt result} {
+        interp alias {} ::mcp::$verb {} ::pinion::host MCP $verb
+    }
+}}
 proc ::mcp::tools {{pattern *}} {lsearch -all -inline [::pinion::host MCP tools] $pattern}
 namespace eval ::mcp {namespace export *}
 

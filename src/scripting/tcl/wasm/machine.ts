@@ -6,6 +6,7 @@ import { OUT_OF_MEMORY, Stop } from '../../engine/stop.ts';
 import { errorCodeOf } from '../commands/error-code.ts';
 import { HELD_VARIABLE, JsonCommands } from '../commands/json.ts';
 import { answerLocally, isLocal } from '../commands/local.ts';
+import { scriptValue } from '../commands/media.ts';
 import { unrunEvents } from '../unrun-events.ts';
 import { TclStdlib } from './stdlib.ts';
 
@@ -24,8 +25,6 @@ interface Exports extends MeteredExports {
 }
 
 const WAITS = -1;
-/** Gives no text if nothing is scheduled, since the script may have used all of its room for output. */
-const COUNT_SCHEDULED = '::if {[::pinion::scheduled]} ::pinion::scheduled';
 const MAX_SEED = 0x7ffffffe;
 /** What `fileSize` returns in place of a size. */
 const MISSING = -1;
@@ -73,7 +72,7 @@ export class TclMachine extends Machine<Exports> {
 
   protected seed(): void {
     this.#json.held = undefined;
-    this.exports.seed(1 + Math.floor(Math.random() * MAX_SEED));
+    this.exports.seed(1 + Math.floor(this.random() * MAX_SEED));
   }
 
   /** The script must hear that the document is gone, or it would go on asking about it. */
@@ -97,7 +96,7 @@ export class TclMachine extends Machine<Exports> {
 
   #withUnrunEvents(outcome: Evaluation | Waiting): Evaluation | Waiting {
     if (outcome.kind !== 'value' || !this.exports.hasScheduled()) return outcome;
-    const count = this.#evaluate(COUNT_SCHEDULED);
+    const count = this.#evaluate('::pinion::scheduled');
     // The script may have renamed `after`, or put a command that waits in its place.
     if (count.kind === 'waiting') throw new Stop('crash', 'after info did not return');
     if (count.kind === 'value') outcome.remarks = unrunEvents(count.value);
@@ -114,7 +113,10 @@ export class TclMachine extends Machine<Exports> {
     }
     if (this.hasCache) this.restored();
     const [text = '', trace = ''] = words;
-    return code === 0 ? { kind: 'value', value: text } : { kind: 'error', message: text, trace, line: code };
+    if (code === 0) return scriptValue(text, (bytes) => this.supervisor.reserveHost(bytes));
+    if (Math.max(Buffer.byteLength(text), Buffer.byteLength(trace)) > this.supervisor.printout.room)
+      throw new Stop('output');
+    return { kind: 'error', message: text, trace, line: code };
   }
 
   /** Keeps an answer for the module to fetch. A negative result means failure, and still carries the length. */
@@ -150,7 +152,7 @@ export class TclMachine extends Machine<Exports> {
 
   protected imports(): WebAssembly.Imports {
     const host: WebAssembly.ModuleImports = {
-      microseconds: (): number => (performance.timeOrigin + performance.now()) * 1000,
+      microseconds: (): number => this.now() * 1000,
       sleep: (milliseconds: number): void => this.supervisor.sleep(milliseconds),
       wakeAfter: (milliseconds: number): void => {
         this.#wakeMs = milliseconds;
@@ -158,7 +160,7 @@ export class TclMachine extends Machine<Exports> {
       print: (descriptor: number, bytes: number, length: number): void =>
         this.supervisor.printout.add(descriptor === 2, this.memory.bytes.subarray(bytes, bytes + length)),
       give: (bytes: number, length: number): void => {
-        if (length > this.supervisor.printout.room) throw new Stop('output');
+        this.admitValue(length);
         this.#received.push(this.memory.bytes.toString('utf8', bytes, bytes + length));
       },
       word: (bytes: number, length: number): void => {
