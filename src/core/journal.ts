@@ -13,14 +13,14 @@ import { errorResult, type ToolResult, withRemark } from './result.ts';
 export { type Entry, JOURNAL_FORMAT, type JournalLog } from './journal/entries.ts';
 
 /** The arguments and results that a journal in memory keeps. Reads may use half, so that writes find room. */
-export const MAX_KEPT_BYTES: number = 16 * 2 ** 20;
+const MAX_KEPT_BYTES: number = 16 * 2 ** 20;
 /** Nor may it have more than this part of a small budget. */
 const KEPT_SHARE = 1 / 16;
 const MAX_NAMED_DOUBTS = 10;
 const DRAIN_POLL_MS = 5;
 
 /** Stands for the tool of a call that the caller may not see. */
-export const PRIVATE_TOOL = '(a tool that a saved tool called)';
+const PRIVATE_TOOL = '(a tool that a saved tool called)';
 
 /** A script that has begun and not ended. */
 export interface RunningScript {

@@ -23,7 +23,7 @@ interface Arguments {
 }
 
 const MAX_SESSION_NAME_LENGTH = 128;
-const TOO_LONG = `timeout_ms must be <= ${MAX_TIMEOUT_MS}. For longer work, add background: true.`;
+const TOO_LONG = `"timeout_ms" must be <= ${MAX_TIMEOUT_MS}. For longer work, add background: true.`;
 
 function schemaOf(script: string, kept: string): JsonObject {
   return objectOf(

@@ -16,7 +16,7 @@ import type { Pipeline } from '../../core/pipeline.ts';
 import type { ResourceRequest } from '../../core/resources.ts';
 import { type ToolResult, textOf } from '../../core/result.ts';
 import type { WorkClock } from '../../core/work-clock.ts';
-import { clip, LatestCalls } from './failure.ts';
+import { clip, LatestCalls, type ShapeOf } from './failure.ts';
 import { MAX_CALLS_AT_ONCE, MAX_DEPTH, maxCallsIn, pastCallLimit, type ScriptLimits } from './limits.ts';
 import { countCalls, type Family, familyOf } from './remarks.ts';
 import type { RequestId } from './step.ts';
@@ -108,15 +108,21 @@ export class ScriptCalls {
     this.#checkIsLive(id);
     const kept = await this.#pipeline.kept();
     const result = await this.context.inTurn(() => kept.open(id, this.context));
-    this.latest.succeeded(id, result);
+    this.latest.succeeded(id, result, false);
     return result;
   }
 
   /**
    * A refusal is thrown. `present` gives the text that the script gets of the result, and may throw too. `written` is
-   * the arguments as the script gave them.
+   * the arguments as the script gave them. `shapeOf` is for a script that gets the result in another form than its value.
    */
-  call(name: string, args: CallArguments, present: (result: ToolResult) => string, written = ''): MaybePromise<string> {
+  call(
+    name: string,
+    args: CallArguments,
+    present: (result: ToolResult) => string,
+    written = '',
+    shapeOf?: ShapeOf,
+  ): MaybePromise<string> {
     const { request } = this;
     this.#checkLimits(name);
     const record = this.#recordFor(name, written);
@@ -124,7 +130,7 @@ export class ScriptCalls {
       request.results++;
       if (result._meta) this.notices = (this.notices ?? new Notices()).collect(result);
       if (result.isError) this.latest.failed(name, written, textOf(result));
-      else this.latest.succeeded(name, result);
+      else this.latest.succeeded(name, result, record.outcome === result, shapeOf);
       const text = record.isInDoubt ? presentInDoubt(present, result) : present(result);
       if (text.length <= this.limits.memoryBytes) return text;
       const limit = `the script's memory limit of ${this.limits.memoryBytes / 2 ** 20} MB`;

@@ -23,6 +23,21 @@ export interface PlacementHint {
   slow: boolean;
 }
 
+export interface ScriptRequest extends Program {
+  language: Language;
+  hidesSource?: boolean;
+  timeoutMs?: number;
+  session?: string;
+  /** How long the session is kept unused, in place of the usual limit. Such a session has no name that its caller knows. */
+  sessionIdleMs?: number;
+  endSession?: boolean;
+  hint?: PlacementHint;
+  /** Whether the script is the caller's own, who can mend it and run it again. */
+  isResumable?: boolean;
+  /** The id of a failed script, or of a run, whose calls are not to be made again. */
+  resume?: string;
+}
+
 export interface Job {
   language: Language;
   program: Program;

@@ -26,7 +26,13 @@ export class StepRecorder {
     this.#journal = journal;
     this.#key = key;
     const steps = journal.takeSteps(key);
-    Object.assign(job, steps[0]?.program);
+    const recorded = steps[0]?.program as Source | undefined;
+    if (recorded) {
+      // JSON has null for a variable without a value.
+      const variables = recorded.program.variables?.map(([name, value]) => [name, value ?? undefined] as const);
+      job.language = recorded.language;
+      job.program = { ...recorded.program, variables };
+    }
     this.#past = steps.reverse();
     // A script tool's own script is among the arguments of its call.
     if (job.program.variables) this.#source = { language: job.language, program: job.program };

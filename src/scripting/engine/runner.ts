@@ -2,43 +2,28 @@ import { UserError } from '../../base/user-error.ts';
 import { andThen, type MaybePromise } from '../../base/waiting.ts';
 import type { CallContext } from '../../core/context.ts';
 import type { CallRecord } from '../../core/journal/call-record.ts';
-import { Journal, shownName } from '../../core/journal.ts';
+import { Journal } from '../../core/journal.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
 import { type ToolResult, textResult, withRemark } from '../../core/result.ts';
 import { MAX_RUN_MS, type Runs } from '../../core/runs.ts';
 import { FailedScripts } from './failed-scripts.ts';
-import { clip, countsOf } from './failure.ts';
-import type { Job, JobResult, Language, PlacementHint, Program } from './job.ts';
+import type { Job, JobResult, Language, ScriptRequest } from './job.ts';
 import { MAX_TIMEOUT_MS, type ScriptLimits } from './limits.ts';
 import { LiveRun, type RunServices, type Runtime } from './live-run.ts';
-import { countCalls, familyOf } from './remarks.ts';
+import { noteOnNewSession, noteOnResume, notesOnFailure } from './notes.ts';
+import { familyOf } from './remarks.ts';
 import { explain, report } from './report.ts';
 import { type ScriptSession, ScriptSessions } from './sessions.ts';
 import { crashed } from './stop.ts';
 
-export interface ScriptRequest extends Program {
-  language: Language;
-  hidesSource?: boolean;
-  timeoutMs?: number;
-  session?: string;
-  /** How long the session is kept unused, in place of the usual limit. Such a session has no name that its caller knows. */
-  sessionIdleMs?: number;
-  endSession?: boolean;
-  hint?: PlacementHint;
-  /** Whether the script is the caller's own, who can mend it and run it again. */
-  isResumable?: boolean;
-  /** The id of a failed script, or of a run, whose calls are not to be made again. */
-  resume?: string;
-}
+export type { ScriptRequest };
 
 export type RunScript = (request: ScriptRequest, context: CallContext) => MaybePromise<ToolResult>;
 
-export const NO_SESSION_IN_RUN: string =
+const NO_SESSION_IN_RUN: string =
   'A run cannot use a session, since a session does not outlast a restart. Leave out session, and put what the script needs into the script.';
-export const NO_TCLSH_IN_RUN: string =
+const NO_TCLSH_IN_RUN: string =
   'A run cannot use --runtime tcl, since what tclsh does cannot be replayed. Use JavaScript, or the default runtime.';
-
-const SHOWN_NAME_BYTES = 40;
 
 /** Runs scripts for callers, in whichever language and runtime: their sessions, their time, and their result. */
 export class Runner implements RunServices {
@@ -119,7 +104,7 @@ export class Runner implements RunServices {
     if (journal.earlier) return;
     const failed = this.#failed.find(context.caller, id);
     const past = failed ? [] : await (await this.runs()).entriesOf(id, context);
-    journal.resume(failed?.calls ?? Journal.of(past).forResume());
+    journal.resume(failed ?? Journal.of(past).forResume());
   }
 
   #inSession(name: string | undefined, request: ScriptRequest, live: LiveRun): MaybePromise<ToolResult> {
@@ -186,63 +171,20 @@ export class Runner implements RunServices {
     const { job, calls } = live;
     const { nesting } = live.context;
     let reported = report(live.allPrinted, result, job, this.limits);
-    const newSession = this.#noteOnNewSession(request, job);
+    const notes = noteOnNewSession(request, job);
     if (nesting) {
       const family = familyOf(nesting);
-      if (newSession) family.remarks.add(newSession);
       // The script that called this one may catch its error, so a stop is among the remarks of the outermost.
       if (result.kind === 'stopped' && result !== family.stopped && result.reason !== 'cancelled') {
-        family.remarks.add(`In a script that it called: ${explain(result, job, this.limits)}`);
+        notes.push(`In a script that it called: ${explain(result, job, this.limits)}`);
       }
+      for (const note of notes) family.remarks.add(note);
     } else {
       reported = calls?.family.remarks.appendTo(reported) ?? reported;
-      const notes =
-        result.kind === 'value' ? [this.#noteOnResume(request, live)] : this.#lessons(result, request, live);
-      const text = newSession || notes.some(Boolean) ? [newSession, ...notes].filter(Boolean).join('\n') : '';
-      if (text !== '') reported = withRemark(reported, text);
+      if (result.kind === 'value') notes.push(...noteOnResume(request, live));
+      else notes.push(...notesOnFailure(result, request, live, this.#failed));
+      if (notes.length > 0) reported = withRemark(reported, notes.join('\n'));
     }
     return calls?.notices?.addTo(reported) ?? reported;
-  }
-
-  /** After a restart nothing tells a session that was lost from one that never was, so every new one gets the note. */
-  #noteOnNewSession({ session = '', sessionIdleMs }: ScriptRequest, job: Job): string | undefined {
-    if (job.session === undefined || job.session.image || sessionIdleMs) return undefined;
-    return `The session "${clip(session, SHOWN_NAME_BYTES)}" is new, and began empty.`;
-  }
-
-  #noteOnResume({ resume }: ScriptRequest, live: LiveRun): string | undefined {
-    if (resume === undefined) return undefined;
-    const recalled = [...live.place.journal.records].filter(({ isRecalled }) => isRecalled);
-    const count = recalled.filter(({ state, isPrivate }) => state === 'succeeded' && !isPrivate).length;
-    const doubts = recalled.filter(({ isInDoubt }) => isInDoubt).map(shownName);
-    const answered = `${count} ${count === 1 ? 'call was' : 'calls were'} answered from the earlier attempt, and not made again.`;
-    return doubts.length === 0 ? answered : `${answered} Still in doubt, and not made again: ${countCalls(doubts)}.`;
-  }
-
-  /** What the outermost script did before it failed, and how to go on. */
-  #lessons(result: JobResult, request: ScriptRequest, live: LiveRun): (string | undefined)[] {
-    const { calls, job } = live;
-    const lessons: (string | undefined)[] = [];
-    if (calls) lessons.push(countsOf(calls.place.journal, calls.place.key));
-    if (calls && !calls.place.isPrivate)
-      lessons.push(...calls.latest.describe(result.kind === 'error' ? result.message : ''));
-    if (job.session?.image && !request.endSession && !request.sessionIdleMs) {
-      const isRolledBack = result.kind === 'stopped';
-      lessons.push(isRolledBack ? 'The session was rolled back.' : 'The session was not rolled back.');
-    }
-    const id = request.isResumable && (calls || request.resume) ? this.#keepForResume(live) : undefined;
-    if (id)
-      lessons.push(
-        `To go on, send the mended script with resume: "${id}". Calls that succeeded are then answered, not made again.`,
-      );
-    return lessons;
-  }
-
-  /** Gives the id, if there is anything to resume. */
-  #keepForResume({ place: { journal }, context }: LiveRun): string | undefined {
-    if (journal.log) return journal.id;
-    const calls = journal.forResume();
-    journal.hold?.release();
-    return calls.length === 0 ? undefined : this.#failed.keep(context.caller, calls);
   }
 }

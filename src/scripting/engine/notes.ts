@@ -1,0 +1,59 @@
+// The last block of the outermost script's result: its session, what `resume` did, and after a failure how to go on.
+import { shownName } from '../../core/journal.ts';
+import type { FailedScripts } from './failed-scripts.ts';
+import { clip, countsOf } from './failure.ts';
+import type { Job, JobResult, ScriptRequest } from './job.ts';
+import type { LiveRun } from './live-run.ts';
+import { countCalls } from './remarks.ts';
+
+const SHOWN_NAME_BYTES = 40;
+
+/** After a restart nothing tells a session that was lost from one that never was, so every new one gets the note. */
+export function noteOnNewSession({ session = '', sessionIdleMs }: ScriptRequest, job: Job): string[] {
+  if (job.session === undefined || job.session.image || sessionIdleMs) return [];
+  return [`The session "${clip(session, SHOWN_NAME_BYTES)}" is new, and began empty.`];
+}
+
+export function noteOnResume({ resume }: ScriptRequest, live: LiveRun): string[] {
+  if (resume === undefined) return [];
+  const recalled = [...live.place.journal.records].filter(({ isRecalled }) => isRecalled);
+  const count = recalled.filter(({ state, isPrivate }) => state === 'succeeded' && !isPrivate).length;
+  const doubts = recalled.filter(({ isInDoubt }) => isInDoubt).map(shownName);
+  return [
+    `${count} ${count === 1 ? 'call was' : 'calls were'} answered from the earlier attempt, and not made again.`,
+    ...(doubts.length > 0 ? [`Still in doubt, and not made again: ${countCalls(doubts)}.`] : []),
+  ];
+}
+
+/** Gives the id, if there is anything to resume and anyone to hear of it. */
+function keepForResume({ resume }: ScriptRequest, live: LiveRun, failed: FailedScripts): string | undefined {
+  const { context } = live;
+  if (resume === undefined && (live.calls === undefined || context.isCancelled)) return undefined;
+  const { journal } = live.place;
+  if (journal.log) return journal.id;
+  const calls = journal.forResume();
+  journal.hold?.release();
+  return calls.length === 0 ? undefined : failed.keep(context.caller, calls, resume);
+}
+
+export function notesOnFailure(
+  result: JobResult,
+  request: ScriptRequest,
+  live: LiveRun,
+  failed: FailedScripts,
+): string[] {
+  const { calls, job } = live;
+  const notes = calls ? countsOf(calls.place.journal, calls.place.key) : [];
+  if (calls && !calls.place.isPrivate)
+    notes.push(...calls.latest.describe(result.kind === 'error' ? result.message : ''));
+  if (job.session?.image && !request.endSession && !request.sessionIdleMs) {
+    notes.push(result.kind === 'stopped' ? 'The session was rolled back.' : 'The session was not rolled back.');
+  }
+  const id = request.isResumable && keepForResume(request, live, failed);
+  if (id) {
+    notes.push(
+      `To go on, send the mended script with resume: "${id}". Calls that succeeded are then answered, not made again.`,
+    );
+  }
+  return notes;
+}
