@@ -34,6 +34,12 @@ function bundleGuest(root: string): string {
   return `(hostFunction) => { 'use strict'; ${outputFiles[0]?.text} return guest.entries; }`;
 }
 
+/** For `pinion types`: the module's exports as globals, without its opening comment. */
+function globalDeclarations(root: string): string {
+  const text = readFileSync(join(root, 'src/scripting/js/globals.d.ts'), 'utf8');
+  return text.replace(/^\/\/.*\n|^export /gm, '').trim();
+}
+
 /** Fills a folder with everything that JavaScript's sandbox loads. */
 export function buildJs(root: string, folder: string): void {
   const quickJs = join(root, 'node_modules/quickjs-wasi');
@@ -48,6 +54,7 @@ export function buildJs(root: string, folder: string): void {
   writeFileSync(join(folder, 'js.wasm'), module);
   writeFileSync(join(folder, 'js-tracked.wasm'), trackWrites(module));
   writeFileSync(join(folder, 'plain.image'), machine.memory.copyWhole());
+  writeFileSync(join(folder, 'globals.txt'), globalDeclarations(root));
   writeFileSync(join(folder, 'NOTICE'), NOTICE);
   cpSync(join(quickJs, 'LICENSE'), join(folder, 'LICENSE.quickjs-wasi'));
 }

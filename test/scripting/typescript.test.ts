@@ -78,7 +78,7 @@ test('what cannot be run as tsc would, or could mean two things, is refused with
     ['return [1<2, 3>(0)]', /type arguments, or comparisons.*parentheses/],
     ['return [a<b, c>(d)]', /type arguments, or comparisons/],
     ['const a = 1, b = 2; return [new Set<string>([]), [a<b, b>(a)]]', /type arguments, or comparisons/],
-    ['export const a: number = 1', /no modules/],
+    ['export * from "a"; let a: number', /no modules/],
   ]) {
     const { text, isError } = await server.js(script);
     assert.ok(isError, script);

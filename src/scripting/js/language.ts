@@ -10,19 +10,18 @@ import { answerJs } from './requests.ts';
 const MAX_QUOTED_LENGTH = 200;
 
 const DESCRIPTION: string =
-  'Runs JavaScript or TypeScript as the body of an async function. Gives what it logged, then what it returned ' +
-  '(a string as it is, else JSON). Use it to chain tools and return only the answer. ' +
-  '`await tools.NAME({…})` calls any tool, and gives its structuredContent if it has one, else its whole text ' +
-  '(JSON.parse that yourself). A failed call throws. `await mcp.call(name, args)` gives the raw result, and ' +
-  '`await mcp.tools()` the names. Promise.all and allSettled run calls side by side. ' +
-  "bin__search_tools and bin__inspect_tool give each tool's signature. " +
-  'It has console, setTimeout, URL, TextEncoder, TextDecoder, atob, btoa, structuredClone and Intl ' +
-  '(en-US and UTC by default), but no import, require, fetch, Buffer, process or files: use tools. ' +
-  'Nothing carries over, except globalThis within a session.';
+  'Runs JavaScript or TypeScript, with top-level await. Gives its logs, then its return value or last expression. ' +
+  'Chain tools here and return only the answer. ' +
+  '`await tools.NAME({…})` (or tools["a-b"]) gives a tool\'s structuredContent, else its text (JSON.parse it yourself), ' +
+  'and throws if it fails. Promise.all runs calls in parallel. bin__search_tools gives signatures. ' +
+  'Return an image result to see it; it has .data (base64). ' +
+  'Also mcp.call(name, args) for the raw result, mcp.tools(), .resources(), .readResource(uri), .prompts(), ' +
+  '.getPrompt(name, args); CSV and YAML (.parse, .stringify), crypto.subtle (digest, HMAC), setTimeout, URL, ' +
+  'TextEncoder, Intl (UTC). No import, require, fetch, Buffer or fs: use tools.';
 
 export const JAVASCRIPT: LanguageDescriptor = {
   name: 'JavaScript',
-  tool: { describe: (): string => DESCRIPTION, script: 'The body of an async function', kept: 'globalThis' },
+  tool: { describe: (): string => DESCRIPTION, script: 'The code', kept: 'globalThis' },
   file: {
     extension: /\.[jt]s$/i,
     header: /^(?:\s*(?:\/\/.*|#!.*|['"]use strict['"];?|\/\*[\s\S]*?\*\/))*/,

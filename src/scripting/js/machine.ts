@@ -4,11 +4,12 @@ import { Machine, type Supervisor } from '../engine/machine/machine.ts';
 import { WASM_PAGE_BYTES } from '../engine/machine/memory.ts';
 import type { NumberedAnswer, Waiting } from '../engine/step.ts';
 import { Stop } from '../engine/stop.ts';
+import { endsWithReturn, withEnding } from './outline/ending.ts';
 import { PromiseGraph } from './promise-graph.ts';
 import { ANSWER, FIRST_FILE_NAME, HOST, NO_MODULES, toolsIn } from './protocol.ts';
 import { type Admit, type Handle, NOTE, QuickJs, type QuickJsExports } from './quickjs.ts';
 import { compare } from './services/intl.ts';
-import { serve } from './services/serve.ts';
+import { serve, UNREPEATABLE } from './services/serve.ts';
 import { stripTypes, withTypeArgumentsMarked } from './typescript.ts';
 
 /** Text that leaves the sandbox is held here, and again in the main thread. */
@@ -20,6 +21,8 @@ const MAX_EXCESS_CALLS = 1000;
 const OPENING = '(async function () {';
 /** Any use of `RegExp` but these three may be to read `RegExp.$1` or a relative. */
 const MAY_READ_MATCHES = /(?<!instanceof )\bRegExp\b(?!\(|\.escape)/;
+/** A function without a name is no statement, unless it is exported. */
+const BEFORE_UNNAMED_FUNCTION = /^(?=\s*(?:async\s+)?function\s*\()/;
 const WASI_NOT_SUPPORTED = 52;
 
 type ScriptError = Evaluation & { kind: 'error' };
@@ -30,13 +33,15 @@ function asFunction(script: string): string {
 }
 
 /** Two syntax errors are about the wrapper, of which the script's writer knows nothing. */
-function explained(error: ScriptError, source: string): ScriptError {
+function explained(error: ScriptError, source: string, mayBeModule: boolean = true): ScriptError {
   const lines = source.slice(OPENING.length).split('\n');
   if (error.line >= lines.length) {
     const message = 'SyntaxError: the script ends too early, or has one } too many. Check its brackets and quotes.';
     return { ...error, line: lines.length - 1, message };
   }
-  return /^\s*(import|export)\b/.test(lines[error.line - 1] ?? '') ? { ...error, message: NO_MODULES } : error;
+  return mayBeModule && /^\s*(import|export)\b/.test(lines[error.line - 1] ?? '')
+    ? { ...error, message: NO_MODULES }
+    : error;
 }
 
 /** The JSON is our own, with no spaces. */
@@ -59,15 +64,17 @@ export class JsMachine extends Machine<QuickJsExports> {
   #requestBytes = 0;
   #remarks: string[] = [];
   #outcome: Evaluation | Waiting | undefined;
+  #isBooting = false;
 
   /** Only the build does this; the server restores an image instead. */
   boot(guest: string, supervisor: Supervisor): void {
     this.supervisor = supervisor;
+    this.#isBooting = true;
     this.#quickJs.boot(guest);
   }
 
   protected seed(): void {
-    this.#quickJs.seed();
+    this.#quickJs.seed(() => this.random());
   }
 
   protected begin({ script, variables, checkOnly = false }: Program): Evaluation | Waiting {
@@ -83,7 +90,15 @@ export class JsMachine extends Machine<QuickJsExports> {
       quickJs.enter('prepare', quickJs.newValue(fileName));
     }
     if (args) quickJs.enter('setArguments', quickJs.newValue(kindOfJson(args)), quickJs.newValue(args));
-    const body = this.#compile(asFunction(script), fileName, checkOnly);
+    // A saved tool, which has arguments, gives only what it returns.
+    const needsEnding = args === undefined && !checkOnly && !endsWithReturn(script);
+    const source = asFunction(needsEnding ? script.replace(BEFORE_UNNAMED_FUNCTION, 'export default ') : script);
+    const body = this.#compile(source, (javaScript) => {
+      const ended = needsEnding ? withEnding(javaScript, this.supervisor) : javaScript;
+      // A mistake is reported as it stands in the script's own text.
+      const withValue = ended === javaScript ? undefined : this.#attempt(ended, fileName, false);
+      return withValue ?? quickJs.evaluate(javaScript, fileName, checkOnly);
+    });
     if (body === undefined) return this.#outcome as Evaluation;
     if (checkOnly) return { kind: 'value', value: '' };
     if (MAY_READ_MATCHES.test(script)) quickJs.enter('keepMatches');
@@ -97,7 +112,9 @@ export class JsMachine extends Machine<QuickJsExports> {
     this.#beginStep();
     for (const [request, answer] of answers) {
       const kind = quickJs.newValue(kindOf(answer));
-      quickJs.enter('answer', quickJs.newValue(request), kind, quickJs.newValue(answer.text));
+      const handles = [quickJs.newValue(request), kind, quickJs.newValue(answer.text)];
+      if (answer.fields) handles.push(quickJs.newValue(JSON.stringify(answer.fields)));
+      quickJs.enter('answer', ...handles);
       this.#runJobs();
     }
     while (quickJs.note(NOTE.isInvolved) && quickJs.enter('fireTimer')) quickJs.runJobs();
@@ -127,7 +144,7 @@ export class JsMachine extends Machine<QuickJsExports> {
     quickJs.setNote(NOTE.pendingCalls, pending);
     if (pending > 0) return { kind: 'waiting', requests: this.#requests, wakeMs: undefined };
     const promise = quickJs.note(NOTE.unfollowed);
-    const value = quickJs.plainTextOf(promise, this.#admitResult);
+    const value = quickJs.plainTextOf(promise, this.#admitValue);
     // A lone surrogate comes out as three of these, and the guest makes it one.
     if (value === undefined || value.includes('\ufffd')) return undefined;
     quickJs.release(promise);
@@ -155,11 +172,11 @@ export class JsMachine extends Machine<QuickJsExports> {
   }
 
   /** Gives the script as a function. If it is neither JavaScript nor TypeScript, it sets the outcome instead. */
-  #compile(source: string, fileName: string, checkOnly: boolean): Handle | undefined {
+  #compile(source: string, evaluate: (javaScript: string) => Handle | undefined): Handle | undefined {
     const quickJs = this.#quickJs;
     const marked = withTypeArgumentsMarked(source);
     const mayHaveTypeArguments = marked !== undefined && !this.#compiles(marked);
-    const asJavaScript = mayHaveTypeArguments ? undefined : quickJs.evaluate(source, fileName, checkOnly);
+    const asJavaScript = mayHaveTypeArguments ? undefined : evaluate(source);
     if (asJavaScript !== undefined) return asJavaScript;
     quickJs.release(quickJs.takeException());
     const stripped = stripTypes(source, mayHaveTypeArguments && this.#compiles(source), this.supervisor);
@@ -167,24 +184,33 @@ export class JsMachine extends Machine<QuickJsExports> {
       this.#outcome = { kind: 'error', message: stripped.message, trace: '', line: stripped.line };
       return undefined;
     }
-    const body = quickJs.evaluate(typeof stripped === 'string' ? stripped : source, fileName, checkOnly);
+    const body = evaluate(typeof stripped === 'string' ? stripped : source);
     if (body !== undefined) return body;
     quickJs.enter('refuse', quickJs.takeException());
-    let error = this.#outcome as ScriptError;
-    // The parser that came further has found the real mistake.
-    if (typeof stripped !== 'string' && stripped.line > error.line) error = { ...error, ...stripped };
-    this.#outcome = explained(error, source);
+    const error = this.#outcome as ScriptError;
+    // The parser that came further has found the real mistake. Only TypeScript's gets past an `export`.
+    const stoppedAtModule = explained(error, source).message === NO_MODULES;
+    const isBetter = typeof stripped !== 'string' && (stripped.line > error.line || stoppedAtModule);
+    this.#outcome = explained(isBetter ? { ...error, ...stripped } : error, source, !isBetter);
     return undefined;
   }
 
+  /** Forgets the error. */
+  #attempt(source: string, fileName: string, compileOnly: boolean): Handle | undefined {
+    const compiled = this.#quickJs.evaluate(source, fileName, compileOnly);
+    if (compiled === undefined) this.#quickJs.release(this.#quickJs.takeException());
+    return compiled;
+  }
+
   #compiles(source: string): boolean {
-    const quickJs = this.#quickJs;
-    const compiled = quickJs.evaluate(source, FIRST_FILE_NAME, true);
-    quickJs.release(compiled ?? quickJs.takeException());
+    const compiled = this.#attempt(source, FIRST_FILE_NAME, true);
+    if (compiled !== undefined) this.#quickJs.release(compiled);
     return compiled !== undefined;
   }
 
-  readonly #admitResult = (length: number): void => {
+  readonly #admitValue = (length: number): void => this.admitValue(length);
+
+  readonly #admitError = (length: number): void => {
     if (length > this.supervisor.printout.room) throw new Stop('output');
   };
 
@@ -199,7 +225,7 @@ export class JsMachine extends Machine<QuickJsExports> {
   };
 
   /** The guest's one way out. `handles` is the address of its arguments. */
-  #hostCall(handles: number): string | number | undefined {
+  #hostCall(count: number, handles: number): string | number | undefined {
     const quickJs = this.#quickJs;
     const argument = (index: number): Handle => this.memory.readWord(handles + 4 * index);
     const text = (index: number, admit: Admit = this.#admitQuestion): string => quickJs.textOf(argument(index), admit);
@@ -239,18 +265,21 @@ export class JsMachine extends Machine<QuickJsExports> {
         this.#requestBytes += BYTES_PER_REQUEST;
         this.#requests.push([text(1, this.#admitRequest), text(2, this.#admitRequest), text(3, this.#admitRequest)]);
         break;
-      case HOST.service:
+      case HOST.service: {
         this.supervisor.check();
-        return serve(text(1), text(2), this.supervisor);
+        const [name = '', ...words] = Array.from({ length: count - 1 }, (_, index) => text(index + 1));
+        const reply = (): string => serve(name, words, this.supervisor);
+        return UNREPEATABLE.includes(name) ? this.recorded(reply) : reply();
+      }
       case HOST.compare:
         // A sort makes many of these, so they go without JSON.
         this.supervisor.check();
-        return compare(text(1), text(2), text(3));
+        return Number(this.recorded(() => String(compare(text(1), text(2), text(3)))));
       case HOST.value:
-        this.#outcome = { kind: 'value', value: text(1, this.#admitResult) };
+        this.#outcome = { kind: 'value', value: text(1, this.#admitValue), content: text(2) || undefined };
         break;
       case HOST.error:
-        this.#outcome = { kind: 'error', message: text(1, this.#admitResult), trace: text(2), line: Number(text(3)) };
+        this.#outcome = { kind: 'error', message: text(1, this.#admitError), trace: text(2), line: Number(text(3)) };
         break;
       case HOST.wait:
         this.#outcome = { kind: 'waiting', requests: this.#requests, wakeMs: text(1) ? Number(text(1)) : undefined };
@@ -266,7 +295,9 @@ export class JsMachine extends Machine<QuickJsExports> {
   }
 
   #writeTime(at: number): number {
-    const nanoseconds = BigInt(Math.round((performance.timeOrigin + performance.now()) * 1000)) * 1000n;
+    // `performance.now()` counts from the boot, and must mean the same in every build that replays a run.
+    const now = this.#isBooting ? 0 : this.now();
+    const nanoseconds = BigInt(Math.round(now * 1000)) * 1000n;
     this.memory.writeWord(at, Number(BigInt.asIntN(32, nanoseconds)));
     this.memory.writeWord(at + 4, Number(nanoseconds >> 32n));
     return 0;
@@ -276,8 +307,8 @@ export class JsMachine extends Machine<QuickJsExports> {
     const unsupported = (): number => WASI_NOT_SUPPORTED;
     return {
       env: {
-        host_call: (_name: number, _length: number, _receiver: Handle, _count: number, handles: number): Handle =>
-          this.#quickJs.newValue(this.#hostCall(handles)),
+        host_call: (_name: number, _length: number, _receiver: Handle, count: number, handles: number): Handle =>
+          this.#quickJs.newValue(this.#hostCall(count, handles)),
         host_promise_rejection: (promise: Handle, reason: Handle, isHandled: number): void => {
           this.#involve();
           this.#quickJs.enter('noteRejection', promise, reason, this.#quickJs.newValue(isHandled));

@@ -99,10 +99,10 @@ export class QuickJs {
     exports.free(exports.malloc(SPARE_HEAP_BYTES));
   }
 
-  seed(): void {
+  seed(random: () => number): void {
     const at = this.#exports.qjs_get_context_ptr() + RANDOM_STATE_AT;
-    this.#memory.writeWord(at, (Math.random() * 2 ** 32) | 1);
-    this.#memory.writeWord(at + 4, (Math.random() * 2 ** 32) | 0);
+    this.#memory.writeWord(at, (random() * 2 ** 32) | 1);
+    this.#memory.writeWord(at + 4, (random() * 2 ** 32) | 0);
   }
 
   note(note: number): number {

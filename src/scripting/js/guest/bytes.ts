@@ -11,5 +11,7 @@ export function fromBase64(text: string): Uint8Array {
 export function bytesOf(source: unknown): Uint8Array {
   if (ArrayBuffer.isView(source)) return new Uint8Array(source.buffer, source.byteOffset, source.byteLength);
   if (source instanceof ArrayBuffer) return new Uint8Array(source);
-  throw new TypeError('Give the bytes as a Uint8Array, another typed array or an ArrayBuffer.');
+  throw new TypeError(
+    'Give the bytes as a Uint8Array, another typed array or an ArrayBuffer. TextEncoder encodes a text.',
+  );
 }

@@ -1,3 +1,4 @@
+import type { Console } from '../globals.d.ts';
 import { HOST } from '../protocol.ts';
 import { define, host } from './host.ts';
 import { toLogText } from './inspect.ts';
@@ -30,7 +31,7 @@ const counts = new Map<string, number>();
 const starts = new Map<string, number>();
 const timeLog = (label: string = 'default'): void =>
   log(`${label}: ${(performance.now() - (starts.get(label) ?? Number.NaN)).toFixed(3)}ms`);
-const console = {
+const console: Console = {
   log,
   info: log,
   debug: log,

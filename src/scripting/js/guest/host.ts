@@ -2,9 +2,11 @@
 import { HOST, PROMISE_STATE } from '../protocol.ts';
 
 /** The build makes the guest a function of this. */
-declare const hostFunction: (purpose: number, first?: unknown, second?: string, third?: string) => unknown;
+declare const hostFunction: (purpose: number, first?: unknown, ...texts: string[]) => unknown;
 
 export const host: typeof hostFunction = hostFunction;
+
+const ERRORS = [Error, RangeError, SyntaxError];
 
 /** Makes values global as the built-in ones are: they can be replaced, and are not listed. */
 export function define(target: object, values: Record<string, unknown>): void {
@@ -13,12 +15,12 @@ export function define(target: object, values: Record<string, unknown>): void {
   }
 }
 
-/** Uses one of ../services/serve.ts that takes a text and gives one. */
-export function useBulkService(name: string, input: string): string {
-  const reply = host(HOST.service, name, input) as string;
+/** Uses one of ../services/serve.ts that takes texts and gives one. */
+export function useTextService(name: string, ...words: string[]): string {
+  const reply = host(HOST.service, name, ...words) as string;
   if (reply[0] === '+') return reply.slice(1);
   const message = reply.slice(reply.indexOf(' ') + 1);
-  throw reply.startsWith('-RangeError') ? new RangeError(message) : new TypeError(message);
+  throw new (ERRORS.find((kind) => reply.startsWith(`-${kind.name} `)) ?? TypeError)(message);
 }
 
 /** JSON cannot hold a BigInt or every number, so those go as text in an object. */
@@ -30,7 +32,7 @@ function asNumeral(value: unknown): unknown {
 }
 
 export function useService<Result>(name: string, ...args: unknown[]): Result {
-  return JSON.parse(useBulkService(name, JSON.stringify(args.map(asNumeral))));
+  return JSON.parse(useTextService(name, JSON.stringify(args.map(asNumeral))));
 }
 
 const stateOf = (promise: Promise<unknown>): number => host(HOST.promiseState, promise) as number;

@@ -43,6 +43,7 @@ function showError(error: Error): string {
 
 export function toLogText(value: unknown): string {
   if (value instanceof Error) return showError(value);
+  if (value instanceof String) return String(value);
   if (value instanceof Date) return value.toJSON() ?? 'Invalid Date';
   if (typeof value === 'function') return `[Function ${value.name}]`;
   return typeof value === 'object' ? asJson(value) : String(value);

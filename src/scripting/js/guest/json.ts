@@ -1,5 +1,6 @@
 // Values as JSON. JSON.stringify alone would give {} for a Map, a Set, an error or a promise, and throw for a BigInt.
 import { ANSWER } from '../protocol.ts';
+import { base64Of, blocksToPass, Media } from './media.ts';
 
 const { rawJSON } = JSON as unknown as { rawJSON(text: string): unknown };
 
@@ -45,7 +46,9 @@ export function replace(_key: string, value: unknown): unknown {
 function replaceArgument(this: Record<string, unknown>, key: string, value: unknown): unknown {
   const isLost = value === null ? this[key] instanceof Date : typeof value === 'number' && !Number.isFinite(value);
   if (isLost) throw new TypeError(`The argument "${key}" is ${value ?? this[key]}, which JSON cannot hold.`);
-  return replace(key, value);
+  if (typeof value !== 'object') return replace(key, value);
+  const base64 = this.encoding === 'base64' ? base64Of(value) : undefined;
+  return base64 ?? (value instanceof Media ? blocksToPass(value) : replace(key, value));
 }
 
 /** Most arguments are a few strings and numbers, for which a replacer only doubles the time. */

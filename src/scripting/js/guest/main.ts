@@ -7,6 +7,7 @@ import './text.ts';
 import './url.ts';
 import './clone.ts';
 import './crypto.ts';
+import './data.ts';
 import './intl.ts';
 import { ENTRIES, type Entry } from '../protocol.ts';
 import { keepMatches } from './regexp-statics.ts';

@@ -1,9 +1,13 @@
 // One script's life: it ends when its function has returned and what it still needs has finished.
 import { FIRST_FILE_NAME, HOST } from '../protocol.ts';
+import { forgetLastExpression, lastExpression } from './ending.ts';
 import { describeError } from './errors.ts';
 import { define, host, isHandled } from './host.ts';
-import { toText, valueIn } from './json.ts';
+import { toLogText } from './inspect.ts';
+import { replace, valueIn } from './json.ts';
+import { outputOf } from './output.ts';
 import { installRaces, isLostTimeLimit } from './races.ts';
+import { forgetResources } from './results.ts';
 import { remarkOnStranded, strand } from './stranded.ts';
 import { dropTimers, needsTimers, remarkOnTimers, takeDueTimer, untilNextTimer } from './timers.ts';
 import { dropCalls, hasCalls, hasRemark, needsCalls, remarkOnUnheardCalls } from './tools.ts';
@@ -55,6 +59,8 @@ export function prepare(name: string): void {
   unhandled = undefined;
   failedLosers = undefined;
   fileName = name;
+  forgetLastExpression();
+  forgetResources();
 }
 
 export function setArguments(kind: number, json: string): void {
@@ -111,19 +117,20 @@ function finish(value: unknown): void {
     refuse(first, UNHANDLED);
     return;
   }
-  let text: string;
   try {
-    text = value === undefined ? '' : toText(value);
+    const [text, blocks] = outputOf(value);
+    host(HOST.value, text, blocks.length > 0 ? JSON.stringify(blocks, replace) : '');
   } catch (error) {
-    refuse(error, 'The result cannot be given as JSON. ');
-    return;
+    // A script that has done its work does not fail for a value that it may not have meant to give.
+    if (lastExpression?.value === value) host(HOST.value, toLogText(value), '');
+    else refuse(error, 'The result cannot be given as JSON. ');
   }
-  host(HOST.value, text);
 }
 
 /** Tells the host how the step has ended. */
 export function report(): void {
-  if (state === 'running' || (state === 'returned' && (needsCalls() || needsTimers(ending !== undefined)))) {
+  const hasValue = ending !== undefined && lastExpression === undefined;
+  if (state === 'running' || (state === 'returned' && (needsCalls() || needsTimers(hasValue)))) {
     const wakeMs = untilNextTimer();
     if (wakeMs !== undefined || hasCalls()) host(HOST.wait, wakeMs === undefined ? '' : String(wakeMs));
     else if (unhandled?.size) finish(undefined);

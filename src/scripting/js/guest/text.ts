@@ -1,5 +1,5 @@
 import { bytesOf, fromBase64, toBase64 } from './bytes.ts';
-import { define, useBulkService, useService } from './host.ts';
+import { define, useService, useTextService } from './host.ts';
 
 const isContinuation = (byte: number | undefined): boolean => ((byte ?? 0) & 0xc0) === 0x80;
 
@@ -15,7 +15,7 @@ class TextEncoder {
   readonly encoding = 'utf-8';
 
   encode(text: unknown = ''): Uint8Array {
-    return fromBase64(useBulkService('encode', String(text).toWellFormed()));
+    return fromBase64(useTextService('encode', String(text).toWellFormed()));
   }
 
   encodeInto(text: string, destination: Uint8Array): { read: number; written: number } {
@@ -47,10 +47,10 @@ class TextDecoder {
     bytes.set(this.#unfinished);
     bytes.set(chunk, this.#unfinished.length);
     const end = stream ? endOfWholeCharacters(bytes) : bytes.length;
-    const settings = `${this.encoding} ${this.fatal} ${this.ignoreBOM || this.#hasBegun}`;
+    const settings = [this.encoding, this.fatal, this.ignoreBOM || this.#hasBegun].map(String);
     this.#unfinished = bytes.slice(end);
     this.#hasBegun = stream && (this.#hasBegun || end > 0);
-    return useBulkService('decode', `${settings} ${toBase64(bytes.subarray(0, end))}`);
+    return useTextService('decode', toBase64(bytes.subarray(0, end)), ...settings);
   }
 }
 

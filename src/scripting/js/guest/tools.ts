@@ -1,9 +1,12 @@
 // `tools` and `mcp`; ../requests.ts is the other end.
+import type * as Declared from '../globals.d.ts';
 import { ANSWER, HOST } from '../protocol.ts';
-import type { Verb } from '../requests.ts';
+import type { Presented, Verb } from '../requests.ts';
 import { define, host, isHandled, waitersOf } from './host.ts';
 import { argumentsToJson, valueIn } from './json.ts';
+import { base64Of } from './media.ts';
 import { hasLost } from './races.ts';
+import { readable, valueOfResult, wholeResult } from './results.ts';
 
 interface PendingCall {
   resolve(value: unknown): void;
@@ -16,9 +19,8 @@ interface PendingCall {
 }
 
 /** By number. */
-let pending: (PendingCall | undefined)[] = [];
-/** No call before this one is pending. */
-let firstPending = 0;
+const pending: Map<number, PendingCall> = new Map();
+let callCount = 0;
 /** Calls of `mcp.call` that have failed with nothing waiting for them. Such a failure rejects no promise. */
 let unheard: PendingCall[] = [];
 
@@ -26,17 +28,11 @@ const remarked: WeakSet<object> = new WeakSet();
 
 export const hasRemark = (failure: unknown): boolean => remarked.has(failure as object);
 
-export function hasCalls(): boolean {
-  while (firstPending < pending.length && pending[firstPending] === undefined) firstPending++;
-  return firstPending < pending.length;
-}
+export const hasCalls = (): boolean => pending.size > 0;
 
 /** Whether any pending call has not lost a race. */
 export function needsCalls(): boolean {
-  for (let number = hasCalls() ? firstPending : pending.length; number < pending.length; number++) {
-    const call = pending[number];
-    if (call && !hasLost(call.promise)) return true;
-  }
+  for (const call of pending.values()) if (!hasLost(call.promise)) return true;
   return false;
 }
 
@@ -48,23 +44,30 @@ export function remarkOnUnheardCalls(): void {
 
 /** Returns the promises of the calls. */
 export function dropCalls(): unknown[] {
-  const dropped = pending.flatMap((call) => call?.promise ?? []);
-  pending = [];
-  firstPending = 0;
+  const dropped = [...pending.values()].map((call) => call.promise);
+  pending.clear();
+  callCount = 0;
   unheard = [];
   return dropped;
 }
 
+/** `write_file` takes bytes as they are. */
+function withEncoding(args: { content?: unknown } | undefined): unknown {
+  const content = base64Of(args?.content);
+  return content === undefined ? args : { ...args, content, encoding: 'base64' };
+}
+
 /** The outermost function makes the error, since each frame adds to its cost. */
-function request(verb: Verb, tool: string, args: unknown, error: Error): Promise<unknown> {
-  const { promise, resolve, reject } = Promise.withResolvers();
+function request(verb: Verb, tool: string, given: unknown, error: Error): Promise<never> {
+  const { promise, resolve, reject } = Promise.withResolvers<never>();
   try {
+    const args = tool === 'write_file' ? withEncoding(given as object) : given;
     host(HOST.request, verb, tool, args === undefined ? '' : argumentsToJson(args));
   } catch (problem) {
     reject(problem);
     return promise;
   }
-  pending[pending.length] = { resolve, reject, tool, error, promise, verb };
+  pending.set(callCount++, { resolve, reject, tool, error, promise, verb });
   return promise;
 }
 
@@ -75,21 +78,34 @@ function remarkIfLost({ promise, tool, error }: PendingCall): void {
   remarked.add(error);
 }
 
-export function answer(number: number, kind: number, text: string): void {
-  const call = pending[number] as PendingCall;
-  pending[number] = undefined;
+/** The headers are not listed, so that a log of the error stays short. */
+function failureOf({ error, tool }: PendingCall, message: string, json: string = '{}'): Error {
+  const { headers, ...fields } = JSON.parse(json);
+  if (headers) define(error, { headers });
+  return Object.assign(error, { message }, tool && { tool }, fields);
+}
+
+function valueFor(call: PendingCall, value: unknown): unknown {
+  if (call.verb === 'value' || call.verb === 'result') return valueOfResult(value as Presented);
+  if (call.verb !== 'whole') return readable(value);
+  if ((value as Declared.WholeResult).isError) {
+    remarkIfLost(call);
+    if (waitersOf(call.promise) === 0) unheard.push(call);
+  }
+  return wholeResult(value as Declared.WholeResult);
+}
+
+/** A failure may have fields for its error, as JSON. */
+export function answer(number: number, kind: number, text: string, fields?: string): void {
+  const call = pending.get(number) as PendingCall;
+  pending.delete(number);
   if (kind === ANSWER.failure) {
     remarkIfLost(call);
-    call.reject(Object.assign(call.error, { message: text, tool: call.tool }));
+    call.reject(failureOf(call, text, fields));
     return;
   }
   try {
-    const value = valueIn(kind, text);
-    if (call.verb === 'whole' && (value as { isError?: boolean }).isError) {
-      remarkIfLost(call);
-      if (waitersOf(call.promise) === 0) unheard.push(call);
-    }
-    call.resolve(value);
+    call.resolve(kind === ANSWER.text ? text : valueFor(call, valueIn(kind, text)));
   } catch (error) {
     call.reject(error);
   }
@@ -128,10 +144,24 @@ const tools: object = new Proxy(
     ownKeys: cannotList,
   },
 );
-const mcp = {
-  call: (name: string, args?: unknown, ...further: unknown[]): Promise<unknown> =>
+
+function list(verb: Verb, further: unknown[]): Promise<never> {
+  return refuseFurther(further, `mcp.${verb}()`) ?? request(verb, '', undefined, new Error());
+}
+
+function lookUp(verb: Verb, key: unknown, args?: unknown): Promise<never> {
+  if (typeof key === 'string') return request(verb, '', { key, args }, new Error());
+  return Promise.reject(new TypeError(`The first argument of mcp.${verb} must be a string.`));
+}
+
+const mcp: typeof Declared.mcp = {
+  call: (name: string, args?: unknown, ...further: unknown[]) =>
     refuseFurther(further, 'mcp.call(name, args)') ?? request('whole', String(name), args, new Error()),
-  tools: (...further: unknown[]): Promise<unknown> =>
-    refuseFurther(further, 'mcp.tools()') ?? request('names', '', undefined, new Error()),
+  tools: (...further: unknown[]) => list('tools', further),
+  resources: (...further: unknown[]) => list('resources', further),
+  prompts: (...further: unknown[]) => list('prompts', further),
+  readResource: (uri: string) => lookUp('readResource', uri),
+  getPrompt: (name: string, args?: object) => lookUp('getPrompt', name, args),
+  result: (id: string) => lookUp('result', id),
 };
 define(globalThis, { tools, mcp });

@@ -1,17 +1,21 @@
-// What QuickJS lacks and Node has. Each service is a pure function, so a step that uses one can still be taken again.
+// What QuickJS lacks and Node has. No service has an effect, so a step that uses one can still be taken again.
 import { isObject } from '../../../base/json.ts';
+import { useData } from '../../data/use-data.ts';
 import type { Supervisor } from '../../engine/machine/machine.ts';
+import { Stop } from '../../engine/stop.ts';
 import { changeCase, useIntl } from './intl.ts';
 import { changeUrl, partsOf, useQuery } from './url.ts';
 
 /** Parsed arguments and a result, such as the parts of a text, take up to this much for each character. */
 const BYTES_PER_CHARACTER = { bulk: 4, structured: 100 } as const;
 
-/** Bulk services get one text, which may be large. Bytes are in base64. */
-const BULK: Record<string, (text: string) => string> = {
+/** A run records what these give, which another process or another version of Unicode's data may not give again. */
+export const UNREPEATABLE: string[] = ['intl', 'changeCase', 'randomBytes', 'randomUuid'];
+
+/** Bulk services get texts, of which the first may be large. Bytes are in base64. */
+const BULK: Record<string, (text: string, ...settings: string[]) => string> = {
   encode: (text: string): string => Buffer.from(text).toString('base64'),
-  decode: (text: string): string => {
-    const [encoding, fatal, ignoreBOM, bytes = ''] = text.split(' ', 4);
+  decode: (bytes: string, encoding: string, fatal: string, ignoreBOM: string): string => {
     const decoder = new TextDecoder(encoding, { fatal: fatal === 'true', ignoreBOM: ignoreBOM === 'true' });
     return decoder.decode(Buffer.from(bytes, 'base64'));
   },
@@ -37,15 +41,22 @@ function reviveNumeral(value: unknown): unknown {
   return typeof value.number === 'string' ? Number(value.number) : value;
 }
 
-/** The reply is `+` and the result, or `-`, an error's name, a space and its message. */
-export function serve(name: string, input: string, supervisor: Supervisor): string {
-  const bulk = BULK[name];
+function use(name: string, words: string[], supervisor: Supervisor): string {
+  const [input = '', ...settings] = words;
+  const [bulk, structured] = [BULK[name], STRUCTURED[name]];
+  if (!bulk && !structured) return useData(supervisor, name, words);
   supervisor.reserveHost(input.length * BYTES_PER_CHARACTER[bulk ? 'bulk' : 'structured']);
+  if (bulk) return bulk(input, ...settings);
+  const args = (JSON.parse(input) as unknown[]).map(reviveNumeral) as never[];
+  return JSON.stringify(structured?.(...args) ?? null);
+}
+
+/** The reply is `+` and the result, or `-`, an error's name, a space and its message. */
+export function serve(name: string, words: string[], supervisor: Supervisor): string {
   try {
-    if (bulk) return `+${bulk(input)}`;
-    const args = (JSON.parse(input) as unknown[]).map(reviveNumeral) as never[];
-    return `+${JSON.stringify(STRUCTURED[name]?.(...args) ?? null)}`;
+    return `+${use(name, words, supervisor)}`;
   } catch (error) {
+    if (error instanceof Stop) throw error;
     return `-${(error as Error).name} ${(error as Error).message}`;
   }
 }

@@ -9,7 +9,7 @@ import type {
   Node,
   TSParameterProperty,
 } from '@babel/types';
-import type { Edits } from './edits.ts';
+import type { Edits } from '../edits.ts';
 import { endOf, startOf, Unsupported, walk } from './syntax.ts';
 
 type Member = ClassMethod | ClassPrivateMethod | ClassProperty | ClassPrivateProperty;

@@ -1,6 +1,6 @@
 // An enum, as the object that tsc makes of it.
 import type { TSEnumDeclaration, TSEnumMember } from '@babel/types';
-import type { Edits } from './edits.ts';
+import type { Edits } from '../edits.ts';
 import { endOf, startOf, walk } from './syntax.ts';
 
 /** Given the object, gives a function that adds a member. A member without a value is one more than the last. */
@@ -28,7 +28,8 @@ export function writeEnum(node: TSEnumDeclaration, earlier: string[] | undefined
   const { name } = node.id;
   const used = namesUsedIn(node);
   const inherited = (earlier ?? []).filter((member) => used.has(member));
-  let text = `${earlier ? '' : `let ${name} = {}`}; (($$add, { ${inherited.join()} }) => {`;
+  // A declaration, unlike a call, is not taken for the script's last expression.
+  let text = `${earlier ? '' : `let ${name} = {}`}; let {} = [(($$add, { ${inherited.join()} }) => {`;
   let from = startOf(node);
   for (const member of node.members) {
     const key = nameOf(member);
@@ -40,5 +41,5 @@ export function writeEnum(node: TSEnumDeclaration, earlier: string[] | undefined
     }
     text += ');';
   }
-  edits.replace(from, endOf(node), `${text}})(${ADDER}(${name}), ${name});`);
+  edits.replace(from, endOf(node), `${text}})(${ADDER}(${name}), ${name})];`);
 }

@@ -1,7 +1,7 @@
 // Makes a TypeScript program JavaScript, line for line.
 import type { ArrowFunctionExpression, Node, TSAsExpression, TSSatisfiesExpression } from '@babel/types';
+import { Edits } from '../edits.ts';
 import { eraseFromClass, eraseModifiers } from './classes.ts';
-import { Edits } from './edits.ts';
 import { nameOf, writeEnum } from './enums.ts';
 import { endOf, startOf, Unsupported, walk } from './syntax.ts';
 

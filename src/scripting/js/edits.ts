@@ -1,7 +1,7 @@
 // Changes to a source that leave everything else on its line.
-import type { Node } from '@babel/types';
-import { endOf, startOf } from './syntax.ts';
 
+/** A part of the source, as a parser gives it. */
+type Span = { start?: number | null; end?: number | null };
 type Edit = [start: number, end: number, text: string, rank: number];
 
 const NOT_LINE_ENDS = /[^\r\n\u2028\u2029]+/g;
@@ -30,8 +30,8 @@ export class Edits {
   }
 
   /** A space keeps the words on either side apart. */
-  erase(node: Node, text: string = ' '): void {
-    this.replace(startOf(node), endOf(node), text);
+  erase(node: Span, text: string = ' '): void {
+    this.replace(node.start as number, node.end as number, text);
   }
 
   /** Replaces the first of that token from `start` on, and returns where it ended. No string may come before it. */
@@ -46,8 +46,8 @@ export class Edits {
     return end;
   }
 
-  endsWithSemicolon(node: Node): boolean {
-    return this.#source[endOf(node) - 1] === ';';
+  endsWithSemicolon(node: Span): boolean {
+    return this.#source[(node.end as number) - 1] === ';';
   }
 
   apply(): string {

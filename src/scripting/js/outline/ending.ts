@@ -1,0 +1,135 @@
+// Makes a script return what its writer meant: its last expression, or what its lone function gives.
+// The lines stay as they are. guest/ending.ts has the two functions that the new code calls.
+import type { Supervisor } from '../../engine/machine/machine.ts';
+import { Edits } from '../edits.ts';
+import { type Statement, statementsOf } from './statements.ts';
+import { type Token, tokenise } from './tokens.ts';
+
+/** What a default export without a name is called. */
+const UNNAMED = '$$main';
+
+// These are matched against the outline of a statement.
+const FUNCTION = /^(?:async )?function (?:\* )?([^ (*]+)/;
+const FUNCTION_VARIABLE = /^(?:const|let|var) (\S+) = (?:async )?(?:function |\S+ =>)/;
+const DECLARATION = /^(?:const|let|var|class|(?:async )?function|['"]use strict['"])(?: |$)/;
+const JUMP = /^(?:return|throw|break|continue|debugger|import|(?:await )?using)(?: |$)/;
+/** A timer's id says nothing, and what a session keeps is often large. */
+const WORTHLESS = /^(?:set(?:Timeout|Interval) \($|console \.\w+ \($|globalThis (?:\.\S+ |\[ )+[?|]?= )/;
+const MAY_BE_FUNCTION = /^(?:(?:async )?\S+ =>|\($)/;
+
+const outlineOf = ({ tokens }: Statement): string =>
+  tokens
+    .slice(0, 8)
+    .map(({ text }) => text)
+    .join(' ');
+const startOf = ({ prefix, tokens }: Statement): number => ((prefix[0] ?? tokens[0]) as Token).start;
+const endOf = ({ tokens }: Statement): number => (tokens.at(-1) as Token).end;
+
+function functionNameOf(statement: Statement): string | undefined {
+  const outline = outlineOf(statement);
+  return (FUNCTION.exec(outline) ?? FUNCTION_VARIABLE.exec(outline))?.[1];
+}
+
+class Ending {
+  readonly #edits: Edits;
+  readonly #words: Token[];
+  readonly #functions: Map<string, Statement> = new Map();
+  /** The statements that run. Those that only name a function are erased. */
+  readonly #kept: Statement[] = [];
+  /** The function that the script exports, or names at its end. */
+  #chosen: string | undefined;
+
+  constructor(edits: Edits, words: Token[]) {
+    this.#edits = edits;
+    this.#words = words;
+  }
+
+  write(statements: Statement[], end: number): void {
+    for (const statement of statements) {
+      const name = functionNameOf(statement);
+      if (name !== undefined) this.#functions.set(name, statement);
+    }
+    for (const statement of statements) this.#unexport(statement, statement === statements.at(-1));
+    const entries = this.#entries();
+    if (entries.length === 1) this.#edits.insert(end, `;return $$call(${entries[0]});`);
+    else if (entries.length > 1) {
+      const message = `The script defines ${entries.slice(0, 5).join(', ')}, but calls none of them. End it with a call.`;
+      this.#edits.insert(end, `;throw new Error(${JSON.stringify(message)});`);
+    } else this.#returnValue(this.#kept.findLast((statement) => !FUNCTION.test(outlineOf(statement))));
+  }
+
+  #unexport(statement: Statement, isLast: boolean): void {
+    const { prefix, tokens } = statement;
+    const outline = outlineOf(statement);
+    const isDefault = prefix.length > 1;
+    const namesFunction = (isDefault || isLast) && this.#functions.has(outline);
+    if (namesFunction) this.#chosen = outline;
+    if (namesFunction || (outline === '{' && prefix.length === 1)) {
+      this.#edits.replace(startOf(statement), endOf(statement), ';');
+      return;
+    }
+    this.#kept.push(statement);
+    const name = FUNCTION.exec(outline)?.[1];
+    const isUnnamed = name === undefined && (isDefault || /^(?:async )?function /.test(outline));
+    if (isDefault || isUnnamed) this.#chosen = name ?? UNNAMED;
+    if (isUnnamed) this.#edits.close(endOf(statement), ';');
+    if (isUnnamed || prefix.length > 0) {
+      this.#edits.replace(startOf(statement), (tokens[0] as Token).start, isUnnamed ? `;const ${UNNAMED} = ` : ';');
+    }
+  }
+
+  /** The functions that no other statement names, so that they have not run. */
+  #unused(): Set<string> {
+    const unused = new Set(this.#functions.keys());
+    let at = 0;
+    for (const { text, start } of unused.size > 0 ? this.#words : []) {
+      while (at < this.#kept.length && endOf(this.#kept[at] as Statement) <= start) at++;
+      const user = this.#kept[at];
+      if (user && startOf(user) <= start && user !== this.#functions.get(text)) unused.delete(text);
+    }
+    return unused;
+  }
+
+  /** The functions of which one must be called. A script that does work of its own may have a helper to spare. */
+  #entries(): string[] {
+    const unused = this.#unused();
+    const chosen = this.#chosen;
+    if (chosen !== undefined) return chosen === UNNAMED || unused.has(chosen) ? [chosen] : [];
+    if (unused.size === 0) return [];
+    if (unused.has('main') && !hasValue(this.#kept.at(-1) as Statement)) return ['main'];
+    const awaits = ({ tokens }: Statement): boolean => tokens.some(({ text }) => text === 'await');
+    const isIdle = (each: Statement): boolean =>
+      functionNameOf(each) !== undefined || (DECLARATION.test(outlineOf(each)) && !awaits(each));
+    return this.#kept.every(isIdle) ? [...unused] : [];
+  }
+
+  #returnValue(statement: Statement | undefined): void {
+    if (statement === undefined || !hasValue(statement)) return;
+    for (const branch of statement.branches ?? []) this.#returnValue(branch);
+    if (statement.branches) return;
+    const helper = MAY_BE_FUNCTION.test(outlineOf(statement)) ? '$$call' : '$$last';
+    this.#edits.insert(startOf(statement), `return ${helper}((`);
+    this.#edits.insert(endOf(statement), '))');
+  }
+}
+
+function hasValue(statement: Statement): boolean {
+  if (statement.branches) return statement.branches.some(hasValue);
+  const outline = outlineOf(statement);
+  return outline !== '' && !DECLARATION.test(outline) && !JUMP.test(outline) && !WORTHLESS.test(outline);
+}
+
+/** Most scripts have a `return` as their last line, and need not be read. */
+export function endsWithReturn(script: string): boolean {
+  const line = script.slice(script.trimEnd().lastIndexOf('\n') + 1);
+  return line.startsWith('return ') && line.split('{').length === line.split('}').length && !script.includes('export');
+}
+
+/** The source is JavaScript: a function in parentheses, whose body is the script. */
+export function withEnding(source: string, supervisor: Supervisor): string {
+  const { outermost, words } = tokenise(source, supervisor);
+  const body = outermost[0]?.inner?.at(-1)?.inner ?? [];
+  const edits = new Edits(source);
+  new Ending(edits, words).write(statementsOf(body), body.at(-1)?.end ?? 0);
+  return edits.apply();
+}

@@ -1,0 +1,146 @@
+// Scripts as models write them.
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { ADMIN, ok, sharedServer } from '../support/tcl.ts';
+
+const server = sharedServer({ args: ADMIN });
+
+async function assertGives(cases) {
+  for (const [script, expected] of cases) assert.deepEqual(await server.js(script), ok(expected), script);
+}
+
+test('a lone function runs exactly once, however it is written', async () => {
+  const body = '{\n  console.log("ran");\n  return await tools.echo({ text: "main" });\n}';
+  const forms = [
+    'async () => BODY',
+    '// Does it.\nasync () => BODY;\n// The end',
+    '(async () => BODY)',
+    'async function () BODY',
+    'async function (): Promise<string> BODY',
+    'async function main() BODY',
+    'async function fetchAll()\nBODY',
+    'async function main() BODY\nmain()',
+    'async function main() BODY main();',
+    'async function main() BODY\nawait main();',
+    'async function main() BODY\nreturn main();',
+    'async function main() BODY\nmain',
+    'async function main() BODY\nmain().catch(console.error);',
+    'main()\nasync function main() BODY',
+    '"use strict";\nconst NAME = "run"; // run\nconst twice = (n) => 2 * n;\nasync function run(n = twice(1)) BODY',
+    'await 1;\nfunction spare() {}\nasync function main() BODY',
+    'const main = async () => BODY',
+    'const run = async function () BODY;\nrun();',
+    'const run = async () => BODY\n(async () => await run())()',
+    '(async () => BODY)()',
+    ';(async function () BODY)();',
+    '(async function () BODY())',
+    'await (async () => BODY)();',
+    'export default async function () BODY',
+    'export default async () => BODY;\nconst later = 1;',
+    'export default async function run() BODY\nfunction spare() {}',
+    'export default async function run() BODY\nawait run();',
+    'const run = async () => BODY;\nexport default run;',
+    'const run = async () => BODY;\nawait run();\nexport default run;',
+    'export async function main() BODY',
+    'export const run = async () => BODY;\nreturn run();',
+    'async function run() BODY\nexport { run };',
+    'module.exports = async () => BODY;',
+    'async (tools) => BODY',
+    'async function main({ tools, console }) BODY',
+    'async (_unused) => BODY',
+    'interface A { a: 1 }\nenum B { b }\nasync function run(): Promise<{ a: 1 } | string> BODY',
+    'export default async (): Promise<string> => BODY',
+    '```typescript\nasync () => BODY\n```',
+  ];
+  await assertGives(forms.map((form) => [form.replace('BODY', body), 'ran\nmain']));
+  await assertGives([
+    ['async () => {\nreturn 1 }', '1'],
+    ['() => 2', '2'],
+    ['function count(n = 3) { return n && 1 + count(n - 1) }', '3'],
+    ['async function main() { console.log("once") }\nconst done = await main()', 'once\n'],
+    ['await tools.echo({text: "a"});\nfunction spare() { throw 1 }', 'a'],
+    ['const a = await 1;\nfunction spare() { throw 1 }', ''],
+  ]);
+});
+
+test('a function that cannot be called for its writer is an error', async () => {
+  for (const [script, pattern] of [
+    ['function add(a, b) { return a + b }', /was not called, as it needs "a"/],
+    ['async ({ path }) => path', /needs "path"/],
+    ['function one() {}\nfunction other() {}', /defines one, other, but calls none/],
+    ['export default { async fetch() {} }', /function fetch was not called/],
+    ['export default async () => {\n  null.x;\n}', /^Error at line 2: TypeError.*\n {4}> null.x;/],
+    ['export default async () => {\n  let a = ;\n}', /^Error at line 2: SyntaxError/],
+    ['export default () => { let a = ; }', /^Error at line 1: SyntaxError/],
+    ['export { a } from "b"', /There are no modules here/],
+  ]) {
+    const { text, isError } = await server.js(script);
+    assert.match(text, pattern, script);
+    assert.ok(isError, script);
+  }
+});
+
+test("the last expression has the value that Node's eval gives", async () => {
+  for (const script of [
+    'const a = 2; a',
+    'const a = 2\na + 1 // and a comment\n/* return 5 */',
+    'const list = [1, 2]\nlist\n  .map((n) => n * 2)\n  .join()',
+    'const a = 6\na\n/ 2 /\n3',
+    'let a = 1\na\n++a',
+    'let a = 1\na++\na',
+    'let a; a = 5',
+    'const a = 1; if (a) { a } else { 0 }',
+    '1, 2',
+    'const a = 1;\na > 0\n  ? "yes"\n  : "no";;',
+    '"a"\nin { a: 1 }',
+    `const a = "; return }"; \`\${a}\n\${[1].map((n) => \`{\${n}\`)};\``,
+    'const a = /[/"}(]\\//; a.source',
+    'if (1) /\'/.test("\'")',
+    'const a = { return: 4 }; a.return / 2 / 1',
+    'const a = 0; if (a) { "one" } else if (a === 0) "two"; else { "three" }',
+    'try { JSON.parse("{") } catch ({ name }) { name } finally { "not this" }',
+    'for (const n of [1]) { n }\n[3, 4].length',
+    'let n = 0; do n++; while (n < 2)\nn',
+    'outer: for (;;) break outer\n7',
+    'class A { b = 1 }\nnew A().b',
+    'const größe = 3\ngröße',
+    '{ const a = 1; a + 1 }',
+    'function f() { return 1 }\nf() + 1',
+    'typeof\nundefined',
+  ]) {
+    // biome-ignore lint/security/noGlobalEval: Node is the reference.
+    assert.deepEqual(await server.js(script), ok(String(globalThis.eval(script))), script);
+  }
+});
+
+test('the last expression is awaited, may be an object, and drops no work', async () => {
+  await assertGives([
+    ['await tools.echo({text: "a"})', 'a'],
+    ['tools.echo({text: "a"})', 'a'],
+    ['const a = 1, b = 2\n{ a, b }', '{"a":1,"b":2}'],
+    ['{ a: 1 }', '{"a":1}'],
+    ['const n: number = 2;\n({ n } as object)', '{"n":2}'],
+    ['["a", "b"].map((text) => tools.echo({ text }))', '["a","b"]'],
+    ['if (!1) return "early";\n"late"', 'late'],
+    ['setTimeout(() => console.log("late"), 5); 1', 'late\n1'],
+    ['setTimeout(() => console.log("late"), 5)', 'late\n'],
+    ['globalThis.kept = () => null.x', ''],
+    ['for (const n of [1]) [].push(n)', ''],
+    ['const a = {}; a.self = a; a', '{"self":"[Circular]"}'],
+    ['tools.echo.bind', '[Function bind]'],
+  ]);
+});
+
+test('a saved tool gives only what it returns', async () => {
+  for (const script of ['1 + 1', 'async function main() { console.log("ran") }']) {
+    assert.deepEqual(await server.call(await server.add(script, { language: 'js' })), ok(''));
+  }
+});
+
+test('a script of any shape is read in one pass', async () => {
+  for (const piece of ['"\\', '/*', '(/[', '`${', 'a\n']) {
+    const { isError, text } = await server.js(piece.repeat(100_000));
+    assert.ok(isError);
+    assert.doesNotMatch(text, /time limit|crashed/, piece);
+  }
+});
