@@ -1,6 +1,6 @@
 import { UserError } from '../base/user-error.ts';
 import { HttpFailure, SignInNeeded, Undelivered } from '../client/link.ts';
-import { McpError } from '../core/errors.ts';
+import { McpError, Unanswered } from '../core/errors.ts';
 import { explainRefusal } from './accounts/need.ts';
 import type { ServerConfig } from './settings/format.ts';
 import { redact } from './settings/secrets.ts';
@@ -19,12 +19,12 @@ export class ServerFailure extends UserError {
 }
 
 /** What the caller gets: the server's own error, or a failure that says whether the call may have run. */
-export function failureOfCall(config: ServerConfig, error: Error): McpError | ServerFailure {
+export function failureOfCall(config: ServerConfig, error: Error): Error {
   if (error instanceof McpError) return error;
   const hasNotRun = error instanceof Undelivered || (error instanceof HttpFailure && !error.mayHaveRun);
   if (hasNotRun) return new ServerFailure(config, error);
   const doubt = 'The call may have had its effect, and was not repeated';
-  return new ServerFailure(config, new Error(`${error.message.replace(/\.$/, '')}. ${doubt}`));
+  return new Unanswered(`The server ${config.id} failed: ${explain(config, error)} ${doubt}.`);
 }
 
 /** The refusal behind a failure that a sign-in would mend. */

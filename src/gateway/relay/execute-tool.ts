@@ -70,6 +70,7 @@ export function executeMcpTool(gateway: Gateway, pipeline: Pipeline): Tool<Argum
     ),
     right: 'basic',
     listed: 'all',
+    delegates: true,
     async handler(args: Arguments, context: CallContext): Promise<ToolResult> {
       const { params = {}, response_format = 'auto', timeout_ms = CALL_LIMIT_MS } = args;
       const clock = new WorkClock(performance.now() + timeout_ms, context.clock);

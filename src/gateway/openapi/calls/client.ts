@@ -7,7 +7,7 @@ import { type HttpRequest, lowerCased } from '../../../client/links/http/origin.
 import type { RemoteResponse } from '../../../client/links/http/response.ts';
 import { Remote } from '../../../client/links/remote.ts';
 import { timeLimitMs } from '../../../client/time-limit.ts';
-import type { Hold } from '../../../core/budget.ts';
+import { type Hold, OverBudget } from '../../../core/budget.ts';
 import type { CallContext } from '../../../core/context.ts';
 import { howToSignIn, whatIsNeeded } from '../../accounts/need.ts';
 import type { ConnectionAuthorizer, SignInService } from '../../accounts/service.ts';
@@ -72,7 +72,8 @@ export class ApiClient {
       const { response, bytes } = await this.#send(request, undefined, context);
       return resultOf(response, bytes, this.#keys, context);
     } catch (error) {
-      if (error instanceof UserError) throw error;
+      // A reply that there is no room for has still had its effect.
+      if (error instanceof UserError && !(error instanceof OverBudget)) throw error;
       const isSafe = SAFE_METHODS.includes(request.method);
       throw isSafe ? new ServerFailure(this.#config, error as Error) : failureOfCall(this.#config, error as Error);
     }

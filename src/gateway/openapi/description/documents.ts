@@ -1,8 +1,8 @@
 // The files of a description, and the references between them.
 import { statSync } from 'node:fs';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import { parse as parseYaml } from 'yaml';
 import { isObject, type JsonObject } from '../../../base/json.ts';
+import { loadPackage } from '../../../base/product.ts';
 import { shownUrl } from '../../../client/links/http/failures.ts';
 import { Remote } from '../../../client/links/remote.ts';
 import { follow } from '../../../core/schema.ts';
@@ -25,7 +25,7 @@ function parse(text: string): unknown {
   }
   const options = { merge: true, uniqueKeys: false, maxAliasCount: -1, logLevel: 'error' } as const;
   try {
-    return parseYaml(text, options);
+    return loadPackage<typeof import('yaml')>('yaml').parse(text, options);
   } catch (error) {
     // The parser's message quotes the text, which may be some other file that holds a secret.
     const line = (error as { linePos?: [{ line: number }] }).linePos?.[0].line;
