@@ -29,6 +29,8 @@ import type { ConnectionHost } from './supervision/connection.ts';
 
 /** How long a command waits for a server's tools. */
 export const PATIENCE_MS = 8000;
+/** Reading and naming a tool leaves about this many bytes behind, which an idle Pinion should give back. */
+const GARBAGE_PER_TOOL = 24 * 1024;
 
 /** A server from the config file or the library's options. No command changes such a server. */
 export interface DeclaredServer {
@@ -195,7 +197,9 @@ export class Gateway implements ToolSource, ServerHost {
 
   catalogChanged(): void {
     const oldestFirst = [...this.#servers.values()].sort((one, other) => bySeniority(one.config, other.config));
-    this.changes.emit(this.#published.update(oldestFirst));
+    const change = this.#published.update(oldestFirst);
+    this.limits.account.budget.turnover.emit(GARBAGE_PER_TOOL * change.added.length);
+    this.changes.emit(change);
     this.resources.update(oldestFirst);
     this.#appTools.update(oldestFirst, this.#registry);
   }

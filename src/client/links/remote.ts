@@ -89,6 +89,7 @@ export class Remote {
   }
 
   async #follow(request: RemoteRequest, token: string | undefined): Promise<RemoteResponse> {
+    const { method, body, signal } = request;
     let url = request.url ?? this.#url;
     let hasLeftHome = false;
     for (let redirects = 0; ; redirects++) {
@@ -96,16 +97,17 @@ export class Remote {
       hasLeftHome ||= !isHome;
       const origin = this.#originOf(url);
       // Another origin must not be able to aim the credentials by redirecting back.
-      const credentials = isHome && hasLeftHome ? {} : origin.credentialsFor(url);
-      const headers: Headers = { 'accept-encoding': ACCEPTED_ENCODINGS, ...credentials };
+      const headers = isHome && hasLeftHome ? {} : origin.credentialsFor(url);
+      const { cookie } = headers;
+      headers['accept-encoding'] ??= ACCEPTED_ENCODINGS;
       if (token !== undefined && !hasLeftHome) headers.authorization = `Bearer ${token}`;
-      if (request.body !== undefined) headers['content-type'] = 'application/json';
+      if (body !== undefined) headers['content-type'] = 'application/json';
       for (const name in request.headers) headers[name.toLowerCase()] = request.headers[name] as string;
-      if (credentials.cookie && request.headers.cookie) headers.cookie = `${credentials.cookie}; ${headers.cookie}`;
-      const response = await origin.send(url, { ...request, headers }, this.#maxBytes);
+      if (cookie && request.headers.cookie) headers.cookie = `${cookie}; ${headers.cookie}`;
+      const response = await origin.send(url, { method, headers, body, signal }, this.#maxBytes);
       if (this.#options.keepsCookies !== false) origin.cookies.store(url, response.headers['set-cookie']);
-      const next = redirectOf(response, request.method);
-      if (next === undefined || this.#options.mayFollow?.(next, request.method) === false) return response;
+      const next = redirectOf(response, method);
+      if (next === undefined || this.#options.mayFollow?.(next, method) === false) return response;
       response.discard();
       if (redirects === MAX_REDIRECTS) {
         throw new HttpFailure(`it redirected more than ${MAX_REDIRECTS} times; check its URL`, { mayHaveRun: false });

@@ -71,7 +71,7 @@ export function serverDetails(server: Server, lacksSignIn: boolean = false): Jso
     name: config.name,
     description: config.description,
     [config.command === undefined ? 'url' : 'command']: shownTarget(config, config.url ?? api?.base),
-    openapi: config.openapi && shownTarget(config, config.openapi),
+    openapi: config.openapi?.startsWith('/') ? config.openapi : config.openapi && shownTarget(config, config.openapi),
     variables: Object.keys(config.env ?? {}),
     headers: Object.keys(config.headers ?? {}),
     oauth: config.oauth && Object.keys(config.oauth),

@@ -55,7 +55,8 @@ export class CatalogKeeper {
   async accept(catalog: Catalog, expiresAt?: number): Promise<void> {
     // What one credential's instance lists may come of its state, so it is only held to the pin.
     if (this.pin && this.#config.instance === undefined) await this.pin.recordIfFirst(catalog);
-    const isChanged = stringifyExactCopies(catalog) !== stringifyExactCopies(this.fetched);
+    const isChanged =
+      this.fetched === undefined || stringifyExactCopies(catalog) !== stringifyExactCopies(this.fetched);
     if (isChanged) {
       this.fetched = catalog;
       this.#onChange();

@@ -29,17 +29,27 @@ export function withDefinitions(schema: JsonObject, find: (name: string) => stri
 }
 
 class Operations {
-  readonly #bytes: Buffer;
+  readonly #packed: string;
+  /** Unpacking again takes milliseconds, so an idle Pinion need not keep the bytes. */
+  #unpacked: WeakRef<Buffer> | undefined;
   readonly #starts: Map<string, number> = new Map();
   readonly #parsed: Map<string, Operation> = new Map();
 
   constructor({ packed }: Api) {
-    const bytes = process.getBuiltinModule('node:zlib').inflateSync(Buffer.from(packed, 'base64'));
+    this.#packed = packed;
+    const bytes = this.#bytes;
     for (let at = 0; at < bytes.length; at = bytes.indexOf(NEWLINE, at) + 1) {
       const tab = bytes.indexOf(TAB, at);
       this.#starts.set(bytes.toString('utf8', at, tab), tab + 1);
     }
-    this.#bytes = bytes;
+  }
+
+  get #bytes(): Buffer {
+    const known = this.#unpacked?.deref();
+    if (known) return known;
+    const bytes = process.getBuiltinModule('node:zlib').inflateSync(Buffer.from(this.#packed, 'base64'));
+    this.#unpacked = new WeakRef(bytes);
+    return bytes;
   }
 
   /** The operation's `input` has its definitions. */

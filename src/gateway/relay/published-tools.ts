@@ -1,8 +1,10 @@
 import { stringifyExactCopies } from '../../base/exact-json.ts';
+import { memoized } from '../../base/memo.ts';
 import type { Registry } from '../../core/registry.ts';
 import type { Tool } from '../../core/tool.ts';
 import type { ToolChange } from '../../core/tool-source.ts';
 import { isOffered, publicNames } from '../catalog/names.ts';
+import type { ServerTool } from '../catalog/normalize.ts';
 import { MAX_LISTED } from '../openapi/tool.ts';
 import type { Server } from '../server.ts';
 import { withPublicAppUri } from './apps.ts';
@@ -13,8 +15,13 @@ import { relayTool } from './tool.ts';
 interface Published {
   tool: Tool;
   server: Server;
-  json: string;
+  entry: ServerTool;
 }
+
+const unlisted = memoized((tool: ServerTool): ServerTool => ({ ...tool, listed: 'all' }));
+
+const isSame = (one: ServerTool, other: ServerTool): boolean =>
+  one === other || stringifyExactCopies(one) === stringifyExactCopies(other);
 
 /** The servers' tools, under the names by which callers know them. */
 export class PublishedTools {
@@ -54,13 +61,12 @@ export class PublishedTools {
       const isUnlisted = config.openapi !== undefined && offered.length > MAX_LISTED;
       const naming = heldPrefixes.has(config.prefix as string) ? { ...config, prefix: undefined } : config;
       for (const [name, own] of publicNames(naming, offered, isTaken)) {
-        const entry = isUnlisted ? { ...own, listed: 'all' as const } : withPublicAppUri(own, server, enabled);
-        const json = stringifyExactCopies(entry);
+        const entry = isUnlisted ? unlisted(own) : withPublicAppUri(own, server, enabled);
         const old = before.get(name);
         const tool =
-          old?.server === server && old.json === json ? old.tool : relayTool(server, name, entry, this.#router);
+          old?.server === server && isSame(old.entry, entry) ? old.tool : relayTool(server, name, entry, this.#router);
         if (tool !== old?.tool) added.push(tool);
-        now.set(name, { tool, server, json });
+        now.set(name, { tool, server, entry });
         server.tools.set(entry.name, tool);
       }
     }

@@ -1,3 +1,4 @@
+import type { EventEmitter } from 'node:events';
 import { unescape as percentDecode } from 'node:querystring';
 import type { Dispatcher } from 'undici';
 import { VERSION } from '../../../base/product.ts';
@@ -8,13 +9,15 @@ import { connectionFailure } from './failures.ts';
 import { proxyFor } from './proxy.ts';
 import { RemoteResponse } from './response.ts';
 
+const USER_AGENT = `pinion/${VERSION}`;
 const SHORTEST_SECRET = 6;
 
 export interface HttpRequest {
   method: string;
   headers: Headers;
   body?: string | Buffer;
-  signal?: AbortSignal;
+  /** undici also takes an emitter of `abort`, which costs far less. */
+  signal?: AbortSignal | EventEmitter;
 }
 
 export function lowerCased(headers: Headers): Headers {
@@ -48,20 +51,31 @@ export class Origin {
   }
 
   credentialsFor(url: URL): Headers {
-    const headers = { ...this.#headers };
-    const cookies = [headers.cookie ?? [], this.cookies.pairsFor(url)].flat();
-    if (cookies.length > 0) headers.cookie = cookies.join('; ');
+    // Adding a field to a spread copy is slow in V8.
+    const headers = Object.assign({}, this.#headers);
+    for (const pair of this.cookies.pairsFor(url))
+      headers.cookie = headers.cookie ? `${headers.cookie}; ${pair}` : pair;
     if (this.sessionId !== undefined) headers['mcp-session-id'] = this.sessionId;
     return headers;
   }
 
   /** Rejects only if no response came. A call has its own time limit, and a stream may be quiet for ever. */
-  async send(url: URL, { method, headers, body, signal }: HttpRequest, maxBytes: number): Promise<RemoteResponse> {
-    const target = { origin: url.origin, path: url.pathname + url.search };
-    const all = { 'user-agent': `pinion/${VERSION}`, ...headers };
-    const data = await this.dispatcher
-      .request({ ...target, method: method as 'GET', headers: all, body, signal, headersTimeout: 0, bodyTimeout: 0 })
-      .catch((error: Error) => Promise.reject(connectionFailure(error, this.#proxy)));
-    return new RemoteResponse(url, data, maxBytes);
+  send(url: URL, { method, headers, body, signal }: HttpRequest, maxBytes: number): Promise<RemoteResponse> {
+    headers['user-agent'] ??= USER_AGENT;
+    const { origin, pathname, search } = url;
+    const request = {
+      origin,
+      path: pathname + search,
+      method: method as 'GET',
+      headers,
+      body,
+      signal,
+      headersTimeout: 0,
+      bodyTimeout: 0,
+    };
+    return this.dispatcher.request(request).then(
+      (data) => new RemoteResponse(url, data, maxBytes),
+      (error: Error) => Promise.reject(connectionFailure(error, this.#proxy)),
+    );
   }
 }

@@ -1,4 +1,4 @@
-import { finished, pipeline, type Readable, type Transform } from 'node:stream';
+import { pipeline, type Readable, type Transform } from 'node:stream';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import type { EventSourceMessage } from 'eventsource-parser';
 import type { Dispatcher } from 'undici';
@@ -82,7 +82,7 @@ export class RemoteResponse {
       return false;
     });
     if (broke) throw brokeOff(broke.message);
-    const body = Buffer.concat(parts, length);
+    const body = parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts, length);
     if (length > 0 && this.#isJsonUntilClosed && isUnfinished(body.toString('latin1')))
       throw brokeOff('the connection was closed');
     return body;
@@ -137,7 +137,10 @@ export class RemoteResponse {
   #read(onPart: (part: Buffer) => boolean): Promise<Error | undefined> {
     return new Promise((resolve, reject) => {
       const body = this.#decompressed();
-      finished(body, (error) => resolve(error ?? undefined));
+      // `finished` would add a twentieth to the cost of a small call.
+      const settle = (): void => resolve(body.readableEnded ? undefined : (body.errored ?? new Error('it was closed')));
+      if (body.destroyed) settle();
+      body.on('end', settle).on('error', settle).on('close', settle);
       body.on('data', (part: Buffer) => {
         try {
           if (!body.destroyed && onPart(part)) body.destroy();

@@ -1,3 +1,4 @@
+import { EventEmitter } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { JsonObject } from '../../../base/json.ts';
 import { UserError } from '../../../base/user-error.ts';
@@ -34,6 +35,18 @@ type Request = HttpRequest & { url: URL };
 interface Reply {
   response: RemoteResponse;
   bytes: Buffer;
+}
+
+/** What undici needs of an `AbortSignal`, which would add a tenth to the cost of a call. */
+class Cancellation extends EventEmitter {
+  aborted = false;
+  reason: Error | undefined;
+
+  abort(reason: Error): void {
+    this.aborted = true;
+    this.reason = reason;
+    this.emit('abort');
+  }
 }
 
 /** Calls the operations of one API. Its connections keep no cookies, so all callers can share them. */
@@ -81,8 +94,14 @@ export class ApiClient {
 
   /** Any answer will do, since few APIs serve anything at their base. */
   async ping(): Promise<number> {
+    const isUnsigned =
+      this.#config.oauth && !isForEachCaller(this.#config) && (await this.#signIn.isMissing(this.#config));
+    if (isUnsigned) throw new SignInNeeded('it has no token yet', 401, []);
     const sentAt = performance.now();
-    const response = await this.#remote.fetch({ method: 'HEAD', headers: {}, signal: AbortSignal.timeout(PING_MS) });
+    const signal = AbortSignal.timeout(PING_MS);
+    const response = await this.#remote.fetch({ method: 'HEAD', headers: {}, signal }).catch((error: Error) => {
+      throw signal.aborted ? new Error(`it gave no answer within ${PING_MS} ms`) : error;
+    });
     response.discard();
     return performance.now() - sentAt;
   }
@@ -140,11 +159,11 @@ export class ApiClient {
     authorizer: ConnectionAuthorizer | undefined,
     context: CallContext,
   ): Promise<Reply | Error> {
-    const controller = new AbortController();
-    const { signal } = controller;
+    const signal = new Cancellation();
     const limitMs = timeLimitMs(this.#config.timeout_ms, context);
-    const timer = limitMs > 0 ? setTimeout(() => controller.abort(new TimedOut(limitMs, true)), limitMs) : undefined;
-    const stopListening = context.onCancel(() => controller.abort(new Error('the call was cancelled')));
+    const timer = limitMs > 0 ? setTimeout(() => signal.abort(new TimedOut(limitMs, true)), limitMs) : undefined;
+    const stopListening = context.onCancel(() => signal.abort(new Error('the call was cancelled')));
+    request.signal = signal;
     let hold: Hold | undefined;
     const holding = (bytes: number): void => {
       if (bytes < LARGE_MESSAGE_LENGTH) return;
@@ -152,11 +171,11 @@ export class ApiClient {
       hold.takeForResult(bytes - hold.bytes);
     };
     try {
-      const response = await this.#remote.fetch({ ...request, signal }, authorizer);
+      const response = await this.#remote.fetch(request, authorizer);
       return { response, bytes: await response.wholeBody(holding) };
     } catch (error) {
       hold?.release();
-      return signal.aborted ? signal.reason : (error as Error);
+      return signal.reason ?? (error as Error);
     } finally {
       clearTimeout(timer);
       stopListening();

@@ -30,4 +30,4 @@ export function keysIn({ url, headers }: Settled): string[] {
 }
 
 export const withoutKeys = (text: string, keys: string[]): string =>
-  keys.reduce((rest, key) => rest.replaceAll(key, '[hidden]'), text);
+  keys.reduce((rest, key) => (rest.includes(key) ? rest.replaceAll(key, '[hidden]') : rest), text);

@@ -84,7 +84,7 @@ export function chooseReply(contents: unknown[], schemas: Schemas): ChosenReply 
   const preferred = type === '*/*' ? 'application/json' : type;
   const schema = json && schemas.convert(media?.schema, 'result');
   return {
-    accept: `${preferred}, */*;q=0.5`,
+    accept: preferred,
     schema: offered.length > 0 ? schema : {},
     types: hasRealChoice ? types : [],
   };

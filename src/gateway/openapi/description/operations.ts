@@ -10,7 +10,8 @@ import { contentOf, requestBodyOf, upgradedParameter } from './swagger.ts';
 const PLACES: readonly unknown[] = ['path', 'query', 'header', 'cookie'];
 /** Headers that carry Pinion's key, say where a request goes, or frame it. No caller may set one. */
 const OWN_HEADER =
-  /^(accept(-encoding)?|(proxy-)?authorization|connection|content-(length|type)|cookie|expect|host|keep-alive|te|transfer-encoding|upgrade)$/i;
+  /^(accept-encoding|(proxy-)?authorization|connection|content-(length|type)|cookie|expect|host|keep-alive|te|transfer-encoding|upgrade)$/i;
+const ACCEPT = 'header accept';
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 /** What hosts accept as the name of an argument. */
 const ARGUMENT = /^[\w.-]{1,64}$/;
@@ -137,7 +138,8 @@ export function readOperation(description: Description, written: Written): Opera
   }
   const reply = chooseReply(contents, schemas);
   args.addChoice('content_type', 'Content-Type', chosen?.types ?? []);
-  if (!given.has(keyOf('header', 'accept'))) args.addChoice('accept', 'Accept', reply.types);
+  const declaresAccept = all.some((each) => keyOf(each.in, each.name) === ACCEPT);
+  if (!given.has(ACCEPT) && !declaresAccept) args.addChoice('accept', 'Accept', reply.types);
   const { body, ...parameters } = args.schema.properties as JsonObject;
   return {
     method,
@@ -146,7 +148,8 @@ export function readOperation(description: Description, written: Written): Opera
     base: baseOfOperation(operation.servers ?? pathItem.servers, bases),
     parameters: args.parameters,
     body: chosen?.body,
-    accept: reply.accept,
+    // A description may be wrong about what its API gives, which must not cost a 406.
+    accept: declaresAccept ? reply.accept : `${reply.accept}, */*;q=0.5`,
     input: { ...args.schema, properties: { ...parameters, body } },
     result: reply.schema,
   };
