@@ -1,0 +1,167 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { post } from '../../support/http.ts';
+import { describing, parameter, STRING, withApi } from './support.ts';
+
+const VALUES = ['blue', ['blue', 'black'], { R: 100, G: 200 }];
+/** From the table of OpenAPI 3.1.1, "Style Examples". */
+const STYLES = [
+  ['path', 'simple', false, 'blue', 'blue,black', 'R,100,G,200'],
+  ['path', 'simple', true, 'blue', 'blue,black', 'R=100,G=200'],
+  ['path', 'label', false, '.blue', '.blue,black', '.R,100,G,200'],
+  ['path', 'label', true, '.blue', '.blue.black', '.R=100.G=200'],
+  ['path', 'matrix', false, ';c=blue', ';c=blue,black', ';c=R,100,G,200'],
+  ['path', 'matrix', true, ';c=blue', ';c=blue;c=black', ';R=100;G=200'],
+  ['query', undefined, undefined, 'c=blue', 'c=blue&c=black', 'R=100&G=200'],
+  ['query', 'form', false, 'c=blue', 'c=blue,black', 'c=R,100,G,200'],
+  ['query', 'spaceDelimited', false, 'c=blue', 'c=blue%20black', 'c=R%20100%20G%20200'],
+  ['query', 'pipeDelimited', false, 'c=blue', 'c=blue%7Cblack', 'c=R%7C100%7CG%7C200'],
+  ['query', 'deepObject', true, 'c=blue', 'c%5B0%5D=blue&c%5B1%5D=black', 'c%5BR%5D=100&c%5BG%5D=200'],
+  ['header', undefined, undefined, 'blue', 'blue,black', 'R,100,G,200'],
+  ['header', 'simple', true, 'blue', 'blue,black', 'R=100,G=200'],
+  ['cookie', 'form', false, 'c=blue', 'c=blue,black', 'c=R,100,G,200'],
+  ['cookie', undefined, undefined, 'c=blue', 'c=blue; c=black', 'R=100; G=200'],
+];
+
+const posting = (operationId, content, more = {}) => ({ post: { operationId, requestBody: { content }, ...more } });
+const formData = ({ body, headers }) => new Response(body, { headers }).formData();
+
+test('every style is written as the specification shows it', async (t) => {
+  const paths = STYLES.map(([place, style, explode], index) => [
+    `/${index}/${place === 'path' ? '{c}' : ''}`,
+    { get: { operationId: `s${index}`, parameters: [parameter('c', place, {}, { style, explode })] } },
+  ]);
+  const { sent } = await withApi(t, describing(Object.fromEntries(paths)));
+  for (const [index, [place, style, explode, ...expected]] of STYLES.entries()) {
+    for (const [kind, c] of VALUES.entries()) {
+      const { url, headers } = await sent(`s${index}`, { c });
+      const written = { header: headers.c, cookie: headers.cookie }[place] ?? url.replace(/^\/\d+\/\??/, '');
+      assert.equal(written, expected[kind], `${place} ${style} ${explode}`);
+    }
+  }
+});
+
+test('a value cannot change the path, add a header or a parameter, or reach another host', async (t) => {
+  const parameters = [
+    parameter('id', 'path'),
+    parameter('q'),
+    parameter('raw', 'query', STRING, { allowReserved: true }),
+    parameter('filter', 'query', { type: 'object' }),
+    parameter('X-Note', 'header'),
+    parameter('Host', 'header'),
+    parameter('c', 'cookie'),
+  ];
+  const description = describing({ '/{id}/x': { get: { operationId: 'get', parameters } } });
+  const settings = { url: '/v1?key=secret-key', headers: { Cookie: 'session=mine' } };
+  const { sent } = await withApi(t, description, { settings });
+  for (const id of ['.', '..', '', '../a', 'a/..', 'a\\..\\b', '..;', []]) {
+    assert.match(await sent('get', { id }), /\{id\} in the path may not be empty/, String(id));
+  }
+  for (const id of ['a/b?c#d', '/example.com', '%2e%2e', '@example.com', '{q}', '$&', 'é 😀', '...']) {
+    assert.equal((await sent('get', { id })).url, `/v1/${encodeURIComponent(id)}/x?key=secret-key`);
+  }
+  const { url, headers } = await sent('get', { id: 'a', q: '&key=#+', raw: '/a:b&c#d', c: '1; session=x' });
+  assert.equal(url, '/v1/a/x?q=%26key%3D%23%2B&raw=/a:b%26c%23d&key=secret-key');
+  assert.equal(headers.cookie, 'session=mine; c=1%3B%20session%3Dx');
+  assert.match(await sent('get', { id: 'a', 'X-Note': 'a\r\nX-Other: b' }), /only printable ASCII/);
+  assert.match(await sent('get', { id: 'a', q: { admin: 1 } }), /"q" may not be an object/);
+  for (const key of ['key', 'q'])
+    assert.match(await sent('get', { id: 'a', filter: { [key]: 1 } }), /another parameter/);
+  assert.match(await sent('get', { id: 'a', Host: 'example.com' }), /"Host" is not known; expected id, q, raw/);
+  assert.match(await sent('get', { q: 'a' }), /"id" is required/);
+});
+
+test('parameters that share a name, or have one that hosts refuse, each get an argument', async (t) => {
+  const parameters = [
+    parameter('id'),
+    parameter('body'),
+    parameter('page[size]'),
+    parameter('$top'),
+    { name: 'where', in: 'query', content: { 'application/json': { schema: { type: 'object' } } } },
+  ];
+  const description = describing({ '/{id}': posting('make', { 'application/json': {} }, { parameters }) });
+  const { pinion, sent } = await withApi(t, description);
+  const [{ inputSchema }] = await pinion.tools();
+  const names = ['id', 'id_query', 'body_query', 'page_size', 'top', 'where', 'body'];
+  assert.deepEqual(Object.keys(inputSchema.properties), names);
+  const args = { id: 1, id_query: 2, body_query: 3, page_size: 4, $top: 5, where: { a: [1] }, body: false };
+  const { url, body } = await sent('make', args);
+  assert.equal(decodeURIComponent(url), '/1?id=2&body=3&page[size]=4&$top=5&where={"a":[1]}');
+  assert.equal(String(body), 'false');
+});
+
+test('long integers keep their digits in a path, a query and a body', async (t) => {
+  const parameters = [parameter('ids', 'query', { type: 'array' })];
+  const { api, pinion } = await withApi(
+    t,
+    describing({ '/{id}': posting('make', { 'application/json': {} }, { parameters }) }),
+  );
+  const long = '12345678901234567891';
+  const args = `{"id":${long},"ids":[${long}],"body":{"n":[${long}]}}`;
+  await post(
+    pinion.url,
+    `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"mcp__a__make","arguments":${args}}}`,
+  );
+  await pinion.js(`await tools.mcp__a__make({id: ${long}n, ids: [${long}n], body: {n: [${long}n]}})`);
+  const expected = [`/${long}?ids=${long}`, `{"n":[${long}]}`];
+  assert.deepEqual(
+    api.seen.map(({ url, body }) => [url, String(body)]),
+    [expected, expected],
+  );
+});
+
+test('a body is sent as a form, in parts, as text or as bytes', async (t) => {
+  const BINARY = { type: 'string', format: 'binary' };
+  const schema = { allOf: [{ properties: { file: BINARY, more: { type: 'array', items: BINARY } } }] };
+  const description = describing({
+    '/form': posting('form', { 'application/x-www-form-urlencoded': { encoding: { deep: { style: 'deepObject' } } } }),
+    '/parts': posting('parts', { 'application/json': {}, 'multipart/form-data': { schema } }),
+    '/text': posting('text', { 'application/xml': { schema: { type: 'object' } } }),
+    '/bytes': posting('bytes', { 'image/png': {}, 'image/jpeg': {} }),
+  });
+  const { sent } = await withApi(t, description);
+  const form = await sent('form', { body: { a: 'x y&', list: [1, 2], deep: { b: [{ c: 1 }] }, plain: { d: 1 } } });
+  assert.deepEqual(
+    [...(await formData(form))].map((pair) => pair.join(' ')),
+    ['a x y&', 'list 1', 'list 2', 'deep[b][0][c] 1', 'plain {"d":1}'],
+  );
+
+  const bytes = Buffer.from([0, 255, 13, 10]);
+  const data = bytes.toString('base64');
+  const more = [{ text: 'é', filename: 'a"\r\nX: y.txt', mimeType: 'text/plain' }, { data }];
+  const parts = await formData(await sent('parts', { body: { file: data, more, note: 'hi', meta: { a: 1 } } }));
+  assert.deepEqual(Buffer.from(await parts.get('file').arrayBuffer()), bytes);
+  const [first, second] = parts.getAll('more');
+  assert.deepEqual([await first.text(), first.type, second.size], ['é', 'text/plain', 4]);
+  assert.deepEqual([parts.get('note'), parts.get('meta')], ['hi', '{"a":1}']);
+  assert.match(await sent('parts', { body: { file: 'Not base64!' } }), /"body.file" is not base64/);
+  assert.match(await sent('parts', { body: { file: { data, mimeType: 'a/b\r\nX: y' } } }), /must be base64, or/);
+
+  const text = await sent('text', { body: '<a>é</a>' });
+  assert.deepEqual([text.headers['content-type'], String(text.body)], ['application/xml', '<a>é</a>']);
+  assert.match(await sent('text', { body: { a: 1 } }), /must be a string, in application\/xml/);
+  const image = await sent('bytes', { body: data, content_type: 'image/jpeg' });
+  assert.deepEqual([image.headers['content-type'], image.body], ['image/jpeg', bytes]);
+});
+
+test("Swagger 2.0's collections, shared fields and files are read as they are meant", async (t) => {
+  const list = (name, collectionFormat) => ({ name, in: 'query', type: 'array', items: STRING, collectionFormat });
+  const description = {
+    swagger: '2.0',
+    parameters: { file: { name: 'file', in: 'formData', type: 'file', required: true } },
+    paths: {
+      '/a': {
+        post: {
+          operationId: 'send',
+          parameters: [list('c'), list('t', 'tsv'), list('m', 'multi'), { $ref: '#/parameters/file' }],
+        },
+        parameters: [{ name: 'note', in: 'formData', type: 'string' }],
+      },
+    },
+  };
+  const { sent } = await withApi(t, description);
+  const request = await sent('send', { c: [1, 2], t: [1, 2], m: [1, 2], body: { file: { text: 'x' }, note: 'n' } });
+  assert.equal(request.url, '/a?c=1,2&t=1%092&m=1&m=2');
+  const parts = await formData(request);
+  assert.deepEqual([await parts.get('file').text(), parts.get('note')], ['x', 'n']);
+});
