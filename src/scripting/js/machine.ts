@@ -4,7 +4,7 @@ import { Machine, type Supervisor } from '../engine/machine/machine.ts';
 import { WASM_PAGE_BYTES } from '../engine/machine/memory.ts';
 import type { NumberedAnswer, Waiting } from '../engine/step.ts';
 import { Stop } from '../engine/stop.ts';
-import { endsWithReturn, withEnding } from './outline/ending.ts';
+import { endsWithReturn, withEnding, withUnnamedExported } from './outline/ending.ts';
 import { PromiseGraph } from './promise-graph.ts';
 import { ANSWER, FIRST_FILE_NAME, HOST, NO_MODULES, toolsIn } from './protocol.ts';
 import { type Admit, type Handle, NOTE, QuickJs, type QuickJsExports } from './quickjs.ts';
@@ -21,8 +21,6 @@ const MAX_EXCESS_CALLS = 1000;
 const OPENING = '(async function () {';
 /** Any use of `RegExp` but these three may be to read `RegExp.$1` or a relative. */
 const MAY_READ_MATCHES = /(?<!instanceof )\bRegExp\b(?!\(|\.escape)/;
-/** A function without a name is no statement, unless it is exported. */
-const BEFORE_UNNAMED_FUNCTION = /^(?=\s*(?:async\s+)?function\s*\()/;
 const WASI_NOT_SUPPORTED = 52;
 
 type ScriptError = Evaluation & { kind: 'error' };
@@ -92,7 +90,7 @@ export class JsMachine extends Machine<QuickJsExports> {
     if (args) quickJs.enter('setArguments', quickJs.newValue(kindOfJson(args)), quickJs.newValue(args));
     // A saved tool, which has arguments, gives only what it returns.
     const needsEnding = args === undefined && !checkOnly && !endsWithReturn(script);
-    const source = asFunction(needsEnding ? script.replace(BEFORE_UNNAMED_FUNCTION, 'export default ') : script);
+    const source = asFunction(needsEnding ? withUnnamedExported(script) : script);
     const body = this.#compile(source, (javaScript) => {
       const ended = needsEnding ? withEnding(javaScript, this.supervisor) : javaScript;
       // A mistake is reported as it stands in the script's own text.

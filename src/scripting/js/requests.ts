@@ -4,6 +4,7 @@ import { isObject, type JsonObject } from '../../base/json.ts';
 import { andThen, type MaybePromise } from '../../base/waiting.ts';
 import type { Hold } from '../../core/budget.ts';
 import { type ContentBlock, type ToolResult, textOf } from '../../core/result.ts';
+import { shapeOfResult } from '../../core/shape.ts';
 import type { ScriptCalls } from '../engine/calls.ts';
 import type { HostAnswer } from '../engine/job.ts';
 import { asJsonText } from '../source-text.ts';
@@ -47,6 +48,10 @@ function present(result: ToolResult, calls: ScriptCalls): HostAnswer {
   return asJson(isText ? presented : { ...presented, content }, calls);
 }
 
+function shapeOfWhole(result: ToolResult, maxLength: number): string {
+  return shapeOfResult({ content: [], structuredContent: result }, maxLength);
+}
+
 function asJson(value: unknown, calls: ScriptCalls): HostAnswer {
   return { failed: false, text: calls.stringify(value), isJson: true };
 }
@@ -82,5 +87,6 @@ export function answerJs(
     answer = verb === 'whole' ? asJson(result, calls) : present(result, calls);
     return answer.text;
   };
-  return andThen(calls.call(name, readArguments, presentText, json), () => answer);
+  const shapeOf = verb === 'whole' ? shapeOfWhole : undefined;
+  return andThen(calls.call(name, readArguments, presentText, json, shapeOf), () => answer);
 }

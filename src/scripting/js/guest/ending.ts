@@ -30,7 +30,7 @@ function call(entry: unknown): unknown {
   const source = String(entry);
   const parameters = PARAMETERS.exec(source)?.[1] ?? '';
   const isPattern = parameters.startsWith('{');
-  const names = (parameters.match(/[\w$]+/g) ?? []).slice(0, isPattern ? undefined : entry.length);
+  const names = (parameters.match(/(?<![\w$]|:\s*)[\w$]+/g) ?? []).slice(0, isPattern ? undefined : entry.length);
   const words = source.split(/[^\w$]+/);
   const missing = names.find((name) => !GIVEN.includes(name) && words.indexOf(name) !== words.lastIndexOf(name));
   if (missing === undefined) {

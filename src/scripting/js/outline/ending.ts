@@ -3,7 +3,7 @@
 import type { Supervisor } from '../../engine/machine/machine.ts';
 import { Edits } from '../edits.ts';
 import { type Statement, statementsOf } from './statements.ts';
-import { type Token, tokenise } from './tokens.ts';
+import { startOfCode, type Token, tokenise } from './tokens.ts';
 
 /** What a default export without a name is called. */
 const UNNAMED = '$$main';
@@ -123,6 +123,12 @@ function hasValue(statement: Statement): boolean {
 export function endsWithReturn(script: string): boolean {
   const line = script.slice(script.trimEnd().lastIndexOf('\n') + 1);
   return line.startsWith('return ') && line.split('{').length === line.split('}').length && !script.includes('export');
+}
+
+/** For TypeScript's parser, to which a function without a name is no statement unless it is exported. */
+export function withUnnamedExported(script: string): string {
+  const start = startOfCode(script);
+  return script.slice(0, start) + script.slice(start).replace(/^(?:async\s+)?function\s*\(/, 'export default $&');
 }
 
 /** The source is JavaScript: a function in parentheses, whose body is the script. */

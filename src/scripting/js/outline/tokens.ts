@@ -12,7 +12,7 @@ export interface Token {
 
 export interface Tokens {
   outermost: Token[];
-  /** At every depth. A property's name is no word, as its token begins with the dot. */
+  /** At every depth. A property's name is no word. */
   words: Token[];
 }
 
@@ -41,11 +41,17 @@ function allowsRegExp(tokens: Token[]): boolean {
   return last.text === '(' && /^(?:if|for|while)$/.test(tokens.at(-2)?.text ?? '');
 }
 
+function isAfterKey(tokens: Token[]): boolean {
+  return isWord(tokens.at(-1)?.text ?? '') && (tokens.at(-2)?.text ?? ',') === ',';
+}
+
 function endOfMatch(pattern: RegExp, source: string, start: number): number {
   pattern.lastIndex = start;
   pattern.test(source);
   return pattern.lastIndex;
 }
+
+export const startOfCode = (source: string): number => endOfMatch(GAP, source, 0);
 
 export function tokenise(source: string, supervisor: Supervisor): Tokens {
   const outermost: Token[] = [];
@@ -74,6 +80,7 @@ export function tokenise(source: string, supervisor: Supervisor): Tokens {
     }
     const text = isTemplate ? first : source.slice(start, end);
     const token: Token = { text, start, end, startsLine, inner: opens ? [] : undefined };
+    if (text === ':' && group?.text === '{' && isAfterKey(tokens)) words.pop();
     tokens.push(token);
     if (opens) open.push(token);
     else if (isWord(first)) words.push(token);
