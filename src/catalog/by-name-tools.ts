@@ -34,6 +34,7 @@ export function execTool(pipeline: Pipeline, keepsBulk: boolean): Tool<{ tool_pa
     inputSchema: objectOf({ tool_path: TOOL_PATH, params: field('object', 'Its arguments') }, ['tool_path']),
     right: 'basic',
     listed: 'minimal',
+    delegates: true,
     handler({ tool_path, params = {} }, context: CallContext): MaybePromise<ToolResult> {
       const { answersClient } = context as Call;
       let isRelayed = false;

@@ -28,6 +28,9 @@ test('a large result comes as a preview, which the official client accepts', asy
     const { content, structuredContent } = await client.callTool(call);
     assert.match(content[0].text, /mcp\.result\("result_\w+"\).*\nShape: \{rows: \[500 × \{id: number\}\]\}\n/);
     assert.deepEqual([content.slice(1), structuredContent], [[IMAGE], undefined]);
+    const [id] = /result_\w+/.exec(content[0].text);
+    assert.equal((await server.js(`return (await mcp.result('${id}')).rows.length`)).text, '500');
+    assert.equal((await server.run(`json get [mcp::result ${id}] rows 499 id`)).text, '499');
   }
   assert.equal((await server.call('echo', { text: 'a'.repeat(2048) })).text.length, 2048);
   assert.match((await server.call('echo', { text: 'a'.repeat(2049) })).text, /kept as result_/);
