@@ -74,7 +74,7 @@ export class Origin {
       bodyTimeout: 0,
     };
     return this.dispatcher.request(request).then(
-      (data) => new RemoteResponse(url, data, maxBytes),
+      (data) => new RemoteResponse(url, method, data, maxBytes),
       (error: Error) => Promise.reject(connectionFailure(error, this.#proxy)),
     );
   }

@@ -36,11 +36,13 @@ export class RemoteResponse {
   /** Where it came from, after any redirects. */
   readonly url: URL;
   readonly status: number;
+  readonly #method: string;
   readonly #data: Dispatcher.ResponseData;
   readonly #maxBytes: number;
 
-  constructor(url: URL, data: Dispatcher.ResponseData, maxBytes: number) {
+  constructor(url: URL, method: string, data: Dispatcher.ResponseData, maxBytes: number) {
     this.url = url;
+    this.#method = method;
     this.status = data.statusCode;
     this.#data = data;
     this.#maxBytes = maxBytes;
@@ -133,6 +135,11 @@ export class RemoteResponse {
     return !isFramed && this.status === 200 && /^application\/json/i.test(this.header('content-type') ?? '');
   }
 
+  /** Such a response may still name an encoding, and no bytes are not valid in any. */
+  get #isBodiless(): boolean {
+    return this.#method === 'HEAD' || [204, 304].includes(this.status) || this.header('content-length') === '0';
+  }
+
   /** Reads until `onPart` returns true. Gives the stream's own error, and rejects with that of `onPart`. */
   #read(onPart: (part: Buffer) => boolean): Promise<Error | undefined> {
     return new Promise((resolve, reject) => {
@@ -154,7 +161,8 @@ export class RemoteResponse {
 
   #decompressed(): Readable {
     const { body } = this.#data;
-    const encoding = this.header('content-encoding')?.toLowerCase() ?? '';
+    const encoding = this.header('content-encoding')?.toLowerCase();
+    if (encoding === undefined || this.#isBodiless) return body;
     const decompressor = DECOMPRESSORS.get(encoding);
     if (decompressor) return pipeline(body, decompressor(), () => {});
     // Some servers put a character set here, so only what is surely compression is refused.
