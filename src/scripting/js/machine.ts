@@ -4,7 +4,7 @@ import { Machine, type Supervisor } from '../engine/machine/machine.ts';
 import { WASM_PAGE_BYTES } from '../engine/machine/memory.ts';
 import type { NumberedAnswer, Waiting } from '../engine/step.ts';
 import { Stop } from '../engine/stop.ts';
-import { endsWithReturn, withEnding, withUnnamedExported } from './outline/ending.ts';
+import { endsPlainly, withEnding, withUnnamedExported } from './outline/ending.ts';
 import { PromiseGraph } from './promise-graph.ts';
 import { ANSWER, FIRST_FILE_NAME, HOST, NO_MODULES, toolsIn } from './protocol.ts';
 import { type Admit, type Handle, NOTE, QuickJs, type QuickJsExports } from './quickjs.ts';
@@ -89,7 +89,7 @@ export class JsMachine extends Machine<QuickJsExports> {
     }
     if (args) quickJs.enter('setArguments', quickJs.newValue(kindOfJson(args)), quickJs.newValue(args));
     // A saved tool, which has arguments, gives only what it returns.
-    const needsEnding = args === undefined && !checkOnly && !endsWithReturn(script);
+    const needsEnding = args === undefined && !checkOnly && !endsPlainly(script);
     const source = asFunction(needsEnding ? withUnnamedExported(script) : script);
     const body = this.#compile(source, (javaScript) => {
       const ended = needsEnding ? withEnding(javaScript, this.supervisor) : javaScript;

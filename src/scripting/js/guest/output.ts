@@ -4,6 +4,11 @@ import { replace, toText } from './json.ts';
 import { dataOf, isBinary, Media } from './media.ts';
 import { contentOf } from './results.ts';
 
+interface Output {
+  text: string;
+  blocks?: Block[];
+}
+
 const RESULT_KEYS = ['content', 'isError', '_meta'];
 
 const isText = (block: Block): boolean => block.type === 'text';
@@ -22,8 +27,8 @@ function isBlock(value: unknown): value is Block {
 function asBlocks(value: unknown): Block[] | undefined {
   if (typeof value === 'string') return contentOf(value) ?? [{ type: 'text', text: value }];
   if (value instanceof Media) return value.content;
-  if (isBlock(value)) return [value];
-  const { content, isError } = (value ?? {}) as { content?: unknown; isError?: boolean };
+  const { type, content, isError } = (value ?? {}) as Block;
+  if (type !== undefined && isBlock(value)) return [value];
   if (!Array.isArray(content) || isError || !content.every(isBlock)) return undefined;
   return Object.keys(value as object).every((key) => RESULT_KEYS.includes(key)) ? content : undefined;
 }
@@ -35,15 +40,18 @@ function listAsBlocks(list: unknown[]): Block[] | undefined {
 }
 
 /** In the JSON, a name such as `[image 1]` takes the place of each block of bytes. */
-function withMediaLifted(value: unknown): [text: string, blocks: Block[]] {
-  const blocks: Block[] = [];
-  const names = new Map<unknown, string>();
+function withMediaLifted(value: unknown): Output {
+  let blocks: Block[] | undefined;
+  let names: Map<unknown, string> | undefined;
   const lift = (block: Block): string => {
+    blocks ??= [];
+    names ??= new Map();
     const key = dataOf(block) ?? block;
     if (!names.has(key)) names.set(key, `[${block.type} ${blocks.push(block)}]`);
     return names.get(key) as string;
   };
   const text = JSON.stringify(value, (key: string, each: Block): unknown => {
+    if (typeof each === 'string' || typeof each === 'number') return each;
     if (typeof each !== 'object' || each === null) return replace(key, each);
     if (each.type !== undefined && isBinary(each)) return lift(each);
     if (typeof each.blob === 'string' && typeof each.uri === 'string') {
@@ -52,11 +60,11 @@ function withMediaLifted(value: unknown): [text: string, blocks: Block[]] {
     const parts = contentOf(each)?.map((block) => (isText(block) ? block.text : lift(block)));
     return parts && each instanceof Media ? parts.join('\n') : replace(key, each);
   });
-  return [text, blocks];
+  return { text, blocks };
 }
 
-export function outputOf(value: unknown): [text: string, blocks: Block[]] {
+export function outputOf(value: unknown): Output {
   const blocks = Array.isArray(value) ? listAsBlocks(value) : asBlocks(value);
-  if (blocks && !blocks.every(isText)) return ['', blocks];
-  return typeof value === 'object' ? withMediaLifted(value) : [value === undefined ? '' : toText(value), []];
+  if (blocks && !blocks.every(isText)) return { text: '', blocks };
+  return typeof value === 'object' ? withMediaLifted(value) : { text: value === undefined ? '' : toText(value) };
 }

@@ -84,7 +84,8 @@ function noteFailedLoser(loser: Promise<unknown>, reason: unknown): void {
 }
 
 function remarkOnFailedLosers(): void {
-  for (const [loser, reason] of failedLosers ?? []) {
+  if (failedLosers === undefined) return;
+  for (const [loser, reason] of failedLosers) {
     if (isHandled(loser)) continue;
     host(HOST.remark, `Code that had lost a race has failed. ${describeError(reason, fileName).message}`);
   }
@@ -118,8 +119,8 @@ function finish(value: unknown): void {
     return;
   }
   try {
-    const [text, blocks] = outputOf(value);
-    host(HOST.value, text, blocks.length > 0 ? JSON.stringify(blocks, replace) : '');
+    const { text, blocks } = outputOf(value);
+    host(HOST.value, text, blocks ? JSON.stringify(blocks, replace) : '');
   } catch (error) {
     // A script that has done its work does not fail for a value that it may not have meant to give.
     if (lastExpression?.value === value) host(HOST.value, toLogText(value), '');

@@ -26,6 +26,7 @@ export function strand(takeWork: () => unknown[]): void {
 }
 
 export function remarkOnStranded(): void {
+  if (stranded.size === 0) return;
   for (const [promise, before] of stranded) {
     if (waitersOf(promise) <= before) continue;
     host(HOST.remark, NEVER_RAN);

@@ -68,6 +68,7 @@ function clear(id: number): void {
 
 /** Whether any timer has work to do that has not lost a race. A value waits only for a timeout that is awaited. */
 export function needsTimers(hasValue: boolean): boolean {
+  if (active.size === 0) return false;
   for (const timer of active.values()) {
     const fate = fateOfTimer(timer);
     if (hasValue ? fate === FATE.needed && timer.everyMs === undefined : isWanted(fate)) return true;
@@ -77,6 +78,7 @@ export function needsTimers(hasValue: boolean): boolean {
 
 /** A timer that was only a race's time limit drops no work, and gets no remark. */
 export function remarkOnTimers(): void {
+  if (active.size === 0) return;
   for (const timer of active.values()) {
     const fate = fateOfTimer(timer);
     const kind = timer.everyMs === undefined ? 'A timer' : 'An interval';

@@ -32,6 +32,7 @@ export const hasCalls = (): boolean => pending.size > 0;
 
 /** Whether any pending call has not lost a race. */
 export function needsCalls(): boolean {
+  if (pending.size === 0) return false;
   for (const call of pending.values()) if (!hasLost(call.promise)) return true;
   return false;
 }
