@@ -14,8 +14,8 @@ export interface Parameter extends Encoding {
   argument: string;
   name: string;
   in: 'path' | 'query' | 'header' | 'cookie';
-  /** Whether its schema lets it be an object, whose keys may become parameters. */
-  takesObject?: boolean;
+  /** What its schema lets it be besides a scalar. An array or an object may become several parameters. */
+  takes: string[];
 }
 
 export interface Body {

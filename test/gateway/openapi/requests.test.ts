@@ -54,7 +54,7 @@ test('a value cannot change the path, add a header or a parameter, or reach anot
   const description = describing({ '/{id}/x': { get: { operationId: 'get', parameters } } });
   const settings = { url: '/v1?key=secret-key', headers: { Cookie: 'session=mine' } };
   const { sent } = await withApi(t, description, { settings });
-  for (const id of ['.', '..', '', '../a', 'a/..', 'a\\..\\b', '..;', []]) {
+  for (const id of ['.', '..', '', '../a', 'a/..', 'a\\..\\b', '..;']) {
     assert.match(await sent('get', { id }), /\{id\} in the path may not be empty/, String(id));
   }
   for (const id of ['a/b?c#d', '/example.com', '%2e%2e', '@example.com', '{q}', '$&', 'é 😀', '...']) {
@@ -65,6 +65,7 @@ test('a value cannot change the path, add a header or a parameter, or reach anot
   assert.equal(headers.cookie, 'session=mine; c=1%3B%20session%3Dx');
   assert.match(await sent('get', { id: 'a', 'X-Note': 'a\r\nX-Other: b' }), /only printable ASCII/);
   assert.match(await sent('get', { id: 'a', q: { admin: 1 } }), /"q" may not be an object/);
+  assert.match(await sent('get', { id: 'a', q: ['a', 'b'] }), /"q" may not be an array/);
   for (const key of ['key', 'q'])
     assert.match(await sent('get', { id: 'a', filter: { [key]: 1 } }), /another parameter/);
   assert.match(await sent('get', { id: 'a', Host: 'example.com' }), /"Host" is not known; expected id, q, raw/);

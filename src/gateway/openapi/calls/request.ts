@@ -3,6 +3,7 @@ import { isObject, type JsonObject } from '../../../base/json.ts';
 import { UserError } from '../../../base/user-error.ts';
 import type { Headers } from '../../../client/link.ts';
 import type { HttpRequest } from '../../../client/links/http/origin.ts';
+import { jsonTypeOf } from '../../../core/schema.ts';
 import type { Operation, Parameter } from '../operation.ts';
 import { contentOf } from './body.ts';
 import { asQuery, escapeFor, joined, pairsOf } from './styles.ts';
@@ -59,7 +60,9 @@ export function requestFor(operation: Operation, args: JsonObject, settled: Sett
     const { name, argument, in: place } = parameter;
     const value = Object.hasOwn(args, argument) ? args[argument] : undefined;
     if (value === undefined || value === null) continue;
-    if (isObject(value) && !parameter.takesObject) throw new UserError(`"${argument}" may not be an object.`);
+    if (typeof value === 'object' && !parameter.takes.includes(jsonTypeOf(value))) {
+      throw new UserError(`"${argument}" may not be an ${jsonTypeOf(value)}. See the tool's signature.`);
+    }
     if (place === 'path') inPath.set(name, joined(name, [args, argument], parameter, encodeURIComponent));
     else if (place === 'header') headers[name.toLowerCase()] = headerOf(parameter, args);
     else pairs[place] = pairs[place].concat(checkedPairs(parameter, args, operation, settled));

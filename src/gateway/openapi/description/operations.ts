@@ -87,10 +87,10 @@ class Arguments {
     const [contentType, media = declared] = entriesOf(declared.content)[0] ?? [];
     const node = media.schema ?? { type: declared.type };
     const types = schemas.branchesOf(node).flatMap(({ type, properties }) => (properties ? 'object' : (type ?? [])));
-    const takesObject = types.length === 0 || types.includes('object') || undefined;
+    const takes = ['array', 'object'].filter((type) => types.length === 0 || types.includes(type));
     const argument = this.add(name, place, schemas.convert(node, 'input'), declared);
     const encoding = contentType && isJsonType(contentType) ? { contentType } : encodingIn(declared);
-    this.parameters.push({ argument, name, in: place, takesObject, ...encoding });
+    this.parameters.push({ argument, name, in: place, takes, ...encoding });
   }
 
   /** Lets a caller choose a media type, where there is a choice. */
@@ -99,7 +99,7 @@ class Arguments {
     if (types.length < 2 && !isOpen) return;
     const description = `The ${header} header${isOpen ? `: ${types.join(', ')}` : ''}`;
     const schema = { type: 'string', description, enum: isOpen ? undefined : types };
-    this.parameters.push({ argument: this.add(argument, 'header', schema), name: header, in: 'header' });
+    this.parameters.push({ argument: this.add(argument, 'header', schema), name: header, in: 'header', takes: [] });
   }
 }
 
