@@ -1,3 +1,4 @@
+import type { JsonObject } from '../base/json.ts';
 import { UserError } from '../base/user-error.ts';
 import { andThen, type MaybePromise } from '../base/waiting.ts';
 import { Account, type Budget } from '../core/budget.ts';
@@ -41,6 +42,10 @@ export interface AccessTokens {
   /** Whether the token has the form of those that `verify` takes. */
   recognises(token: string): boolean;
   verify(token: string): MaybePromise<Caller | undefined>;
+  /** For a run, which has no token to show: the caller as it is now, unless it has been revoked. */
+  callerWithId(id: string, claims: JsonObject | undefined): Promise<Caller | undefined>;
+  /** What `callerWithId` needs besides the id. */
+  claimsOf?(caller: Caller): JsonObject | undefined;
   close(): void;
 }
 
@@ -151,6 +156,12 @@ export class CallerCredentials {
     const stored = this.#tokens.records.get(name);
     if (stored === undefined) return this.#throwIfShort();
     return isExpired(stored) ? undefined : this.#logInByHash(stored.sha256);
+  }
+
+  /** Like `loginNamed`, but also finds a token that another process has only just made. */
+  async latestLoginNamed(name: string | null): Promise<TokenLogin | undefined> {
+    if (name !== null) await this.#tokens.rescan(name);
+    return this.loginNamed(name);
   }
 
   /** Whoever asks for the caller must end it. */

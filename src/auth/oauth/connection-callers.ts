@@ -42,6 +42,18 @@ export class ConnectionCallers implements AccessTokens {
     return andThen(this.store.catchUp(secret.connectionId), () => this.#callerOf(secret));
   }
 
+  async callerWithId(callerId: string): Promise<Caller | undefined> {
+    const id = /[#/]([\da-f]+)$/.exec(callerId)?.[1];
+    if (id === undefined) return undefined;
+    this.followStore();
+    await this.store.catchUp(id);
+    const connection = this.store.find(id);
+    if (connection === undefined) return undefined;
+    await this.#credentials.latestLoginNamed(connection.token);
+    const login = this.loginOf(connection);
+    return login && (this.#callers.get(id) ?? this.#admit(connection, login.caller));
+  }
+
   /** The login of the token that made the connection, while that token holds. */
   loginOf({ id, token, token_binding, audience }: OAuthConnection): TokenLogin | undefined {
     const login = audience === this.#audience ? this.#credentials.loginNamed(token) : undefined;

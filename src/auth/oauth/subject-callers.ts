@@ -1,9 +1,12 @@
+import type { JsonObject } from '../../base/json.ts';
+import type { Account } from '../../core/budget.ts';
 import type { Caller } from '../../core/caller.ts';
 import { type Guarded, ToolPatterns } from '../../core/tool-patterns.ts';
 import { AccessRefused } from '../access-refused.ts';
 import type { AccessTokens, CallerCredentials } from '../credentials.ts';
 import { asBearer } from '../tokens.ts';
 import { type ClaimRule, ruleFor, rulesWithinScope } from './claim-rules.ts';
+import { namesOfIssuer, withoutSlash } from './issuers.ts';
 import { type Claims, KEYS_MAX_AGE_MS, Provider, type ProviderSettings } from './provider.ts';
 import { VerifiedTokens } from './verified-tokens.ts';
 
@@ -40,18 +43,27 @@ export class SubjectCallers implements AccessTokens {
   readonly verified: VerifiedTokens = new VerifiedTokens();
   readonly #credentials: CallerCredentials;
   readonly #provider: Provider;
+  readonly #issuers: readonly string[];
   /** By subject, and then by `accessKey`: a token with fewer rights must not reach the sessions of one with more. */
   readonly #subjects: Map<string, Map<string, Admission>> = new Map();
+  /** The callers of runs, which outlast every token of their subjects. By id and `accessKey`. */
+  readonly #forRuns: Map<string, Caller> = new Map();
+  readonly #claims: WeakMap<Account, () => Claims> = new WeakMap();
   #rules: readonly ClaimRule[] = [];
   #isClosed = false;
 
   constructor(credentials: CallerCredentials, provider: ProviderSettings) {
     this.#credentials = credentials;
     this.#provider = new Provider(provider);
+    this.#issuers = namesOfIssuer(provider.issuer);
   }
 
   /** Ends the callers to whom the new rules give something else. */
   configure(rules: readonly ClaimRule[]): void {
+    if (this.#isClosed || JSON.stringify(rules) !== JSON.stringify(this.#rules)) {
+      for (const { owner } of this.#forRuns.values()) owner.end();
+      this.#forRuns.clear();
+    }
     this.#rules = rules;
     this.verified.clear();
     for (const admissions of this.#subjects.values()) {
@@ -81,6 +93,23 @@ export class SubjectCallers implements AccessTokens {
     return admission.caller;
   }
 
+  claimsOf({ account }: Caller): JsonObject | undefined {
+    return this.#claims.get(account)?.();
+  }
+
+  async callerWithId(id: string, given: JsonObject | undefined): Promise<Caller | undefined> {
+    const claims = given as Claims | undefined;
+    const isOurs = claims !== undefined && this.#issuers.includes(withoutSlash(claims.iss ?? ''));
+    const rule = isOurs ? ruleFor(claims, this.#rules) : undefined;
+    if (!claims || !rule?.rights.length) return undefined;
+    const key = `${id} ${accessKey(rule)}`;
+    const caller =
+      this.#forRuns.get(key) ?? this.#credentials.newCaller('oauth', id, rule.rights, { patterns: rule.tools });
+    this.#forRuns.set(key, caller);
+    this.#claims.set(caller.account, () => claims);
+    return caller;
+  }
+
   close(): void {
     this.#isClosed = true;
     this.configure([]);
@@ -100,6 +129,7 @@ export class SubjectCallers implements AccessTokens {
         rulesWithinScope(admission.claims, this.#rules).some((other) => permits(other, target)),
     });
     const admission: Admission = { caller, claims };
+    this.#claims.set(caller.account, () => admission.claims);
     this.#subjects.set(sub, admissions.set(accessKey(rule), admission));
     caller.owner.onEnd(() => {
       clearTimeout(admission.timer);
