@@ -77,6 +77,12 @@ export class Call extends CallContext {
     this.#id ??= crypto.randomUUID();
     return this.#id;
   }
+
+  /** False for a call that `resume` has answered without making it, and for one that only fell asleep with its run. */
+  isCounted(outcome: CallOutcome): boolean {
+    if (!this.isAdmitted && this.journal?.isRecalled) return false;
+    return outcome === 'ok' || !this.client?.run?.isAsleep;
+  }
 }
 
 /** Counts the calls of one tool. */

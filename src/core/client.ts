@@ -15,6 +15,10 @@ export interface ClientRequest {
 export interface McpClient {
   /** The same object for all calls that surely come from one client. */
   readonly identity: object;
+  /** Set for the calls of a run. A call that ends because its run `isAsleep` has not failed, and will be entered again. */
+  readonly run?: { readonly id: string; readonly isAsleep: boolean };
+  /** Set if the client would take a task in place of the result of its call. */
+  readonly takesTasks?: boolean;
   readonly capabilities: JsonObject;
   readonly logLevel: LogLevel | undefined;
   /** The `_meta` of its request. */

@@ -16,6 +16,7 @@ import { locateByLocalName, locateTool, unknownTool } from './resolve.ts';
 import type { ResourceProvider, ResourceRequest } from './resources.ts';
 import { errorResult, readableSize, SERVER_ERROR, type ToolResult } from './result.ts';
 import type { Right } from './rights.ts';
+import type { Runs } from './runs.ts';
 import type { Tool } from './tool.ts';
 import type { Guarded } from './tool-patterns.ts';
 import type { PendingTool, Purpose } from './tool-source.ts';
@@ -27,6 +28,7 @@ export interface PipelineOptions {
   gate?(): Gate | undefined;
   /** A client gets a larger result as a preview and an id. 0 is no limit. */
   maxResultBytes?: number;
+  runs?(): Promise<Runs>;
   counters?: { counterOf(label: string): CallCounter };
 }
 
@@ -93,6 +95,11 @@ export class Pipeline {
 
   get gate(): Gate | undefined {
     return this.#options.gate?.();
+  }
+
+  /** Loads the code of runs, if this is their first use. */
+  runs(): Promise<Runs> {
+    return this.#options.runs?.() ?? Promise.reject(new CallFailed('This server keeps no runs.'));
   }
 
   observe(observer: CallObserver): void {
@@ -259,7 +266,7 @@ export class Pipeline {
   #end(call: Call, outcome: CallOutcome): void {
     call.end();
     const milliseconds = outcome === 'refused' && !call.decision?.approval ? 0 : nowMs() - call.began;
-    if (call.method === TOOL_CALL)
+    if (call.method === TOOL_CALL && call.isCounted(outcome))
       (call.counter ?? this.#options.counters?.counterOf(labelOf(call)))?.add(outcome, milliseconds);
     for (const observer of this.#observers) observer.ended(call, outcome, milliseconds);
   }

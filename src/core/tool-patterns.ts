@@ -33,6 +33,8 @@ export interface Guarded {
   readonly right: Right;
   readonly alias?: string;
   readonly origin?: ToolOrigin;
+  /** Patterns that allow one of these tools allow this one too, unless they deny it. */
+  readonly comesWith?: readonly string[];
   /** For what is not a tool, and so has no name that a pattern could fit. */
   isPermittedBy?(patterns: ToolPatterns): boolean;
 }
@@ -57,8 +59,9 @@ export class ToolPatterns {
   /** The verdict is the same whichever of its names the tool was called by. */
   permits(target: Guarded): boolean {
     if (target.isPermittedBy) return target.isPermittedBy(this);
-    const { name, alias, origin } = target;
-    if (!this.#allows(name) && !(alias !== undefined && this.#allows(alias))) return false;
+    const { name, alias, origin, comesWith } = target;
+    const isNamed = this.#allows(name) || (alias !== undefined && this.#allows(alias));
+    if (!isNamed && !comesWith?.some((other) => this.#allows(other))) return false;
     if (this.#denied.length === 0) return true;
     // A denial also holds under each name that the tool could have been given, and for every version of a saved tool.
     const otherNames = origin?.kind === 'member' ? origin.possibleNames() : [withoutVersion(name)];

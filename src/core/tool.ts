@@ -37,6 +37,8 @@ export interface Tool<Arguments = never> {
   /** Set for a tool that is listed for hosts, but kept from models and scripts. The reason follows the tool's name. */
   readonly whyHidden?: string;
   readonly right: Right;
+  /** A token's --tools that allow one of these allow this tool too. */
+  readonly comesWith?: readonly string[];
   /** The shortest listing that shows it, if not `default`. */
   readonly listed?: Listing;
   readonly origin?: ToolOrigin;
