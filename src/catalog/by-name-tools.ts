@@ -26,16 +26,36 @@ function explain(error: unknown, name: string, registry: Registry, { caller }: C
   return error.message + didYouMean(name, names);
 }
 
+interface ExecArguments {
+  tool_path: string;
+  params?: JsonObject;
+  background?: boolean;
+}
+
 /** `keepsBulk` is for tcl-mcp-server's clients, which read an image from the JSON. */
-export function execTool(pipeline: Pipeline, keepsBulk: boolean): Tool<{ tool_path: string; params?: JsonObject }> {
+export function execTool(pipeline: Pipeline, keepsBulk: boolean): Tool<ExecArguments> {
   return {
     name: EXEC,
     description: 'Calls any tool, listed or not.',
-    inputSchema: objectOf({ tool_path: TOOL_PATH, params: field('object', 'Its arguments') }, ['tool_path']),
+    inputSchema: objectOf(
+      {
+        tool_path: TOOL_PATH,
+        params: field('object', 'Its arguments'),
+        background: field('boolean', 'Gives a run id at once'),
+      },
+      ['tool_path'],
+    ),
     right: 'basic',
     listed: 'minimal',
     delegates: true,
-    handler({ tool_path, params = {} }, context: CallContext): MaybePromise<ToolResult> {
+    handler({ tool_path, params = {}, background }, context: CallContext): MaybePromise<ToolResult> {
+      const refuse = (error: unknown): ToolResult => errorResult(explain(error, tool_path, pipeline.registry, context));
+      if (background) {
+        return pipeline
+          .runs()
+          .then((runs) => runs.background(EXEC, { tool_path, params }, context))
+          .catch(refuse);
+      }
       const { answersClient } = context as Call;
       let isRelayed = false;
       const argumentsFor = ({ name, origin, whyHidden }: Tool): JsonObject => {
@@ -50,7 +70,6 @@ export function execTool(pipeline: Pipeline, keepsBulk: boolean): Tool<{ tool_pa
         // What is kept is the tool's own result, and not the JSON around it.
         return (answersClient && pipeline.preview(result, context)) || asJson(result, answersClient, keepsBulk);
       };
-      const refuse = (error: unknown): ToolResult => errorResult(explain(error, tool_path, pipeline.registry, context));
       return attempt(() => pipeline.callTool(tool_path, argumentsFor, context), present, refuse);
     },
   };

@@ -132,6 +132,8 @@ export class Pipeline {
   preview(result: ToolResult, context: CallContext): Promise<ToolResult> | undefined {
     const { maxResultBytes } = this.#options;
     if (!maxResultBytes || result[SERVER_ERROR] || readableSize(result) <= maxResultBytes) return undefined;
+    // A run stores its whole result, which outlasts any that is kept here.
+    if (context.client?.run) return undefined;
     const scriptTools = SCRIPT_TOOLS.flatMap((name) => this.registry.find(name) ?? []);
     if (!scriptTools.some((tool) => context.caller.mayCall(tool))) return undefined;
     return this.kept().then((kept) => context.inTurn(() => kept.abridge(result, context, maxResultBytes)));
