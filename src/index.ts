@@ -8,8 +8,10 @@ export type {
   McpServerEntry,
   Pinion,
   PinionOptions,
+  PinionRuns,
   PinionSettings,
   PolicyRule,
+  Run,
   ToolContext,
   ToolDefinition,
   ToolOutput,
@@ -17,6 +19,7 @@ export type {
 export { CallRejected } from './core/errors.ts';
 export type { ToolResult } from './core/result.ts';
 export type { ToolRight as Right } from './core/rights.ts';
+export type { RunStatus, RunSummary } from './core/run-summary.ts';
 
 /** Makes a Pinion with the built-in tools and your own. It starts nothing until it is called or listens. */
 export function createPinion(options: PinionOptions = {}): Pinion {

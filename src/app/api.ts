@@ -6,6 +6,7 @@ import type { ToolAnnotations } from '../core/annotations.ts';
 import type { LogLevel } from '../core/client.ts';
 import type { ToolResult } from '../core/result.ts';
 import type { ToolRight } from '../core/rights.ts';
+import type { RunSummary } from '../core/run-summary.ts';
 import type { OAuthSettings } from '../gateway/settings/oauth.ts';
 
 /** The settings of the command line, in camel case: `--allow-origin` is `allowOrigin`. */
@@ -53,7 +54,7 @@ export interface PolicyRule {
   annotations?: ToolAnnotations;
   /** For `ask`: the person at the caller's own client may answer too. */
   elicit?: boolean;
-  /** For `ask`: how long the call waits, up to the default of 600. */
+  /** For `ask`: how long the call waits, up to the default of 600. In a run, the default is as long as the run lasts. */
   timeout_s?: number;
 }
 
@@ -77,7 +78,29 @@ export interface Address {
   engine: string;
 }
 
+export interface Run extends RunSummary {
+  /** The end of what an unfinished run has printed. */
+  output?: string;
+  /** What the call gave, once the run has ended. */
+  result?: ToolResult;
+}
+
+/** Calls that are stored, and go on after a restart. A method that takes an id rejects if there is no such run. */
+export interface PinionRuns {
+  /** Resolves once the run is stored. It may last for `timeoutMs`: a day by default, and 30 at most. */
+  start(tool: string, args?: JsonObject, options?: { timeoutMs?: number }): Promise<Run>;
+  get(id: string): Promise<Run>;
+  /** Newest first. */
+  list(): Promise<RunSummary[]>;
+  /** Resolves when the run has ended, the time is up, or Pinion closes. */
+  wait(id: string, timeoutMs?: number): Promise<Run>;
+  cancel(id: string): Promise<Run>;
+  /** Runs an ended run's script again, or a mended one. The calls that succeeded are not made again. */
+  resume(id: string, script?: string): Promise<Run>;
+}
+
 export interface Pinion {
+  readonly runs: PinionRuns;
   /** Serves MCP over HTTP. Port 0 takes any free one. */
   listen(address?: { port?: number; host?: string }): Promise<Address>;
   /** Serves MCP on stdin and stdout. Resolves when stdin ends. */

@@ -29,13 +29,17 @@ import type { Store } from '../store/store.ts';
 import { AuditLog } from '../telemetry/audit.ts';
 import { Metrics } from '../telemetry/metrics.ts';
 import { serveStdio } from '../transport/stdio.ts';
-import type { Address, ToolDefinition } from './api.ts';
+import type { Address, PinionRuns, ToolDefinition } from './api.ts';
 import { confinementHost, tclLimitsOf } from './from-settings.ts';
 import { HttpService } from './http/service.ts';
 import { HandlerCalls } from './library/handler-calls.ts';
 import { libraryTool } from './library/tool.ts';
 import { Oversight } from './oversight/oversight.ts';
 import { type Profile, STANDARD_PROFILE } from './profile.ts';
+import { libraryRuns } from './runs/library.ts';
+import { RunsOnDemand } from './runs/on-demand.ts';
+import type { RunService } from './stored-runs/service.ts';
+import type { RunShells } from './stored-runs/shells.ts';
 import type { Workspace } from './workspace/workspace.ts';
 
 /** What no first reply needs is done this long after the start. */
@@ -54,6 +58,8 @@ interface AppOptions {
   token?: string;
   /** The servers of `mcpServers`, which the command line and the library each read in their own way. */
   servers?: DeclaredServer[];
+  /** A library goes on with its stored runs from its first call. A command does so only if it serves. */
+  isLibrary?: boolean;
 }
 
 /** An instance of Pinion, which makes its parts, gives each what it needs, and stops them all when it closes. */
@@ -69,6 +75,9 @@ export class App {
   readonly gateway: Gateway;
   readonly scripting: Scripting;
   readonly oversight: Oversight;
+  readonly runsOnDemand: RunsOnDemand;
+  readonly runs: PinionRuns;
+  readonly #isLibrary: boolean;
   readonly #token: string | undefined;
   readonly #metrics: Metrics = new Metrics();
   readonly #scriptLimits: ScriptLimits;
@@ -86,6 +95,7 @@ export class App {
   constructor(settings: Settings, options: AppOptions = {}) {
     const { profile = STANDARD_PROFILE, tools = [], token = process.env.PINION_TOKEN, servers = [] } = options;
     this.#token = token;
+    this.#isLibrary = options.isLibrary ?? false;
     this.settings = settings;
     this.store = openStore(settings);
     this.budget = new Budget(settings.maxMemoryMb * 2 ** 20);
@@ -95,8 +105,20 @@ export class App {
       maxResultBytes: settings.maxResultKb * 1024,
       gate: () => this.oversight.policy,
       counters: this.#metrics,
+      runs: this.openRuns,
     });
     this.pipeline = pipeline;
+    const runs = new RunsOnDemand(() => ({
+      program: this.#isLibrary ? 'library' : profile.serverInfo.name,
+      settings,
+      store: this.store,
+      pipeline,
+      oversight: this.oversight,
+      localCaller: this.localCaller,
+      httpCredentials: () => this.#http?.credentials,
+      shellsOf: ({ owner }: Caller) => this.#workspace?.marker.marksOf(owner) ?? {},
+    }));
+    this.runsOnDemand = runs;
 
     this.signIn = new LazySignIn(
       this.store,
@@ -126,19 +148,34 @@ export class App {
     });
     this.scripting = scripting;
 
-    const makings = { settings, pipeline, scripting, gateway, useShell: this.#useShell, useFiles: this.#useFiles };
+    const makings = {
+      settings,
+      pipeline,
+      scripting,
+      gateway,
+      useShell: this.#useShell,
+      useFiles: this.#useFiles,
+      openRuns: this.openRuns,
+    };
     this.#dispatcher = new Dispatcher(pipeline, profile.install(makings), {
       ...profile,
       reaches: (): string[] => gateway.reaches,
     });
     this.#handlerCalls = new HandlerCalls(this.localCaller, this.#callIn);
+    this.runs = libraryRuns(this.#openForLibrary, () => this.#handlerCalls.currentContext());
     for (const tool of tools.map((definition) => libraryTool(definition, this.#handlerCalls))) {
       if (this.registry.find(tool.name))
         throw new UserError(`There is already a tool named ${tool.name}. Rename yours.`);
       this.registry.add([tool]);
     }
 
-    this.oversight = new Oversight(settings, pipeline, this.localCaller.owner, { gateway, token });
+    this.oversight = new Oversight(
+      settings,
+      pipeline,
+      this.localCaller.owner,
+      { gateway, token },
+      () => runs.service?.storedApprovals,
+    );
     // Last, so that a mistake in the options leaves no file open.
     if (settings.auditLog) this.oversight.useAudit(new AuditLog(settings.auditLog));
     gateway.declare(servers);
@@ -160,6 +197,14 @@ export class App {
     await reload({ settings, oversight, gateway, scriptLimits: this.#scriptLimits, http: this.#http }, loadSettings);
   }
 
+  readonly openRuns = (): Promise<RunService> => this.runsOnDemand.open();
+
+  readonly #openForLibrary = async (): Promise<RunService> => {
+    this.#checkOpen();
+    this.#beginCalls();
+    return this.openRuns();
+  };
+
   readonly call = (name: string, args?: CallArguments): Promise<ToolResult> =>
     this.#callIn(this.#handlerCalls.currentContext(), name, args);
 
@@ -169,7 +214,7 @@ export class App {
     if (this.localCaller.owner.ended || this.pipeline.isIdle) this.#checkOpen();
     if (typeof args !== 'function' && !isObject(args))
       throw new CallRejected('invalid', `The arguments of ${name} must be an object.`);
-    this.#watchSources();
+    this.#beginCalls();
     const result = this.pipeline.callTool(name, args, context);
     if (!(result instanceof Promise)) return result;
     return new Promise((resolve, reject) => {
@@ -211,10 +256,18 @@ export class App {
   };
 
   readonly #useShell: UseShell = async (session, action, context) =>
-    andThen(this.#workspace ?? this.#openWorkspace(), (workspace) => workspace.useShell(session, action, context));
+    andThen(this.#workspace ?? this.#openWorkspace(), (workspace) =>
+      workspace.useShell(session, action, context, this.#shellsKnownTo(context)),
+    );
 
-  readonly #useFiles = ({ caller }: CallContext): MaybePromise<Files> =>
-    andThen(this.#workspace ?? this.#openWorkspace(), (workspace) => workspace.filesFor(caller));
+  readonly #useFiles = (context: CallContext): MaybePromise<Files> =>
+    andThen(this.#workspace ?? this.#openWorkspace(), (workspace) =>
+      workspace.filesFor(context.caller, this.#shellsKnownTo(context)),
+    );
+
+  #shellsKnownTo(context: CallContext): RunShells | undefined {
+    return this.runsOnDemand.service?.executionOf(context)?.shells;
+  }
 
   #checkOpen(): void {
     if (this.#closed) throw new UserError('This Pinion has been closed. Create another.');
@@ -224,12 +277,21 @@ export class App {
     for (const source of this.registry.sources) source.watch();
   }
 
+  #beginCalls(): void {
+    this.#watchSources();
+    if (!this.#isLibrary) return;
+    this.runsOnDemand.takeUp();
+    this.runsOnDemand.watch();
+  }
+
   #startServing(): void {
     this.#watchSources();
+    this.runsOnDemand.takeUp();
     this.#afterStart ??= setTimeout(() => {
       // Node starts its thread pool on first use, and aborts if the system has no threads to spare then.
       access('/', () => {});
       if (this.registry.sources.includes(this.gateway)) this.#superviseServers().catch(logBug);
+      this.runsOnDemand.watch();
     }, AFTER_START_MS);
   }
 
@@ -260,6 +322,7 @@ export class App {
       localCaller,
       dispatcher: this.#dispatcher,
       metrics: this.#metrics,
+      runs: this.runsOnDemand,
       store: this.store,
     };
     const http = await HttpService.create({ ...this.settings, ...address }, this.#token, parts);
@@ -278,6 +341,7 @@ export class App {
     await Promise.all([
       (this.#http ?? this.#dispatcher).drain(limitMs),
       waitUntil(() => this.#localCalls.size === 0, limitMs),
+      this.runsOnDemand.close(limitMs),
     ]);
   }
 

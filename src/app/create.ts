@@ -46,5 +46,5 @@ export function createPinion({ mcpServers, tools = [], token, ...given }: Pinion
   if (!Array.isArray(tools)) throw new UserError('The option "tools" must be an array of what defineTool returns.');
   const settings = settingsFromOptions({ ...given, drainS: given.drainS ?? LIBRARY_DRAIN_S });
   checkOptions(settings);
-  return new App(settings, { tools, token, servers });
+  return new App(settings, { tools, token, servers, isLibrary: true });
 }

@@ -13,6 +13,8 @@ import type { Gateway } from '../gateway/gateway.ts';
 import type { ServerOptions } from '../protocol/methods.ts';
 import type { Scripting, ScriptingSettings } from '../scripting/scripting.ts';
 import { shellTools, type UseShell } from '../shell/tools.ts';
+import type { RunService } from './stored-runs/service.ts';
+import { runTools } from './stored-runs/tools.ts';
 
 /** What the built-in tools are made from. */
 export interface ToolMakings {
@@ -20,6 +22,7 @@ export interface ToolMakings {
   pipeline: Pipeline;
   scripting: Scripting;
   gateway: Gateway;
+  openRuns(): Promise<RunService>;
   useShell: UseShell;
   useFiles: Parameters<typeof fileTools>[0];
 }
@@ -43,7 +46,7 @@ const echoTool: Tool<{ text: string }> = {
 
 /** Adds the standard tools. A drop-in for tcl-mcp-server ignores an argument that a tool does not have, as that does. */
 export function installTools(
-  { settings, pipeline, scripting, gateway, useShell, useFiles }: ToolMakings,
+  { settings, pipeline, scripting, gateway, useShell, useFiles, openRuns }: ToolMakings,
   isDropIn: boolean = false,
 ): ResourceProvider {
   const { registry } = pipeline;
@@ -53,6 +56,7 @@ export function installTools(
     echoTool,
     ...scripting.tools,
     ...catalogTools(pipeline, isDropIn),
+    ...runTools(async () => (await openRuns()).handlers),
     ...gatewayTools(gateway, pipeline),
     ...shellTools(useShell, settings),
     ...fileTools(useFiles),

@@ -22,20 +22,22 @@ function endBy(signal: NodeJS.Signals): void {
 }
 
 /**
- * The signals still end the process, but not before a refresh has stored the only copy of the next token, and an
- * interrupted call has left its line in the audit log.
+ * The signals still end the process, but not before a refresh has stored the only copy of the next token, an
+ * interrupted call has left its line in the audit log, and the calls of runs have finished.
  */
 export function closeOnSignals(app: App, signals: NodeJS.Signals[] = ENDING): void {
   const interrupt = (signal: NodeJS.Signals): void => {
-    if (isStopping || !(app.oversight.audit || app.signIn.isChanging)) endBy(signal);
+    const hasRuns = Boolean(app.runsOnDemand.service?.scheduler.workers.size);
+    if (isStopping || !(app.oversight.audit || app.signIn.isChanging || hasRuns)) endBy(signal);
     isStopping = true;
-    app.settings.drainS = 0;
+    if (!hasRuns) app.settings.drainS = 0;
     void app.close().finally(() => endBy(signal));
   };
   const listen = (): void => {
-    for (const signal of signals) process.on(signal, interrupt);
+    for (const signal of signals) process.off(signal, interrupt).on(signal, interrupt);
   };
   // Most commands have nothing to lose, and so pay for no listener.
   if (app.oversight.audit) listen();
-  else app.signIn.firstUse.add(listen);
+  app.signIn.firstUse.add(listen);
+  app.runsOnDemand.firstUse.add(listen);
 }

@@ -9,8 +9,8 @@ import type { Call, Decision } from '../core/call.ts';
 import type { CallContext } from '../core/context.ts';
 import { CallRejected } from '../core/errors.ts';
 import { elicit } from './elicit.ts';
-import { type ApprovalView, scriptBehind } from './question.ts';
-import type { Rule } from './rules.ts';
+import { type ApprovalView, inOrder, scriptBehind } from './question.ts';
+import { MAX_WAIT_S, type Rule } from './rules.ts';
 import { callerName } from './scope.ts';
 
 /** For each credential, with its OAuth clients. */
@@ -31,6 +31,30 @@ const REFUSALS: Record<Exclude<Outcome, 'approved'>, string> = {
   cancelled: 'needs approval, and was cancelled before it had any. The server may be closing.',
 };
 
+/** A call that a rule asks about. */
+export interface Asking {
+  view: ApprovalView;
+  rule: Rule;
+  /** What the call would run. */
+  definition: string;
+  /** For when the question is put for the first time. Throws if the credential has too many open. */
+  begin(view: ApprovalView): void;
+}
+
+export interface Ruling extends Omit<Decision, 'rule'> {
+  outcome: Outcome;
+  /** Set if the call is no longer the one that was shown. */
+  hasChanged?: boolean;
+}
+
+/** The approvals of calls in runs, which outlast the process. */
+export interface StoredApprovals {
+  list(): ApprovalView[];
+  settle(id: string, outcome: 'approved' | 'denied', by: string): Promise<boolean>;
+  /** Gives no promise for a call that is not in a run, and no ruling for one that has been let in before. */
+  decide(call: Call, asking: Asking): Promise<Ruling | undefined> | undefined;
+}
+
 interface Pending {
   view: ApprovalView;
   settle(outcome: Outcome, by: string): void;
@@ -45,6 +69,10 @@ function keepInformed({ id, tool }: ApprovalView, context: CallContext, open: Li
   open.onEnd(() => clearInterval(timer));
 }
 
+function announce({ caller, id, tool }: ApprovalView): void {
+  log('info', `${caller} waits for approval ${id} of ${tool}. See pinion approvals list.`);
+}
+
 /** The calls that wait for a person's answer. */
 export class Approvals {
   /** Emits when a call begins or ceases to wait. */
@@ -52,40 +80,43 @@ export class Approvals {
   /** How the waits so far have ended. */
   readonly totals: Record<Outcome, number> = { approved: 0, denied: 0, expired: 0, cancelled: 0 };
   readonly #pending: Map<string, Pending> = new Map();
+  readonly #stored: () => StoredApprovals | undefined;
   #isClosed = false;
+
+  /** `stored` gives nothing until runs are loaded. */
+  constructor(stored: () => StoredApprovals | undefined) {
+    this.#stored = stored;
+  }
 
   /** Oldest first. */
   list(): ApprovalView[] {
-    return Array.from(this.#pending.values(), ({ view }) => view);
+    const views = Array.from(this.#pending.values(), ({ view }) => view);
+    return inOrder([...views, ...(this.#stored()?.list() ?? [])]);
   }
 
   /** `by` names who answered, for the audit log. Returns false if no such call waits. */
-  answer(id: string, answer: Answer, by: string): boolean {
+  async answer(id: string, answer: Answer, by: string): Promise<boolean> {
+    const outcome = answer === 'approve' ? 'approved' : 'denied';
     const pending = this.#pending.get(id);
-    pending?.settle(answer === 'approve' ? 'approved' : 'denied', by);
-    return pending !== undefined;
+    pending?.settle(outcome, by);
+    return pending !== undefined || (this.#stored()?.settle(id, outcome, by) ?? false);
   }
 
-  /** Resolves if the call is approved, and rejects with a `CallRejected` in any other case. */
-  hold(call: Call, rule: Rule, path: string | undefined): Promise<void> {
+  /** Rejects with a `CallRejected` unless the call is approved. Gives true if it has changed across a restart. */
+  async hold(call: Call, rule: Rule, path: string | undefined, definition: string): Promise<boolean> {
     const view = this.#viewOf(call, rule, path);
-    const room = this.#takeRoom(view, call);
-    const open = new Lifetime();
-    open.onEnd(() => room.release());
-    return new Promise((resolve, reject) => {
-      const settle = (outcome: Outcome, by: string): void => {
-        if (open.ended) return;
-        open.end();
-        this.totals[outcome]++;
-        call.decision = { outcome, by, rule: rule.source, approval: view.id };
-        if (this.#pending.delete(view.id)) this.changed.emit();
-        if (outcome === 'approved') resolve();
-        else reject(new CallRejected('denied', `This call of ${view.tool} ${REFUSALS[outcome]}`));
-      };
-      if (this.#isClosed) settle('cancelled', SHUTDOWN);
-      open.onEnd(call.onCancel(() => settle('cancelled', call.caller.owner.ended ? '(revoked)' : '(caller)')));
-      if (!open.ended) this.#begin({ view, settle }, rule, call, open);
-    });
+    const begin = (stored: ApprovalView): void => {
+      this.#checkCount(stored);
+      announce(stored);
+    };
+    const ruling = await (this.#stored()?.decide(call, { view, rule, definition, begin }) ??
+      this.#wait(call, rule, view));
+    if (ruling === undefined) return false;
+    const { outcome, by, approval, hasChanged = false } = ruling;
+    if (!call.client?.run?.isAsleep) this.totals[outcome]++;
+    call.decision = { outcome, by, rule: rule.source, approval };
+    if (outcome !== 'approved') throw new CallRejected('denied', `This call of ${view.tool} ${REFUSALS[outcome]}`);
+    return hasChanged;
   }
 
   /** Says no to every call that waits, and to any that comes later. */
@@ -94,7 +125,27 @@ export class Approvals {
     for (const { settle } of this.#pending.values()) settle('cancelled', SHUTDOWN);
   }
 
-  #viewOf(call: Call, { source, waitMs }: Rule, path: string | undefined): ApprovalView {
+  #wait(call: Call, rule: Rule, view: ApprovalView): Promise<Ruling> {
+    this.#checkCount(view);
+    const room = this.#takeRoom(view, call);
+    const open = new Lifetime();
+    open.onEnd(() => room.release());
+    return new Promise((resolve) => {
+      const settle = (outcome: Outcome, by: string): void => {
+        if (open.ended) return;
+        open.end();
+        // A cancelled call ends, and is logged, before the promise has any effect.
+        call.decision = { outcome, by, rule: rule.source, approval: view.id };
+        if (this.#pending.delete(view.id)) this.changed.emit();
+        resolve({ outcome, by, approval: view.id });
+      };
+      if (this.#isClosed) settle('cancelled', SHUTDOWN);
+      open.onEnd(call.onCancel(() => settle('cancelled', call.caller.owner.ended ? '(revoked)' : '(caller)')));
+      if (!open.ended) this.#begin({ view, settle }, rule, call, open);
+    });
+  }
+
+  #viewOf(call: Call, { source, waitMs = MAX_WAIT_S * 1000 }: Rule, path: string | undefined): ApprovalView {
     const now = Date.now();
     return {
       // The random end of a UUID, which is short enough to type.
@@ -111,12 +162,15 @@ export class Approvals {
     };
   }
 
-  #takeRoom(view: ApprovalView, call: Call): Hold {
+  #checkCount(view: ApprovalView): void {
     const name = callerName(view.caller);
     if (this.list().filter((other) => callerName(other.caller) === name).length >= MAX_PENDING) {
       const problem = `This credential has ${MAX_PENDING} calls waiting for approval, which is the limit.`;
       throw new CallRejected('denied', `${problem} Call again when some have been answered.`);
     }
+  }
+
+  #takeRoom(view: ApprovalView, call: Call): Hold {
     const json = stringifyExact(view.arguments);
     // The script is shared among its calls, but each listing has a copy of it for each.
     const textBytes = 2 * (json.length + (view.script?.length ?? 0));
@@ -125,12 +179,12 @@ export class Approvals {
 
   #begin(pending: Pending, rule: Rule, context: CallContext, open: Lifetime): void {
     const { view, settle } = pending;
-    const timer = setTimeout(settle, rule.waitMs, 'expired', '(timeout)');
+    const timer = setTimeout(settle, rule.waitMs ?? MAX_WAIT_S * 1000, 'expired', '(timeout)');
     open.onEnd(() => clearTimeout(timer));
     if (context.clock) open.onEnd(context.clock.hold());
     this.#pending.set(view.id, pending);
     this.changed.emit();
-    log('info', `${view.caller} waits for approval ${view.id} of ${view.tool}. See pinion approvals list.`);
+    announce(view);
     keepInformed(view, context, open);
     if (!rule.elicit) return;
     // A stateless request can take a question only once it has been found to wait.

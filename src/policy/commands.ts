@@ -8,7 +8,7 @@ export const APPROVALS_FOLDER = 'approvals';
 export type ApprovalsCommand = 'list' | { id: string; answer: Answer; by: string };
 
 /** The list is sent as text, in which numbers keep their digits. */
-export function runApprovalsCommand(approvals: Approvals, command: ApprovalsCommand): string | boolean {
+export async function runApprovalsCommand(approvals: Approvals, command: ApprovalsCommand): Promise<string | boolean> {
   return command === 'list'
     ? stringifyExact(approvals.list())
     : approvals.answer(command.id, command.answer, command.by);

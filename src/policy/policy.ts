@@ -99,13 +99,14 @@ export class Policy implements Gate {
     call.args = frozenCopy(call.args as JsonObject);
     const definitions = (): string => [call.target, this.#registry.find(call.name)].map(definitionOf).join();
     const before = definitions();
-    await (this.approvals as Approvals).hold(call, rule, asked?.real);
+    const hasChanged = await (this.approvals as Approvals).hold(call, rule, asked?.real, before);
     const { rule: ruleNow, path } = await this.#verdictOn(call);
     const changed = (what: string): CallRejected =>
       new CallRejected('denied', `This call was approved, but ${what} while it waited, so it did not run. Call again.`);
     if (ruleNow?.action === 'deny') throw this.#denial(call, ruleNow);
     if (path?.real !== asked?.real) throw changed('its path came to lead elsewhere');
     if (definitions() !== before) throw changed('its tool was changed or removed');
+    if (hasChanged) throw changed('its path or its tool changed');
     if (path) this.#pin(call, path, ruleNow);
   }
 

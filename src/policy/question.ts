@@ -31,6 +31,12 @@ export interface ApprovalView {
   expires_at: string;
 }
 
+/** Oldest first, and each only once: every process on a store lists the approvals of its runs. */
+export function inOrder(views: readonly ApprovalView[]): ApprovalView[] {
+  const distinct = [...new Map(views.map((view) => [view.id, view])).values()];
+  return distinct.sort((one, other) => Date.parse(one.asked_at) - Date.parse(other.asked_at));
+}
+
 function isDeeperThan(depth: number, value: unknown): boolean {
   if (typeof value !== 'object' || value === null) return false;
   return depth === 0 || Object.values(value).some((member) => isDeeperThan(depth - 1, member));

@@ -11,7 +11,7 @@ const KEYS: string[] = ['tool', 'action', 'callers', 'when', 'annotations', 'eli
 const ACTIONS = ['allow', 'deny', 'ask'] as const;
 const HINTS: string[] = ['readOnlyHint', 'destructiveHint', 'idempotentHint', 'openWorldHint'];
 const MAX_RULES = 10_000;
-const MAX_WAIT_S = 600;
+export const MAX_WAIT_S = 600;
 
 export type RuleAction = (typeof ACTIONS)[number];
 
@@ -26,7 +26,8 @@ export interface Rule {
   /** Each argument's globs, with their choices expanded. */
   when: [argument: string, globs: string[]][];
   elicit: boolean;
-  waitMs: number;
+  /** Without this, a call waits for as long as it can. */
+  waitMs: number | undefined;
 }
 
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : [value]);
@@ -95,7 +96,7 @@ function readAsking(action: RuleAction, { elicit, timeout_s }: JsonObject): Pick
   if (typeof seconds !== 'number' || !(seconds >= 1 && seconds <= MAX_WAIT_S)) {
     throw new UserError(`"timeout_s" must be a number from 1 to ${MAX_WAIT_S}`);
   }
-  return { elicit: elicit === true, waitMs: seconds * 1000 };
+  return { elicit: elicit === true, waitMs: timeout_s ? seconds * 1000 : undefined };
 }
 
 function readRule(written: unknown): Omit<Rule, 'number' | 'source'> {

@@ -38,6 +38,7 @@ export class AuditLog {
 
   record(call: Call, outcome: CallOutcome, milliseconds: number, showArguments: ShowArguments | undefined): void {
     const { method, name, target, caller, nesting, grantedBy, decision, args } = call;
+    if (!call.isCounted(outcome)) return;
     this.#add({
       time: new Date().toISOString(),
       caller: caller.id,
@@ -50,6 +51,7 @@ export class AuditLog {
       server: target?.group,
       id: call.id,
       parent: call.parent?.id,
+      run: call.client?.run?.id,
       decision: decision?.outcome,
       rule: decision?.rule,
       decided_by: decision?.by,

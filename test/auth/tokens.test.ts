@@ -9,6 +9,9 @@ import { eventually, runPinion, scratch, writeTree } from '../support/processes.
 import { ok, withCalls } from '../support/tcl.ts';
 import { tokenRecord, withTokens } from '../support/tokens.ts';
 
+/** Whoever may start a run has these too. */
+const RUN_TOOLS = ['bin__run_cancel', 'bin__run_list', 'bin__run_wait'];
+
 test('a token is printed alone, stored hashed, and has its rights at once', async (t) => {
   const server = await withTokens(t);
   const { stdout, stderr } = server.cli('create', 'ci', '--rights', 'basic,shell');
@@ -48,7 +51,7 @@ test('tokens stored in format 2 still work', async (t) => {
   const folder = scratch();
   cpSync(join(import.meta.dirname, '../store/format-2/tokens'), join(folder, 'tokens'), { recursive: true });
   const caller = withCalls(await withTokens(t, { folder }), bearer('example'));
-  assert.deepEqual(await caller.listed(), ['bin__js_execute', 'bin__tcl_execute']);
+  assert.deepEqual(await caller.listed(), ['bin__js_execute', ...RUN_TOOLS, 'bin__tcl_execute']);
 });
 
 test('! denies wherever it stands, and only such a token takes format 2', async (t) => {
@@ -113,7 +116,7 @@ test("a mistake in a token's file is reported by its key", async (t) => {
 test('--tools holds for lists, scripts and bin__exec_tool', async (t) => {
   const server = await withTokens(t);
   const caller = withCalls(server, bearer(server.create('few', '--tools', 'bin__*exec*')));
-  assert.deepEqual(await caller.listed(), ['bin__exec_tool', 'bin__js_execute', 'bin__tcl_execute']);
+  assert.deepEqual(await caller.listed(), ['bin__exec_tool', 'bin__js_execute', ...RUN_TOOLS, 'bin__tcl_execute']);
   for (const result of [
     await caller.call('echo'),
     await caller.run('mcp::call echo {text a}'),

@@ -62,6 +62,9 @@ test('tools/list is short by default, and minimal whatever is saved', async (t) 
     'bin__exec_tool',
     'bin__inspect_tool',
     'bin__js_execute',
+    'bin__run_cancel',
+    'bin__run_list',
+    'bin__run_wait',
     'bin__search_tools',
     'bin__tcl_execute',
   ]);

@@ -9,6 +9,8 @@ import type { Dispatcher } from '../../protocol/dispatcher.ts';
 import type { Scripting } from '../../scripting/scripting.ts';
 import { gauge, type MetricFamily, type Metrics, type Sample } from '../../telemetry/metrics.ts';
 import type { Oversight } from '../oversight/oversight.ts';
+import type { RunsOnDemand } from '../runs/on-demand.ts';
+import type { RunService } from '../stored-runs/service.ts';
 
 export interface Measured {
   metrics: Metrics;
@@ -17,6 +19,7 @@ export interface Measured {
   scripting: Scripting;
   dispatcher: Dispatcher;
   oversight: Oversight;
+  runs: RunsOnDemand;
 }
 
 function counter(name: string, help: string, samples: Sample[]): MetricFamily {
@@ -33,9 +36,21 @@ function policyReadings(policy: Policy): MetricFamily[] {
   ];
 }
 
+function runReadings({ roster, scheduler }: RunService): MetricFamily[] {
+  const usages = [...new Set(Array.from(roster.holders.values(), ({ usage }) => usage))];
+  const total = (key: 'unfinished' | 'bytes'): number => usages.reduce((sum, usage) => sum + usage[key], 0);
+  const ended = Object.entries(scheduler.totals).map(([status, count]): Sample => [{ status }, count]);
+  return [
+    gauge('pinion_runs_unfinished', 'Stored runs that have not ended.', total('unfinished')),
+    gauge('pinion_runs_awake', 'Runs in the memory of this instance.', scheduler.workers.size),
+    gauge('pinion_runs_disk_bytes', 'What the stored runs take.', total('bytes')),
+    counter('pinion_runs_total', 'Runs that ended in this instance, by status.', ended),
+  ];
+}
+
 /** What /metrics shows besides the calls, read when it is asked for. */
 function readings(measured: Measured, caller: Caller, openStreams: number): MetricFamily[] {
-  const { gateway, scripting, dispatcher, oversight } = measured;
+  const { gateway, scripting, dispatcher, oversight, runs } = measured;
   const { budget } = caller.account;
   const servers = gateway.servers.filter((server) => caller.rights.has('metrics') || maySee(caller, server));
   const { user, system } = process.cpuUsage();
@@ -60,6 +75,7 @@ function readings(measured: Measured, caller: Caller, openStreams: number): Metr
     serverGauge('pinion_child_failed', 'Whether it is marked failed.', ({ state }) => Number(state === 'failed')),
     counter('pinion_child_restarts_total', 'Its restarts.', restarts),
     ...(oversight.policy ? policyReadings(oversight.policy) : []),
+    ...(runs.service ? runReadings(runs.service) : []),
     gauge('pinion_children', 'Other servers that are configured.', servers.length),
     gauge('pinion_tcl_workers', 'Tcl worker threads or processes.', scripting.runner.workerCount),
     gauge('pinion_tcl_sessions', 'Named Tcl sessions.', scripting.runner.sessionCount),

@@ -35,7 +35,7 @@ export class HttpService {
   readonly #settings: Settings;
   readonly #ownerToken: string | undefined;
   readonly #parts: HttpParts;
-  readonly #credentials: CallerCredentials;
+  readonly credentials: CallerCredentials;
   readonly #routes: Routes;
   readonly #oauth: OAuthAccess | undefined;
   #server: HttpServer | undefined;
@@ -64,15 +64,15 @@ export class HttpService {
     this.#ownerToken = terms.ownerToken;
     this.#parts = parts;
     this.#oauth = oauth;
-    this.#credentials = oauth?.credentials ?? new CallerCredentials(terms);
+    this.credentials = oauth?.credentials ?? new CallerCredentials(terms);
     const maxMessageBytes = settings.maxMessageMb * 2 ** 20;
-    this.#routes = new Routes(parts.dispatcher, new OriginPolicy(settings), this.#credentials, pages, maxMessageBytes);
+    this.#routes = new Routes(parts.dispatcher, new OriginPolicy(settings), this.credentials, pages, maxMessageBytes);
     this.#routes.mount({ prefix: CONSOLE_PREFIX, load: () => this.#consoleSite() });
     this.#routes.mount({ prefix: '/sign-in/', load: async () => (await this.signInSite()).pages });
     if (oauth) this.#routes.protect(oauth.resource);
     for (const mount of oauth?.mounts ?? []) this.#routes.mount(mount);
     this.configure(settings);
-    if (settings.oauthIssuer || this.#credentials.exist) return;
+    if (settings.oauthIssuer || this.credentials.exist) return;
     log(
       'warning',
       'every caller will be refused. Set PINION_TOKEN, run pinion token create, or add --anonymous basic.',
@@ -87,7 +87,7 @@ export class HttpService {
   configure(settings: Settings): void {
     const isOpen = isOpenToOthers(settings);
     const quota = { rate: settings.rateLimit ?? (isOpen ? OPEN_RATE : 0), concurrency: settings.maxConcurrent };
-    this.#credentials.configure(settings.anonymous ?? (isOpen ? [] : ['basic']), quota);
+    this.credentials.configure(settings.anonymous ?? (isOpen ? [] : ['basic']), quota);
     this.#routes.origins = new OriginPolicy(settings);
     this.#oauth?.configure?.(settings);
   }
@@ -123,7 +123,7 @@ export class HttpService {
 
   /** Ends every HTTP caller, and every connection. */
   close(): void {
-    this.#credentials.close();
+    this.credentials.close();
     this.#server?.closeConnections();
   }
 
@@ -140,7 +140,7 @@ export class HttpService {
       dataDir: this.#settings.dataDir,
       account: new Account(localCaller.account.budget, '(console)'),
       routes: this.#routes,
-      credentials: this.#credentials,
+      credentials: this.credentials,
     });
   }
 }

@@ -2,6 +2,7 @@ import { log } from '../../base/log.ts';
 import type { Settings } from '../../config/options.ts';
 import type { Owner } from '../../core/caller.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
+import type { StoredApprovals } from '../../policy/approvals.ts';
 import type { Policy } from '../../policy/policy.ts';
 import type { AuditLog, ShowArguments } from '../../telemetry/audit.ts';
 import type { Secrets } from './audit-arguments.ts';
@@ -18,12 +19,20 @@ export class Oversight {
   readonly #pipeline: Pipeline;
   readonly #lifetime: Owner;
   readonly #secrets: Secrets;
+  readonly #stored: () => StoredApprovals | undefined;
   #showArguments: ShowArguments | undefined;
   #loading: Promise<void> | undefined;
   #isObserving = false;
   #mayAsk = true;
 
-  constructor(settings: Settings, pipeline: Pipeline, lifetime: Owner, secrets: Secrets) {
+  constructor(
+    settings: Settings,
+    pipeline: Pipeline,
+    lifetime: Owner,
+    secrets: Secrets,
+    stored: () => StoredApprovals | undefined,
+  ) {
+    this.#stored = stored;
     this.isLoaded = settings.rules.policy.length === 0 && !settings.auditArguments;
     this.#settings = settings;
     this.#pipeline = pipeline;
@@ -55,7 +64,13 @@ export class Oversight {
   async prepare({ rules, auditLog, auditArguments }: Settings): Promise<() => void> {
     const needsPolicy = rules.policy.length > 0 || this.policy !== undefined;
     const withRules = needsPolicy
-      ? (await import('./policy.ts')).preparePolicy(rules.policy, this.#settings, this.#pipeline, this.#lifetime)
+      ? (await import('./policy.ts')).preparePolicy(
+          rules.policy,
+          this.#settings,
+          this.#pipeline,
+          this.#lifetime,
+          this.#stored,
+        )
       : undefined;
     const showArguments = auditArguments
       ? (await import('./audit-arguments.ts')).argumentsForAudit(this.#secrets)
@@ -68,7 +83,7 @@ export class Oversight {
     };
   }
 
-  /** Ends every wait for a person, and lets no later rule begin one. */
+  /** Ends every wait for a person outside a run, and lets no later rule begin one. */
   stopAsking(): void {
     this.#mayAsk = false;
     this.policy?.approvals?.close();

@@ -5,7 +5,7 @@ import { homeFolder } from '../../config/folders.ts';
 import type { Settings } from '../../config/options.ts';
 import type { Owner } from '../../core/caller.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
-import { Approvals } from '../../policy/approvals.ts';
+import { Approvals, type StoredApprovals } from '../../policy/approvals.ts';
 import { APPROVALS_FOLDER, type ApprovalsCommand, runApprovalsCommand } from '../../policy/commands.ts';
 import { Policy } from '../../policy/policy.ts';
 import { RuleSet } from '../../policy/rule-set.ts';
@@ -23,8 +23,8 @@ function realOrAsWritten(path: string): string {
 }
 
 /** The socket is made when the first call waits, so a command that makes no call leaves none. */
-function openApprovals(dataDir: string, lifetime: Owner): Approvals {
-  const approvals = new Approvals();
+function openApprovals(dataDir: string, lifetime: Owner, stored: () => StoredApprovals | undefined): Approvals {
+  const approvals = new Approvals(stored);
   const answer = async (command: unknown): Promise<unknown> =>
     runApprovalsCommand(approvals, command as ApprovalsCommand);
   const stopTrying = approvals.changed.add(() => {
@@ -44,12 +44,13 @@ export function preparePolicy(
   { filesystemRoot, dataDir }: Settings,
   pipeline: Pipeline,
   lifetime: Owner,
+  stored: () => StoredApprovals | undefined,
 ): (policy: Policy | undefined) => Policy {
   const root = filesystemRoot || process.cwd();
   const rules = new RuleSet(readRules(written), { root, home: homeFolder(process.env), realPath: realOrAsWritten });
   return (policy = new Policy(rules, pipeline.registry)): Policy => {
     if (rules.rules.some(({ action }) => action === 'ask')) {
-      policy.approvals ??= openApprovals(dataDir, lifetime);
+      policy.approvals ??= openApprovals(dataDir, lifetime, stored);
       pipeline.trace();
     }
     policy.rules = rules;

@@ -1,7 +1,7 @@
 import { log } from '../../base/log.ts';
 import { andThen, type MaybePromise } from '../../base/waiting.ts';
 import type { Settings } from '../../config/options.ts';
-import type { Caller } from '../../core/caller.ts';
+import type { Caller, Owner } from '../../core/caller.ts';
 import type { CallContext } from '../../core/context.ts';
 import { Files } from '../../files/files.ts';
 import { PathGuard } from '../../files/path-guard.ts';
@@ -14,13 +14,16 @@ import { worktreePaths } from '../../sandbox/worktree.ts';
 import type { Outcome, ShellAction } from '../../shell/messages.ts';
 import { Shells } from '../../shell/shells.ts';
 import type { AuditLog } from '../../telemetry/audit.ts';
+import type { RunShells } from '../stored-runs/shells.ts';
 import { pathPolicyOf } from './paths.ts';
 import { RecordKeeper } from './shell-history.ts';
+import { ShellMarker } from './shell-marks.ts';
 
 /** The shell and the file tools, which share one path policy. This file is loaded only under --shell. */
 export class Workspace {
   /** The real paths under which a caller can change files. */
   readonly writable: string[];
+  readonly marker: ShellMarker;
   readonly #files: Files;
   readonly #shells: Shells;
   readonly #record: RecordKeeper;
@@ -50,7 +53,9 @@ export class Workspace {
     );
     const granted = writablePaths(policy);
     this.writable = this.#shells.isSandboxed ? granted : ['/'];
-    this.#record = new RecordKeeper(settings.dataDir, this.writable, (owner) => this.#shells.mayHaveShell(owner));
+    const mayHaveShell = (owner: Owner): boolean => this.#shells.mayHaveShell(owner);
+    this.#record = new RecordKeeper(settings.dataDir, this.writable, mayHaveShell);
+    this.marker = new ShellMarker(mayHaveShell, settings.shellIdleS * 1000, policy.start);
     if (this.#shells.warning) log('warning', this.#shells.warning);
     if (this.#shells.isSandboxed) for (const warning of hidingWarnings(policy, granted)) log('warning', warning);
     if (settings.shellAllowHost.length > 0 && (settings.shellNetwork || !this.#shells.isSandboxed)) {
@@ -58,16 +63,23 @@ export class Workspace {
     }
   }
 
-  filesFor(caller: Caller): MaybePromise<Files> {
+  /** `known` is given for a call in a run. */
+  filesFor(caller: Caller, known: RunShells | undefined): MaybePromise<Files> {
+    known?.checkFolder(this.marker.marksOf(caller.owner));
     return andThen(this.#admit(caller), () => this.#files);
   }
 
-  useShell(session: string, action: ShellAction, context: CallContext): MaybePromise<Outcome> {
+  async useShell(session: string, action: ShellAction, context: CallContext, known?: RunShells): Promise<Outcome> {
     const { caller } = context;
-    return andThen(this.#admit(caller), () => {
+    const marks = this.marker.marksOf(caller.owner);
+    if (action.kind !== 'close') known?.check(session, marks);
+    const outcome = await andThen(this.#admit(caller), () => {
       if (!caller.rights.has('admin')) this.#record.keepFor(caller.owner);
       return this.#shells.act(session, action, context);
     });
+    const mark = this.marker.note(caller.owner, session, outcome);
+    known?.note(session, mark);
+    return outcome;
   }
 
   async close(): Promise<void> {

@@ -1,9 +1,13 @@
 import { parseExact, stringifyExact } from '../../base/exact-json.ts';
+import { log } from '../../base/log.ts';
 import { UserError } from '../../base/user-error.ts';
 import type { Answer } from '../../policy/approvals.ts';
 import { APPROVALS_FOLDER, type ApprovalsCommand } from '../../policy/commands.ts';
-import { type ApprovalView, describe, visible } from '../../policy/question.ts';
+import { type ApprovalView, describe, inOrder, visible } from '../../policy/question.ts';
+import { isOpen, RUN_APPROVALS, readApproval, type StoredApproval, settleStored, viewOf } from '../../policy/stored.ts';
 import { wasStartedByPinion } from '../../sandbox/ancestry.ts';
+import { openStore } from '../../store/open.ts';
+import type { Table } from '../../store/store.ts';
 import { askRunning } from '../../transport/control.ts';
 import { type Invocation, print } from '../command.ts';
 
@@ -17,15 +21,22 @@ function askAll({ settings: { dataDir } }: Invocation, command: ApprovalsCommand
   });
 }
 
+/** The approvals of runs can be answered while no server is up. */
+const ofRuns = ({ settings }: Invocation): Table<StoredApproval> =>
+  openStore(settings).table(RUN_APPROVALS, readApproval);
+
 function asText(view: ApprovalView): string {
   const heading = visible(`${view.id}, asked by ${view.rule}, expires at ${view.expires_at}`);
   return [heading, ...describe(view).map((line) => `  ${line}`)].join('\n');
 }
 
 export async function listApprovals(invocation: Invocation): Promise<number> {
-  const views = (await askAll(invocation, 'list'))
-    .flatMap((json) => parseExact(json as string) as ApprovalView[])
-    .sort((one, other) => Date.parse(one.asked_at) - Date.parse(other.asked_at));
+  const waiting = (await askAll(invocation, 'list')).flatMap((json) => parseExact(json as string) as ApprovalView[]);
+  for await (const [, approval] of ofRuns(invocation).scan()) {
+    if (approval instanceof Error) log('warning', approval.message);
+    else if (isOpen(approval)) waiting.push(viewOf(approval));
+  }
+  const views = inOrder(waiting);
   if (invocation.flags.json) await print(visible(stringifyExact(views)));
   else await print(views.map(asText).join('\n\n') || 'No call waits for approval.');
   return 0;
@@ -35,7 +46,10 @@ export async function answerApproval(answer: Answer, invocation: Invocation): Pr
   const id = (invocation.words[0] as string).trim().toLowerCase();
   const { SUDO_USER, USER } = process.env;
   const by = `cli:${SUDO_USER || USER || process.getuid?.()}`;
-  if (!(await askAll(invocation, { id, answer, by })).includes(true)) {
+  const isAnswered =
+    (await askAll(invocation, { id, answer, by })).includes(true) ||
+    (await settleStored(ofRuns(invocation), id, answer === 'approve' ? 'approved' : 'denied', by));
+  if (!isAnswered) {
     const causes = 'It may have been answered, been cancelled or expired';
     throw new UserError(`No call waits under the id ${visible(id)}. ${causes}. See pinion approvals list.`);
   }

@@ -11,6 +11,7 @@ import { announceReady, notifySystemd } from '../systemd.ts';
 
 function tendProcess(app: App): void {
   app.pipeline.observe({ ended: noteCallForHeap });
+  app.runsOnDemand.firstUse.add(({ scheduler }) => scheduler.reviewed.add(noteCallForHeap));
   collectWithin(app.budget);
   // A bug in one caller's call must not end everyone else's.
   process.on('unhandledRejection', logBug);

@@ -40,7 +40,7 @@ async function answerApproval(request: ActionRequest, answer: 'approve' | 'deny'
   const isAnswered =
     waiting !== undefined &&
     mayAnswerFor(caller, pipeline.registry.find(waiting.tool)) &&
-    (here?.answer(id, answer, caller.id) || (await elsewhere.answer(id, answer, caller.id)));
+    ((await here?.answer(id, answer, caller.id)) || (await elsewhere.answer(id, answer, caller.id)));
   if (!isAnswered) {
     throw invalidRequest('That call is not waiting. It was answered or cancelled, or its time ran out.', 404);
   }

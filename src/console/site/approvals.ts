@@ -5,7 +5,7 @@ import { parseExact } from '../../base/exact-json.ts';
 import { UserError } from '../../base/user-error.ts';
 import type { Answer } from '../../policy/approvals.ts';
 import { APPROVALS_FOLDER, type ApprovalsCommand } from '../../policy/commands.ts';
-import type { ApprovalView } from '../../policy/question.ts';
+import { type ApprovalView, inOrder } from '../../policy/question.ts';
 import { wasStartedByPinion } from '../../sandbox/ancestry.ts';
 import { askRunning } from '../../transport/control.ts';
 import type { ConsoleSources } from './sources.ts';
@@ -77,7 +77,8 @@ export class ApprovalsElsewhere {
     try {
       const lists = (await this.#ask('list')) as string[];
       length = lists.reduce((sum, json) => sum + json.length, 0);
-      this.#views = lists.flatMap((json) => parseExact(json) as ApprovalView[]).filter(({ id }) => !own.has(id));
+      const views = inOrder(lists.flatMap((json) => parseExact(json) as ApprovalView[]));
+      this.#views = views.filter(({ id }) => !own.has(id));
       this.#hasFailed = false;
     } catch {
       this.#hasFailed = true;

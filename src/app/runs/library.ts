@@ -1,0 +1,24 @@
+import type { JsonObject } from '../../base/json.ts';
+import type { CallContext } from '../../core/context.ts';
+import type { RunSummary } from '../../core/run-summary.ts';
+import { found } from '../../core/runs.ts';
+import type { PinionRuns, Run } from '../api.ts';
+import type { RunService } from '../stored-runs/service.ts';
+
+/** Each method has the rights that `call` would have at that moment. */
+export function libraryRuns(open: () => Promise<RunService>, currentContext: () => CallContext): PinionRuns {
+  const use = async <Value>(work: (runs: RunService, context: CallContext) => Promise<Value>): Promise<Value> => {
+    const context = currentContext();
+    return work(await open(), context).finally(() => context.cancel());
+  };
+  return {
+    start: (tool: string, args: JsonObject = {}, { timeoutMs }: { timeoutMs?: number } = {}): Promise<Run> =>
+      use((runs, context) => runs.start({ tool, arguments: args, timeoutMs }, context)),
+    get: (id: string): Promise<Run> => use(async (runs, { caller }) => found(await runs.get(id, caller), id)),
+    list: (): Promise<RunSummary[]> => use((runs, { caller }) => runs.list(caller, Infinity)),
+    wait: (id: string, timeoutMs: number = Infinity): Promise<Run> =>
+      use(async (runs, context) => found(await runs.wait(id, context, timeoutMs, 'all'), id)),
+    cancel: (id: string): Promise<Run> => use(async (runs, { caller }) => found(await runs.cancel(id, caller), id)),
+    resume: (id: string, script?: string): Promise<Run> => use((runs, context) => runs.resume(id, script, context)),
+  };
+}

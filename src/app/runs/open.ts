@@ -1,0 +1,46 @@
+// Gives runs what they need of the app. This file is loaded only when a run exists or is asked for.
+import type { CallerCredentials } from '../../auth/credentials.ts';
+import type { Settings } from '../../config/options.ts';
+import type { Caller } from '../../core/caller.ts';
+import type { Pipeline } from '../../core/pipeline.ts';
+import type { Store } from '../../store/store.ts';
+import type { Oversight } from '../oversight/oversight.ts';
+import { RunCredentials } from '../stored-runs/credentials.ts';
+import { JOURNALS } from '../stored-runs/format.ts';
+import { RunService } from '../stored-runs/service.ts';
+import type { ShellMarks } from '../stored-runs/shells.ts';
+
+export interface RunParts {
+  /** `pinion`, a drop-in command's name, or `library`. Each has tools of its own. */
+  program: string;
+  settings: Settings;
+  store: Store;
+  pipeline: Pipeline;
+  oversight: Oversight;
+  localCaller: Caller;
+  httpCredentials(): CallerCredentials | undefined;
+  shellsOf(caller: Caller): ShellMarks;
+}
+
+export async function openRuns(parts: RunParts): Promise<RunService> {
+  const { program, settings, store, pipeline, oversight, localCaller, httpCredentials, shellsOf } = parts;
+  // No run may go on before the rules are in force.
+  if (!oversight.isLoaded) await oversight.load();
+  const service = new RunService({
+    store,
+    journals: await store.logs(JOURNALS),
+    pipeline,
+    credentials: new RunCredentials(localCaller, httpCredentials),
+    limits: { maxRuns: 10_000, runJournalMb: 64, runsDiskMb: 1024, runKeepDays: 7 },
+    place: {
+      program,
+      config: program === 'library' ? '' : settings.configFile,
+      root: settings.filesystemRoot || (settings.shell ? process.cwd() : ''),
+    },
+    shellsOf,
+    isAsking: (): boolean => oversight.policy?.approvals !== undefined,
+  });
+  service.approvals.changed.add(() => oversight.policy?.approvals?.changed.emit());
+  await service.approvals.load();
+  return service;
+}

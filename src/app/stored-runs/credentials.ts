@@ -1,0 +1,107 @@
+// Whose a run is: a credential in a form that can be stored, and the caller that it stands for later.
+import type { CallerCredentials } from '../../auth/credentials.ts';
+import { hashOf } from '../../auth/tokens.ts';
+import { fitsWildcard } from '../../base/glob.ts';
+import type { JsonObject } from '../../base/json.ts';
+import { UserError } from '../../base/user-error.ts';
+import { Caller } from '../../core/caller.ts';
+import type { Authority } from '../../core/grant.ts';
+import { splitPatterns, ToolPatterns } from '../../core/tool-patterns.ts';
+
+/** Holds no secret. Its rights and tools are those that the caller had at the time. */
+export interface StoredCredential extends Authority {
+  kind: 'local' | 'anonymous' | 'owner' | 'token' | 'oauth';
+  id: string;
+  /** The name of the caller's share of the budget, which a token has in common with its OAuth clients. */
+  account: string;
+  origin?: string;
+  /** Tells `PINION_TOKEN` from one that has replaced it. */
+  binding?: string;
+  /** Those of a provider's JWT. */
+  claims?: JsonObject;
+  why_not_admin?: string;
+  /** Set for code that must not meet the credential's own sessions. */
+  restricted?: boolean;
+}
+
+/** `elsewhere` means that the credential may hold, but only another instance can tell. */
+export type Standing = Caller | 'revoked' | 'elsewhere';
+
+type Patterns = readonly string[] | undefined;
+
+/** Patterns that allow nothing which either list does not. Where two overlap only in part, neither is kept. */
+function narrowest(one: Patterns, other: Patterns): Patterns {
+  if (one === undefined || other === undefined) return one ?? other;
+  const [first, second] = [splitPatterns(one), splitPatterns(other)];
+  const covered = (patterns: string[], by: string[]): string[] =>
+    patterns.filter((pattern) => by.some((wider) => fitsWildcard(pattern, wider)));
+  const included = [...covered(first.included, second.included), ...covered(second.included, first.included)];
+  const denials = [...first.excluded, ...second.excluded].map((pattern) => `!${pattern}`);
+  return included.length === 0 ? [] : [...new Set([...included, ...denials])];
+}
+
+/** Whether the first authority is surely no more than the second. */
+export function isWithin({ rights, tools = ['*'] }: Authority, outer: Authority): boolean {
+  const sorted = (patterns: Patterns): string => String(narrowest(tools, patterns)?.toSorted());
+  return rights.every((right) => outer.rights.includes(right)) && sorted(outer.tools ?? tools) === sorted(tools);
+}
+
+const bindingOf = (tokenHash: string): string => hashOf(`run ${tokenHash}`);
+
+export class RunCredentials {
+  readonly #local: Caller;
+  readonly #http: () => CallerCredentials | undefined;
+
+  /** `http` gives nothing until the instance listens. */
+  constructor(local: Caller, http: () => CallerCredentials | undefined) {
+    this.#local = local;
+    this.#http = http;
+  }
+
+  describe(caller: Caller): StoredCredential {
+    const http = this.#http();
+    const kind = caller.account === this.#local.account ? 'local' : http?.kindOf(caller);
+    if (kind === undefined) throw new UserError("Another instance's caller cannot store work here. Use that instance.");
+    const { origin, lineage } = caller.owner;
+    const ownerLogin = kind === 'owner' ? http?.loginNamed(null) : undefined;
+    return {
+      kind,
+      id: caller.id,
+      account: caller.account.name,
+      ...caller.authority,
+      origin,
+      binding: ownerLogin && bindingOf(ownerLogin.hash),
+      claims: http?.accessTokens?.claimsOf?.(caller),
+      why_not_admin: caller.whyNotAdmin,
+      restricted: lineage.length > (origin ? 1 : 0) || undefined,
+    };
+  }
+
+  /** The credential with the rights that it has now, but none that it lacked when it was stored. */
+  async callerFor(stored: StoredCredential): Promise<Standing> {
+    const now = await this.#current(stored);
+    if (typeof now === 'string') return now;
+    const rights = stored.rights.filter((right) => now.rights.has(right));
+    const patterns = narrowest(stored.tools, now.tools?.patterns);
+    return new Caller(now.account, rights, {
+      tools: patterns && new ToolPatterns(patterns),
+      owner: stored.restricted ? now.owner.restricted : now.owner,
+      whyNotAdmin: stored.why_not_admin,
+    });
+  }
+
+  async #current({ kind, id, origin, binding, claims }: StoredCredential): Promise<Standing> {
+    if (kind === 'local') return this.#local;
+    const http = this.#http();
+    if (http === undefined) return 'elsewhere';
+    if (kind === 'anonymous') return (await http.identify('', origin)) ?? 'revoked';
+    if (kind === 'oauth')
+      return http.accessTokens ? ((await http.accessTokens.callerWithId(id, claims)) ?? 'revoked') : 'elsewhere';
+    const name = kind === 'owner' ? null : id.slice(0, id.lastIndexOf('#'));
+    const login = await http.latestLoginNamed(name);
+    // A start without PINION_TOKEN, or a token's file that cannot be read, is more likely a slip than a revocation.
+    if (login === undefined) return name === null || http.isNameDamaged(name) ? 'elsewhere' : 'revoked';
+    const isSame = kind === 'owner' ? bindingOf(login.hash) === binding : login.caller.id === id;
+    return isSame ? login.caller : 'revoked';
+  }
+}

@@ -1,0 +1,110 @@
+// What is stored of a run. Every later release must read every format that was ever written.
+import { parseExact } from '../../base/exact-json.ts';
+import type { JsonObject } from '../../base/json.ts';
+import { type Entry, JOURNAL_FORMAT } from '../../core/journal.ts';
+import type { RunStatus } from '../../core/run-summary.ts';
+import type { RunView } from '../../core/runs.ts';
+import { checkFormat } from '../../store/format.ts';
+import type { StoredCredential } from './credentials.ts';
+import type { ShellEntry, ShellMarks } from './shells.ts';
+
+/** The collections of the store. */
+export const RUNS = 'runs';
+export const RESULTS = 'run-results';
+export const JOURNALS = 'journals';
+
+export const RUN_ID = /^run_[0-9a-f]{24}$/;
+const STATUSES: readonly string[] = ['running', 'waiting', 'done', 'failed', 'cancelled'];
+
+/** A run goes on only in a Pinion that has the same of these. `root` is empty for a run that began with no shell. */
+export interface Place {
+  program: string;
+  config: string;
+  root: string;
+}
+
+/** Written when a run is taken up, falls asleep or ends, and never for a call. Times are ISO 8601. */
+export interface RunRecord {
+  format: 1;
+  tool: string;
+  credential: StoredCredential;
+  place: Place;
+  schedule?: string;
+  status: RunStatus;
+  created_at: string;
+  updated_at: string;
+  expires_at: string;
+  /** Set while the run sleeps. */
+  wake_at?: string;
+  /** Why the run is to be cancelled. Whoever has its lease does that. */
+  stop?: string;
+  /** How often the run has been taken up. Only the latest to do so may write the record. */
+  lives: number;
+  /** The lives in a row that neither ended in order nor had a call answered. A life counts until it has. */
+  crashes: number;
+  calls: number;
+  output: string;
+  /** The size of the journal, and once the run has ended, of its result too. */
+  bytes: number;
+  /** The journal has at least this many entries. With fewer, it has forgotten calls that were made. */
+  entries: number;
+}
+
+/** The first entry of a journal. */
+export interface Header {
+  type: 'run';
+  format: number;
+  arguments: JsonObject;
+  capabilities?: JsonObject;
+  /** Who approved the call that started the run. */
+  approved?: { by: string; approval?: string };
+  /** The caller's shells when the run began. */
+  shells: ShellMarks;
+}
+
+export interface Outcome extends Pick<RunView, 'result' | 'error'> {
+  status: 'done' | 'failed' | 'cancelled';
+}
+
+export const hasEnded = ({ status }: { status: RunStatus }): boolean => status !== 'running' && status !== 'waiting';
+
+export const isoTime = (ms: number = Date.now()): string => new Date(ms).toISOString();
+
+export function readRun(json: unknown): RunRecord {
+  checkFormat(json, 1, 'a run');
+  const record = json as unknown as RunRecord;
+  const { status, credential, place, created_at, updated_at, expires_at, wake_at = expires_at } = record;
+  const isWhole =
+    STATUSES.includes(status) &&
+    [record.tool, record.output, credential?.id, place?.config].every((text) => typeof text === 'string') &&
+    Array.isArray(credential.rights) &&
+    [record.lives, record.crashes, record.calls, record.bytes, record.entries].every(Number.isInteger) &&
+    [created_at, updated_at, expires_at, wake_at].every((time) => Number.isFinite(Date.parse(time)));
+  if (!isWhole) throw new Error('it is not the whole record of a run');
+  return record;
+}
+
+/** The outcome is stored as text, in which numbers keep their digits. */
+export function readOutcome(json: unknown): Outcome {
+  checkFormat(json, 1, "a run's result");
+  return parseExact((json as JsonObject).outcome as string) as Outcome;
+}
+
+export function readHeader(text: string | undefined): Header {
+  const header: unknown = parseExact(text ?? 'null');
+  checkFormat(header, JOURNAL_FORMAT, 'the journal of a run');
+  return header as unknown as Header;
+}
+
+export function readJournal(
+  texts: readonly string[],
+  record: RunRecord,
+): { header: Header; entries: Entry[]; shells: ShellEntry[] } {
+  if (texts.length < record.entries) throw new Error(`it has ${texts.length} of its ${record.entries} entries`);
+  const all = texts.slice(1).map((text) => parseExact(text) as { type: string });
+  return {
+    header: readHeader(texts[0]),
+    entries: all.filter(({ type }) => type !== 'shell') as Entry[],
+    shells: all.filter(({ type }) => type === 'shell') as ShellEntry[],
+  };
+}

@@ -1,0 +1,328 @@
+// What tools, the protocol, the commands and the library can do with runs.
+import { randomBytes } from 'node:crypto';
+import { hashOf } from '../../auth/tokens.ts';
+import { stringifyExactCopies } from '../../base/exact-json.ts';
+import type { JsonObject } from '../../base/json.ts';
+import { Lifetime } from '../../base/lifetime.ts';
+import { UserError } from '../../base/user-error.ts';
+import { refuseIfHidden } from '../../core/authorise.ts';
+import type { Call } from '../../core/call.ts';
+import type { Caller } from '../../core/caller.ts';
+import type { CallContext } from '../../core/context.ts';
+import { type Entry, JOURNAL_FORMAT } from '../../core/journal.ts';
+import type { Pipeline } from '../../core/pipeline.ts';
+import type { ToolResult } from '../../core/result.ts';
+import type { RunSummary } from '../../core/run-summary.ts';
+import {
+  DEFAULT_RUN_MS,
+  found,
+  MAX_RUN_MS,
+  type RunRequest,
+  type Runs,
+  type RunView,
+  STARTED_RUN,
+} from '../../core/runs.ts';
+import type { Asking, Ruling, StoredApprovals } from '../../policy/approvals.ts';
+import type { ApprovalView } from '../../policy/question.ts';
+import type { StoredOutcome } from '../../policy/stored.ts';
+import { type Logs, type Store, StoreFailure } from '../../store/store.ts';
+import { isOwn, seesAll } from './access.ts';
+import { RunApprovals } from './approvals.ts';
+import type { RunCredentials, StoredCredential } from './credentials.ts';
+import type { Execution } from './execution.ts';
+import {
+  type Header,
+  hasEnded,
+  isoTime,
+  type Place,
+  RUN_ID,
+  type RunRecord,
+  readHeader,
+  readJournal,
+} from './format.ts';
+import { runHandlers } from './handlers.ts';
+import { checkRoomForRun, type RunLimits } from './limits.ts';
+import { startedReply } from './replies.ts';
+import { type Holder, Roster } from './roster.ts';
+import { Scheduler } from './scheduler.ts';
+import type { ShellMarks } from './shells.ts';
+import { RunTables } from './tables.ts';
+import type { RunHandlers } from './tools.ts';
+import { damagedView, RunViews } from './views.ts';
+
+const ID_BYTES = 12;
+/** How long `cancel` waits for the instance that has the run to stop it. */
+const CANCEL_MS = 15_000;
+const SCRIPT_TOOL = /^bin__(js|tcl)_execute$/;
+const MAX_TIMER_MS: number = 2 ** 31 - 1;
+
+export interface RunServiceParts {
+  store: Store;
+  journals: Logs;
+  pipeline: Pipeline;
+  credentials: RunCredentials;
+  limits: RunLimits;
+  place: Place;
+  shellsOf(caller: Caller): ShellMarks;
+  isAsking(): boolean;
+}
+
+export class RunService implements Runs {
+  readonly credentials: RunCredentials;
+  readonly place: Place;
+  readonly approvals: RunApprovals;
+  readonly scheduler: Scheduler;
+  readonly roster: Roster = new Roster();
+  readonly #parts: RunServiceParts;
+  readonly #tables: RunTables;
+  readonly #views: RunViews;
+  readonly #open: Lifetime = new Lifetime();
+  /** The runs that this instance has stored and left to others. Waiting for one is what starts it here. */
+  readonly #left: Set<string> = new Set();
+
+  constructor(parts: RunServiceParts) {
+    const { store, journals, pipeline, credentials, limits, isAsking } = parts;
+    const { roster, isHere } = this;
+    const tables = new RunTables(store, journals);
+    const approvals = new RunApprovals(store);
+    this.credentials = credentials;
+    this.place = parts.place;
+    this.approvals = approvals;
+    this.scheduler = new Scheduler({ tables, roster, pipeline, approvals, limits, credentials, isHere, isAsking });
+    this.#parts = parts;
+    this.#tables = tables;
+    this.#views = new RunViews({ tables, roster, approvals, limits, isHere, workers: this.scheduler.workers });
+  }
+
+  readonly isHere = ({ program, config, root }: Place): boolean =>
+    program === this.place.program && config === this.place.config && (root === '' || root === this.place.root);
+
+  readonly handlers: RunHandlers = runHandlers(this);
+
+  readonly storedApprovals: StoredApprovals = {
+    list: (): ApprovalView[] => this.approvals.list(),
+    settle: (id: string, outcome: StoredOutcome, by: string): Promise<boolean> =>
+      this.approvals.settle(id, outcome, by),
+    decide: (call: Call, asking: Asking): Promise<Ruling | undefined> | undefined =>
+      this.executionOf(call)?.decide(call, asking),
+  };
+
+  /** The run that the work is part of, if any. */
+  executionOf({ client }: CallContext): Execution | undefined {
+    const execution = client?.run && this.scheduler.workers.get(client.run.id)?.execution;
+    return execution?.client === client ? execution : undefined;
+  }
+
+  async start(request: RunRequest, context: CallContext, approved?: Header['approved']): Promise<RunView> {
+    const { limits, shellsOf } = this.#parts;
+    const { caller } = context;
+    const { capabilities, key } = request;
+    const { tool, askedMs } = await this.#resolve(request, context);
+    const timeoutMs = request.timeoutMs ?? askedMs ?? DEFAULT_RUN_MS;
+    if (!(timeoutMs >= 1 && timeoutMs <= MAX_RUN_MS)) {
+      throw new UserError(`A run's time limit must be from 1 to ${MAX_RUN_MS} ms, which is 30 days.`);
+    }
+    const credential = this.credentials.describe(caller);
+    const header: Header = {
+      type: 'run',
+      format: JOURNAL_FORMAT,
+      arguments: request.arguments,
+      capabilities,
+      approved,
+      shells: shellsOf(caller),
+    };
+    const text = stringifyExactCopies(header);
+    await this.scheduler.load();
+
+    const id = `run_${key === undefined ? randomBytes(ID_BYTES).toString('hex') : hashOf(key).slice(0, 2 * ID_BYTES)}`;
+    const now = Date.now();
+    const record: RunRecord = {
+      format: 1,
+      tool,
+      credential,
+      place: this.place,
+      schedule: request.schedule,
+      status: 'running',
+      created_at: isoTime(now),
+      updated_at: isoTime(now),
+      expires_at: isoTime(now + timeoutMs),
+      lives: 0,
+      crashes: 1,
+      calls: 0,
+      output: '',
+      bytes: Buffer.byteLength(text),
+      entries: 1,
+    };
+    const earlier = key === undefined ? undefined : await this.#tables.records.get(id);
+    if (earlier) return this.#views.summary(id, earlier);
+    checkRoomForRun(record.bytes, this.roster.usageOf(credential.account), limits);
+    await this.scheduler.add(id, record, text);
+    if (!this.scheduler.takesUp) this.#left.add(id);
+    return { ...this.#views.summary(id, record), status: 'running', reason: undefined };
+  }
+
+  async background(tool: string, args: JsonObject, context: CallContext): Promise<ToolResult> {
+    const { client, nesting } = context;
+    const isTask = nesting === undefined && client?.takesTasks;
+    const { decision } = context as Call;
+    const approved = decision?.outcome === 'approved' ? { by: decision.by, approval: decision.approval } : undefined;
+    const view = await this.start(
+      { tool, arguments: args, capabilities: isTask ? client.capabilities : undefined },
+      context,
+      approved,
+    );
+    const reply = startedReply(view, this.scheduler.takesUp);
+    return isTask ? Object.assign(reply, { [STARTED_RUN]: view }) : reply;
+  }
+
+  async get(id: string, caller: Caller): Promise<RunView | undefined> {
+    try {
+      const record = await this.#find(id, caller);
+      return record && (await this.#views.view(id, record, record.credential.id === caller.id ? caller : undefined));
+    } catch (error) {
+      if (error instanceof StoreFailure && error.kind === 'damaged') return damagedView(id);
+      throw error;
+    }
+  }
+
+  async list(caller: Caller, limit: number, before?: string): Promise<RunSummary[]> {
+    if (caller.isAnonymous && !seesAll(caller)) return [];
+    await this.scheduler.load();
+    const visible = new Set<Holder>();
+    for (const holder of this.roster.holders.values())
+      if (await this.#maySee(holder.credential, caller)) visible.add(holder);
+    const { slots } = this.roster;
+    const createdS = (id: string): number => slots.get(id)?.createdS as number;
+    const ids = [...slots.keys()].filter((id) => visible.has(slots.get(id)?.holder as Holder)).reverse();
+    ids.sort((one, other) => createdS(other) - createdS(one));
+    if (before !== undefined) found(ids.includes(before) || undefined, before);
+    const summaries: RunSummary[] = [];
+    for (const id of ids.slice(before === undefined ? 0 : ids.indexOf(before) + 1)) {
+      if (summaries.length >= limit) break;
+      const record = await this.#tables.records.get(id);
+      if (record) summaries.push(this.#views.summary(id, record));
+    }
+    return summaries;
+  }
+
+  async wait(
+    id: string,
+    context: CallContext,
+    timeoutMs: number,
+    known: readonly string[] | 'all' = [],
+  ): Promise<RunView | undefined> {
+    if (this.#left.delete(id)) this.scheduler.adopt(id);
+    const isNews = ({ questions = {} }: RunView): boolean =>
+      known !== 'all' && Object.keys(questions).some((key) => !known.includes(key));
+    return this.#until(id, context.caller, timeoutMs, isNews, context);
+  }
+
+  async cancel(id: string, caller: Caller): Promise<RunView | undefined> {
+    const view = await this.get(id, caller);
+    if (view === undefined || hasEnded(view)) return view;
+    await this.#tables.change(id, undefined, { stop: `The run was cancelled by ${caller.id}.` });
+    this.scheduler.adopt(id);
+    return this.#until(id, caller, CANCEL_MS, () => false);
+  }
+
+  async answer(id: string, caller: Caller, answers: JsonObject): Promise<RunView | undefined> {
+    const view = await this.get(id, caller);
+    for (const key of Object.keys(view?.questions ?? {}).filter((each) => Object.hasOwn(answers, each))) {
+      this.scheduler.workers.get(id)?.execution?.client.answer(key, answers[key]);
+      await this.approvals.answerQuestion(id, key, answers[key]);
+    }
+    return view && this.get(id, caller);
+  }
+
+  /** The call that a run makes. */
+  async callOf(id: string, caller: Caller): Promise<{ tool: string; arguments: JsonObject }> {
+    const { tool } = found(await this.#find(id, caller), id);
+    return { tool, arguments: readHeader((await this.#tables.journals.read(id))[0]).arguments };
+  }
+
+  /** Starts a run of the same script, or of a mended one, that is answered from the journal of the first. */
+  async resume(id: string, script: string | undefined, context: CallContext): Promise<RunView> {
+    const call = await this.callOf(id, context.caller);
+    if (!SCRIPT_TOOL.test(call.tool))
+      throw new UserError(`${id} is no script, but a call of ${call.tool}. Call that again.`);
+    const args: JsonObject = { ...call.arguments, script: script ?? call.arguments.script, resume: id };
+    return this.start({ tool: call.tool, arguments: args }, context);
+  }
+
+  async entriesOf(id: string, context: CallContext): Promise<Entry[]> {
+    const record = found(await this.#find(id, context.caller), id);
+    if (!hasEnded(record)) {
+      throw new UserError(
+        `${id} has not ended, so it cannot be resumed. Wait for it, or stop it with bin__run_cancel.`,
+      );
+    }
+    context.hold(4 * record.bytes);
+    try {
+      return readJournal(await this.#tables.journals.read(id), record).entries;
+    } catch {
+      throw new UserError(`The journal of ${id} cannot be read, so nothing was run: its writes could be made twice.`);
+    }
+  }
+
+  /** Ends every wait at once, and gives the runs' calls time to finish. */
+  async close(limitMs: number): Promise<void> {
+    this.#open.end();
+    await this.scheduler.close(limitMs);
+    this.approvals.close();
+  }
+
+  /** Refuses now a tool that the run could not call. A script's `timeout_ms` is the time limit of its run. */
+  async #resolve(request: RunRequest, context: CallContext): Promise<{ tool: string; askedMs: number | undefined }> {
+    const { pipeline } = this.#parts;
+    const outer = await pipeline.describeTool(request.tool, context);
+    const { tool_path, params } = request.arguments;
+    const passesOn = outer.name === 'bin__exec_tool' && typeof tool_path === 'string';
+    const inner = passesOn ? await pipeline.describeTool(tool_path, context) : outer;
+    if (passesOn) refuseIfHidden(inner);
+    const askedMs = ((passesOn ? params : request.arguments) as JsonObject | undefined)?.timeout_ms;
+    return {
+      tool: outer.name,
+      askedMs: SCRIPT_TOOL.test(inner.name) && typeof askedMs === 'number' ? askedMs : undefined,
+    };
+  }
+
+  async #maySee(credential: StoredCredential, caller: Caller): Promise<boolean> {
+    return seesAll(caller) || isOwn(credential, caller, this.credentials);
+  }
+
+  async #find(id: string, caller: Caller): Promise<RunRecord | undefined> {
+    const record = RUN_ID.test(id) ? await this.#tables.records.get(id) : undefined;
+    return record && (await this.#maySee(record.credential, caller)) ? record : undefined;
+  }
+
+  /** The view once the run has ended or `isNews` says so, or when there is no more time. */
+  async #until(
+    id: string,
+    caller: Caller,
+    timeoutMs: number,
+    isNews: (view: RunView) => boolean,
+    context?: CallContext,
+  ): Promise<RunView | undefined> {
+    const waiting = new Lifetime();
+    let wake = (): void => {};
+    const timer = setTimeout(() => waiting.end(), Math.min(timeoutMs, MAX_TIMER_MS));
+    waiting.onEnd(() => clearTimeout(timer));
+    waiting.onEnd(() => wake());
+    waiting.onEnd(this.scheduler.changed.add((changed) => changed === id && wake()));
+    waiting.onEnd(this.#open.onEnd(() => waiting.end()));
+    if (context) waiting.onEnd(context.onCancel(() => waiting.end()));
+    try {
+      for (;;) {
+        const woken = new Promise<void>((resolve) => {
+          wake = resolve;
+        });
+        const isLast = waiting.ended;
+        const view = await this.get(id, caller);
+        if (view === undefined || hasEnded(view) || isNews(view) || isLast) return view;
+        await woken;
+      }
+    } finally {
+      waiting.end();
+    }
+  }
+}

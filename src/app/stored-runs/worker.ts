@@ -1,0 +1,171 @@
+// Takes a run whose lease this instance has through one life, and stores what came of it.
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { log } from '../../base/log.ts';
+import type { Caller } from '../../core/caller.ts';
+import type { Pipeline } from '../../core/pipeline.ts';
+import { errorResult } from '../../core/result.ts';
+import { type HeldLog, StoreFailure } from '../../store/store.ts';
+import type { RunApprovals } from './approvals.ts';
+import type { Standing } from './credentials.ts';
+import { type Ending, Execution } from './execution.ts';
+import { hasEnded, isoTime, type Outcome, type RunRecord } from './format.ts';
+import { MAX_CRASHES, type RunLimits, whyTooLarge } from './limits.ts';
+import { RunLog } from './log.ts';
+import { Patience } from './patience.ts';
+import type { Roster, Slot } from './roster.ts';
+import type { RunTables } from './tables.ts';
+
+export interface WorkerParts {
+  tables: RunTables;
+  roster: Roster;
+  pipeline: Pipeline;
+  approvals: RunApprovals;
+  limits: RunLimits;
+  totals: Record<Outcome['status'], number>;
+  onChange(id: string): void;
+}
+
+export interface Lease {
+  log: HeldLog;
+  entries: string[];
+}
+
+type Verdict = [status: 'failed' | 'cancelled', why: string];
+
+/** Why a run must end without going on, if it must. */
+export function verdictOn(record: RunRecord, standing: Standing): Verdict | undefined {
+  if (record.stop) return ['cancelled', record.stop];
+  if (standing === 'revoked')
+    return ['cancelled', 'The run was cancelled, as its credential has been revoked or has expired.'];
+  if (Date.now() < Date.parse(record.expires_at)) return undefined;
+  const limitMs = Date.parse(record.expires_at) - Date.parse(record.created_at);
+  return ['failed', `The run was stopped at its time limit of ${limitMs} ms. Raise timeout_ms (at most 30 days).`];
+}
+
+export class RunWorker {
+  execution: Execution | undefined;
+  readonly #id: string;
+  readonly #slot: Slot;
+  readonly #parts: WorkerParts;
+  readonly #patience: Patience;
+  #verdict: Verdict | undefined;
+  #isDraining = false;
+
+  constructor(id: string, slot: Slot, parts: WorkerParts) {
+    this.#id = id;
+    this.#slot = slot;
+    this.#parts = parts;
+    this.#patience = new Patience(id);
+  }
+
+  /** A new run comes with its lease. Returns false if another instance has the lease. */
+  async work(record: RunRecord, standing: Standing, given?: Lease): Promise<boolean> {
+    let lease = given;
+    try {
+      lease ??= await this.#parts.tables.journals.take(this.#id);
+    } catch (error) {
+      if (!(error instanceof StoreFailure && error.kind === 'damaged')) throw error;
+      await this.#failAsDamaged(record, error);
+      return true;
+    }
+    if (lease === undefined) return false;
+    try {
+      // Whoever had the lease may have changed the record since it was read.
+      const current = given ? record : await this.#parts.tables.records.get(this.#id);
+      if (current === undefined) await this.#parts.tables.journals.remove(this.#id);
+      else if (!hasEnded(current)) await this.#live(current, standing, lease, given !== undefined);
+    } finally {
+      await lease.log.release();
+    }
+    return true;
+  }
+
+  /** Ends the run if it has been cancelled, revoked or is out of time. */
+  judge(record: RunRecord, standing: Standing): void {
+    this.#verdict ??= verdictOn(record, standing);
+    if (this.#verdict) this.execution?.stop(...this.#verdict);
+  }
+
+  async drain(limitMs: number): Promise<void> {
+    this.#isDraining = true;
+    this.#patience.end();
+    await this.execution?.drain(limitMs);
+  }
+
+  async #live(before: RunRecord, standing: Standing, lease: Lease, isNew: boolean): Promise<void> {
+    const { tables, roster, pipeline, approvals, limits, onChange } = this.#parts;
+    const { usage } = this.#slot.holder;
+    const texts = lease.entries.splice(0);
+    const journalLog = new RunLog(lease.log, texts, this.#patience, () => this.execution?.leave());
+    let execution: Execution;
+    try {
+      execution = new Execution(this.#id, before, texts.splice(0), {
+        pipeline,
+        approvals,
+        patience: this.#patience,
+        log: journalLog,
+        checkSize: (bytes: number): string | undefined => {
+          roster.resize(this.#slot, bytes);
+          return whyTooLarge(bytes, usage.bytes, limits);
+        },
+        isCrowded: (): boolean => usage.queue.size > 0,
+        onQuestions: (): void => onChange(this.#id),
+      });
+    } catch (error) {
+      return this.#failAsDamaged(before, error as Error);
+    }
+    const progress = (): Partial<RunRecord> => ({
+      calls: execution.calls,
+      bytes: journalLog.bytes,
+      entries: journalLog.stored,
+    });
+
+    const crashes = execution.calls > before.calls ? 0 : before.crashes;
+    const taken = {
+      ...progress(),
+      status: 'running',
+      wake_at: undefined,
+      lives: before.lives + 1,
+      crashes: crashes + 1,
+    } as const;
+    const record = isNew ? before : await tables.change(this.#id, before.lives, taken);
+    if (record === undefined) return;
+    this.execution = execution;
+    this.judge(record, standing);
+    if (crashes >= MAX_CRASHES) {
+      const problem = `Pinion died ${crashes} times in a row while this run made no progress, so the run may be the cause.`;
+      execution.stop('failed', `${problem} It will not be tried again.`);
+    }
+    if (this.#isDraining || typeof standing === 'string') execution.leave();
+    execution.begin(standing as Caller);
+
+    const ending = await execution.ending;
+    // The calls that were cancelled have their last word first.
+    await nextTurn();
+    await journalLog.sync();
+    const changes = { ...progress(), output: execution.output, crashes: 0 };
+    await this.#store(record, ending, changes);
+  }
+
+  async #store(record: RunRecord, ending: Ending, changes: Partial<RunRecord>): Promise<void> {
+    const { tables, approvals, roster, totals } = this.#parts;
+    const id = this.#id;
+    const wake_at = ending.kind === 'asleep' ? isoTime(ending.wakeAt) : undefined;
+    const written = await this.#patience.write(() =>
+      ending.kind === 'ended'
+        ? tables.finish(id, record, ending.outcome, changes)
+        : tables.change(id, record.lives, { ...changes, status: wake_at ? 'waiting' : 'running', wake_at }),
+    );
+    if (written === undefined) return;
+    roster.note(id, written);
+    if (ending.kind === 'ended') totals[ending.outcome.status]++;
+    if (ending.kind !== 'left') await approvals.forget(id, ending.kind === 'asleep' ? ending.awaited : undefined);
+  }
+
+  #failAsDamaged(record: RunRecord, { message }: Error): Promise<void> {
+    log('error', `the journal of ${this.#id} cannot be replayed, so that run has failed: ${message}`);
+    const problem = "Error: The run's journal is damaged, or is a newer Pinion's, so the run cannot go on.";
+    const result = errorResult(`${problem} Any of its calls may have been made. The server's log has the cause.`);
+    return this.#store(record, { kind: 'ended', outcome: { status: 'failed', result } }, {});
+  }
+}
