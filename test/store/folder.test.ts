@@ -73,10 +73,38 @@ test('an append that does not fit fails as full, and can be made again', needsPr
   assert.deepEqual(await (await open(place).logs('logs')).read('a'), [text]);
 });
 
+test('after a crash of the machine, a log gets back the lines that only the shared sync had', async (t) => {
+  const place = scratch();
+  const child = fork(join(import.meta.dirname, 'instance.ts'), [opener, place]);
+  t.after(() => child.kill('SIGKILL'));
+  const ask = (...request) => child.send(request) && once(child, 'message');
+  const path = join(place, 'logs/a.log');
+  await ask('take');
+  // The third text is too large to be copied, so the log is synced, and later copies are written over the earlier.
+  const texts = ['first', 'x'.repeat(300), 'y'.repeat(2 ** 19), 'é\r', 'fifth', 'sixth'];
+  let synced;
+  for (const text of texts) {
+    await ask('append', text);
+    if (text === texts[2]) synced = statSync(path).size;
+  }
+  child.kill('SIGKILL');
+  await once(child, 'exit');
+  const whole = readFileSync(path);
+  const [ahead] = readdirSync(join(place, 'leases')).filter((name) => name.endsWith('.ahead'));
+  const copies = readFileSync(join(place, 'leases', ahead));
+  for (let length = synced; length <= whole.length; length += 7) {
+    writeFileSync(path, whole.subarray(0, length));
+    writeFileSync(join(place, 'leases', ahead), copies);
+    const reads = await Promise.all([1, 2].map(async () => (await open(place).logs('logs')).read('a')));
+    assert.deepEqual(reads, [texts, texts]);
+    assert.ok(!readdirSync(join(place, 'leases')).includes(ahead));
+  }
+});
+
 test('all that the store makes is private', async (t) => {
   const { place, store } = await written(t);
   await store.table('counts', readCount).update('a', () => ({ count: 1 }));
   const names = readdirSync(place, { recursive: true });
-  assert.equal(names.length, 7);
+  assert.equal(names.length, 8);
   for (const name of names) assert.equal(statSync(join(place, name)).mode & 0o077, 0, name);
 });

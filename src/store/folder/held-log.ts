@@ -9,15 +9,16 @@ import { type LogState, lineOf, readLog } from './log-file.ts';
 
 const sync: (descriptor: number) => Promise<void> = promisify(fdatasync);
 
-/** A log's open file. Syncs run on the thread pool, where the file system shares one commit between many logs. */
+/** A log's open file. */
 export class HeldFile implements HeldLog {
   readonly #path: string;
   readonly #descriptor: number;
   readonly #leases: Leases;
+  readonly #holder: string;
   #serial: number;
   /** The file's size, unless another process has written to it. */
   #size: number;
-  #isNameSynced = false;
+  #isClaimSynced = false;
   /** Why nothing more may be appended. */
   #end: StoreFailure | undefined;
   #queue: Promise<unknown> = Promise.resolve();
@@ -27,13 +28,14 @@ export class HeldFile implements HeldLog {
     this.#path = path;
     this.#descriptor = descriptor;
     this.#leases = leases;
+    this.#holder = leases.newHolder();
     this.#serial = serial;
     this.#size = size;
   }
 
   /** Returns false if another instance wrote first. A claim needs no sync, since a crash of the machine ends every lease. */
   async claim(): Promise<boolean> {
-    this.#write([], this.#leases.holder);
+    this.#write([], this.#holder);
     if (await this.#confirm()) return true;
     this.#sayReleased();
     return false;
@@ -57,11 +59,9 @@ export class HeldFile implements HeldLog {
 
   async #append(entries: readonly string[]): Promise<void> {
     if (this.#end) throw this.#end;
-    this.#write(entries, this.#leases.holder);
+    const line = this.#write(entries, this.#holder);
     try {
-      await sync(this.#descriptor);
-      if (!this.#isNameSynced) await syncFolder(dirname(this.#path));
-      this.#isNameSynced = true;
+      await (this.#isClaimSynced ? this.#leases.sharedSync.add(this.#path, line) : this.#syncClaim());
       if (await this.#confirm()) return;
       this.#end = this.#lost();
     } catch (error) {
@@ -72,13 +72,20 @@ export class HeldFile implements HeldLog {
     throw this.#end;
   }
 
+  /** Makes the file durable with all its earlier lines, so that only this holder's copies can ever be missing from it. */
+  async #syncClaim(): Promise<void> {
+    await Promise.all([sync(this.#descriptor), syncFolder(dirname(this.#path))]);
+    this.#isClaimSynced = true;
+  }
+
   /** After a failure the serial is still unused, since a torn line does not count. */
-  #write(entries: readonly string[], holder: string): void {
+  #write(entries: readonly string[], holder: string): string {
     const line = lineOf(entries, this.#serial, holder);
     try {
       const written = writeSync(this.#descriptor, line);
       this.#size += written;
-      if (written < line.length) throw Object.assign(new Error(), { code: 'ENOSPC' });
+      if (written < Buffer.byteLength(line)) throw Object.assign(new Error(), { code: 'ENOSPC' });
+      return line;
     } catch (error) {
       throw writeFailure(error, dirname(this.#path));
     }
@@ -90,7 +97,7 @@ export class HeldFile implements HeldLog {
     if (nlink === 0) return false;
     if (size !== this.#size) {
       const state = await readLog(this.#descriptor);
-      if (state.holder !== this.#leases.holder || state.serial !== this.#serial + 1) return false;
+      if (state.holder !== this.#holder || state.serial !== this.#serial + 1) return false;
       this.#size = state.size;
     }
     this.#serial++;

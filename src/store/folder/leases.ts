@@ -1,14 +1,16 @@
 // Tells whether a lease's holder lives. Each holder listens on a socket, which the kernel closes when the holder dies,
 // and touches it while it has a lease, which one that is paused does not. A wrong answer loses nothing: see log-file.ts.
 import { once } from 'node:events';
-import { chmodSync, closeSync, openSync, readdirSync, rmSync, statSync, utimesSync } from 'node:fs';
+import { chmodSync, closeSync, existsSync, openSync, readdirSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { makeFolder } from '../durable.ts';
 import { type HeldLog, StoreFailure } from '../store.ts';
+import { recover, SharedSync } from './shared-sync.ts';
 
 const TOUCH_EVERY_MS = 2000;
 const SILENCE_MS = 10_000;
+const WRITE_AHEAD = '.ahead';
 
 interface Presence {
   /** The folder, by way of a descriptor, since a socket's path may have only 107 bytes. */
@@ -30,7 +32,7 @@ function isRefusing(socket: string): Promise<boolean> {
     .finally(() => connection.destroy());
 }
 
-async function appear(folder: string, holder: string): Promise<Presence> {
+async function appear(folder: string, instance: string): Promise<Presence> {
   await makeFolder(folder);
   const descriptor = openSync(folder, 'r');
   const sockets = `/proc/self/fd/${descriptor}`;
@@ -40,13 +42,10 @@ async function appear(folder: string, holder: string): Promise<Presence> {
     closeSync(descriptor);
   };
   try {
-    for (const socket of readdirSync(sockets).map((name) => join(sockets, name))) {
-      if (isSilent(socket) && (await isRefusing(socket))) rmSync(socket, { force: true });
-    }
-    await once(server.listen({ path: join(sockets, holder), exclusive: true }), 'listening');
+    await once(server.listen({ path: join(sockets, instance), exclusive: true }), 'listening');
     // A connection that cannot be accepted has already told its maker what it wanted to know.
     server.on('error', () => {});
-    chmodSync(join(sockets, holder), 0o600);
+    chmodSync(join(sockets, instance), 0o600);
     return { sockets, close };
   } catch (error) {
     close();
@@ -54,18 +53,51 @@ async function appear(folder: string, holder: string): Promise<Presence> {
   }
 }
 
+/** Deals with what dead instances have left. After a crash of the machine, no log may be read before this. */
+async function clearUp(folder: string): Promise<void> {
+  if (!existsSync(folder)) return;
+  const descriptor = openSync(folder, 'r');
+  try {
+    for (const name of readdirSync(folder)) {
+      const socket = `/proc/self/fd/${descriptor}/${name.replace(WRITE_AHEAD, '')}`;
+      if (!(await isRefusing(socket))) continue;
+      if (name.endsWith(WRITE_AHEAD)) await recover(join(folder, name));
+      else if (isSilent(socket)) rmSync(socket, { force: true });
+    }
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
 /** The leases of one instance. */
 export class Leases {
-  readonly holder: string = crypto.randomUUID().replaceAll('-', '').slice(0, 12);
+  readonly sharedSync: SharedSync;
+  readonly #instance: string = crypto.randomUUID().replaceAll('-', '').slice(0, 12);
   readonly #folder: string;
   /** By path. A log that is still being taken is here too. */
   readonly #held: Map<string, HeldLog | undefined> = new Map();
   #presence: Promise<Presence> | undefined;
   #touches: NodeJS.Timeout | undefined;
+  #cleared: Promise<void> | undefined;
+  #claims = 0;
   #isClosed = false;
 
   constructor(folder: string) {
     this.#folder = folder;
+    this.sharedSync = new SharedSync(join(folder, this.#instance + WRITE_AHEAD));
+  }
+
+  clearUp(): Promise<void> {
+    this.#cleared ??= clearUp(this.#folder).catch((error: unknown) => {
+      this.#cleared = undefined;
+      throw error;
+    });
+    return this.#cleared;
+  }
+
+  /** A name for one lease, which begins with that of its instance. */
+  newHolder(): string {
+    return `${this.#instance}_${(this.#claims++).toString(36)}`;
   }
 
   /** Gives `undefined` if this instance has the lease already, or if `claim` does. */
@@ -97,8 +129,9 @@ export class Leases {
 
   /** Whether this is another instance, and one that has neither died nor fallen silent. */
   async isRival(holder: string): Promise<boolean> {
-    if (holder === '' || holder === this.holder) return false;
-    const socket = join((await (this.#presence as Promise<Presence>)).sockets, holder);
+    const [instance = ''] = holder.split('_');
+    if (instance === '' || instance === this.#instance) return false;
+    const socket = join((await (this.#presence as Promise<Presence>)).sockets, instance);
     return !isSilent(socket) && !(await isRefusing(socket));
   }
 
@@ -106,6 +139,7 @@ export class Leases {
     if (this.#isClosed) return;
     this.#isClosed = true;
     await Promise.all([...this.#held.values()].map((log) => log?.release()));
+    await this.sharedSync.close();
     (await this.#presence?.catch(() => undefined))?.close();
   }
 
@@ -115,11 +149,11 @@ export class Leases {
 
   async #beAlive(): Promise<void> {
     this.#checkOpen();
-    this.#presence ??= appear(this.#folder, this.holder).catch((error: unknown) => {
+    this.#presence ??= appear(this.#folder, this.#instance).catch((error: unknown) => {
       this.#presence = undefined;
       throw error;
     });
-    const socket = join((await this.#presence).sockets, this.holder);
+    const socket = join((await this.#presence).sockets, this.#instance);
     if (this.#touches) return;
     const touch = (): void => {
       try {

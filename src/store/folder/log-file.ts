@@ -9,7 +9,7 @@ import { crc32 } from 'node:zlib';
 
 const TRAILER = /^\t(\d+)\t(\w*)\t([\da-f]{8})([^\t]*)/;
 const CHECKSUM_BYTES = 8;
-const MAX_TRAILER_BYTES = 64;
+const MAX_TRAILER_BYTES = 80;
 const TURN_BYTES = 2 ** 18;
 
 export interface LogState {
@@ -21,9 +21,9 @@ export interface LogState {
   size: number;
 }
 
-export function lineOf(entries: readonly string[], serial: number, holder: string): Buffer {
+export function lineOf(entries: readonly string[], serial: number, holder: string): string {
   const checked = `\n${JSON.stringify(entries)}\t${serial}\t${holder}\t`;
-  return Buffer.from(checked + crc32(checked).toString(16).padStart(CHECKSUM_BYTES, '0'));
+  return checked + crc32(checked).toString(16).padStart(CHECKSUM_BYTES, '0');
 }
 
 /** Who wrote the last line, which need not be one that counts. */
@@ -46,6 +46,21 @@ function takeLine(state: LogState, line: Buffer, offset: number): void {
   for (const entry of JSON.parse(line.toString('utf8', 0, tab))) state.entries.push(entry);
   state.serial++;
   state.holder = holder;
+}
+
+/** Those of these copies that go on from the log's last line, under the same lease. */
+export function missingLines(state: LogState, copies: string[]): string[] {
+  return copies.filter((copy) => {
+    const next = { ...state, entries: [] };
+    try {
+      takeLine(next, Buffer.from(copy), 0);
+    } catch {
+      // The copy was written over in part.
+    }
+    const follows = next.serial > state.serial && next.holder === state.holder;
+    if (follows) state.serial++;
+    return follows;
+  });
 }
 
 export async function readLog(descriptor: number): Promise<LogState> {

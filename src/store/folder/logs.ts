@@ -26,6 +26,7 @@ export class FolderLogs implements Logs {
 
   async read(name: string): Promise<string[]> {
     try {
+      await this.#leases.clearUp();
       const descriptor = openSync(this.#pathOf(name), 'r');
       return (await readLog(descriptor).finally(() => closeSync(descriptor))).entries;
     } catch (error) {
@@ -47,6 +48,7 @@ export class FolderLogs implements Logs {
   }
 
   async #claim(path: string): Promise<Taken | undefined> {
+    await this.#leases.clearUp();
     await makeFolder(this.#folder);
     const descriptor = openSync(path, 'a+', PRIVATE_FILE);
     let taken: Taken | undefined;
