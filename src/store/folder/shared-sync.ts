@@ -1,7 +1,7 @@
 // One sync for the appends to many logs. A line goes to its log unsynced, and a copy to this instance's write-ahead
 // file, which is synced. Only a crash of the machine loses a log's lines, and the next start then puts them back.
 // The file is written over and over in place, which also spares the file system a commit for each sync.
-import { closeSync, constants, fchownSync, openSync, rmSync, write } from 'node:fs';
+import { closeSync, constants, fchownSync, openSync, rmSync, write, writeSync } from 'node:fs';
 import { open, readFile } from 'node:fs/promises';
 import { dirname, relative, resolve } from 'node:path';
 import { promisify } from 'node:util';
@@ -12,6 +12,8 @@ import { isAbsence } from './table.ts';
 
 const MAX_BYTES = 2 ** 19;
 const MAX_UNSYNCED_LOGS = 256;
+/** On a disk as quick as this, waking a thread and being woken by it would take longer than the sync. */
+const QUICK_MS = 0.5;
 const SYNCS_AT_ONCE = 16;
 /** Stands before each copy, and after the last. No line has it. */
 const SEPARATOR = '\r';
@@ -59,6 +61,7 @@ export class SharedSync {
   #unsynced: Map<string, string> = new Map();
   #descriptor: number | undefined;
   #offset = 0;
+  #lastWriteMs = Infinity;
   /** The copies for the next write. */
   #batch: string[] = [];
   #next: Promise<void> | undefined;
@@ -100,13 +103,17 @@ export class SharedSync {
       batch.reduce((sum, copy) => sum + copy.length, this.#offset) < MAX_BYTES &&
       this.#unsynced.size <= MAX_UNSYNCED_LOGS;
     // On a full disk the lines are in their logs already, and need no more room.
-    if (!fits || !(await this.#write(Buffer.from(batch.join('') + SEPARATOR)).catch(() => false)))
+    if (!fits || !(await this.#write(Buffer.from(batch.join('') + SEPARATOR), batch.length === 1).catch(() => false)))
       await this.#checkpoint();
   }
 
-  async #write(bytes: Buffer): Promise<boolean> {
+  async #write(bytes: Buffer, isAlone: boolean): Promise<boolean> {
     this.#descriptor ??= await this.#create();
-    const { bytesWritten } = await writeAt(this.#descriptor, bytes, 0, bytes.length, this.#offset);
+    const began = performance.now();
+    const what = [this.#descriptor, bytes, 0, bytes.length, this.#offset] as const;
+    const bytesWritten =
+      isAlone && this.#lastWriteMs < QUICK_MS ? writeSync(...what) : (await writeAt(...what)).bytesWritten;
+    this.#lastWriteMs = performance.now() - began;
     this.#offset += bytesWritten;
     return bytesWritten === bytes.length;
   }
