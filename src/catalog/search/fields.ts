@@ -66,6 +66,10 @@ function parameterText({ inputSchema }: Tool): string {
   return text;
 }
 
+/** The address of a link in Markdown repeats words that say little about the tool. */
+const withoutAddresses = (text: string): string =>
+  text.slice(0, MAX_INDEXED_LENGTH).replace(/\]\(https?:[^\s()]*\)/g, ' ');
+
 function indexedWords(text: string): string[] {
   return wordsOf(text.slice(0, MAX_INDEXED_LENGTH)).filter((word) => !isStopWord(word));
 }
@@ -87,8 +91,8 @@ export function frequenciesOf(tool: Tool): Map<string, number> {
   const notInName = (text: string): string[] => indexedWords(text).filter((word) => !nameWords.has(word));
   add(NAME, [...nameWords]);
   add(PREFIX, notInName(tool.name));
-  add(TITLE, notInName(tool.title ?? ''));
-  add(DESCRIPTION, indexedWords(tool.description));
-  add(PARAMETERS, indexedWords(parameterText(tool)));
+  add(TITLE, indexedWords(tool.title ?? ''));
+  add(DESCRIPTION, indexedWords(withoutAddresses(tool.description)));
+  add(PARAMETERS, indexedWords(withoutAddresses(parameterText(tool))));
   return frequencies;
 }

@@ -49,7 +49,7 @@ const SYNONYMS: readonly string[] = [
   'calendar schedule agenda',
   'event meeting appointment',
   'task todo',
-  'user account member',
+  'user account member person',
   'settings configuration config preferences',
   'info information details metadata',
   'status state',
@@ -68,6 +68,8 @@ const SYNONYMS: readonly string[] = [
 /** Synonyms that go one way only: from a command or a job, to the kind of tool that does it. */
 const DONE_WITH: readonly [words: string, tool: string][] = [
   ['test build compile install lint npm pip cargo pytest', 'shell terminal command'],
+  ['setup', 'create configure'],
+  ['read', 'get'],
   ['mkdir', 'create directory'],
   ['ls', 'list directory'],
   ['cat', 'read'],
