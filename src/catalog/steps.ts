@@ -5,6 +5,8 @@ import type { CallContext } from '../core/context.ts';
 import { CallFailed } from '../core/errors.ts';
 
 const SLICE_MS = 4;
+/** About what a slice allocates, which an idle Pinion should give back. */
+const GARBAGE_PER_SLICE = 4 * 2 ** 20;
 
 /** Work that yields wherever it may be interrupted. */
 export type Steps<Value> = Generator<undefined, Value, undefined>;
@@ -24,6 +26,7 @@ export function runInSlices<Value>(steps: Steps<Value>, context: CallContext): M
     for (;;) {
       // Without this wait, several slices would run in one turn of the event loop.
       await new Promise((resolve) => setImmediate(resolve));
+      context.caller.account.budget.turnover.emit(GARBAGE_PER_SLICE);
       const step = await context.yield(runSlice);
       if (step.done) return step.value;
     }

@@ -99,6 +99,7 @@ export function collectWithin({ memory, turnover: turnovers }: Budget): void {
     if (turnover < MIN_TURNOVER_BYTES) return;
     turnover = 0;
     calls++;
+    if (mayGrow) limitYoungSpace();
     idleTimer ??= collectWhenIdle();
     if (process.memoryUsage.rss() < memory.capacity + MAX_UNACCOUNTED_BYTES) return;
     collectNow ??= loadCollector();
