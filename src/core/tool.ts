@@ -48,6 +48,8 @@ export interface Tool<Arguments = never> {
   readonly unlistedArguments?: readonly string[];
   /** Set for a built-in tool, which takes `null` or `""` for an argument that is left out, and a number as text. */
   readonly isForgiving?: boolean;
+  /** Its calls are long, so each is an MCP task for a client that leaves that choice to the server. */
+  readonly needsTask?: boolean;
   /** Takes the place of the compiled `inputSchema`. */
   readonly check?: Check;
   /** A file tool says where its path leads, for a policy to judge. */
