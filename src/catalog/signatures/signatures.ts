@@ -1,5 +1,7 @@
 // Tools as a script in JavaScript calls them. This is built as a file of its own, which loads on first use.
+import { readFileSync } from 'node:fs';
 import { isObject, type JsonObject } from '../../base/json.ts';
+import { builtFile } from '../../base/product.ts';
 import { withoutVersion } from '../../core/names.ts';
 import type { Tool } from '../../core/tool.ts';
 import { References } from './references.ts';
@@ -15,16 +17,6 @@ const FULL: readonly Style[] = [
   ...[16, 4, 1].map((maxDepth) => ({ hasComments: false, maxDepth, maxLength: 32_000 })),
 ];
 const COMPACT: readonly Style[] = [6, 3, 1].map((maxDepth) => ({ hasComments: false, maxDepth, maxLength: 600 }));
-
-const MCP_DECLARATION = `declare const mcp: {
-  /** Calls any tool by name, and gives its whole result. */
-  call(name: string, args?: object): Promise<{
-    content: { type: string; text?: string; [key: string]: unknown }[];
-    structuredContent?: unknown;
-    isError?: boolean;
-    _meta?: { [key: string]: unknown };
-  }>;
-};`;
 
 /** How often each name of a type has been given out. */
 type NameCounts = Map<string, number>;
@@ -102,7 +94,7 @@ export const fullSignature = (tool: Tool): string => signatureIn(tool, FULL);
 /** For a list of results. */
 export const compactSignature = (tool: Tool): string => signatureIn(tool, COMPACT);
 
-/** The text of a .d.ts file that declares a script's `tools` and `mcp`. */
+/** The text of a .d.ts file that declares a script's `tools`, and the globals that the build took from its sandbox. */
 export function declarations(tools: Tool[]): string {
   const counts: NameCounts = new Map();
   const definitions: string[] = [];
@@ -116,5 +108,5 @@ export function declarations(tools: Tool[]): string {
     methods.push(...names.map((name) => indented(`${comment}${memberName(name)}${call.text};`)));
   }
   const toolsDeclaration = ['declare const tools: {', ...methods, '};'].join('\n');
-  return [...definitions, toolsDeclaration, MCP_DECLARATION].join('\n\n');
+  return [...definitions, toolsDeclaration, readFileSync(builtFile('js/globals.txt'), 'utf8')].join('\n\n');
 }
