@@ -47,7 +47,9 @@ function presentInDoubt(present: (result: ToolResult) => string, result: ToolRes
   try {
     return present(result);
   } catch (error) {
-    throw Object.assign(error as Error, { fields: { inDoubt: true } });
+    const failure = error as Error & { fields?: JsonObject };
+    failure.fields = { ...failure.fields, inDoubt: true };
+    throw failure;
   }
 }
 
