@@ -51,7 +51,7 @@ async function startRun(
   const { background: _, ...rest } = args;
   runner.checkCanReplay(language, args.session);
   if (args.resume !== undefined) await runner.checkCanResume(args.resume, context);
-  return (await runner.runs()).background(`bin__${language}_execute`, rest, context);
+  return (await runner.pipeline.runs()).background(`bin__${language}_execute`, rest, context);
 }
 
 export function executeTools(run: RunScript, runner: Runner, runtime: 'wasm' | 'tcl'): Tool<Arguments>[] {

@@ -5,7 +5,7 @@ import type { CallRecord } from '../../core/journal/call-record.ts';
 import { Journal } from '../../core/journal.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
 import { type ToolResult, textResult, withRemark } from '../../core/result.ts';
-import { MAX_RUN_MS, type Runs } from '../../core/runs.ts';
+import { MAX_RUN_MS } from '../../core/runs.ts';
 import { FailedScripts } from './failed-scripts.ts';
 import type { Job, JobResult, Language, ScriptRequest } from './job.ts';
 import { MAX_TIMEOUT_MS, type ScriptLimits } from './limits.ts';
@@ -85,12 +85,7 @@ export class Runner implements RunServices {
 
   /** Throws unless the id can be resumed. */
   async checkCanResume(id: string, context: CallContext): Promise<void> {
-    if (!this.#failed.find(context.caller, id)) await (await this.runs()).entriesOf(id, context);
-  }
-
-  runs(): Promise<Runs> {
-    const pipeline: Pipeline & { runs?(): Promise<Runs> } = this.pipeline;
-    return pipeline.runs?.() ?? Promise.reject(new UserError('This server keeps no runs.'));
+    if (!this.#failed.find(context.caller, id)) await (await this.pipeline.runs()).entriesOf(id, context);
   }
 
   async close(): Promise<void> {
@@ -103,7 +98,7 @@ export class Runner implements RunServices {
     // A run that is replayed has the earlier calls in its own journal.
     if (journal.earlier) return;
     const failed = this.#failed.find(context.caller, id);
-    const past = failed ? [] : await (await this.runs()).entriesOf(id, context);
+    const past = failed ? [] : await (await this.pipeline.runs()).entriesOf(id, context);
     journal.resume(failed ?? Journal.of(past).forResume());
   }
 
