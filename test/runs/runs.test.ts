@@ -145,6 +145,7 @@ describe('runs', { concurrency: 3 }, () => {
     const [one, other] = await Promise.all([here.serve(), here.serve()]);
     const [asleep, busy] = [await one.js(`console.log('a'); ${FOR_HOURS}`), await one.js(threeWrites(here.gate))];
     await Promise.all([here.asleep(asleep), here.called('write 2')]);
+    await eventually(async () => (await other.look(busy)).calls === 1);
     const cancel = async (run) => (await other.result('bin__run_cancel', { run })).structuredContent;
     assert.match((await cancel(asleep)).text, /^a\nError: The run was cancelled by anonymous/);
     const cancelled = await cancel(busy);

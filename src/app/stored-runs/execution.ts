@@ -78,6 +78,8 @@ export class Execution {
     const sync = (): Promise<void> =>
       this.#life.ended ? Promise.reject(new Error('The run has stopped.')) : around.log.sync();
     this.#journal = new Journal({ past: entries, append: this.#append, sync }, id);
+    // The journal has taken what it needs.
+    entries.length = 0;
     const expiresAt = Date.parse(record.expires_at);
     this.#asker = { id, expiresAt, patience: around.patience, awaited: new Map(), onWait: this.#lookSoon };
     this.ending = new Promise((resolve) => {

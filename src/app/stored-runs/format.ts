@@ -23,7 +23,7 @@ export interface Place {
   root: string;
 }
 
-/** Written when a run is taken up, falls asleep or ends, and never for a call. Times are ISO 8601. */
+/** Written when a run is taken up, falls asleep or ends, and every few seconds as it works. Times are ISO 8601. */
 export interface RunRecord {
   format: 1;
   tool: string;

@@ -1,6 +1,7 @@
 // Takes a run whose lease this instance has through one life, and stores what came of it.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { log } from '../../base/log.ts';
+import { withTimeout } from '../../base/waiting.ts';
 import type { Caller } from '../../core/caller.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
 import { errorResult } from '../../core/result.ts';
@@ -14,6 +15,8 @@ import { RunLog } from './log.ts';
 import { Patience } from './patience.ts';
 import type { Roster, Slot } from './roster.ts';
 import type { RunTables } from './tables.ts';
+
+const PROGRESS_MS = 2000;
 
 export interface WorkerParts {
   tables: RunTables;
@@ -116,6 +119,7 @@ export class RunWorker {
     }
     const progress = (): Partial<RunRecord> => ({
       calls: execution.calls,
+      output: execution.output,
       bytes: journalLog.bytes,
       entries: journalLog.stored,
     });
@@ -139,12 +143,25 @@ export class RunWorker {
     if (this.#isDraining || typeof standing === 'string') execution.leave();
     execution.begin(standing as Caller);
 
-    const ending = await execution.ending;
+    const ending = await this.#untilEnding(execution, record, progress);
     // The calls that were cancelled have their last word first.
     await nextTurn();
     await journalLog.sync();
-    const changes = { ...progress(), output: execution.output, crashes: 0 };
-    await this.#store(record, ending, changes);
+    await this.#store(record, ending, { ...progress(), crashes: 0 });
+  }
+
+  /** Meanwhile keeps the record's counts current, for the commands and for other instances. */
+  async #untilEnding(execution: Execution, record: RunRecord, progress: () => Partial<RunRecord>): Promise<Ending> {
+    let latest = record;
+    for (;;) {
+      const ending = await withTimeout(execution.ending, PROGRESS_MS, undefined);
+      if (ending) return ending;
+      const changes = progress();
+      if (changes.calls === latest.calls && changes.output === latest.output) continue;
+      if (changes.calls !== latest.calls) changes.crashes = 1;
+      // The run does not depend on this write, which is tried again.
+      latest = (await this.#parts.tables.change(this.#id, record.lives, changes).catch(() => {})) ?? latest;
+    }
   }
 
   async #store(record: RunRecord, ending: Ending, changes: Partial<RunRecord>): Promise<void> {
