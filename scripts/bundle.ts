@@ -27,7 +27,16 @@ const ENTRIES: Record<string, string> = {
 };
 
 /** Libraries that most runs never load. Each is a file of its own, for `loadPackage`. */
-const SELDOM_USED: string[] = ['jsonc-parser', 'diff', 'eventsource-parser', 'papaparse', 'smol-toml', 'undici', 'yaml'];
+const SELDOM_USED: string[] = [
+  'croner',
+  'jsonc-parser',
+  'diff',
+  'eventsource-parser',
+  'papaparse',
+  'smol-toml',
+  'undici',
+  'yaml',
+];
 
 function licenceOf(root: string, name: string): string {
   const folder = join(root, 'node_modules', name);

@@ -8,6 +8,9 @@ import type { ToolResult } from '../core/result.ts';
 import type { ToolRight } from '../core/rights.ts';
 import type { RunSummary } from '../core/run-summary.ts';
 import type { OAuthSettings } from '../gateway/settings/oauth.ts';
+import type { ScheduleEntry, ScheduleSummary } from './stored-runs/schedules/summary.ts';
+
+export type { ScheduleEntry, ScheduleSummary };
 
 /** The settings of the command line, in camel case: `--allow-origin` is `allowOrigin`. */
 export type PinionSettings = Partial<Omit<Settings, 'configFile' | 'servers' | 'rules'>>;
@@ -67,6 +70,8 @@ export interface PinionOptions extends PinionSettings {
   policy?: readonly PolicyRule[];
   /** As in the config file: the rights and tools that a JWT's claims give. */
   oauthClaims?: readonly JsonObject[];
+  /** As in the config file. They fire once Pinion has been called, or serves. */
+  schedules?: readonly ScheduleEntry[];
   /** A bearer token with every right that is on. The default is the variable `PINION_TOKEN`. */
   token?: string;
 }
@@ -99,8 +104,18 @@ export interface PinionRuns {
   resume(id: string, script?: string): Promise<Run>;
 }
 
+/** Stored schedules. Within a handler, these need a caller with the admin right. */
+export interface PinionSchedules {
+  add(schedule: ScheduleEntry): Promise<ScheduleSummary>;
+  list(): Promise<ScheduleSummary[]>;
+  remove(id: string): Promise<void>;
+}
+
 export interface Pinion {
   readonly runs: PinionRuns;
+  readonly schedules: PinionSchedules;
+  /** Runs a `.js`, `.ts` or `.tcl` file, as `call` would. `args` are the script tool's others, such as `background`. */
+  runFile(path: string, args?: JsonObject): Promise<ToolResult>;
   /** Serves MCP over HTTP. Port 0 takes any free one. */
   listen(address?: { port?: number; host?: string }): Promise<Address>;
   /** Serves MCP on stdin and stdout. Resolves when stdin ends. */

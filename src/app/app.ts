@@ -1,5 +1,5 @@
 import { access } from 'node:fs';
-import { isObject } from '../base/json.ts';
+import { isObject, type JsonObject } from '../base/json.ts';
 import { log, logBug } from '../base/log.ts';
 import { UserError } from '../base/user-error.ts';
 import { andThen, type MaybePromise, waitUntil } from '../base/waiting.ts';
@@ -29,15 +29,17 @@ import type { Store } from '../store/store.ts';
 import { AuditLog } from '../telemetry/audit.ts';
 import { Metrics } from '../telemetry/metrics.ts';
 import { serveStdio } from '../transport/stdio.ts';
-import type { Address, PinionRuns, ToolDefinition } from './api.ts';
+import type { Address, PinionRuns, PinionSchedules, ToolDefinition } from './api.ts';
 import { confinementHost, tclLimitsOf } from './from-settings.ts';
 import { HttpService } from './http/service.ts';
 import { HandlerCalls } from './library/handler-calls.ts';
 import { libraryTool } from './library/tool.ts';
 import { Oversight } from './oversight/oversight.ts';
 import { type Profile, STANDARD_PROFILE } from './profile.ts';
-import { libraryRuns } from './runs/library.ts';
+import { libraryRuns, librarySchedules } from './runs/library.ts';
 import { RunsOnDemand } from './runs/on-demand.ts';
+import type { Definition } from './stored-runs/schedules/definition.ts';
+import type { Schedules } from './stored-runs/schedules/schedules.ts';
 import type { RunService } from './stored-runs/service.ts';
 import type { RunShells } from './stored-runs/shells.ts';
 import type { Workspace } from './workspace/workspace.ts';
@@ -58,6 +60,7 @@ interface AppOptions {
   token?: string;
   /** The servers of `mcpServers`, which the command line and the library each read in their own way. */
   servers?: DeclaredServer[];
+  schedules?: Definition[];
   /** A library goes on with its stored runs from its first call. A command does so only if it serves. */
   isLibrary?: boolean;
 }
@@ -77,6 +80,7 @@ export class App {
   readonly oversight: Oversight;
   readonly runsOnDemand: RunsOnDemand;
   readonly runs: PinionRuns;
+  readonly schedules: PinionSchedules;
   readonly #isLibrary: boolean;
   readonly #token: string | undefined;
   readonly #metrics: Metrics = new Metrics();
@@ -156,6 +160,7 @@ export class App {
       useShell: this.#useShell,
       useFiles: this.#useFiles,
       openRuns: this.openRuns,
+      openSchedules: this.openSchedules,
     };
     this.#dispatcher = new Dispatcher(pipeline, profile.install(makings), {
       ...profile,
@@ -163,6 +168,8 @@ export class App {
     });
     this.#handlerCalls = new HandlerCalls(this.localCaller, this.#callIn);
     this.runs = libraryRuns(this.#openForLibrary, () => this.#handlerCalls.currentContext());
+    const openSchedules = (): Promise<Schedules> => this.#openForLibrary().then(this.openSchedules);
+    this.schedules = librarySchedules(openSchedules, () => this.#handlerCalls.currentContext(), this.localCaller);
     for (const tool of tools.map((definition) => libraryTool(definition, this.#handlerCalls))) {
       if (this.registry.find(tool.name))
         throw new UserError(`There is already a tool named ${tool.name}. Rename yours.`);
@@ -179,6 +186,7 @@ export class App {
     // Last, so that a mistake in the options leaves no file open.
     if (settings.auditLog) this.oversight.useAudit(new AuditLog(settings.auditLog));
     gateway.declare(servers);
+    runs.declare(options.schedules ?? []);
   }
 
   get #maxMessageBytes(): number {
@@ -194,10 +202,15 @@ export class App {
   async reload(loadSettings: () => Promise<Settings>): Promise<void> {
     const { reload } = await import('./reload.ts');
     const { settings, oversight, gateway } = this;
-    await reload({ settings, oversight, gateway, scriptLimits: this.#scriptLimits, http: this.#http }, loadSettings);
+    await reload(
+      { settings, oversight, gateway, runs: this.runsOnDemand, scriptLimits: this.#scriptLimits, http: this.#http },
+      loadSettings,
+    );
   }
 
   readonly openRuns = (): Promise<RunService> => this.runsOnDemand.open();
+
+  readonly openSchedules = (): Promise<Schedules> => this.runsOnDemand.openSchedules();
 
   readonly #openForLibrary = async (): Promise<RunService> => {
     this.#checkOpen();
@@ -207,6 +220,12 @@ export class App {
 
   readonly call = (name: string, args?: CallArguments): Promise<ToolResult> =>
     this.#callIn(this.#handlerCalls.currentContext(), name, args);
+
+  readonly runFile = async (path: string, args?: JsonObject): Promise<ToolResult> => {
+    const context = this.#handlerCalls.currentContext();
+    const { tool, script } = (await import('./script-file.ts')).callOfFile(path, this.settings.maxMessageMb);
+    return this.#callIn(context, tool, { ...args, script });
+  };
 
   readonly #callIn = async (context: CallContext, name: string, args: CallArguments = {}): Promise<ToolResult> => {
     if (!this.oversight.isLoaded) await this.oversight.load();

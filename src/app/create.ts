@@ -9,6 +9,7 @@ import { readDeclared } from '../gateway/settings/declared.ts';
 import { readRules } from '../policy/rules.ts';
 import type { PinionOptions } from './api.ts';
 import { App } from './app.ts';
+import { readDefinitions } from './stored-runs/schedules/definition.ts';
 import { pathPolicyOf } from './workspace/paths.ts';
 
 const SOURCE = 'the option "mcpServers"';
@@ -46,5 +47,11 @@ export function createPinion({ mcpServers, tools = [], token, ...given }: Pinion
   if (!Array.isArray(tools)) throw new UserError('The option "tools" must be an array of what defineTool returns.');
   const settings = settingsFromOptions({ ...given, drainS: given.drainS ?? LIBRARY_DRAIN_S });
   checkOptions(settings);
-  return new App(settings, { tools, token, servers, isLibrary: true });
+  return new App(settings, {
+    tools,
+    token,
+    schedules: readDefinitions(settings.rules.schedules),
+    servers,
+    isLibrary: true,
+  });
 }

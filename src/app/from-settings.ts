@@ -7,6 +7,7 @@ import type { ConfinementHost } from '../gateway/supervision/confinement.ts';
 import type { OwnPaths } from '../sandbox/confine/mounts.ts';
 import type { ScriptLimits } from '../scripting/engine/limits.ts';
 import type { AuditLog } from '../telemetry/audit.ts';
+import type { Definition } from './stored-runs/schedules/definition.ts';
 
 const KB = 2 ** 10;
 const MB = 2 ** 20;
@@ -41,6 +42,12 @@ export function confinementHost(settings: Settings, audit: () => AuditLog | unde
     refusedHost: (server: string, host: string): void =>
       audit()?.recordRefusedHost(`(server ${server})`, host, 'confine.hosts'),
   };
+}
+
+export async function declaredSchedules({ rules: { schedules } }: Settings): Promise<Definition[]> {
+  return schedules.length === 0
+    ? []
+    : (await import('./stored-runs/schedules/definition.ts')).readDefinitions(schedules);
 }
 
 /** The servers of the config file. The code that reads them loads only if there are any. */

@@ -13,6 +13,8 @@ import type { Gateway } from '../gateway/gateway.ts';
 import type { ServerOptions } from '../protocol/methods.ts';
 import type { Scripting, ScriptingSettings } from '../scripting/scripting.ts';
 import { shellTools, type UseShell } from '../shell/tools.ts';
+import type { Schedules } from './stored-runs/schedules/schedules.ts';
+import { scheduleTools } from './stored-runs/schedules/tools.ts';
 import type { RunService } from './stored-runs/service.ts';
 import { runTools } from './stored-runs/tools.ts';
 
@@ -23,6 +25,7 @@ export interface ToolMakings {
   scripting: Scripting;
   gateway: Gateway;
   openRuns(): Promise<RunService>;
+  openSchedules(): Promise<Schedules>;
   useShell: UseShell;
   useFiles: Parameters<typeof fileTools>[0];
 }
@@ -46,7 +49,7 @@ const echoTool: Tool<{ text: string }> = {
 
 /** Adds the standard tools. A drop-in for tcl-mcp-server ignores an argument that a tool does not have, as that does. */
 export function installTools(
-  { settings, pipeline, scripting, gateway, useShell, useFiles, openRuns }: ToolMakings,
+  { settings, pipeline, scripting, gateway, useShell, useFiles, openRuns, openSchedules }: ToolMakings,
   isDropIn: boolean = false,
 ): ResourceProvider {
   const { registry } = pipeline;
@@ -57,6 +60,7 @@ export function installTools(
     ...scripting.tools,
     ...catalogTools(pipeline, isDropIn),
     ...runTools(async () => (await openRuns()).handlers),
+    ...scheduleTools(openSchedules),
     ...gatewayTools(gateway, pipeline),
     ...shellTools(useShell, settings),
     ...fileTools(useFiles),

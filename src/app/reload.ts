@@ -3,9 +3,10 @@ import { flagOf, SETTING_NAMES, type SettingName, type Settings } from '../confi
 import type { Gateway } from '../gateway/gateway.ts';
 import type { ScriptLimits } from '../scripting/engine/limits.ts';
 import { AuditLog } from '../telemetry/audit.ts';
-import { declaredServers, tclLimitsOf } from './from-settings.ts';
+import { declaredSchedules, declaredServers, tclLimitsOf } from './from-settings.ts';
 import type { HttpService } from './http/service.ts';
 import type { Oversight } from './oversight/oversight.ts';
+import type { RunsOnDemand } from './runs/on-demand.ts';
 
 /** The settings that can change under a running server. */
 const LIVE: readonly SettingName[] = [
@@ -30,6 +31,7 @@ interface LiveParts {
   scriptLimits: ScriptLimits;
   oversight: Oversight;
   gateway: Gateway;
+  runs: RunsOnDemand;
   http: HttpService | undefined;
 }
 
@@ -45,11 +47,12 @@ function reopenAudit({ oversight, settings }: LiveParts): void {
 
 /** Takes up all of the new settings that it can, or none. The audit log is opened again, for when it has been rotated. */
 export async function reload(parts: LiveParts, loadSettings: () => Promise<Settings>): Promise<void> {
-  const { settings, scriptLimits, oversight, gateway, http } = parts;
+  const { settings, scriptLimits, oversight, gateway, runs, http } = parts;
   let spareAudit: AuditLog | undefined;
   try {
     const wanted = await loadSettings();
     const servers = await declaredServers(wanted);
+    const schedules = await declaredSchedules(wanted);
     const applyRules = await oversight.prepare(wanted);
     // The server still listens where it did, so that is what decides who may call without a token.
     const next = { ...settings, ...Object.fromEntries(LIVE.map((name) => [name, wanted[name]])) };
@@ -61,6 +64,7 @@ export async function reload(parts: LiveParts, loadSettings: () => Promise<Setti
     spareAudit = undefined;
     applyRules();
     gateway.declare(servers);
+    runs.declare(schedules);
     const waiting = SETTING_NAMES.filter((name) => String(wanted[name]) !== String(next[name])).map(flagOf);
     log('info', `reloaded the settings.${waiting.length > 0 ? ` These take a restart: ${waiting.join(', ')}.` : ''}`);
   } catch (error) {

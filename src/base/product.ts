@@ -23,7 +23,7 @@ export function loadModuleFile<Exports>(specifier: string): Exports {
  * import, because the bundler would remember a load that failed, as one does when descriptors run out.
  */
 export function loadPackage<Exports>(
-  name: 'diff' | 'eventsource-parser' | 'jsonc-parser' | 'papaparse' | 'smol-toml' | 'undici' | 'yaml',
+  name: 'croner' | 'diff' | 'eventsource-parser' | 'jsonc-parser' | 'papaparse' | 'smol-toml' | 'undici' | 'yaml',
 ): Exports {
   return loadModuleFile(builtFile(`${name}.cjs`));
 }

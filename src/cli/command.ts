@@ -1,5 +1,5 @@
 import { App } from '../app/app.ts';
-import { declaredServers } from '../app/from-settings.ts';
+import { declaredSchedules, declaredServers } from '../app/from-settings.ts';
 import { stringifyExact } from '../base/exact-json.ts';
 import type { Preset } from '../compat/preset.ts';
 import type { Settings } from '../config/options.ts';
@@ -40,7 +40,8 @@ export async function withApp<Value>(
   use: (app: App) => Promise<Value>,
   signals?: NodeJS.Signals[],
 ): Promise<Value> {
-  const app = new App(settings, { profile: preset.profile, servers: await declaredServers(settings) });
+  const declared = { servers: await declaredServers(settings), schedules: await declaredSchedules(settings) };
+  const app = new App(settings, { profile: preset.profile, ...declared });
   closeOnSignals(app, signals);
   try {
     await app.check();

@@ -4,6 +4,7 @@ import type { Answer } from '../policy/approvals.ts';
 import { type Command, type CommandFlag, type Invocation, JSON_FLAG } from './command.ts';
 import { serve, serveStdio } from './commands/serve.ts';
 import { MCP_COMMANDS } from './mcp-commands.ts';
+import { RUN_COMMANDS } from './run-commands.ts';
 
 const FILTER_FLAGS: Record<string, CommandFlag> = {
   namespace: { value: 'NAME', short: 'n', help: 'Only bin, sbin, docs, core, xmcp, user, or user:NAME' },
@@ -29,13 +30,14 @@ export const COMMANDS: Record<string, Command> = {
   serve: { words: '', summary: 'Speak MCP over HTTP, at / and /mcp', run: serve },
   run: {
     words: 'TOOL [ARGS…]',
-    summary: 'Call a tool and print its result',
+    summary: 'Call a tool, or run a script from a file, and print its result',
     details: `TOOL may be the last part of a name. ARGS is a JSON object, key=value pairs, or - to read JSON from stdin.
-The exit code is 1 if the call fails.
+A .js, .ts or .tcl file may stand in place of TOOL. The exit code is 1 if the call fails.
 
 Examples:
   pinion run tcl_execute '{"script": "expr {2 + 2}"}'
-  pinion run search_tools query=json limit=3`,
+  pinion run search_tools query=json limit=3
+  pinion run report.js timeout_ms=120000`,
     flags: { json: { help: 'Print the whole result as JSON' } },
     run: async (invocation: Invocation): Promise<number> => (await import('./commands/run.ts')).run(invocation),
   },
@@ -59,6 +61,7 @@ Examples:
     flags: FILTER_FLAGS,
     run: async (invocation: Invocation): Promise<number> => (await import('./commands/list.ts')).types(invocation),
   },
+  ...RUN_COMMANDS,
   ...MCP_COMMANDS,
   'token create': {
     words: 'NAME',

@@ -1,5 +1,6 @@
 import { dirname } from 'node:path';
 import type { Node } from 'jsonc-parser';
+import { isObject } from '../base/json.ts';
 import { UserError } from '../base/user-error.ts';
 import { type Jsonc, jsonValueOf, parseJsonc } from '../store/jsonc.ts';
 import type { Given, RuleListName, SettingName, Settings, WrittenRule, WrittenServer } from './options.ts';
@@ -64,6 +65,19 @@ function rulesIn(node: Node, source: string, at: Jsonc['at']): WrittenRule[] {
   });
 }
 
+/** Schedules may also be written as servers are, each under its id. */
+function entriesById(node: Node, at: Jsonc['at']): WrittenRule[] {
+  refuseRepeatedKeys(node, at);
+  return membersOf(node).map(([key, value]) => {
+    const source = at(key.offset);
+    const entry = jsonValueOf(value);
+    if (!isObject(entry) || (entry.id ?? key.value) !== key.value) {
+      throw new UserError(`${source}: "schedules" must be a list, or have an object under the id of each.`);
+    }
+    return { entry: { ...entry, id: key.value }, source };
+  });
+}
+
 /** Reads the settings in a config file, each with its file and line for error messages. */
 export function parseConfig(bytes: Uint8Array, path: string): ConfigFile {
   const { root, at } = parseJsonc(bytes, path);
@@ -73,7 +87,7 @@ export function parseConfig(bytes: Uint8Array, path: string): ConfigFile {
     throw new UserError(`${at(root.offset)}: expected an object, such as {"port": 8080}.`);
   }
 
-  const file: ConfigFile = { given: new Map(), servers: [], rules: { policy: [], oauthClaims: [] } };
+  const file: ConfigFile = { given: new Map(), servers: [], rules: { policy: [], oauthClaims: [], schedules: [] } };
   const seen = new Set<Key>();
   for (const [key, value] of membersOf(root)) {
     const name = settingFor(key.value);
@@ -87,6 +101,7 @@ export function parseConfig(bytes: Uint8Array, path: string): ConfigFile {
     if (value.type === 'null') continue;
     seen.add(name);
     if (name === 'mcpServers') file.servers = serversIn(value, path, at);
+    else if (name === 'schedules' && value.type === 'object') file.rules[name] = entriesById(value, at);
     else if (isRuleList(name)) file.rules[name] = rulesIn(value, source, at);
     else file.given.set(name, { text: asFlagText(value, source), source });
   }

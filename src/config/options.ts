@@ -121,7 +121,7 @@ export interface WrittenServer {
 }
 
 /** The keys of the config file that hold a list of rules. They have no flag. */
-export const RULE_LISTS = ['policy', 'oauthClaims'] as const;
+export const RULE_LISTS = ['policy', 'oauthClaims', 'schedules'] as const;
 
 export type RuleListName = (typeof RULE_LISTS)[number];
 

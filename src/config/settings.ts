@@ -26,7 +26,7 @@ export function given(text: Flags[string], source: string): Given | undefined {
   return text === undefined ? undefined : { text: String(text), source };
 }
 
-const noRules = (): Settings['rules'] => ({ policy: [], oauthClaims: [] });
+const noRules = (): Settings['rules'] => ({ policy: [], oauthClaims: [], schedules: [] });
 
 /** Once a process has read a config file, a reload must not take its absence for the defaults. */
 const filesRead: Set<string> = new Set();
@@ -135,7 +135,11 @@ function rulesFromOption(name: RuleListName, given: unknown): WrittenRule[] {
 }
 
 /** For the library, which takes neither variables nor a config file: they belong to the `pinion` command. */
-export function settingsFromOptions({ policy, oauthClaims, ...options }: JsonObject): Settings {
-  const rules = { policy: rulesFromOption('policy', policy), oauthClaims: rulesFromOption('oauthClaims', oauthClaims) };
+export function settingsFromOptions({ policy, oauthClaims, schedules, ...options }: JsonObject): Settings {
+  const rules = {
+    policy: rulesFromOption('policy', policy),
+    oauthClaims: rulesFromOption('oauthClaims', oauthClaims),
+    schedules: rulesFromOption('schedules', schedules),
+  };
   return complete({ ...readOptions(options, SETTING_NAMES), rules }, process.env);
 }

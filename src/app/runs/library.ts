@@ -1,8 +1,13 @@
 import type { JsonObject } from '../../base/json.ts';
+import { log } from '../../base/log.ts';
+import { UserError } from '../../base/user-error.ts';
+import type { Caller } from '../../core/caller.ts';
 import type { CallContext } from '../../core/context.ts';
 import type { RunSummary } from '../../core/run-summary.ts';
 import { found } from '../../core/runs.ts';
-import type { PinionRuns, Run } from '../api.ts';
+import type { PinionRuns, PinionSchedules, Run } from '../api.ts';
+import type { Schedules } from '../stored-runs/schedules/schedules.ts';
+import type { ScheduleEntry, ScheduleSummary } from '../stored-runs/schedules/summary.ts';
 import type { RunService } from '../stored-runs/service.ts';
 
 /** Each method has the rights that `call` would have at that moment. */
@@ -20,5 +25,29 @@ export function libraryRuns(open: () => Promise<RunService>, currentContext: () 
       use(async (runs, context) => found(await runs.wait(id, context, timeoutMs, 'all'), id)),
     cancel: (id: string): Promise<Run> => use(async (runs, { caller }) => found(await runs.cancel(id, caller), id)),
     resume: (id: string, script?: string): Promise<Run> => use((runs, context) => runs.resume(id, script, context)),
+  };
+}
+
+/** The program itself needs no right to manage schedules, as a command needs none. */
+export function librarySchedules(
+  open: () => Promise<Schedules>,
+  currentContext: () => CallContext,
+  program: Caller,
+): PinionSchedules {
+  const use = async <Value>(work: (schedules: Schedules, context: CallContext) => Promise<Value>): Promise<Value> => {
+    const context = currentContext();
+    if (context.caller !== program && !context.caller.rights.has('admin')) {
+      throw new UserError("Schedules need the admin right, which this handler's caller lacks.");
+    }
+    return work(await open(), context).finally(() => context.cancel());
+  };
+  return {
+    add: (entry: ScheduleEntry): Promise<ScheduleSummary> => use((schedules, context) => schedules.add(entry, context)),
+    async list(): Promise<ScheduleSummary[]> {
+      const { schedules, damaged } = await use((all, context) => all.list(context));
+      for (const problem of damaged) log('warning', problem);
+      return schedules;
+    },
+    remove: (id: string): Promise<void> => use((schedules) => schedules.remove(id)),
   };
 }

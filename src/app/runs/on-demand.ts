@@ -1,18 +1,23 @@
 import { Listeners } from '../../base/listeners.ts';
 import { logBug } from '../../base/log.ts';
 import { UserError } from '../../base/user-error.ts';
+import { SCHEDULES } from '../stored-runs/schedules/collection.ts';
+import type { Definition } from '../stored-runs/schedules/definition.ts';
+import type { Schedules } from '../stored-runs/schedules/schedules.ts';
 import type { RunService } from '../stored-runs/service.ts';
 import type { RunParts } from './open.ts';
 
-/** Loads the code of runs when one exists or is asked for. */
+/** Loads the code of runs, and of schedules, when one exists or is asked for. */
 export class RunsOnDemand {
   /** Set once it is loaded. */
   service: RunService | undefined;
   readonly firstUse: Listeners<[RunService]> = new Listeners();
   readonly #parts: () => RunParts;
   #opening: Promise<RunService> | undefined;
+  #schedules: Schedules | undefined;
+  #declared: Definition[] = [];
   #takesUp = false;
-  #stopFollowing: (() => void) | undefined;
+  #stopFollowing: (() => void)[] | undefined;
   #isClosed = false;
 
   constructor(parts: () => RunParts) {
@@ -27,27 +32,53 @@ export class RunsOnDemand {
     return this.#opening;
   };
 
+  async openSchedules(): Promise<Schedules> {
+    const [runs, { Schedules }] = await Promise.all([this.open(), import('../stored-runs/schedules/schedules.ts')]);
+    this.#schedules ??= new Schedules({ ...this.#parts(), runs }, this.#declared);
+    if (this.#takesUp && !this.#isClosed) this.#schedules.takeUp();
+    return this.#schedules;
+  }
+
+  /** Takes the schedules of the config file, or of a program's options. */
+  declare(definitions: Definition[]): void {
+    this.#declared = definitions;
+    this.#schedules?.declare(definitions);
+    if (this.#stopFollowing && definitions.length > 0) this.openSchedules().catch(logBug);
+  }
+
   /** From now on, the runs that are started here go on here, as do the stored ones once they are found. */
   takeUp(): void {
     this.#takesUp = true;
     this.service?.scheduler.takeUp();
   }
 
-  /** Looks for stored runs, now and whenever another process stores one. */
+  /** Looks for stored runs and schedules, now and whenever another process stores one. */
   watch(): void {
     if (this.#stopFollowing || this.#isClosed) return;
-    const runs = this.#parts().store.table('runs', (json) => json);
-    const openIfAny = async (): Promise<unknown> =>
-      this.service || this.#isClosed || (await runs.isEmpty()) || this.open();
-    this.#stopFollowing = runs.follow(() => void openIfAny().catch(logBug));
-    openIfAny().catch(logBug);
+    this.#stopFollowing = [
+      this.#openOnceUsed('runs', () => this.service, this.open),
+      this.#openOnceUsed(
+        SCHEDULES,
+        () => this.#schedules,
+        () => this.openSchedules(),
+      ),
+    ];
+    if (this.#declared.length > 0) this.openSchedules().catch(logBug);
   }
 
   async close(limitMs: number): Promise<void> {
     this.#isClosed = true;
-    this.#stopFollowing?.();
+    for (const stop of this.#stopFollowing ?? []) stop();
     await this.#opening?.catch(() => {});
+    await this.#schedules?.close();
     await this.service?.close(limitMs);
+  }
+
+  #openOnceUsed(collection: string, opened: () => unknown, open: () => Promise<unknown>): () => void {
+    const table = this.#parts().store.table(collection, (json) => json);
+    const openIfAny = async (): Promise<unknown> => opened() || (await table.isEmpty()) || this.#isClosed || open();
+    openIfAny().catch(logBug);
+    return table.follow(() => void openIfAny().catch(logBug));
   }
 
   async #open(): Promise<RunService> {

@@ -113,7 +113,12 @@ export class RunService implements Runs {
     return execution?.client === client ? execution : undefined;
   }
 
-  async start(request: RunRequest, context: CallContext, approved?: Header['approved']): Promise<RunView> {
+  async start(
+    request: RunRequest,
+    context: CallContext,
+    approved?: Header['approved'],
+    resumed?: RunRecord,
+  ): Promise<RunView> {
     const { limits, shellsOf } = this.#parts;
     const { caller } = context;
     const { capabilities, key } = request;
@@ -122,7 +127,8 @@ export class RunService implements Runs {
     if (!(timeoutMs >= 1 && timeoutMs <= MAX_RUN_MS)) {
       throw new UserError(`A run's time limit must be from 1 to ${MAX_RUN_MS} ms, which is 30 days.`);
     }
-    const credential = this.credentials.describe(caller);
+    // An admin who resumes another's script must not lend it more rights.
+    const credential = resumed?.credential ?? this.credentials.describe(caller);
     const header: Header = {
       type: 'run',
       format: JOURNAL_FORMAT,
@@ -140,7 +146,7 @@ export class RunService implements Runs {
       format: 1,
       tool,
       credential,
-      place: this.place,
+      place: resumed?.place ?? this.place,
       schedule: request.schedule,
       status: 'running',
       created_at: isoTime(now),
@@ -246,7 +252,12 @@ export class RunService implements Runs {
     if (!SCRIPT_TOOL.test(call.tool))
       throw new UserError(`${id} is no script, but a call of ${call.tool}. Call that again.`);
     const args: JsonObject = { ...call.arguments, script: script ?? call.arguments.script, resume: id };
-    return this.start({ tool: call.tool, arguments: args }, context);
+    return this.start({ tool: call.tool, arguments: args }, context, undefined, await this.#find(id, context.caller));
+  }
+
+  async belongsHere(id: string): Promise<boolean> {
+    const record = await this.#tables.records.get(id);
+    return record !== undefined && this.isHere(record.place);
   }
 
   async entriesOf(id: string, context: CallContext): Promise<Entry[]> {

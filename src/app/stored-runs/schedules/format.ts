@@ -1,0 +1,35 @@
+// What is stored of a schedule. Every later release must read every format that was ever written.
+import { isObject, type JsonObject } from '../../../base/json.ts';
+import { checkRecord } from '../../../store/format.ts';
+import type { StoredCredential } from '../credentials.ts';
+import type { Place } from '../format.ts';
+import { checkRhythm } from './cron.ts';
+import type { Definition } from './definition.ts';
+
+/** Times are ISO 8601. */
+export interface Schedule extends Definition {
+  format: 1;
+  credential: StoredCredential;
+  place: Place;
+  /** Set for one from a config file, which then has the say over its definition. */
+  declared?: true;
+  /** Every tick up to this time has been dealt with. */
+  done_until: string;
+  /** The key of a run whose tick has been claimed, but which may not have been stored yet. */
+  pending?: string;
+  last_run?: string;
+  note?: string;
+}
+
+function problemIn(record: JsonObject): string | undefined {
+  const key = ['id', 'cron', 'timezone', 'tool', 'arguments'].find((each) => typeof record[each] !== 'string');
+  if (key) return `its "${key}" must be a text`;
+  if (!isObject(record.credential) || !isObject(record.place)) return 'it has no "credential" or no "place"';
+  return Number.isNaN(Date.parse(String(record.done_until))) ? 'its "done_until" must be a time' : undefined;
+}
+
+export function readSchedule(json: unknown): Schedule {
+  checkRecord(json, 1, 'a schedule', problemIn);
+  checkRhythm(json as Schedule);
+  return json as Schedule;
+}

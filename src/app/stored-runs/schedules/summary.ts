@@ -1,0 +1,24 @@
+// These types are the library's too, so they must need no other package's.
+import type { JsonObject } from '../../../base/json.ts';
+
+export interface ScheduleEntry {
+  id: string;
+  /** Five fields, or six with seconds first. */
+  cron: string;
+  /** Such as `Europe/Paris`. The default is UTC. */
+  timezone?: string;
+  tool: string;
+  arguments?: JsonObject;
+}
+
+/** A schedule, as a list shows it. Times are ISO 8601. */
+export interface ScheduleSummary extends Required<ScheduleEntry> {
+  /** The credential that its runs have, as the audit log names it. */
+  caller: string;
+  /** Set for one from the config file. */
+  declared?: true;
+  next_tick?: string;
+  last_run?: string;
+  /** Why its latest tick started no run, or why this Pinion does not fire it. */
+  note?: string;
+}

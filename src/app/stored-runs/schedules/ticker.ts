@@ -1,0 +1,112 @@
+// Fires ticks. Every instance does the same: one claims a tick by compare-and-set, and any may then start its run,
+// since all starts with one key make one run. So a tick is neither repeated nor lost, wherever an instance dies.
+import { parseExact } from '../../../base/exact-json.ts';
+import type { JsonObject } from '../../../base/json.ts';
+import { log } from '../../../base/log.ts';
+import type { Caller } from '../../../core/caller.ts';
+import { CallContext } from '../../../core/context.ts';
+import type { Runs } from '../../../core/runs.ts';
+import { StoreFailure, type Table } from '../../../store/store.ts';
+import { hasEnded, isoTime } from '../format.ts';
+import { nextTick } from './cron.ts';
+import type { Schedule } from './format.ts';
+
+/** Timers stand still while the machine sleeps, and do not follow a clock that is set. */
+const MAX_WAIT_MS = 60_000;
+const RETRY_MS = 1000;
+/** An instance that cannot start a tick's run leaves it this long to others, which may have more rights switched on. */
+const GRACE_MS = 2000;
+
+interface TickerParts {
+  table: Table<Schedule>;
+  runs: Runs;
+  /** Gives `undefined` for a schedule that is gone, and no caller for one that this instance must not fire. */
+  find(name: string): Promise<{ schedule: Schedule; caller?: Caller } | undefined>;
+}
+
+export class Ticker {
+  readonly #parts: TickerParts;
+  readonly #timers: Map<string, NodeJS.Timeout> = new Map();
+  /** The last look at each schedule, which the next waits for. */
+  readonly #looks: Map<string, Promise<void>> = new Map();
+  /** So that a lasting problem is logged once. */
+  readonly #problems: Map<string, string> = new Map();
+  #isClosed = false;
+
+  constructor(parts: TickerParts) {
+    this.#parts = parts;
+  }
+
+  /** Does what is due for a schedule, and looks again when more will be. */
+  look(name: string): void {
+    const done = Promise.resolve(this.#looks.get(name)).then(async () => {
+      clearTimeout(this.#timers.get(name));
+      this.#timers.delete(name);
+      const waitMs = this.#isClosed
+        ? undefined
+        : await this.#step(name).catch((error: Error) => this.#fail(name, error));
+      if (waitMs !== undefined) {
+        this.#timers.set(name, setTimeout(() => this.look(name), Math.min(waitMs, MAX_WAIT_MS)).unref());
+      }
+      if (this.#looks.get(name) === done) this.#looks.delete(name);
+    });
+    this.#looks.set(name, done);
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    await Promise.all(this.#looks.values());
+    for (const timer of this.#timers.values()) clearTimeout(timer);
+  }
+
+  /** Gives the time until the next step. */
+  async #step(name: string): Promise<number | undefined> {
+    const { schedule, caller } = (await this.#parts.find(name)) ?? {};
+    if (schedule === undefined) this.#problems.delete(name);
+    if (schedule === undefined) return undefined;
+    if (caller === undefined) return MAX_WAIT_MS;
+    if (schedule.pending) return this.#start(name, schedule, caller);
+    const now = Date.now();
+    const tick = nextTick(schedule, Date.parse(schedule.done_until));
+    if (tick > now) return tick - now;
+    const last = schedule.last_run ? await this.#parts.runs.get(schedule.last_run, caller) : undefined;
+    const outcome =
+      last && !hasEnded(last)
+        ? { note: `The tick of ${isoTime(tick)} was skipped, because ${last.run} had not ended.` }
+        : { pending: `${name} ${isoTime(tick)} ${crypto.randomUUID()}` };
+    // All the ticks that were missed count as this one.
+    await this.#change(name, schedule, { ...outcome, done_until: isoTime(now) });
+    return 0;
+  }
+
+  async #start(name: string, schedule: Schedule, caller: Caller): Promise<number> {
+    const { id, tool, pending, done_until } = schedule;
+    const request = { tool, arguments: parseExact(schedule.arguments) as JsonObject, schedule: id, key: pending };
+    let outcome: Partial<Schedule>;
+    try {
+      outcome = { last_run: (await this.#parts.runs.start(request, new CallContext(caller))).run, note: undefined };
+      this.#problems.delete(name);
+    } catch (error) {
+      if (error instanceof StoreFailure) throw error;
+      if (Math.abs(Date.now() - Date.parse(done_until)) < GRACE_MS) return RETRY_MS;
+      this.#fail(name, error as Error);
+      outcome = { note: `The tick of ${done_until} started no run. ${(error as Error).message}` };
+    }
+    await this.#change(name, schedule, { ...outcome, pending: undefined });
+    return 0;
+  }
+
+  /** Changes nothing if another instance has dealt with a later tick, or the schedule is gone. */
+  async #change(name: string, { done_until }: Schedule, changes: Partial<Schedule>): Promise<void> {
+    await this.#parts.table.update(name, (now) =>
+      now?.done_until === done_until ? { ...now, ...changes } : undefined,
+    );
+  }
+
+  #fail(name: string, error: Error): number {
+    if (this.#problems.get(name) !== error.message)
+      log('warning', `the schedule ${name} did not fire: ${error.message}`);
+    this.#problems.set(name, error.message);
+    return error instanceof StoreFailure && error.kind === 'damaged' ? MAX_WAIT_MS : RETRY_MS;
+  }
+}

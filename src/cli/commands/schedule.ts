@@ -1,0 +1,52 @@
+import type { ScheduleSummary } from '../../app/stored-runs/schedules/summary.ts';
+import { log } from '../../base/log.ts';
+import { CallContext } from '../../core/context.ts';
+import { type Invocation, print, printJson, withApp } from '../command.ts';
+import { printable, table } from '../table.ts';
+import { withTypedCall } from './run.ts';
+
+export function add(invocation: Invocation): Promise<number> {
+  const [id, cron, ...words] = invocation.words;
+  return withTypedCall({ ...invocation, words }, async (app, name, argumentsFor) => {
+    const context = new CallContext(app.localCaller);
+    const tool = await app.pipeline.describeTool(name, context);
+    const entry = { id, cron, timezone: invocation.flags.timezone, tool: name, arguments: argumentsFor(tool) };
+    const added = await (await app.openSchedules()).add(entry, context);
+    const where = 'It fires while a Pinion serves with this data folder and config file';
+    await print(
+      `Added the schedule ${added.id}, in ${added.timezone}. Its first tick is at ${added.next_tick}. ${where}.`,
+    );
+    return 0;
+  });
+}
+
+export function list(invocation: Invocation): Promise<number> {
+  return withApp(invocation, async (app) => {
+    const { schedules, damaged } = await (await app.openSchedules()).list(new CallContext(app.localCaller));
+    const head = ['ID', 'CRON', 'ZONE', 'TOOL', 'CALLER', 'NEXT', 'LAST RUN'];
+    const row = ({ id, cron, timezone, tool, caller, next_tick = '-', last_run = '-' }: ScheduleSummary): string[] => [
+      id,
+      cron,
+      timezone,
+      tool,
+      caller,
+      next_tick,
+      last_run,
+    ];
+    const notes = schedules.flatMap(({ id, note }) => (note ? printable(`${id}: ${note}`) : []));
+    for (const problem of damaged) log('warning', problem);
+    if (invocation.flags.json) await printJson({ schedules });
+    else if (schedules.length === 0) await print('There are no schedules.');
+    else await print([table([head, ...schedules.map(row)]), ...notes].join('\n'));
+    return 0;
+  });
+}
+
+export function remove(invocation: Invocation): Promise<number> {
+  const id = invocation.words[0] as string;
+  return withApp(invocation, async (app) => {
+    await (await app.openSchedules()).remove(id);
+    await print(`Removed the schedule ${id}.`);
+    return 0;
+  });
+}

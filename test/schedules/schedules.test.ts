@@ -1,0 +1,219 @@
+import assert from 'node:assert/strict';
+import { cpSync, existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { bearer } from '../support/http.ts';
+import { eventually, runPinion, scratch } from '../support/processes.ts';
+import { ADMIN, ownServer, withCalls } from '../support/tcl.ts';
+
+const EACH_SECOND = '* * * * * *';
+const YEARLY = '0 0 1 1 *';
+const ECHO = { tool: 'echo', arguments: { text: 'tick' } };
+
+function setUp(t, config = {}) {
+  const [folder, file] = [scratch(), join(scratch(), 'config.json')];
+  const flags = [`--data-dir=${folder}`, `--config=${file}`];
+  const configure = (settings) => writeFileSync(file, JSON.stringify(settings));
+  const namesIn = (part) =>
+    (existsSync(join(folder, part)) ? readdirSync(join(folder, part)) : []).filter((name) => name.endsWith('.json'));
+  const read = (part, name) => JSON.parse(readFileSync(join(folder, part, name), 'utf8'));
+  configure(config);
+  return {
+    folder,
+    configure,
+    cli: (...words) => runPinion([...flags, ...words]),
+    serve: () => ownServer(t, { args: [...flags, ...ADMIN] }),
+    runsOf: (id) =>
+      namesIn('runs')
+        .map((name) => read('runs', name))
+        .filter(({ schedule }) => schedule === id),
+    names: () => namesIn('schedules'),
+    record: (id) => read('schedules', `${id}.json`),
+    edit(name, changes) {
+      writeFileSync(join(folder, 'draft'), JSON.stringify({ ...read('schedules', name), ...changes }));
+      renameSync(join(folder, 'draft'), join(folder, 'schedules', name));
+    },
+  };
+}
+
+/** Shows that time has passed in which other schedules could have fired. */
+async function ticksPass({ runsOf }, server) {
+  await server.call('sbin__schedule_add', { id: 'clock', cron: EACH_SECOND, ...ECHO });
+  const before = runsOf('clock').length;
+  await eventually(() => runsOf('clock').length >= before + 2);
+  await server.call('sbin__schedule_remove', { id: 'clock' });
+}
+
+test('a tick fires once across instances, with its arguments as they were given', async (t) => {
+  const place = setUp(t);
+  const [one] = await Promise.all([place.serve(), place.serve(), place.serve()]);
+  const script = 'return "é" + 1';
+  assert.equal(place.cli('schedule', 'add', 's', EACH_SECOND, 'js_execute', `script=${script}`).status, 0);
+  const seen = new Map();
+  await eventually(() => {
+    const { last_run, done_until, pending } = place.record('s');
+    if (last_run && !pending) seen.set(last_run, done_until);
+    return seen.size >= 4;
+  });
+  await one.call('sbin__schedule_remove', { id: 's' });
+  await ticksPass(place, one);
+  assert.equal((await one.call('bin__run_wait', { run: [...seen.keys()][0] })).text, 'é1');
+  // Each tick has a second of its own, so there cannot be more runs than seconds.
+  const times = place.runsOf('s').map(({ created_at }) => Date.parse(created_at));
+  const first = Date.parse([...seen.values()][0]);
+  assert.ok(
+    times.filter((time) => time >= first).length <=
+      Math.floor(Math.max(...times) / 1000) - Math.floor(first / 1000) + 1,
+  );
+});
+
+test('ticks that were missed fire as one, as does one that was claimed before a crash', async (t) => {
+  const place = setUp(t);
+  for (const id of ['missed', 'claimed', 'new']) place.cli('schedule', 'add', id, YEARLY, 'echo', 'text=a');
+  place.edit('missed.json', { done_until: '2001-02-03T00:00:00Z' });
+  place.edit('claimed.json', { pending: 'a key' });
+  place.cli('run', 'echo', 'text=a');
+  assert.deepEqual(place.runsOf('missed'), []);
+  const [server] = await Promise.all([place.serve(), place.serve()]);
+  await eventually(() => place.record('missed').last_run && place.record('claimed').last_run);
+  // The crash may also come after the run is stored.
+  place.edit('claimed.json', { pending: 'a key' });
+  await ticksPass(place, server);
+  assert.deepEqual(
+    ['missed', 'claimed', 'new'].map((id) => place.runsOf(id).length),
+    [1, 1, 0],
+  );
+});
+
+test('a tick is skipped while the last run goes on', async (t) => {
+  const place = setUp(t);
+  const server = await place.serve();
+  const script = 'await new Promise((wake) => setTimeout(wake, 3_600_000))';
+  await server.call('sbin__schedule_add', {
+    id: 's',
+    cron: EACH_SECOND,
+    tool: 'bin__js_execute',
+    arguments: { script },
+  });
+  const listed = async () => (await server.json('sbin__schedule_list')).schedules[0];
+  await eventually(async () => /skipped, because run_\w+ had not ended/.test((await listed()).note));
+  assert.equal(place.runsOf('s').length, 1);
+  await server.call('bin__run_cancel', { run: (await listed()).last_run });
+  await eventually(() => place.runsOf('s').length === 2);
+});
+
+test('a schedule runs as its token, outlasts damage to it, and ends with it', async (t) => {
+  const place = setUp(t);
+  const server = await place.serve();
+  const as = (name, ...flags) => withCalls(server, bearer(place.cli('token', 'create', name, ...flags).stdout.trim()));
+  const entry = { id: 's', cron: EACH_SECOND, ...ECHO };
+  assert.ok((await as('basic').call('sbin__schedule_add', entry)).refused);
+  const narrow = await as('narrow', '--rights=basic,admin', '--tools=sbin__schedule_*').call(
+    'sbin__schedule_add',
+    entry,
+  );
+  assert.ok(narrow.refused || narrow.isError);
+  assert.match((await as('ann', '--rights=basic,admin').call('sbin__schedule_add', entry)).text, /^Added/);
+  assert.match((await eventually(() => place.runsOf('s')[0])).credential.id, /^ann#/);
+  await server.stop();
+
+  const tokenFile = join(place.folder, 'tokens/ann.json');
+  const token = readFileSync(tokenFile);
+  writeFileSync(tokenFile, '{');
+  assert.match(place.cli('schedule', 'list').stdout, /ann#/);
+  writeFileSync(tokenFile, token);
+  place.cli('token', 'revoke', 'ann');
+  place.cli('token', 'create', 'ann', '--rights=admin');
+  const count = place.runsOf('s').length;
+  await ticksPass(place, await place.serve());
+  assert.deepEqual([place.runsOf('s').length, place.names()], [count, []]);
+});
+
+test("the config file's schedules follow a reload, and fire in no other Pinion", async (t) => {
+  const place = setUp(t, { schedules: [{ id: 'first', cron: EACH_SECOND, ...ECHO }] });
+  assert.match(place.cli('schedule', 'list').stdout, /^first /m);
+  assert.match(place.cli('schedule', 'remove', 'first').stderr, /Take it out there/);
+  const server = await place.serve();
+  await eventually(() => place.runsOf('first').length > 0);
+
+  place.configure({ schedules: [{ id: 'second', cron: 'soon', ...ECHO }] });
+  server.child.kill('SIGHUP');
+  await eventually(() => /not reloaded.*line 1: The cron "soon"/.test(server.stderr));
+  assert.equal(place.cli('check').status, 1);
+
+  place.configure({ schedules: { second: { cron: EACH_SECOND, ...ECHO } } });
+  server.child.kill('SIGHUP');
+  await eventually(() => place.runsOf('second').length > 0 && /^second@\w+\.json$/.test(place.names().join()));
+  await server.stop();
+  const counts = () => ['first', 'second'].map((id) => place.runsOf(id).length);
+  const before = counts();
+  await ticksPass(place, await ownServer(t, { args: [`--data-dir=${place.folder}`, ...ADMIN] }));
+  assert.deepEqual(counts(), before);
+});
+
+test('a bad call is refused when it is added, and one that goes bad is noted', async (t) => {
+  const place = setUp(t);
+  const server = await place.serve();
+  const add = async (change) =>
+    (await server.call('sbin__schedule_add', { id: 's', cron: EACH_SECOND, ...ECHO, ...change })).text;
+  assert.match(await add({ tool: 'missing' }), /Unknown tool/);
+  assert.match(await add({ arguments: {} }), /Invalid arguments for echo/);
+  const tool = await server.add('return 1');
+  assert.match(await add({ tool, arguments: {} }), /^Added the schedule s, in UTC/);
+  assert.match(await add({}), /already a schedule named s/);
+  await server.call('sbin__tcl_tool_remove', { path: tool });
+  await eventually(() => /started no run. Unknown tool/.test(place.record('s').note));
+  assert.match((await server.call('sbin__schedule_remove', { id: 'other' })).text, /no schedule named other/);
+});
+
+test('a data folder holds 1,000 schedules, and a damaged one fails alone', (t) => {
+  const place = setUp(t);
+  place.cli('schedule', 'add', 's', YEARLY, 'echo', 'text=a');
+  const path = (name) => join(place.folder, 'schedules', `${name}.json`);
+  writeFileSync(path('bad'), '{');
+  const { stdout, stderr } = place.cli('schedule', 'list');
+  assert.match(stdout, /^s /m);
+  assert.match(stderr, /bad\.json was not loaded/);
+  for (let n = 0; n < 998; n++) cpSync(path('s'), path(`s${n}`));
+  assert.match(
+    place.cli('schedule', 'add', 'more', YEARLY, 'echo', 'text=a').stderr,
+    /1000 schedules, which is the limit/,
+  );
+  assert.equal(place.cli('schedule', 'remove', 'bad').status, 0);
+  assert.equal(place.cli('schedule', 'add', 'more', YEARLY, 'echo', 'text=a').status, 0);
+});
+
+test('a stored schedule of format 1 opens whole', () => {
+  const folder = scratch();
+  cpSync(join(import.meta.dirname, '../store/format-1/schedules'), join(folder, 'schedules'), { recursive: true });
+  const { stdout } = runPinion([`--data-dir=${folder}`, 'schedule', 'list', '--json']);
+  const [{ id, cron, timezone, tool, caller }] = JSON.parse(stdout).schedules;
+  assert.deepEqual(
+    [id, cron, timezone, tool, caller],
+    ['report', '30 9 * * mon-fri', 'Europe/Paris', 'mcp__notes__export', 'local'],
+  );
+  assert.match(stdout, /"notebook": 12345678901234567890\n/);
+});
+
+test('a program declares, adds, lists and removes schedules', async (t) => {
+  const { createPinion, defineTool } = await import('../../dist/index.cjs');
+  const dataDir = scratch();
+  const heard = new Set();
+  const tools = [
+    defineTool({ name: 'note', description: 'Notes', handler: ({ text }) => String(heard.add(text).size) }),
+  ];
+  const entry = (id) => ({ id, cron: EACH_SECOND, tool: 'note', arguments: { text: id } });
+  assert.throws(
+    () => createPinion({ dataDir, schedules: [{ ...entry('a'), cron: 'x' }] }),
+    /option "schedules".*cron "x"/,
+  );
+  const pinion = createPinion({ dataDir, tools, schedules: [entry('declared')] });
+  t.after(pinion.close);
+  await pinion.schedules.add(entry('added'));
+  await eventually(() => heard.size === 2);
+  await pinion.schedules.remove('added');
+  assert.deepEqual(
+    (await pinion.schedules.list()).map(({ id }) => id),
+    ['declared'],
+  );
+});
