@@ -8,13 +8,21 @@ export interface Host {
   readonly needsListsAtOnce?: boolean;
   /** The host takes a first text that is JSON for `structuredContent`, and fails the call unless that is an object. */
   readonly needsObjectForJson?: boolean;
+  /** The host makes a task of every call of a tool that may be one, so the quickest script would be stored and polled. */
+  readonly overusesTasks?: boolean;
 }
+
+const VS_CODE: Host = { letter: 'v', overusesTasks: true };
 
 /** By the `name` in the client's `clientInfo`. */
 const HOSTS: ReadonlyMap<unknown, Host> = new Map([
   ['claude-code', { letter: 'c', needsListsAtOnce: true }],
   ['codex-mcp-client', { letter: 'x', needsListsAtOnce: true }],
   ['gemini-cli-mcp-client', { letter: 'g', needsObjectForJson: true }],
+  ['Visual Studio Code', VS_CODE],
+  ['Visual Studio Code - Insiders', VS_CODE],
+  ['Code - OSS', VS_CODE],
+  ['VSCodium', VS_CODE],
 ]);
 
 export const hostOf = (clientInfo: unknown): Host | undefined =>

@@ -1,9 +1,12 @@
 import { stringifyExact, stringifyExactCopies } from '../base/exact-json.ts';
 import { isObject, type JsonObject } from '../base/json.ts';
+import { UserError } from '../base/user-error.ts';
 import { andThen } from '../base/waiting.ts';
 import type { Caller } from '../core/caller.ts';
+import { McpError } from '../core/errors.ts';
 import type { Pipeline } from '../core/pipeline.ts';
 import type { ResourceProvider } from '../core/resources.ts';
+import type { ToolResult } from '../core/result.ts';
 import { checkLogLevel } from './era.ts';
 import { hostOf } from './hosts.ts';
 import { InputRounds } from './input-rounds.ts';
@@ -11,8 +14,9 @@ import { instructionsFor } from './instructions.ts';
 import { CODE, quoted, type ResultJson, RpcError } from './jsonrpc.ts';
 import type { RpcRequest } from './request.ts';
 import { ResourceMethods } from './resource-methods.ts';
-import { META, MODERN, negotiate, REVISIONS } from './revisions.ts';
+import { hasTasks, META, MODERN, negotiate, REVISIONS, type Revision } from './revisions.ts';
 import { Subscriptions } from './subscriptions.ts';
+import { isAboutTask, withTasks } from './task.ts';
 import { answerToolCall, type ResultEnd, type ToolCaller } from './tool-call.ts';
 import { ToolList } from './tool-list.ts';
 
@@ -42,9 +46,19 @@ function unknownMethod(method: string, { revision }: RpcRequest): RpcError {
   return new RpcError(CODE.unknownMethod, revision === MODERN ? 404 : 200, message);
 }
 
+/** A limit on runs, or a failure of their store, is the caller's to read. */
+async function withTaskMethods<Value>(
+  use: (methods: typeof import('./task-methods.ts')) => Promise<Value>,
+): Promise<Value> {
+  return use(await import('./task-methods.ts')).catch((error: unknown) => {
+    throw error instanceof UserError ? new McpError(CODE.internal, error.message) : error;
+  });
+}
+
 /** What each request means, in each era. */
 export class Methods {
   readonly subscriptions: Subscriptions;
+  readonly #pipeline: Pipeline;
   readonly #toolList: ToolList;
   readonly #callTool: ToolCaller;
   readonly #resources: ResourceMethods | undefined;
@@ -56,6 +70,7 @@ export class Methods {
 
   constructor(pipeline: Pipeline, provider: ResourceProvider | undefined, options: ServerOptions) {
     const callTool: ToolCaller = (name, args, request) => pipeline.callTool(name, args, request.work);
+    this.#pipeline = pipeline;
     // The list must hear of a change before any client does.
     this.#toolList = new ToolList(pipeline.registry);
     this.subscriptions = new Subscriptions(pipeline, provider);
@@ -65,7 +80,8 @@ export class Methods {
     this.#options = options;
     this.#instructions = (caller: Caller): string | undefined => instructionsFor(caller, pipeline.registry, provider);
     const usualEnd = `,${this.#modernResult({}).slice(1)}`;
-    this.#modernEnd = (_meta?: JsonObject): string => (_meta ? `,${this.#modernResult({ _meta }).slice(1)}` : usualEnd);
+    this.#modernEnd = (_meta?: JsonObject, resultType?: string): string =>
+      _meta || resultType ? `,${this.#modernResult({ _meta }, resultType).slice(1)}` : usualEnd;
   }
 
   answer(method: string, params: JsonObject, request: RpcRequest): ResultJson {
@@ -76,7 +92,7 @@ export class Methods {
     switch (method) {
       case 'tools/call':
         return this.#rounds.serve(method, params, request, () =>
-          answerToolCall(this.#callTool, params, request, this.#modernEnd),
+          answerToolCall(this.#callerFor(params, request), params, request, this.#modernEnd),
         );
       case 'tools/list':
         return andThen(
@@ -86,7 +102,7 @@ export class Methods {
       case 'server/discover':
         return this.#modernResult({
           supportedVersions: REVISIONS,
-          capabilities: this.#capabilities,
+          capabilities: this.#capabilitiesFor(MODERN, request.caller),
           instructions: this.#instructions(request.caller),
           ttlMs: 60_000,
           cacheScope: 'private',
@@ -97,7 +113,7 @@ export class Methods {
           .then(() => this.#modernResult({ _meta: { [META.subscriptionId]: request.id } }));
       default:
         return this.#rounds.serve(method, params, request, () =>
-          this.#askResources(method, params, request, (result) => this.#modernResult(result)),
+          this.#answerOther(method, params, request, (result) => this.#modernResult(result)),
         );
     }
   }
@@ -105,18 +121,19 @@ export class Methods {
   #legacy(method: string, params: JsonObject, request: RpcRequest): ResultJson {
     switch (method) {
       case 'tools/call':
-        return answerToolCall(this.#callTool, params, request, legacyEnd);
+        return answerToolCall(this.#callerFor(params, request), params, request, legacyEnd);
       case 'tools/list':
         return andThen(this.#toolList.page(request, params.cursor), (page) => `{${page}}`);
       case 'initialize': {
         const protocolVersion = negotiate(params.protocolVersion);
         // Making the instructions may read the stored servers, of which the client need not be told as a change.
         const instructions = this.#instructions(request.caller);
-        const capabilities = isObject(params.capabilities) ? params.capabilities : {};
+        const declared = isObject(params.capabilities) ? params.capabilities : {};
         const host = hostOf(params.clientInfo);
-        request.exchange.keepHandshake({ revision: protocolVersion, capabilities, host }, request.size);
+        request.exchange.keepHandshake({ revision: protocolVersion, capabilities: declared, host }, request.size);
         const { serverInfo } = this.#options;
-        return JSON.stringify({ protocolVersion, capabilities: this.#capabilities, serverInfo, instructions });
+        const capabilities = this.#capabilitiesFor(protocolVersion, request.caller);
+        return JSON.stringify({ protocolVersion, capabilities, serverInfo, instructions });
       }
       case 'ping':
         return '{}';
@@ -127,18 +144,40 @@ export class Methods {
         return '{}';
       }
       default:
-        return this.#askResources(method, params, request, stringifyExactCopies);
+        return this.#answerOther(method, params, request, stringifyExactCopies);
     }
   }
 
-  #askResources(
+  /** The drop-in commands keep no runs. */
+  #hasTasks(revision: Revision): boolean {
+    return hasTasks(revision) && this.#pipeline.registry.find('bin__run_wait') !== undefined;
+  }
+
+  #capabilitiesFor(revision: Revision, { isAnonymous }: Caller): JsonObject {
+    return this.#hasTasks(revision) ? withTasks(this.#capabilities, revision, isAnonymous) : this.#capabilities;
+  }
+
+  /** In the extension, a call with `background: true` is an ordinary one, whose result turns out to be a run. */
+  #callerFor({ name, task }: JsonObject, request: RpcRequest): ToolCaller {
+    const isTask =
+      request.revision === MODERN
+        ? request.takesTasks && this.#pipeline.registry.find(name as string)?.needsTask
+        : isObject(task);
+    if (!isTask || !this.#hasTasks(request.revision)) return this.#callTool;
+    return (...call): Promise<ToolResult> => withTaskMethods(({ startTask }) => startTask(this.#pipeline, ...call));
+  }
+
+  #answerOther(
     method: string,
     params: JsonObject,
     request: RpcRequest,
     print: (result: JsonObject) => string,
   ): ResultJson {
     if (method === REACHES_METHOD && this.#options.reaches) return print({ ids: this.#options.reaches() });
-    const result = this.#resources?.answer(method, params, request);
+    const result =
+      isAboutTask(method, request.revision) && this.#hasTasks(request.revision)
+        ? withTaskMethods(({ answerAboutTask }) => answerAboutTask(this.#pipeline, method, params, request))
+        : this.#resources?.answer(method, params, request);
     if (!result) throw unknownMethod(method, request);
     return andThen(result, (value) => request.caller.account.time.afterBreak(() => print(value)));
   }

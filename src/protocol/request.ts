@@ -13,6 +13,7 @@ import { invalidRequest, notificationJson, type RequestId, responseJson } from '
 import { asRpcError, type Replier, replyLeftOut, replyWithError, SMALL_REPLY_LENGTH } from './reply.ts';
 import { hasProgressMessages, META, MODERN, type Revision } from './revisions.ts';
 import type { RunningRequest, Session } from './session.ts';
+import { declaresTasks } from './task.ts';
 
 const CREDENTIAL_ENDED =
   'This credential has ended, so its request was cancelled, and may have run in part. ' +
@@ -88,6 +89,10 @@ export class RpcRequest extends Lifetime implements McpClient, RunningRequest {
 
   get host(): Host | undefined {
     return this.revision === MODERN ? hostOf(this.meta?.[META.clientInfo]) : this.exchange.handshake?.host;
+  }
+
+  get takesTasks(): boolean {
+    return this.revision === MODERN && declaresTasks(this.capabilities);
   }
 
   get logLevel(): LogLevel | undefined {

@@ -24,6 +24,7 @@ export const allowsBatches = (revision: Revision): boolean => revision < '2025-0
 export const hasAnnotations = (revision: Revision): boolean => revision >= '2025-03-26';
 export const hasProgressMessages = (revision: Revision): boolean => revision >= '2025-03-26';
 export const hasTitles = (revision: Revision): boolean => revision >= '2025-06-18';
+export const hasTasks = (revision: Revision): boolean => revision >= '2025-11-25';
 /** Earlier revisions answer invalid arguments with a protocol error, which a model never sees. */
 export const reportsInvalidArgumentsAsResults = (revision: Revision): boolean => revision >= '2025-11-25';
 
@@ -33,6 +34,7 @@ export const META = {
   clientCapabilities: 'io.modelcontextprotocol/clientCapabilities',
   clientInfo: 'io.modelcontextprotocol/clientInfo',
   logLevel: 'io.modelcontextprotocol/logLevel',
+  relatedTask: 'io.modelcontextprotocol/related-task',
   serverInfo: 'io.modelcontextprotocol/serverInfo',
   subscriptionId: 'io.modelcontextprotocol/subscriptionId',
 } as const;

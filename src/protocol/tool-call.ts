@@ -7,19 +7,21 @@ import type { MaybePromise } from '../base/waiting.ts';
 import type { CallArguments } from '../core/call.ts';
 import { CallRejected } from '../core/errors.ts';
 import { errorResult, SERVER_ERROR, type ToolResult } from '../core/result.ts';
+import { type RunView, STARTED_RUN } from '../core/runs.ts';
 import type { Tool } from '../core/tool.ts';
 import { resultAsBytes, resultFor, withObjectForJson } from './content.ts';
 import { checkHeaderParams } from './headers.ts';
 import { CODE, invalidParams, type ResultJson } from './jsonrpc.ts';
 import type { RpcRequest } from './request.ts';
 import { MODERN, reportsInvalidArgumentsAsResults } from './revisions.ts';
+import { taskOf } from './task.ts';
 import { afterOpeningLinks } from './url-elicitation.ts';
 
 /** Makes a client's call. A server can wrap the usual one, to change what its clients get. */
 export type ToolCaller = (name: string, args: CallArguments, request: RpcRequest) => MaybePromise<ToolResult>;
 
 /** Gives the text that closes a result in the request's era, with the result's own `_meta` in it. */
-export type ResultEnd = (meta?: JsonObject) => string;
+export type ResultEnd = (meta?: JsonObject, resultType?: string) => string;
 
 const PLAIN_SHORT_TEXT = /^[ !#-[\]-~]{0,128}$/;
 
@@ -52,6 +54,11 @@ function quickText(result: ToolResult, end: ResultEnd): JsonText | undefined {
 function resultText(result: ToolResult, { revision, host }: RpcRequest, end: ResultEnd): JsonText {
   const quick = host?.needsObjectForJson ? undefined : quickText(result, end);
   if (quick) return quick;
+  const run = (result as { [STARTED_RUN]?: RunView })[STARTED_RUN];
+  if (run) {
+    const task = taskOf(run, revision);
+    return JSON.stringify(revision === MODERN ? task : { task }).slice(0, -1) + end(undefined, 'task');
+  }
   const serverError = result[SERVER_ERROR];
   if (serverError) throw serverError;
   const fitted = resultFor(result, revision);

@@ -7,13 +7,14 @@ import type { Tool } from '../core/tool.ts';
 import { outputSchemaFor } from './content.ts';
 import { invalidParams } from './jsonrpc.ts';
 import type { RpcRequest } from './request.ts';
-import { hasAnnotations, hasTitles, MODERN, type Revision } from './revisions.ts';
+import { hasAnnotations, hasTitles, MODERN, NEWEST_LEGACY, type Revision } from './revisions.ts';
+import { takesBackground } from './task.ts';
 
 /** Large, because some hosts never ask for a second page. */
 const PAGE_SIZE = 500;
 const CURSOR_PREFIX = 'after:';
 
-function describe(tool: Tool, name: string, revision: Revision): JsonObject {
+function describe(tool: Tool, name: string, revision: Revision, offersTasks: boolean): JsonObject {
   const { title, description, inputSchema, composedSchema = inputSchema, outputSchema, annotations } = tool;
   return {
     name,
@@ -22,6 +23,7 @@ function describe(tool: Tool, name: string, revision: Revision): JsonObject {
     inputSchema: revision === MODERN ? composedSchema : inputSchema,
     outputSchema: outputSchemaFor(outputSchema, revision),
     annotations: hasAnnotations(revision) ? annotations : undefined,
+    execution: offersTasks && takesBackground(tool) ? { taskSupport: 'optional' } : undefined,
     ...tool.otherFields,
   };
 }
@@ -56,10 +58,11 @@ export class ToolList {
     return listWhenReady(this.#registry, request, () => this.#pageAfter(after, request));
   }
 
-  #pageAfter(after: string, { caller, revision }: RpcRequest): string {
+  #pageAfter(after: string, { caller, revision, host }: RpcRequest): string {
     this.#registry.refresh();
     const pages = this.#pages.get(caller.rights) ?? new Map<string, string>();
-    const key = revision + after;
+    const offersTasks = revision === NEWEST_LEGACY && !host?.overusesTasks;
+    const key = `${revision} ${offersTasks} ${after}`;
     const cached = pages.get(key);
     if (cached !== undefined) return cached;
 
@@ -67,7 +70,7 @@ export class ToolList {
     const rest = all.filter(({ name }) => name > after);
     const tools = rest.slice(0, PAGE_SIZE);
     const nextCursor = rest.length > PAGE_SIZE ? CURSOR_PREFIX + tools.at(-1)?.name : undefined;
-    const described = tools.map((tool) => describe(tool, this.#registry.listedName(tool), revision));
+    const described = tools.map((tool) => describe(tool, this.#registry.listedName(tool), revision, offersTasks));
     const page = stringifyExactCopies({ tools: described, nextCursor }).slice(1, -1);
 
     // Only the pages of a walk from the start are kept, so made-up cursors cost no memory.

@@ -36,7 +36,9 @@ for (const transport of TRANSPORTS) {
         const { result } = await caller.handshake(revision);
         assert.equal(result.protocolVersion, revision);
         assert.equal(result.serverInfo.name, 'pinion');
-        assert.deepEqual(Object.keys(result.capabilities), ['tools', 'logging', 'prompts', 'resources', 'completions']);
+        const { tasks, ...others } = result.capabilities;
+        assert.deepEqual(Object.keys(others), ['tools', 'logging', 'prompts', 'resources', 'completions']);
+        assert.equal(tasks !== undefined, result.protocolVersion === '2025-11-25');
         assert.deepEqual((await caller.ask(request('ping'))).result, {});
 
         const list = (await caller.ask(request('tools/list'))).result;
