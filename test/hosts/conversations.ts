@@ -81,8 +81,16 @@ async function converse(t, host, transport, { approvals, letLateStart }, model, 
     assert.match(await js("return await tools['mcp__all__echo']({message: 'there'})"), /Echo: there/);
     assert.match(await js("throw new Error('out of ' + 'paper')"), /out of paper/);
   });
-  await t.test('an image is an image', async () => {
-    assert.match(await call('mcp__all__get-tiny-image'), PNG);
+  await t.test('an image is an image, also through a script', async () => {
+    const direct = await call('mcp__all__get-tiny-image');
+    for (const told of [direct, await js("return await tools['mcp__all__get-tiny-image']()")]) {
+      assert.match(told, PNG);
+      assert.doesNotMatch(told, /\\"data\\"/, 'The image is within a text.');
+    }
+  });
+  await t.test('a run gives its id, and then its result', async () => {
+    const started = await call('bin__js_execute', { script: 'return 617 * 3', background: true });
+    assert.match(await call('bin__run_wait', { run: /run_\w{16,}/.exec(started)[0] }), /1851/);
   });
   await t.test('a call that the host will not ask about waits for the command line', async () => {
     const told = call('mcp__all__get-sum', { a: 600, b: 66 });
