@@ -86,7 +86,7 @@ class TaskRequest {
   async #resultOf({ result, error }: RunView): Promise<JsonObject> {
     const { work, revision } = this.#request;
     if (error) throw new McpError(error.code, error.message, error.data);
-    if (!result) throw new McpError(CODE.internal, 'The server is closing, and the task has not ended. Ask again.');
+    if (!result) throw new McpError(CODE.internal, 'The task has not ended, but this wait has. Ask again.');
     return { ...resultFor(await (this.#pipeline.preview(result, work) ?? result), revision) };
   }
 
@@ -99,7 +99,8 @@ class TaskRequest {
     const wait = async (onFailure: (error: unknown) => void): Promise<RunView> => {
       const view = this.#found(await this.#runs.wait(this.#id, waiting, Infinity, asked));
       const fresh = Object.entries(view.questions ?? {}).filter(([key]) => !asked.includes(key));
-      if (hasEnded(view) || waiting.isCancelled) return view;
+      // With no new question, the wait has ended because the run has, or because it cannot go on.
+      if (fresh.length === 0) return view;
       for (const [key, question] of fresh) {
         asked.push(key);
         this.#ask(key, question, open).catch(onFailure);

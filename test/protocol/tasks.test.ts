@@ -123,6 +123,18 @@ describe('tasks in the core of 2025-11-25', () => {
     assert.equal((await (await coreOverStdio(t, env)).resultOf(task)).content[0].text, 'late');
   });
 
+  test('a server stops although a client waits for a result', async (t) => {
+    const own = await serve();
+    t.after(own.stop);
+    const { start, tasks } = await coreClient(t, new StreamableHTTPClientTransport(new URL(own.url)));
+    const { taskId } = await start(js(FOR_EVER));
+    const waiting = post(own.url, request('tasks/result', { taskId }), CORE);
+    await eventually(async () => (await tasks.getTask(taskId)).statusMessage);
+    own.child.kill('SIGTERM');
+    assert.match((await waiting).json.error.message, /has not ended/);
+    assert.deepEqual(await own.exited, [0, null]);
+  });
+
   test('VS Code, which would make a task of every script, is offered none', async (t) => {
     const offeredTo = async (name) => {
       const { tools } = await (await coreOverHttp(t, undefined, name)).client.listTools();
