@@ -13,8 +13,8 @@ export class Subject {
   readonly startedAt: number = performance.now();
   readonly exited: Promise<unknown>;
 
-  constructor(args: string[], node: string = process.execPath) {
-    this.child = spawn(node, args, { env: { PATH: '/usr/local/bin:/usr/bin:/bin' }, cwd: WORK });
+  constructor(args: string[], node: string = process.execPath, env: Record<string, string> = {}) {
+    this.child = spawn(node, args, { env: { PATH: '/usr/local/bin:/usr/bin:/bin', ...env }, cwd: WORK });
     const abandon = (): void => void this.child.kill('SIGKILL');
     process.setMaxListeners(0).on('exit', abandon);
     this.exited = once(this.child, 'exit').finally(() => process.off('exit', abandon));

@@ -5,6 +5,7 @@ import { capacity } from './capacity.ts';
 import { kills } from './kills.ts';
 import { limits } from './limits.ts';
 import { mixed } from './mixed.ts';
+import { runs } from './runs/runs.ts';
 import { sharing } from './sharing.ts';
 
 const { values } = parseArgs({
@@ -24,7 +25,7 @@ const plan = {
   engines: values.engine ? [values.engine] : everyEngine,
 };
 
-for (const [name, part] of Object.entries({ limits, capacity, sharing, kills, mixed })) {
+for (const [name, part] of Object.entries({ limits, capacity, sharing, kills, runs, mixed })) {
   if (!new RegExp(values.only).test(name)) continue;
   console.log(name);
   await part(plan);
