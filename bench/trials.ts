@@ -22,6 +22,7 @@ import type { NodeMajor } from './nodes.ts';
 import { OAuthClient, WITH_OAUTH } from './oauth.ts';
 import { freePort } from './ports.ts';
 import { HUNDRED_RULES } from './rules.ts';
+import { RUN_TRIALS } from './runs.ts';
 import { largeJson, waitingScripts } from './scripts.ts';
 import { CHILD, dataFolder, EVERY_RIGHT, onHttp, onStdio, peer, TOKEN, WORK, withPolicy } from './setup.ts';
 import { type Subject, using } from './subject.ts';
@@ -260,4 +261,6 @@ function forEachBuild(trial: Trial): Trial {
 export const TRIALS: Trial[] = [
   loads,
   ...[starts, confinedStarts, shell, files, tcl, waitingScripts, largeJson, afterUse].map(forEachBuild),
+  // An earlier build may have no runs.
+  ...RUN_TRIALS,
 ];
