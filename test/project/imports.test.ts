@@ -17,6 +17,7 @@ const MAY_IMPORT = {
   telemetry: ['base', 'core'],
   auth: ['base', 'core', 'sandbox', 'store'],
   policy: ['base', 'core', 'store'],
+  runs: ['auth', 'base', 'core', 'policy', 'store'],
   protocol: ['base', 'core'],
   transport: ['auth', 'base', 'core', 'protocol'],
   client: ['base', 'core', 'protocol', 'sandbox', 'store'],
@@ -28,10 +29,10 @@ const MAY_IMPORT = {
   'sign-in': [...SHARED, 'auth', 'client', 'gateway', 'protocol', 'transport'],
   console: [...SHARED, 'auth', 'gateway', 'policy', 'protocol', 'scripting', 'sign-in', 'transport'],
   config: [...SHARED, 'auth', 'scripting', 'shell', 'transport'],
-  app: [...SHARED, ...FEATURES, ...SERVICES, 'client', 'config', 'console', 'protocol', 'telemetry'],
+  app: [...SHARED, ...FEATURES, ...SERVICES, 'client', 'config', 'console', 'protocol', 'runs', 'telemetry'],
   'index.ts': ['app', 'base', 'config', 'core'],
   compat: [...SHARED, ...FEATURES, 'app', 'config', 'protocol'],
-  cli: [...SHARED, ...FEATURES, ...SERVICES, 'app', 'compat', 'config'],
+  cli: [...SHARED, ...FEATURES, ...SERVICES, 'app', 'compat', 'config', 'runs'],
 };
 
 const partOf = (path) => (path.startsWith('..') ? path : path.split('/')[0]);
