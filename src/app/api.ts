@@ -8,7 +8,7 @@ import type { ToolResult } from '../core/result.ts';
 import type { ToolRight } from '../core/rights.ts';
 import type { RunSummary } from '../core/run-summary.ts';
 import type { OAuthSettings } from '../gateway/settings/oauth.ts';
-import type { ScheduleEntry, ScheduleSummary } from './stored-runs/schedules/summary.ts';
+import type { ScheduleEntry, ScheduleSummary } from '../runs/schedules/summary.ts';
 
 export type { ScheduleEntry, ScheduleSummary };
 

@@ -19,6 +19,10 @@ import { type McpCommand, runMcpCommand } from '../gateway/admin/tools.ts';
 import { type DeclaredServer, Gateway } from '../gateway/gateway.ts';
 import { Dispatcher } from '../protocol/dispatcher.ts';
 import { SoleClient } from '../protocol/sole-client.ts';
+import type { Definition } from '../runs/schedules/definition.ts';
+import type { Schedules } from '../runs/schedules/schedules.ts';
+import type { RunService } from '../runs/service.ts';
+import type { RunShells } from '../runs/shells.ts';
 import type { ScriptLimits } from '../scripting/engine/limits.ts';
 import type { ReadToolFile } from '../scripting/saved/services.ts';
 import { createScripting, type Scripting } from '../scripting/scripting.ts';
@@ -38,10 +42,6 @@ import { Oversight } from './oversight/oversight.ts';
 import { type Profile, STANDARD_PROFILE } from './profile.ts';
 import { libraryRuns, librarySchedules } from './runs/library.ts';
 import { RunsOnDemand } from './runs/on-demand.ts';
-import type { Definition } from './stored-runs/schedules/definition.ts';
-import type { Schedules } from './stored-runs/schedules/schedules.ts';
-import type { RunService } from './stored-runs/service.ts';
-import type { RunShells } from './stored-runs/shells.ts';
 import type { Workspace } from './workspace/workspace.ts';
 
 /** What no first reply needs is done this long after the start. */

@@ -7,9 +7,9 @@ import { settingsFromOptions } from '../config/settings.ts';
 import type { DeclaredServer } from '../gateway/gateway.ts';
 import { readDeclared } from '../gateway/settings/declared.ts';
 import { readRules } from '../policy/rules.ts';
+import { readDefinitions } from '../runs/schedules/definition.ts';
 import type { PinionOptions } from './api.ts';
 import { App } from './app.ts';
-import { readDefinitions } from './stored-runs/schedules/definition.ts';
 import { pathPolicyOf } from './workspace/paths.ts';
 
 const SOURCE = 'the option "mcpServers"';

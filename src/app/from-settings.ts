@@ -4,10 +4,10 @@ import { userFolder } from '../config/folders.ts';
 import type { Settings } from '../config/options.ts';
 import type { DeclaredServer } from '../gateway/gateway.ts';
 import type { ConfinementHost } from '../gateway/supervision/confinement.ts';
+import type { Definition } from '../runs/schedules/definition.ts';
 import type { OwnPaths } from '../sandbox/confine/mounts.ts';
 import type { ScriptLimits } from '../scripting/engine/limits.ts';
 import type { AuditLog } from '../telemetry/audit.ts';
-import type { Definition } from './stored-runs/schedules/definition.ts';
 
 const KB = 2 ** 10;
 const MB = 2 ** 20;
@@ -45,9 +45,7 @@ export function confinementHost(settings: Settings, audit: () => AuditLog | unde
 }
 
 export async function declaredSchedules({ rules: { schedules } }: Settings): Promise<Definition[]> {
-  return schedules.length === 0
-    ? []
-    : (await import('./stored-runs/schedules/definition.ts')).readDefinitions(schedules);
+  return schedules.length === 0 ? [] : (await import('../runs/schedules/definition.ts')).readDefinitions(schedules);
 }
 
 /** The servers of the config file. The code that reads them loads only if there are any. */

@@ -11,12 +11,12 @@ import { fileTools } from '../files/tools.ts';
 import { gatewayTools } from '../gateway/admin/tools.ts';
 import type { Gateway } from '../gateway/gateway.ts';
 import type { ServerOptions } from '../protocol/methods.ts';
+import type { Schedules } from '../runs/schedules/schedules.ts';
+import { scheduleTools } from '../runs/schedules/tools.ts';
+import type { RunService } from '../runs/service.ts';
+import { runTools } from '../runs/tools.ts';
 import type { Scripting, ScriptingSettings } from '../scripting/scripting.ts';
 import { shellTools, type UseShell } from '../shell/tools.ts';
-import type { Schedules } from './stored-runs/schedules/schedules.ts';
-import { scheduleTools } from './stored-runs/schedules/tools.ts';
-import type { RunService } from './stored-runs/service.ts';
-import { runTools } from './stored-runs/tools.ts';
 
 /** What the built-in tools are made from. */
 export interface ToolMakings {

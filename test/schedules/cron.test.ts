@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { nextTick } from '../../src/app/stored-runs/schedules/cron.ts';
-import { readDefinition, readDefinitions } from '../../src/app/stored-runs/schedules/definition.ts';
+import { nextTick } from '../../src/runs/schedules/cron.ts';
+import { readDefinition, readDefinitions } from '../../src/runs/schedules/definition.ts';
 
 /** Each tick is sought from a moment after the last, as the ticker does. */
 function ticks(cron, timezone, from, count) {

@@ -6,11 +6,11 @@ import type { Gateway } from '../../gateway/gateway.ts';
 import type { Server } from '../../gateway/server.ts';
 import type { Policy } from '../../policy/policy.ts';
 import type { Dispatcher } from '../../protocol/dispatcher.ts';
+import type { RunService } from '../../runs/service.ts';
 import type { Scripting } from '../../scripting/scripting.ts';
 import { gauge, type MetricFamily, type Metrics, type Sample } from '../../telemetry/metrics.ts';
 import type { Oversight } from '../oversight/oversight.ts';
 import type { RunsOnDemand } from '../runs/on-demand.ts';
-import type { RunService } from '../stored-runs/service.ts';
 
 export interface Measured {
   metrics: Metrics;

@@ -5,10 +5,10 @@ import type { Caller } from '../../core/caller.ts';
 import type { CallContext } from '../../core/context.ts';
 import type { RunSummary } from '../../core/run-summary.ts';
 import { found } from '../../core/runs.ts';
+import type { Schedules } from '../../runs/schedules/schedules.ts';
+import type { ScheduleEntry, ScheduleSummary } from '../../runs/schedules/summary.ts';
+import type { RunService } from '../../runs/service.ts';
 import type { PinionRuns, PinionSchedules, Run } from '../api.ts';
-import type { Schedules } from '../stored-runs/schedules/schedules.ts';
-import type { ScheduleEntry, ScheduleSummary } from '../stored-runs/schedules/summary.ts';
-import type { RunService } from '../stored-runs/service.ts';
 
 /** Each method has the rights that `call` would have at that moment. */
 export function libraryRuns(open: () => Promise<RunService>, currentContext: () => CallContext): PinionRuns {

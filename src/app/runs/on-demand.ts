@@ -1,10 +1,10 @@
 import { Listeners } from '../../base/listeners.ts';
 import { logBug } from '../../base/log.ts';
 import { UserError } from '../../base/user-error.ts';
-import { SCHEDULES } from '../stored-runs/schedules/collection.ts';
-import type { Definition } from '../stored-runs/schedules/definition.ts';
-import type { Schedules } from '../stored-runs/schedules/schedules.ts';
-import type { RunService } from '../stored-runs/service.ts';
+import { SCHEDULES } from '../../runs/schedules/collection.ts';
+import type { Definition } from '../../runs/schedules/definition.ts';
+import type { Schedules } from '../../runs/schedules/schedules.ts';
+import type { RunService } from '../../runs/service.ts';
 import type { RunParts } from './open.ts';
 
 /** Loads the code of runs, and of schedules, when one exists or is asked for. */
@@ -33,7 +33,7 @@ export class RunsOnDemand {
   };
 
   async openSchedules(): Promise<Schedules> {
-    const [runs, { Schedules }] = await Promise.all([this.open(), import('../stored-runs/schedules/schedules.ts')]);
+    const [runs, { Schedules }] = await Promise.all([this.open(), import('../../runs/schedules/schedules.ts')]);
     this.#schedules ??= new Schedules({ ...this.#parts(), runs }, this.#declared);
     if (this.#takesUp && !this.#isClosed) this.#schedules.takeUp();
     return this.#schedules;

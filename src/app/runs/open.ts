@@ -3,12 +3,12 @@ import type { CallerCredentials } from '../../auth/credentials.ts';
 import type { Settings } from '../../config/options.ts';
 import type { Caller } from '../../core/caller.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
+import { RunCredentials } from '../../runs/credentials.ts';
+import { JOURNALS } from '../../runs/format.ts';
+import { RunService } from '../../runs/service.ts';
+import type { ShellMarks } from '../../runs/shells.ts';
 import type { Store } from '../../store/store.ts';
 import type { Oversight } from '../oversight/oversight.ts';
-import { RunCredentials } from '../stored-runs/credentials.ts';
-import { JOURNALS } from '../stored-runs/format.ts';
-import { RunService } from '../stored-runs/service.ts';
-import type { ShellMarks } from '../stored-runs/shells.ts';
 
 export interface RunParts {
   /** `pinion`, a drop-in command's name, or `library`. Each has tools of its own. */

@@ -1,7 +1,7 @@
 // Tells each shell from the others that have had its session's name, for the runs that outlast it.
 import type { Owner } from '../../core/caller.ts';
+import type { ShellMark, ShellMarks } from '../../runs/shells.ts';
 import type { Outcome } from '../../shell/messages.ts';
-import type { ShellMark, ShellMarks } from '../stored-runs/shells.ts';
 
 interface Known {
   mark: ShellMark;

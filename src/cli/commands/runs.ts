@@ -1,6 +1,5 @@
 import type { App } from '../../app/app.ts';
 import { callOfFile } from '../../app/script-file.ts';
-import type { RunService } from '../../app/stored-runs/service.ts';
 import { stringifyExact } from '../../base/exact-json.ts';
 import { UserError } from '../../base/user-error.ts';
 import { Caller } from '../../core/caller.ts';
@@ -9,6 +8,7 @@ import { textOf } from '../../core/result.ts';
 import type { RunSummary } from '../../core/run-summary.ts';
 import type { RunView } from '../../core/runs.ts';
 import { visible } from '../../policy/question.ts';
+import type { RunService } from '../../runs/service.ts';
 import { type Invocation, print, printJson, withApp } from '../command.ts';
 import { table } from '../table.ts';
 import { printResult } from './run.ts';

@@ -1,6 +1,6 @@
-import type { ScheduleSummary } from '../../app/stored-runs/schedules/summary.ts';
 import { log } from '../../base/log.ts';
 import { CallContext } from '../../core/context.ts';
+import type { ScheduleSummary } from '../../runs/schedules/summary.ts';
 import { type Invocation, print, printJson, withApp } from '../command.ts';
 import { printable, table } from '../table.ts';
 import { withTypedCall } from './run.ts';

@@ -1,5 +1,5 @@
-import { stringifyExact } from '../../base/exact-json.ts';
-import type { HeldLog } from '../../store/store.ts';
+import { stringifyExact } from '../base/exact-json.ts';
+import type { HeldLog } from '../store/store.ts';
 import type { Patience } from './patience.ts';
 
 /** An answer waits this long for the next call, so that one sync carries both. */

@@ -1,5 +1,5 @@
 // A shell cannot be stored. A run remembers which shells it has met, so that it never takes a new one for an old one.
-import { UserError } from '../../base/user-error.ts';
+import { UserError } from '../base/user-error.ts';
 
 export interface ShellMark {
   /** Differs for each shell that has had the session's name. */

@@ -1,8 +1,8 @@
 // A schedule as people write it: for a tool, a command, the config file or the library.
-import { stringifyExactCopies } from '../../../base/exact-json.ts';
-import { isObject } from '../../../base/json.ts';
-import { didYouMean } from '../../../base/suggestions.ts';
-import { UserError } from '../../../base/user-error.ts';
+import { stringifyExactCopies } from '../../base/exact-json.ts';
+import { isObject } from '../../base/json.ts';
+import { didYouMean } from '../../base/suggestions.ts';
+import { UserError } from '../../base/user-error.ts';
 import { checkRhythm, type Rhythm } from './cron.ts';
 
 export const MAX_SCHEDULES = 1000;

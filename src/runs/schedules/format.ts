@@ -1,6 +1,6 @@
 // What is stored of a schedule. Every later release must read every format that was ever written.
-import { isObject, type JsonObject } from '../../../base/json.ts';
-import { checkRecord } from '../../../store/format.ts';
+import { isObject, type JsonObject } from '../../base/json.ts';
+import { checkRecord } from '../../store/format.ts';
 import type { StoredCredential } from '../credentials.ts';
 import type { Place } from '../format.ts';
 import { checkRhythm } from './cron.ts';

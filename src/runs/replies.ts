@@ -1,6 +1,6 @@
 // What a model is told of runs.
-import { type ToolResult, textOf } from '../../core/result.ts';
-import type { RunView } from '../../core/runs.ts';
+import { type ToolResult, textOf } from '../core/result.ts';
+import type { RunView } from '../core/runs.ts';
 
 const howToWait = (run: string): string => `Call bin__run_wait with {"run": "${run}"} for its result.`;
 

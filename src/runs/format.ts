@@ -1,10 +1,10 @@
 // What is stored of a run. Every later release must read every format that was ever written.
-import { parseExact } from '../../base/exact-json.ts';
-import type { JsonObject } from '../../base/json.ts';
-import { type Entry, JOURNAL_FORMAT } from '../../core/journal.ts';
-import type { RunStatus } from '../../core/run-summary.ts';
-import type { RunView } from '../../core/runs.ts';
-import { checkFormat } from '../../store/format.ts';
+import { parseExact } from '../base/exact-json.ts';
+import type { JsonObject } from '../base/json.ts';
+import { type Entry, JOURNAL_FORMAT } from '../core/journal.ts';
+import type { RunStatus } from '../core/run-summary.ts';
+import type { RunView } from '../core/runs.ts';
+import { checkFormat } from '../store/format.ts';
 import type { StoredCredential } from './credentials.ts';
 import type { ShellEntry, ShellMarks } from './shells.ts';
 

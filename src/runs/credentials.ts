@@ -1,12 +1,12 @@
 // Whose a run is: a credential in a form that can be stored, and the caller that it stands for later.
-import type { CallerCredentials } from '../../auth/credentials.ts';
-import { hashOf } from '../../auth/tokens.ts';
-import { fitsWildcard } from '../../base/glob.ts';
-import type { JsonObject } from '../../base/json.ts';
-import { UserError } from '../../base/user-error.ts';
-import { Caller } from '../../core/caller.ts';
-import type { Authority } from '../../core/grant.ts';
-import { splitPatterns, ToolPatterns } from '../../core/tool-patterns.ts';
+import type { CallerCredentials } from '../auth/credentials.ts';
+import { hashOf } from '../auth/tokens.ts';
+import { fitsWildcard } from '../base/glob.ts';
+import type { JsonObject } from '../base/json.ts';
+import { UserError } from '../base/user-error.ts';
+import { Caller } from '../core/caller.ts';
+import type { Authority } from '../core/grant.ts';
+import { splitPatterns, ToolPatterns } from '../core/tool-patterns.ts';
 
 /** Holds no secret. Its rights and tools are those that the caller had at the time. */
 export interface StoredCredential extends Authority {

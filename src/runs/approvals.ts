@@ -1,12 +1,12 @@
-import { hashOf } from '../../auth/tokens.ts';
-import { stringifyExact } from '../../base/exact-json.ts';
-import { Listeners } from '../../base/listeners.ts';
-import type { Call } from '../../core/call.ts';
-import type { ClientRequest } from '../../core/client.ts';
-import { CallRejected } from '../../core/errors.ts';
-import type { Asking, Ruling } from '../../policy/approvals.ts';
-import { approvalIn, questionKey, questionOf } from '../../policy/elicit.ts';
-import type { ApprovalView } from '../../policy/question.ts';
+import { hashOf } from '../auth/tokens.ts';
+import { stringifyExact } from '../base/exact-json.ts';
+import { Listeners } from '../base/listeners.ts';
+import type { Call } from '../core/call.ts';
+import type { ClientRequest } from '../core/client.ts';
+import { CallRejected } from '../core/errors.ts';
+import type { Asking, Ruling } from '../policy/approvals.ts';
+import { approvalIn, questionKey, questionOf } from '../policy/elicit.ts';
+import type { ApprovalView } from '../policy/question.ts';
 import {
   isOpen,
   RUN_APPROVALS,
@@ -15,8 +15,8 @@ import {
   type StoredOutcome,
   settleStored,
   viewOf,
-} from '../../policy/stored.ts';
-import type { Mirror, Store } from '../../store/store.ts';
+} from '../policy/stored.ts';
+import type { Mirror, Store } from '../store/store.ts';
 import { isoTime } from './format.ts';
 import type { Patience } from './patience.ts';
 

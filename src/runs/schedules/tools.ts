@@ -1,8 +1,8 @@
 // The tools that manage schedules. The code that they call loads on first use.
-import type { CallContext } from '../../../core/context.ts';
-import { jsonResult, type ToolResult, textResult, withRemark } from '../../../core/result.ts';
-import { field, objectOf } from '../../../core/schema.ts';
-import type { Tool } from '../../../core/tool.ts';
+import type { CallContext } from '../../core/context.ts';
+import { jsonResult, type ToolResult, textResult, withRemark } from '../../core/result.ts';
+import { field, objectOf } from '../../core/schema.ts';
+import type { Tool } from '../../core/tool.ts';
 import type { Schedules } from './schedules.ts';
 import type { ScheduleEntry } from './summary.ts';
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { log } from '../../base/log.ts';
-import { StoreFailure } from '../../store/store.ts';
+import { log } from '../base/log.ts';
+import { StoreFailure } from '../store/store.ts';
 
 const RETRY_MS = 250;
 

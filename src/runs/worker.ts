@@ -1,11 +1,11 @@
 // Takes a run whose lease this instance has through one life, and stores what came of it.
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { log } from '../../base/log.ts';
-import { withTimeout } from '../../base/waiting.ts';
-import type { Caller } from '../../core/caller.ts';
-import type { Pipeline } from '../../core/pipeline.ts';
-import { errorResult } from '../../core/result.ts';
-import { type HeldLog, StoreFailure } from '../../store/store.ts';
+import { log } from '../base/log.ts';
+import { withTimeout } from '../base/waiting.ts';
+import type { Caller } from '../core/caller.ts';
+import type { Pipeline } from '../core/pipeline.ts';
+import { errorResult } from '../core/result.ts';
+import { type HeldLog, StoreFailure } from '../store/store.ts';
 import type { RunApprovals } from './approvals.ts';
 import type { Standing } from './credentials.ts';
 import { type Ending, Execution } from './execution.ts';

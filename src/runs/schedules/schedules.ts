@@ -1,16 +1,16 @@
 // What tools, the commands, the config file and the library can do with schedules.
-import { hashOf, isExpired, type StoredToken, tokensIn } from '../../../auth/tokens.ts';
-import { parseExact } from '../../../base/exact-json.ts';
-import type { JsonObject } from '../../../base/json.ts';
-import { Lock } from '../../../base/lock.ts';
-import { log } from '../../../base/log.ts';
-import { UserError } from '../../../base/user-error.ts';
-import { refuseIfHidden } from '../../../core/authorise.ts';
-import type { Caller } from '../../../core/caller.ts';
-import type { CallContext } from '../../../core/context.ts';
-import type { Pipeline } from '../../../core/pipeline.ts';
-import { checkOfSchema, TOO_SLOW } from '../../../core/validation.ts';
-import { type Mirror, type Store, StoreFailure, type Table } from '../../../store/store.ts';
+import { hashOf, isExpired, type StoredToken, tokensIn } from '../../auth/tokens.ts';
+import { parseExact } from '../../base/exact-json.ts';
+import type { JsonObject } from '../../base/json.ts';
+import { Lock } from '../../base/lock.ts';
+import { log } from '../../base/log.ts';
+import { UserError } from '../../base/user-error.ts';
+import { refuseIfHidden } from '../../core/authorise.ts';
+import type { Caller } from '../../core/caller.ts';
+import type { CallContext } from '../../core/context.ts';
+import type { Pipeline } from '../../core/pipeline.ts';
+import { checkOfSchema, TOO_SLOW } from '../../core/validation.ts';
+import { type Mirror, type Store, StoreFailure, type Table } from '../../store/store.ts';
 import type { Standing, StoredCredential } from '../credentials.ts';
 import { isoTime } from '../format.ts';
 import type { RunService } from '../service.ts';

@@ -1,9 +1,9 @@
 // The tools with which any host follows its runs. Only this file is loaded at the start.
-import type { JsonObject } from '../../base/json.ts';
-import type { CallContext } from '../../core/context.ts';
-import type { ToolResult } from '../../core/result.ts';
-import { objectOf } from '../../core/schema.ts';
-import type { Tool } from '../../core/tool.ts';
+import type { JsonObject } from '../base/json.ts';
+import type { CallContext } from '../core/context.ts';
+import type { ToolResult } from '../core/result.ts';
+import { objectOf } from '../core/schema.ts';
+import type { Tool } from '../core/tool.ts';
 
 export interface RunArguments {
   run: string;

@@ -1,6 +1,6 @@
-import type { JsonObject } from '../../base/json.ts';
-import type { Lifetime } from '../../base/lifetime.ts';
-import type { ClientRequest, McpClient } from '../../core/client.ts';
+import type { JsonObject } from '../base/json.ts';
+import type { Lifetime } from '../base/lifetime.ts';
+import type { ClientRequest, McpClient } from '../core/client.ts';
 
 interface Question {
   request: ClientRequest;

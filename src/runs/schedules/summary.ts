@@ -1,5 +1,5 @@
 // These types are the library's too, so they must need no other package's.
-import type { JsonObject } from '../../../base/json.ts';
+import type { JsonObject } from '../../base/json.ts';
 
 export interface ScheduleEntry {
   id: string;

@@ -1,5 +1,5 @@
 // Who may see a run.
-import type { Caller } from '../../core/caller.ts';
+import type { Caller } from '../core/caller.ts';
 import { isWithin, type RunCredentials, type StoredCredential } from './credentials.ts';
 
 /** An admin's token whose --tools leave out the runs' tools is kept for something else. */

@@ -1,6 +1,6 @@
 import type { Cron } from 'croner';
-import { loadPackage } from '../../../base/product.ts';
-import { UserError } from '../../../base/user-error.ts';
+import { loadPackage } from '../../base/product.ts';
+import { UserError } from '../../base/user-error.ts';
 
 export interface Rhythm {
   cron: string;

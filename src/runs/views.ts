@@ -1,8 +1,8 @@
 // A run as its caller sees it: its record, with what this instance knows besides.
-import type { Caller } from '../../core/caller.ts';
-import { errorResult } from '../../core/result.ts';
-import type { RunSummary } from '../../core/run-summary.ts';
-import type { RunView } from '../../core/runs.ts';
+import type { Caller } from '../core/caller.ts';
+import { errorResult } from '../core/result.ts';
+import type { RunSummary } from '../core/run-summary.ts';
+import type { RunView } from '../core/runs.ts';
 import type { RunApprovals } from './approvals.ts';
 import { hasEnded, isoTime, type Place, type RunRecord } from './format.ts';
 import { keptMs, type RunLimits } from './limits.ts';

@@ -1,8 +1,8 @@
 // Decides when each stored run needs this instance: to wake it, take it over, end it, or delete it.
-import { Listeners } from '../../base/listeners.ts';
-import { log } from '../../base/log.ts';
-import { withTimeout } from '../../base/waiting.ts';
-import { StoreFailure } from '../../store/store.ts';
+import { Listeners } from '../base/listeners.ts';
+import { log } from '../base/log.ts';
+import { withTimeout } from '../base/waiting.ts';
+import { StoreFailure } from '../store/store.ts';
 import type { RunCredentials, Standing } from './credentials.ts';
 import { hasEnded, type Place, RUN_ID, type RunRecord } from './format.ts';
 import { keptMs, MAX_AWAKE } from './limits.ts';

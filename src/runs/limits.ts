@@ -1,4 +1,4 @@
-import { UserError } from '../../base/user-error.ts';
+import { UserError } from '../base/user-error.ts';
 import type { Usage } from './roster.ts';
 
 const MB: number = 2 ** 20;

@@ -1,6 +1,6 @@
 // The three places where a run is stored, and the order in which they are written.
-import { stringifyExactCopies } from '../../base/exact-json.ts';
-import type { HeldLog, Logs, Store, Table } from '../../store/store.ts';
+import { stringifyExactCopies } from '../base/exact-json.ts';
+import type { HeldLog, Logs, Store, Table } from '../store/store.ts';
 import { hasEnded, isoTime, type Outcome, RESULTS, RUNS, type RunRecord, readOutcome, readRun } from './format.ts';
 
 export class RunTables {

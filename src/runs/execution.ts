@@ -1,15 +1,15 @@
 // One life of a run: from being taken up, until it ends, falls asleep, or is left for later.
-import { Lifetime } from '../../base/lifetime.ts';
-import { messageOf } from '../../base/shortage.ts';
-import { withTimeout } from '../../base/waiting.ts';
-import type { Call } from '../../core/call.ts';
-import type { Caller } from '../../core/caller.ts';
-import { CallContext } from '../../core/context.ts';
-import { McpError } from '../../core/errors.ts';
-import { type Entry, Journal } from '../../core/journal.ts';
-import type { Pipeline } from '../../core/pipeline.ts';
-import { errorResult, type ToolResult, withRemark } from '../../core/result.ts';
-import type { Asking, Ruling } from '../../policy/approvals.ts';
+import { Lifetime } from '../base/lifetime.ts';
+import { messageOf } from '../base/shortage.ts';
+import { withTimeout } from '../base/waiting.ts';
+import type { Call } from '../core/call.ts';
+import type { Caller } from '../core/caller.ts';
+import { CallContext } from '../core/context.ts';
+import { McpError } from '../core/errors.ts';
+import { type Entry, Journal } from '../core/journal.ts';
+import type { Pipeline } from '../core/pipeline.ts';
+import { errorResult, type ToolResult, withRemark } from '../core/result.ts';
+import type { Asking, Ruling } from '../policy/approvals.ts';
 import type { Asker, RunApprovals } from './approvals.ts';
 import { RunClient } from './client.ts';
 import { type Header, type Outcome, type RunRecord, readJournal } from './format.ts';

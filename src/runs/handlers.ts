@@ -1,8 +1,8 @@
-import { Lifetime } from '../../base/lifetime.ts';
-import { withTimeout } from '../../base/waiting.ts';
-import type { CallContext } from '../../core/context.ts';
-import { jsonResult, type ToolResult } from '../../core/result.ts';
-import { found, type Runs, type RunView } from '../../core/runs.ts';
+import { Lifetime } from '../base/lifetime.ts';
+import { withTimeout } from '../base/waiting.ts';
+import type { CallContext } from '../core/context.ts';
+import { jsonResult, type ToolResult } from '../core/result.ts';
+import { found, type Runs, type RunView } from '../core/runs.ts';
 import { runReply } from './replies.ts';
 import type { ListArguments, RunArguments, RunHandlers } from './tools.ts';
 

@@ -1,18 +1,18 @@
 // What tools, the protocol, the commands and the library can do with runs.
 import { randomBytes } from 'node:crypto';
-import { hashOf } from '../../auth/tokens.ts';
-import { stringifyExactCopies } from '../../base/exact-json.ts';
-import type { JsonObject } from '../../base/json.ts';
-import { Lifetime } from '../../base/lifetime.ts';
-import { UserError } from '../../base/user-error.ts';
-import { refuseIfHidden } from '../../core/authorise.ts';
-import type { Call } from '../../core/call.ts';
-import type { Caller } from '../../core/caller.ts';
-import type { CallContext } from '../../core/context.ts';
-import { type Entry, JOURNAL_FORMAT } from '../../core/journal.ts';
-import type { Pipeline } from '../../core/pipeline.ts';
-import type { ToolResult } from '../../core/result.ts';
-import type { RunSummary } from '../../core/run-summary.ts';
+import { hashOf } from '../auth/tokens.ts';
+import { stringifyExactCopies } from '../base/exact-json.ts';
+import type { JsonObject } from '../base/json.ts';
+import { Lifetime } from '../base/lifetime.ts';
+import { UserError } from '../base/user-error.ts';
+import { refuseIfHidden } from '../core/authorise.ts';
+import type { Call } from '../core/call.ts';
+import type { Caller } from '../core/caller.ts';
+import type { CallContext } from '../core/context.ts';
+import { type Entry, JOURNAL_FORMAT } from '../core/journal.ts';
+import type { Pipeline } from '../core/pipeline.ts';
+import type { ToolResult } from '../core/result.ts';
+import type { RunSummary } from '../core/run-summary.ts';
 import {
   DEFAULT_RUN_MS,
   found,
@@ -21,11 +21,11 @@ import {
   type Runs,
   type RunView,
   STARTED_RUN,
-} from '../../core/runs.ts';
-import type { Asking, Ruling, StoredApprovals } from '../../policy/approvals.ts';
-import type { ApprovalView } from '../../policy/question.ts';
-import type { StoredOutcome } from '../../policy/stored.ts';
-import { type Logs, type Store, StoreFailure } from '../../store/store.ts';
+} from '../core/runs.ts';
+import type { Asking, Ruling, StoredApprovals } from '../policy/approvals.ts';
+import type { ApprovalView } from '../policy/question.ts';
+import type { StoredOutcome } from '../policy/stored.ts';
+import { type Logs, type Store, StoreFailure } from '../store/store.ts';
 import { isOwn, seesAll } from './access.ts';
 import { RunApprovals } from './approvals.ts';
 import type { RunCredentials, StoredCredential } from './credentials.ts';

@@ -1,12 +1,12 @@
 // Fires ticks. Every instance does the same: one claims a tick by compare-and-set, and any may then start its run,
 // since all starts with one key make one run. So a tick is neither repeated nor lost, wherever an instance dies.
-import { parseExact } from '../../../base/exact-json.ts';
-import type { JsonObject } from '../../../base/json.ts';
-import { log } from '../../../base/log.ts';
-import type { Caller } from '../../../core/caller.ts';
-import { CallContext } from '../../../core/context.ts';
-import type { Runs } from '../../../core/runs.ts';
-import { StoreFailure, type Table } from '../../../store/store.ts';
+import { parseExact } from '../../base/exact-json.ts';
+import type { JsonObject } from '../../base/json.ts';
+import { log } from '../../base/log.ts';
+import type { Caller } from '../../core/caller.ts';
+import { CallContext } from '../../core/context.ts';
+import type { Runs } from '../../core/runs.ts';
+import { StoreFailure, type Table } from '../../store/store.ts';
 import { hasEnded, isoTime } from '../format.ts';
 import { nextTick } from './cron.ts';
 import type { Schedule } from './format.ts';
