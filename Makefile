@@ -7,10 +7,11 @@ export PREFIX DESTDIR
 SERVER := dist/pinion.cjs
 NODE_22 := 22.24.0
 NODE_24 := 24.16.0
+FETCH = npm install --prefix $(@D) --ignore-scripts --no-audit --no-fund --loglevel=error
 SOURCES := $(shell find src scripts docs/guide -type f) package.json
 TESTS ?= $(shell find test -name '*.test.ts' | sort)
 
-.PHONY: all check-deps run debug test test-tcl test-systemd lint bench soak install uninstall service clean help
+.PHONY: all check-deps run debug test test-tcl test-hosts test-systemd lint bench soak install uninstall service clean help
 .DELETE_ON_ERROR:
 
 all: $(SERVER) ## Build the server and Tcl (the first time takes a few minutes)
@@ -25,11 +26,14 @@ run: all ## Serve HTTP on port 8080; pass flags in ARGS
 debug: all ## The same, from the source, with Node's inspector
 	exec $(NODE) --inspect --import tsx src/cli/main.ts serve $(ARGS)
 
-test: all build/node-22/.installed ## Run the tests; choose files with TESTS
+test: all build/node-22/.installed build/openapi/.installed ## Run the tests; choose files with TESTS
 	$(RUN_TS) --test --test-reporter=spec --test-concurrency=3 $(TESTS)
 
 test-tcl: all ## Run Tcl's own test files inside the sandbox
 	$(RUN_TS) test/tcl-suite/run.ts $(ARGS)
+
+test-hosts: all build/node-22/.installed ## Run four real agent hosts against a scripted model, with no network
+	sh test/hosts/run.sh $(ARGS)
 
 test-systemd: all ## Run the units and docs/team.md under a real systemd, in throwaway containers (needs root)
 	bash test/service/in-container.sh
@@ -68,8 +72,22 @@ $(INSTALLED): package.json package-lock.json | check-deps
 # For the benchmark, and for the conformance suite, which does not run on Node 20.
 # npm 12 restricts the installs that the manual shows.
 build/node-%/.installed:
-	npm install --prefix $(@D) --ignore-scripts --no-audit --no-fund --loglevel=error \
-	  node-linux-$$($(NODE) -p process.arch)@$(NODE_$*) npm@12.2.3
+	$(FETCH) node-linux-$$($(NODE) -p process.arch)@$(NODE_$*) npm@12.2.3
+	@touch $@
+
+# Later releases of Prism need Node 24. GitHub's package unpacks to 400 MB, of which one file is used.
+build/openapi/.installed:
+	$(FETCH) @stoplight/prism-cli@5.14.2
+	cd $(@D) && packed=$$(npm pack --silent @octokit/openapi@24.0.0) && \
+	  tar -xzf $$packed --strip-components=2 package/generated/api.github.com.json && rm $$packed
+	@touch $@
+
+build/openapi-bridge/.installed:
+	$(FETCH) @ivotoby/openapi-mcp-server@1.16.1
+	@touch $@
+
+build/dbos/.installed:
+	$(FETCH) @dbos-inc/dbos-sdk@5.3.0
 	@touch $@
 
 $(SERVER): $(INSTALLED) $(SOURCES)

@@ -27,6 +27,12 @@ export async function withBuild<Value>(build: Build, job: () => Promise<Value>):
   }
 }
 
+/** Has the Makefile fetch something, once, and gives its folder. */
+export function fetched(folder: string): string {
+  execFileSync('make', ['--silent', `build/${folder}/.installed`], { cwd: ROOT, stdio: ['ignore', 2, 2] });
+  return join(ROOT, 'build', folder);
+}
+
 /** Builds a commit under build/, once. */
 export function buildCommit(commit: string): Build {
   const git = (...args: string[]): string => execFileSync('git', args, { cwd: ROOT, encoding: 'utf8' }).trim();

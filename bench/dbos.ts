@@ -4,12 +4,10 @@ import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { ROOT } from './builds.ts';
+import { fetched } from './builds.ts';
 import { peer } from './setup.ts';
 import { using } from './subject.ts';
 
-const PACKAGE = '@dbos-inc/dbos-sdk@5.3.0';
-const INSTALLED: string = join(ROOT, 'build/dbos');
 const DEBIAN = '/usr/lib/postgresql';
 /** PostgreSQL refuses to run as root. */
 const NOBODY = 65534;
@@ -52,12 +50,8 @@ export async function dbosStepsPerSecond(workflows: number, seconds: number): Pr
     console.error('DBOS is left out, because PostgreSQL is not installed.');
     return Number.NaN;
   }
-  if (!existsSync(join(INSTALLED, 'node_modules'))) {
-    const flags = ['--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error'];
-    execFileSync('npm', ['install', '--prefix', INSTALLED, ...flags, PACKAGE], { stdio: ['ignore', 2, 2] });
-  }
   return withPostgres(programs, (url) =>
-    using([...peer('dbos'), INSTALLED, url, String(workflows), String(seconds)], async ({ child }) => {
+    using([...peer('dbos'), fetched('dbos'), url, String(workflows), String(seconds)], async ({ child }) => {
       const printed = (await Promise.all([text(child.stdout), text(child.stderr)])).join('');
       const rate = /^rate (\d+)$/m.exec(printed)?.[1];
       if (rate === undefined) throw new Error(`DBOS did not run: ${printed}`);

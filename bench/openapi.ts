@@ -1,9 +1,8 @@
 // Trials of REST APIs as tools: a call's cost, and GitHub's description of 13 MB.
-import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ROOT } from './builds.ts';
+import { fetched } from './builds.ts';
 import { type Call, expect, overHttp, overStdio } from './client.ts';
 import { GITHUB_QUERIES } from './github-queries.ts';
 import { quantile, sideBySide, startMilliseconds, untilHttpReply } from './measure.ts';
@@ -18,12 +17,6 @@ const STARTS = 9;
 /** Longer than Pinion waits to collect its garbage. */
 const REST_MS = 18_000;
 const RIGHTS: string[] = ['--privileged', '--anonymous=basic,gateway,admin'];
-
-/** Has the Makefile fetch something, once, and gives its folder. */
-function fetched(folder: string): string {
-  execFileSync('make', ['--silent', `build/${folder}/.installed`], { cwd: ROOT, stdio: ['ignore', 2, 2] });
-  return join(ROOT, 'build', folder);
-}
 
 function echoing(name: string): Workload {
   return {
