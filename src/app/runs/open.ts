@@ -31,7 +31,7 @@ export async function openRuns(parts: RunParts): Promise<RunService> {
     journals: await store.logs(JOURNALS),
     pipeline,
     credentials: new RunCredentials(localCaller, httpCredentials),
-    limits: { maxRuns: 10_000, runJournalMb: 64, runsDiskMb: 1024, runKeepDays: 7 },
+    limits: settings,
     place: {
       program,
       config: program === 'library' ? '' : settings.configFile,
