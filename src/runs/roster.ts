@@ -58,6 +58,12 @@ export class Roster {
     return slot;
   }
 
+  /** The ids of these holders' runs, newest first. */
+  newestOf(holders: ReadonlySet<Holder>): string[] {
+    const own = [...this.slots].filter(([, { holder }]) => holders.has(holder)).reverse();
+    return own.sort(([, one], [, other]) => other.createdS - one.createdS).map(([id]) => id);
+  }
+
   resize(slot: Slot, bytes: number): void {
     slot.holder.usage.bytes += bytes - slot.bytes;
     slot.bytes = bytes;

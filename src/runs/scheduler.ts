@@ -6,7 +6,8 @@ import { StoreFailure } from '../store/store.ts';
 import type { RunCredentials, Standing } from './credentials.ts';
 import { hasEnded, type Place, RUN_ID, type RunRecord } from './format.ts';
 import { keptMs, MAX_AWAKE } from './limits.ts';
-import { type Holder, inSeconds, type Slot, type Usage } from './roster.ts';
+import { inSeconds, type Slot, type Usage } from './roster.ts';
+import { Standings } from './standings.ts';
 import { type Lease, RunWorker, verdictOn, type WorkerParts } from './worker.ts';
 
 const TICK_MS = 500;
@@ -28,8 +29,6 @@ export interface SchedulerParts extends Omit<WorkerParts, 'totals' | 'onChange'>
   isAsking(): boolean;
 }
 
-const kindOf = (standing: Standing | undefined): string => (typeof standing === 'string' ? standing : 'here');
-
 export class Scheduler {
   /** Gets the id of a run that may have changed, in any instance. */
   readonly changed: Listeners<[id: string]> = new Listeners();
@@ -39,6 +38,7 @@ export class Scheduler {
   /** How the runs that ended here did. */
   readonly totals: WorkerParts['totals'] = { done: 0, failed: 0, cancelled: 0 };
   readonly #parts: SchedulerParts & WorkerParts;
+  readonly #standings: Standings;
   /** Runs whose records must be read. */
   readonly #stale: Set<string> = new Set();
   /** An instance that does not take up stored runs attends only to these. */
@@ -57,6 +57,7 @@ export class Scheduler {
 
   constructor(parts: SchedulerParts) {
     this.#parts = { ...parts, totals: this.totals, onChange: (id: string): void => this.changed.emit(id) };
+    this.#standings = new Standings(parts.credentials, parts.roster, (id) => this.look(id));
     this.#ticks = setInterval(() => this.#tick().catch(this.#warn), TICK_MS).unref();
     this.#stopFollowing = parts.tables.records.follow((ids) => {
       if (ids) for (const id of ids) this.look(id);
@@ -160,7 +161,7 @@ export class Scheduler {
     const slot = roster.note(id, record);
     slot.dueS = inSeconds(Infinity);
     if (!this.#takesUp && !this.#adopted.has(id)) return;
-    const standing = hasEnded(record) || !isHere(record.place) ? 'elsewhere' : await this.#standingOf(slot.holder);
+    const standing = hasEnded(record) || !isHere(record.place) ? 'elsewhere' : await this.#standings.of(slot.holder);
     if (this.#isClosed) return;
     const worker = this.workers.get(id);
     worker?.judge(record, standing);
@@ -204,22 +205,6 @@ export class Scheduler {
       this.look(id);
     };
     this.#timers.set(id, setTimeout(look, waitMs).unref());
-  }
-
-  async #standingOf(holder: Holder): Promise<Standing> {
-    const { standing } = holder;
-    const isCurrent = standing !== undefined && (typeof standing === 'string' || !standing.owner.ended);
-    return isCurrent ? standing : this.#recheck(holder);
-  }
-
-  /** When a credential is revoked, or comes to be known here, all of its runs need another look. */
-  async #recheck(holder: Holder): Promise<Standing> {
-    const { credentials, roster } = this.#parts;
-    const standing = await credentials.callerFor(holder.credential);
-    const hasChanged = holder.standing !== undefined && kindOf(holder.standing) !== kindOf(standing);
-    holder.standing = standing;
-    if (hasChanged) for (const [id, slot] of roster.slots) if (slot.holder === holder && !slot.isEnded) this.look(id);
-    return standing;
   }
 
   /** The first run of a credential is always let in, or one with a large journal would wait for ever. */
@@ -270,7 +255,7 @@ export class Scheduler {
     for (const holder of roster.holders.values()) {
       if (holder.unfinished === 0) holder.standing = undefined;
       if (holder.standing === undefined) continue;
-      await this.#recheck(holder).catch(this.#warn);
+      await this.#standings.recheck(holder).catch(this.#warn);
       this.#admitNext(holder.usage);
     }
     const soonS = inSeconds(Date.now() + TICK_MS);

@@ -1,27 +1,15 @@
 // What tools, the protocol, the commands and the library can do with runs.
-import { randomBytes } from 'node:crypto';
-import { hashOf } from '../auth/tokens.ts';
-import { stringifyExactCopies } from '../base/exact-json.ts';
 import type { JsonObject } from '../base/json.ts';
 import { Lifetime } from '../base/lifetime.ts';
 import { UserError } from '../base/user-error.ts';
-import { refuseIfHidden } from '../core/authorise.ts';
 import type { Call } from '../core/call.ts';
 import type { Caller } from '../core/caller.ts';
 import type { CallContext } from '../core/context.ts';
-import { type Entry, JOURNAL_FORMAT } from '../core/journal.ts';
+import type { Entry } from '../core/journal.ts';
 import type { Pipeline } from '../core/pipeline.ts';
 import type { ToolResult } from '../core/result.ts';
 import type { RunSummary } from '../core/run-summary.ts';
-import {
-  DEFAULT_RUN_MS,
-  found,
-  MAX_RUN_MS,
-  type RunRequest,
-  type Runs,
-  type RunView,
-  STARTED_RUN,
-} from '../core/runs.ts';
+import { found, type RunRequest, type Runs, type RunView, STARTED_RUN } from '../core/runs.ts';
 import type { Asking, Ruling, StoredApprovals } from '../policy/approvals.ts';
 import type { ApprovalView } from '../policy/question.ts';
 import type { StoredOutcome } from '../policy/stored.ts';
@@ -30,18 +18,10 @@ import { isOwn, seesAll } from './access.ts';
 import { RunApprovals } from './approvals.ts';
 import type { RunCredentials, StoredCredential } from './credentials.ts';
 import type { Execution } from './execution.ts';
-import {
-  type Header,
-  hasEnded,
-  isoTime,
-  type Place,
-  RUN_ID,
-  type RunRecord,
-  readHeader,
-  readJournal,
-} from './format.ts';
+import { type Header, hasEnded, type Place, RUN_ID, type RunRecord, readHeader, readJournal } from './format.ts';
 import { runHandlers } from './handlers.ts';
 import { checkRoomForRun, type RunLimits } from './limits.ts';
+import { checkRequest, newRun, SCRIPT_TOOL } from './new-run.ts';
 import { startedReply } from './replies.ts';
 import { type Holder, Roster } from './roster.ts';
 import { Scheduler } from './scheduler.ts';
@@ -50,10 +30,8 @@ import { RunTables } from './tables.ts';
 import type { RunHandlers } from './tools.ts';
 import { damagedView, RunViews } from './views.ts';
 
-const ID_BYTES = 12;
 /** How long `cancel` waits for the instance that has the run to stop it. */
 const CANCEL_MS = 15_000;
-const SCRIPT_TOOL = /^bin__(js|tcl)_execute$/;
 const MAX_TIMER_MS: number = 2 ** 31 - 1;
 
 export interface RunServiceParts {
@@ -119,50 +97,18 @@ export class RunService implements Runs {
     approved?: Header['approved'],
     resumed?: RunRecord,
   ): Promise<RunView> {
-    const { limits, shellsOf } = this.#parts;
+    const { pipeline, limits, shellsOf } = this.#parts;
     const { caller } = context;
-    const { capabilities, key } = request;
-    const { tool, askedMs } = await this.#resolve(request, context);
-    const timeoutMs = request.timeoutMs ?? askedMs ?? DEFAULT_RUN_MS;
-    if (!(timeoutMs >= 1 && timeoutMs <= MAX_RUN_MS)) {
-      throw new UserError(`A run's time limit must be from 1 to ${MAX_RUN_MS} ms, which is 30 days.`);
-    }
+    const call = await checkRequest(request, pipeline, context);
     // An admin who resumes another's script must not lend it more rights.
-    const credential = resumed?.credential ?? this.credentials.describe(caller);
-    const header: Header = {
-      type: 'run',
-      format: JOURNAL_FORMAT,
-      arguments: request.arguments,
-      capabilities,
-      approved,
-      shells: shellsOf(caller),
-    };
-    const text = stringifyExactCopies(header);
+    const { credential, place } = resumed ?? { credential: this.credentials.describe(caller), place: this.place };
+    const shells = shellsOf(caller);
     await this.scheduler.load();
-
-    const id = `run_${key === undefined ? randomBytes(ID_BYTES).toString('hex') : hashOf(key).slice(0, 2 * ID_BYTES)}`;
-    const now = Date.now();
-    const record: RunRecord = {
-      format: 1,
-      tool,
-      credential,
-      place: resumed?.place ?? this.place,
-      schedule: request.schedule,
-      status: 'running',
-      created_at: isoTime(now),
-      updated_at: isoTime(now),
-      expires_at: isoTime(now + timeoutMs),
-      lives: 0,
-      crashes: 1,
-      calls: 0,
-      output: '',
-      bytes: Buffer.byteLength(text),
-      entries: 1,
-    };
-    const earlier = key === undefined ? undefined : await this.#tables.records.get(id);
+    const { id, record, header } = newRun(call, { credential, place, approved, shells });
+    const earlier = request.key === undefined ? undefined : await this.#tables.records.get(id);
     if (earlier) return this.#views.summary(id, earlier);
     checkRoomForRun(record.bytes, this.roster.usageOf(credential.account), limits);
-    await this.scheduler.add(id, record, text);
+    await this.scheduler.add(id, record, header);
     if (!this.scheduler.takesUp) this.#left.add(id);
     return { ...this.#views.summary(id, record), status: 'running', reason: undefined };
   }
@@ -197,10 +143,7 @@ export class RunService implements Runs {
     const visible = new Set<Holder>();
     for (const holder of this.roster.holders.values())
       if (await this.#maySee(holder.credential, caller)) visible.add(holder);
-    const { slots } = this.roster;
-    const createdS = (id: string): number => slots.get(id)?.createdS as number;
-    const ids = [...slots.keys()].filter((id) => visible.has(slots.get(id)?.holder as Holder)).reverse();
-    ids.sort((one, other) => createdS(other) - createdS(one));
+    const ids = this.roster.newestOf(visible);
     if (before !== undefined) found(ids.includes(before) || undefined, before);
     const summaries: RunSummary[] = [];
     for (const id of ids.slice(before === undefined ? 0 : ids.indexOf(before) + 1)) {
@@ -280,21 +223,6 @@ export class RunService implements Runs {
     this.#open.end();
     await this.scheduler.close(limitMs);
     this.approvals.close();
-  }
-
-  /** Refuses now a tool that the run could not call. A script's `timeout_ms` is the time limit of its run. */
-  async #resolve(request: RunRequest, context: CallContext): Promise<{ tool: string; askedMs: number | undefined }> {
-    const { pipeline } = this.#parts;
-    const outer = await pipeline.describeTool(request.tool, context);
-    const { tool_path, params } = request.arguments;
-    const passesOn = outer.name === 'bin__exec_tool' && typeof tool_path === 'string';
-    const inner = passesOn ? await pipeline.describeTool(tool_path, context) : outer;
-    if (passesOn) refuseIfHidden(inner);
-    const askedMs = ((passesOn ? params : request.arguments) as JsonObject | undefined)?.timeout_ms;
-    return {
-      tool: outer.name,
-      askedMs: SCRIPT_TOOL.test(inner.name) && typeof askedMs === 'number' ? askedMs : undefined,
-    };
   }
 
   async #maySee(credential: StoredCredential, caller: Caller): Promise<boolean> {

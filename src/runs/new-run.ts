@@ -1,0 +1,67 @@
+// Turns a request for a run into what is first stored of it.
+import { randomBytes } from 'node:crypto';
+import { hashOf } from '../auth/tokens.ts';
+import { stringifyExactCopies } from '../base/exact-json.ts';
+import type { JsonObject } from '../base/json.ts';
+import { UserError } from '../base/user-error.ts';
+import { refuseIfHidden } from '../core/authorise.ts';
+import type { CallContext } from '../core/context.ts';
+import { JOURNAL_FORMAT } from '../core/journal.ts';
+import type { Pipeline } from '../core/pipeline.ts';
+import { DEFAULT_RUN_MS, MAX_RUN_MS, type RunRequest } from '../core/runs.ts';
+import { type Header, isoTime, type RunRecord } from './format.ts';
+
+export const SCRIPT_TOOL = /^bin__(js|tcl)_execute$/;
+const ID_BYTES = 12;
+
+/** With its tool's full name, and a time limit that is in range. */
+type CheckedRequest = RunRequest & { timeoutMs: number };
+
+type Origin = Pick<RunRecord, 'credential' | 'place'> & Pick<Header, 'approved' | 'shells'>;
+
+/** Refuses now a tool that the run could not call. A script's `timeout_ms` is the time limit of its run. */
+export async function checkRequest(
+  request: RunRequest,
+  pipeline: Pipeline,
+  context: CallContext,
+): Promise<CheckedRequest> {
+  const outer = await pipeline.describeTool(request.tool, context);
+  const { tool_path, params } = request.arguments;
+  const passesOn = outer.name === 'bin__exec_tool' && typeof tool_path === 'string';
+  const inner = passesOn ? await pipeline.describeTool(tool_path, context) : outer;
+  if (passesOn) refuseIfHidden(inner);
+  const askedMs = ((passesOn ? params : request.arguments) as JsonObject | undefined)?.timeout_ms;
+  const scriptMs = SCRIPT_TOOL.test(inner.name) && typeof askedMs === 'number' ? askedMs : undefined;
+  const timeoutMs = request.timeoutMs ?? scriptMs ?? DEFAULT_RUN_MS;
+  if (timeoutMs >= 1 && timeoutMs <= MAX_RUN_MS) return { ...request, tool: outer.name, timeoutMs };
+  throw new UserError(`A run's time limit must be from 1 to ${MAX_RUN_MS} ms, which is 30 days.`);
+}
+
+/** `header` is the first entry of the run's journal. */
+export function newRun(
+  { tool, arguments: args, capabilities, key, schedule, timeoutMs }: CheckedRequest,
+  { credential, place, approved, shells }: Origin,
+): { id: string; record: RunRecord; header: string } {
+  const id = `run_${key === undefined ? randomBytes(ID_BYTES).toString('hex') : hashOf(key).slice(0, 2 * ID_BYTES)}`;
+  const first: Header = { type: 'run', format: JOURNAL_FORMAT, arguments: args, capabilities, approved, shells };
+  const header = stringifyExactCopies(first);
+  const now = Date.now();
+  const record: RunRecord = {
+    format: 1,
+    tool,
+    credential,
+    place,
+    schedule,
+    status: 'running',
+    created_at: isoTime(now),
+    updated_at: isoTime(now),
+    expires_at: isoTime(now + timeoutMs),
+    lives: 0,
+    crashes: 1,
+    calls: 0,
+    output: '',
+    bytes: Buffer.byteLength(header),
+    entries: 1,
+  };
+  return { id, record, header };
+}
