@@ -111,6 +111,13 @@ export class Scheduler {
     }
   }
 
+  /** Deletes all that is stored of a run that has ended. */
+  async remove(id: string): Promise<void> {
+    await this.#parts.approvals.forget(id);
+    await this.#parts.tables.remove(id);
+    this.#forget(id);
+  }
+
   /** Reads the run's record soon, and does what is due. */
   look(id: string): void {
     if (!RUN_ID.test(id) || this.#isClosed) return;
@@ -156,7 +163,7 @@ export class Scheduler {
   }
 
   async #review(id: string, record: RunRecord): Promise<void> {
-    const { roster, tables, approvals, isHere } = this.#parts;
+    const { roster, isHere } = this.#parts;
     this.reviewed.emit();
     const slot = roster.note(id, record);
     slot.dueS = inSeconds(Infinity);
@@ -168,11 +175,7 @@ export class Scheduler {
     const dueAt = worker ? Date.parse(record.expires_at) : this.#dueAt(id, record, standing);
     if (dueAt > Date.now()) return this.#lookAt(id, slot, dueAt);
     if (worker) return this.#lookAt(id, slot, Date.now() + TICK_MS);
-    if (hasEnded(record)) {
-      await approvals.forget(id);
-      await tables.remove(id);
-      return this.#forget(id);
-    }
+    if (hasEnded(record)) return this.remove(id);
     if (verdictOn(record, standing) && slot.holder.usage.awake < 2 * MAX_AWAKE)
       return this.#start(id, slot, record, standing);
     if (!this.#hasRoom(slot, standing)) return void slot.holder.usage.queue.add(id);
