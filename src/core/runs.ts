@@ -27,6 +27,8 @@ export interface RunRequest {
   key?: string;
   /** The schedule whose tick this is. */
   schedule?: string;
+  /** If the run succeeds, it is kept no longer than this. */
+  keepMs?: number;
 }
 
 export interface RunView extends RunSummary {

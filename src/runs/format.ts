@@ -30,6 +30,8 @@ export interface RunRecord {
   credential: StoredCredential;
   place: Place;
   schedule?: string;
+  /** If the run succeeds, it is kept no longer than this. */
+  keep_ms?: number;
   status: RunStatus;
   created_at: string;
   updated_at: string;

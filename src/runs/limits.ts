@@ -1,4 +1,5 @@
 import { UserError } from '../base/user-error.ts';
+import type { RunRecord } from './format.ts';
 import type { Usage } from './roster.ts';
 
 const MB: number = 2 ** 20;
@@ -16,7 +17,8 @@ export const MAX_AWAKE = 256;
 /** A run is given up when Pinion has died this often in a row under it, with no call answered in between. */
 export const MAX_CRASHES = 8;
 
-export const keptMs = ({ runKeepDays }: RunLimits): number => runKeepDays * 86_400_000;
+export const keptMs = ({ status, keep_ms }: RunRecord, { runKeepDays }: RunLimits): number =>
+  Math.min(runKeepDays * 86_400_000, (status === 'done' && keep_ms) || Infinity);
 
 /** Says why a run with a journal of this size cannot go on, if it cannot. `usage` counts that journal. */
 export function whyTooLarge(bytes: number, usageBytes: number, limits: RunLimits): string | undefined {

@@ -39,7 +39,7 @@ export async function checkRequest(
 
 /** `header` is the first entry of the run's journal. */
 export function newRun(
-  { tool, arguments: args, capabilities, key, schedule, timeoutMs }: CheckedRequest,
+  { tool, arguments: args, capabilities, key, schedule, keepMs, timeoutMs }: CheckedRequest,
   { credential, place, approved, shells }: Origin,
 ): { id: string; record: RunRecord; header: string } {
   const id = `run_${key === undefined ? randomBytes(ID_BYTES).toString('hex') : hashOf(key).slice(0, 2 * ID_BYTES)}`;
@@ -52,6 +52,7 @@ export function newRun(
     credential,
     place,
     schedule,
+    keep_ms: keepMs,
     status: 'running',
     created_at: isoTime(now),
     updated_at: isoTime(now),

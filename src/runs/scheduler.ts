@@ -111,13 +111,6 @@ export class Scheduler {
     }
   }
 
-  /** Deletes all that is stored of a run that has ended. */
-  async remove(id: string): Promise<void> {
-    await this.#parts.approvals.forget(id);
-    await this.#parts.tables.remove(id);
-    this.#forget(id);
-  }
-
   /** Reads the run's record soon, and does what is due. */
   look(id: string): void {
     if (!RUN_ID.test(id) || this.#isClosed) return;
@@ -163,7 +156,7 @@ export class Scheduler {
   }
 
   async #review(id: string, record: RunRecord): Promise<void> {
-    const { roster, isHere } = this.#parts;
+    const { roster, tables, approvals, isHere } = this.#parts;
     this.reviewed.emit();
     const slot = roster.note(id, record);
     slot.dueS = inSeconds(Infinity);
@@ -175,7 +168,11 @@ export class Scheduler {
     const dueAt = worker ? Date.parse(record.expires_at) : this.#dueAt(id, record, standing);
     if (dueAt > Date.now()) return this.#lookAt(id, slot, dueAt);
     if (worker) return this.#lookAt(id, slot, Date.now() + TICK_MS);
-    if (hasEnded(record)) return this.remove(id);
+    if (hasEnded(record)) {
+      await approvals.forget(id);
+      await tables.remove(id);
+      return this.#forget(id);
+    }
     if (verdictOn(record, standing) && slot.holder.usage.awake < 2 * MAX_AWAKE)
       return this.#start(id, slot, record, standing);
     if (!this.#hasRoom(slot, standing)) return void slot.holder.usage.queue.add(id);
@@ -188,7 +185,7 @@ export class Scheduler {
   }
 
   #dueAt(id: string, record: RunRecord, standing: Standing): number {
-    if (hasEnded(record)) return Date.parse(record.updated_at) + keptMs(this.#parts.limits);
+    if (hasEnded(record)) return Date.parse(record.updated_at) + keptMs(record, this.#parts.limits);
     if (verdictOn(record, standing)) return 0;
     if (standing === 'elsewhere') return Date.parse(record.expires_at);
     const { approvals, isAsking } = this.#parts;

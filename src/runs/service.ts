@@ -198,11 +198,6 @@ export class RunService implements Runs {
     return this.start({ tool: call.tool, arguments: args }, context, undefined, await this.#find(id, context.caller));
   }
 
-  /** Deletes a run before its time, if it has succeeded. */
-  async discard(id: string): Promise<void> {
-    if ((await this.#tables.records.get(id))?.status === 'done') await this.scheduler.remove(id);
-  }
-
   async belongsHere(id: string): Promise<boolean> {
     const record = await this.#tables.records.get(id);
     return record !== undefined && this.isHere(record.place);

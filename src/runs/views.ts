@@ -40,7 +40,7 @@ export class RunViews {
   summary(run: string, record: RunRecord): RunSummary {
     const { tool, schedule, created_at, updated_at, expires_at } = record;
     const isEnded = hasEnded(record);
-    const keptUntil = Date.parse(isEnded ? updated_at : created_at) + keptMs(this.#sources.limits);
+    const keptUntil = Date.parse(isEnded ? updated_at : created_at) + keptMs(record, this.#sources.limits);
     const reason = isEnded ? undefined : this.#reasonToWait(run, record);
     return {
       run,
