@@ -1,6 +1,6 @@
 // Generated runs in both languages, in a Pinion that is ended at every kind of point. `make soak` does so 1,000 times.
 import assert from 'node:assert/strict';
-import { test } from 'node:test';
+import { describe, test } from 'node:test';
 import { POINTS, Trial } from '../../bench/soak/runs/trial.ts';
 import { scratch, serve } from '../support/processes.ts';
 
@@ -17,20 +17,23 @@ async function endAt(t, seed, points, signal, names = ['a']) {
     await trial.start(name);
   }
   await trial.finish('a');
-  assert.ok(trial.tally.runs > 0);
+  assert.ok(trial.tally.interrupted > 0);
+  assert.equal(trial.tally.givenUp, 0);
   return trial.tally;
 }
 
 for (const seed of SEEDS) {
-  test(`after kill -9 no write is made twice or lost unreported, and results are exact (seed ${seed})`, async (t) => {
-    await endAt(t, seed, [...POINTS, ...POINTS], 'SIGKILL');
-  });
+  describe(`generated runs (seed ${seed})`, { concurrency: 3 }, () => {
+    test('after kill -9 no write is made twice or lost unreported, and results are exact', async (t) => {
+      await endAt(t, seed, [...POINTS, 'arrived', 'answered', 'nested'], 'SIGKILL');
+    });
 
-  test(`the same holds with two instances (seed ${seed})`, async (t) => {
-    await endAt(t, seed + 100, POINTS, 'SIGKILL', ['a', 'b']);
-  });
+    test('the same holds with two instances', async (t) => {
+      await endAt(t, seed + 100, POINTS, 'SIGKILL', ['a', 'b']);
+    });
 
-  test(`a clean shutdown leaves no call in doubt (seed ${seed})`, async (t) => {
-    assert.equal((await endAt(t, seed + 200, ['storing', 'arrived', 'nested'], 'SIGTERM')).inDoubt, 0);
+    test('a clean shutdown leaves no call in doubt', async (t) => {
+      assert.equal((await endAt(t, seed + 200, ['storing', 'arrived', 'nested'], 'SIGTERM')).inDoubt, 0);
+    });
   });
 }

@@ -17,6 +17,8 @@ export interface Arrival {
   sender: string;
 }
 
+export type Stage = 'arrived' | 'answered';
+
 interface Message {
   id?: number;
   method: string;
@@ -42,7 +44,7 @@ export class Counter {
   readonly arrivals: Map<string, Arrival[]> = new Map();
   count = 0;
   /** Called when a call has been counted, and again when it has been answered. */
-  onCall: (arrival: Arrival, stage: 'arrived' | 'answered') => void = () => {};
+  onCall: (arrival: Arrival, stage: Stage) => void = () => {};
   readonly #below: Below;
   readonly #server: Server = createServer((request, response) => {
     // A Pinion that is killed may leave half a request.

@@ -35,13 +35,16 @@ const ROUTES: Route[] = ['execute', 'exec_tool', 'saved'];
 const MAX_DEPTH = 2;
 /** More calls than a script may have in flight. */
 const BATCH_CALLS = 40;
+/** Long enough for a run with a short journal to leave memory. */
+const LONG_SLEEP_MS = 3500;
 
+/** An outermost program has every kind of step, in a random order. */
 export function generate(below: Below, id: string, language: Language, depth: number = 0): Program {
   const pick = <Item>(items: readonly Item[]): Item => items[below(items.length)] as Item;
   const callsOf = (parent: string, length: number, tools: CounterTool[]): Call[] =>
     Array.from({ length }, (_, index) => ({ kind: 'call', id: `${parent}.${index}`, tool: pick(tools) }));
-  const step = (id: string): Step => {
-    const kind = pick(KINDS);
+  const step = (id: string, kind: (typeof KINDS)[number]): Step => {
+    if (kind === 'sleep' && below(12) === 0) return { kind, id, amount: LONG_SLEEP_MS + below(2) };
     if (kind === 'parallel' && below(6) === 0) return { kind: 'batch', id, calls: callsOf(id, BATCH_CALLS, TOOLS) };
     if (kind === 'parallel' || kind === 'race') return { kind, id, calls: callsOf(id, 2 + below(3), TOOLS) };
     if (kind === 'nested' && depth < MAX_DEPTH) {
@@ -52,7 +55,10 @@ export function generate(below: Below, id: string, language: Language, depth: nu
     const isCall = kind === 'call' || kind === 'nested' || (kind === 'print' && depth > 0);
     return isCall ? { kind: 'call', id, tool: pick(TOOLS) } : { kind, id, amount: 1 + below(30) };
   };
-  const steps = Array.from({ length: 2 + below(depth === 0 ? 9 : 4) }, (_, index) => step(`${id}.${index}`));
+  const unused = [...KINDS];
+  const steps = Array.from({ length: depth === 0 ? KINDS.length : 2 + below(4) }, (_, index) =>
+    step(`${id}.${index}`, unused.splice(below(unused.length), 1)[0] as (typeof KINDS)[number]),
+  );
   // The last write shows the counter the whole trace.
   return { id, language, steps: [...steps, { kind: 'call', id: `${id}.end`, tool: 'write' }] };
 }

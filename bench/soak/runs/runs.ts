@@ -49,11 +49,10 @@ export async function runs({ short, seed }: Plan): Promise<void> {
   await Promise.all(
     trials.map((trial) => torment(trial, kills / TRIALS, pauses / TRIALS).finally(() => trial.close())),
   );
-  const sum = (count: (trial: Trial) => number): number => trials.reduce((total, trial) => total + count(trial), 0);
+  const sum = (name: keyof Trial['tally']): number => trials.reduce((total, { tally }) => total + tally[name], 0);
+  const calls = trials.reduce((total, { counter }) => total + counter.count, 0);
   note(`${kills} kills, a fifth of them beside a second instance, and ${pauses} pauses of a lease holder:`);
-  note(
-    `  ${sum(({ tally }) => tally.runs)} runs were exact, and none of ${sum(({ counter }) => counter.count)} calls repeated a write`,
-  );
-  note(`  ${sum(({ tally }) => tally.inDoubt)} calls were reported to be in doubt`);
-  note(`  ${sum(({ tally }) => tally.givenUp)} runs were given up after too many crashes in a row`);
+  note(`  ${sum('runs')} runs were exact, of which ${sum('interrupted')} were under way at a kill`);
+  note(`  none of ${calls} calls repeated a write, and ${sum('inDoubt')} were reported to be in doubt`);
+  note(`  ${sum('givenUp')} runs were given up after too many crashes in a row`);
 }

@@ -5,7 +5,7 @@ import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { seededBelow } from '../random.ts';
-import { type Arrival, Counter } from './counter.ts';
+import { type Arrival, Counter, type Stage } from './counter.ts';
 import { type Below, generate, type Program, SAVED_TOOL, sourceOf, toolOf } from './programs.ts';
 import { assertNoWriteTwice, judgeRun } from './verdict.ts';
 
@@ -26,10 +26,20 @@ interface RunReply {
 
 /**
  * Where a Pinion is ended: while it stores a run, as a call arrives, as an answer leaves, a little after an answer (when
- * it stores that, computes or sleeps), in a nested script, and soon after its start (when it replays).
+ * it stores that, computes or sleeps), in a nested script, while it stores a result, and soon after its start (when it
+ * replays).
  */
-export const POINTS = ['storing', 'arrived', 'answered', 'replaying', 'between', 'nested'] as const;
+export const POINTS = ['storing', 'arrived', 'answered', 'replaying', 'between', 'nested', 'ending'] as const;
 export type Point = (typeof POINTS)[number];
+
+/** For the points that follow a call: which events count, how many of them may pass, and the most time after one. */
+const CUES: Partial<Record<Point, { stage?: Stage; id?: RegExp; among: number; withinMs?: number }>> = {
+  arrived: { stage: 'arrived', among: 24 },
+  answered: { stage: 'answered', among: 24 },
+  between: { stage: 'answered', among: 24, withinMs: 15 },
+  nested: { id: /\dn/, among: 6 },
+  ending: { stage: 'answered', id: /^p\d+\.end$/, among: 1, withinMs: 15 },
+};
 
 const TOKEN = 'soak';
 const RUNS_AT_ONCE = 3;
@@ -41,12 +51,14 @@ const PATIENCE_MS = 90_000;
 export class Trial {
   readonly below: Below;
   readonly counter: Counter;
-  readonly tally = { runs: 0, inDoubt: 0, givenUp: 0 };
+  readonly tally = { runs: 0, interrupted: 0, inDoubt: 0, givenUp: 0 };
   readonly #folder: string;
   readonly #launch: Launch;
   readonly #instances: Map<string, Instance> = new Map();
   /** The runs that were acknowledged and have not been judged, by their ids. */
-  readonly open: Map<string, Program> = new Map();
+  readonly #open: Map<string, Program> = new Map();
+  /** Those of them that had not made their last call when a Pinion was signalled. */
+  readonly #interrupted: Set<string> = new Set();
   /** Programs have a generator of their own, so that a seed gives the same ones whatever the timing. */
   readonly #belowForPrograms: Below;
   #programs = 0;
@@ -76,17 +88,18 @@ export class Trial {
     const { child } = this.#instance(name);
     let isSignalled = false;
     const fire = (): void => {
-      if (!isSignalled) child.kill(signal);
-      isSignalled = true;
+      if (isSignalled) return;
+      isSignalled = child.kill(signal);
+      for (const [run, { id }] of this.#open) if (!this.counter.arrivals.has(`${id}.end`)) this.#interrupted.add(run);
     };
-    let skipped = this.below(point === 'nested' ? 6 : 24);
+    const cue = CUES[point];
+    let skipped = this.below(cue?.among ?? 1);
     let activeAt = Date.now();
-    const isThere = ({ sender, id }: Arrival, stage: string): boolean =>
-      sender === name && (point === 'nested' ? /\dn/.test(id) : stage === (point === 'arrived' ? point : 'answered'));
-    this.counter.onCall = (arrival: Arrival, stage: string): void => {
-      if (arrival.sender === name) activeAt = Date.now();
-      if (point === 'storing' || point === 'replaying' || !isThere(arrival, stage) || skipped-- !== 0) return;
-      if (point === 'between') setTimeout(fire, 1 + this.below(15));
+    this.counter.onCall = ({ sender, id }: Arrival, stage: Stage): void => {
+      if (sender !== name) return;
+      activeAt = Date.now();
+      if (cue === undefined || (cue.stage ?? stage) !== stage || cue.id?.test(id) === false || skipped-- !== 0) return;
+      if (cue.withinMs) setTimeout(fire, 1 + this.below(cue.withinMs));
       else fire();
     };
     if (point === 'replaying') setTimeout(fire, this.below(300));
@@ -95,8 +108,8 @@ export class Trial {
         assert.ok(Date.now() < deadline, `${name} never came to the point "${point}".`);
         await this.#collect(name);
         if (point === 'storing') setTimeout(fire, this.below(30));
-        if (point !== 'storing' && this.open.size >= RUNS_AT_ONCE && Date.now() - activeAt < IDLE_MS) continue;
-        await this.add(name);
+        if (point !== 'storing' && this.#open.size >= RUNS_AT_ONCE && Date.now() - activeAt < IDLE_MS) continue;
+        await this.#add(name);
         activeAt = Date.now();
       }
     };
@@ -115,8 +128,8 @@ export class Trial {
   /** Waits until every run has ended and been judged. */
   async finish(name: string): Promise<void> {
     this.counter.onCall = (): void => {};
-    for (const deadline = Date.now() + PATIENCE_MS; this.open.size > 0; await sleep(POLL_MS)) {
-      assert.ok(Date.now() < deadline, `These runs never ended: ${[...this.open.keys()]}`);
+    for (const deadline = Date.now() + PATIENCE_MS; this.#open.size > 0; await sleep(POLL_MS)) {
+      assert.ok(Date.now() < deadline, `These runs never ended: ${[...this.#open.keys()]}`);
       await this.#collect(name);
     }
     assertNoWriteTwice(this.counter.arrivals);
@@ -160,17 +173,17 @@ export class Trial {
     throw new Error(`${tool} gave ${JSON.stringify(reply)}`);
   }
 
-  async add(name: string): Promise<void> {
+  async #add(name: string): Promise<void> {
     const number = ++this.#programs;
     const program = generate(this.#belowForPrograms, `p${number}`, number % 2 ? 'js' : 'tcl');
     const { run } = await this.#call(name, toolOf(program), { script: sourceOf(program), background: true });
-    this.open.set(run, program);
+    this.#open.set(run, program);
   }
 
   async #collect(name: string): Promise<void> {
-    for (const [run, program] of [...this.open]) {
+    for (const [run, program] of [...this.#open]) {
       const { status, text = '' } = await this.#call(name, 'bin__run_wait', { run, timeout_ms: 1 });
-      if (status === 'running' || status === 'waiting' || !this.open.delete(run)) continue;
+      if (status === 'running' || status === 'waiting' || !this.#open.delete(run)) continue;
       // Pinion gives up a run under which it has died many times in a row, and says so.
       if (status === 'failed' && /died \d+ times in a row/.test(text)) {
         this.tally.givenUp++;
@@ -180,6 +193,7 @@ export class Trial {
         assert.equal(status, 'done');
         this.tally.inDoubt += judgeRun(program, text, this.counter.arrivals);
         this.tally.runs++;
+        if (this.#interrupted.delete(run)) this.tally.interrupted++;
       } catch (error) {
         assert.fail(
           `${run}: ${(error as Error).message}\n\nIt gave:\n${text}\n\nIts program:\n${JSON.stringify(program)}`,

@@ -33,7 +33,8 @@ export function judgeRun(root: Program, text: string, arrivals: Arrivals): numbe
   const placeOf = (id: string): number => notes.findIndex(([each]) => each === id);
   assert.equal(values.size, notes.length, 'Something is in the trace twice.');
   const doubts = text.slice(text.indexOf('\nIn doubt:') >>> 0);
-  const isReported = (id: string): boolean => doubts.includes(id) || doubts.split('\n').length > NAMED_DOUBTS + 2;
+  const isReported = (id: string): boolean =>
+    doubts.includes(`"${id}"`) || doubts.split('\n').length > NAMED_DOUBTS + 2;
 
   const judgeSent = ({ id, tool }: Call): void => {
     // A read may be sent before what led to it is stored, and so may come from a course that was given up.
