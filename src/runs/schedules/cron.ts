@@ -1,6 +1,6 @@
-import type { Cron } from 'croner';
 import { loadPackage } from '../../base/product.ts';
 import { UserError } from '../../base/user-error.ts';
+import { TimeZone } from './time-zone.ts';
 
 export interface Rhythm {
   cron: string;
@@ -9,22 +9,46 @@ export interface Rhythm {
 
 const FIELDS = 'five fields, or six with seconds first, such as "30 9 * * mon-fri"';
 
-function cronOf({ cron, timezone }: Rhythm): Cron {
-  const { Cron } = loadPackage<typeof import('croner')>('croner');
-  return new Cron(cron, { timezone, sloppyRanges: true });
+/**
+ * The first tick after this time, or `Infinity`. The library only finds the clock's next reading that fits, since its
+ * own time zones repeat some ticks and lose others when the clocks change.
+ */
+export function nextTick({ cron, timezone }: Rhythm, afterMs: number): number {
+  const { Cron, CronPattern } = loadPackage<typeof import('croner')>('croner');
+  const readings = new Cron(cron, { utcOffset: 0, sloppyRanges: true });
+  const readingAfter = (reading: number): number => readings.nextRun(new Date(reading))?.getTime() ?? Infinity;
+  const isHourly = new CronPattern(cron, undefined, { sloppyRanges: true }).hour.every(Boolean);
+  const zone = new TimeZone(timezone);
+
+  let from = afterMs;
+  let reading = readingAfter(isHourly ? from + zone.offsetAt(from) : zone.furthestReading(from));
+  while (reading !== Infinity) {
+    // A reading that the clocks have jumped over is due at once.
+    const tick = Math.max(reading - zone.offsetAt(from), from);
+    const change = zone.firstChange(from, tick);
+    if (change === undefined) return tick;
+    from = change;
+    if (isHourly) reading = readingAfter(change + zone.offsetAt(change) - 1);
+  }
+  return Infinity;
 }
 
-/** The first tick after this time, or `Infinity`. */
-export function nextTick(rhythm: Rhythm, afterMs: number): number {
-  return cronOf(rhythm).nextRun(new Date(afterMs))?.getTime() ?? Infinity;
+/** `Intl` also takes abbreviations, but its BST is in Bangladesh, and its EST has no summer time. */
+function isZone(name: string): boolean {
+  try {
+    new TimeZone(name);
+    return /^UTC$|\//i.test(name);
+  } catch {
+    return false;
+  }
 }
 
 export function checkRhythm(rhythm: Rhythm): void {
   const { cron, timezone } = rhythm;
-  try {
-    new Intl.DateTimeFormat('en', { timeZone: timezone });
-  } catch {
-    throw new UserError(`The time zone ${JSON.stringify(timezone)} is unknown. Give one such as Europe/Paris, or UTC.`);
+  if (!isZone(timezone)) {
+    throw new UserError(
+      `The time zone ${JSON.stringify(timezone)} is unknown. Give a place such as Europe/Paris, or UTC.`,
+    );
   }
   const named = `The cron ${JSON.stringify(cron)}`;
   // The library also takes a date, and a year as a seventh field.
