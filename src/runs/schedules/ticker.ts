@@ -8,7 +8,7 @@ import { CallContext } from '../../core/context.ts';
 import type { Runs } from '../../core/runs.ts';
 import { StoreFailure, type Table } from '../../store/store.ts';
 import { hasEnded, isoTime } from '../format.ts';
-import { nextTick } from './cron.ts';
+import { nextTick, type Rhythm } from './cron.ts';
 import type { Schedule } from './format.ts';
 
 /** Timers stand still while the machine sleeps, and do not follow a clock that is set. */
@@ -16,6 +16,13 @@ const MAX_WAIT_MS = 60_000;
 const RETRY_MS = 1000;
 /** An instance that cannot start a tick's run leaves it this long to others, which may have more rights switched on. */
 const GRACE_MS = 2000;
+/** A run that succeeds is kept for this many intervals, or frequent ticks would use up their credential's disk. */
+const KEPT_INTERVALS = 1440;
+
+function keepMsOf(rhythm: Rhythm): number {
+  const next = nextTick(rhythm, Date.now());
+  return KEPT_INTERVALS * (nextTick(rhythm, next) - next);
+}
 
 interface TickerParts {
   table: Table<Schedule>;
@@ -81,7 +88,13 @@ export class Ticker {
 
   async #start(name: string, schedule: Schedule, caller: Caller): Promise<number> {
     const { id, tool, pending, done_until } = schedule;
-    const request = { tool, arguments: parseExact(schedule.arguments) as JsonObject, schedule: id, key: pending };
+    const request = {
+      tool,
+      arguments: parseExact(schedule.arguments) as JsonObject,
+      schedule: id,
+      key: pending,
+      keepMs: keepMsOf(schedule),
+    };
     let outcome: Partial<Schedule>;
     try {
       outcome = { last_run: (await this.#parts.runs.start(request, new CallContext(caller))).run, note: undefined };
