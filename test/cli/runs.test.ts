@@ -22,6 +22,7 @@ test('run takes a file in any of the languages, and says what is wrong with one'
     'b.TS': 'const n: number = 2;\nreturn n * 2',
     'c__d.tcl': 'expr {2 + 3}\r\n',
     'fails.mjs': '#!/bin/x\nthrow new Error("no")',
+    'a.py': '',
     'wide.js': Buffer.from('\ufeffreturn 1', 'utf16le'),
   });
   assert.deepEqual(
@@ -31,6 +32,7 @@ test('run takes a file in any of the languages, and says what is wrong with one'
   for (const [words, message] of [
     [['fails.mjs'], /line 2: no/],
     [['missing.js'], /Cannot read the script missing.js: there is no such file/],
+    [['a.py'], /must end in .js, .ts or .tcl/],
     [['wide.js'], /not saved as UTF-8/],
     [['a.js', 'script=1'], /leave out the argument "script"/],
   ]) {

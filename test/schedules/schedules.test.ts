@@ -57,7 +57,10 @@ test('a tick fires once across instances, with its arguments as they were given'
   });
   await one.call('sbin__schedule_remove', { id: 's' });
   await ticksPass(place, one);
-  assert.equal((await one.call('bin__run_wait', { run: [...seen.keys()][0] })).text, 'é1');
+  const [run] = seen.keys();
+  assert.equal((await one.call('bin__run_wait', { run })).text, 'é1');
+  const { updated_at, kept_until } = JSON.parse(place.cli('runs', 'show', run, '--json').stdout);
+  assert.equal(Date.parse(kept_until) - Date.parse(updated_at), 1440 * 1000);
   // Each tick has a second of its own, so there cannot be more runs than seconds.
   const times = place.runsOf('s').map(({ created_at }) => Date.parse(created_at));
   const first = Date.parse([...seen.values()][0]);
@@ -158,12 +161,20 @@ test('a bad call is refused when it is added, and one that goes bad is noted', a
     (await server.call('sbin__schedule_add', { id: 's', cron: EACH_SECOND, ...ECHO, ...change })).text;
   assert.match(await add({ tool: 'missing' }), /Unknown tool/);
   assert.match(await add({ arguments: {} }), /Invalid arguments for echo/);
+  assert.match(place.cli('schedule', 'add', 's', ...YEARLY.split(' '), 'echo').stderr, /in quotes/);
   const tool = await server.add('return 1');
   assert.match(await add({ tool, arguments: {} }), /^Added the schedule s, in UTC/);
   assert.match(await add({}), /already a schedule named s/);
   await server.call('sbin__tcl_tool_remove', { path: tool });
   await eventually(() => /started no run. Unknown tool/.test(place.record('s').note));
   assert.match((await server.call('sbin__schedule_remove', { id: 'other' })).text, /no schedule named other/);
+});
+
+test("check finds the mistakes in the calls of the config file's schedules", (t) => {
+  const place = setUp(t, { schedules: { a: { cron: YEARLY, tool: 'ecko' }, b: { cron: YEARLY, tool: 'echo' } } });
+  const { status, stderr } = place.cli('check');
+  assert.equal(status, 1);
+  assert.match(stderr, /schedule a may not fire.*Did you mean.*echo.*\n.*schedule b would fail.*"text" is required/);
 });
 
 test('a data folder holds 1,000 schedules, and a damaged one fails alone', (t) => {

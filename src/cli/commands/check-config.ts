@@ -1,13 +1,19 @@
 import { existsSync } from 'node:fs';
+import type { App } from '../../app/app.ts';
+import { declaredSchedules } from '../../app/from-settings.ts';
+import { didYouMean } from '../../base/suggestions.ts';
+import { locateTool } from '../../core/resolve.ts';
 import { startProblem } from '../../gateway/admin/hosts/start-problem.ts';
 import type { ServerConfig } from '../../gateway/settings/format.ts';
 import { confinedOf } from '../../gateway/settings/reach.ts';
 import { expandConfig, redact } from '../../gateway/settings/secrets.ts';
 import { idleRules } from '../../policy/idle-rules.ts';
+import { whyInvalid } from '../../runs/schedules/check.ts';
+import type { Definition } from '../../runs/schedules/definition.ts';
 import { type OwnPaths, ownPathProblem } from '../../sandbox/confine/mounts.ts';
 import { viewOf } from '../../sandbox/confine/view.ts';
 import { type Invocation, print, withApp } from '../command.ts';
-import { allTools } from './named-tool.ts';
+import { allToolNames, allTools } from './named-tool.ts';
 
 interface Finding {
   text: string;
@@ -32,6 +38,19 @@ function findingsOf(config: ServerConfig, own: OwnPaths): Finding[] {
   }
 }
 
+function findingsOfSchedule(schedule: Definition, app: App): Finding[] {
+  const { id, tool: name } = schedule;
+  const tool = locateTool(app.registry, name, app.localCaller, 'describe');
+  if (tool === undefined || !('handler' in tool)) {
+    const hint = didYouMean(name, allToolNames(app));
+    return [
+      { text: `The schedule ${id} may not fire: no tool that is known now is ${name}.${hint}`, isMistake: false },
+    ];
+  }
+  const problem = whyInvalid(tool, schedule);
+  return problem ? [{ text: `Each run of the schedule ${id} would fail. ${problem}`, isMistake: true }] : [];
+}
+
 /** `pinion check` alone. A mistake in the file throws on the way here, as it would at a start. No server is started. */
 export async function checkConfig(invocation: Invocation): Promise<number> {
   const { configFile } = invocation.settings;
@@ -44,9 +63,13 @@ export async function checkConfig(invocation: Invocation): Promise<number> {
     const { policy } = app.oversight;
     const declared = gateway.servers.map(({ config }) => config).filter(({ id }) => gateway.sourceOf(id));
     const own = gateway.confinement.ownPaths();
+    const schedules = await declaredSchedules(app.settings);
     return {
       count: declared.length,
-      findings: declared.flatMap((config) => findingsOf(config, own)),
+      findings: [
+        ...declared.flatMap((config) => findingsOf(config, own)),
+        ...schedules.flatMap((schedule) => findingsOfSchedule(schedule, app)),
+      ],
       doubts: policy ? idleRules(policy.rules.rules, allTools(app)) : [],
     };
   });

@@ -1,4 +1,5 @@
 // The tool that a command's first word names. That word may be only the last part of a name.
+import { existsSync } from 'node:fs';
 import type { App } from '../../app/app.ts';
 import { didYouMean } from '../../base/suggestions.ts';
 import { UserError } from '../../base/user-error.ts';
@@ -42,6 +43,8 @@ export function findName(app: App, typed: string, preset: Preset): string | unde
 function asUserError(error: unknown, app: App, typed: string): unknown {
   if (!(error instanceof CallRejected || error instanceof McpError)) return error;
   if (error instanceof McpError || error.kind !== 'unknown') return new UserError(error.message);
+  if (existsSync(typed) && /[./]/.test(typed))
+    return new UserError(`${typed} is no tool. A script's name must end in .js, .ts or .tcl.`);
   const message = error.message.replace('bin__search_tools finds', 'The list command shows');
   return new UserError(message + didYouMean(typed, allToolNames(app)));
 }

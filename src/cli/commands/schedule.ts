@@ -1,4 +1,5 @@
 import { log } from '../../base/log.ts';
+import { UserError } from '../../base/user-error.ts';
 import { CallContext } from '../../core/context.ts';
 import type { ScheduleSummary } from '../../runs/schedules/summary.ts';
 import { type Invocation, print, printJson, withApp } from '../command.ts';
@@ -6,7 +7,8 @@ import { printable, table } from '../table.ts';
 import { withTypedCall } from './run.ts';
 
 export function add(invocation: Invocation): Promise<number> {
-  const [id, cron, ...words] = invocation.words;
+  const [id, cron = '', ...words] = invocation.words;
+  if (!/^@|\s/.test(cron)) throw new UserError("Give the cron as one word, in quotes, such as '30 9 * * mon-fri'.");
   return withTypedCall({ ...invocation, words }, async (app, name, argumentsFor) => {
     const context = new CallContext(app.localCaller);
     const tool = await app.pipeline.describeTool(name, context);

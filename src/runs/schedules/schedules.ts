@@ -9,11 +9,11 @@ import { refuseIfHidden } from '../../core/authorise.ts';
 import type { Caller } from '../../core/caller.ts';
 import type { CallContext } from '../../core/context.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
-import { checkOfSchema, TOO_SLOW } from '../../core/validation.ts';
 import { type Mirror, type Store, StoreFailure, type Table } from '../../store/store.ts';
 import type { Standing, StoredCredential } from '../credentials.ts';
-import { isoTime } from '../format.ts';
+import { isoTime, type Place } from '../format.ts';
 import type { RunService } from '../service.ts';
+import { whyInvalid } from './check.ts';
 import { SCHEDULES } from './collection.ts';
 import { nextTick } from './cron.ts';
 import { type Definition, MAX_SCHEDULES, readDefinition } from './definition.ts';
@@ -30,6 +30,11 @@ interface ScheduleParts {
   pipeline: Pipeline;
   /** Whom the config file's schedules run as. */
   localCaller: Caller;
+}
+
+function whereItFires({ program, config, root }: Place): string {
+  const where = config ? `${program}, with the config file ${config}` : 'a program that uses the library';
+  return `It fires only in ${where}${root && ` and the shell in ${root}`}.`;
 }
 
 export class Schedules {
@@ -71,7 +76,10 @@ export class Schedules {
   async add(entry: unknown, context: CallContext): Promise<ScheduleSummary> {
     const definition = readDefinition(entry);
     const { id } = definition;
-    await this.#checkCall(definition, context);
+    const tool = await this.#parts.pipeline.describeTool(definition.tool, context);
+    refuseIfHidden(tool);
+    const problem = whyInvalid(tool, definition);
+    if (problem) throw new UserError(problem);
     const schedule = this.#fresh(definition, context.caller);
     await this.#additions.run(async () => {
       let count = 0;
@@ -122,14 +130,6 @@ export class Schedules {
     return `${id}@${hashOf(`${program} ${config}`).slice(0, 12)}`;
   }
 
-  /** A mistake should show now, and not at three in the morning. The policy judges each tick's call. */
-  async #checkCall(definition: Definition, context: CallContext): Promise<void> {
-    const tool = await this.#parts.pipeline.describeTool(definition.tool, context);
-    refuseIfHidden(tool);
-    const problem = (tool.check ?? checkOfSchema(tool.inputSchema))(parseExact(definition.arguments) as JsonObject);
-    if (problem && problem !== TOO_SLOW) throw new UserError(`Invalid arguments for ${tool.name}: ${problem}.`);
-  }
-
   #fresh(definition: Definition, caller: Caller): Schedule {
     const { credentials, place } = this.#parts.runs;
     return {
@@ -148,32 +148,20 @@ export class Schedules {
     return { ...old, ...fresh, declared: true, done_until: keepsTimes ? old.done_until : fresh.done_until };
   }
 
-  #summary({
-    id,
-    cron,
-    timezone,
-    tool,
-    credential,
-    declared,
-    place,
-    last_run,
-    note,
-    ...rest
-  }: Schedule): ScheduleSummary {
-    const next = nextTick({ cron, timezone }, Date.now());
-    const root = place.root && ` and the shell in ${place.root}`;
-    const elsewhere = `It fires only in ${place.config ? `${place.program}, with the config file ${place.config}` : 'a program that uses the library'}${root}.`;
+  #summary(schedule: Schedule): ScheduleSummary {
+    const { id, cron, timezone, tool, credential, declared, place, last_run, note } = schedule;
+    const next = nextTick(schedule, Math.max(Date.now(), Date.parse(schedule.done_until)));
     return {
       id,
       cron,
       timezone,
       tool,
-      arguments: parseExact(rest.arguments) as JsonObject,
+      arguments: parseExact(schedule.arguments) as JsonObject,
       caller: credential.id,
       declared,
       next_tick: next === Infinity ? undefined : isoTime(next),
       last_run,
-      note: note ?? (this.#parts.runs.isHere(place) ? undefined : elsewhere),
+      note: note ?? (this.#parts.runs.isHere(place) ? undefined : whereItFires(place)),
     };
   }
 
