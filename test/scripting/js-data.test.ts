@@ -99,7 +99,7 @@ test('a result with media is still its text, and can be an argument', async () =
   await assertGives([
     [
       `${shot} console.log(shot); [JSON.parse(shot).a, shot.data, shot.mimeType, shot.bytes]`,
-      '{"a":1}\n[1,"AP8Q","image/png",[0,255,16]]',
+      '{"a":1}\n[image: return this result to see it, or read its .data]\n[1,"AP8Q","image/png",[0,255,16]]',
     ],
     [`${shot} tools.show({image: shot})`, JSON.stringify({ image: IMAGE })],
     [`${shot} tools.show({body: shot, encoding: 'base64'})`, '{"body":"AP8Q","encoding":"base64"}'],

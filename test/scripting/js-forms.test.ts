@@ -112,6 +112,15 @@ test("the last expression has the value that Node's eval gives", async () => {
     '{ const a = 1; a + 1 }',
     'function f() { return 1 }\nf() + 1',
     'typeof\nundefined',
+    'switch (2) { case 1: "one"; break; case 2: "two"; break; default: "more" }',
+    'switch (1) { case 1: { const a = "one"\na\nbreak }\ncase 2: "two" }',
+    'switch (1) { case 0: case 1: "one"; case 1 ? 2 : 3: "two"; default: break }',
+    'let sum = 0; for (const n of [1, 2, 3]) sum += n',
+    'let n = 0; while (true) { if (++n > 2) { n * 10; break } }',
+    'let n = 0; do { n += 2 } while (n < 5)',
+    'rows: for (const a of [1, 2]) cells: for (const b of [3, 4]) { a * b; continue cells }',
+    'for (const n of [1, 2]) try { if (n > 1) throw n; "fine" } catch (thrown) { thrown }',
+    'try { for (const key in { a: 1 }) key } finally { 0 }',
   ]) {
     // biome-ignore lint/security/noGlobalEval: Node is the reference.
     assert.deepEqual(await server.js(script), ok(String(globalThis.eval(script))), script);
@@ -130,10 +139,33 @@ test('the last expression is awaited, may be an object, and drops no work', asyn
     ['setTimeout(() => console.log("late"), 5); 1', 'late\n1'],
     ['setTimeout(() => console.log("late"), 5)', 'late\n'],
     ['globalThis.kept = () => null.x', ''],
-    ['for (const n of [1]) [].push(n)', ''],
+    ['for (const text of ["a", "b"]) await tools.echo({ text })', 'b'],
+    ['for await (const n of [1, 2]) { n * 2 }', '4'],
+    ['let sum = 0;\nfor (const n of [1, 2]) { sum += n; console.log(sum) }', '1\n3\n'],
+    ['for (const n of [1, 2]) { if (n > 1) console.log(n); else n }', '2\n'],
+    ['for (const n of [1, 2]) { if (n > 1) return "early"; n }', 'early'],
+    ['try { await tools.echo({}) } catch { ({ failed: true }) }', '{"failed":true}'],
     ['const a = {}; a.self = a; a', '{"self":"[Circular]"}'],
     ['tools.echo.bind', '[Function bind]'],
   ]);
+});
+
+test('a bracket too many is a syntax error, and nothing runs', async () => {
+  for (const rest of ['}); (function(){', '}); (async function(){', '}, async function(){', '}\n{', '}', '})']) {
+    const { text } = await server.js(`console.log("ran");\n${rest}\nconsole.log("ran")`);
+    assert.match(text, /^Error at line 2: SyntaxError: the script has one } too many/, rest);
+  }
+});
+
+test('performance.now() counts from the start of the script, or of its session', async () => {
+  const before = Date.now();
+  const read = async () => JSON.parse((await server.js(script, { session: 'clock' })).text);
+  const script = 'await new Promise((resolve) => setTimeout(resolve, 20)); [performance.now(), performance.timeOrigin]';
+  const [[first, origin], [second]] = [await read(), await read()];
+  const elapsed = Date.now() - before;
+  // The server's clock and this one may differ by a little.
+  assert.ok(first >= 20 && second >= first + 20 && second < elapsed + 1000, `${first}, ${second}, ${elapsed}`);
+  assert.ok(Math.abs(origin - before) < elapsed + 1000);
 });
 
 test('a saved tool gives only what it returns', async () => {

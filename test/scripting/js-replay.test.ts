@@ -31,8 +31,3 @@ for (const busyMs of [0, 30]) {
     assert.deepEqual(JSON.parse(textsOf(await second.result)[0]), [readings, true]);
   });
 }
-
-test('performance.now counts from 1970, and so means the same in every build', async (t) => {
-  const { result } = journalBench(t).start('bin__js_execute', { script: 'performance.timeOrigin' });
-  assert.deepEqual(textsOf(await result), ['0']);
-});

@@ -140,6 +140,7 @@ export interface Console {
 export declare var performance: Performance;
 export interface Performance {
   now(): number;
+  readonly timeOrigin: number;
 }
 
 export declare function setTimeout(callback: (...args: Untyped[]) => void, ms?: number, ...args: unknown[]): number;

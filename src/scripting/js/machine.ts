@@ -11,6 +11,7 @@ import { type Admit, type Handle, NOTE, QuickJs, type QuickJsExports } from './q
 import { compare } from './services/intl.ts';
 import { serve, UNREPEATABLE } from './services/serve.ts';
 import { stripTypes, withTypeArgumentsMarked } from './typescript.ts';
+import { asFunction, explained, isAtModuleSyntax, type ScriptError } from './wrapper.ts';
 
 /** Text that leaves the sandbox is held here, and again in the main thread. */
 const BYTES_PER_CHARACTER = 4;
@@ -18,29 +19,10 @@ const BYTES_PER_CHARACTER = 4;
 const BYTES_PER_REQUEST = 200;
 /** A step that asks for this many calls past the limit is stopped where it is, since its loop may never wait. */
 const MAX_EXCESS_CALLS = 1000;
-const OPENING = '(async function () {';
 /** Any use of `RegExp` but these three may be to read `RegExp.$1` or a relative. */
 const MAY_READ_MATCHES = /(?<!instanceof )\bRegExp\b(?!\(|\.escape)/;
 const WASI_NOT_SUPPORTED = 52;
-
-type ScriptError = Evaluation & { kind: 'error' };
-
-/** The wrapper starts on the script's first line, so errors give the script's own lines. */
-function asFunction(script: string): string {
-  return `${OPENING}${script.startsWith('#!') ? '//' : ''}${script}\n})`;
-}
-
-/** Two syntax errors are about the wrapper, of which the script's writer knows nothing. */
-function explained(error: ScriptError, source: string, mayBeModule: boolean = true): ScriptError {
-  const lines = source.slice(OPENING.length).split('\n');
-  if (error.line >= lines.length) {
-    const message = 'SyntaxError: the script ends too early, or has one } too many. Check its brackets and quotes.';
-    return { ...error, line: lines.length - 1, message };
-  }
-  return mayBeModule && /^\s*(import|export)\b/.test(lines[error.line - 1] ?? '')
-    ? { ...error, message: NO_MODULES }
-    : error;
-}
+const WASI_MONOTONIC_CLOCK = 1;
 
 /** The JSON is our own, with no spaces. */
 const LONG_INTEGER = /(?:^|[:,[])-?\d{16,}(?:[,\]}]|$)/;
@@ -83,7 +65,8 @@ export class JsMachine extends Machine<QuickJsExports> {
     // Functions that a session has kept are from other scripts, whose lines are not this one's.
     const fileName = count === 1 ? FIRST_FILE_NAME : FIRST_FILE_NAME + count;
     const args = variables?.[0]?.[1];
-    if (count > 1) {
+    if (count === 1) quickJs.timeOrigin = this.now();
+    else {
       this.#involve();
       quickJs.enter('prepare', quickJs.newValue(fileName));
     }
@@ -187,9 +170,10 @@ export class JsMachine extends Machine<QuickJsExports> {
     quickJs.enter('refuse', quickJs.takeException());
     const error = this.#outcome as ScriptError;
     // The parser that came further has found the real mistake. Only TypeScript's gets past an `export`.
-    const stoppedAtModule = explained(error, source).message === NO_MODULES;
-    const isBetter = typeof stripped !== 'string' && (stripped.line > error.line || stoppedAtModule);
-    this.#outcome = explained(isBetter ? { ...error, ...stripped } : error, source, !isBetter);
+    const isAtModule = isAtModuleSyntax(error, source);
+    const isBetter = typeof stripped !== 'string' && (stripped.line > error.line || isAtModule);
+    if (isAtModule && !isBetter) this.#outcome = { ...error, message: NO_MODULES };
+    else this.#outcome = explained(isBetter ? { ...error, ...stripped } : error, source, this.supervisor);
     return undefined;
   }
 
@@ -292,9 +276,10 @@ export class JsMachine extends Machine<QuickJsExports> {
     return end / WASM_PAGE_BYTES;
   }
 
-  #writeTime(at: number): number {
-    // `performance.now()` counts from the boot, and must mean the same in every build that replays a run.
-    const now = this.#isBooting ? 0 : this.now();
+  #writeTime(clock: number, at: number): number {
+    // QuickJS takes its reading at the boot from every later one, which must be the same in every build that replays a run.
+    const origin = clock === WASI_MONOTONIC_CLOCK && !this.#isBooting ? this.#quickJs.timeOrigin : 0;
+    const now = this.#isBooting ? 0 : Math.max(0, this.now() - origin);
     const nanoseconds = BigInt(Math.round(now * 1000)) * 1000n;
     this.memory.writeWord(at, Number(BigInt.asIntN(32, nanoseconds)));
     this.memory.writeWord(at + 4, Number(nanoseconds >> 32n));
@@ -318,7 +303,7 @@ export class JsMachine extends Machine<QuickJsExports> {
         host_module_normalize: (pages: number): number => this.#growPages(pages),
       },
       wasi_snapshot_preview1: {
-        clock_time_get: (_clock: number, _precision: bigint, at: number): number => this.#writeTime(at),
+        clock_time_get: (clock: number, _precision: bigint, at: number): number => this.#writeTime(clock, at),
         fd_close: unsupported,
         fd_fdstat_get: unsupported,
         fd_seek: unsupported,

@@ -51,7 +51,9 @@ const OBJECT = 2;
 const ARGUMENTS = 4;
 const NOTES = 8;
 const FIRST_ENTRY = 12;
-const BLOCK_WORDS = 24;
+/** Whole seconds, and then milliseconds. */
+const TIME_ORIGIN = 24;
+const BLOCK_WORDS = 26;
 
 /** What the host notes of a script. The notes are in the block, so that they go with the script's image. */
 export const NOTE = { scriptCount: 0, pendingCalls: 1, isInvolved: 2, unfollowed: 3 } as const;
@@ -111,6 +113,16 @@ export class QuickJs {
 
   setNote(note: number, value: number): void {
     this.#write(NOTES + note, value);
+  }
+
+  /** When `performance.now()` was 0, in milliseconds since 1970. */
+  get timeOrigin(): number {
+    return 1000 * (this.#read(TIME_ORIGIN) >>> 0) + this.#read(TIME_ORIGIN + 1);
+  }
+
+  set timeOrigin(time: number) {
+    this.#write(TIME_ORIGIN, (time / 1000) | 0);
+    this.#write(TIME_ORIGIN + 1, (time % 1000) | 0);
   }
 
   /** Returns `undefined` if that throws. `takeException` then has the error. */

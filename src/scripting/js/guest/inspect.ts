@@ -1,6 +1,7 @@
 // Values as a log shows them: mostly as JSON, but with something for every value, and changing none.
 import { define } from './host.ts';
 import { detailsOf, replace } from './json.ts';
+import { isBinary, Media } from './media.ts';
 
 /** Reading an iterator uses it up. One over a collection is made to give its items again, and no other is read. */
 function showIterator(iterator: Iterable<unknown> & { [Symbol.toStringTag]?: string }): unknown {
@@ -12,7 +13,17 @@ function showIterator(iterator: Iterable<unknown> & { [Symbol.toStringTag]?: str
   return items;
 }
 
+/** A log is only text, so it says what it leaves out. */
+function showMedia({ content }: Media): string {
+  const parts = content.map((block) => {
+    if (isBinary(block)) return `[${block.type}: return this result to see it, or read its .data]`;
+    return block.text ?? block.resource?.text ?? block.uri;
+  });
+  return parts.join('\n');
+}
+
 function show(key: string, value: unknown): unknown {
+  if (value instanceof Media) return showMedia(value);
   if (typeof value === 'function' || typeof value === 'symbol') return toLogText(value);
   if (typeof value === 'number' && !Number.isFinite(value)) return String(value);
   if (typeof value !== 'object' || value === null) return replace(key, value);
@@ -43,6 +54,7 @@ function showError(error: Error): string {
 
 export function toLogText(value: unknown): string {
   if (value instanceof Error) return showError(value);
+  if (value instanceof Media) return showMedia(value);
   if (value instanceof String) return String(value);
   if (value instanceof Date) return value.toJSON() ?? 'Invalid Date';
   if (typeof value === 'function') return `[Function ${value.name}]`;

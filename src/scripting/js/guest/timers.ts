@@ -114,7 +114,15 @@ export function takeDueTimer(): Timer | undefined {
   return timer;
 }
 
+const now = performance.now.bind(performance);
+
 define(globalThis, {
+  performance: {
+    now,
+    get timeOrigin(): number {
+      return Math.round(Date.now() - now());
+    },
+  },
   setTimeout: (callback: unknown, delay?: unknown, ...args: unknown[]): number => set(callback, delay, args, false),
   setInterval: (callback: unknown, delay?: unknown, ...args: unknown[]): number => set(callback, delay, args, true),
   clearTimeout: clear,

@@ -2,7 +2,9 @@
 // The lines stay as they are. guest/ending.ts has the two functions that the new code calls.
 import type { Supervisor } from '../../engine/machine/machine.ts';
 import { Edits } from '../edits.ts';
-import { type Statement, statementsOf } from './statements.ts';
+import { bodyIn } from '../wrapper.ts';
+import { DECLARATION, isValuedExpression, returnValueOf } from './last-value.ts';
+import { endOf, type Statement, startOf, statementsOf } from './statements.ts';
 import { startOfCode, type Token, tokenise } from './tokens.ts';
 
 /** What a default export without a name is called. */
@@ -11,24 +13,9 @@ const UNNAMED = '$$main';
 // These are matched against the outline of a statement.
 const FUNCTION = /^(?:async )?function (?:\* )?([^ (*]+)/;
 const FUNCTION_VARIABLE = /^(?:const|let|var) (\S+) = (?:async )?(?:function |\S+ =>)/;
-const DECLARATION = /^(?:const|let|var|class|(?:async )?function|['"]use strict['"])(?: |$)/;
-const JUMP = /^(?:return|throw|break|continue|debugger|import|(?:await )?using)(?: |$)/;
-/** A timer's id says nothing, and what a session keeps is often large. */
-const WORTHLESS = /^(?:set(?:Timeout|Interval) \($|console \.\w+ \($|globalThis (?:\.\S+ |\[ )+[?|]?= )/;
-const MAY_BE_FUNCTION = /^(?:(?:async )?\S+ =>|\($)/;
 
-const outlineOf = ({ tokens }: Statement): string =>
-  tokens
-    .slice(0, 8)
-    .map(({ text }) => text)
-    .join(' ');
-const startOf = ({ prefix, tokens }: Statement): number => ((prefix[0] ?? tokens[0]) as Token).start;
-const endOf = ({ tokens }: Statement): number => (tokens.at(-1) as Token).end;
-
-function functionNameOf(statement: Statement): string | undefined {
-  const outline = outlineOf(statement);
-  return (FUNCTION.exec(outline) ?? FUNCTION_VARIABLE.exec(outline))?.[1];
-}
+const functionNameOf = ({ outline }: Statement): string | undefined =>
+  (FUNCTION.exec(outline) ?? FUNCTION_VARIABLE.exec(outline))?.[1];
 
 class Ending {
   readonly #edits: Edits;
@@ -55,12 +42,14 @@ class Ending {
     else if (entries.length > 1) {
       const message = `The script defines ${entries.slice(0, 5).join(', ')}, but calls none of them. End it with a call.`;
       this.#edits.insert(end, `;throw new Error(${JSON.stringify(message)});`);
-    } else this.#returnValue(this.#kept.findLast((statement) => !FUNCTION.test(outlineOf(statement))));
+    } else {
+      const last = this.#kept.findLast(({ outline }) => !FUNCTION.test(outline));
+      if (last) returnValueOf(last, end, this.#edits);
+    }
   }
 
   #unexport(statement: Statement, isLast: boolean): void {
-    const { prefix, tokens } = statement;
-    const outline = outlineOf(statement);
+    const { prefix, tokens, outline } = statement;
     const isDefault = prefix.length > 1;
     const namesFunction = (isDefault || isLast) && this.#functions.has(outline);
     if (namesFunction) this.#chosen = outline;
@@ -96,27 +85,12 @@ class Ending {
     const chosen = this.#chosen;
     if (chosen !== undefined) return chosen === UNNAMED || unused.has(chosen) ? [chosen] : [];
     if (unused.size === 0) return [];
-    if (unused.has('main') && !hasValue(this.#kept.at(-1) as Statement)) return ['main'];
+    if (unused.has('main') && !isValuedExpression(this.#kept.at(-1) as Statement)) return ['main'];
     const awaits = ({ tokens }: Statement): boolean => tokens.some(({ text }) => text === 'await');
     const isIdle = (each: Statement): boolean =>
-      functionNameOf(each) !== undefined || (DECLARATION.test(outlineOf(each)) && !awaits(each));
+      functionNameOf(each) !== undefined || (DECLARATION.test(each.outline) && !awaits(each));
     return this.#kept.every(isIdle) ? [...unused] : [];
   }
-
-  #returnValue(statement: Statement | undefined): void {
-    if (statement === undefined || !hasValue(statement)) return;
-    for (const branch of statement.branches ?? []) this.#returnValue(branch);
-    if (statement.branches) return;
-    const helper = MAY_BE_FUNCTION.test(outlineOf(statement)) ? '$$call' : '$$last';
-    this.#edits.insert(startOf(statement), `return ${helper}((`);
-    this.#edits.insert(endOf(statement), '))');
-  }
-}
-
-function hasValue(statement: Statement): boolean {
-  if (statement.branches) return statement.branches.some(hasValue);
-  const outline = outlineOf(statement);
-  return outline !== '' && !DECLARATION.test(outline) && !JUMP.test(outline) && !WORTHLESS.test(outline);
 }
 
 /** Whether the text closes no block and no string that began before it. */
@@ -141,10 +115,10 @@ export function withUnnamedExported(script: string): string {
   return script.slice(0, start) + script.slice(start).replace(/^(?:async\s+)?function\s*\(/, 'export default $&');
 }
 
-/** The source is JavaScript: a function in parentheses, whose body is the script. */
+/** The source is JavaScript: the script in its wrapper. */
 export function withEnding(source: string, supervisor: Supervisor): string {
   const { outermost, words } = tokenise(source, supervisor);
-  const body = outermost[0]?.inner?.at(-1)?.inner ?? [];
+  const body = bodyIn(outermost)?.inner ?? [];
   const edits = new Edits(source);
   new Ending(edits, words).write(statementsOf(body), body.at(-1)?.end ?? 0);
   return edits.apply();
