@@ -14,6 +14,8 @@ export interface Nesting {
   readonly maxResultBytes: number;
   /** Shared by everything that one outside call sets off. */
   readonly tally: { calls: number };
+  /** Tells the outermost script's caller something. In a result, the script would take it for data. */
+  readonly remark?: (text: string) => void;
 }
 
 /** A call's place in the journal of its script or its run. See journal.ts. */
@@ -173,6 +175,6 @@ export class CallContext {
 }
 
 /** The nesting of the calls that a script makes, when that script runs in this context. */
-export function nestedIn({ nesting }: CallContext, maxResultBytes: number): Nesting {
-  return { depth: (nesting?.depth ?? 0) + 1, maxResultBytes, tally: nesting?.tally ?? { calls: 0 } };
+export function nestedIn({ nesting }: CallContext, maxResultBytes: number, remark?: Nesting['remark']): Nesting {
+  return { depth: (nesting?.depth ?? 0) + 1, maxResultBytes, tally: nesting?.tally ?? { calls: 0 }, remark };
 }
