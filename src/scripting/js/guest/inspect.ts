@@ -1,7 +1,7 @@
 // Values as a log shows them: mostly as JSON, but with something for every value, and changing none.
 import { define } from './host.ts';
 import { detailsOf, replace } from './json.ts';
-import { isBinary, Media } from './media.ts';
+import { dataOf, Media } from './media.ts';
 
 /** Reading an iterator uses it up. One over a collection is made to give its items again, and no other is read. */
 function showIterator(iterator: Iterable<unknown> & { [Symbol.toStringTag]?: string }): unknown {
@@ -16,7 +16,7 @@ function showIterator(iterator: Iterable<unknown> & { [Symbol.toStringTag]?: str
 /** A log is only text, so it says what it leaves out. */
 function showMedia({ content }: Media): string {
   const parts = content.map((block) => {
-    if (isBinary(block)) return `[${block.type}: return this result to see it, or read its .data]`;
+    if (dataOf(block) !== undefined) return `[${block.type}: return this result to see it, or read its .data]`;
     return block.text ?? block.resource?.text ?? block.uri;
   });
   return parts.join('\n');
