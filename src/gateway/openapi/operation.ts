@@ -22,6 +22,8 @@ export interface Body {
   kind: 'json' | 'form' | 'multipart' | 'text' | 'bytes';
   contentType: string;
   fields?: Record<string, Encoding & { isFile?: boolean }>;
+  /** The description names no fields, so in a multipart body each object is a file. */
+  isOpen?: boolean;
 }
 
 export interface Operation {
@@ -51,6 +53,8 @@ export interface Api {
 }
 
 export const SAFE_METHODS: readonly string[] = ['GET', 'HEAD', 'OPTIONS', 'TRACE'];
+
+export const MEDIA_TYPE: RegExp = /^[\w.+-]+\/[\w.+-]+( *;[ -~]*)?$/;
 
 export const isJsonType = (type: string): boolean => /^[^;]*[/+]json\s*(;|$)/i.test(type);
 

@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
-import { cpSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { pathToFileURL } from 'node:url';
+import { checkFormat } from '../../../src/store/format.ts';
 import { post } from '../../support/http.ts';
 import { request } from '../../support/messages.ts';
 import { scratch, writeTree } from '../../support/processes.ts';
@@ -58,7 +59,7 @@ test('an untidy description loads, and what cannot is named', async (t) => {
   const tools = await pinion.tools();
   assert.deepEqual(namesIn(tools), ['get_c_id_more', 'post_a', 'put_d', 'twin', 'twin_get_b']);
   assert.match(added, /get_d \(GET \/d\) is left out: the reference #\/nowhere leads nowhere/);
-  assert.match(added, /post_d \(POST \/d\) is left out: a parameter has no name, or no place/);
+  assert.match(added, /post_d \(POST \/d\) is left out: the parameter a has no place/);
   assert.match(
     added,
     /put_d \(PUT \/d\) lacks a part of its schemas: \S+gone.yaml cannot be read: there is no such file/,
@@ -172,6 +173,12 @@ test('an API of over 50 operations is not listed, but is named in the instructio
   assert.equal((await sent('get_n7')).url, '/n7');
   await pinion.addApi({ openapi: file, url: api.url, deny: ['get_n0'] });
   assert.equal((await pinion.tools()).length, 50);
+});
+
+test('a REST API is stored in a format that releases without them refuse', async (t) => {
+  const { pinion } = await withApi(t, PETS);
+  const stored = JSON.parse(readFileSync(join(pinion.folder, 'servers/a.json'), 'utf8'));
+  assert.throws(() => checkFormat(stored, 4, 'a server'), /in format 5, which needs a newer Pinion/);
 });
 
 test('a server stored in format 5 opens whole', async () => {

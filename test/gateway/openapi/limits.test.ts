@@ -2,6 +2,8 @@ import assert from 'node:assert/strict';
 import { truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { Documents } from '../../../src/gateway/openapi/description/documents.ts';
+import { readDescription } from '../../../src/gateway/openapi/read.ts';
 import { writeTree } from '../../support/processes.ts';
 import { describing, fileWith, mockApi, pinionFor, withApi } from './support.ts';
 
@@ -21,6 +23,17 @@ test('a description may have 128 MB, 5,000 files and 20,000 operations', async (
     await pinion.addApi({ openapi: join(place, 'api.json'), url }),
     /\n\/4999 is left out: .*more than 5000 files$/,
   );
+});
+
+test('a file of a description gets 30 s, and the whole description 2 minutes', async (t) => {
+  const config = { id: 'a', openapi: (await mockApi(t, () => true)).url };
+  const timeout = t.mock.method(AbortSignal, 'timeout', () => AbortSignal.abort());
+  await assert.rejects(new Documents(config).load(), /it did not come within 30 s/);
+  assert.deepEqual(timeout.mock.calls[0].arguments, [30_000]);
+  t.mock.timers.enable({ apis: ['setTimeout'] });
+  const reading = readDescription({ config });
+  t.mock.timers.tick(120_000);
+  await assert.rejects(reading, /was not read within 120 s/);
 });
 
 test("an operation may have 256 KB, nested 24 deep, and 128 KB of its API's shared schemas", async (t) => {

@@ -166,3 +166,41 @@ test("Swagger 2.0's collections, shared fields and files are read as they are me
   const parts = await formData(request);
   assert.deepEqual([await parts.get('file').text(), parts.get('note')], ['x', 'n']);
 });
+
+test('a path may hold its query, a fragment or a variable after a colon', async (t) => {
+  const filter = parameter('filter', 'query', { type: 'object' });
+  const getting = (operationId, ...parameters) => ({ get: { operationId, parameters } });
+  const description = describing({
+    '/a?q={q}&v=2&key={KEY}&n={size}': getting('pairs', parameter('q'), parameter('size', 'path'), filter),
+    '/b/{id}{?page,per}': getting('expansion'),
+    '/c/:id/:other#{x}': getting('colon', parameter('id', 'path'), parameter('', 'header')),
+  });
+  const { sent, added } = await withApi(t, description, { settings: { url: '?key=mine' } });
+  assert.equal((await sent('pairs', { q: 'a&b', n: 5 })).url, '/a?v=2&q=a%26b&n=5&key=mine');
+  assert.match(await sent('pairs', { q: 'a', n: 5, filter: { v: 3 } }), /another parameter/);
+  assert.equal((await sent('expansion', { id: 1, page: 2 })).url, '/b/1?page=2&key=mine');
+  assert.equal((await sent('colon', { id: 1 })).url, '/c/1/:other?key=mine');
+  assert.match(added, /colon .* lacks a part of its schemas: a parameter has no name/);
+});
+
+test('a body can be sent though its description has a wrong type, or several kinds of JSON', async (t) => {
+  const [MERGE, PATCH] = ['application/merge-patch+json', 'application/json-patch+json'];
+  const nothing = { 'application/x-www-form-urlencoded': { schema: { additionalProperties: false } } };
+  const description = describing({
+    '/a': posting('patch', { [MERGE]: { schema: { type: 'object' } }, [PATCH]: { schema: { type: 'array' } } }),
+    '/b': posting('untyped', { '': { schema: { type: 'object' } } }, { responses: { 200: { content: { PDF: {} } } } }),
+    '/c': posting('upload', { 'multipart/form-data': { schema: { type: 'string', format: 'binary' } } }),
+    '/d': posting('form', { 'application/x-www-form-urlencoded': { schema: STRING } }),
+    '/e': { get: { operationId: 'read', requestBody: { content: nothing } } },
+  });
+  const { pinion, sent } = await withApi(t, description);
+  const [form, patch, read] = (await pinion.tools()).map(({ inputSchema }) => inputSchema.properties);
+  assert.deepEqual([form, read], [{ body: { type: 'object' } }, {}]);
+  assert.deepEqual([patch.content_type.enum, patch.body.anyOf.length], [[MERGE, PATCH], 2]);
+  assert.equal((await sent('patch', { body: {} })).headers['content-type'], MERGE);
+  assert.equal((await sent('patch', { body: [], content_type: PATCH })).headers['content-type'], PATCH);
+  const { headers } = await sent('untyped', { body: {} });
+  assert.deepEqual([headers['content-type'], headers.accept], ['application/json', 'application/json, */*;q=0.5']);
+  const parts = await formData(await sent('upload', { body: { file: { text: 'x', filename: 'a.txt' }, note: 'n' } }));
+  assert.deepEqual([parts.get('file').name, parts.get('note')], ['a.txt', 'n']);
+});

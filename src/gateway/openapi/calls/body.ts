@@ -1,10 +1,8 @@
 // Writes the body of a request.
 import { isObject, type JsonObject } from '../../../base/json.ts';
 import { UserError } from '../../../base/user-error.ts';
-import type { Body } from '../operation.ts';
+import { type Body, MEDIA_TYPE } from '../operation.ts';
 import { asQuery, escapeFor, jsonOf, type Member, membersOf, pairsOf, textOf, valueAt } from './styles.ts';
-
-const MEDIA_TYPE = /^[\w.+-]+\/[\w.+-]+(;[ -~]*)?$/;
 
 type Field = NonNullable<Body['fields']>[string];
 
@@ -32,11 +30,12 @@ function fileOf(value: unknown, where: string): Content {
   return { content, contentType: mimeType as string | undefined, filename: filename as string | undefined };
 }
 
-function fieldsIn(value: unknown, { fields = {} }: Body): [name: string, member: Member, field: Field][] {
+function fieldsIn(value: unknown, { fields = {}, isOpen }: Body): [name: string, member: Member, field: Field][] {
   if (!isObject(value)) throw new UserError('"body" must be an object, with the fields of a form.');
   return membersOf(value).map((member) => {
     const name = String(member[1]);
-    return [name, member, (Object.hasOwn(fields, name) && fields[name]) || {}];
+    const isFile = isOpen && [valueAt(member)].flat().some(isObject);
+    return [name, member, { isFile, ...(Object.hasOwn(fields, name) && fields[name]) }];
   });
 }
 

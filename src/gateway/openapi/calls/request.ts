@@ -38,15 +38,16 @@ function headerOf(parameter: Parameter, args: JsonObject): string {
 function checkedPairs(
   parameter: Parameter,
   args: JsonObject,
-  { parameters }: Operation,
+  { parameters, path }: Operation,
   settled: Settled,
 ): [string, string][] {
   const { name, argument } = parameter;
   const pairs = pairsOf(name, [args, argument], parameter, escapeFor(parameter));
   if (!isObject(args[argument])) return pairs;
+  const fixed = new URLSearchParams(`${path.split('?')[1] ?? ''}&${settled.url.searchParams}`);
   const isTaken = (key: string): boolean =>
     parameters.some((other) => other !== parameter && other.in === parameter.in && other.name === key) ||
-    (parameter.in === 'query' ? settled.url.searchParams.has(key) : `; ${settled.headers.cookie}`.includes(` ${key}=`));
+    (parameter.in === 'query' ? fixed.has(key) : `; ${settled.headers.cookie}`.includes(` ${key}=`));
   const taken = pairs.find(([key]) => isTaken(key));
   if (taken) throw new UserError(`"${argument}" may not have the key ${taken[0]}, which is another parameter.`);
   return pairs;

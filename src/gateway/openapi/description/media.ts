@@ -1,12 +1,22 @@
 // Chooses among the media types of a request's body and of a reply.
 import { isObject, type JsonObject } from '../../../base/json.ts';
-import { type Body, type Encoding, isJsonType, isTextType } from '../operation.ts';
-import { FILE_SCHEMA, isFile, type Schemas } from './schemas.ts';
+import { type Body, type Encoding, isJsonType, isTextType, MEDIA_TYPE } from '../operation.ts';
+import { FILE_SCHEMA, isFile, OPEN_PARTS_SCHEMA, type Schemas } from './schemas.ts';
 
 const BEST_FIRST: Body['kind'][] = ['json', 'form', 'multipart', 'text', 'bytes'];
 
 export const entriesOf = (holder: unknown): [string, JsonObject][] =>
   Object.entries(isObject(holder) ? holder : {}).map(([key, value]) => [key, isObject(value) ? value : {}]);
+
+/** What is no media type, such as `PDF` or the empty string, says nothing of the content. */
+const mediaIn = (content: unknown): [string, JsonObject][] =>
+  entriesOf(content).map(([type, media]) => [MEDIA_TYPE.test(type.replaceAll('*', 'x')) ? type : '*/*', media]);
+
+/** A form is given as an object, even where its description calls it a string or a file. */
+function namesNoFields(schema: unknown, schemas: Schemas): boolean {
+  const { type = 'object' } = schemas.resolve(schema);
+  return schema === undefined || ![type].flat().includes('object');
+}
 
 export function encodingIn({ style, explode, allowReserved, contentType }: JsonObject): Encoding {
   return {
@@ -28,10 +38,14 @@ function fieldsOf({ schema, encoding }: JsonObject, schemas: Schemas): NonNullab
 
 function bodyFor(type: string, media: JsonObject, schemas: Schemas): Body {
   const isBytes = isFile(schemas.resolve(media.schema));
-  if (/^multipart\//i.test(type) && !isBytes) {
-    return { kind: 'multipart', contentType: type.replace(/;.*/, ''), fields: fieldsOf(media, schemas) };
+  const form = (): Partial<Body> => ({
+    fields: fieldsOf(media, schemas),
+    isOpen: namesNoFields(media.schema, schemas) || undefined,
+  });
+  if (/^multipart\/form-data/i.test(type) || (/^multipart\//i.test(type) && !isBytes)) {
+    return { kind: 'multipart', contentType: type.replace(/;.*/, ''), ...form() };
   }
-  if (/urlencoded/i.test(type)) return { kind: 'form', contentType: type, fields: fieldsOf(media, schemas) };
+  if (/urlencoded/i.test(type)) return { kind: 'form', contentType: type, ...form() };
   const isOpen = type.includes('*');
   const mayBeJson = isJsonType(type) || (/^(\*|application)\/\*/.test(type) && media.schema !== undefined);
   if (mayBeJson && !isBytes) return { kind: 'json', contentType: isOpen ? 'application/json' : type };
@@ -53,15 +67,30 @@ export interface ChosenBody {
 }
 
 export function chooseBody(content: unknown, schemas: Schemas): ChosenBody {
-  const offered = entriesOf(content).map(([type, media]) => ({ type, media, body: bodyFor(type, media, schemas) }));
+  const offered = mediaIn(content).map(([type, media]) => ({ type, media, body: bodyFor(type, media, schemas) }));
   const [best] = offered.sort((one, other) => rankOf(one.body) - rankOf(other.body));
   if (best === undefined) return { body: { kind: 'json', contentType: 'application/json' }, schema: {}, types: [] };
   const { body, media } = best;
-  const alike = offered.filter((each) => each.body.kind === body.kind).map(({ type }) => type);
-  if (body.kind === 'bytes') return { body, schema: FILE_SCHEMA, types: alike };
-  if (body.kind === 'text') return { body, schema: { type: 'string', description: body.contentType }, types: alike };
-  const schema = schemas.convert(media.schema, body.kind === 'multipart' ? 'multipart' : 'input');
-  return { body, schema, types: [] };
+  const alike = offered.filter((each) => each.body.kind === body.kind);
+  const types = alike.map(({ type }) => type);
+  switch (body.kind) {
+    case 'bytes':
+      return { body, schema: FILE_SCHEMA, types };
+    case 'text':
+      return { body, schema: { type: 'string', description: body.contentType }, types };
+    case 'form':
+      return { body, schema: body.isOpen ? { type: 'object' } : schemas.convert(media.schema, 'input'), types: [] };
+    case 'multipart':
+      return { body, schema: body.isOpen ? OPEN_PARTS_SCHEMA : schemas.convert(media.schema, 'multipart'), types: [] };
+    case 'json': {
+      // A type with a suffix, such as each of Kubernetes' kinds of patch, gives the same JSON another meaning.
+      const choices = alike.filter((each) => each === best || /^[^*]+\+json/.test(each.type));
+      const converted = choices.map((each) => schemas.convert(each.media.schema, 'input'));
+      const anyOf = [...new Map(converted.map((each) => [JSON.stringify(each), each])).values()];
+      const schema = anyOf.length > 1 ? { anyOf } : (anyOf[0] as JsonObject);
+      return { body, schema, types: choices.map((each) => each.body.contentType) };
+    }
+  }
 }
 
 export interface ChosenReply {
@@ -74,7 +103,7 @@ export interface ChosenReply {
 
 /** `contents` has the `content` of each response that is a success. */
 export function chooseReply(contents: unknown[], schemas: Schemas): ChosenReply {
-  const offered = contents.flatMap(entriesOf);
+  const offered = contents.flatMap(mediaIn);
   const json =
     offered.find(([type]) => type === 'application/json') ??
     offered.find(([type, { schema }]) => isJsonType(type) || (type === '*/*' && !isFile(schemas.resolve(schema))));

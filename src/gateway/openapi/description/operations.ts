@@ -6,6 +6,7 @@ import type { Documents } from './documents.ts';
 import { chooseBody, chooseReply, encodingIn, entriesOf } from './media.ts';
 import type { Schemas } from './schemas.ts';
 import { contentOf, requestBodyOf, upgradedParameter } from './swagger.ts';
+import { keyOf, templateOf } from './template.ts';
 
 const PLACES: readonly unknown[] = ['path', 'query', 'header', 'cookie'];
 /** Headers that carry Pinion's key, say where a request goes, or frame it. No caller may set one. */
@@ -32,20 +33,6 @@ export interface Written {
   path: string;
   pathItem: JsonObject;
   operation: JsonObject;
-}
-
-export const keyOf = (place: unknown, name: unknown): string =>
-  `${place} ${place === 'header' ? String(name).toLowerCase() : name}`;
-
-/** An operation's parameter takes the place of its path's. Each part of the path's template gets one, declared or not. */
-function declaredParameters({ documents }: Description, { path, pathItem, operation }: Written): JsonObject[] {
-  const inTemplate = [...path.matchAll(/\{([^}]+)\}/g)].map(([, name]) => name);
-  const implied = inTemplate.map((name): JsonObject => ({ name, in: 'path', schema: { type: 'string' } }));
-  const declared = [pathItem.parameters ?? [], operation.parameters ?? []]
-    .flat()
-    .map((each) => documents.resolve(each));
-  const byKey = new Map([...implied, ...declared].map((each) => [keyOf(each.in, each.name), each]));
-  return [...byKey.values()].filter((each) => each.in !== 'path' || inTemplate.includes(String(each.name)));
 }
 
 /** The arguments of a tool, as they are gathered. */
@@ -80,7 +67,8 @@ class Arguments {
   addParameter(declared: JsonObject, schemas: Schemas): void {
     const name = scalarText(declared.name);
     const place = declared.in as Parameter['in'];
-    if (name === '' || !PLACES.includes(place)) throw new Error('a parameter has no name, or no place that is known');
+    if (name === '') return void schemas.problems.add('a parameter has no name');
+    if (!PLACES.includes(place)) throw new Error(`the parameter ${name} has no place that is known`);
     if (place !== 'path' && place !== 'query' && !HEADER_NAME.test(name)) {
       throw new Error(`${JSON.stringify(name)} is not valid as the name of a ${place}`);
     }
@@ -94,11 +82,11 @@ class Arguments {
   }
 
   /** Lets a caller choose a media type, where there is a choice. */
-  addChoice(argument: string, header: string, types: string[]): void {
+  addChoice(argument: string, header: string, types: string[], usual: string | undefined): void {
     const isOpen = types.some((type) => type.includes('*'));
     if (types.length < 2 && !isOpen) return;
     const description = `The ${header} header${isOpen ? `: ${types.join(', ')}` : ''}`;
-    const schema = { type: 'string', description, enum: isOpen ? undefined : types };
+    const schema = { type: 'string', description, enum: isOpen ? undefined : types, default: usual };
     this.parameters.push({ argument: this.add(argument, 'header', schema), name: header, in: 'header', takes: [] });
   }
 }
@@ -113,16 +101,24 @@ function successContents({ root, documents }: Description, operation: JsonObject
   });
 }
 
+const isEmptyObject = ({ properties, additionalProperties }: JsonObject): boolean =>
+  additionalProperties === false && entriesOf(properties).length === 0;
+
 /** Throws the reason if the operation cannot be called. */
 export function readOperation(description: Description, written: Written): Operation {
   const { root, documents, schemas, bases, given } = description;
-  const { method, path, pathItem, operation } = written;
-  const all = declaredParameters(description, written);
+  const { method, pathItem, operation } = written;
+  const declared = [pathItem.parameters ?? [], operation.parameters ?? []]
+    .flat()
+    .map((each) => documents.resolve(each));
+  const { path, parameters: all } = templateOf(written.path, declared);
   const requestBody = isObject(operation.requestBody)
     ? documents.resolve(operation.requestBody)
     : requestBodyOf(all, operation.consumes ?? root.consumes);
   const args = new Arguments();
-  const chosen = requestBody && chooseBody(requestBody.content, schemas);
+  const offered = requestBody && chooseBody(requestBody.content, schemas);
+  // Stripe gives each GET a body that can hold nothing.
+  const chosen = offered && method === 'GET' && isEmptyObject(offered.schema) ? undefined : offered;
   if (chosen) args.add('body', 'body', chosen.schema, requestBody);
   for (const parameter of all) {
     const { name, in: place } = parameter;
@@ -137,14 +133,13 @@ export function readOperation(description: Description, written: Written): Opera
     schemas.problems.add((error as Error).message);
   }
   const reply = chooseReply(contents, schemas);
-  args.addChoice('content_type', 'Content-Type', chosen?.types ?? []);
+  args.addChoice('content_type', 'Content-Type', chosen?.types ?? [], chosen?.body.contentType);
   const declaresAccept = all.some((each) => keyOf(each.in, each.name) === ACCEPT);
-  if (!given.has(ACCEPT) && !declaresAccept) args.addChoice('accept', 'Accept', reply.types);
+  if (!given.has(ACCEPT) && !declaresAccept) args.addChoice('accept', 'Accept', reply.types, reply.accept);
   const { body, ...parameters } = args.schema.properties as JsonObject;
   return {
     method,
-    // Some descriptions add a fragment to tell apart operations with one path.
-    path: path.replace(/#.*/s, '').replace(/^\/?/, '/'),
+    path,
     base: baseOfOperation(operation.servers ?? pathItem.servers, bases),
     parameters: args.parameters,
     body: chosen?.body,

@@ -37,16 +37,18 @@ const CHECKS = new Map(PLAIN.flatMap(([keywords, isValid]) => keywords.map((keyw
 
 const STRING: JsonObject = { type: 'string' };
 
+const FILE_OBJECT: JsonObject = {
+  type: 'object',
+  description: 'Give either data, in base64, or text',
+  properties: { data: STRING, text: STRING, filename: STRING, mimeType: STRING },
+};
+
+/** For a multipart body whose description names no fields. */
+export const OPEN_PARTS_SCHEMA: JsonObject = { type: 'object', additionalProperties: { anyOf: [STRING, FILE_OBJECT] } };
+
 /** What a caller gives for bytes. An image that another tool gave fits it. */
 export const FILE_SCHEMA: JsonObject = {
-  anyOf: [
-    { type: 'string', contentEncoding: 'base64', description: 'The bytes, in base64' },
-    {
-      type: 'object',
-      description: 'Give either data, in base64, or text',
-      properties: { data: STRING, text: STRING, filename: STRING, mimeType: STRING },
-    },
-  ],
+  anyOf: [{ type: 'string', contentEncoding: 'base64', description: 'The bytes, in base64' }, FILE_OBJECT],
 };
 
 export function isFile({ type, format, contentMediaType, contentEncoding }: JsonObject): boolean {

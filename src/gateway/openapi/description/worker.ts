@@ -6,9 +6,9 @@ import type { Reading, ReadJob } from '../read.ts';
 import { firstServer, oauthEndpoints, withoutSlash } from './addresses.ts';
 import { catalogOf } from './catalog.ts';
 import { Documents } from './documents.ts';
-import { keyOf } from './operations.ts';
 import { Schemas } from './schemas.ts';
 import { serversOf } from './swagger.ts';
+import { keyOf } from './template.ts';
 
 function checkVersion({ openapi, swagger }: JsonObject): void {
   if (/^3\b/.test(String(openapi)) || /^2\b/.test(String(swagger))) return;
