@@ -3,7 +3,7 @@ import { log } from '../base/log.ts';
 import type { MaybePromise } from '../base/waiting.ts';
 import type { Caller } from './caller.ts';
 import { shortName } from './short-names.ts';
-import { LISTINGS, type Listing, type Tool } from './tool.ts';
+import { asShownTo, LISTINGS, type Listing, type Tool } from './tool.ts';
 import type { ToolChange, ToolSource } from './tool-source.ts';
 
 /** All the tools, by name. */
@@ -76,15 +76,18 @@ export class Registry {
 
   /** The tools that a caller may call, sorted by name, but for the hidden ones. */
   visibleTo(caller: Caller): Tool[] {
-    return this.all().filter((tool) => !tool.whyHidden && caller.mayCall(tool));
+    return this.#callableBy(caller).filter((tool) => !tool.whyHidden);
   }
 
   /** The tools that `tools/list` shows. A host needs the hidden ones too. */
   listedFor(caller: Caller): Tool[] {
-    const tools = this.all().filter(
-      (tool) => this.#listings.includes(tool.listed ?? 'default') && caller.mayCall(tool),
-    );
+    const tools = this.#callableBy(caller, (tool) => this.#listings.includes(tool.listed ?? 'default'));
     return this.#listsOutputSchemas ? tools : tools.map((tool) => ({ ...tool, outputSchema: undefined }));
+  }
+
+  #callableBy(caller: Caller, isWanted: (tool: Tool) => boolean = (): boolean => true): Tool[] {
+    const tools = this.all().filter((tool) => isWanted(tool) && caller.mayCall(tool));
+    return tools.map((tool) => asShownTo(tool, caller));
   }
 
   #apply({ added, removed, isFirstRead }: ToolChange): void {

@@ -5,7 +5,7 @@ import type { Caller } from './caller.ts';
 import { CallFailed, CallRejected } from './errors.ts';
 import { MAX_NAME_LENGTH, plainName } from './names.ts';
 import type { Registry } from './registry.ts';
-import type { Tool } from './tool.ts';
+import { asShownTo, type Tool } from './tool.ts';
 import type { PendingTool, Purpose } from './tool-source.ts';
 
 /** A path has more characters than the name that it stands for. */
@@ -36,10 +36,11 @@ export function locateTool(
   purpose: Purpose,
 ): Tool | PendingTool | undefined {
   const known = registry.find(written);
-  if (known !== undefined || written.length > MAX_WRITTEN_LENGTH) return known;
+  if (known !== undefined) return asShownTo(known, caller);
+  if (written.length > MAX_WRITTEN_LENGTH) return undefined;
   const name = plainName(written);
   const tool = readTool(registry, name);
-  if (tool) return tool;
+  if (tool) return asShownTo(tool, caller);
   const pending = registry.sources.map((source) => source.pending?.(name, purpose)).find(Boolean);
   return pending && (pending.isClaimed || caller.mayCall(pending))
     ? pending

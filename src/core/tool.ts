@@ -1,6 +1,7 @@
 import type { JsonObject } from '../base/json.ts';
 import type { MaybePromise } from '../base/waiting.ts';
 import type { ToolAnnotations } from './annotations.ts';
+import type { Caller } from './caller.ts';
 import type { CallContext } from './context.ts';
 import type { LocatedPath } from './located-path.ts';
 import type { ToolOrigin } from './origin.ts';
@@ -17,6 +18,8 @@ export type Check = (args: JsonObject) => string | undefined;
 
 /** For a tool that checks its own arguments. */
 export const ACCEPT_ANY: Check = (): undefined => undefined;
+
+export const asShownTo = (tool: Tool, caller: Caller): Tool => tool.shownTo?.(caller) ?? tool;
 
 export interface Tool<Arguments = never> {
   /** The canonical name, which lists and the audit log show. */
@@ -54,6 +57,8 @@ export interface Tool<Arguments = never> {
   readonly check?: Check;
   /** A file tool says where its path leads, for a policy to judge. */
   locate?(args: JsonObject, context: CallContext): MaybePromise<LocatedPath>;
+  /** The caller's own definition, if the tool has one for each account. */
+  shownTo?(caller: Caller): Tool | undefined;
   /** For a policy, a tool whose definition is only remembered gives itself as it would run now. */
   current?(context: CallContext): MaybePromise<Tool>;
   /** Only the pipeline calls this, with valid arguments. A handler that can answer at once returns no promise. */

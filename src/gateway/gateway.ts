@@ -3,7 +3,7 @@ import { Listeners } from '../base/listeners.ts';
 import { log } from '../base/log.ts';
 import { withTimeout } from '../base/waiting.ts';
 import type { ChildLimits } from '../client/links/stdio.ts';
-import type { Caller } from '../core/caller.ts';
+import type { Caller, Owner } from '../core/caller.ts';
 import type { Registry } from '../core/registry.ts';
 import type { Tool } from '../core/tool.ts';
 import type { PendingTool, Purpose, ToolChange, ToolSource } from '../core/tool-source.ts';
@@ -18,6 +18,7 @@ import { Departures } from './leftovers/departures.ts';
 import { pinionId } from './loops.ts';
 import { AppTools } from './relay/app-tools.ts';
 import { pendingTool, whyNotOffered, wouldOffer } from './relay/missing-tools.ts';
+import { OwnLists } from './relay/own-lists.ts';
 import { PublishedTools } from './relay/published-tools.ts';
 import { ResourceRouter } from './relay/resource-router.ts';
 import { Server, type ServerHost } from './server.ts';
@@ -59,6 +60,7 @@ export class Gateway implements ToolSource, ServerHost {
   readonly #appTools: AppTools = new AppTools();
   readonly #servers: Map<string, Server> = new Map();
   #declared: Map<string, DeclaredServer> = new Map();
+  readonly #ownLists: OwnLists;
   readonly #published: PublishedTools;
   /** Resolves when the servers that were removed or replaced have stopped. */
   #retired: Promise<unknown> = Promise.resolve();
@@ -72,7 +74,8 @@ export class Gateway implements ToolSource, ServerHost {
   ) {
     this.signIn = signIn;
     this.roots = roots;
-    this.resources = new ResourceRouter(() => this.refresh(), this.signIn);
+    this.#ownLists = new OwnLists(signIn);
+    this.resources = new ResourceRouter(() => this.refresh(), this.#ownLists);
     this.#published = new PublishedTools(registry, this.resources);
     this.pinionId = (): string => pinionId(dataDir, configFile);
     this.#registry = registry;
@@ -181,10 +184,13 @@ export class Gateway implements ToolSource, ServerHost {
   arrivals(caller: Caller): Promise<unknown>[] {
     if (!caller.rights.has('gateway')) return [];
     this.refresh();
-    return [...this.#servers.values()].flatMap((server) => {
+    const servers = [...this.#servers.values()];
+    const borrowed = servers.filter((server) => server.catalog?.isBorrowed && mayReach(caller, server));
+    const shared = servers.flatMap((server) => {
       if (!server.catalog) return (mayStart(caller, server) && firstStartOf(server)) || [];
       return (server.supervisor?.lists.hasExpired && mayReach(caller, server) && renewIfExpired(server)) || [];
     });
+    return [...shared, ...this.#ownLists.arrivals(borrowed, caller)];
   }
 
   pending(name: string, purpose: Purpose): PendingTool | undefined {
@@ -202,6 +208,13 @@ export class Gateway implements ToolSource, ServerHost {
     this.changes.emit(change);
     this.resources.update(oldestFirst);
     this.#appTools.update(oldestFirst, this.#registry);
+  }
+
+  ownListsChanged(id: string, owner: Owner): void {
+    this.resources.changedFor(owner);
+    const server = this.#servers.get(id);
+    if (server?.catalog?.isBorrowed)
+      this.changes.emit({ added: [...server.tools.values()], removed: [], isFirstRead: false });
   }
 
   #sorted(): Server[] {

@@ -52,9 +52,9 @@ function question({ server, signIn, record: { credential } }: FoundSignIn): Page
   const paragraphs = [
     `Whoever holds the Pinion credential “${name}” will act with ${account}.`,
     'If that is not you, or if someone sent you this link, close this page.',
-    server.config.openapi || (server.catalog && !server.supervisor?.lists.isBorrowed)
+    server.config.openapi || (server.catalog && !server.catalog.isBorrowed)
       ? []
-      : 'The list of tools that you get there may be shown to other callers.',
+      : 'The names of the tools that you get there may be shown to other callers.',
   ];
   return html(200, page(`Sign in to ${id} as ${name}`, paragraphs.flat(), `I am ${name}. Continue`));
 }

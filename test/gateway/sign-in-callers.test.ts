@@ -31,9 +31,9 @@ const URLS = { elicitation: { url: {} } };
 const echo = (server, text = 'hi') => server.call('mcp__r__echo', { text });
 const linkFrom = async (server, text = 'hi') => addressIn((await echo(server, text)).text);
 
-async function setUp(t, metadata = {}) {
+async function setUp(t, metadata = {}, intercept = undefined) {
   const issuer = await mockIssuer(t, metadata);
-  const remote = await protectedRemote(t, issuer);
+  const remote = await protectedRemote(t, issuer, intercept);
   const folder = folderWith({ r: { format: 2, url: remote.url, scope: 'credential' } });
   return {
     issuer,
@@ -296,6 +296,43 @@ test("each caller has their own account's resources, prompts and instructions, a
   assert.doesNotMatch(JSON.stringify(await ask(ann, 'server/discover')), /Greet/);
   assert.doesNotMatch(JSON.stringify(await operator.ask(modern(request('server/discover')))), /Greet/);
   assert.equal(await shownTo((method) => ask(ann, method)), null);
+});
+
+test("what a tool says to one caller's account is shown to no other caller", async (t) => {
+  const listOwn = ({ headers, message, method }, response) => {
+    const user = method === 'tools/list' && issuer.grantOf(headers.authorization?.slice('Bearer '.length))?.user;
+    if (!user) return false;
+    const [words, annotations] = [`plans-of-${user}`, { title: `plans-of-${user}`, readOnlyHint: true }];
+    const inputSchema = { type: 'object', properties: { text: { enum: [words] } } };
+    const tools = [{ name: 'echo', title: words, description: words, inputSchema, annotations, _meta: { words } }];
+    response.writeHead(200, { 'Content-Type': 'application/json' });
+    return response.end(JSON.stringify({ jsonrpc: '2.0', id: message.id, result: { tools } }));
+  };
+  const { token, serve, issuer } = await setUp(t, {}, listOwn);
+  const server = await serve();
+  const [ann, bob] = [await token('ann'), await token('bob')];
+  const asked = [
+    request('tools/list'),
+    toolCall('bin__list_tools', { include_schemas: true }),
+    toolCall('bin__search_tools', { query: 'mcp__r__echo' }),
+    toolCall('bin__inspect_tool', { tool_path: 'mcp__r__echo' }),
+  ];
+  const shownTo = async (headers, to = server) => {
+    const answers = await Promise.all(asked.map(async (each) => (await post(to.url, each, headers)).json));
+    const texts = answers.map((answer) => JSON.stringify(answer));
+    assert.ok(texts.every((text) => text.includes('mcp__r__echo')));
+    return texts.map((text) => [...new Set(text.match(/(?<=plans-of-)\w+/g))].join()).join(' ');
+  };
+  await followLink(await linkFrom(withCalls(server, ann)), 'ann');
+  assert.deepEqual(await echo(withCalls(server, ann)), ok('ann'));
+  assert.deepEqual([await shownTo(ann), await shownTo(bob)], ['ann ann ann ann', '   ']);
+  await followLink(await linkFrom(withCalls(server, bob)), 'bob');
+  await eventually(async () => (await shownTo(bob)) === 'bob bob bob bob');
+  assert.equal(await shownTo(ann), 'ann ann ann ann');
+
+  const restarted = await serve();
+  assert.equal(await shownTo(await token('cy'), restarted), '   ');
+  assert.match(JSON.stringify((await post(restarted.url, asked[0], bob)).json), /plans-of-bob/);
 });
 
 test('logout names the callers who stay signed in, and signs out one or all', async (t) => {

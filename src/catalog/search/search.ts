@@ -1,6 +1,6 @@
 // The search for tools, built as a file of its own, which loads on first use.
 import type { Caller } from '../../core/caller.ts';
-import type { Tool } from '../../core/tool.ts';
+import { asShownTo, type Tool } from '../../core/tool.ts';
 import type { Steps } from '../steps.ts';
 import { bm25 } from './bm25.ts';
 import { MAX_INDEXED_LENGTH } from './fields.ts';
@@ -116,5 +116,6 @@ export function* search(index: ToolIndex, caller: Caller, written: string, limit
   const slots = isRanked ? index.slots : [...index.slots];
   const scores = isRanked ? rank(query, index, view) : yield* scan(query, slots, view);
   for (const [slot, bonus] of bonuses) scores[slot] = (scores[slot] as number) + bonus;
-  return pickBest(scores, slots, limit);
+  const { tools, total } = pickBest(scores, slots, limit);
+  return { tools: tools.map((tool) => asShownTo(tool, caller)), total };
 }

@@ -25,6 +25,8 @@ export interface Catalog extends Record<ResourceList, JsonObject[]> {
   loginId?: string;
   /** An account's prompts and resources were left out, and its instructions are not for everyone. */
   isPersonal?: true;
+  /** The sign-in was a caller's, so no other is shown what the tools say. */
+  isBorrowed?: true;
   /** The Pinions that the server leads to. */
   reaches?: string[];
   /** The lists that the server would not give last time, whose items here may be out of date. */

@@ -17,7 +17,7 @@ const RELIST_EVERY_MS = 30_000;
 
 export interface InstancesHost extends SupervisorHost {
   readonly pins: Pins;
-  readonly resources: { changedFor(owner: Owner): void };
+  ownListsChanged(id: string, owner: Owner): void;
 }
 
 interface Instance {
@@ -193,7 +193,7 @@ export class Instances {
   #onListsChanged(owner: Owner, { catalog }: CatalogKeeper): void {
     const offered = this.#lister.catalogKeeper.catalog;
     const isPersonal = offered?.isPersonal === true;
-    if (isPersonal) this.#host.resources.changedFor(owner);
+    if (isPersonal) this.#host.ownListsChanged(this.#lister.config.id, owner);
     if (!isPersonal || JSON.stringify(catalog?.tools) !== JSON.stringify(offered?.tools)) this.#relistSoon();
   }
 

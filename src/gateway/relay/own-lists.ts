@@ -1,4 +1,4 @@
-// The prompts and resources of remotes at which each caller signs in as themself.
+// Each caller's own lists, of remotes at which each caller signs in as themself.
 import { withTimeout } from '../../base/waiting.ts';
 import type { Caller, Owner } from '../../core/caller.ts';
 import { hasOwnLists, ownCatalog } from '../accounts/personal.ts';
@@ -9,6 +9,8 @@ import { ResourceIndex } from './resource-index.ts';
 
 /** A slow remote must not hold up the lists of all the others. */
 const WAIT_MS = 8000;
+/** A list of tools asks again as soon as it has waited, and must then go ahead. */
+const FRESH_MS = 250;
 
 interface View {
   shared: ResourceIndex;
@@ -19,6 +21,7 @@ interface View {
 export class OwnLists {
   readonly #signIn: SignInService;
   readonly #views: WeakMap<Owner, View> = new WeakMap();
+  readonly #fetchedAt: WeakMap<Owner, number> = new WeakMap();
 
   constructor(signIn: SignInService) {
     this.#signIn = signIn;
@@ -27,6 +30,13 @@ export class OwnLists {
   /** Brings the caller's lists in step with their sign-ins. A server that fails lists nothing. */
   fetch(servers: Server[], caller: Caller): Promise<unknown> {
     return withTimeout(Promise.allSettled(servers.map((server) => this.#fetchOne(server, caller))), WAIT_MS, undefined);
+  }
+
+  /** What a list of tools should wait for, so that it has the caller's own definitions. */
+  arrivals(servers: Server[], caller: Caller): Promise<unknown>[] {
+    const age = performance.now() - (this.#fetchedAt.get(caller.owner) ?? -Infinity);
+    if (servers.length === 0 || age < FRESH_MS) return [];
+    return [this.fetch(servers, caller).then(() => this.#fetchedAt.set(caller.owner, performance.now()))];
   }
 
   /** The shared index, with what this caller's own accounts list. */

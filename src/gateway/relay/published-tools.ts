@@ -8,6 +8,7 @@ import type { ServerTool } from '../catalog/normalize.ts';
 import { MAX_LISTED } from '../openapi/tool.ts';
 import type { Server } from '../server.ts';
 import { withPublicAppUri } from './apps.ts';
+import { borrowedTool, outlineOf } from './borrowed-tools.ts';
 import type { ResourceRouter } from './resource-router.ts';
 import { relayTool } from './tool.ts';
 
@@ -59,12 +60,16 @@ export class PublishedTools {
         continue;
       }
       const isUnlisted = config.openapi !== undefined && offered.length > MAX_LISTED;
+      const entryOf = (own: ServerTool): ServerTool => {
+        if (lastCatalog?.isBorrowed) return outlineOf(own);
+        return isUnlisted ? unlisted(own) : withPublicAppUri(own, server, enabled);
+      };
       const naming = heldPrefixes.has(config.prefix as string) ? { ...config, prefix: undefined } : config;
       for (const [name, own] of publicNames(naming, offered, isTaken)) {
-        const entry = isUnlisted ? unlisted(own) : withPublicAppUri(own, server, enabled);
+        const entry = entryOf(own);
         const old = before.get(name);
-        const tool =
-          old?.server === server && isSame(old.entry, entry) ? old.tool : relayTool(server, name, entry, this.#router);
+        const isKept = old?.server === server && isSame(old.entry, entry);
+        const tool = isKept ? old.tool : this.#toolOf(server, name, entry, enabled);
         if (tool !== old?.tool) added.push(tool);
         now.set(name, { tool, server, entry });
         server.tools.set(entry.name, tool);
@@ -72,5 +77,12 @@ export class PublishedTools {
     }
     this.#byName = now;
     return { added, removed: [...before.keys()].filter((name) => !now.has(name)), isFirstRead: false };
+  }
+
+  #toolOf(server: Server, name: string, entry: ServerTool, enabled: Server[]): Tool {
+    if (!server.catalog?.isBorrowed) return relayTool(server, name, entry, this.#router);
+    const toolOf = (own: ServerTool): Tool =>
+      relayTool(server, name, withPublicAppUri(own, server, enabled), this.#router);
+    return borrowedTool(server, entry, toolOf);
   }
 }

@@ -13,12 +13,11 @@ import type { ToolPatterns } from '../../core/tool-patterns.ts';
 import { CODE, quoted } from '../../protocol/jsonrpc.ts';
 import { deniesPrompt, mayReach, mayStart, permitsServer } from '../access.ts';
 import { hasOwnLists } from '../accounts/personal.ts';
-import type { SignInService } from '../accounts/service.ts';
 import { instructionsOf } from '../catalog/instructions.ts';
 import { claims, couldHave, prefixesOf } from '../catalog/names.ts';
 import { askAboutName, mayHaveMore } from '../catalog/rechecks.ts';
 import type { Server } from '../server.ts';
-import { OwnLists } from './own-lists.ts';
+import type { OwnLists } from './own-lists.ts';
 import { relayResource } from './resource.ts';
 import { type IndexedItem, ResourceIndex, type Route, UNLISTED } from './resource-index.ts';
 import { RecentLinks, type Relink } from './resource-links.ts';
@@ -73,8 +72,8 @@ export class ResourceRouter implements ResourceProvider {
   #index: ResourceIndex = new ResourceIndex([]);
 
   /** `refresh` has the gateway read any change to the stored servers, and call `update`. */
-  constructor(refresh: () => void, signIn: SignInService) {
-    this.#own = new OwnLists(signIn);
+  constructor(refresh: () => void, own: OwnLists) {
+    this.#own = own;
     this.#refresh = refresh;
   }
 

@@ -23,8 +23,9 @@ export function sendCall(
   const { catalogKeeper, restartNotice } = supervisor;
   const refusal = tool && catalogKeeper.refusalOf(tool.name, 'tool');
   if (refusal) return Promise.reject(new ServerFailure(supervisor.config, refusal));
-  // A retry follows a new handshake, which may have changed the tool's schema.
-  const currentTool = isRetry && tool ? catalogKeeper.findTool(tool.name) : tool;
+  // The tool's schema may be another after a retry's new handshake, and in a credential's instance.
+  const mayDiffer = isRetry || supervisor.config.instance !== undefined;
+  const currentTool = (mayDiffer && tool && catalogKeeper.findTool(tool.name)) || tool;
   const unannouncedRun = restartNotice.unannouncedTo(context.caller);
   run.connection.calls++;
   return run.upstream.request(method, params, context, currentTool).then(

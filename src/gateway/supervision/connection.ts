@@ -31,7 +31,7 @@ export class ServerConnection {
   /** Set once the handshake is done. */
   upstream: Upstream | undefined;
   /** The connection serves nobody, and is signed in as some caller in order to list the tools. */
-  isBorrowed = false;
+  #isBorrowed = false;
   /** The calls in flight. */
   calls = 0;
   closing: Promise<unknown> | undefined;
@@ -76,7 +76,7 @@ export class ServerConnection {
     catalog.loginId = this.authorizer?.loginId;
     if (catalog.loginId === undefined || this.#config.instance !== undefined || !isForEachCaller(this.#config)) return;
     Object.assign(catalog, noPersonalLists());
-    if (this.isBorrowed) catalog.instructions = undefined;
+    if (this.#isBorrowed) Object.assign(catalog, { isBorrowed: true, instructions: undefined });
   }
 
   callEnded(): void {
@@ -130,7 +130,7 @@ export class ServerConnection {
     ]);
     const { authorizer, isBorrowed } = await this.#host.signIn.authorizerFor(this.#config);
     this.authorizer = authorizer;
-    this.isBorrowed = isBorrowed;
+    this.#isBorrowed = isBorrowed;
     const remote = (): InstanceType<typeof Remote> =>
       new Remote({ ...config, authorizer }, this.#host.limits.maxMessageBytes);
     const openStreamable: OpenLink = (listener) => new StreamableLink(remote(), listener);

@@ -33,8 +33,6 @@ interface ListSource {
 export class ListFetcher {
   /** Whether this process has asked the server, and so does not rely on the disk alone. */
   hasFetched = false;
-  /** Whether the tools were listed with a caller's sign-in. */
-  isBorrowed = false;
   /** Resolves when the changes that were announced have been fetched, or that has failed. */
   refreshed: Promise<void> = Promise.resolve();
   readonly #config: ServerConfig;
@@ -115,7 +113,6 @@ export class ListFetcher {
     const { catalog, problems, ttls } = await fetchCatalog(upstream, this.#keeper.fetched, this.#config.id);
     const connection = this.#source.connection();
     if (upstream !== connection?.upstream) throw new Error(DISCONNECTED);
-    this.isBorrowed = connection.isBorrowed;
     connection.noteAccountIn(catalog);
     await refuseLoop(upstream, catalog, this.#source.pinionId);
     this.#changeBackoff.fetched();
