@@ -1,5 +1,6 @@
 // A server that notes every call in a file before it answers. A call with `until` is answered once that file exists.
 import { appendFileSync, existsSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 
@@ -13,7 +14,7 @@ const tools = Object.entries(HINTS).map(([name, annotations]) => ({
 
 async function call({ name, arguments: { id, until, size = 0 } }) {
   appendFileSync(ledger, `${name} ${id}\n`);
-  while (until && !existsSync(until)) await sleep(5);
+  while (until && !existsSync(resolve(ledger, '..', until))) await sleep(5);
   return { content: [{ type: 'text', text: `${name} ${id}${'.'.repeat(size)}` }] };
 }
 
