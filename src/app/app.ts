@@ -151,6 +151,7 @@ export class App {
       toolFileReader: (): Promise<ReadToolFile> => this.#toolFileReader(),
     });
     this.scripting = scripting;
+    scripting.runner.failed.areKept = this.#isLibrary;
 
     const makings = {
       settings,
@@ -304,6 +305,7 @@ export class App {
   }
 
   #startServing(): void {
+    this.scripting.runner.failed.areKept = true;
     this.#watchSources();
     this.runsOnDemand.takeUp();
     this.#afterStart ??= setTimeout(() => {

@@ -16,7 +16,7 @@ export { type Entry, JOURNAL_FORMAT, type JournalLog } from './journal/entries.t
 const MAX_KEPT_BYTES: number = 16 * 2 ** 20;
 /** Nor may it have more than this part of a small budget. */
 const KEPT_SHARE = 1 / 16;
-const MAX_NAMED_DOUBTS = 10;
+const MAX_NAMED_DOUBTS = 100;
 const DRAIN_POLL_MS = 5;
 
 /** Stands for the tool of a call that the caller may not see. */
@@ -33,6 +33,7 @@ export class Journal implements Book {
   /** The id of a stored run. */
   readonly id: string | undefined;
   readonly records: Set<CallRecord> = new Set();
+  readonly unanswered: Set<CallRecord> = new Set();
   earlier: EarlierCalls | undefined;
   isDraining = false;
   open = 0;
@@ -88,7 +89,7 @@ export class Journal implements Book {
 
   /** The tool of each write that has no answer, or none yet. */
   get inDoubt(): string[] {
-    return [...this.records].filter((record) => record.isInDoubt).map(shownName);
+    return [...this.unanswered].filter((record) => record.isInDoubt).map(shownName);
   }
 
   /** Makes a run's own call, or takes it up again. */
@@ -100,7 +101,12 @@ export class Journal implements Book {
       if (!(error instanceof InDoubt)) throw error;
       result = errorResult(`Error: ${error.message}`);
     }
-    const doubts = [...this.records].filter((record) => record.isInDoubt);
+    return this.withDoubts(result);
+  }
+
+  /** Names each write that has no answer, or none yet. */
+  withDoubts(result: ToolResult): ToolResult {
+    const doubts = [...this.unanswered].filter((record) => record.isInDoubt);
     if (doubts.length === 0) return result;
     const named = doubts.slice(0, MAX_NAMED_DOUBTS).map((record) => `${shownName(record)} ${record.shownArguments}`);
     if (doubts.length > named.length) named.push(`and ${doubts.length - named.length} more`);
@@ -162,7 +168,7 @@ export class Journal implements Book {
     const calls = [...this.records].flatMap((record) => {
       const own = record.recalled ?? asEarlier(record);
       const isSafe = record.effect === 'reads' || record.effect === 'idempotent';
-      if (isSafe && own[0]?.answer === 'lost') madeAgain.add(record.signature);
+      if (isSafe && own[0]?.answer === 'lost') madeAgain.add(own[0].signature);
       const { key } = record;
       for (let end = key.lastIndexOf('/'); end > 0; end = key.lastIndexOf('/', end - 1)) {
         for (const { signature } of own) byKey.get(key.slice(0, end))?.inner.push(signature);
@@ -186,7 +192,7 @@ export class Journal implements Book {
         break;
       }
       case 'unsent':
-        this.records.delete(this.recordAt(entry.key));
+        for (const set of [this.records, this.unanswered]) set.delete(this.recordAt(entry.key));
         byKey.delete(entry.key);
         break;
       case 'step':
@@ -217,5 +223,5 @@ function asEarlier(record: CallRecord): EarlierCall[] {
   const { state, outcome, isInDoubt } = record;
   if (state !== 'succeeded' && !isInDoubt) return [];
   const answer = isInDoubt ? 'in doubt' : ((outcome as ToolResult | undefined) ?? 'lost');
-  return [{ signature: record.signature, answer, inner: [] }];
+  return [{ ...record.identity, answer, inner: [] }];
 }

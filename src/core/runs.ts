@@ -4,7 +4,7 @@ import { UserError } from '../base/user-error.ts';
 import type { Caller } from './caller.ts';
 import type { ClientRequest } from './client.ts';
 import type { CallContext } from './context.ts';
-import type { Entry } from './journal/entries.ts';
+import type { EarlierCall, Entry } from './journal/entries.ts';
 import type { ToolResult } from './result.ts';
 import type { RunSummary } from './run-summary.ts';
 
@@ -29,6 +29,8 @@ export interface RunRequest {
   schedule?: string;
   /** If the run succeeds, it is kept no longer than this. */
   keepMs?: number;
+  /** The calls of the ordinary script that the run resumes. */
+  earlier?: EarlierCall[];
 }
 
 export interface RunView extends RunSummary {
@@ -47,7 +49,7 @@ export interface Runs {
   /** Resolves once the run is stored. Rejects as the call would for an unknown or forbidden tool, and at a limit. */
   start(request: RunRequest, context: CallContext): Promise<RunView>;
   /** What a tool's handler gives for `background: true`. The run makes the same call, with these arguments. */
-  background(tool: string, args: JsonObject, context: CallContext): Promise<ToolResult>;
+  background(tool: string, args: JsonObject, context: CallContext, earlier?: EarlierCall[]): Promise<ToolResult>;
   get(id: string, caller: Caller): Promise<RunView | undefined>;
   /** Newest first. Callers without a token get none. */
   list(caller: Caller, limit: number, before?: string): Promise<RunSummary[]>;
@@ -57,8 +59,12 @@ export interface Runs {
   cancel(id: string, caller: Caller): Promise<RunView | undefined>;
   /** Takes answers under the keys of their questions, and ignores other keys. */
   answer(id: string, caller: Caller, answers: JsonObject): Promise<RunView | undefined>;
-  /** The journal of a run that has ended, for `resume`. Rejects if there is no such run. */
-  entriesOf(id: string, context: CallContext): Promise<Entry[]>;
+  /** Like `background`, but gives the run's own result if that comes within the time. */
+  foreground(tool: string, args: JsonObject, context: CallContext, waitMs: number): Promise<ToolResult>;
+  /** Rejects unless a new run could resume this one. */
+  checkCanResume(id: string, context: CallContext): Promise<void>;
+  /** For the script of a run that resumes another: the journal of the latest attempt, which this run now follows. */
+  takeOver(id: string, context: CallContext): Promise<Entry[]>;
 }
 
 /** The error is the same for another's run as for none. */

@@ -60,6 +60,12 @@ interface Pending {
   settle(outcome: Outcome, by: string): void;
 }
 
+/** Notes the ruling on the call, and throws unless it is a yes. */
+export function enforce({ outcome, by, approval }: Ruling, call: Call, rule: string): void {
+  call.decision = { outcome, by, rule, approval };
+  if (outcome !== 'approved') throw new CallRejected('denied', `This call of ${call.name} ${REFUSALS[outcome]}`);
+}
+
 /** Tells the caller why its call takes long, for as long as it does. */
 function keepInformed({ id, tool }: ApprovalView, context: CallContext, open: Lifetime): void {
   const message = `${tool} waits for a person's approval. Its id is ${id}.`;
@@ -112,11 +118,9 @@ export class Approvals {
     const ruling = await (this.#stored()?.decide(call, { view, rule, definition, begin }) ??
       this.#wait(call, rule, view));
     if (ruling === undefined) return false;
-    const { outcome, by, approval, hasChanged = false } = ruling;
-    if (!call.client?.run?.isAsleep) this.totals[outcome]++;
-    call.decision = { outcome, by, rule: rule.source, approval };
-    if (outcome !== 'approved') throw new CallRejected('denied', `This call of ${view.tool} ${REFUSALS[outcome]}`);
-    return hasChanged;
+    if (!call.client?.run?.isAsleep) this.totals[ruling.outcome]++;
+    enforce(ruling, call, rule.source);
+    return ruling.hasChanged ?? false;
   }
 
   /** Says no to every call that waits, and to any that comes later. */

@@ -34,6 +34,12 @@ export interface Asker {
   onWait(): void;
 }
 
+const idOf = ({ id }: Asker, key: string): string => hashOf(`${id} ${key}`).slice(0, 12);
+
+function rulingOn(id: string, approval: StoredApproval | undefined): Ruling {
+  return { outcome: approval?.outcome ?? 'cancelled', by: approval?.by ?? '(caller)', approval: id };
+}
+
 /** The approvals of all runs. A call has the same id in every replay, and so finds the answer that it was given. */
 export class RunApprovals {
   /** Gets the run of an approval that was asked for or answered, or nothing for one that was removed. */
@@ -100,7 +106,7 @@ export class RunApprovals {
     asker: Asker,
     wasAdmitted: boolean,
   ): Promise<Ruling | undefined> {
-    const id = hashOf(`${asker.id} ${key}`).slice(0, 12);
+    const id = idOf(asker, key);
     const { tool, arguments: args, path } = asking.view;
     const shown = hashOf(stringifyExact([tool, args, path, asking.definition]));
     await this.#table.rescan(id);
@@ -114,9 +120,14 @@ export class RunApprovals {
       await creating;
     }
     const approval = await this.#outcomeOf(id, call, asker);
-    if (approval === undefined) return { outcome: 'cancelled', by: '(caller)', approval: id };
-    const { outcome, by } = approval as Required<StoredApproval>;
-    return { outcome, by, approval: id, hasChanged: approval.shown !== shown };
+    return { ...rulingOn(id, approval), hasChanged: approval?.shown !== shown };
+  }
+
+  /** The answer to the question that an earlier life has put about the call, if one did. */
+  earlierRuling(call: Call, key: string, asker: Asker): Promise<Ruling> | undefined {
+    const id = this.#table.records.size > 0 ? idOf(asker, key) : '';
+    if (!this.#table.records.has(id)) return undefined;
+    return this.#outcomeOf(id, call, asker).then((approval) => rulingOn(id, approval));
   }
 
   async #create(id: string, shown: string, { view, rule, begin }: Asking, asker: Asker): Promise<void> {

@@ -9,7 +9,7 @@ import { McpError } from '../core/errors.ts';
 import { type Entry, Journal } from '../core/journal.ts';
 import type { Pipeline } from '../core/pipeline.ts';
 import { errorResult, type ToolResult, withRemark } from '../core/result.ts';
-import type { Asking, Ruling } from '../policy/approvals.ts';
+import { type Asking, enforce, type Ruling } from '../policy/approvals.ts';
 import type { Asker, RunApprovals } from './approvals.ts';
 import { RunClient } from './client.ts';
 import { type Header, type Outcome, type RunRecord, readJournal } from './format.ts';
@@ -77,7 +77,10 @@ export class Execution {
     this.shells = new RunShells(header.shells, shells, this.#append);
     const sync = (): Promise<void> =>
       this.#life.ended ? Promise.reject(new Error('The run has stopped.')) : around.log.sync();
-    this.#journal = new Journal({ past: entries, append: this.#append, sync }, id);
+    this.#journal = new Journal(
+      { past: entries, append: this.#append, sync, earlierApproval: this.#earlierApproval },
+      id,
+    );
     // The journal has taken what it needs.
     entries.length = 0;
     const expiresAt = Date.parse(record.expires_at);
@@ -119,7 +122,7 @@ export class Execution {
     const fail = (error: unknown): void => {
       const message = messageOf(error);
       finish(
-        this.#withDoubts(errorResult(message)),
+        this.#journal.withDoubts(errorResult(message)),
         error instanceof McpError ? { code: error.code, message, data: error.data } : undefined,
       );
     };
@@ -132,7 +135,7 @@ export class Execution {
     const output = this.#journal.output || this.output;
     const printed = output === '' || output.endsWith('\n') ? output : `${output}\n`;
     const result = withRemark(errorResult(`${printed}Error: ${why}`), `Calls answered in ${this.#id}: ${this.calls}.`);
-    this.#end({ kind: 'ended', outcome: { status, result: this.#withDoubts(result) } });
+    this.#end({ kind: 'ended', outcome: { status, result: this.#journal.withDoubts(result) } });
   }
 
   leave(): void {
@@ -155,24 +158,30 @@ export class Execution {
     return this.#around.approvals.decide(call, journal.key, asking, this.#asker, journal.wasAdmitted);
   }
 
+  /** A question stands even if its rule has gone, as it does for a call outside a run. */
+  readonly #earlierApproval = (call: Call): Promise<void> | undefined => {
+    const { approvals, pipeline } = this.#around;
+    const rules = pipeline.gate?.rules;
+    return approvals.earlierRuling(call, call.journal?.key as string, this.#asker)?.then((ruling) => {
+      // The next life puts the call to the rules as they have become during the wait.
+      if (pipeline.gate?.rules !== rules) this.leave();
+      call.isAdmitted = ruling.outcome === 'approved';
+      enforce(ruling, call, '(removed)');
+    });
+  };
+
   readonly #append = (entry: Entry | { type: 'shell' }): void => {
     const { log, checkSize } = this.#around;
     // What a stop does to the calls is not their outcome. But a call that it kept from being sent is not in doubt.
     if (!this.#life.ended || entry.type === 'unsent') log.append(entry);
     if (this.#life.ended) return;
+    if (entry.type === 'call' && entry.isRecalled) this.shells.recall(entry);
     // A read does not wait for the journal, but the answer before it has nothing more to wait for.
     if (entry.type === 'call' && entry.effect === 'reads') void log.sync();
     this.#lookSoon();
     const problem = checkSize(log.bytes);
     if (problem) this.stop('failed', problem);
   };
-
-  #withDoubts(result: ToolResult): ToolResult {
-    const { inDoubt } = this.#journal;
-    if (inDoubt.length === 0) return result;
-    const counts = [...new Set(inDoubt)].map((tool) => `${tool} (${inDoubt.filter((each) => each === tool).length})`);
-    return withRemark(result, `These calls are in doubt, as they were sent and not answered: ${counts.join(', ')}.`);
-  }
 
   #end(ending: Ending): void {
     if (this.#life.ended) return;

@@ -1,7 +1,7 @@
 // What is stored of a run. Every later release must read every format that was ever written.
 import { parseExact } from '../base/exact-json.ts';
 import type { JsonObject } from '../base/json.ts';
-import { type Entry, JOURNAL_FORMAT } from '../core/journal.ts';
+import { type EarlierCall, type Entry, JOURNAL_FORMAT } from '../core/journal/entries.ts';
 import type { RunStatus } from '../core/run-summary.ts';
 import type { RunView } from '../core/runs.ts';
 import { checkFormat } from '../store/format.ts';
@@ -40,6 +40,8 @@ export interface RunRecord {
   wake_at?: string;
   /** Why the run is to be cancelled. Whoever has its lease does that. */
   stop?: string;
+  /** The run that has resumed this one. */
+  resumed_as?: string;
   /** How often the run has been taken up. Only the latest to do so may write the record. */
   lives: number;
   /** The lives in a row that neither ended in order nor had a call answered. A life counts until it has. */
@@ -62,6 +64,8 @@ export interface Header {
   approved?: { by: string; approval?: string };
   /** The caller's shells when the run began. */
   shells: ShellMarks;
+  /** The calls of the ordinary script that the run resumes. */
+  earlier?: EarlierCall[];
 }
 
 export interface Outcome extends Pick<RunView, 'result' | 'error'> {
@@ -98,14 +102,19 @@ export function readHeader(text: string | undefined): Header {
   return header as unknown as Header;
 }
 
-export function readJournal(
-  texts: readonly string[],
-  record: RunRecord,
-): { header: Header; entries: Entry[]; shells: ShellEntry[] } {
+export interface StoredJournal {
+  header: Header;
+  entries: Entry[];
+  shells: ShellEntry[];
+}
+
+export function readJournal(texts: readonly string[], record: RunRecord): StoredJournal {
   if (texts.length < record.entries) throw new Error(`it has ${texts.length} of its ${record.entries} entries`);
-  const all = texts.slice(1).map((text) => parseExact(text) as { type: string });
+  const header = readHeader(texts[0]);
+  const first = header.earlier ? [{ type: 'earlier', calls: header.earlier }] : [];
+  const all = [...first, ...texts.slice(1).map((text) => parseExact(text) as { type: string })];
   return {
-    header: readHeader(texts[0]),
+    header,
     entries: all.filter(({ type }) => type !== 'shell') as Entry[],
     shells: all.filter(({ type }) => type === 'shell') as ShellEntry[],
   };

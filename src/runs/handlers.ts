@@ -13,7 +13,7 @@ const MAX_WAIT_MS = 50_000;
 const PAGE_LENGTH = 50;
 
 /** Puts a run's questions to the client that waits for it, until the wait is over. */
-async function waitAndAsk(runs: Runs, id: string, context: CallContext, limitMs: number): Promise<RunView> {
+export async function waitAndAsk(runs: Runs, id: string, context: CallContext, limitMs: number): Promise<RunView> {
   const deadline = performance.now() + limitMs;
   const leftMs = (): number => Math.max(0, deadline - performance.now());
   const { client, caller } = context;

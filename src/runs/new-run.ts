@@ -39,11 +39,19 @@ export async function checkRequest(
 
 /** `header` is the first entry of the run's journal. */
 export function newRun(
-  { tool, arguments: args, capabilities, key, schedule, keepMs, timeoutMs }: CheckedRequest,
+  { tool, arguments: args, capabilities, key, schedule, keepMs, earlier, timeoutMs }: CheckedRequest,
   { credential, place, approved, shells }: Origin,
 ): { id: string; record: RunRecord; header: string } {
   const id = `run_${key === undefined ? randomBytes(ID_BYTES).toString('hex') : hashOf(key).slice(0, 2 * ID_BYTES)}`;
-  const first: Header = { type: 'run', format: JOURNAL_FORMAT, arguments: args, capabilities, approved, shells };
+  const first: Header = {
+    type: 'run',
+    format: JOURNAL_FORMAT,
+    arguments: args,
+    capabilities,
+    approved,
+    shells,
+    earlier,
+  };
   const header = stringifyExactCopies(first);
   const now = Date.now();
   const record: RunRecord = {

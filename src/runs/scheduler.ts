@@ -25,8 +25,6 @@ const SCRIPT_BYTES: number = 16 * 2 ** 20;
 export interface SchedulerParts extends Omit<WorkerParts, 'totals' | 'onChange'> {
   credentials: RunCredentials;
   isHere(place: Place): boolean;
-  /** Whether the policy has had a rule that asks. */
-  isAsking(): boolean;
 }
 
 export class Scheduler {
@@ -188,9 +186,7 @@ export class Scheduler {
     if (hasEnded(record)) return Date.parse(record.updated_at) + keptMs(record, this.#parts.limits);
     if (verdictOn(record, standing)) return 0;
     if (standing === 'elsewhere') return Date.parse(record.expires_at);
-    const { approvals, isAsking } = this.#parts;
-    const needsNoAnswer = !isAsking() && approvals.openIn(id).length > 0;
-    return record.wake_at === undefined || needsNoAnswer || approvals.isAnswered(id) ? 0 : Date.parse(record.wake_at);
+    return record.wake_at === undefined || this.#parts.approvals.isAnswered(id) ? 0 : Date.parse(record.wake_at);
   }
 
   #lookAt(id: string, slot: Slot, time: number): void {

@@ -5,7 +5,7 @@ import { UserError } from '../base/user-error.ts';
 import type { Call } from '../core/call.ts';
 import type { Caller } from '../core/caller.ts';
 import type { CallContext } from '../core/context.ts';
-import type { Entry } from '../core/journal.ts';
+import type { EarlierCall, Entry } from '../core/journal/entries.ts';
 import type { Pipeline } from '../core/pipeline.ts';
 import type { ToolResult } from '../core/result.ts';
 import type { RunSummary } from '../core/run-summary.ts';
@@ -16,13 +16,15 @@ import type { StoredOutcome } from '../policy/stored.ts';
 import { type Logs, type Store, StoreFailure } from '../store/store.ts';
 import { isOwn, seesAll } from './access.ts';
 import { RunApprovals } from './approvals.ts';
+import { Attempts } from './attempts.ts';
 import type { RunCredentials, StoredCredential } from './credentials.ts';
 import type { Execution } from './execution.ts';
-import { type Header, hasEnded, type Place, RUN_ID, type RunRecord, readHeader, readJournal } from './format.ts';
-import { runHandlers } from './handlers.ts';
+import { type Header, hasEnded, type Place, RUN_ID, type RunRecord, readHeader } from './format.ts';
+import { runHandlers, waitAndAsk } from './handlers.ts';
 import { checkRoomForRun, type RunLimits } from './limits.ts';
 import { checkRequest, newRun, SCRIPT_TOOL } from './new-run.ts';
-import { startedReply } from './replies.ts';
+import { isSamePath } from './real-path.ts';
+import { runReply, startedReply } from './replies.ts';
 import { type Holder, Roster } from './roster.ts';
 import { Scheduler } from './scheduler.ts';
 import type { ShellMarks } from './shells.ts';
@@ -42,7 +44,12 @@ export interface RunServiceParts {
   limits: RunLimits;
   place: Place;
   shellsOf(caller: Caller): ShellMarks;
-  isAsking(): boolean;
+}
+
+/** A call that a person has approved is not asked about again when its run makes it. */
+function approvalOf(context: CallContext): Header['approved'] {
+  const { decision } = context as Call;
+  return decision?.outcome === 'approved' ? { by: decision.by, approval: decision.approval } : undefined;
 }
 
 export class RunService implements Runs {
@@ -54,26 +61,30 @@ export class RunService implements Runs {
   readonly #parts: RunServiceParts;
   readonly #tables: RunTables;
   readonly #views: RunViews;
+  readonly #attempts: Attempts;
   readonly #open: Lifetime = new Lifetime();
   /** The runs that this instance has stored and left to others. Waiting for one is what starts it here. */
   readonly #left: Set<string> = new Set();
 
   constructor(parts: RunServiceParts) {
-    const { store, journals, pipeline, credentials, limits, isAsking } = parts;
+    const { store, journals, pipeline, credentials, limits } = parts;
     const { roster, isHere } = this;
     const tables = new RunTables(store, journals);
     const approvals = new RunApprovals(store);
     this.credentials = credentials;
     this.place = parts.place;
     this.approvals = approvals;
-    this.scheduler = new Scheduler({ tables, roster, pipeline, approvals, limits, credentials, isHere, isAsking });
+    this.scheduler = new Scheduler({ tables, roster, pipeline, approvals, limits, credentials, isHere });
     this.#parts = parts;
     this.#tables = tables;
+    this.#attempts = new Attempts(tables, (id, { caller }) => this.#find(id, caller));
     this.#views = new RunViews({ tables, roster, approvals, limits, isHere, workers: this.scheduler.workers });
   }
 
   readonly isHere = ({ program, config, root }: Place): boolean =>
-    program === this.place.program && config === this.place.config && (root === '' || root === this.place.root);
+    program === this.place.program &&
+    isSamePath(config, this.place.config) &&
+    (root === '' || isSamePath(root, this.place.root));
 
   readonly handlers: RunHandlers = runHandlers(this);
 
@@ -113,18 +124,19 @@ export class RunService implements Runs {
     return { ...this.#views.summary(id, record), status: 'running', reason: undefined };
   }
 
-  async background(tool: string, args: JsonObject, context: CallContext): Promise<ToolResult> {
+  async background(tool: string, args: JsonObject, context: CallContext, earlier?: EarlierCall[]): Promise<ToolResult> {
     const { client, nesting } = context;
     const isTask = nesting === undefined && client?.takesTasks;
-    const { decision } = context as Call;
-    const approved = decision?.outcome === 'approved' ? { by: decision.by, approval: decision.approval } : undefined;
-    const view = await this.start(
-      { tool, arguments: args, capabilities: isTask ? client.capabilities : undefined },
-      context,
-      approved,
-    );
+    const capabilities = isTask ? client.capabilities : undefined;
+    const view = await this.start({ tool, arguments: args, capabilities, earlier }, context, approvalOf(context));
     const reply = startedReply(view, this.scheduler.takesUp);
     return isTask ? Object.assign(reply, { [STARTED_RUN]: view }) : reply;
+  }
+
+  async foreground(tool: string, args: JsonObject, context: CallContext, waitMs: number): Promise<ToolResult> {
+    const { run } = await this.start({ tool, arguments: args }, context, approvalOf(context));
+    const view = await waitAndAsk(this, run, context, waitMs);
+    return view.result ?? runReply(view);
   }
 
   async get(id: string, caller: Caller): Promise<RunView | undefined> {
@@ -169,7 +181,12 @@ export class RunService implements Runs {
   async cancel(id: string, caller: Caller): Promise<RunView | undefined> {
     const view = await this.get(id, caller);
     if (view === undefined || hasEnded(view)) return view;
-    await this.#tables.change(id, undefined, { stop: `The run was cancelled by ${caller.id}.` });
+    const stop = `The run was cancelled by ${caller.id}.`;
+    await this.#tables.change(id, undefined, { stop }).catch(({ message }: Error) => {
+      // A run that waits for room on the disk would go on as soon as there is some.
+      this.scheduler.workers.get(id)?.execution?.stop('cancelled', stop);
+      throw new UserError(`The cancellation could not be stored, so the run may go on. Cancel it again. ${message}`);
+    });
     this.scheduler.adopt(id);
     return this.#until(id, caller, CANCEL_MS, () => false);
   }
@@ -194,6 +211,7 @@ export class RunService implements Runs {
     const call = await this.callOf(id, context.caller);
     if (!SCRIPT_TOOL.test(call.tool))
       throw new UserError(`${id} is no script, but a call of ${call.tool}. Call that again.`);
+    await this.checkCanResume(id, context);
     const args: JsonObject = { ...call.arguments, script: script ?? call.arguments.script, resume: id };
     return this.start({ tool: call.tool, arguments: args }, context, undefined, await this.#find(id, context.caller));
   }
@@ -203,19 +221,15 @@ export class RunService implements Runs {
     return record !== undefined && this.isHere(record.place);
   }
 
-  async entriesOf(id: string, context: CallContext): Promise<Entry[]> {
-    const record = found(await this.#find(id, context.caller), id);
-    if (!hasEnded(record)) {
-      throw new UserError(
-        `${id} has not ended, so it cannot be resumed. Wait for it, or stop it with bin__run_cancel.`,
-      );
-    }
-    context.hold(4 * record.bytes);
-    try {
-      return readJournal(await this.#tables.journals.read(id), record).entries;
-    } catch {
-      throw new UserError(`The journal of ${id} cannot be read, so nothing was run: its writes could be made twice.`);
-    }
+  checkCanResume(id: string, context: CallContext): Promise<void> {
+    return this.#attempts.check(id, context);
+  }
+
+  async takeOver(id: string, context: CallContext): Promise<Entry[]> {
+    const { client, shells } = this.executionOf(context) as Execution;
+    const earlier = await this.#attempts.join(id, client.run.id, context);
+    shells.inherit(earlier.header.shells, earlier.shells);
+    return earlier.entries;
   }
 
   /** Ends every wait at once, and gives the runs' calls time to finish. */

@@ -87,6 +87,24 @@ describe('approvals in runs', { concurrency: 3 }, () => {
     assert.deepEqual([here.calls(), existsSync(join(root, 'b/f'))], [['write 1'], false]);
   });
 
+  test('a question stands, and so does its answer, when its rule is taken away', async (t) => {
+    const here = site(t, { policy: [ASK] });
+    const first = await here.serve();
+    const denied = await first.js(SCRIPT);
+    const [{ id }] = await here.approvals.waiting();
+    const open = await first.js(SCRIPT);
+    await here.approvals.waiting(2);
+    await first.stop();
+    await here.approvals.cli('deny', id);
+    here.configure({});
+    const second = await here.serve();
+    assert.match((await second.end(denied)).text, /denied by the person/);
+    await here.asleep(open);
+    assert.deepEqual(here.calls(), ['write 1', 'write 1']);
+    await here.approvals.answer('approve');
+    assert.equal((await second.end(open)).text, 'erase 2');
+  });
+
   test('a script that was approved as a whole is not asked about again, in any life', async (t) => {
     const here = site(t, { policy: [{ tool: 'bin__js_execute', action: 'ask' }] });
     const first = await here.serve();

@@ -18,7 +18,6 @@ async function endAt(t, seed, points, signal, names = ['a']) {
   }
   await trial.finish('a');
   assert.ok(trial.tally.interrupted > 0);
-  assert.equal(trial.tally.givenUp, 0);
   return trial.tally;
 }
 

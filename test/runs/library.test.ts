@@ -66,5 +66,5 @@ test('a run of one call is cancelled through its signal', async (t) => {
   await eventually(() => isCalled);
   const { status, result } = await pinion.runs.cancel(run);
   assert.equal(status, 'cancelled');
-  assert.match(result.content.at(-1).text, /in doubt.*note \(1\)/);
+  assert.match(result.content.at(-1).text, /^In doubt.*\nnote \{/);
 });

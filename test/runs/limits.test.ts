@@ -137,14 +137,20 @@ describe('the limits of runs', { concurrency: 3 }, () => {
       await tools.mcp__s__write({id: 1, size: 1000000, until: ${here.gate}});
       await tools.mcp__s__write({id: 2});`);
     await here.called('write 1');
+    const unwanted = await server.js(`
+      await tools.mcp__s__read({id: 3, size: 1000000, until: ${here.gate}});
+      await tools.mcp__s__write({id: 4});`);
+    await here.called('read 3');
     const filler = `/proc/${pid}/root${here.folder}/filler`;
     assert.throws(() => writeFileSync(filler, Buffer.alloc(4194304)), /ENOSPC/);
     here.openGate();
     await eventually(async () => /paused until the disk has room/.test((await server.look(run)).reason));
     assert.match(await server.text('bin__js_execute', { script: '1', background: true }), /disk is full/);
-    assert.deepEqual(here.calls(), ['write 1']);
+    assert.match(await server.text('bin__run_cancel', { run: unwanted }), /could not be stored.*disk is full/);
+    assert.deepEqual(here.calls(), ['write 1', 'read 3']);
     rmSync(filler);
     assert.equal((await server.end(run)).status, 'done');
-    assert.deepEqual(here.calls(), ['write 1', 'write 2']);
+    assert.equal((await server.end(unwanted)).status, 'cancelled');
+    assert.deepEqual(here.calls(), ['write 1', 'read 3', 'write 2']);
   });
 });

@@ -77,6 +77,30 @@ describe('runs', { concurrency: 3 }, () => {
     assert.deepEqual(here.calls().sort(), ['erase 9', 'write 1', 'write 2', 'write 3']);
   });
 
+  test('a script that fails over a write in doubt is in doubt for the script that called it', async (t) => {
+    const here = site(t);
+    const first = await here.serve();
+    const inner = JSON.stringify(`await tools.mcp__s__write({id: 1, until: ${here.gate}})`);
+    const run = await first.js(`
+      const isInDoubt = (script) => tools.bin__js_execute({script}).catch((error) => error.inDoubt === true);
+      return String([await isInDoubt(${inner}), await isInDoubt('oops()')]);`);
+    await here.called('write 1');
+    await first.stop();
+    assert.match((await (await here.serve()).end(run)).text, /^true,false\n/);
+  });
+
+  test('each of a batch of calls in doubt is named, with the start and the end of its arguments', async (t) => {
+    const here = site(t);
+    const first = await here.serve();
+    const run = await first.js(`
+      const write = (_, id) => tools.mcp__s__write({body: 'x'.repeat(900), until: ${here.gate}, id});
+      await Promise.allSettled(Array.from({length: 25}, write));`);
+    await eventually(() => here.calls().length === 25);
+    await first.stop();
+    const { text } = await (await here.serve()).end(run);
+    assert.equal(new Set(text.match(/^mcp__s__write \{"body":"x+….*"id":\d+\}$/gm)).size, 25);
+  });
+
   for (const tool of ['put', 'read']) {
     test(`after kill -9 a ${tool} with no answer is made again`, async (t) => {
       const here = site(t);
@@ -150,7 +174,7 @@ describe('runs', { concurrency: 3 }, () => {
     assert.match((await cancel(asleep)).text, /^a\nError: The run was cancelled by anonymous/);
     const cancelled = await cancel(busy);
     assert.equal(cancelled.status, 'cancelled');
-    assert.match(cancelled.text, /in doubt.*mcp__s__write \(1\)/);
+    assert.match(cancelled.text, /In doubt.*\nmcp__s__write \{"id":2/);
     here.openGate();
     assert.deepEqual(await cancel(busy), cancelled);
     assert.deepEqual(await one.end(busy), cancelled);

@@ -6,7 +6,7 @@ import type { Call, Program, Step } from './programs.ts';
 type Arrivals = Map<string, Arrival[]>;
 
 /** A run's result names at most this many of its calls in doubt, and counts the rest. */
-const NAMED_DOUBTS = 10;
+const NAMED_DOUBTS = 100;
 /** Clocks are read in whole milliseconds. */
 const CLOCK_SLACK_MS = 1;
 

@@ -38,7 +38,6 @@ export async function openRuns(parts: RunParts): Promise<RunService> {
       root: settings.filesystemRoot || (settings.shell ? process.cwd() : ''),
     },
     shellsOf,
-    isAsking: (): boolean => oversight.policy?.approvals !== undefined,
   });
   service.approvals.changed.add(() => oversight.policy?.approvals?.changed.emit());
   await service.approvals.load();

@@ -5,14 +5,17 @@ import { attempt, type MaybePromise } from '../../base/waiting.ts';
 import type { Call, CallArguments, Target } from '../call.ts';
 import { CallContext, type JournalPlace } from '../context.ts';
 import { CallFailed, McpError, Unanswered } from '../errors.ts';
+import { withoutVersion } from '../names.ts';
 import type { Pipeline } from '../pipeline.ts';
 import { errorResult, type ToolResult } from '../result.ts';
-import { canonical, digestOf, type EarlierCalls } from './earlier-calls.ts';
+import { canonical, digestOf } from './digest.ts';
+import type { EarlierCalls } from './earlier-calls.ts';
 import type { CallEntry, EarlierCall, Effect, JournalLog, Written } from './entries.ts';
+import { likenessOf } from './look-alikes.ts';
 
 /** JSON-RPC's internal error. As an `McpError`, a failure is thrown through every tool that passes the call on. */
 const INTERNAL = -32603;
-const MAX_SHOWN_LENGTH = 120;
+const MAX_SHOWN_LENGTH = 500;
 
 /** A write was sent, and its answer never came. */
 export class InDoubt extends McpError {
@@ -37,6 +40,8 @@ export interface Book {
   readonly log: JournalLog | undefined;
   /** The calls that were admitted or refused, in that order. */
   readonly records: Set<CallRecord>;
+  /** Those of them that have no answer, or none yet. */
+  readonly unanswered: Set<CallRecord>;
   readonly earlier: EarlierCalls | undefined;
   readonly isDraining: boolean;
   /** The calls that are in the pipeline. */
@@ -57,6 +62,8 @@ function effectOf({ delegates, origin, annotations }: Target, args: JsonObject):
   return annotations?.idempotentHint ? 'idempotent' : 'writes';
 }
 
+type Identity = Pick<EarlierCall, 'signature' | 'likeness'>;
+
 const cancelled = (): Error => new CallFailed('The call was cancelled before it began.');
 
 /** One call in a journal. The pipeline finds it on the call's context. */
@@ -76,7 +83,9 @@ export class CallRecord implements JournalPlace {
   /** What `EarlierCalls.take` gave for this call. */
   recalled: EarlierCall[] | undefined;
   #arguments: JsonObject | undefined;
-  #signature: string | undefined;
+  /** A server's prefix may change between attempts, and so may the version of a saved tool. */
+  #lastingName: string | undefined;
+  #identity: Identity | undefined;
 
   constructor(book: Book, key: string) {
     this.book = book;
@@ -96,30 +105,42 @@ export class CallRecord implements JournalPlace {
     return this.effect === 'writes' && (this.state === 'running' || this.state === 'unanswered');
   }
 
-  /** The same for calls that `resume` takes to be the same. A private call's result is never another call's. */
-  get signature(): string {
-    this.#signature ??= digestOf(canonical([this.isPrivate, this.tool, this.#arguments]));
-    return this.#signature;
+  /** Whether the call is in doubt, or has run a script with a call that is. */
+  get leavesDoubt(): boolean {
+    const isOwn = ({ key }: CallRecord): boolean => key === this.key || key.startsWith(`${this.key}/`);
+    return [...this.book.unanswered].some((record) => record.isInDoubt && isOwn(record));
   }
 
-  /** The start of the arguments, for a call in doubt. */
+  /** The signature is the same for calls that `resume` takes to be the same. */
+  get identity(): Identity {
+    if (this.#identity) return this.#identity;
+    const text = this.#textAs(this.isPrivate);
+    this.#identity = { signature: digestOf(text), likeness: this.effect === 'writes' ? likenessOf(text) : undefined };
+    return this.#identity;
+  }
+
+  /** The arguments, or their start and end, for a call in doubt. */
   get shownArguments(): string {
     if (this.isPrivate) return '';
     const text = this.#arguments ? stringifyExact(this.#arguments) : '';
-    return text.length > MAX_SHOWN_LENGTH ? `${text.slice(0, MAX_SHOWN_LENGTH).toWellFormed()}…` : text;
+    const half = MAX_SHOWN_LENGTH / 2;
+    return text.length > MAX_SHOWN_LENGTH ? `${text.slice(0, half)}…${text.slice(-half)}`.toWellFormed() : text;
   }
 
   /** Takes up the entry of an earlier process. */
-  restore({ tool, written, effect, arguments: args, isPrivate = false, isRecalled }: CallEntry): void {
+  restore({ tool, lastingName, written, effect, arguments: args, isPrivate = false, isRecalled }: CallEntry): void {
     Object.assign(this, { tool, written, effect, isPrivate, state: 'unanswered' });
     this.#arguments = args;
-    this.book.records.add(this);
+    this.#lastingName = lastingName;
     if (isRecalled) this.#match();
+    this.#join();
   }
 
   settle(outcome: ToolResult | string, isInDoubt?: true): void {
+    this.book.earlier?.lookAlikes.noteGiven(outcome);
     if (isInDoubt) this.state = 'unanswered';
     else this.state = typeof outcome === 'string' || outcome.isError ? 'failed' : 'succeeded';
+    if (!isInDoubt) this.book.unanswered.delete(this);
   }
 
   /** Makes the call, unless the journal knows what became of it. */
@@ -152,18 +173,18 @@ export class CallRecord implements JournalPlace {
     if (this.state === 'new' && earlier) {
       this.#describe(call);
       this.#match();
+      const looksAlike =
+        !this.recalled && this.effect === 'writes' && earlier.lookAlikes.has(this.#textAs(this.isPrivate));
       if (this.recalled) this.#enter(call);
       else this.effect = undefined;
+      if (looksAlike) throw this.#stop('with another time or random value in its arguments');
     }
     // A call that another passes on is seen here first. A tool may also have lost its hints since the call was sent.
     if (this.state === 'unanswered' && this.effect !== 'delegates') {
       this.effect = this.effect === 'writes' ? 'writes' : effectOf(call.target as Target, call.args as JsonObject);
     }
     if (this.recalled?.[0]?.answer === 'lost') {
-      throw new CannotGoOn(
-        `The script was stopped at a call of ${this.isPrivate ? 'a tool' : this.tool} that has succeeded before. Its ` +
-          'answer was too large to keep, and the call was not made again. Leave that call out, and resume once more.',
-      );
+      throw this.#stop('and whose answer was too large to keep');
     }
     if (this.isInDoubt && !this.outcome) throw new InDoubt(this.tool);
     if (typeof this.outcome === 'string') throw new McpError(INTERNAL, this.outcome);
@@ -171,6 +192,11 @@ export class CallRecord implements JournalPlace {
   }
 
   handle(call: Call, work: () => MaybePromise<object>): MaybePromise<object> {
+    const approval = call.decision?.approval || this.wasAdmitted ? undefined : this.book.log?.earlierApproval?.(call);
+    return approval ? approval.then(() => this.#admit(call, work)) : this.#admit(call, work);
+  }
+
+  #admit(call: Call, work: () => MaybePromise<object>): MaybePromise<object> {
     const { book } = this;
     this.#describe(call);
     if (this.effect === 'delegates') {
@@ -240,28 +266,53 @@ export class CallRecord implements JournalPlace {
   }
 
   #describe({ name, target, args }: Call): void {
+    const { origin } = target as Target;
+    const lastingName = origin?.kind === 'member' ? origin.stableName : origin && withoutVersion(name);
     this.tool = name;
+    this.#lastingName = lastingName === name ? undefined : lastingName;
     this.#arguments = args as JsonObject;
     this.effect = effectOf(target as Target, args as JsonObject);
   }
 
+  #textAs(isPrivate: boolean): string {
+    return canonical([isPrivate, this.#lastingName ?? this.tool, this.#arguments]);
+  }
+
+  #stop(how: string): CannotGoOn {
+    const call = `a call of ${this.isPrivate ? 'a tool' : this.tool} that has succeeded before`;
+    const advice = 'It was not made again. Leave such calls out, and resume once more.';
+    return new CannotGoOn(`The script was stopped at ${call}, ${how}. ${advice}`);
+  }
+
+  /** A private call's result is never a public call's. But a saved tool may have been given grants since. */
   #match(): void {
-    const taken = this.book.earlier?.take(this.signature) ?? [];
-    const answer = taken[0]?.answer;
+    const take = (isPrivate: boolean): EarlierCall[] | undefined =>
+      this.book.earlier?.take(digestOf(this.#textAs(isPrivate)));
+    const taken = take(this.isPrivate) ?? (this.isPrivate ? take(false) : undefined);
+    const answer = taken?.[0]?.answer;
     if (answer === undefined || (answer === 'in doubt' && this.effect !== 'writes')) return;
     this.recalled = taken;
     this.state = answer === 'in doubt' ? 'unanswered' : 'succeeded';
     if (typeof answer === 'object') this.outcome = answer;
   }
 
+  #join(): void {
+    this.book.records.add(this);
+    if (this.state !== 'succeeded') this.book.unanswered.add(this);
+  }
+
   #enter(call?: Call): void {
     const { book, key, tool, written, effect } = this;
-    book.records.add(this);
+    this.#join();
     if (book.log) {
-      const flags = { isPrivate: this.isPrivate || undefined, isRecalled: this.isRecalled || undefined };
+      const flags = {
+        lastingName: this.#lastingName,
+        isPrivate: this.isPrivate || undefined,
+        isRecalled: this.isRecalled || undefined,
+      };
       book.log.append({ type: 'call', key, tool, written, effect, arguments: call?.args as JsonObject, ...flags });
     } else if (this.#arguments && !book.keeps(this.#arguments, effect)) {
-      this.#signature = this.signature;
+      this.#identity = this.identity;
       this.#arguments = undefined;
     }
   }

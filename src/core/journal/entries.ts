@@ -1,5 +1,6 @@
 // What a run's journal holds. All of it is JSON, and none of it belongs to one build, so a journal outlasts an upgrade.
 import type { JsonObject } from '../../base/json.ts';
+import type { Call } from '../call.ts';
 import type { ToolResult } from '../result.ts';
 
 export const JOURNAL_FORMAT = 1;
@@ -16,6 +17,8 @@ export interface Written {
 /** A call of an earlier attempt, for `resume`. */
 export interface EarlierCall {
   signature: string;
+  /** Set for a write whose arguments hold a time or a random value. See look-alikes.ts. */
+  likeness?: string;
   /** `lost` is for a result that was too large to keep. */
   answer: ToolResult | 'lost' | 'in doubt';
   /** The signatures of the calls that this one made in turn. */
@@ -30,6 +33,8 @@ export interface CallEntry {
   type: 'call';
   key: string;
   tool: string;
+  /** The name by which `resume` knows the tool, if it is another. */
+  lastingName?: string;
   written?: Written;
   /** A call that was refused has no effect and no arguments. */
   effect?: Effect;
@@ -81,4 +86,6 @@ export interface JournalLog {
   append(entry: Entry): void;
   /** Resolves once all that was appended is durable, and rejects if it never will be. */
   sync(): Promise<void>;
+  /** For a call that no rule asks about. If a person was asked about it earlier, this rejects unless they say yes. */
+  earlierApproval?(call: Call): Promise<void> | undefined;
 }

@@ -9,7 +9,7 @@ import type { CallArguments } from '../../core/call.ts';
 import { type CallContext, type Nesting, nestedIn } from '../../core/context.ts';
 import { CallRejected } from '../../core/errors.ts';
 import { type CallRecord, CannotGoOn } from '../../core/journal/call-record.ts';
-import { digestOf } from '../../core/journal/earlier-calls.ts';
+import { digestOf } from '../../core/journal/digest.ts';
 import type { Journal } from '../../core/journal.ts';
 import { Notices } from '../../core/notices.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
@@ -22,6 +22,7 @@ import { countCalls, type Family, familyOf } from './remarks.ts';
 import type { RequestId } from './step.ts';
 
 const SHOWN_ARGUMENTS_BYTES = 200;
+const PRIVATE_REMARK = 'A saved tool may have left work undone. Its calls are not shown.';
 
 /** Where a script's calls are recorded. */
 export interface ScriptPlace {
@@ -42,15 +43,11 @@ export interface ScriptRequestState {
   results: number;
 }
 
-/** For an error result that stands for no answer at all. If the script gets it as an error, that says so. */
-function presentInDoubt(present: (result: ToolResult) => string, result: ToolResult): string {
-  try {
-    return present(result);
-  } catch (error) {
-    const failure = error as Error & { fields?: JsonObject };
-    failure.fields = { ...failure.fields, inDoubt: true };
-    throw failure;
-  }
+/** Tells a script that the call which failed may have taken effect, so that it does not simply try again. */
+function withDoubt(error: unknown, record: CallRecord): unknown {
+  const failure = error as Error & { fields?: JsonObject };
+  if (record.leavesDoubt) failure.fields = { ...failure.fields, inDoubt: true };
+  return failure;
 }
 
 /** Makes one script's calls, with the rights of its caller and within its caller's budget. */
@@ -77,7 +74,7 @@ export class ScriptCalls {
     this.#pipeline = pipeline;
     this.limits = limits;
     this.place = place;
-    this.context = script.child({ nesting: nestedIn(script, limits.memoryBytes), clock });
+    this.context = script.child({ nesting: nestedIn(script, limits.memoryBytes, (text) => this.remark(text)), clock });
     this.context.journal = undefined;
     this.family = familyOf(this.context.nesting as Nesting, place.journal);
   }
@@ -133,7 +130,12 @@ export class ScriptCalls {
       if (result._meta) this.notices = (this.notices ?? new Notices()).collect(result);
       if (result.isError) this.latest.failed(name, written, textOf(result));
       else this.latest.succeeded(name, result, record.outcome === result, shapeOf);
-      const text = record.isInDoubt ? presentInDoubt(present, result) : present(result);
+      let text: string;
+      try {
+        text = present(result);
+      } catch (error) {
+        throw withDoubt(error, record);
+      }
       if (text.length <= this.limits.memoryBytes) return text;
       const limit = `the script's memory limit of ${this.limits.memoryBytes / 2 ** 20} MB`;
       return this.stop(`The result of ${name} is past ${limit}. Ask for less, or raise --tcl-memory-mb.`);
@@ -142,7 +144,7 @@ export class ScriptCalls {
       if (error instanceof CannotGoOn) this.stop(error.message);
       this.latest.failed(name, written, messageOf(error));
       const isUnknown = error instanceof CallRejected && error.kind === 'unknown';
-      throw isUnknown ? new Error(error.message + didYouMean(name, this.#knownNames())) : error;
+      throw withDoubt(isUnknown ? new Error(error.message + didYouMean(name, this.#knownNames())) : error, record);
     };
     const make = (): MaybePromise<ToolResult> => {
       if (record.outcome === undefined && !record.isInDoubt) this.#checkIsLive(`a call of ${name}`);
@@ -170,13 +172,17 @@ export class ScriptCalls {
     return this.stop(`The run cannot go on: when it was replayed, ${both}. Nothing more was sent.`);
   }
 
+  /** For the further text block of the outermost script's result. */
+  remark(text: string): void {
+    this.family.remarks.add(this.place.isPrivate ? PRIVATE_REMARK : text);
+  }
+
   close(): void {
-    const { remarks } = this.family;
     if (this.#running.length > 0) {
-      remarks.add(`Cancelled at the script's end, and may have had an effect: ${countCalls(this.#running)}.`);
+      this.remark(`Cancelled at the script's end, and may have had an effect: ${countCalls(this.#running)}.`);
     }
     const { neverMade, queued } = this;
-    if (neverMade.length + queued.length > 0) remarks.add(`Never made: ${countCalls(neverMade.concat(queued))}.`);
+    if (neverMade.length + queued.length > 0) this.remark(`Never made: ${countCalls(neverMade.concat(queued))}.`);
     this.context.cancel();
   }
 

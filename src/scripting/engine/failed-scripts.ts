@@ -14,10 +14,16 @@ const PREFIX = 'run_m';
 interface FailedScript extends TableSession {
   readonly calls: EarlierCall[];
   readonly bytes: number;
+  /** The attempt that has taken the calls over: the id of a run, or this script's own while an ordinary one is at work. */
+  resumedAs?: string;
 }
+
+export const isStoredRun = (id: string): boolean => !id.startsWith(PREFIX);
 
 /** The calls of ordinary scripts that have failed, for `resume`. A credential's oldest give way to a new one. */
 export class FailedScripts {
+  /** False in a short command, which ends before anyone could resume. */
+  areKept = true;
   readonly #table: SessionTable<FailedScript> = new SessionTable();
   /** By account, and oldest first. */
   readonly #kept: Map<string, Set<FailedScript>> = new Map();
@@ -28,7 +34,7 @@ export class FailedScripts {
    */
   keep(caller: Caller, calls: EarlierCall[], resumed: string | undefined): string {
     const { owner, account } = caller;
-    const id = resumed?.startsWith(PREFIX) ? resumed : PREFIX + crypto.randomUUID().replaceAll('-', '').slice(0, 20);
+    const id = resumed ?? PREFIX + crypto.randomUUID().replaceAll('-', '').slice(0, 20);
     const before = this.#table.find(owner, id);
     if (before) this.#table.end(before);
     const bytes = weigh(calls, Infinity);
@@ -51,11 +57,15 @@ export class FailedScripts {
     return id;
   }
 
-  /** Gives `undefined` for the id of a stored run. */
-  find({ owner }: Caller, id: string): EarlierCall[] | undefined {
-    if (!id.startsWith(PREFIX)) return undefined;
+  /** Throws unless the script can be resumed: by anyone, or by the run that has begun to. */
+  find({ owner }: Caller, id: string, run?: string): FailedScript {
     const script = this.#table.find(owner, id);
-    if (script) return script.calls;
+    if (script && (script.resumedAs ?? run) === run) return script;
+    if (script?.resumedAs === id) throw new UserError(`Nothing was run, as another script is resuming ${id} now.`);
+    if (script) {
+      const advice = 'See bin__run_wait for its result, or resume that.';
+      throw new UserError(`Nothing was run, as ${id} has been resumed as ${script.resumedAs}. ${advice}`);
+    }
     throw new UserError(
       `Nothing was run, as ${id.slice(0, 60)} has expired or is not this credential's. A failed script can be resumed ` +
         `for ${RESUMABLE_MINUTES} minutes, unless the server restarts or newer ones need its room. Without resume, ` +

@@ -14,13 +14,14 @@ export function noteOnNewSession({ session = '', sessionIdleMs }: ScriptRequest,
   return [`The session "${clip(session, SHOWN_NAME_BYTES)}" is new, and began empty.`];
 }
 
-export function noteOnResume({ resume }: ScriptRequest, live: LiveRun): string[] {
-  if (resume === undefined) return [];
+function noteOnResume(live: LiveRun): string[] {
   const recalled = [...live.place.journal.records].filter(({ isRecalled }) => isRecalled);
-  const count = recalled.filter(({ state, isPrivate }) => state === 'succeeded' && !isPrivate).length;
+  const answered = recalled.filter(({ state }) => state === 'succeeded');
+  const count = answered.filter(({ isPrivate }) => !isPrivate).length;
+  const more = count < answered.length ? ", besides a saved tool's own" : '';
   const doubts = recalled.filter(({ isInDoubt }) => isInDoubt).map(shownName);
   return [
-    `${count} ${count === 1 ? 'call was' : 'calls were'} answered from the earlier attempt, and not made again.`,
+    `${count} ${count === 1 ? 'call was' : 'calls were'} answered from the earlier attempt, and not made again${more}.`,
     ...(doubts.length > 0 ? [`Still in doubt, and not made again: ${countCalls(doubts)}.`] : []),
   ];
 }
@@ -33,7 +34,14 @@ function keepForResume({ resume }: ScriptRequest, live: LiveRun, failed: FailedS
   if (journal.log) return journal.id;
   const calls = journal.forResume();
   journal.hold?.release();
-  return calls.length === 0 ? undefined : failed.keep(context.caller, calls, resume);
+  return calls.length === 0 || !failed.areKept ? undefined : failed.keep(context.caller, calls, resume);
+}
+
+export function notesOnSuccess(request: ScriptRequest, live: LiveRun, failed: FailedScripts): string[] {
+  if (request.resume === undefined) return [];
+  // A client that sends the same again must find this attempt's calls too.
+  keepForResume(request, live, failed);
+  return noteOnResume(live);
 }
 
 export function notesOnFailure(
@@ -49,6 +57,7 @@ export function notesOnFailure(
   if (job.session?.image && !request.endSession && !request.sessionIdleMs) {
     notes.push(result.kind === 'stopped' ? 'The session was rolled back.' : 'The session was not rolled back.');
   }
+  if (request.resume !== undefined) notes.push(...noteOnResume(live));
   const id = request.isResumable && keepForResume(request, live, failed);
   if (id) {
     notes.push(

@@ -1,3 +1,4 @@
+import type { JsonObject } from '../../base/json.ts';
 import { UserError } from '../../base/user-error.ts';
 import { andThen, type MaybePromise } from '../../base/waiting.ts';
 import type { CallContext } from '../../core/context.ts';
@@ -6,11 +7,11 @@ import { Journal } from '../../core/journal.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
 import { type ToolResult, textResult, withRemark } from '../../core/result.ts';
 import { MAX_RUN_MS } from '../../core/runs.ts';
-import { FailedScripts } from './failed-scripts.ts';
+import { FailedScripts, isStoredRun } from './failed-scripts.ts';
 import type { Job, JobResult, Language, ScriptRequest } from './job.ts';
 import { MAX_TIMEOUT_MS, type ScriptLimits } from './limits.ts';
 import { LiveRun, type RunServices, type Runtime } from './live-run.ts';
-import { noteOnNewSession, noteOnResume, notesOnFailure } from './notes.ts';
+import { noteOnNewSession, notesOnFailure, notesOnSuccess } from './notes.ts';
 import { familyOf } from './remarks.ts';
 import { explain, report } from './report.ts';
 import { type ScriptSession, ScriptSessions } from './sessions.ts';
@@ -19,6 +20,8 @@ import { crashed } from './stop.ts';
 export type { ScriptRequest };
 
 export type RunScript = (request: ScriptRequest, context: CallContext) => MaybePromise<ToolResult>;
+
+type RunArguments = { script: string; session?: string; resume?: string };
 
 const NO_SESSION_IN_RUN: string =
   'A run cannot use a session, since a session does not outlast a restart. Leave out session, and put what the script needs into the script.';
@@ -30,9 +33,9 @@ export class Runner implements RunServices {
   readonly pipeline: Pipeline;
   readonly limits: ScriptLimits;
   readonly workersByDepth: RunServices['workersByDepth'] = [];
+  readonly failed: FailedScripts = new FailedScripts();
   readonly #runtimes: Record<Language, Runtime>;
   readonly #sessions: ScriptSessions;
-  readonly #failed: FailedScripts = new FailedScripts();
 
   /** Languages may share a runtime. */
   constructor(pipeline: Pipeline, limits: ScriptLimits, runtimes: Record<Language, Runtime>) {
@@ -72,9 +75,10 @@ export class Runner implements RunServices {
     if (isInRun) this.checkCanReplay(language, name);
     if (nesting && request.resume)
       throw new UserError('A script that another calls cannot resume. Resume the outermost.');
+    if (!isInRun && request.resume && isStoredRun(request.resume)) return this.#asRun(request, request.resume, context);
     const live = new LiveRun(this, job, context, now);
     if (request.resume === undefined) return this.#inSession(name, request, live);
-    return andThen(this.#resume(request.resume, live), () => this.#inSession(name, request, live));
+    return this.#resume(request.resume, live, () => this.#inSession(name, request, live));
   };
 
   /** Throws unless such a script can be part of a run. */
@@ -85,21 +89,65 @@ export class Runner implements RunServices {
 
   /** Throws unless the id can be resumed. */
   async checkCanResume(id: string, context: CallContext): Promise<void> {
-    if (!this.#failed.find(context.caller, id)) await (await this.pipeline.runs()).entriesOf(id, context);
+    if (isStoredRun(id)) await (await this.pipeline.runs()).checkCanResume(id, context);
+    else this.failed.find(context.caller, id);
+  }
+
+  /** For `background: true`. A failed script's calls are stored with the run that resumes it. */
+  async startRun(language: Language, args: RunArguments, context: CallContext): Promise<ToolResult> {
+    const { session, resume } = args;
+    const tool = `bin__${language}_execute`;
+    this.checkCanReplay(language, session);
+    const runs = await this.pipeline.runs();
+    if (resume === undefined || isStoredRun(resume)) {
+      if (resume) await runs.checkCanResume(resume, context);
+      return runs.background(tool, args, context);
+    }
+    const failed = this.failed.find(context.caller, resume);
+    failed.resumedAs = resume;
+    let run: string | undefined;
+    try {
+      const reply = await runs.background(tool, args, context, failed.calls);
+      run = (reply.structuredContent as JsonObject).run as string;
+      return reply;
+    } finally {
+      failed.resumedAs = run;
+    }
   }
 
   async close(): Promise<void> {
     await Promise.all(Object.values(this.#runtimes).map((runtime) => runtime.close()));
   }
 
-  async #resume(id: string, live: LiveRun): Promise<void> {
-    const { context } = live;
+  /** Only a run may resume a run, or a later attempt would not know what this one has done. */
+  async #asRun(request: ScriptRequest, resume: string, context: CallContext): Promise<ToolResult> {
+    const { language, script, timeoutMs } = request;
+    this.checkCanReplay(language, request.sessionIdleMs ? undefined : request.session);
+    const runs = await this.pipeline.runs();
+    await runs.checkCanResume(resume, context);
+    const args = timeoutMs ? { script, resume, timeout_ms: timeoutMs } : { script, resume };
+    const waitMs = timeoutMs ? Infinity : this.limits.timeoutMs;
+    return runs.foreground(`bin__${language}_execute`, args, context, waitMs);
+  }
+
+  async #resume(id: string, live: LiveRun, run: () => MaybePromise<ToolResult>): Promise<ToolResult> {
+    const { context, job } = live;
     const { journal } = live.place;
     // A run that is replayed has the earlier calls in its own journal.
-    if (journal.earlier) return;
-    const failed = this.#failed.find(context.caller, id);
-    const past = failed ? [] : await (await this.pipeline.runs()).entriesOf(id, context);
-    journal.resume(failed ?? Journal.of(past).forResume());
+    const failed = journal.earlier || isStoredRun(id) ? undefined : this.failed.find(context.caller, id, journal.id);
+    if (failed) {
+      failed.resumedAs = journal.id ?? id;
+      journal.resume(failed.calls);
+    } else if (!journal.earlier) {
+      journal.resume(Journal.of(await (await this.pipeline.runs()).takeOver(id, context)).forResume());
+    }
+    journal.earlier?.lookAlikes.noteGiven(job.program.script);
+    try {
+      return await run();
+    } finally {
+      // The end of an ordinary script has replaced this, unless the script could not begin.
+      if (failed && !journal.log) failed.resumedAs = undefined;
+    }
   }
 
   #inSession(name: string | undefined, request: ScriptRequest, live: LiveRun): MaybePromise<ToolResult> {
@@ -176,8 +224,8 @@ export class Runner implements RunServices {
       for (const note of notes) family.remarks.add(note);
     } else {
       reported = calls?.family.remarks.appendTo(reported) ?? reported;
-      if (result.kind === 'value') notes.push(...noteOnResume(request, live));
-      else notes.push(...notesOnFailure(result, request, live, this.#failed));
+      if (result.kind === 'value') notes.push(...notesOnSuccess(request, live, this.failed));
+      else notes.push(...notesOnFailure(result, request, live, this.failed));
       if (notes.length > 0) reported = withRemark(reported, notes.join('\n'));
     }
     return calls?.notices?.addTo(reported) ?? reported;

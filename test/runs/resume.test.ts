@@ -1,0 +1,136 @@
+// Resuming more than once, and after something has changed. The plain cases are in test/scripting/failures.test.ts.
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, test } from 'node:test';
+import { bearer } from '../support/http.ts';
+import { eventually, scratch } from '../support/processes.ts';
+import { runsAt, site } from './site.ts';
+
+const write = (id, more = '') => `await tools.mcp__s__write({id: ${id}, ${more}});`;
+const whole = async (server, script, more = {}) =>
+  (await server.result('bin__js_execute', { script, ...more })).content.map(({ text }) => text).join('\n');
+
+const FAILURES = {
+  'a run': async (server, script) => (await server.end(await server.js(script))).run,
+  'an ordinary script': async (server, script) => /run_m\w+/.exec(await whole(server, script))[0],
+};
+
+describe('resume', { concurrency: 3 }, () => {
+  for (const [kind, fail] of Object.entries(FAILURES)) {
+    test(`the first id covers every later attempt, and one attempt goes at a time: ${kind}`, async (t) => {
+      const here = site(t);
+      const server = await here.serve();
+      const resume = await fail(server, `${write(1)} oops();`);
+      assert.match(await whole(server, 'a syntax error', { resume }), /SyntaxError/);
+      assert.match(await whole(server, `${write(1)} ${write(2)} oops();`, { resume }), /oops.*^1 call was answered/ms);
+      const mended = `${write(1)} ${write(2)} ${write(3, `until: ${here.gate}`)} return 'ok';`;
+      const attempts = Array.from({ length: 3 }, () => whole(server, mended, { resume }));
+      await here.called('write 3');
+      assert.match(await Promise.race(attempts), /nothing was run/i);
+      here.openGate();
+      await Promise.all(attempts);
+      assert.match(await whole(server, mended, { resume }), /^ok\n3 calls were answered/);
+
+      const longer = `${write(1)} ${write(4)}`;
+      const { run } = await server.end(await server.js(longer, { resume }));
+      assert.match(await whole(server, longer, { resume }), new RegExp(`2 calls were answered|resumed as ${run}`));
+      assert.deepEqual(here.calls(), ['write 1', 'write 2', 'write 3', 'write 4']);
+    });
+
+    test(`a write with a fresh time or random value is not made again: ${kind}`, async (t) => {
+      const here = site(t);
+      const server = await here.serve();
+      const values = ['crypto.randomUUID()', 'Date.now()', 'new Date()', 'Math.random()'];
+      for (const [id, value] of values.entries()) {
+        const resume = await fail(server, `${write(id, `key: ${value}`)} oops();`);
+        assert.match(await whole(server, write(id, `key: ${value}`), { resume }), /stopped.*time or random value/);
+      }
+      assert.equal(here.calls().length, values.length);
+
+      // Ids that the script was given name different things.
+      const [a, b, c] = Array.from({ length: 3 }, () => crypto.randomUUID());
+      const start = `const given = (await tools.mcp__s__read({id: '${a.slice(0, 9)}' + '${a.slice(9)}'})).slice(5);`;
+      const resume = await fail(server, `${start} ${write(`'${c}'`)} oops();`);
+      await whole(server, start + ['given', `'${b}'`, `'${c}'`].map((id) => write(id)).join(''), { resume });
+      assert.deepEqual(here.calls().slice(values.length), [`read ${a}`, `write ${c}`, `write ${a}`, `write ${b}`]);
+    });
+  }
+
+  test('a run that resumes an ordinary script has its calls from the moment that it is stored', async (t) => {
+    const here = site(t);
+    const first = await here.serve();
+    const resume = await FAILURES['an ordinary script'](first, `${write(1)} oops();`);
+    const run = await first.js(`${write(1)} await tools.mcp__s__put({id: 2, until: ${here.gate}});`, { resume });
+    await first.stop();
+    here.openGate();
+    assert.match((await (await here.serve()).end(run)).text, /1 call was answered/);
+    assert.deepEqual([...new Set(here.calls())], ['write 1', 'put 2']);
+  });
+
+  test('a short command offers no id, since it would end with the command', (t) => {
+    const { stderr } = site(t).cli('run', 'js_execute', `script=${write(1)} oops();`);
+    assert.match(stderr, /1 succeeded/);
+    assert.doesNotMatch(stderr, /resume/);
+  });
+
+  test('an attempt that was cancelled before it began hides no earlier write', async (t) => {
+    const here = site(t);
+    const args = (script, more = {}) => JSON.stringify({ script, background: true, ...more });
+    const store = (...given) => /run_\w+/.exec(here.cli('run', 'js_execute', args(...given)).stdout)[0];
+    const first = store(`${write(1)} oops();`);
+    const server = await here.serve();
+    await eventually(() => here.record(first).status === 'failed');
+    await server.stop();
+    const second = store(write(1), { resume: first });
+    here.cli('runs', 'cancel', second);
+    const resume = (id) => here.cli('run', 'js_execute', JSON.stringify({ script: write(1), resume: id }));
+    const refused = resume(second);
+    assert.match(refused.stdout + refused.stderr, new RegExp(`Resume ${first} instead`));
+    assert.match(resume(first).stdout, /1 call was answered/);
+    assert.deepEqual(here.calls(), ['write 1']);
+  });
+
+  test("a call is known again under a server's new prefix, a saved tool's new version, and new grants", async (t) => {
+    const here = site(t);
+    const start = async () => {
+      const server = await here.serve(['--privileged'], { env: { PINION_TOKEN: 'owner' } });
+      return Object.assign(server, runsAt(server, bearer('owner')));
+    };
+    const first = await start();
+    const save = async (name, version, script, more = {}) => {
+      const tool = { user: 'a', package: 'b', name, version, description: '', script, language: 'js', ...more };
+      const saved = await first.result('sbin__tcl_tool_add', tool);
+      assert.ok(!saved.isError, saved.content[0].text);
+    };
+    await save('whole', '1.0', write(1, 'key: Math.random()'));
+    await save('half', '1.0', `${write(2)} throw new Error('no');`);
+    const both = 'await tools.user__a__b__whole({}); await tools.user__a__b__half({});';
+    const { run: resume } = await first.end(await first.js(write(0) + both));
+    await save('whole', '2.0', write(1, 'key: Math.random()'));
+    await save('half', '2.0', write(2), { grants: ['mcp__s__*'] });
+    assert.match(await whole(first, both, { resume }), /1 call was answered.*besides a saved tool's own/);
+    await first.stop();
+    const { mcpServers } = JSON.parse(readFileSync(join(here.home, 'config.json'), 'utf8'));
+    here.configure({ mcpServers: { s: { ...mcpServers.s, prefix: 'new_' } } });
+    assert.match(await whole(await start(), 'await tools.new_write({id: 0})', { resume }), /1 call was answered/);
+    assert.deepEqual(here.calls(), ['write 0', 'write 1', 'write 2']);
+  });
+
+  test('a command that is answered from the journal does not stand for a shell that is gone', async (t) => {
+    const here = site(t);
+    const root = scratch();
+    const flags = ['--shell', '--sandbox=off', `--filesystem-root=${root}`, '--anonymous=basic,shell'];
+    const first = await here.serve(flags);
+    const move = "await tools.shell_run({command: 'mkdir inner; cd inner'});";
+    const close = 'await tools.shell_close({});';
+    const pwd = (mark) => `return (await tools.shell_run({command: 'pwd # ${mark}'})).cwd;`;
+    const { run: resume } = await first.end(await first.js(`${move} oops();`));
+    assert.match(await whole(first, move + pwd(1), { resume }), /^\S+\/inner\n/);
+    await first.stop();
+    const second = await here.serve(flags);
+    for (const script of [move, close + move])
+      assert.match(await whole(second, script + pwd(2), { resume }), /The shell session "default" has ended/);
+    assert.ok((await whole(second, move + close + pwd(2), { resume })).startsWith(`${root}\n`));
+  });
+});
