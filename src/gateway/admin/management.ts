@@ -88,7 +88,8 @@ async function startAdded(gateway: Gateway, config: ServerConfig, old: ServerCon
       error.cause instanceof Loop ? error.cause : `${added}, but it did not start: ${failureText(server, error)}`,
   );
   const ifSlow = `${added}. It is slow to start; its tools appear when it has.`;
-  const result = await withTimeout(outcome, PATIENCE_MS, ifSlow);
+  // The reading of a description has its own limit, and would be lost if the command ended first.
+  const result = await (config.openapi ? outcome : withTimeout(outcome, PATIENCE_MS, ifSlow));
   if (!(result instanceof Loop)) return result;
   await (old ? gateway.store.replace(config.id, old) : gateway.store.remove(config.id));
   throw new UserError(`MCP server '${config.id}' was not added: ${LOOP}.`);

@@ -121,8 +121,8 @@ export class CatalogCache {
 
 /** A digest of the settings that decide which server is reached. */
 export function keyOf(config: ServerConfig): string {
-  const { command, args, env, cwd, url, headers, era = 'auto', scope, confine, openapi, pin } = config;
-  if (openapi !== undefined) return digest(JSON.stringify([openapi, url, headers, pin === true]));
+  const { command, args, env, cwd, url, headers, era = 'auto', scope, confine, openapi, pin, oauth } = config;
+  if (openapi !== undefined) return digest(JSON.stringify([openapi, url, headers, pin === true, oauth !== undefined]));
   const forcedEra = era === 'auto' ? [] : [era];
   // What a shared server listed may have come of its callers' state.
   const ownScope: string[] = scope === 'credential' ? [scope] : [];

@@ -22,8 +22,6 @@ export interface Body {
   kind: 'json' | 'form' | 'multipart' | 'text' | 'bytes';
   contentType: string;
   fields?: Record<string, Encoding & { isFile?: boolean }>;
-  /** The description names no fields, so in a multipart body each object is a file. */
-  isOpen?: boolean;
 }
 
 export interface Operation {

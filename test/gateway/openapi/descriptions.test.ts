@@ -2,7 +2,9 @@ import assert from 'node:assert/strict';
 import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
+import { PATIENCE_MS } from '../../../src/gateway/gateway.ts';
 import { checkFormat } from '../../../src/store/format.ts';
 import { post } from '../../support/http.ts';
 import { request } from '../../support/messages.ts';
@@ -120,6 +122,12 @@ test('mcp add says what is wrong with a description, and that --url is not for o
   );
   assert.match(await add('--url=api.yaml'), /as --openapi/);
   assert.match(await add(`--url=${site.url}/spec`), /Give it as --openapi/);
+});
+
+test('mcp add waits for a description longer than it would for a child', async (t) => {
+  const site = await mockApi(t, (_seen, response) => sleep(PATIENCE_MS + 500).then(() => json(response, PETS)));
+  const { stdout } = await command(scratch(), 'mcp', 'add', 'a', 'A', `--openapi=${site.url}/a`, `--url=${site.url}`);
+  assert.match(stdout, /added with 4 tools/);
 });
 
 test('allow, deny, a rule about writes, and the commands work as for any server', async (t) => {

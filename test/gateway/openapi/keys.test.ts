@@ -176,3 +176,11 @@ test('with scope: credential, each caller signs in as themself', async (t) => {
   assert.deepEqual([await whoIs(ann), await whoIs(bob)], [ok('"ann-there"'), ok('"bob-there"')]);
   assert.match((await whoIs(pinion)).text, /all callers without a token would share/);
 });
+
+test('a token that a description requires as a parameter may be left out, if Authorization carries one', async (t) => {
+  const description = describing({ '/a': { get: { parameters: [{ name: 'token', in: 'query', required: true }] } } });
+  const { pinion, api, file, sent } = await withApi(t, description);
+  assert.match(await sent('get_a'), /"token" is required/);
+  await pinion.addApi({ openapi: file, url: api.url, headers: { Authorization: 'Bearer a' } });
+  assert.equal((await sent('get_a')).url, '/a');
+});

@@ -135,6 +135,9 @@ test('a body is sent as a form, in parts, as text or as bytes', async (t) => {
   const [first, second] = parts.getAll('more');
   assert.deepEqual([await first.text(), first.type, second.size], ['é', 'text/plain', 4]);
   assert.deepEqual([parts.get('note'), parts.get('meta')], ['hi', '{"a":1}']);
+  const attached = { text: 'x', filename: 'a.txt' };
+  const undeclared = await formData(await sent('parts', { body: { attached, about: { ...attached, id: 1 } } }));
+  assert.deepEqual([undeclared.get('attached').name, JSON.parse(undeclared.get('about')).id], ['a.txt', 1]);
   assert.match(await sent('parts', { body: { file: 'Not base64!' } }), /"body.file" is not base64/);
   assert.match(await sent('parts', { body: { file: { data, mimeType: 'a/b\r\nX: y' } } }), /must be base64, or/);
 

@@ -30,12 +30,11 @@ function fileOf(value: unknown, where: string): Content {
   return { content, contentType: mimeType as string | undefined, filename: filename as string | undefined };
 }
 
-function fieldsIn(value: unknown, { fields = {}, isOpen }: Body): [name: string, member: Member, field: Field][] {
+function fieldsIn(value: unknown, { fields = {} }: Body): [name: string, member: Member, field: Field][] {
   if (!isObject(value)) throw new UserError('"body" must be an object, with the fields of a form.');
   return membersOf(value).map((member) => {
     const name = String(member[1]);
-    const isFile = isOpen && [valueAt(member)].flat().some(isObject);
-    return [name, member, { isFile, ...(Object.hasOwn(fields, name) && fields[name]) }];
+    return [name, member, (Object.hasOwn(fields, name) && fields[name]) || {}];
   });
 }
 
@@ -49,16 +48,23 @@ function formOf(value: unknown, body: Body): string {
   return asQuery(pairs);
 }
 
+/** Many descriptions call a file just a string, or leave its field out. */
+function isNamedFile(value: unknown): boolean {
+  const { filename, data, text, mimeType: _, ...others } = isObject(value) ? value : ({} as JsonObject);
+  return filename !== undefined && (data ?? text) !== undefined && Object.keys(others).length === 0;
+}
+
 function partsOf(name: string, member: Member, field: Field): [string, Content][] {
   const value = valueAt(member);
-  if (hasStyle(field) && !field.isFile) {
+  const isFile = field.isFile || (!field.contentType?.includes('json') && [value].flat().some(isNamedFile));
+  if (hasStyle(field) && !isFile) {
     return pairsOf(name, member, field, String).map(([key, content]) => [key, { content }]);
   }
   const declared = field.contentType && MEDIA_TYPE.test(field.contentType) ? field.contentType : undefined;
-  const isSpread = Array.isArray(value) && (field.isFile || !declared?.includes('json'));
+  const isSpread = Array.isArray(value) && (isFile || !declared?.includes('json'));
   return (isSpread ? membersOf(value) : [member]).map((item): [string, Content] => {
     const isStructured = typeof valueAt(item) === 'object';
-    if (!field.isFile)
+    if (!isFile)
       return [
         name,
         { content: textOf(item), contentType: declared ?? (isStructured ? 'application/json' : undefined) },

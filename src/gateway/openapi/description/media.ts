@@ -38,14 +38,10 @@ function fieldsOf({ schema, encoding }: JsonObject, schemas: Schemas): NonNullab
 
 function bodyFor(type: string, media: JsonObject, schemas: Schemas): Body {
   const isBytes = isFile(schemas.resolve(media.schema));
-  const form = (): Partial<Body> => ({
-    fields: fieldsOf(media, schemas),
-    isOpen: namesNoFields(media.schema, schemas) || undefined,
-  });
   if (/^multipart\/form-data/i.test(type) || (/^multipart\//i.test(type) && !isBytes)) {
-    return { kind: 'multipart', contentType: type.replace(/;.*/, ''), ...form() };
+    return { kind: 'multipart', contentType: type.replace(/;.*/, ''), fields: fieldsOf(media, schemas) };
   }
-  if (/urlencoded/i.test(type)) return { kind: 'form', contentType: type, ...form() };
+  if (/urlencoded/i.test(type)) return { kind: 'form', contentType: type, fields: fieldsOf(media, schemas) };
   const isOpen = type.includes('*');
   const mayBeJson = isJsonType(type) || (/^(\*|application)\/\*/.test(type) && media.schema !== undefined);
   if (mayBeJson && !isBytes) return { kind: 'json', contentType: isOpen ? 'application/json' : type };
@@ -73,15 +69,16 @@ export function chooseBody(content: unknown, schemas: Schemas): ChosenBody {
   const { body, media } = best;
   const alike = offered.filter((each) => each.body.kind === body.kind);
   const types = alike.map(({ type }) => type);
+  const isOpen = namesNoFields(media.schema, schemas);
   switch (body.kind) {
     case 'bytes':
       return { body, schema: FILE_SCHEMA, types };
     case 'text':
       return { body, schema: { type: 'string', description: body.contentType }, types };
     case 'form':
-      return { body, schema: body.isOpen ? { type: 'object' } : schemas.convert(media.schema, 'input'), types: [] };
+      return { body, schema: isOpen ? { type: 'object' } : schemas.convert(media.schema, 'input'), types: [] };
     case 'multipart':
-      return { body, schema: body.isOpen ? OPEN_PARTS_SCHEMA : schemas.convert(media.schema, 'multipart'), types: [] };
+      return { body, schema: isOpen ? OPEN_PARTS_SCHEMA : schemas.convert(media.schema, 'multipart'), types: [] };
     case 'json': {
       // A type with a suffix, such as each of Kubernetes' kinds of patch, gives the same JSON another meaning.
       const choices = alike.filter((each) => each === best || /^[^*]+\+json/.test(each.type));

@@ -13,6 +13,9 @@ const PLACES: readonly unknown[] = ['path', 'query', 'header', 'cookie'];
 const OWN_HEADER =
   /^(accept-encoding|(proxy-)?authorization|connection|content-(length|type)|cookie|expect|host|keep-alive|te|transfer-encoding|upgrade)$/i;
 const ACCEPT = 'header accept';
+const AUTHORIZATION = 'header authorization';
+/** Slack's description, like others, requires as a parameter the token that `Authorization` may carry instead. */
+const TOKEN = /^((access|auth)[_-]?)?token$/i;
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 /** What hosts accept as the name of an argument. */
 const ARGUMENT = /^[\w.-]{1,64}$/;
@@ -124,7 +127,8 @@ export function readOperation(description: Description, written: Written): Opera
     const { name, in: place } = parameter;
     const isSet = given.has(keyOf(place, name)) || (place === 'header' && OWN_HEADER.test(String(name)));
     if (isSet || place === 'body' || place === 'formData') continue;
-    args.addParameter(root.swagger ? upgradedParameter(parameter) : parameter, schemas);
+    const required = parameter.required === true && !(given.has(AUTHORIZATION) && TOKEN.test(String(name)));
+    args.addParameter({ ...(root.swagger ? upgradedParameter(parameter) : parameter), required }, schemas);
   }
   let contents: unknown[] = [];
   try {

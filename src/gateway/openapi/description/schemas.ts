@@ -44,7 +44,10 @@ const FILE_OBJECT: JsonObject = {
 };
 
 /** For a multipart body whose description names no fields. */
-export const OPEN_PARTS_SCHEMA: JsonObject = { type: 'object', additionalProperties: { anyOf: [STRING, FILE_OBJECT] } };
+export const OPEN_PARTS_SCHEMA: JsonObject = {
+  type: 'object',
+  additionalProperties: { anyOf: [STRING, { ...FILE_OBJECT, required: ['filename'] }] },
+};
 
 /** What a caller gives for bytes. An image that another tool gave fits it. */
 export const FILE_SCHEMA: JsonObject = {

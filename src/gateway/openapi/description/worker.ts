@@ -16,9 +16,10 @@ function checkVersion({ openapi, swagger }: JsonObject): void {
   throw new Error(`its description is not Swagger 2.0 or OpenAPI 3: it has no such "swagger" or "openapi". ${fix}`);
 }
 
-function givenParameters({ headers = {} }: ServerConfig, base: URL): Set<string> {
+function givenParameters({ headers = {}, oauth }: ServerConfig, base: URL): Set<string> {
   const cookies = Object.entries(headers).flatMap(([name, value]) => (/^cookie$/i.test(name) ? value.split(';') : []));
   return new Set([
+    ...(oauth || base.username || base.password ? [keyOf('header', 'authorization')] : []),
     ...Object.keys(headers).map((name) => keyOf('header', name)),
     ...[...base.searchParams.keys()].map((name) => keyOf('query', name)),
     ...cookies.map((cookie) => keyOf('cookie', cookie.split('=')[0]?.trim())),
