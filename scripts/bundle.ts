@@ -18,6 +18,7 @@ const ENTRIES: Record<string, string> = {
   'search-worker': 'src/files/search-worker.ts',
   'edit-worker': 'src/files/edit-worker.ts',
   'schema-worker': 'src/core/schema-worker.ts',
+  'tcl-data-worker': 'src/scripting/tcl/native/data-worker.ts',
   'openapi-worker': 'src/gateway/openapi/description/worker.ts',
   blocklist: 'src/shell/blocklist/blocklist.ts',
   'tool-search': 'src/catalog/search/search.ts',
