@@ -127,6 +127,7 @@ async function percentFound(call: Call): Promise<number> {
   return (100 * found) / Object.keys(GITHUB_QUERIES).length;
 }
 
+/** The rest is long, and the readings are steady, so this runs in the first round only. */
 async function github(url: string): Promise<Readings> {
   const folder = dataFolder();
   const added = await using(onHttp(folder, ...RIGHTS), (subject) => adding(subject, url));
@@ -153,13 +154,13 @@ async function github(url: string): Promise<Readings> {
   };
 }
 
-export async function restApis({ seconds, wants }: Plan): Promise<Readings> {
+export async function restApis({ round, seconds, wants }: Plan): Promise<Readings> {
   if (!wants('API call') && !wants('API GitHub')) return {};
   return using(peer('rest-api'), async (api) => {
     const url = `http://127.0.0.1:${await api.port()}`;
     return {
       ...(wants('API call') && (await calls(url, seconds))),
-      ...(wants('API GitHub') && (await github(url))),
+      ...(round === 1 && wants('API GitHub') && (await github(url))),
       ...{ 'API add/allowed time': 3000, 'API add/allowed hold': 50, 'API use/allowed': 20, 'API use/wanted': 80 },
     };
   });

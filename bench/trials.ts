@@ -20,6 +20,7 @@ import {
 } from './measure.ts';
 import type { NodeMajor } from './nodes.ts';
 import { OAuthClient, WITH_OAUTH } from './oauth.ts';
+import { restApis } from './openapi.ts';
 import { freePort } from './ports.ts';
 import { HUNDRED_RULES } from './rules.ts';
 import { RUN_TRIALS } from './runs.ts';
@@ -261,6 +262,7 @@ function forEachBuild(trial: Trial): Trial {
 export const TRIALS: Trial[] = [
   loads,
   ...[starts, confinedStarts, shell, files, tcl, waitingScripts, largeJson, afterUse].map(forEachBuild),
-  // An earlier build may have no runs.
+  // An earlier build may have no runs, and no REST APIs.
   ...RUN_TRIALS,
+  restApis,
 ];
