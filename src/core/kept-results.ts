@@ -5,7 +5,7 @@ import { UserError } from '../base/user-error.ts';
 import { OverBudget } from './budget.ts';
 import type { Caller } from './caller.ts';
 import type { CallContext } from './context.ts';
-import { isMedia, type ToolResult, textOf } from './result.ts';
+import { isMedia, isPart, isRemark, type ToolResult, textOf } from './result.ts';
 import { SessionTable, type TableSession } from './session-table.ts';
 import { shapeOfResult } from './shape.ts';
 
@@ -16,11 +16,13 @@ const KEPT_SHARE = 1 / 4;
 const PREVIEW_BYTES = 2048;
 /** What a preview says besides the shape and the excerpt. */
 const WORDING_BYTES = 512;
+const ONLY_PART = 'only the part that the tool shows a model. For the whole, call the tool from a script.';
 
 interface Kept extends TableSession {
   readonly party: string;
   /** A copy, which neither the tool nor a script can change. */
   readonly json: string;
+  readonly isPart: boolean;
 }
 
 const bytesOf = (json: string): number => 2 * json.length;
@@ -37,9 +39,10 @@ function previewOf(result: ToolResult, id: string, maxBytes: number): string {
   const room = Math.min(maxBytes, PREVIEW_BYTES) - WORDING_BYTES;
   const shape = shapeOfResult(result, room / 2);
   const text = textOf(result);
+  const gives = isPart(result) ? ONLY_PART : 'it whole, so do not call the tool again.';
   return (
-    `The result is too large to show, and is kept as ${id} for ${KEPT_MINUTES} minutes. Instead of calling the tool again, ` +
-    `run a script: await mcp.result("${id}") gives it whole (in Tcl, mcp::result). Return only what you need of it.\n` +
+    `The result is too large to show, and is kept as ${id} for ${KEPT_MINUTES} minutes. In a script, ` +
+    `await mcp.result("${id}") (in Tcl, mcp::result) gives ${gives} Return only what you need.\n` +
     `Shape: ${shape}\nIts text has ${Buffer.byteLength(text)} bytes, and begins and ends so:\n` +
     excerptOf(text, Math.max(room - Buffer.byteLength(shape), room / 4))
   );
@@ -53,7 +56,8 @@ export class KeptResults {
 
   /** Gives a preview with the id, of about `maxBytes` at most. Throws an `OverBudget` if there is no room. */
   keep(result: ToolResult, { caller }: CallContext, maxBytes: number = PREVIEW_BYTES): string {
-    const json = stringifyExact({ ...result, _meta: undefined });
+    // A failure is opened like any result, since it was asked for as data.
+    const json = stringifyExact({ ...result, _meta: undefined, isError: undefined });
     const owner = caller.owner.root;
     this.#makeRoom(bytesOf(json), caller);
     const hold = owner.openHold(caller.account).takeForResult(bytesOf(json));
@@ -62,7 +66,7 @@ export class KeptResults {
       hold.release();
       this.#byId.delete(id);
     };
-    const kept = { party: caller.party, json, busy: false, idleMs: KEPT_MINUTES * 60_000, end };
+    const kept = { party: caller.party, json, isPart: isPart(result), busy: false, idleMs: KEPT_MINUTES * 60_000, end };
     this.#byId.set(id, kept);
     this.#table.add(owner, id, kept);
     return previewOf(result, id, maxBytes);
@@ -79,15 +83,17 @@ export class KeptResults {
       );
     }
     this.#table.touch(kept);
+    if (kept.isPart) context.nesting?.remark?.(`${id} holds ${ONLY_PART}`);
     return parseExact(kept.json) as ToolResult;
   }
 
-  /** A preview in the result's place. Images and audio stay, since a model can take them in no other way. */
+  /** A preview in the result's place. Remarks stay, and so do images and audio, which a model can take in no other way. */
   abridge(result: ToolResult, context: CallContext, maxBytes: number): ToolResult {
     try {
-      const text = this.keep(result, context, maxBytes);
-      const { isError, _meta } = result;
-      return { content: [{ type: 'text', text }, ...result.content.filter(isMedia)], isError, _meta };
+      const { content, isError, _meta } = result;
+      const text = this.keep({ ...result, content: content.filter((block) => !isRemark(block)) }, context, maxBytes);
+      const shown = content.filter((block) => isMedia(block) || isRemark(block));
+      return { content: [{ type: 'text', text }, ...shown], isError, _meta };
     } catch (error) {
       // The work is done, so its result is better given whole than lost.
       if (error instanceof OverBudget) return result;

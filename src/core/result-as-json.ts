@@ -1,12 +1,10 @@
 // For the tools that pass a call on, and give its whole result as JSON.
 import { isObject, scalarText } from '../base/json.ts';
 import { Notices } from './notices.ts';
-import { type ContentBlock, jsonResult, type ToolResult } from './result.ts';
+import { binaryOf, type ContentBlock, jsonResult, type ToolResult } from './result.ts';
 
 const MAX_REPEATED_LENGTH = 16 * 1024;
 const MOVED = '(in a later block of this result)';
-
-const binaryOf = ({ data, resource }: ContentBlock): unknown => (isObject(resource) ? resource.blob : data);
 
 /** Base64 of this length would fill a model's context, so the JSON leaves it to the block that follows. */
 function withoutBulk(block: ContentBlock): ContentBlock {

@@ -22,10 +22,36 @@ export function isBlock(block: unknown): block is ContentBlock {
 
 export const isMedia = ({ type }: ContentBlock): boolean => type === 'image' || type === 'audio';
 
-/** What a model would have to read of a result, in bytes. */
+export const binaryOf = ({ data, resource }: ContentBlock): unknown => (isObject(resource) ? resource.blob : data);
+
+/** A client refuses the whole reply for one block that `atob` cannot read. */
+export function hasSoundBytes(block: ContentBlock): boolean {
+  try {
+    atob(String(binaryOf(block) ?? ''));
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Marks that no client sees. They are on blocks, since a result is often copied. */
+const remarks: WeakSet<ContentBlock> = new WeakSet();
+const parts: WeakSet<ContentBlock> = new WeakSet();
+
+export const isRemark = (block: ContentBlock): boolean => remarks.has(block);
+
+/** Whether a tool has shortened the result for a model. */
+export const isPart = ({ content }: ToolResult): boolean => content.some((block) => parts.has(block));
+
+export function asPartIf(isShortened: boolean | undefined, result: ToolResult): ToolResult {
+  if (isShortened) parts.add(result.content[0] as ContentBlock);
+  return result;
+}
+
+/** What a model would have to read of a result besides its remarks, in bytes. */
 export function readableSize({ content, structuredContent }: ToolResult): number {
   const texts = content.map((block) =>
-    isMedia(block) ? '' : block.type === 'text' ? (block.text as string) : stringifyExact(block),
+    isMedia(block) || isRemark(block) ? '' : block.type === 'text' ? (block.text as string) : stringifyExact(block),
   );
   if (structuredContent !== undefined) texts.push(stringifyExact(structuredContent));
   return texts.reduce((sum, text) => sum + Buffer.byteLength(text), 0);
@@ -45,7 +71,10 @@ export function errorResult(text: string): ToolResult {
 
 /** A remark is a further block, so that the first stays as it is. */
 export function withRemark(result: ToolResult, text: string | undefined): ToolResult {
-  return text === undefined ? result : { ...result, content: [...result.content, { type: 'text', text }] };
+  if (text === undefined) return result;
+  const remark = { type: 'text', text };
+  remarks.add(remark);
+  return { ...result, content: [...result.content, remark] };
 }
 
 /** A text, the text of an embedded resource, or the URI of a link. Returns `undefined` for binary data. */
@@ -62,10 +91,10 @@ function textOfBlock({ type, text, resource, uri }: ContentBlock): string | unde
 export function textOf({ content, structuredContent }: ToolResult): string {
   const [only] = content;
   if (content.length === 1 && only?.type === 'text' && only.text) return only.text;
-  const parts = content.flatMap((block) => textOfBlock(block) ?? []);
+  const texts = content.flatMap((block) => textOfBlock(block) ?? []);
   if (structuredContent !== undefined && !content.some(({ type, text }) => type === 'text' && text !== '')) {
-    return [stringifyExact(structuredContent), ...parts.filter((part) => part !== '')].join('\n');
+    return [stringifyExact(structuredContent), ...texts.filter((text) => text !== '')].join('\n');
   }
-  if (parts.length > 0) return parts.join('\n');
+  if (texts.length > 0) return texts.join('\n');
   return content.map(({ type }) => `[Binary ${type} content. Ask for the result as JSON to get it.]`).join('\n');
 }

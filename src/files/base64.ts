@@ -1,7 +1,7 @@
 // Bytes in the file tools' arguments and results.
 import type { Stats } from 'node:fs';
 import type { CallContext } from '../core/context.ts';
-import { type ToolResult, textResult, withRemark } from '../core/result.ts';
+import { asPartIf, type ToolResult, textResult, withRemark } from '../core/result.ts';
 import { tooLargeForScript } from '../core/whole-result.ts';
 import { FileError } from './file-error.ts';
 import { type Range, readAt } from './lines.ts';
@@ -13,7 +13,10 @@ const COPIES = 2.4;
 
 /** Node's decoder skips what it cannot read, which would write a damaged file in silence. */
 export function fromBase64(content: string): Buffer {
-  const digits = content.replace(/\s+/g, '').replace(/={1,2}$/, '');
+  const digits = content
+    .trim()
+    .replace(/[\r\n]+/g, '')
+    .replace(/={1,2}$/, '');
   if (/[^\w+/-]/.test(digits) || digits.length % 4 === 1) {
     const advice = 'Give one whole encoding, with no "data:" prefix. For text, leave encoding out.';
     throw new FileError('Nothing was written, as content is not base64.', advice);
@@ -48,5 +51,6 @@ export async function readBase64(
   }
   const end = byte_offset + filled;
   const goOn = !nesting && end < size ? `[The file has ${size} bytes. Go on with byte_offset=${end}.]` : undefined;
-  return withRemark(textResult(await context.inTurn(() => bytes.toString('base64', 0, filled))), goOn);
+  const text = await context.inTurn(() => bytes.toString('base64', 0, filled));
+  return withRemark(asPartIf(goOn !== undefined, textResult(text)), goOn);
 }

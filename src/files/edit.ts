@@ -67,6 +67,7 @@ async function editOnce(
       throw tooLargeForScript('Nothing was changed, as the diff', nesting.maxResultBytes, 'Make smaller edits');
     }
     hold.take(2 * diff.length);
+    if (outcome.remark) nesting?.remark?.(`In '${target.given}': ${outcome.remark}`);
     if (dry_run) return withRemark(textResult(`Dry run: nothing was written.\n${diff}`), outcome.remark);
 
     await writeWhole(guard, target, outcome.content, () => {

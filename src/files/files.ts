@@ -66,6 +66,7 @@ export class Files {
         const bytes = args.encoding === 'base64' ? fromBase64(args.content) : Buffer.from(args.content);
         const twin = guard.lookAlikeOf(target.real);
         await writeWhole(guard, target, bytes, () => context.signal.throwIfAborted());
+        if (twin) context.nesting?.remark?.(`'${target.given}' is a new file. ${twin}`);
         return withRemark(
           textResult(`Successfully wrote to '${target.given}'.`),
           twin && `[That is a new file. ${twin}]`,
@@ -123,13 +124,12 @@ export class Files {
   async #at(
     args: AtPath,
     context: CallContext,
-    work: (located: Located) => Promise<ToolResult | string>,
+    work: (located: Located) => Promise<ToolResult>,
     mayRemark: boolean = !context.nesting,
   ): Promise<ToolResult> {
     const located = this.#locate(args, context);
     const { guard, target, isAfterCd } = located;
-    const done = await work(located);
-    const result = typeof done === 'string' ? textResult(done) : done;
+    const result = await work(located);
     if (!isAfterCd || !mayRemark) return result;
     const place = `'${target.given}' is ${guard.asCallerSees(target.real)}`;
     return withRemark(result, `[${place}: relative paths start from the shell's directory.]`);

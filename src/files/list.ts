@@ -1,6 +1,7 @@
 import { closeSync, type Dirent, statSync } from 'node:fs';
 import { opendir } from 'node:fs/promises';
 import type { CallContext } from '../core/context.ts';
+import { asPartIf, type ToolResult, textResult } from '../core/result.ts';
 import { tooLargeForScript } from '../core/whole-result.ts';
 import { type PathGuard, pathOfOpen, type ResolvedPath } from './path-guard.ts';
 import { sortInTurns } from './sort-in-turns.ts';
@@ -22,7 +23,7 @@ function isFolder(entry: Dirent, folder: string): boolean {
 }
 
 /** Lists a folder's names, one a line, sorted, with a `/` after each folder. A script gets every name, and a model the first. */
-export async function listDirectory(guard: PathGuard, target: ResolvedPath, context: CallContext): Promise<string> {
+export async function listDirectory(guard: PathGuard, target: ResolvedPath, context: CallContext): Promise<ToolResult> {
   const { nesting, signal } = context;
   const { descriptor } = guard.open(target, 'directory');
   const folder = pathOfOpen(descriptor);
@@ -47,8 +48,9 @@ export async function listDirectory(guard: PathGuard, target: ResolvedPath, cont
     closeSync(descriptor);
   }
   const sorted = await sortInTurns(names, context);
-  if (!nesting && count > MAX_ENTRIES) {
+  const isCut = !nesting && count > MAX_ENTRIES;
+  if (isCut) {
     sorted.splice(MAX_ENTRIES, Infinity, `[${count - MAX_ENTRIES} more. Narrow it with search_files.]`);
   }
-  return context.inTurn(() => sorted.join('\n').replaceAll(FOLDER_MARK, '/'));
+  return context.inTurn(() => asPartIf(isCut, textResult(sorted.join('\n').replaceAll(FOLDER_MARK, '/'))));
 }

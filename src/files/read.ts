@@ -1,6 +1,6 @@
 import { closeSync, readFileSync, readSync, type Stats } from 'node:fs';
 import type { CallContext } from '../core/context.ts';
-import { type ToolResult, textResult } from '../core/result.ts';
+import { asPartIf, type ToolResult, textResult } from '../core/result.ts';
 import { readBase64 } from './base64.ts';
 import { FileError } from './file-error.ts';
 import { bookmark, firstLines, type Range, scanTo, startOfLastLines } from './lines.ts';
@@ -11,6 +11,9 @@ const PAGE_BYTES = 128 * 1024;
 const MAX_IMAGE_BYTES = 5 * 2 ** 20;
 const MAX_NUMBERED_LENGTH = 256 * 1024;
 const GO_ON_NOTICE = /\[The file has \d+ bytes\. Go on with \w+=\d+\.\]$/;
+const NOT_UTF8: string =
+  "was read with U+FFFD, which stands for bytes that are not UTF-8. For another encoding, such as that of Excel's plain CSV, " +
+  'read it with encoding "base64", and decode that: new TextDecoder("windows-1252").decode(Uint8Array.fromBase64(…)).';
 const SNIFFED_BYTES = 4096;
 /** The image formats that models accept, by their first bytes in hex. */
 const IMAGES: [RegExp, string][] = [
@@ -79,6 +82,11 @@ function withNumbers(text: string, firstLine: number, context: CallContext): str
   return lines.replace(/[^\n]*\n|[^\n]+/g, (each) => `${line++}\t${each}`) + notice;
 }
 
+function resultOf(text: string, { given }: ResolvedPath, { nesting }: CallContext): ToolResult {
+  if (nesting && text.includes('\ufffd')) nesting.remark?.(`'${given}' ${NOT_UTF8}`);
+  return asPartIf(!nesting && GO_ON_NOTICE.test(text.slice(-100)), textResult(text));
+}
+
 /** Reads an image, or a text file: one page of it for a model, and all that is asked for a script. */
 export async function readFile(
   guard: PathGuard,
@@ -109,7 +117,7 @@ export async function readFile(
       const text = await textFrom(first, 0, 1);
       // To a script, a byte-order mark would be part of a CSV's first name, and is not JSON.
       const plain = context.nesting && text.startsWith('\ufeff') ? text.slice(1) : text;
-      return textResult(line_numbers ? withNumbers(plain, 1, context) : plain);
+      return resultOf(line_numbers ? withNumbers(plain, 1, context) : plain, path, context);
     }
 
     const { signal } = context;
@@ -120,10 +128,11 @@ export async function readFile(
     if (reached?.line !== firstLine || (bytes.length === 0 && position > 0)) {
       throw new FileError(`'${path.given}' ends before that offset.`, 'A negative offset counts lines from the end.');
     }
-    if (!line_numbers) return textResult(await textFrom(bytes, position, firstLine));
+    if (!line_numbers) return resultOf(await textFrom(bytes, position, firstLine), path, context);
     const line = firstLine ?? (await scanTo(descriptor, stats, { position }, signal)).line;
     // Another read may have used the page's buffer during the count.
-    return textResult(withNumbers(await textFrom(readPage(descriptor, position), position, line), line, context));
+    const text = await textFrom(readPage(descriptor, position), position, line);
+    return resultOf(withNumbers(text, line, context), path, context);
   } finally {
     closeSync(descriptor);
   }

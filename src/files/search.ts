@@ -2,7 +2,7 @@ import { closeSync, statSync } from 'node:fs';
 import type { CallContext } from '../core/context.ts';
 import type { PathRule } from '../core/located-path.ts';
 import { runInWorker, type WorkerJob } from '../core/off-thread.ts';
-import { type ToolResult, textResult, withRemark } from '../core/result.ts';
+import { asPartIf, type ToolResult, textResult, withRemark } from '../core/result.ts';
 import { tooLargeForScript } from '../core/whole-result.ts';
 import type { PathPolicy } from '../sandbox/path-policy.ts';
 import { FileError } from './file-error.ts';
@@ -85,7 +85,7 @@ async function resultsOf(search: Search, context: CallContext): Promise<ToolResu
   await runInWorker(job, context).finally(() => clearTimeout(timer));
   if (failure) throw failure;
   if (stoppedBecause) results.push(`[Stopped ${stoppedBecause}. ${NARROW}.]`);
-  return withRemark(textResult(results.join('\n') || 'No matches.'), remark);
+  return withRemark(asPartIf(stoppedBecause !== undefined, textResult(results.join('\n') || 'No matches.')), remark);
 }
 
 /** Each search has a thread of its own, so that a pattern which takes for ever can be stopped. */

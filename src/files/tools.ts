@@ -50,7 +50,11 @@ const DEFINITIONS: Definition[] = [
     doing: 'writing file',
     description: 'Creates or replaces a whole file, and makes the folders above it. To change a part, use edit_file.',
     inputSchema: objectOf(
-      { path: PATH, content: { type: 'string' }, encoding: field('string', 'base64 if content is bytes', ENCODINGS) },
+      {
+        path: PATH,
+        content: field('string', 'A script may also give bytes, or a result with an image'),
+        encoding: field('string', 'base64 if content is bytes', ENCODINGS),
+      },
       ['path', 'content'],
     ),
     annotations: { ...WRITES, idempotentHint: true },

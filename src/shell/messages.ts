@@ -49,8 +49,9 @@ export interface ShellResult {
   note?: string;
 }
 
-/** `rule` names the rule of the blocklist that refused. */
-export type Outcome = { result: ShellResult } | { refusal: string; rule?: string } | { closed: boolean };
+/** `isPart` says that the output was shortened. `rule` names the rule of the blocklist that refused. */
+export type Outcome =
+  { result: ShellResult; isPart?: boolean } | { refusal: string; rule?: string } | { closed: boolean };
 
 export interface SessionRequest {
   session: string;

@@ -8,7 +8,10 @@ const NOT_KEPT =
   'its output was past --shell-output-kb before a script asked for it, and was not kept whole. Start it from the script.';
 
 export function forModel({ status, exit_code, output, cwd, earlier, note }: SessionResult): Outcome {
-  return { result: { status, exit_code, output: output.shown, cwd, earlier_output: earlier.shown || undefined, note } };
+  return {
+    result: { status, exit_code, output: output.shown, cwd, earlier_output: earlier.shown || undefined, note },
+    isPart: output.whole === undefined,
+  };
 }
 
 export function forScript(result: SessionResult, maxBytes: number): Outcome {

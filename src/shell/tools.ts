@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import type { JsonObject } from '../base/json.ts';
 import type { CallContext } from '../core/context.ts';
-import { errorResult, type ToolResult, textResult } from '../core/result.ts';
+import { asPartIf, errorResult, type ToolResult, textResult } from '../core/result.ts';
 import { field, objectOf } from '../core/schema.ts';
 import type { Tool } from '../core/tool.ts';
 import type { Outcome, ShellAction } from './messages.ts';
@@ -51,7 +51,7 @@ function toToolResult(outcome: Outcome): ToolResult {
   const earlier = earlier_output ? `[earlier output]\n${withFinalNewline(earlier_output)}[this command]\n` : '';
   const noteLine = note ? `\n${note}` : '';
   const text = `${earlier}${withFinalNewline(output)}[${state}; directory ${cwd}]${noteLine}`;
-  return { ...textResult(text), structuredContent: outcome.result };
+  return asPartIf(outcome.isPart, { ...textResult(text), structuredContent: outcome.result });
 }
 
 /** The words for the shell in a tool's description. */

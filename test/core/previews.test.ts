@@ -2,7 +2,12 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
+import { post } from '../support/http.ts';
+import { toolCall } from '../support/messages.ts';
+import { writeTree } from '../support/processes.ts';
 import { relaying, scripted, tool } from '../support/relay.ts';
+import { SHELL } from '../support/shell.ts';
+import { ownServer } from '../support/tcl.ts';
 
 const ROWS = { rows: Array.from({ length: 500 }, (_, id) => ({ id })) };
 const LARGE = { content: [{ type: 'text', text: JSON.stringify(ROWS) }], structuredContent: ROWS };
@@ -43,4 +48,30 @@ test('a script gets the whole result, and so does a client that could not open a
   assert.equal((await server.js(`return (await tools.${GIVE}(${JSON.stringify(args)})).rows.length`)).text, '500');
   const narrow = await server.client({ token: 'narrow' });
   assert.deepEqual((await narrow.call(GIVE, args)).result.structuredContent, ROWS);
+});
+
+test('a kept result is only data, and says so if it is only a part', async (t) => {
+  const cwd = writeTree({ large: 'a line\n'.repeat(50_000), small: 'a line\n'.repeat(1000) });
+  const server = await ownServer(t, { cwd, args: [...SHELL, '--sandbox=off', '--max-result-kb=2'] });
+  const textsOf = async (name, args) =>
+    (await post(server.url, toolCall(name, args))).json.result.content.map(({ text }) => text);
+  const opened = (preview, use) =>
+    textsOf('bin__js_execute', { script: `(await mcp.result('${/result_\w+/.exec(preview)}'))${use}` });
+
+  const [preview, remark] = await textsOf('bin__js_execute', { script: 'Array(2000).fill(1)', session: 'new' });
+  assert.match(remark, /is new/);
+  assert.deepEqual(await opened(preview, '.slice(-3)'), [',1]']);
+  const [failure] = await textsOf('bin__js_execute', { script: 'throw new Error("a".repeat(3000))' });
+  assert.deepEqual(await opened(failure, '.slice(0, 15)'), ['Error at line 1']);
+
+  for (const [name, argsFor] of [
+    ['read_file', (path) => ({ path })],
+    ['read_file', (path) => ({ path, encoding: 'base64' })],
+    ['shell_run', (path) => ({ command: `cat ${path}` })],
+  ]) {
+    assert.match((await textsOf(name, argsFor('small')))[0], /gives it whole/);
+    const [part] = await textsOf(name, argsFor('large'));
+    assert.match(part, /gives only the part/);
+    assert.match((await opened(part, ' && 1'))[1], /holds only the part/);
+  }
 });

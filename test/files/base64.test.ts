@@ -20,7 +20,7 @@ test('bytes are written as they are, and bad base64 writes nothing', async (t) =
     assert.equal((await write(content)).isError, false);
     assert.deepEqual(readFileSync(join(cwd, 'file')), BYTES);
   }
-  for (const content of ['data:image/png;base64,AAAA', 'AA==AA==', 'AAAAA', 'AA\u00e9A']) {
+  for (const content of ['data:image/png;base64,AAAA', 'AA==AA==', 'AAAAA', 'hello world', 'AA\u00e9A']) {
     assert.match((await write(content)).text, /Nothing was written, as content is not base64/, content);
   }
   assert.deepEqual(readFileSync(join(cwd, 'file')), BYTES);
