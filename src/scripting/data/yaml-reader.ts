@@ -20,6 +20,8 @@ export type ReadScalar = (scalar: Yaml.Scalar) => string | undefined;
 
 function typedScalar({ value, source }: Yaml.Scalar): string | undefined {
   if (Number.isNaN(value)) return undefined;
+  // YAML 1.1 reads 0644 as octal and 1.2 as decimal, and it may be a postcode.
+  if (typeof value === 'bigint' && /^[-+]?0\d/.test(source ?? '')) return JSON.stringify(source);
   if (typeof value === 'number' && !Number.isFinite(value)) return value > 0 ? '1e999' : '-1e999';
   if (value === null || ['number', 'bigint', 'boolean'].includes(typeof value)) return String(value);
   // Dates and bytes stay the text that they were written as.
