@@ -16,4 +16,9 @@ const guard: Guard = {
   },
 };
 
-parentPort?.postMessage(answerLocally(words, new JsonCommands(), guard));
+try {
+  parentPort?.postMessage(answerLocally(words, new JsonCommands(), guard));
+} catch (error) {
+  // To end with no answer says that the memory limit was reached.
+  if (!(error instanceof Stop)) throw error;
+}

@@ -14,8 +14,13 @@ export async function answerData(words: string[], context: CallContext, memoryBy
     return answerLocally(words, new JsonCommands(), new QuickStep(0, true));
   } catch {
     const job = { file: 'tcl-data-worker.cjs', data: { words, memoryBytes }, bytes: HOST_MEMORY_FACTOR * memoryBytes };
-    return resultFromWorker<HostAnswer>(job, context).catch((thrown: unknown) => {
-      throw thrown instanceof UserError ? new Stop('budget', thrown.message) : new Stop('memory');
-    });
+    const answer = await resultFromWorker<HostAnswer | undefined>(job, context).catch(
+      (error: NodeJS.ErrnoException) => {
+        if (error.code === 'ERR_WORKER_OUT_OF_MEMORY') return undefined;
+        throw new Stop(error instanceof UserError ? 'budget' : 'crash', error.message);
+      },
+    );
+    if (answer === undefined) throw new Stop('memory');
+    return answer;
   }
 }
