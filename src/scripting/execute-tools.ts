@@ -7,7 +7,6 @@ import type { ToolResult } from '../core/result.ts';
 import { MAX_RUN_MS } from '../core/runs.ts';
 import { field, objectOf } from '../core/schema.ts';
 import type { Tool } from '../core/tool.ts';
-import type { Language } from './engine/job.ts';
 import { MAX_TIMEOUT_MS } from './engine/limits.ts';
 import type { Runner, RunScript } from './engine/runner.ts';
 import { LANGUAGE_KEYS, LANGUAGES } from './languages.ts';
@@ -25,7 +24,7 @@ interface Arguments {
 const MAX_SESSION_NAME_LENGTH = 128;
 const TOO_LONG = `"timeout_ms" must be <= ${MAX_TIMEOUT_MS}. For longer work, add background: true.`;
 
-function schemaOf(script: string, kept: string): JsonObject {
+function schemaOf(script: string, kept: string, timeoutMs: number): JsonObject {
   return objectOf(
     {
       script: field('string', script),
@@ -33,25 +32,13 @@ function schemaOf(script: string, kept: string): JsonObject {
         minLength: 1,
         maxLength: MAX_SESSION_NAME_LENGTH,
       }),
-      end_session: field('boolean', 'Ends it afterwards'),
-      timeout_ms: field('integer', 'Time limit', { minimum: 1, maximum: MAX_RUN_MS }),
+      end_session: field('boolean', 'Ends the session after'),
+      timeout_ms: field('integer', `Default ${timeoutMs}`, { minimum: 1, maximum: MAX_RUN_MS }),
       background: field('boolean', 'Gives a run id at once; may take days, survives restarts'),
       resume: field('string', "A failed script's id: skips calls that succeeded", { minLength: 1 }),
     },
     ['script'],
   );
-}
-
-async function startRun(
-  language: Language,
-  args: Arguments,
-  runner: Runner,
-  context: CallContext,
-): Promise<ToolResult> {
-  const { background: _, ...rest } = args;
-  runner.checkCanReplay(language, args.session);
-  if (args.resume !== undefined) await runner.checkCanResume(args.resume, context);
-  return (await runner.pipeline.runs()).background(`bin__${language}_execute`, rest, context);
 }
 
 export function executeTools(run: RunScript, runner: Runner, runtime: 'wasm' | 'tcl'): Tool<Arguments>[] {
@@ -61,12 +48,15 @@ export function executeTools(run: RunScript, runner: Runner, runtime: 'wasm' | '
       name: `bin__${language}_execute`,
       title: `Run ${name}`,
       description: tool.describe(runtime),
-      inputSchema: schemaOf(tool.script, tool.kept),
+      inputSchema: schemaOf(tool.script, tool.kept, runner.limits.timeoutMs),
       right: 'basic',
       listed: 'minimal',
       delegates: true,
       handler(args: Arguments, context: CallContext): MaybePromise<ToolResult> {
-        if (args.background) return startRun(language, args, runner, context);
+        if (args.background) {
+          const { background: _, ...rest } = args;
+          return runner.startRun(language, rest, context);
+        }
         const { session, end_session: endSession, timeout_ms: timeoutMs, resume } = args;
         // Only a run's own script has a journal and no script above it.
         const isRun = context.journal !== undefined && context.nesting === undefined;

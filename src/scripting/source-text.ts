@@ -24,10 +24,12 @@ export function asSourced(script: string): string {
 
 /** Models often send a script inside a markdown fence. Its lines keep their numbers. */
 export function withoutFence(script: string): string {
-  const [opening, space = '', fence = ''] = /^(\s*)(`{3,}|~{3,})[\w +#-]*\n/.exec(script) ?? [];
+  const [opening, space = '', fence = ''] =
+    /^(\s*)(`{3,}|~{3,})(?: *[\w+#-]*(?: +[\w-]+=".*)? *\n)?/.exec(script) ?? [];
   if (opening === undefined) return script;
   const body = script.slice(opening.length).trimEnd();
-  return body.endsWith(fence) ? `${space}\n${body.slice(0, -fence.length)}` : script;
+  const gap = opening.endsWith('\n') ? `${space}\n` : space;
+  return body.endsWith(fence) ? gap + body.slice(0, -fence.length) : script;
 }
 
 export function asJsonText(value: unknown): string {

@@ -38,7 +38,7 @@ test('work that nothing awaits is done, whatever has raced', async () => {
         '30\n',
       ],
     ]) {
-      assert.deepEqual(await js(`${work}; ${race}`), [printed], work + race);
+      assert.deepEqual(await js(`${work}; ${race} undefined`), [printed], work + race);
       assert.deepEqual(await js(`${work}; ${race} return "ok"`), [`${printed}ok`], work + race);
     }
   }
@@ -51,7 +51,7 @@ test('a timer that nothing awaits fires unless a value is returned, and is then 
       'setTimeout(async () => console.log(await tools.echo({text: "late"})), DELAY)',
       'new Promise((done) => { done(); setTimeout(() => { console.log("late"); done() }, DELAY) })',
     ]) {
-      assert.deepEqual(await js(`${timer.replace('DELAY', 50)}; ${race}`), ['late\n'], timer + race);
+      assert.deepEqual(await js(`${timer.replace('DELAY', 50)}; ${race}`), [race ? 'late\n1' : 'late\n'], timer + race);
       assert.deepEqual(await js(`${timer.replace('DELAY', 600000)}; ${race} return 1`), ['1', cancelled], timer + race);
     }
   }
@@ -114,14 +114,14 @@ test('a failure that nothing awaits is not lost', async () => {
     'A call of bin__tcl_execute that nothing awaited has failed.',
   ]);
   assert.deepEqual(
-    await js('const call = mcp.call("bin__js_execute", {script: "throw 1"}); await wait(50); await call'),
-    [''],
+    await js('const call = mcp.call("bin__js_execute", {script: "throw 1"}); await wait(50); (await call).isError'),
+    ['true'],
   );
   assert.deepEqual(await js('const call = tools.echo({}); await Promise.race([1, call]); await wait(1)'), [
-    '',
+    '1',
     'A call of echo failed after it had lost a race.',
   ]);
-  const [error, remarks] = await js('tools.echo({}); tools.nothing(); tools.nothing()');
+  const [error, remarks] = await js('tools.echo({}); tools.nothing(); tools.nothing(); undefined');
   assert.match(error, /^!Error.*nothing awaits has failed. echo failed/);
   assert.match(remarks, /^A promise that nothing awaits has failed. nothing failed: .* \(2 times\)$/);
   assert.equal(

@@ -76,6 +76,13 @@ test('a failure shows nothing of the calls that a grant covers', async () => {
   assert.doesNotMatch(text, /echo|secret/);
 });
 
+test('no remark shows the calls that a grant covers', async () => {
+  const script = `tools.bin__tcl_execute({script: 'after 99999'}); await tools.echo({text: 'a'}); null['x']`;
+  const name = await server.add(script, { language: 'js', grants: ['echo', 'bin__tcl_execute'] });
+  const [, remark] = await served(name, {});
+  assert.match(remark, /^A saved tool may have left work undone\. Its calls are not shown\.$/);
+});
+
 test('a session says when it is new, and whether a failure rolled it back', async (t) => {
   const { js, tcl } = withTools(t);
   for (const [run, fail, spin] of [

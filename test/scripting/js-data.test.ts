@@ -1,6 +1,6 @@
 // Results, media, bytes and formats, in JavaScript.
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { childFile, folderWith, node, official } from '../support/gateway.ts';
@@ -50,6 +50,9 @@ test('a structured result within a text is its text, and its parts are JSON', as
     [`${result} r.rows[0].toString = 5; r`, '{"rows":[{"a":1,"toString":5},{"toString":2}]}'],
     [`${result} String({}) + Object.keys(r)`, '[object Object]rows'],
     [`'' + ${give([], { structuredContent: { a: 1 } })}`, '{"a":1}'],
+    [`${result} r.rows.pop(); '' + r`, '{"rows":[{"a":1}]}'],
+    [`const r = ${give([text('a')], { structuredContent: { content: 'a' } })}; r.content += 'b'; '' + r`, 'ab'],
+    ['console.log({ later: tools.echo({text: "a"}) })', '{"later":"[Promise]"}\n'],
     [`'' + await mcp.call('echo', {text: 'raw'})`, 'raw'],
   ]);
 });
@@ -63,6 +66,7 @@ test("a structured result's text is kept up to 64 KB, or if it is one of its fie
   ]);
   assert.match((await server.js(long(65_537, '{}'))).text, /This result is an object, and not text/);
   assert.match((await server.js('"a" + tools.echo({text: "a"})')).text, /A promise is not text/);
+  assert.match((await server.js('JSON.stringify(tools.echo({text: "a"}))')).text, /holds a promise/);
 });
 
 test('images, audio and resources pass through whole', async () => {
@@ -107,8 +111,35 @@ test('a result with media is still its text, and can be an argument', async () =
   ]);
 });
 
+test('a block whose data is not base64 is an error', async () => {
+  const { text, isError } = await server.js(
+    '({type: "image", data: "data:image/png;base64,AP8Q", mimeType: "image/png"})',
+  );
+  assert.match(text, /must be base64/);
+  assert.ok(isError);
+});
+
+test("what a file tool warns of reaches the script's caller, and not its data", async () => {
+  writeFileSync(join(cwd, 'excel.csv'), 'name\nZo\xeb\n', 'latin1');
+  const [read, remark] = await contentOf('tools.read_file({path: "excel.csv"})');
+  assert.deepEqual(read, text('name\nZo\ufffd\n'));
+  const [advice] = /new TextDecoder.*\)/.exec(remark.text);
+  const decoded = advice.replace('…', 'await tools.read_file({path: "excel.csv", encoding: "base64"})');
+  await assertGives([[`CSV.parse(${decoded})`, '[{"name":"Zoë"}]']]);
+  const twins = `for (const path of ['caf\u00e9', 'cafe\u0301']) await tools.write_file({path, content: "it's it\u2019s"});
+    await tools.edit_file({path: 'caf\u00e9', edits: [{old_text: "it's", new_text: 'x'}], replace_all: true}); 'done'`;
+  assert.match((await contentOf(twins))[1].text, /is a new file.*\nIn 'caf\u00e9': /);
+});
+
 test('the file tools read and write bytes', async () => {
-  for (const content of [give([IMAGE]), 'Uint8Array.of(0, 255, 16)', 'Uint8Array.of(0, 255, 16).buffer']) {
+  for (const content of [
+    give([IMAGE]),
+    give([IMAGE], { structuredContent: { content: [IMAGE] } }),
+    JSON.stringify({ content: [text('a'), IMAGE] }),
+    '{contents: [{uri: "a:b", blob: "AP8Q"}]}',
+    'Uint8Array.of(0, 255, 16)',
+    'Uint8Array.of(0, 255, 16).buffer',
+  ]) {
     const script = `await tools.write_file({path: 'bytes.bin', content: ${content}});
       Uint8Array.fromBase64(await tools.read_file({path: 'bytes.bin', encoding: 'base64'}))`;
     assert.deepEqual(await server.js(script), ok('[0,255,16]'));
@@ -153,8 +184,18 @@ test('CSV and YAML are read and written', async () => {
     ],
     [String.raw`YAML.parse('a: [1, no]\nid: 18446744073709551616')`, '{"a":[1,"no"],"id":18446744073709551616}'],
     [String.raw`YAML.parseAll('1\n---\n2')`, '[1,2]'],
+    [
+      String.raw`CSV.stringify(CSV.parse('name,2024,2023\n"a,""b",3,4\nc,5,6').map((row) => ({...row, sum: 7})))`,
+      'name,2024,2023,sum\n"a,""b",3,4,7\nc,5,6,7\n',
+    ],
+    [
+      String.raw`YAML.stringify(YAML.parse('a: !Ref b\nc: !If [d]\nmode: 0644'))`,
+      'a: !Ref b\nc: !If\n  - d\nmode: "0644"\n',
+    ],
+    ['YAML.stringify({"=": "=", rate: 1e-7, "!": {"!=": "a"}})', '"=": "="\nrate: 1.0e-7\n"!":\n  "!=": a\n'],
     ['YAML.stringify({a: new Set(["1"])})', 'a:\n  - "1"\n'],
   ]);
+  assert.match((await server.js('CSV.parse(await tools.shell_run({command: "echo a"}))')).text, /command's \.output/);
   assert.match((await server.js('CSV.parse(undefined)')).text, /CSV.parse takes a string/);
   assert.match((await server.js('\nYAML.parse("a: [")')).text, /^Error at line 2/);
 });

@@ -1,7 +1,7 @@
 // Scripts as models write them.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { ADMIN, ok, sharedServer } from '../support/tcl.ts';
+import { ADMIN, newTool, ok, sharedServer } from '../support/tcl.ts';
 
 const server = sharedServer({ args: ADMIN });
 
@@ -53,6 +53,10 @@ test('a lone function runs exactly once, however it is written', async () => {
     'interface A { a: 1 }\nenum B { b }\nasync function run(): Promise<{ a: 1 } | string> BODY',
     'export default async (): Promise<string> => BODY',
     '```typescript\nasync () => BODY\n```',
+    '```js title="a.js"\nasync () => BODY\n```',
+    '```async () => BODY```',
+    'async function main() BODY\nif (typeof require !== "undefined" && require.main === module) main();',
+    'async function main() BODY\nif (import.meta.main) { await main() }',
   ];
   await assertGives(forms.map((form) => [form.replace('BODY', body), 'ran\nmain']));
   await assertGives([
@@ -172,6 +176,24 @@ test('a saved tool gives only what it returns', async () => {
   for (const script of ['1 + 1', 'async function main() { console.log("ran") }']) {
     assert.deepEqual(await server.call(await server.add(script, { language: 'js' })), ok(''));
   }
+});
+
+test('saving a script that relies on its last expression or lone function gives a warning', async () => {
+  const add = async (script) => (await server.call('sbin__tcl_tool_add', newTool(script, { language: 'js' }))).text;
+  for (const script of ['args.n * 2', 'async function main() { return 5 }', 'async ({ n }: any) => n']) {
+    assert.match(await add(script), /added successfully.*\nIts script ends without return/, script);
+  }
+  for (const script of ['return 1', 'console.log(1)', 'for (const n of [1]) if (n) return 1; else return 2']) {
+    assert.doesNotMatch(await add(script), /without return/, script);
+  }
+});
+
+test('a variable that a session has not kept gets advice', async () => {
+  await server.js('const lost = 1', { session: 'advice' });
+  assert.match(
+    (await server.js('lost', { session: 'advice' })).text,
+    /not defined\. A session keeps only .* globalThis/,
+  );
 });
 
 test('a script of any shape is read in one pass', async () => {

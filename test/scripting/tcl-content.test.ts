@@ -14,7 +14,7 @@ const BYTES = Buffer.from(Array.from({ length: 256 }, (_, byte) => byte));
 
 for (const runtime of ['wasm', 'tcl']) {
   describe(`--runtime ${runtime}`, runtime === 'tcl' ? needsProgram('tclsh') : {}, () => {
-    const cwd = writeTree({ 'a.bin': BYTES });
+    const cwd = writeTree({ 'a.bin': BYTES, 'a.gif': 'GIF89a' });
     const config = writeTree({ 'c.json': { mcpServers: { all: { command: process.execPath, args: [EVERYTHING] } } } });
     const flags = ['--shell', '--sandbox=off', '--anonymous=basic,gateway,shell', '--tcl-output-kb=16'];
     const server = sharedServer({ cwd, args: [`--runtime=${runtime}`, `--config=${config}/c.json`, ...flags] });
@@ -49,6 +49,13 @@ for (const runtime of ['wasm', 'tcl']) {
         mcp::call write_file [list path b.bin content [binary encode base64 [string reverse $bytes]] encoding base64]`;
       assert.equal((await server.run(script)).isError, false);
       assert.deepEqual(readFileSync(join(cwd, 'b.bin')), Buffer.from(BYTES).reverse());
+    });
+
+    test('the words that stand for an image are not written in its place', async () => {
+      const { text } = await server.run(
+        'mcp::call write_file [list path b.gif content [mcp::call read_file {path a.gif}]]',
+      );
+      assert.match(text, /is a result with bytes/);
     });
 
     test('resources and prompts are read', async () => {

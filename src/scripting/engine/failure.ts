@@ -9,7 +9,7 @@ import { shapeOfResult } from '../../core/shape.ts';
 const COUNTS_BYTES = 280;
 const OTHER_TOOLS_BYTES = 80;
 const FAILURE_BYTES = 220;
-const SHAPES_BYTES = 260;
+const SHAPES_BYTES = 240;
 const SHORT_SHAPE_LENGTH = 150;
 /** Room for the words before a call or a shape. */
 const LABEL_BYTES = 18;

@@ -9,7 +9,7 @@ import type { CallRecord } from '../../core/journal/call-record.ts';
 import type { Delivery, Readings } from '../../core/journal/entries.ts';
 import { Journal, type RunningScript } from '../../core/journal.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
-import { isBlock } from '../../core/result.ts';
+import { hasSoundBytes, isBlock } from '../../core/result.ts';
 import { MAX_RUN_MS } from '../../core/runs.ts';
 import { WorkClock } from '../../core/work-clock.ts';
 import { LANGUAGES } from '../languages.ts';
@@ -206,7 +206,7 @@ export class LiveRun implements RunningScript {
 
   /** For the further text block of the outermost script's result. */
   remark(remarks: readonly string[]): void {
-    for (const remark of remarks) this.#madeCalls.family.remarks.add(remark);
+    for (const remark of remarks) this.#madeCalls.remark(remark);
   }
 
   /** Takes the requests that will never start. */
@@ -293,8 +293,11 @@ export class LiveRun implements RunningScript {
       return refuse(`The result is larger than ${requestBytes / 2 ** 20} MB. Return less, or raise --max-message-mb.`);
     }
     const blocks = media ?? (parsedSize(json) < Infinity && parseExact(json));
-    if (Array.isArray(blocks) && blocks.every(isBlock)) return { ...result, value, blocks };
-    return refuse("The result's content must be a list of blocks, as in [{type: 'image', data, mimeType}].");
+    if (!Array.isArray(blocks) || !blocks.every(isBlock)) {
+      return refuse("The result's content must be a list of blocks, as in [{type: 'image', data, mimeType}].");
+    }
+    if (blocks.every(hasSoundBytes)) return { ...result, value, blocks };
+    return refuse('The data of an image, a sound or a resource must be base64, with no "data:" before it.');
   }
 
   #timedOut(): Stopped {

@@ -29,6 +29,11 @@ export class Edits {
     this.#edits.push([at, at, text, -this.#edits.length]);
   }
 
+  /** Begins a node whose inner nodes have been visited. */
+  open(at: number, text: string): void {
+    this.close(at, text);
+  }
+
   /** A space keeps the words on either side apart. */
   erase(node: Span, text: string = ' '): void {
     this.replace(node.start as number, node.end as number, text);

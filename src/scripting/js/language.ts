@@ -16,7 +16,7 @@ const DESCRIPTION: string =
   'and throws if it fails. Promise.all runs calls in parallel. bin__search_tools gives signatures. ' +
   'Return an image result to see it; it has .data (base64). ' +
   'Also mcp.call(name, args) for the raw result, mcp.tools(), .resources(), .readResource(uri), .prompts(), ' +
-  '.getPrompt(name, args); CSV and YAML (.parse, .stringify), crypto.subtle (digest, HMAC), setTimeout, URL, ' +
+  '.getPrompt(name, args); CSV (rows are objects) and YAML (.parse, .stringify), crypto.subtle (digest, HMAC), setTimeout, URL, ' +
   'TextEncoder, Intl (UTC). No import, require, fetch, Buffer or fs: use tools.';
 
 export const JAVASCRIPT: LanguageDescriptor = {

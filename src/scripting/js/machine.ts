@@ -6,7 +6,7 @@ import type { NumberedAnswer, Waiting } from '../engine/step.ts';
 import { Stop } from '../engine/stop.ts';
 import { endsPlainly, withEnding, withUnnamedExported } from './outline/ending.ts';
 import { PromiseGraph } from './promise-graph.ts';
-import { ANSWER, FIRST_FILE_NAME, HOST, NO_MODULES, toolsIn } from './protocol.ts';
+import { ANSWER, FIRST_FILE_NAME, HOST, LACKS_RETURN, NO_MODULES, toolsIn } from './protocol.ts';
 import { type Admit, type Handle, NOTE, QuickJs, type QuickJsExports } from './quickjs.ts';
 import { compare } from './services/intl.ts';
 import { serve, UNREPEATABLE } from './services/serve.ts';
@@ -74,14 +74,16 @@ export class JsMachine extends Machine<QuickJsExports> {
     // A saved tool, which has arguments, gives only what it returns.
     const needsEnding = args === undefined && !checkOnly && !endsPlainly(script);
     const source = asFunction(needsEnding ? withUnnamedExported(script) : script);
+    let lacksReturn = false;
     const body = this.#compile(source, (javaScript) => {
+      lacksReturn = checkOnly && withEnding(javaScript, this.supervisor) !== javaScript;
       const ended = needsEnding ? withEnding(javaScript, this.supervisor) : javaScript;
       // A mistake is reported as it stands in the script's own text.
       const withValue = ended === javaScript ? undefined : this.#attempt(ended, fileName, false);
       return withValue ?? quickJs.evaluate(javaScript, fileName, checkOnly);
     });
     if (body === undefined) return this.#outcome as Evaluation;
-    if (checkOnly) return { kind: 'value', value: '' };
+    if (checkOnly) return { kind: 'value', value: lacksReturn ? LACKS_RETURN : '' };
     if (MAY_READ_MATCHES.test(script)) quickJs.enter('keepMatches');
     quickJs.setNote(NOTE.unfollowed, quickJs.start(body));
     this.#runJobs();

@@ -66,3 +66,8 @@ export const ANSWER = { text: 0, json: 1, jsonWithBigInts: 2, failure: 3 } as co
 export const FIRST_FILE_NAME = 'script';
 
 export const NO_MODULES = 'There are no modules here. Use tools.NAME(args) for files, commands and the network.';
+
+/** The value of a syntax check, for a script that would give more if it were not saved. */
+export const LACKS_RETURN: string =
+  'Its script ends without return. Unlike bin__js_execute, a saved tool calls no lone function and gives no last expression. ' +
+  'If it should give a result, replace it with one that ends in return.';

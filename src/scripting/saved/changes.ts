@@ -77,8 +77,12 @@ function taken(name: string, { store }: UserTools): UserError {
   return new UserError(store.damaged.get(name) ?? `Tool '${name}' already exists. ${advice}`);
 }
 
-/** Returns the record, once it has passed every check. */
-async function validated(given: NewTool, services: SavedToolServices, context: CallContext): Promise<SavedTool> {
+/** Returns the record, once it has passed every check, and the checks' notes. */
+async function validated(
+  given: NewTool,
+  services: SavedToolServices,
+  context: CallContext,
+): Promise<[SavedTool, string[]]> {
   const { userTools, pipeline, runner } = services;
   userTools.refresh();
   try {
@@ -88,10 +92,10 @@ async function validated(given: NewTool, services: SavedToolServices, context: C
     if (!given.replace && userTools.store.records.has(name)) throw taken(name, userTools);
     validateDefinition(record);
     if (record.grants) validateGrants(record.grants, pipeline, context.caller);
-    await validateSyntax(runner, record, context);
+    const notes = await validateSyntax(runner, record, context);
     await runExamples(record, services, context);
     context.signal.throwIfAborted();
-    return record;
+    return [record, notes];
   } catch (error) {
     throw new UserError(`The tool was not saved. ${(error as Error).message}`);
   }
@@ -112,7 +116,7 @@ function notesOnVersion(name: string, userTools: UserTools): string[] {
 export async function addTool(given: NewTool, services: SavedToolServices, context: CallContext): Promise<string> {
   const { userTools, pipeline } = services;
   const { store } = userTools;
-  const record = await validated(given, services, context);
+  const [record, notes] = await validated(given, services, context);
   const name = userToolName(record);
   // Only the disk can say whether the name is free, as another instance may share the folder.
   const isNew = await store.create(name, record);
@@ -122,7 +126,7 @@ export async function addTool(given: NewTool, services: SavedToolServices, conte
     await store.replace(name, record);
   }
   const lines = [`Tool '${name}' ${isNew ? 'added' : 'replaced'} successfully and persisted`];
-  lines.push(...notesOnVersion(name, userTools));
+  lines.push(...notes, ...notesOnVersion(name, userTools));
   if (given.language === undefined && LOOKS_LIKE_JS.test(record.script)) {
     lines.push('It was saved as Tcl, but looks like JavaScript. If so, replace it, with "language": "js".');
   }

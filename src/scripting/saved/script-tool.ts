@@ -70,7 +70,9 @@ export function scriptTool(run: RunScript, name: string, right: Right, definitio
     handler(args: JsonObject, context: CallContext): ToolResult | Promise<ToolResult> {
       prepared ??= { script: asSourced(definition.script), declared: propertiesOf(inputSchema) };
       const variables = LANGUAGES[language].variablesOf(args, prepared.declared, json_arguments);
-      const hidesSource = !context.caller.maySeeSource;
+      const { maySeeSource, grant, rights } = context.caller;
+      // A line of a tool with grants would show a call that its caller may not see.
+      const hidesSource = grant ? !rights.has('admin') : !maySeeSource;
       const timeoutMs = timeLimitOf(args, prepared.declared, ownLimitMs);
       return run({ language, script: prepared.script, variables, hint, hidesSource, timeoutMs }, context);
     },

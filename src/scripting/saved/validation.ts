@@ -67,12 +67,14 @@ export function validateDefinition({ description, script, parameters, schema, ti
   }
 }
 
-export async function validateSyntax(runner: Runner, definition: Definition, context: CallContext): Promise<void> {
+/** Gives notes on a script that compiles, and may not do what its writer meant. */
+export async function validateSyntax(runner: Runner, definition: Definition, context: CallContext): Promise<string[]> {
   const { script, language = DEFAULT_LANGUAGE } = definition;
   const check = LANGUAGES[language].syntaxCheck(asSourced(script));
   const result = await runner.run({ language, ...check }, context);
   const text = textOf(result);
-  if (text === '') return;
+  if (text === '') return [];
+  if (check.checkOnly && !result.isError) return [text];
   const isMistake = !result.isError || (check.checkOnly && text.startsWith('Error at '));
   if (!isMistake) throw new UserError(`The script could not be checked: ${text}`);
   const hint = definition.language ? '' : '. It was read as Tcl; for JavaScript, add "language": "js".';

@@ -1,4 +1,4 @@
-import { NO_MODULES } from '../protocol.ts';
+import { FIRST_FILE_NAME, NO_MODULES } from '../protocol.ts';
 import { toLogText } from './inspect.ts';
 import { framesOf } from './stack.ts';
 
@@ -10,6 +10,8 @@ const ADVICE: [message: RegExp, advice: string][] = [
   [/^Buffer is not defined/, 'Use TextEncoder, TextDecoder, Uint8Array.fromBase64 and toBase64.'],
   [/^Maximum call stack size exceeded/, 'The recursion or the nesting is too deep. Use a loop, or flatter data.'],
 ];
+
+const ONLY_GLOBALS = 'A session keeps only what a script puts on globalThis.';
 
 function headingOf(error: Error & { tool?: string }): string {
   if (error.tool !== undefined) return `${error.tool} failed: ${error.message}`;
@@ -27,7 +29,8 @@ export function describeError(error: unknown, fileName: string): { message: stri
       .map(([, name = '<anonymous>', line]) =>
         name === '<anonymous>' ? `    from line ${line}` : `    from line ${line}, in ${name}`,
       );
-    const advice = ADVICE.find(([message]) => message.test(error.message))?.[1];
+    const isForgotten = fileName !== FIRST_FILE_NAME && error instanceof ReferenceError;
+    const advice = ADVICE.find(([message]) => message.test(error.message))?.[1] ?? (isForgotten && ONLY_GLOBALS);
     const cause = error.cause === undefined ? '' : ` (caused by ${toLogText(error.cause)})`;
     const message = headingOf(error) + cause + (advice ? `. ${advice}` : '');
     return { message, trace: [...new Set(callers)].join('\n'), line: Number(frames[0]?.[2] ?? 0) };

@@ -1,6 +1,6 @@
 // Values as a log shows them: mostly as JSON, but with something for every value, and changing none.
 import { define } from './host.ts';
-import { detailsOf, replace } from './json.ts';
+import { detailsOf, replace, withPromisesAllowed } from './json.ts';
 import { dataOf, Media } from './media.ts';
 
 /** Reading an iterator uses it up. One over a collection is made to give its items again, and no other is read. */
@@ -35,15 +35,17 @@ function show(key: string, value: unknown): unknown {
 function asJson(value: unknown): string {
   // Each is an object on the way down to the present value, with what took its place.
   const path: [original: unknown, shown: unknown][] = [];
-  return JSON.stringify(value, function (this: Record<string, unknown>, key: string, each: unknown): unknown {
-    if (each === null && this[key] instanceof Date) return 'Invalid Date';
-    if (typeof each !== 'object' || each === null) return show(key, each);
-    while (path.length > 0 && path.at(-1)?.[1] !== this) path.pop();
-    if (path.some(([original]) => original === each)) return '[Circular]';
-    const shown = show(key, each);
-    path.push([each, shown]);
-    return shown;
-  });
+  return withPromisesAllowed(() =>
+    JSON.stringify(value, function (this: Record<string, unknown>, key: string, each: unknown): unknown {
+      if (each === null && this[key] instanceof Date) return 'Invalid Date';
+      if (typeof each !== 'object' || each === null) return show(key, each);
+      while (path.length > 0 && path.at(-1)?.[1] !== this) path.pop();
+      if (path.some(([original]) => original === each)) return '[Circular]';
+      const shown = show(key, each);
+      path.push([each, shown]);
+      return shown;
+    }),
+  );
 }
 
 function showError(error: Error): string {

@@ -1,5 +1,6 @@
 // Values as JSON. JSON.stringify alone would give {} for a Map, a Set, an error or a promise, and throw for a BigInt.
 import { ANSWER } from '../protocol.ts';
+import { define } from './host.ts';
 import { base64Of, blocksToPass, Media } from './media.ts';
 
 const { rawJSON } = JSON as unknown as { rawJSON(text: string): unknown };
@@ -34,8 +35,6 @@ export function replace(_key: string, value: unknown): unknown {
   if (value === null || Array.isArray(value) || Object.getPrototypeOf(value) === Object.prototype) return value;
   if (value instanceof Map) return fromMap(value);
   if (value instanceof Error) return { ...detailsOf(value), name: value.name, message: value.message };
-  if (value instanceof Promise)
-    throw new TypeError('It holds a promise. Await it, or use Promise.all on a list of them.');
   if (Symbol.asyncIterator in value)
     throw new TypeError('It holds an async iterator. Use await Array.fromAsync on it.');
   if (value instanceof RegExp) return String(value);
@@ -64,6 +63,28 @@ function isFlat(args: unknown): boolean {
 export function argumentsToJson(args: unknown): string {
   return isFlat(args) ? JSON.stringify(args) : (JSON.stringify(args, replaceArgument) ?? 'null');
 }
+
+let allowsPromises = false;
+
+export function withPromisesAllowed(write: () => string): string {
+  allowsPromises = true;
+  try {
+    return write();
+  } finally {
+    allowsPromises = false;
+  }
+}
+
+// A forgotten `await` would otherwise give `{}` or `[object Promise]` in silence.
+define(Promise.prototype, {
+  toJSON(): unknown {
+    if (allowsPromises) return this;
+    throw new TypeError('It holds a promise. Await it, or use Promise.all on a list of them.');
+  },
+  toString(): never {
+    throw new TypeError('A promise is not text. Await it first.');
+  },
+});
 
 /** A string as it is, and anything else as JSON. */
 export function toText(value: unknown): string {

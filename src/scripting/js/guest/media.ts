@@ -45,8 +45,11 @@ export function blocksToPass({ content }: Media): Block | Block[] {
   return blocks.length === 1 ? (blocks[0] as Block) : blocks;
 }
 
-/** Returns `undefined` unless the value is bytes, or stands for one block of them. */
+/** Returns `undefined` unless the value is bytes, a block of them, or a result or a resource with one such block. */
 export function base64Of(value: unknown): string | undefined {
   if (value instanceof ArrayBuffer || ArrayBuffer.isView(value)) return toBase64(bytesOf(value));
-  return dataOf(value instanceof Media ? blocksToPass(value) : value);
+  const { content, contents } = (value ?? {}) as { content?: unknown; contents?: unknown };
+  const resources = Array.isArray(contents) ? contents.map((resource) => ({ type: 'resource', resource })) : [value];
+  const [only, other] = (Array.isArray(content) ? content : resources).filter(isBinary);
+  return other ? undefined : dataOf(only);
 }

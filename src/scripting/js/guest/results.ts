@@ -2,12 +2,14 @@
 import type { Block } from '../globals.d.ts';
 import { HOST } from '../protocol.ts';
 import type { Presented } from '../requests.ts';
-import { define, host } from './host.ts';
-import { toText } from './json.ts';
+import { host } from './host.ts';
+import { toText, valueIn } from './json.ts';
 import { isBinary, Media } from './media.ts';
 
 /** A text cannot carry the resources that it was made from, so those of the latest results are remembered. */
 const MAX_REMEMBERED = 16;
+/** Beside a longer answer, a text that was short enough to keep is only a summary. */
+const MAX_COMPARED_LENGTH = 256 * 1024;
 
 const remembered: Map<string, Block[]> = new Map();
 const carried: WeakMap<object, Block[]> = new WeakMap();
@@ -55,8 +57,18 @@ export function readable<Value>(value: Value, text?: () => string): Value {
   return value;
 }
 
+/** Once the script has changed a value, the result's text no longer says what it holds. */
+function textUntilChanged(value: object, text: string, kind: number, json: string | undefined): () => string {
+  return (): string => {
+    if (json === undefined) return text;
+    const now = toText(value);
+    return now === toText((valueIn(kind, json) as Presented).value) ? text : now;
+  };
+}
+
 /** What `tools.NAME()` gives for a result that is more than text. */
-export function valueOfResult({ value, text, textAt, content }: Presented): unknown {
+export function valueOfResult(kind: number, json: string): unknown {
+  const { value, text, textAt, content } = valueIn(kind, json) as Presented;
   if (content && typeof value === 'string') {
     if (content.some(isBinary)) return new Media(value, readable(content));
     // The host would take the string, if it is returned, for plain text.
@@ -66,8 +78,9 @@ export function valueOfResult({ value, text, textAt, content }: Presented): unkn
   }
   if (typeof value !== 'object' || value === null) return value;
   if (content) carried.set(value, content);
-  const whole = textAt === undefined ? text : (value as Record<string, string>)[textAt];
-  return readable(value, () => whole ?? tooLong());
+  if (textAt !== undefined) return readable(value, () => String((value as Record<string, unknown>)[textAt]));
+  if (text === undefined) return readable(value, tooLong);
+  return readable(value, textUntilChanged(value, text, kind, json.length <= MAX_COMPARED_LENGTH ? json : undefined));
 }
 
 /** What `mcp.call` gives. */
@@ -76,9 +89,3 @@ export function wholeResult(result: { content: Block[] }): unknown {
   const isText = content.length > 0 && content.every(({ type }) => type === 'text');
   return readable(result, isText ? () => content.map(({ text }) => text).join('\n') : undefined);
 }
-
-define(Promise.prototype, {
-  toString(): never {
-    throw new TypeError('A promise is not text. Await it first.');
-  },
-});

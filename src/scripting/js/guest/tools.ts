@@ -1,7 +1,7 @@
 // `tools` and `mcp`; ../requests.ts is the other end.
 import type * as Declared from '../globals.d.ts';
 import { ANSWER, HOST } from '../protocol.ts';
-import type { Presented, Verb } from '../requests.ts';
+import type { Verb } from '../requests.ts';
 import { define, host, isHandled, waitersOf } from './host.ts';
 import { argumentsToJson, valueIn } from './json.ts';
 import { base64Of } from './media.ts';
@@ -86,8 +86,9 @@ function failureOf({ error, tool }: PendingCall, message: string, json: string =
   return Object.assign(error, { message }, tool && { tool }, fields);
 }
 
-function valueFor(call: PendingCall, value: unknown): unknown {
-  if (call.verb === 'value' || call.verb === 'result') return valueOfResult(value as Presented);
+function valueFor(call: PendingCall, kind: number, json: string): unknown {
+  if (call.verb === 'value' || call.verb === 'result') return valueOfResult(kind, json);
+  const value = valueIn(kind, json);
   if (call.verb !== 'whole') return readable(value);
   if ((value as Declared.WholeResult).isError) {
     remarkIfLost(call);
@@ -106,7 +107,7 @@ export function answer(number: number, kind: number, text: string, fields?: stri
     return;
   }
   try {
-    call.resolve(kind === ANSWER.text ? text : valueFor(call, valueIn(kind, text)));
+    call.resolve(kind === ANSWER.text ? text : valueFor(call, kind, text));
   } catch (error) {
     call.reject(error);
   }

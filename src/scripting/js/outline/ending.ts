@@ -13,6 +13,8 @@ const UNNAMED = '$$main';
 // These are matched against the outline of a statement.
 const FUNCTION = /^(?:async )?function (?:\* )?([^ (*]+)/;
 const FUNCTION_VARIABLE = /^(?:const|let|var) (\S+) = (?:async )?(?:function |\S+ =>)/;
+/** How a module asks whether it is the program that was started. */
+const IS_PROGRAM = /require\.main===?module$|^import\.meta\.(?:main$|url===)/;
 
 const functionNameOf = ({ outline }: Statement): string | undefined =>
   (FUNCTION.exec(outline) ?? FUNCTION_VARIABLE.exec(outline))?.[1];
@@ -58,6 +60,10 @@ class Ending {
       return;
     }
     this.#kept.push(statement);
+    const condition = tokens[0]?.text === 'if' ? tokens[1] : undefined;
+    if (condition?.inner && IS_PROGRAM.test(condition.inner.map(({ text }) => text).join(''))) {
+      this.#edits.replace(condition.start, condition.end, '(true)');
+    }
     const name = FUNCTION.exec(outline)?.[1];
     const isUnnamed = name === undefined && (isDefault || /^(?:async )?function /.test(outline));
     if (isDefault || isUnnamed) this.#chosen = name ?? UNNAMED;

@@ -16,28 +16,30 @@ export function isValuedExpression({ outline, bodies }: Statement): boolean {
   return !bodies && outline !== '' && !DECLARATION.test(outline) && !JUMP.test(outline) && !WORTHLESS.test(outline);
 }
 
-/** Has each expression that may be the last to run put its value in `$$value`. */
-function keepValue(statement: Statement, isLast: boolean, edits: Edits): void {
+/** Has each expression that may be the last to run put its value in `$$value`. Returns whether there is one. */
+function keepValue(statement: Statement, isLast: boolean, edits: Edits): boolean {
   if (statement.bodies === undefined) {
-    if (!isLast || !isValuedExpression(statement)) return;
+    if (!isLast || !isValuedExpression(statement)) return false;
     edits.insert(startOf(statement), '$$value = (');
-    edits.close(endOf(statement), ')');
-    return;
+    edits.insert(endOf(statement), ')');
+    return true;
   }
   const isLoop = LOOP.test(statement.outline);
   // A `break` within an earlier loop or switch leaves only that.
-  if (!isLast && (isLoop || statement.outline.startsWith('switch '))) return;
-  const round = isLoop ? statement.bodies[0]?.[0]?.whole : undefined;
-  if (round?.length) {
-    edits.insert((round[0] as Token).start, '{$$value = void 0;');
-    edits.close((round.at(-1) as Token).end, '}');
-  }
+  if (!isLast && (isLoop || statement.outline.startsWith('switch '))) return false;
+  let isKept = false;
   for (const body of statement.bodies) {
     for (const [index, each] of body.entries()) {
       const next = body[index + 1];
-      keepValue(each, next ? LEAVES_BODY.test(next.outline) : isLast, edits);
+      if (keepValue(each, next ? LEAVES_BODY.test(next.outline) : isLast, edits)) isKept = true;
     }
   }
+  if (isKept && isLoop) {
+    const round = statement.bodies[0]?.[0]?.whole as Token[];
+    edits.open((round[0] as Token).start, '{$$value = void 0;');
+    edits.insert((round.at(-1) as Token).end, '}');
+  }
+  return isKept;
 }
 
 /** `end` is where the script's code ends. */
@@ -45,8 +47,7 @@ export function returnValueOf(statement: Statement, end: number, edits: Edits): 
   if (isValuedExpression(statement)) {
     edits.insert(startOf(statement), MAY_BE_FUNCTION.test(statement.outline) ? 'return $$call((' : 'return $$last((');
     edits.insert(endOf(statement), '))');
-  } else if (statement.bodies?.length) {
-    keepValue(statement, true, edits);
+  } else if (keepValue(statement, true, edits)) {
     edits.insert(end, ';var $$value;return $$last($$value);');
   }
 }

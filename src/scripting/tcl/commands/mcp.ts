@@ -10,6 +10,7 @@ import { MAX_CALLS_AT_ONCE } from '../../engine/limits.ts';
 import { countCalls } from '../../engine/remarks.ts';
 import { formatList, inPairs, parseList } from './lists.ts';
 import { lookUp, present } from './look-ups.ts';
+import { withoutStandIn } from './media.ts';
 import { dictToArguments, valueCounter, wrongArguments } from './values.ts';
 
 /** A result is held as itself, as part of the answer, and as the copy that goes to the worker. */
@@ -20,7 +21,7 @@ type Call = [name: string, given: string];
 function call([name, given]: Call, asJson: boolean, calls: ScriptCalls, hold: Hold): MaybePromise<string> {
   const readArguments = ({ inputSchema }: Tool): JsonObject => {
     const args = asJson ? calls.parseArguments(given, hold) : dictToArguments(given, inputSchema, hold);
-    if (args) return args;
+    if (args) return withoutStandIn(args, calls);
     throw new Error(`The arguments of ${name} must be ${asJson ? 'a JSON object' : 'a dict; for JSON, use -json'}.`);
   };
   return calls.call(name, readArguments, (result) => present(result, asJson, calls), given);
@@ -46,7 +47,7 @@ async function parallel(list: Call[], options: string[], calls: ScriptCalls, hol
   // A replay hears of a failure at once, and must still account for the calls that were under way then.
   const begun = begunBefore(list.length, calls);
   // The journal of a request that has been answered has its remarks too.
-  const remarks = calls.request.replay ? undefined : calls.family.remarks;
+  const audience = calls.request.replay ? undefined : calls;
   let gathered = 0;
   let failure: Error | undefined;
   const outcomeOf = async (each: Call): Promise<[status: string, text: string]> => {
@@ -81,7 +82,7 @@ async function parallel(list: Call[], options: string[], calls: ScriptCalls, hol
         gather(index, await outcomeOf(list[index] as Call));
       } catch (error) {
         const message = `Call ${index + 1} of ${list.length} (${name}) failed: ${(error as Error).message}`;
-        if (failure) remarks?.add(`In mcp::parallel, a further call of ${name} failed.`);
+        if (failure) audience?.remark(`In mcp::parallel, a further call of ${name} failed.`);
         else if (!isStopped()) failure = Object.assign(new Error(message), { fields: (error as HostAnswer).fields });
       }
     }
@@ -91,7 +92,7 @@ async function parallel(list: Call[], options: string[], calls: ScriptCalls, hol
   // The script may catch the failure, and then nothing else would tell of the rest.
   if (failure && queued.length > 0) {
     const neverMade = queued.splice(0);
-    remarks?.add(`Never made, after a failure in mcp::parallel: ${countCalls(neverMade)}.`);
+    audience?.remark(`Never made, after a failure in mcp::parallel: ${countCalls(neverMade)}.`);
   }
   if (failure) throw failure;
   return elements.join(' ');

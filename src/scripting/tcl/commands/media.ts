@@ -1,8 +1,8 @@
 // Tcl's values are text. An image, a sound or a resource leaves a script as the JSON of its block, or as a call's text.
 import { parseExact, stringifyExact } from '../../../base/exact-json.ts';
-import { isObject } from '../../../base/json.ts';
+import { isObject, type JsonObject } from '../../../base/json.ts';
 import { parsedSize } from '../../../base/json-limits.ts';
-import { type ContentBlock, isBlock } from '../../../core/result.ts';
+import { binaryOf, type ContentBlock, isBlock } from '../../../core/result.ts';
 import type { ScriptCalls } from '../../engine/calls.ts';
 import type { Evaluation } from '../../engine/job.ts';
 
@@ -42,12 +42,22 @@ export function noteMedia(calls: ScriptCalls, text: string, content: ContentBloc
   latestMedia.set(calls, { text, content, count: before?.text === text ? before.count + 1 : 1 });
 }
 
+/** The text of a result that has only bytes just names them, and must not be written in their place. */
+export function withoutStandIn(args: JsonObject, calls: ScriptCalls): JsonObject {
+  const latest = latestMedia.get(calls);
+  if (!latest?.content.every(binaryOf) || !Object.values(args).includes(latest.text)) return args;
+  throw new Error(
+    'An argument is a result with bytes, which its text does not hold. ' +
+      'For their base64, use [json get [mcp::call -json …] content 0 data]; write_file takes that with encoding base64.',
+  );
+}
+
 export function mediaOf(value: string, calls: ScriptCalls): ContentBlock[] | undefined {
   const latest = latestMedia.get(calls);
   if (latest?.text !== value) return undefined;
   if (latest.count > 1) {
     const advice = 'To choose, return the JSON that mcp::call -json gives.';
-    calls.family.remarks.add(`${latest.count} calls gave this text, and these blocks are the last one's. ${advice}`);
+    calls.remark(`${latest.count} calls gave this text, and these blocks are the last one's. ${advice}`);
   }
   return latest.content;
 }
