@@ -10,6 +10,8 @@ import { isJsonType, isTextType } from '../operation.ts';
 import { withoutKeys } from './keys.ts';
 
 const MAX_ERROR_LENGTH = 4000;
+/** A proxy in front of the API sends these when it got no answer, so the API may have acted. */
+const UNANSWERED: readonly number[] = [502, 504];
 /** A cookie is as good as the key that earned it. The others describe the bytes as they travelled. */
 const HIDDEN_HEADERS: ReadonlySet<string> = new Set(['set-cookie', 'connection', 'keep-alive', 'transfer-encoding']);
 
@@ -63,7 +65,8 @@ export function resultOf(response: RemoteResponse, bytes: Buffer, keys: string[]
   const { status, url } = response;
   const headers = headersOf(response, keys);
   const type = headers['content-type'] ?? '';
-  const _meta = { 'pinion/http': { status, headers } };
+  const _meta: JsonObject = { 'pinion/http': { status, headers } };
+  if (UNANSWERED.includes(status)) _meta['pinion/unanswered'] = true;
   // 303 is how a write says that it is done, and 304 that a condition held.
   const isError = status >= 300 && status !== 303 && status !== 304;
   const isEmptyText = status === 200 && isTextType(type);
