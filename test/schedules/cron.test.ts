@@ -89,6 +89,10 @@ test('a mistake in a schedule is named, and ids, arguments and their number are 
     [{ arguments: [] }, /must be an object/],
     [{ arguments: { text: 'x'.repeat(2 ** 20) } }, /may have 1 MB/],
     [{ tool: 'bin__js_execute', arguments: { background: true } }, /already a background run/],
+    [
+      { tool: 'bin__exec_tool', arguments: { tool_path: '/bin/js_execute', params: { background: true } } },
+      /already a/,
+    ],
   ]) {
     assert.throws(() => readDefinition({ ...good, ...change }), message);
   }

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { cpSync, existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { bearer } from '../support/http.ts';
@@ -20,6 +20,7 @@ function setUp(t, config = {}) {
   configure(config);
   return {
     folder,
+    file,
     configure,
     cli: (...words) => runPinion([...flags, ...words]),
     serve: () => ownServer(t, { args: [...flags, ...ADMIN] }),
@@ -101,6 +102,7 @@ test('a tick is skipped while the last run goes on', async (t) => {
   const listed = async () => (await server.json('sbin__schedule_list')).schedules[0];
   await eventually(async () => /skipped, because run_\w+ had not ended/.test((await listed()).note));
   assert.equal(place.runsOf('s').length, 1);
+  assert.match((await listed()).last_status, /running|waiting/);
   await server.call('bin__run_cancel', { run: (await listed()).last_run });
   await eventually(() => place.runsOf('s').length === 2);
 });
@@ -152,6 +154,32 @@ test("the config file's schedules follow a reload, and fire in no other Pinion",
   const before = counts();
   await ticksPass(place, await ownServer(t, { args: [`--data-dir=${place.folder}`, ...ADMIN] }));
   assert.deepEqual(counts(), before);
+});
+
+test('a config file is the same by any link, and so is a link that has come to lead elsewhere', async (t) => {
+  const config = { schedules: { s: { cron: YEARLY, ...ECHO } } };
+  const place = setUp(t, config);
+  const link = join(scratch(), 'current.json');
+  const serveLink = () => ownServer(t, { args: [`--data-dir=${place.folder}`, `--config=${link}`, ...ADMIN] });
+  symlinkSync(place.file, link);
+  place.cli('schedule', 'add', 'added', EACH_SECOND, 'echo', 'text=a');
+  const [byLink] = await Promise.all([
+    serveLink(),
+    place.serve().then((direct) => ticksPass(place, direct).then(direct.stop)),
+  ]);
+  const count = place.runsOf('added').length;
+  await eventually(() => place.runsOf('added').length > count + 1);
+  await byLink.stop();
+  const declared = () => place.names().filter((name) => name.startsWith('s@'));
+  const [name, ...others] = declared();
+  assert.deepEqual(others, []);
+
+  place.edit(name, { done_until: '2001-02-03T00:00:00Z', place: { program: 'pinion', config: link, root: '' } });
+  rmSync(link);
+  symlinkSync(setUp(t, config).file, link);
+  await serveLink();
+  await eventually(() => place.runsOf('s').length === 1);
+  assert.deepEqual(declared(), [name]);
 });
 
 test('a bad call is refused when it is added, and one that goes bad is noted', async (t) => {

@@ -25,16 +25,9 @@ export function add(invocation: Invocation): Promise<number> {
 export function list(invocation: Invocation): Promise<number> {
   return withApp(invocation, async (app) => {
     const { schedules, damaged } = await (await app.openSchedules()).list(new CallContext(app.localCaller));
-    const head = ['ID', 'CRON', 'ZONE', 'TOOL', 'CALLER', 'NEXT', 'LAST RUN'];
-    const row = ({ id, cron, timezone, tool, caller, next_tick = '-', last_run = '-' }: ScheduleSummary): string[] => [
-      id,
-      cron,
-      timezone,
-      tool,
-      caller,
-      next_tick,
-      last_run,
-    ];
+    const head = ['ID', 'CRON', 'ZONE', 'TOOL', 'CALLER', 'NEXT', 'LAST RUN', 'STATUS'];
+    const keys = ['id', 'cron', 'timezone', 'tool', 'caller', 'next_tick', 'last_run', 'last_status'] as const;
+    const row = (schedule: ScheduleSummary): string[] => keys.map((key) => schedule[key] ?? '-');
     const notes = schedules.flatMap(({ id, note }) => (note ? printable(`${id}: ${note}`) : []));
     for (const problem of damaged) log('warning', problem);
     if (invocation.flags.json) await printJson({ schedules });

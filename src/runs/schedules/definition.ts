@@ -3,6 +3,7 @@ import { stringifyExactCopies } from '../../base/exact-json.ts';
 import { isObject } from '../../base/json.ts';
 import { didYouMean } from '../../base/suggestions.ts';
 import { UserError } from '../../base/user-error.ts';
+import { plainName } from '../../core/names.ts';
 import { checkRhythm, type Rhythm } from './cron.ts';
 
 export const MAX_SCHEDULES = 1000;
@@ -25,6 +26,11 @@ function textAt(entry: Record<string, unknown>, key: string): string {
   throw new UserError(`A schedule's "${key}" must be a text of 1 to ${MAX_TEXT_LENGTH} characters.`);
 }
 
+function startsRun(tool: unknown, args: unknown): boolean {
+  if (typeof tool !== 'string' || !STARTS_RUNS.test(plainName(tool)) || !isObject(args)) return false;
+  return Boolean(args.background) || startsRun(args.tool_path, args.params);
+}
+
 export function readDefinition(entry: unknown): Definition {
   if (!isObject(entry)) throw new UserError('A schedule must be an object with "id", "cron" and "tool".');
   const unknown = Object.keys(entry).find((key) => !KEYS.includes(key));
@@ -36,7 +42,7 @@ export function readDefinition(entry: unknown): Definition {
   if (!ID.test(id))
     throw new UserError("A schedule's id may hold up to 64 letters, digits and _, and . or - after the first.");
   if (!isObject(args)) throw new UserError('A schedule\'s "arguments" must be an object.');
-  if (STARTS_RUNS.test(tool) && args.background) {
+  if (startsRun(tool, args)) {
     throw new UserError('Each tick is already a background run. Leave "background" out of the arguments.');
   }
   const json = stringifyExactCopies(args);

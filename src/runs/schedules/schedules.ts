@@ -1,5 +1,5 @@
 // What tools, the commands, the config file and the library can do with schedules.
-import { hashOf, isExpired, type StoredToken, tokensIn } from '../../auth/tokens.ts';
+import { isExpired, type StoredToken, tokensIn } from '../../auth/tokens.ts';
 import { parseExact } from '../../base/exact-json.ts';
 import type { JsonObject } from '../../base/json.ts';
 import { Lock } from '../../base/lock.ts';
@@ -9,13 +9,15 @@ import { refuseIfHidden } from '../../core/authorise.ts';
 import type { Caller } from '../../core/caller.ts';
 import type { CallContext } from '../../core/context.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
+import type { RunStatus } from '../../core/run-summary.ts';
 import { type Mirror, type Store, StoreFailure, type Table } from '../../store/store.ts';
 import type { Standing, StoredCredential } from '../credentials.ts';
-import { isoTime, type Place } from '../format.ts';
+import { isoTime, type Place, RUNS, readRun } from '../format.ts';
 import type { RunService } from '../service.ts';
 import { whyInvalid } from './check.ts';
 import { SCHEDULES } from './collection.ts';
 import { nextTick } from './cron.ts';
+import { DeclaredSchedules, isDeclaredName } from './declared.ts';
 import { type Definition, MAX_SCHEDULES, readDefinition } from './definition.ts';
 import { readSchedule, type Schedule } from './format.ts';
 import type { ScheduleSummary } from './summary.ts';
@@ -23,6 +25,7 @@ import { Ticker } from './ticker.ts';
 
 /** A stored token's name, and the start of its hash, which begin the id of its OAuth clients too. */
 const OF_TOKEN = /^([\w.@-]+)#([\da-f]{8})(?:\/|$)/;
+const READ_AGAIN_MS = 30_000;
 
 interface ScheduleParts {
   store: Store;
@@ -43,23 +46,25 @@ export class Schedules {
   readonly #tokens: Mirror<StoredToken>;
   readonly #ticker: Ticker;
   readonly #additions: Lock = new Lock();
-  /** By the name of their records, which only keep their state. Config files may share a store, and ids. */
-  #declared: Map<string, Definition> = new Map();
-  /** The declared schedules whose records may still have an earlier definition. */
-  #unstored: Set<string> = new Set();
+  readonly #declared: DeclaredSchedules;
   #stopFollowing: (() => void) | undefined;
 
   constructor(parts: ScheduleParts, declared: Definition[]) {
     this.#parts = parts;
     this.#table = parts.store.table(SCHEDULES, readSchedule);
     this.#tokens = tokensIn(parts.store);
-    this.#ticker = new Ticker({ table: this.#table, runs: parts.runs, find: (name) => this.#find(name) });
+    this.#declared = new DeclaredSchedules(this.#table, parts.runs, (each) => this.#fresh(each, parts.localCaller));
+    this.#ticker = new Ticker({
+      table: this.#table,
+      runs: parts.runs,
+      find: (name) => this.#find(name),
+      statusOf: (run) => this.#statusOf(run),
+    });
     this.declare(declared);
   }
 
   declare(definitions: Definition[]): void {
-    this.#declared = new Map(definitions.map((definition) => [this.#declaredName(definition.id), definition]));
-    this.#unstored = new Set(this.#declared.keys());
+    this.#declared.set(definitions);
     if (this.#stopFollowing) this.#lookAtAll(true);
   }
 
@@ -83,11 +88,11 @@ export class Schedules {
     const schedule = this.#fresh(definition, context.caller);
     await this.#additions.run(async () => {
       let count = 0;
-      for await (const [name] of this.#parts.store.table(SCHEDULES, Boolean).scan()) if (!name.includes('@')) count++;
+      for await (const [name] of this.#parts.store.table(SCHEDULES, Boolean).scan()) if (!isDeclaredName(name)) count++;
       if (count >= MAX_SCHEDULES)
         throw new UserError(`There are ${MAX_SCHEDULES} schedules, which is the limit. Remove one.`);
       // Looking for a schedule removes it if its credential has ended.
-      const isTaken = this.#declared.has(this.#declaredName(id)) || (await this.#find(id));
+      const isTaken = this.#declared.has(id) || (await this.#find(id));
       if (isTaken || !(await this.#table.create(id, schedule))) {
         throw new UserError(`There is already a schedule named ${id}. Remove it, or choose another name.`);
       }
@@ -98,23 +103,28 @@ export class Schedules {
 
   /** `damaged` has a sentence for each record that cannot be read. */
   async list(context: CallContext): Promise<{ schedules: ScheduleSummary[]; damaged: string[] }> {
+    const declared = new Map(await this.#declared.all());
     const found = new Map<string, Schedule>();
     const damaged: string[] = [];
     for await (const [name, record] of this.#table.scan()) {
       if (record instanceof StoreFailure) damaged.push(record.message);
-      else if (record.declared ? this.#declared.has(name) : (await this.#standing(name, record)) !== 'revoked') {
+      else if (record.declared ? declared.has(name) : (await this.#standing(name, record)) !== 'revoked') {
         context.hold(4 * record.arguments.length);
         found.set(name, record);
       }
     }
-    for (const [name, definition] of this.#declared) found.set(name, this.#redefined(definition, found.get(name)));
-    const schedules = [...found.values()].map((schedule) => this.#summary(schedule));
+    for (const [name, definition] of declared) found.set(name, this.#declared.redefined(definition, found.get(name)));
+    const schedules: ScheduleSummary[] = [];
+    for (const schedule of found.values()) {
+      schedules.push(await this.#summary(schedule));
+      await context.yield();
+    }
     return { schedules: schedules.sort((one, other) => (one.id < other.id ? -1 : 1)), damaged };
   }
 
   async remove(id: string): Promise<void> {
     if (/^[\w.-]{1,64}$/.test(id) && (await this.#table.remove(id))) return;
-    if (this.#declared.has(this.#declaredName(id))) {
+    if (this.#declared.has(id)) {
       throw new UserError(`The schedule ${id} is declared under "schedules" in the settings. Take it out there.`);
     }
     throw new UserError(`There is no schedule named ${id.slice(0, 64)}. See the list of schedules.`);
@@ -122,12 +132,8 @@ export class Schedules {
 
   close(): Promise<void> {
     this.#stopFollowing?.();
+    this.#stopFollowing = undefined;
     return this.#ticker.close();
-  }
-
-  #declaredName(id: string): string {
-    const { program, config } = this.#parts.runs.place;
-    return `${id}@${hashOf(`${program} ${config}`).slice(0, 12)}`;
   }
 
   #fresh(definition: Definition, caller: Caller): Schedule {
@@ -141,14 +147,7 @@ export class Schedules {
     };
   }
 
-  /** A schedule whose times have changed has missed none of its new ticks. */
-  #redefined(definition: Definition, old: Schedule | undefined): Schedule {
-    const fresh = this.#fresh(definition, this.#parts.localCaller);
-    const keepsTimes = old?.cron === definition.cron && old.timezone === definition.timezone;
-    return { ...old, ...fresh, declared: true, done_until: keepsTimes ? old.done_until : fresh.done_until };
-  }
-
-  #summary(schedule: Schedule): ScheduleSummary {
+  async #summary(schedule: Schedule): Promise<ScheduleSummary> {
     const { id, cron, timezone, tool, credential, declared, place, last_run, note } = schedule;
     const next = nextTick(schedule, Math.max(Date.now(), Date.parse(schedule.done_until)));
     return {
@@ -161,35 +160,43 @@ export class Schedules {
       declared,
       next_tick: next === Infinity ? undefined : isoTime(next),
       last_run,
+      last_status: await this.#statusOf(last_run),
       note: note ?? (this.#parts.runs.isHere(place) ? undefined : whereItFires(place)),
     };
   }
 
+  /** A run whose record is damaged cannot go on. */
+  async #statusOf(run: string | undefined): Promise<RunStatus | undefined> {
+    try {
+      return run === undefined ? undefined : (await this.#parts.store.table(RUNS, readRun).get(run))?.status;
+    } catch (error) {
+      if (error instanceof StoreFailure && error.kind === 'damaged') return 'failed';
+      throw error;
+    }
+  }
+
   /** With `prunes`, deletes the state of schedules that have left this config file. */
   #lookAtAll(prunes: boolean): void {
-    const lookAtStored = async (): Promise<void> => {
+    const look = async (): Promise<void> => {
+      for (const [name] of await this.#declared.all()) this.#ticker.look(name);
       for await (const [name] of this.#table.scan()) {
-        const hasLeft = name.endsWith(this.#declaredName('')) && !this.#declared.has(name);
-        if (hasLeft && prunes) await this.#table.remove(name);
+        if (prunes && (await this.#declared.hasLeft(name))) await this.#table.remove(name);
         else this.#ticker.look(name);
       }
     };
-    for (const name of this.#declared.keys()) this.#ticker.look(name);
-    lookAtStored().catch(({ message }: Error) => log('warning', `the schedules were not read: ${message}`));
+    look().catch(({ message }: Error) => {
+      log('warning', `the schedules cannot be read for now: ${message}`);
+      setTimeout(() => this.#stopFollowing && this.#lookAtAll(prunes), READ_AGAIN_MS).unref();
+    });
   }
 
   async #find(name: string): Promise<{ schedule: Schedule; caller?: Caller } | undefined> {
-    const schedule = await this.#table.get(name);
-    const definition = this.#declared.get(name);
-    if (definition) {
-      const caller = this.#parts.localCaller;
-      const unstored = this.#unstored;
-      if (schedule && !unstored.has(name)) return { schedule: { ...schedule, ...definition }, caller };
-      const stored = await this.#table.update(name, (old) => this.#redefined(definition, old));
-      unstored.delete(name);
-      return { schedule: stored as Schedule, caller };
+    if (isDeclaredName(name)) {
+      const schedule = await this.#declared.find(name);
+      return schedule && { schedule, caller: this.#parts.localCaller };
     }
-    if (schedule === undefined || schedule.declared) return undefined;
+    const schedule = await this.#table.get(name);
+    if (schedule === undefined) return undefined;
     const standing = await this.#standing(name, schedule);
     if (standing === 'revoked') return undefined;
     return { schedule, caller: standing === 'elsewhere' ? undefined : standing };

@@ -1,5 +1,6 @@
 // These types are the library's too, so they must need no other package's.
 import type { JsonObject } from '../../base/json.ts';
+import type { RunStatus } from '../../core/run-summary.ts';
 
 export interface ScheduleEntry {
   id: string;
@@ -19,6 +20,8 @@ export interface ScheduleSummary extends Required<ScheduleEntry> {
   declared?: true;
   next_tick?: string;
   last_run?: string;
+  /** Left out once that run has been deleted. */
+  last_status?: RunStatus;
   /** Why its latest tick started no run, or why this Pinion does not fire it. */
   note?: string;
 }

@@ -5,6 +5,7 @@ import type { JsonObject } from '../../base/json.ts';
 import { log } from '../../base/log.ts';
 import type { Caller } from '../../core/caller.ts';
 import { CallContext } from '../../core/context.ts';
+import type { RunStatus } from '../../core/run-summary.ts';
 import type { Runs } from '../../core/runs.ts';
 import { StoreFailure, type Table } from '../../store/store.ts';
 import { hasEnded, isoTime } from '../format.ts';
@@ -29,6 +30,7 @@ interface TickerParts {
   runs: Runs;
   /** Gives `undefined` for a schedule that is gone, and no caller for one that this instance must not fire. */
   find(name: string): Promise<{ schedule: Schedule; caller?: Caller } | undefined>;
+  statusOf(run: string | undefined): Promise<RunStatus | undefined>;
 }
 
 export class Ticker {
@@ -76,10 +78,10 @@ export class Ticker {
     const now = Date.now();
     const tick = nextTick(schedule, Date.parse(schedule.done_until));
     if (tick > now) return tick - now;
-    const last = schedule.last_run ? await this.#parts.runs.get(schedule.last_run, caller) : undefined;
+    const status = await this.#parts.statusOf(schedule.last_run);
     const outcome =
-      last && !hasEnded(last)
-        ? { note: `The tick of ${isoTime(tick)} was skipped, because ${last.run} had not ended.` }
+      status && !hasEnded({ status })
+        ? { note: `The tick of ${isoTime(tick)} was skipped, because ${schedule.last_run} had not ended.` }
         : { pending: `${name} ${isoTime(tick)} ${crypto.randomUUID()}` };
     // All the ticks that were missed count as this one.
     await this.#change(name, schedule, { ...outcome, done_until: isoTime(now) });
