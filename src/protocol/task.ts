@@ -1,6 +1,7 @@
 // An MCP task is a view of a run. Revision 2025-11-25 has tasks in its core, where the client asks for one. The modern
 // revision has them as an extension, where the server decides.
 import { isObject, type JsonObject } from '../base/json.ts';
+import { textOf } from '../core/result.ts';
 import type { RunView } from '../core/runs.ts';
 import type { Tool } from '../core/tool.ts';
 import { MODERN, type Revision } from './revisions.ts';
@@ -11,6 +12,7 @@ export const TASKS_EXTENSION = 'io.modelcontextprotocol/tasks';
 const POLL_SHARE = 0.1;
 const MIN_POLL_MS = 100;
 const MAX_POLL_MS = 5000;
+const MAX_MESSAGE_LENGTH = 2000;
 
 const CORE_METHODS: readonly string[] = ['tasks/get', 'tasks/result', 'tasks/list', 'tasks/cancel'];
 const EXTENSION_METHODS: readonly string[] = ['tasks/get', 'tasks/update', 'tasks/cancel'];
@@ -44,6 +46,13 @@ function statusOf({ status, questions = {}, error }: RunView, revision: Revision
   return hasResult ? 'completed' : status;
 }
 
+/** The official client shows only this of a failed task. A script's error comes after its output. */
+function messageOf({ reason, error, result }: RunView): string | undefined {
+  if (!result?.isError) return reason ?? error?.message;
+  const text = textOf(result);
+  return text.length > MAX_MESSAGE_LENGTH ? `…${text.slice(-MAX_MESSAGE_LENGTH).toWellFormed()}` : text;
+}
+
 export const hasEnded = ({ status }: RunView): boolean => status !== 'running' && status !== 'waiting';
 
 export function taskOf(view: RunView, revision: Revision): JsonObject {
@@ -53,7 +62,7 @@ export function taskOf(view: RunView, revision: Revision): JsonObject {
   return {
     taskId: view.run,
     status: statusOf(view, revision),
-    statusMessage: view.reason ?? view.error?.message,
+    statusMessage: messageOf(view),
     createdAt: view.created_at,
     lastUpdatedAt: view.updated_at,
     ...(revision === MODERN ? { ttlMs: ttl, pollIntervalMs: poll } : { ttl, pollInterval: poll }),

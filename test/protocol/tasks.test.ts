@@ -73,7 +73,8 @@ describe('tasks in the core of 2025-11-25', () => {
     const failing = await start(js('throw new Error("no paper")'));
     const { isError, content } = await resultOf(failing);
     assert.ok(isError && /no paper/.test(content[0].text));
-    assert.equal((await tasks.getTask(failing.taskId)).status, 'failed');
+    const { status, statusMessage } = await tasks.getTask(failing.taskId);
+    assert.deepEqual([status, statusMessage], ['failed', content[0].text]);
     await assert.rejects(tasks.cancelTask(failing.taskId), { code: -32602 });
 
     const endless = await start(js(FOR_EVER));
