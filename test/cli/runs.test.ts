@@ -45,7 +45,7 @@ test('short commands store, show and cancel a run, and only a server takes it up
   const { cli, serve, show } = setUp({ 'a.js': 'return "\\x1b[2Jdone"' });
   assert.equal(cli('runs', 'list').stdout, 'There are no runs.\n');
   const [kept, dropped] = [1, 2].map(() => idIn(cli('run', 'a.js', 'background=true').stdout));
-  assert.equal(cli('runs', 'cancel', dropped).stdout, `Cancelled ${dropped}.\n`);
+  assert.match(cli('runs', 'cancel', dropped).stdout, new RegExp(`^Cancelled ${dropped}.*Calls answered`, 's'));
   assert.match(cli('runs', 'list').stdout, new RegExp(`^${dropped} +cancelled +bin__js_execute +local`, 'm'));
   assert.deepEqual([show(kept).result, show(kept).arguments.script], [undefined, 'return "\\x1b[2Jdone"']);
 

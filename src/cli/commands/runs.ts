@@ -81,10 +81,13 @@ export function show(invocation: Invocation): Promise<number> {
 
 export function cancel(invocation: Invocation): Promise<number> {
   return withRuns(invocation, async (runs, operator) => {
-    const { run, status } = known(await runs.cancel(invocation.words[0] as string, operator), invocation);
+    const { run, status, result } = known(await runs.cancel(invocation.words[0] as string, operator), invocation);
     if (status === 'done' || status === 'failed')
       throw new UserError(`${run} had already ended. Its status is ${status}.`);
-    await print(status === 'cancelled' ? `Cancelled ${run}.` : `${run} is marked, and stops when its Pinion answers.`);
+    const outcome =
+      status === 'cancelled' ? `Cancelled ${run}.` : `${run} is marked, and stops when its Pinion answers.`;
+    // The result names the calls that were under way.
+    await print([outcome, ...section('Result', result && textOf(result))].join('\n'));
     return 0;
   });
 }
@@ -106,7 +109,7 @@ export function resume(invocation: Invocation): Promise<number> {
         : print(`Resumed as ${run}, which goes on in the Pinion that had ${earlier.run}.`));
       return 0;
     }
-    await print(`Resumed as ${run}.`, process.stderr);
+    await print(`Resumed as ${run}. It outlasts this command: to stop it, use pinion runs cancel.`, process.stderr);
     const { result } = known(await runs.wait(run, context, Infinity, 'all'), invocation);
     return result ? printResult(result, invocation) : 1;
   });
