@@ -156,6 +156,16 @@ test("the config file's schedules follow a reload, and fire in no other Pinion",
   assert.deepEqual(counts(), before);
 });
 
+test('a schedule that moves to the config file fires only from there', async (t) => {
+  const place = setUp(t);
+  place.cli('schedule', 'add', 's', EACH_SECOND, 'js_execute', 'script=1');
+  place.configure({ schedules: { s: { cron: EACH_SECOND, ...ECHO } } });
+  const server = await place.serve();
+  await eventually(() => place.runsOf('s').length > 1);
+  assert.deepEqual([...new Set(place.runsOf('s').map(({ tool }) => tool))], ['echo']);
+  assert.match((await server.call('sbin__schedule_list')).text, /fires in its place/);
+});
+
 test('a config file is the same by any link, and so is a link that has come to lead elsewhere', async (t) => {
   const config = { schedules: { s: { cron: YEARLY, ...ECHO } } };
   const place = setUp(t, config);

@@ -12,7 +12,7 @@ import type { Pipeline } from '../../core/pipeline.ts';
 import type { RunStatus } from '../../core/run-summary.ts';
 import { type Mirror, type Store, StoreFailure, type Table } from '../../store/store.ts';
 import type { Standing, StoredCredential } from '../credentials.ts';
-import { isoTime, type Place, RUNS, readRun } from '../format.ts';
+import { isoTime, RUNS, readRun } from '../format.ts';
 import type { RunService } from '../service.ts';
 import { whyInvalid } from './check.ts';
 import { SCHEDULES } from './collection.ts';
@@ -33,11 +33,6 @@ interface ScheduleParts {
   pipeline: Pipeline;
   /** Whom the config file's schedules run as. */
   localCaller: Caller;
-}
-
-function whereItFires({ program, config, root }: Place): string {
-  const where = config ? `${program}, with the config file ${config}` : 'a program that uses the library';
-  return `It fires only in ${where}${root && ` and the shell in ${root}`}.`;
 }
 
 export class Schedules {
@@ -148,7 +143,7 @@ export class Schedules {
   }
 
   async #summary(schedule: Schedule): Promise<ScheduleSummary> {
-    const { id, cron, timezone, tool, credential, declared, place, last_run, note } = schedule;
+    const { id, cron, timezone, tool, credential, declared, last_run } = schedule;
     const next = nextTick(schedule, Math.max(Date.now(), Date.parse(schedule.done_until)));
     return {
       id,
@@ -161,8 +156,20 @@ export class Schedules {
       next_tick: next === Infinity ? undefined : isoTime(next),
       last_run,
       last_status: await this.#statusOf(last_run),
-      note: note ?? (this.#parts.runs.isHere(place) ? undefined : whereItFires(place)),
+      note: this.#whyIdle(schedule) ?? schedule.note,
     };
+  }
+
+  #whyIdle({ id, declared, place }: Schedule): string | undefined {
+    if (declared) return undefined;
+    if (this.#parts.runs.isHere(place)) {
+      return this.#declared.has(id)
+        ? 'The declared schedule with its id fires in its place. Remove this one.'
+        : undefined;
+    }
+    const { program, config, root } = place;
+    const where = config ? `while ${program} serves with --config ${config}` : 'in a program that uses the library';
+    return `It fires only ${where}${root && `, with the shell in ${root}`}.`;
   }
 
   /** A run whose record is damaged cannot go on. */
@@ -199,7 +206,7 @@ export class Schedules {
     if (schedule === undefined) return undefined;
     const standing = await this.#standing(name, schedule);
     if (standing === 'revoked') return undefined;
-    return { schedule, caller: standing === 'elsewhere' ? undefined : standing };
+    return { schedule, caller: standing === 'elsewhere' || this.#declared.has(name) ? undefined : standing };
   }
 
   /** Removes the schedule if its credential has ended. */

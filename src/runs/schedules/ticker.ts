@@ -105,7 +105,7 @@ export class Ticker {
       if (error instanceof StoreFailure) throw error;
       if (Math.abs(Date.now() - Date.parse(done_until)) < GRACE_MS) return RETRY_MS;
       this.#fail(name, error as Error);
-      outcome = { note: `The tick of ${done_until} started no run. ${(error as Error).message}` };
+      outcome = { note: `At ${done_until}, a tick started no run. ${(error as Error).message}` };
     }
     await this.#change(name, schedule, { ...outcome, pending: undefined });
     return 0;
@@ -120,7 +120,7 @@ export class Ticker {
 
   #fail(name: string, error: Error): number {
     if (this.#problems.get(name) !== error.message)
-      log('warning', `the schedule ${name} did not fire: ${error.message}`);
+      log('warning', `the schedule ${name.split('@')[0]} did not fire: ${error.message}`);
     this.#problems.set(name, error.message);
     return error instanceof StoreFailure && error.kind === 'damaged' ? MAX_WAIT_MS : RETRY_MS;
   }
