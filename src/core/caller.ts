@@ -66,6 +66,7 @@ export interface CallerOptions {
   tools?: ToolPatterns;
   limiter?: RateLimiter;
   owner?: Owner;
+  shellOwner?: Owner;
   whyNotAdmin?: string;
   grant?: Grant;
   scopeCouldGive?: (target: Guarded) => boolean;
@@ -76,6 +77,8 @@ export class Caller {
   /** Names the credential in the audit log. Never a secret. */
   readonly id: string;
   readonly owner: Owner;
+  /** Whose shell sessions the caller uses: those of `owner`, except in a schedule's run. */
+  readonly shellOwner: Owner;
   readonly account: Account;
   readonly tools: ToolPatterns | undefined;
   /** Only an HTTP caller has one. */
@@ -94,6 +97,7 @@ export class Caller {
     this.account = account;
     this.#rights = new Set(rights);
     this.owner = options.owner ?? new Owner();
+    this.shellOwner = options.shellOwner ?? this.owner;
     this.tools = options.tools;
     this.limiter = options.limiter;
     this.whyNotAdmin = options.whyNotAdmin;

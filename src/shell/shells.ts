@@ -81,8 +81,8 @@ export class Shells {
   }
 
   /** The directory of the caller's default shell. */
-  folderOf({ owner }: Caller): string {
-    return this.#worker?.folderOf(owner) ?? this.#setup.start;
+  folderOf({ shellOwner }: Caller): string {
+    return this.#worker?.folderOf(shellOwner) ?? this.#setup.start;
   }
 
   /** True from an owner's first use of the shell until it ends, or the last of all the shells does. */

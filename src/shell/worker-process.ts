@@ -56,7 +56,7 @@ export class WorkerProcess {
     );
     stopListening();
     const whole = parts.complete(outcome);
-    const known = session === 'default' ? this.#owners.get(caller.owner) : undefined;
+    const known = session === 'default' ? this.#owners.get(caller.shellOwner) : undefined;
     if (known && !('refusal' in whole)) known.folder = 'result' in whole ? whole.result.cwd : undefined;
     return whole;
   }
@@ -76,7 +76,7 @@ export class WorkerProcess {
   }
 
   /** An owner's first request has the worker end its shells when it ends. */
-  #keyOf({ owner, id: callerId }: Caller): number {
+  #keyOf({ shellOwner: owner, id: callerId }: Caller): number {
     const known = this.#owners.get(owner);
     if (known) return known.key;
     const key = this.#lastId;

@@ -23,7 +23,7 @@ function setUp(t, config = {}) {
     file,
     configure,
     cli: (...words) => runPinion([...flags, ...words]),
-    serve: () => ownServer(t, { args: [...flags, ...ADMIN] }),
+    serve: (more = ADMIN) => ownServer(t, { args: [...flags, ...more] }),
     runsOf: (id) =>
       namesIn('runs')
         .map((name) => read('runs', name))
@@ -78,6 +78,7 @@ test('ticks that were missed fire as one, as does one that was claimed before a 
   place.edit('claimed.json', { pending: 'a key' });
   place.cli('run', 'echo', 'text=a');
   assert.deepEqual(place.runsOf('missed'), []);
+  assert.match(place.cli('schedule', 'list').stdout, /^missed: No tick has fired since 2002-01-01/m);
   const [server] = await Promise.all([place.serve(), place.serve()]);
   await eventually(() => place.record('missed').last_run && place.record('claimed').last_run);
   // The crash may also come after the run is stored.
@@ -164,6 +165,43 @@ test('a schedule that moves to the config file fires only from there', async (t)
   await eventually(() => place.runsOf('s').length > 1);
   assert.deepEqual([...new Set(place.runsOf('s').map(({ tool }) => tool))], ['echo']);
   assert.match((await server.call('sbin__schedule_list')).text, /fires in its place/);
+});
+
+test('an older instance follows the config file as a newer one has read it', async (t) => {
+  const entry = (tool, args) => ({ cron: EACH_SECOND, tool, arguments: args });
+  const place = setUp(t, { schedules: { changed: entry('echo', { text: 'a' }), gone: entry('echo', { text: 'a' }) } });
+  const older = await place.serve();
+  await eventually(() => place.names().length === 2);
+  place.configure({ schedules: { changed: entry('bin__js_execute', { script: '1' }) } });
+  const newer = await place.serve();
+  const changed = () => place.runsOf('changed').filter(({ tool }) => tool !== 'echo').length;
+  await eventually(() => place.names().length === 1 && changed() > 0);
+  await newer.stop();
+  const before = changed();
+  await eventually(() => changed() > before + 1);
+  assert.deepEqual([place.names().length, (await older.json('sbin__schedule_list')).schedules.length], [1, 1]);
+});
+
+test("each tick has a new shell, and a run has its schedule's shell root and not that of an instance", async (t) => {
+  const place = setUp(t);
+  const shell = ['--shell', '--sandbox=off', `--filesystem-root=${scratch()}`];
+  place.cli('schedule', 'add', 'sh', EACH_SECOND, 'shell_run', 'command=echo "<$SEEN>"; SEEN=tick', ...shell);
+  place.cli('schedule', 'add', 'plain', EACH_SECOND, 'echo', 'text=a');
+  const server = await place.serve([...shell, '--privileged', '--anonymous=basic,admin']);
+  const runs = new Set();
+  await eventually(() => runs.add(place.record('sh').last_run).size > 3);
+  for (const run of [...runs].filter(Boolean)) assert.match((await server.call('bin__run_wait', { run })).text, /<>/);
+  assert.equal(place.runsOf('plain')[0].place.root, '');
+});
+
+test('an instance with fewer rights leaves a tick to one that has them, and fires it if there is none', async (t) => {
+  const place = setUp(t);
+  place.cli('schedule', 'add', 's', YEARLY, 'echo', 'text=a', '--privileged');
+  const plain = await place.serve([]);
+  const claimedAt = Date.now();
+  place.edit('s.json', { pending: 'a key', done_until: new Date(claimedAt).toISOString() });
+  const { created_at } = await eventually(() => place.runsOf('s')[0]);
+  assert.ok(Date.parse(created_at) >= claimedAt + 2000, plain.stderr);
 });
 
 test('a config file is the same by any link, and so is a link that has come to lead elsewhere', async (t) => {

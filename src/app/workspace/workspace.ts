@@ -65,19 +65,19 @@ export class Workspace {
 
   /** `known` is given for a call in a run. */
   filesFor(caller: Caller, known: RunShells | undefined): MaybePromise<Files> {
-    known?.checkFolder(this.marker.marksOf(caller.owner));
+    known?.checkFolder(this.marker.marksOf(caller.shellOwner));
     return andThen(this.#admit(caller), () => this.#files);
   }
 
   async useShell(session: string, action: ShellAction, context: CallContext, known?: RunShells): Promise<Outcome> {
     const { caller } = context;
-    const marks = this.marker.marksOf(caller.owner);
+    const marks = this.marker.marksOf(caller.shellOwner);
     if (action.kind !== 'close') known?.check(session, marks);
     const outcome = await andThen(this.#admit(caller), () => {
-      if (!caller.rights.has('admin')) this.#record.keepFor(caller.owner);
+      if (!caller.rights.has('admin')) this.#record.keepFor(caller.shellOwner);
       return this.#shells.act(session, action, context);
     });
-    const mark = this.marker.note(caller.owner, session, outcome);
+    const mark = this.marker.note(caller.shellOwner, session, outcome);
     known?.note(session, mark);
     return outcome;
   }

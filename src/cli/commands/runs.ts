@@ -106,7 +106,7 @@ export function resume(invocation: Invocation): Promise<number> {
     if (caller !== localCaller.id || !(await runs.belongsHere(run))) {
       await (flags.json
         ? printJson({ run })
-        : print(`Resumed as ${run}, which goes on in the Pinion that had ${earlier.run}.`));
+        : print(`Resumed as ${run}, which waits for a server with the config file and shell root of ${earlier.run}.`));
       return 0;
     }
     await print(`Resumed as ${run}. It outlasts this command: to stop it, use pinion runs cancel.`, process.stderr);

@@ -1,27 +1,29 @@
 // The schedules of a config file, or of a program's options. Their records only keep their state. Config files may
 // share a store and ids, so such a record is named `ID@HASH`, where the hash stands for the file.
 import { hashOf } from '../../auth/tokens.ts';
+import type { Caller } from '../../core/caller.ts';
 import { StoreFailure, type Table } from '../../store/store.ts';
 import { realPathOf } from '../real-path.ts';
 import type { RunService } from '../service.ts';
 import type { Definition } from './definition.ts';
-import type { Schedule } from './format.ts';
+import { isFirstChoice } from './first-choice.ts';
+import { newSchedule, type Schedule } from './format.ts';
 
 export const isDeclaredName = (name: string): boolean => name.includes('@');
 
 export class DeclaredSchedules {
   readonly #table: Table<Schedule>;
   readonly #runs: RunService;
-  readonly #fresh: (definition: Definition) => Schedule;
+  readonly #caller: Caller;
   #byId: Map<string, Definition> = new Map();
   /** The definitions that this instance has written to their records. */
   readonly #stored: WeakSet<Definition> = new WeakSet();
   #suffix: string | undefined;
 
-  constructor(table: Table<Schedule>, runs: RunService, fresh: (definition: Definition) => Schedule) {
+  constructor(table: Table<Schedule>, runs: RunService, caller: Caller) {
     this.#table = table;
     this.#runs = runs;
-    this.#fresh = fresh;
+    this.#caller = caller;
   }
 
   set(definitions: Definition[]): void {
@@ -38,29 +40,35 @@ export class DeclaredSchedules {
     return Array.from(this.#byId, ([id, definition]) => [id + suffix, definition]);
   }
 
-  /** Whether the record is of a schedule that has been taken out of this config file. */
+  /** Whether the record is of a schedule that has left this config file. Without a file, it may be another program's. */
   async hasLeft(name: string): Promise<boolean> {
     const id = await this.#idOf(name);
-    return id !== undefined && !this.has(id);
+    return id !== undefined && !this.has(id) && this.#runs.place.config !== '';
   }
 
-  /** Makes the record if there is none. Gives `undefined` for a schedule that is not declared here. */
+  /**
+   * Gives `undefined` for a schedule that is not declared here. Each reading of the file is stored once, and from then
+   * on the record has the say. So every instance follows the one that read the file last.
+   */
   async find(name: string): Promise<Schedule | undefined> {
     const id = await this.#idOf(name);
     const definition = id === undefined ? undefined : this.#byId.get(id);
     if (definition === undefined) return undefined;
-    const record = this.#stored.has(definition) && (await this.#table.get(name));
-    if (record) return { ...record, ...definition };
-    const stored = await this.#table.update(name, (old) => this.redefined(definition, old));
+    if (this.#stored.has(definition)) return this.#table.get(name);
+    const stored = await this.#table.update(name, (old) => this.current(definition, old));
     this.#stored.add(definition);
     return stored;
   }
 
-  /** A schedule whose times have changed has missed none of its new ticks. */
-  redefined(definition: Definition, old: Schedule | undefined): Schedule {
-    const fresh = this.#fresh(definition);
+  /** What the record is, or will be once the definition is stored. */
+  current(definition: Definition, old: Schedule | undefined): Schedule | undefined {
+    if (this.#stored.has(definition)) return old;
+    const fresh = newSchedule(definition, this.#runs, this.#caller);
+    // A schedule whose times have changed has missed none of its new ticks.
     const keepsTimes = old?.cron === definition.cron && old.timezone === definition.timezone;
-    return { ...old, ...fresh, declared: true, done_until: keepsTimes ? old.done_until : fresh.done_until };
+    const merged =
+      old && !isFirstChoice(old, this.#runs, this.#caller) ? { ...old, ...definition } : { ...old, ...fresh };
+    return { ...merged, declared: true, done_until: keepsTimes ? old.done_until : fresh.done_until };
   }
 
   async #idOf(name: string): Promise<string | undefined> {

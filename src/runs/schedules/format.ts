@@ -1,17 +1,20 @@
 // What is stored of a schedule. Every later release must read every format that was ever written.
 import { isObject, type JsonObject } from '../../base/json.ts';
+import type { Caller } from '../../core/caller.ts';
 import { checkRecord } from '../../store/format.ts';
 import type { StoredCredential } from '../credentials.ts';
-import type { Place } from '../format.ts';
+import { isoTime, type Place } from '../format.ts';
+import type { RunService } from '../service.ts';
 import { checkRhythm } from './cron.ts';
 import type { Definition } from './definition.ts';
 
 /** Times are ISO 8601. */
 export interface Schedule extends Definition {
   format: 1;
+  /** For a declared schedule, these two are those of the instance that claimed its latest tick. */
   credential: StoredCredential;
   place: Place;
-  /** Set for one from a config file, which then has the say over its definition. */
+  /** Set for one from a config file, or a program's options. */
   declared?: true;
   /** Every tick up to this time has been dealt with. */
   done_until: string;
@@ -19,6 +22,10 @@ export interface Schedule extends Definition {
   pending?: string;
   last_run?: string;
   note?: string;
+}
+
+export function newSchedule(definition: Definition, { credentials, place }: RunService, caller: Caller): Schedule {
+  return { format: 1, ...definition, credential: credentials.describe(caller), place, done_until: isoTime() };
 }
 
 function problemIn(record: JsonObject): string | undefined {

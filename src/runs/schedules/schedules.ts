@@ -19,13 +19,15 @@ import { SCHEDULES } from './collection.ts';
 import { nextTick } from './cron.ts';
 import { DeclaredSchedules, isDeclaredName } from './declared.ts';
 import { type Definition, MAX_SCHEDULES, readDefinition } from './definition.ts';
-import { readSchedule, type Schedule } from './format.ts';
+import { newSchedule, readSchedule, type Schedule } from './format.ts';
 import type { ScheduleSummary } from './summary.ts';
 import { Ticker } from './ticker.ts';
 
 /** A stored token's name, and the start of its hash, which begin the id of its OAuth clients too. */
 const OF_TOKEN = /^([\w.@-]+)#([\da-f]{8})(?:\/|$)/;
 const READ_AGAIN_MS = 30_000;
+/** A tick that is this late has found no instance to fire it. */
+const LATE_MS = 10_000;
 
 interface ScheduleParts {
   store: Store;
@@ -33,6 +35,14 @@ interface ScheduleParts {
   pipeline: Pipeline;
   /** Whom the config file's schedules run as. */
   localCaller: Caller;
+}
+
+function whyLate(schedule: Schedule): string | undefined {
+  const { kind, id } = schedule.credential;
+  const tick = nextTick(schedule, Date.parse(schedule.done_until));
+  if (tick > Date.now() - LATE_MS) return undefined;
+  const needs = kind === 'local' ? 'a Pinion serves' : `pinion serve runs, and knows the credential ${id}`;
+  return `No tick has fired since ${isoTime(tick)} was due. It fires only while ${needs}.`;
 }
 
 export class Schedules {
@@ -48,7 +58,7 @@ export class Schedules {
     this.#parts = parts;
     this.#table = parts.store.table(SCHEDULES, readSchedule);
     this.#tokens = tokensIn(parts.store);
-    this.#declared = new DeclaredSchedules(this.#table, parts.runs, (each) => this.#fresh(each, parts.localCaller));
+    this.#declared = new DeclaredSchedules(this.#table, parts.runs, parts.localCaller);
     this.#ticker = new Ticker({
       table: this.#table,
       runs: parts.runs,
@@ -80,7 +90,7 @@ export class Schedules {
     refuseIfHidden(tool);
     const problem = whyInvalid(tool, definition);
     if (problem) throw new UserError(problem);
-    const schedule = this.#fresh(definition, context.caller);
+    const schedule = newSchedule(definition, this.#parts.runs, context.caller);
     await this.#additions.run(async () => {
       let count = 0;
       for await (const [name] of this.#parts.store.table(SCHEDULES, Boolean).scan()) if (!isDeclaredName(name)) count++;
@@ -99,7 +109,7 @@ export class Schedules {
   /** `damaged` has a sentence for each record that cannot be read. */
   async list(context: CallContext): Promise<{ schedules: ScheduleSummary[]; damaged: string[] }> {
     const declared = new Map(await this.#declared.all());
-    const found = new Map<string, Schedule>();
+    const found = new Map<string, Schedule | undefined>();
     const damaged: string[] = [];
     for await (const [name, record] of this.#table.scan()) {
       if (record instanceof StoreFailure) damaged.push(record.message);
@@ -108,10 +118,10 @@ export class Schedules {
         found.set(name, record);
       }
     }
-    for (const [name, definition] of declared) found.set(name, this.#declared.redefined(definition, found.get(name)));
+    for (const [name, definition] of declared) found.set(name, this.#declared.current(definition, found.get(name)));
     const schedules: ScheduleSummary[] = [];
     for (const schedule of found.values()) {
-      schedules.push(await this.#summary(schedule));
+      if (schedule) schedules.push(await this.#summary(schedule));
       await context.yield();
     }
     return { schedules: schedules.sort((one, other) => (one.id < other.id ? -1 : 1)), damaged };
@@ -131,17 +141,6 @@ export class Schedules {
     return this.#ticker.close();
   }
 
-  #fresh(definition: Definition, caller: Caller): Schedule {
-    const { credentials, place } = this.#parts.runs;
-    return {
-      format: 1,
-      ...definition,
-      credential: credentials.describe(caller),
-      place,
-      done_until: isoTime(Date.now()),
-    };
-  }
-
   async #summary(schedule: Schedule): Promise<ScheduleSummary> {
     const { id, cron, timezone, tool, credential, declared, last_run } = schedule;
     const next = nextTick(schedule, Math.max(Date.now(), Date.parse(schedule.done_until)));
@@ -156,7 +155,7 @@ export class Schedules {
       next_tick: next === Infinity ? undefined : isoTime(next),
       last_run,
       last_status: await this.#statusOf(last_run),
-      note: this.#whyIdle(schedule) ?? schedule.note,
+      note: this.#whyIdle(schedule) ?? whyLate(schedule) ?? schedule.note,
     };
   }
 

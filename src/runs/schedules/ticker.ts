@@ -6,16 +6,17 @@ import { log } from '../../base/log.ts';
 import type { Caller } from '../../core/caller.ts';
 import { CallContext } from '../../core/context.ts';
 import type { RunStatus } from '../../core/run-summary.ts';
-import type { Runs } from '../../core/runs.ts';
 import { StoreFailure, type Table } from '../../store/store.ts';
 import { hasEnded, isoTime } from '../format.ts';
+import type { RunService } from '../service.ts';
 import { nextTick, type Rhythm } from './cron.ts';
+import { isFirstChoice } from './first-choice.ts';
 import type { Schedule } from './format.ts';
 
 /** Timers stand still while the machine sleeps, and do not follow a clock that is set. */
 const MAX_WAIT_MS = 60_000;
 const RETRY_MS = 1000;
-/** An instance that cannot start a tick's run leaves it this long to others, which may have more rights switched on. */
+/** An instance that is not the first choice for a tick leaves it this long to the others. */
 const GRACE_MS = 2000;
 /** A run that succeeds is kept for this many intervals, or frequent ticks would use up their credential's disk. */
 const KEPT_INTERVALS = 1440;
@@ -27,7 +28,7 @@ function keepMsOf(rhythm: Rhythm): number {
 
 interface TickerParts {
   table: Table<Schedule>;
-  runs: Runs;
+  runs: RunService;
   /** Gives `undefined` for a schedule that is gone, and no caller for one that this instance must not fire. */
   find(name: string): Promise<{ schedule: Schedule; caller?: Caller } | undefined>;
   statusOf(run: string | undefined): Promise<RunStatus | undefined>;
@@ -74,17 +75,23 @@ export class Ticker {
     if (schedule === undefined) this.#problems.delete(name);
     if (schedule === undefined) return undefined;
     if (caller === undefined) return MAX_WAIT_MS;
-    if (schedule.pending) return this.#start(name, schedule, caller);
+    const { credentials, place } = this.#parts.runs;
     const now = Date.now();
-    const tick = nextTick(schedule, Date.parse(schedule.done_until));
-    if (tick > now) return tick - now;
+    const doneMs = Date.parse(schedule.done_until);
+    const tick = schedule.pending ? Math.min(doneMs, now) : nextTick(schedule, doneMs);
+    const dueAt = isFirstChoice(schedule, this.#parts.runs, caller) ? tick : tick + GRACE_MS;
+    if (dueAt > now) return dueAt - now;
+    if (schedule.pending) return this.#start(name, schedule, caller);
     const status = await this.#parts.statusOf(schedule.last_run);
     const outcome =
       status && !hasEnded({ status })
-        ? { note: `The tick of ${isoTime(tick)} was skipped, because ${schedule.last_run} had not ended.` }
+        ? {
+            note: `The tick of ${isoTime(tick)} was skipped, because ${schedule.last_run} had not ended. See what it waits for.`,
+          }
         : { pending: `${name} ${isoTime(tick)} ${crypto.randomUUID()}` };
+    const claimant = schedule.declared && { credential: credentials.describe(caller), place };
     // All the ticks that were missed count as this one.
-    await this.#change(name, schedule, { ...outcome, done_until: isoTime(now) });
+    await this.#change(name, schedule, { ...outcome, ...claimant, done_until: isoTime(now) });
     return 0;
   }
 
@@ -95,6 +102,7 @@ export class Ticker {
       arguments: parseExact(schedule.arguments) as JsonObject,
       schedule: id,
       key: pending,
+      root: schedule.declared ? undefined : schedule.place.root,
       keepMs: keepMsOf(schedule),
     };
     let outcome: Partial<Schedule>;
@@ -103,6 +111,7 @@ export class Ticker {
       this.#problems.delete(name);
     } catch (error) {
       if (error instanceof StoreFailure) throw error;
+      // Another instance may have the tool.
       if (Math.abs(Date.now() - Date.parse(done_until)) < GRACE_MS) return RETRY_MS;
       this.#fail(name, error as Error);
       outcome = { note: `At ${done_until}, a tick started no run. ${(error as Error).message}` };
