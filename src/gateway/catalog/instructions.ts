@@ -4,8 +4,6 @@ import { MAX_LISTED } from '../openapi/tool.ts';
 import type { Server } from '../server.ts';
 import { serverPrefix } from './names.ts';
 
-const MAX_LENGTH = 32 * 1024;
-
 function unlistedNotice({ config, tools }: Server): string | undefined {
   if (tools.size <= MAX_LISTED) return undefined;
   const what = `${config.name}${config.description ? ` (${config.description})` : ''}`;
@@ -19,6 +17,5 @@ export function instructionsOf(server: Server, caller: Caller): string | undefin
   if (typeof text !== 'string' || text.trim() === '') return undefined;
   const prefix = config.prefix ?? serverPrefix(config.id);
   const naming = prefix === '' ? '' : `, whose tools begin with ${prefix}`;
-  const shown = text.length > MAX_LENGTH ? `${text.slice(0, MAX_LENGTH)}\n[The rest is left out.]` : text;
-  return `From the server ${config.id}${naming}:\n\n${shown}`;
+  return `From the server ${config.id}${naming}:\n\n${text}`;
 }
