@@ -1,6 +1,7 @@
 // What the tool for an operation has in place of what an MCP server would have listed.
 import { digitsAt, noteDigits } from '../../base/exact-json.ts';
 import type { JsonObject } from '../../base/json.ts';
+import { readingOf } from '../../core/from-text.ts';
 import type { Tool } from '../../core/tool.ts';
 import type { Api, Operation } from './operation.ts';
 import { operationsOf } from './packed.ts';
@@ -20,6 +21,12 @@ function useArgumentNames({ parameters, input }: Operation, args: JsonObject): v
   }
 }
 
+/** As `fetch` takes a body. The API would get one string in place of the fields. */
+function isJsonText({ body, input }: Operation, value: unknown): boolean {
+  if (body?.kind !== 'json' || typeof value !== 'string' || !/^\s*[{[]/.test(value)) return false;
+  return !readingOf((input.properties as JsonObject).body, input).types.has('string');
+}
+
 /** The API checks the values. A name that it would never see is checked here, before anyone is asked to approve. */
 function problemWith(operation: Operation, args: JsonObject): string | undefined {
   useArgumentNames(operation, args);
@@ -30,6 +37,7 @@ function problemWith(operation: Operation, args: JsonObject): string | undefined
     const expected = Object.keys(properties).join(', ') || 'no fields';
     return `${JSON.stringify(unknown.slice(0, 100))} is not known; expected ${expected}${inBody}`;
   }
+  if (isJsonText(operation, args.body)) return '"body" must be the value itself, and not its JSON text';
   const missing = required.find((name) => !Object.hasOwn(args, name) || (args[name] ?? undefined) === undefined);
   return missing && `"${missing}" is required`;
 }

@@ -124,6 +124,12 @@ test('mcp add says what is wrong with a description, and that --url is not for o
   assert.match(await add(`--url=${site.url}/spec`), /Give it as --openapi/);
 });
 
+test('check names a description that does not exist', async () => {
+  const place = writeTree({ 'config.json': { mcpServers: { a: { openapi: 'gone.json' } } } });
+  const { stdout } = await command(scratch(), 'check', `--config=${place}/config.json`);
+  assert.match(stdout, /a may not start: its description \S+\/gone.json does not exist/);
+});
+
 test('mcp add waits for a description longer than it would for a child', async (t) => {
   const site = await mockApi(t, (_seen, response) => sleep(PATIENCE_MS + 500).then(() => json(response, PETS)));
   const { stdout } = await command(scratch(), 'mcp', 'add', 'a', 'A', `--openapi=${site.url}/a`, `--url=${site.url}`);

@@ -69,6 +69,7 @@ test('a value cannot change the path, add a header or a parameter, or reach anot
   for (const key of ['key', 'q'])
     assert.match(await sent('get', { id: 'a', filter: { [key]: 1 } }), /another parameter/);
   assert.match(await sent('get', { id: 'a', Host: 'example.com' }), /"Host" is not known; expected id, q, raw/);
+  assert.match(await sent('get', { id: 'a\ud800' }), /half of a surrogate pair/);
   assert.match(await sent('get', { q: 'a' }), /"id" is required/);
 });
 
@@ -109,6 +110,15 @@ test('long integers keep their digits in a path, a query and a body', async (t) 
     api.seen.map(({ url, body }) => [url, String(body)]),
     [expected, expected],
   );
+});
+
+test('a body that is given as JSON text is never sent as one string, unless it may be a string', async (t) => {
+  const taking = (name, schema) => posting(name, { 'application/json': { schema } });
+  const description = describing({ '/a': taking('object', { type: 'object' }), '/b': taking('string', STRING) });
+  const { pinion, sent } = await withApi(t, description);
+  assert.equal(String((await sent('object', { body: '{"a": 1}' })).body), '{"a":1}');
+  assert.match((await pinion.js("await tools.mcp__a__object({body: '{}'})")).text, /and not its JSON text/);
+  assert.equal(String((await sent('string', { body: '{}' })).body), '"{}"');
 });
 
 test('a body is sent as a form, in parts, as text or as bytes', async (t) => {

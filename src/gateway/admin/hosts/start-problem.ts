@@ -13,7 +13,8 @@ export function startProblem(config: ServerConfig): string | undefined {
   } catch (error) {
     return (error as Error).message;
   }
-  const { command, cwd = '.', env } = expanded;
+  const { command, cwd = '.', env, openapi } = expanded;
+  if (openapi?.startsWith('/') && !existsSync(openapi)) return `its description ${config.openapi} does not exist`;
   if (command === undefined) return undefined;
   if (!existsSync(cwd)) return `its folder ${config.cwd} does not exist`;
   const folders = command.includes('/') ? ['.'] : (env?.PATH ?? process.env.PATH ?? '').split(':');

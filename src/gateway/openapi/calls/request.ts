@@ -6,7 +6,7 @@ import type { HttpRequest } from '../../../client/links/http/origin.ts';
 import { jsonTypeOf } from '../../../core/schema.ts';
 import type { Operation, Parameter } from '../operation.ts';
 import { contentOf } from './body.ts';
-import { asQuery, escapeFor, joined, pairsOf } from './styles.ts';
+import { asQuery, escapeFor, joined, pairsOf, percentEncoded } from './styles.ts';
 
 /** `URL` resolves such a segment even if it is escaped, and some proxies do after they have unescaped a slash. */
 const DOT_SEGMENT = /(^|\/|%2F|%5C)(\.|%2E){1,2}($|\/|%2F|%5C|;|%3B)/i;
@@ -64,7 +64,7 @@ export function requestFor(operation: Operation, args: JsonObject, settled: Sett
     if (typeof value === 'object' && !parameter.takes.includes(jsonTypeOf(value))) {
       throw new UserError(`"${argument}" may not be an ${jsonTypeOf(value)}. See the tool's signature.`);
     }
-    if (place === 'path') inPath.set(name, joined(name, [args, argument], parameter, encodeURIComponent));
+    if (place === 'path') inPath.set(name, joined(name, [args, argument], parameter, percentEncoded));
     else if (place === 'header') headers[name.toLowerCase()] = headerOf(parameter, args);
     else pairs[place] = pairs[place].concat(checkedPairs(parameter, args, operation, settled));
   }

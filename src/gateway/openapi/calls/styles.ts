@@ -1,6 +1,7 @@
 // Writes a value in one of OpenAPI's styles. Whatever the value holds is escaped, so that it stays one value.
 import { digitsAt, exactAt, stringifyExact } from '../../../base/exact-json.ts';
 import { isObject, type JsonObject } from '../../../base/json.ts';
+import { UserError } from '../../../base/user-error.ts';
 import { type Encoding, isJsonType } from '../operation.ts';
 
 type Escape = (text: string) => string;
@@ -70,11 +71,14 @@ export function pairsOf(name: string, member: Member, encoding: Encoding, escape
   return membersOf(value).map((each) => [Array.isArray(value) ? name : String(each[1]), escaped(textOf(each))]);
 }
 
+export function percentEncoded(text: string): string {
+  if (text.isWellFormed()) return encodeURIComponent(text);
+  throw new UserError('A value has half of a surrogate pair, which a URL or a form cannot hold. Nothing was sent.');
+}
+
 export function escapeFor({ allowReserved }: Encoding): Escape {
-  return allowReserved
-    ? (text): string => encodeURIComponent(text).replace(HARMLESS, decodeURIComponent)
-    : encodeURIComponent;
+  return allowReserved ? (text): string => percentEncoded(text).replace(HARMLESS, decodeURIComponent) : percentEncoded;
 }
 
 export const asQuery = (pairs: [string, string][], separator: string = '&'): string =>
-  pairs.map(([name, value]) => `${encodeURIComponent(name)}=${value}`).join(separator);
+  pairs.map(([name, value]) => `${percentEncoded(name)}=${value}`).join(separator);
