@@ -1,8 +1,11 @@
 // Keeps generated runs going in real Pinions, ends those at chosen points, and judges each run that comes to its end.
 import assert from 'node:assert/strict';
 import type { ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
 import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { request } from 'node:http';
 import { join } from 'node:path';
+import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { seededBelow } from '../random.ts';
 import { type Arrival, Counter, type Stage } from './counter.ts';
@@ -163,12 +166,14 @@ export class Trial {
       params: { name: tool, arguments: args },
     });
     const headers = { Authorization: `Bearer ${TOKEN}` };
-    const response = await fetch(`http://127.0.0.1:${this.#instance(name).port}/mcp`, {
-      method: 'POST',
-      headers,
-      body,
-    });
-    const reply = (await response.json()) as { result?: { structuredContent?: RunReply } };
+    const { port } = this.#instance(name);
+    // Not `fetch`, which may never settle if the server dies as it connects.
+    const sent = request({ host: '127.0.0.1', port, path: '/mcp', method: 'POST', headers, agent: false }).end(body);
+    const [response] = await once(
+      sent.on('error', () => {}),
+      'response',
+    );
+    const reply = (await json(response)) as { result?: { structuredContent?: RunReply } };
     if (reply.result?.structuredContent) return reply.result.structuredContent;
     throw new Error(`${tool} gave ${JSON.stringify(reply)}`);
   }
