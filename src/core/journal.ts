@@ -3,9 +3,10 @@
 import type { JsonObject } from '../base/json.ts';
 import type { Hold } from './budget.ts';
 import type { CallContext } from './context.ts';
-import { type Book, CallRecord, InDoubt } from './journal/call-record.ts';
+import { type Book, CallRecord } from './journal/call-record.ts';
 import { EarlierCalls } from './journal/earlier-calls.ts';
 import type { EarlierCall, Effect, Entry, JournalLog, StepEntry } from './journal/entries.ts';
+import { InDoubt } from './journal/errors.ts';
 import { weigh } from './journal/weigh.ts';
 import type { Pipeline } from './pipeline.ts';
 import { errorResult, type ToolResult, withRemark } from './result.ts';

@@ -5,35 +5,16 @@ import { attempt, type MaybePromise } from '../../base/waiting.ts';
 import type { Call, CallArguments, Target } from '../call.ts';
 import { CallContext, type JournalPlace } from '../context.ts';
 import { CallFailed, McpError, Unanswered } from '../errors.ts';
-import { withoutVersion } from '../names.ts';
 import type { Pipeline } from '../pipeline.ts';
 import { errorResult, type ToolResult } from '../result.ts';
 import { canonical, digestOf } from './digest.ts';
 import type { EarlierCalls } from './earlier-calls.ts';
 import type { CallEntry, EarlierCall, Effect, JournalLog, Written } from './entries.ts';
+import { CannotGoOn, INTERNAL, InDoubt } from './errors.ts';
 import { likenessOf } from './look-alikes.ts';
+import { effectOf, lastingNameOf } from './targets.ts';
 
-/** JSON-RPC's internal error. As an `McpError`, a failure is thrown through every tool that passes the call on. */
-const INTERNAL = -32603;
 const MAX_SHOWN_LENGTH = 500;
-
-/** A write was sent, and its answer never came. */
-export class InDoubt extends McpError {
-  /** What a script's error shows besides its message. */
-  readonly fields: JsonObject = { inDoubt: true };
-
-  constructor(tool: string) {
-    const advice = 'It was not made again. Check whether it took effect.';
-    super(INTERNAL, `The call of ${tool} is in doubt: it was sent earlier, and its answer never came. ${advice}`);
-  }
-}
-
-/** The script must not go on, since it might make a write twice. */
-export class CannotGoOn extends McpError {
-  constructor(message: string) {
-    super(INTERNAL, message);
-  }
-}
 
 /** What the records of one journal share. */
 export interface Book {
@@ -53,13 +34,6 @@ export interface Book {
   recordAt(key: string): CallRecord;
   /** Whether there is room to keep the value in memory, which is then taken. */
   keeps(value: unknown, effect: Effect | undefined): boolean;
-}
-
-function effectOf({ delegates, origin, annotations }: Target, args: JsonObject): Effect {
-  // A call that starts a run has done its work once that is stored.
-  if (origin?.kind === 'script' || (delegates && args.background !== true)) return 'delegates';
-  if (annotations?.readOnlyHint) return 'reads';
-  return annotations?.idempotentHint ? 'idempotent' : 'writes';
 }
 
 type Identity = Pick<EarlierCall, 'signature' | 'likeness'>;
@@ -83,7 +57,6 @@ export class CallRecord implements JournalPlace {
   /** What `EarlierCalls.take` gave for this call. */
   recalled: EarlierCall[] | undefined;
   #arguments: JsonObject | undefined;
-  /** A server's prefix may change between attempts, and so may the version of a saved tool. */
   #lastingName: string | undefined;
   #identity: Identity | undefined;
 
@@ -107,8 +80,8 @@ export class CallRecord implements JournalPlace {
 
   /** Whether the call is in doubt, or has run a script with a call that is. */
   get leavesDoubt(): boolean {
-    const isOwn = ({ key }: CallRecord): boolean => key === this.key || key.startsWith(`${this.key}/`);
-    return [...this.book.unanswered].some((record) => record.isInDoubt && isOwn(record));
+    if (this.effect !== 'delegates') return this.isInDoubt;
+    return [...this.book.unanswered].some(({ isInDoubt, key }) => isInDoubt && key.startsWith(`${this.key}/`));
   }
 
   /** The signature is the same for calls that `resume` takes to be the same. */
@@ -170,6 +143,7 @@ export class CallRecord implements JournalPlace {
 
   recall(call: Call): ToolResult | undefined {
     const { earlier } = this.book;
+    const shown = this.isPrivate ? 'a tool' : call.name;
     if (this.state === 'new' && earlier) {
       this.#describe(call);
       this.#match();
@@ -177,15 +151,13 @@ export class CallRecord implements JournalPlace {
         !this.recalled && this.effect === 'writes' && earlier.lookAlikes.has(this.#textAs(this.isPrivate));
       if (this.recalled) this.#enter(call);
       else this.effect = undefined;
-      if (looksAlike) throw this.#stop('with another time or random value in its arguments');
+      if (looksAlike) throw new CannotGoOn(shown, 'with another time or random value in its arguments');
     }
     // A call that another passes on is seen here first. A tool may also have lost its hints since the call was sent.
     if (this.state === 'unanswered' && this.effect !== 'delegates') {
       this.effect = this.effect === 'writes' ? 'writes' : effectOf(call.target as Target, call.args as JsonObject);
     }
-    if (this.recalled?.[0]?.answer === 'lost') {
-      throw this.#stop('and whose answer was too large to keep');
-    }
+    if (this.recalled?.[0]?.answer === 'lost') throw new CannotGoOn(shown, 'and whose answer was too large to keep');
     if (this.isInDoubt && !this.outcome) throw new InDoubt(this.tool);
     if (typeof this.outcome === 'string') throw new McpError(INTERNAL, this.outcome);
     return this.outcome;
@@ -266,22 +238,14 @@ export class CallRecord implements JournalPlace {
   }
 
   #describe({ name, target, args }: Call): void {
-    const { origin } = target as Target;
-    const lastingName = origin?.kind === 'member' ? origin.stableName : origin && withoutVersion(name);
     this.tool = name;
-    this.#lastingName = lastingName === name ? undefined : lastingName;
+    this.#lastingName = lastingNameOf(target as Target);
     this.#arguments = args as JsonObject;
     this.effect = effectOf(target as Target, args as JsonObject);
   }
 
   #textAs(isPrivate: boolean): string {
     return canonical([isPrivate, this.#lastingName ?? this.tool, this.#arguments]);
-  }
-
-  #stop(how: string): CannotGoOn {
-    const call = `a call of ${this.isPrivate ? 'a tool' : this.tool} that has succeeded before`;
-    const advice = 'It was not made again. Leave such calls out, and resume once more.';
-    return new CannotGoOn(`The script was stopped at ${call}, ${how}. ${advice}`);
   }
 
   /** A private call's result is never a public call's. But a saved tool may have been given grants since. */

@@ -87,12 +87,6 @@ export class Runner implements RunServices {
     if (!this.#runtimes[language].canReplay) throw new UserError(NO_TCLSH_IN_RUN);
   }
 
-  /** Throws unless the id can be resumed. */
-  async checkCanResume(id: string, context: CallContext): Promise<void> {
-    if (isStoredRun(id)) await (await this.pipeline.runs()).checkCanResume(id, context);
-    else this.failed.find(context.caller, id);
-  }
-
   /** For `background: true`. A failed script's calls are stored with the run that resumes it. */
   async startRun(language: Language, args: RunArguments, context: CallContext): Promise<ToolResult> {
     const { session, resume } = args;

@@ -1,0 +1,18 @@
+// What a journal makes of the tool that a call has come to.
+import type { JsonObject } from '../../base/json.ts';
+import type { Target } from '../call.ts';
+import { withoutVersion } from '../names.ts';
+import type { Effect } from './entries.ts';
+
+export function effectOf({ delegates, origin, annotations }: Target, args: JsonObject): Effect {
+  // A call that starts a run has done its work once that is stored.
+  if (origin?.kind === 'script' || (delegates && args.background !== true)) return 'delegates';
+  if (annotations?.readOnlyHint) return 'reads';
+  return annotations?.idempotentHint ? 'idempotent' : 'writes';
+}
+
+/** A server's prefix may change between attempts, and so may a saved tool's version. Unset if the name would not. */
+export function lastingNameOf({ name, origin }: Target): string | undefined {
+  const lasting = origin?.kind === 'member' ? origin.stableName : origin && withoutVersion(name);
+  return lasting === name ? undefined : lasting;
+}
