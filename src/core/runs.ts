@@ -27,6 +27,8 @@ export interface RunRequest {
   key?: string;
   /** The schedule whose tick this is. */
   schedule?: string;
+  /** The shell root that the run needs, if not this instance's. Empty for none. */
+  root?: string;
   /** If the run succeeds, it is kept no longer than this. */
   keepMs?: number;
   /** The calls of the ordinary script that the run resumes. */

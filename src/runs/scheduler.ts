@@ -7,6 +7,7 @@ import type { RunCredentials, Standing } from './credentials.ts';
 import { hasEnded, type Place, RUN_ID, type RunRecord } from './format.ts';
 import { keptMs, MAX_AWAKE } from './limits.ts';
 import { inSeconds, type Slot, type Usage } from './roster.ts';
+import { TickShells } from './schedules/tick-shells.ts';
 import { Standings } from './standings.ts';
 import { type Lease, RunWorker, verdictOn, type WorkerParts } from './worker.ts';
 
@@ -22,7 +23,7 @@ const SUSPECT_GAP_MS = 1000;
 /** Room for a script, beside its journal. */
 const SCRIPT_BYTES: number = 16 * 2 ** 20;
 
-export interface SchedulerParts extends Omit<WorkerParts, 'totals' | 'onChange'> {
+export interface SchedulerParts extends Omit<WorkerParts, 'totals' | 'tickShells' | 'onChange'> {
   credentials: RunCredentials;
   isHere(place: Place): boolean;
 }
@@ -54,7 +55,12 @@ export class Scheduler {
   #lastProblem = '';
 
   constructor(parts: SchedulerParts) {
-    this.#parts = { ...parts, totals: this.totals, onChange: (id: string): void => this.changed.emit(id) };
+    this.#parts = {
+      ...parts,
+      totals: this.totals,
+      tickShells: new TickShells(),
+      onChange: (id: string): void => this.changed.emit(id),
+    };
     this.#standings = new Standings(parts.credentials, parts.roster, (id) => this.look(id));
     this.#ticks = setInterval(() => this.#tick().catch(this.#warn), TICK_MS).unref();
     this.#stopFollowing = parts.tables.records.follow((ids) => {
@@ -158,6 +164,7 @@ export class Scheduler {
     this.reviewed.emit();
     const slot = roster.note(id, record);
     slot.dueS = inSeconds(Infinity);
+    if (hasEnded(record)) this.#parts.tickShells.end(id);
     if (!this.#takesUp && !this.#adopted.has(id)) return;
     const standing = hasEnded(record) || !isHere(record.place) ? 'elsewhere' : await this.#standings.of(slot.holder);
     if (this.#isClosed) return;
@@ -264,6 +271,7 @@ export class Scheduler {
   #forget(id: string): void {
     this.workers.get(id)?.execution?.leave();
     this.#parts.roster.forget(id);
+    this.#parts.tickShells.end(id);
     this.#adopted.delete(id);
   }
 

@@ -112,8 +112,11 @@ export class RunService implements Runs {
     const { caller } = context;
     const call = await checkRequest(request, pipeline, context);
     // An admin who resumes another's script must not lend it more rights.
-    const { credential, place } = resumed ?? { credential: this.credentials.describe(caller), place: this.place };
-    const shells = shellsOf(caller);
+    const { credential, place } = resumed ?? {
+      credential: this.credentials.describe(caller),
+      place: { ...this.place, root: request.root ?? this.place.root },
+    };
+    const shells = request.schedule ? {} : shellsOf(caller);
     await this.scheduler.load();
     const { id, record, header } = newRun(call, { credential, place, approved, shells });
     const earlier = request.key === undefined ? undefined : await this.#tables.records.get(id);

@@ -14,6 +14,7 @@ import { MAX_CRASHES, type RunLimits, whyTooLarge } from './limits.ts';
 import { RunLog } from './log.ts';
 import { Patience } from './patience.ts';
 import type { Roster, Slot } from './roster.ts';
+import type { TickShells } from './schedules/tick-shells.ts';
 import type { RunTables } from './tables.ts';
 
 const PROGRESS_MS = 2000;
@@ -25,6 +26,7 @@ export interface WorkerParts {
   approvals: RunApprovals;
   limits: RunLimits;
   totals: Record<Outcome['status'], number>;
+  tickShells: TickShells;
   onChange(id: string): void;
 }
 
@@ -141,7 +143,8 @@ export class RunWorker {
       execution.stop('failed', `${problem} It will not be tried again.`);
     }
     if (this.#isDraining || typeof standing === 'string') execution.leave();
-    execution.begin(standing as Caller);
+    const isTick = record.schedule !== undefined && typeof standing !== 'string';
+    execution.begin(isTick ? this.#parts.tickShells.callerFor(this.#id, standing) : (standing as Caller));
 
     const ending = await this.#untilEnding(execution, record, progress);
     // The calls that were cancelled have their last word first.
