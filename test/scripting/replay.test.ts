@@ -18,7 +18,8 @@ const SCRIPTS = [
     await write('a' + Math.random() + crypto.randomUUID() + Date.now() + new Date().toLocaleString('de'));
     await Promise.all([9, 1, 5].map((ms) => write('b' + ms, ms).then(() => write('c' + ms + done.length))));
     await write('d' + await Promise.race([sleep(2, 'timer'), tools.read({id: 'read', ms: 2})]) + performance.now());
-    for (const end = Date.now() + 4; Date.now() < end; ) globalThis.spins = (globalThis.spins ?? 0) + 1;
+    let spins = 0;
+    for (const end = Date.now() + 4; Date.now() < end; ) spins++;
     await write('e' + spins + (await mcp.tools()).length + await tools.missing().catch((error) => error.message.length));
     done.push(...JSON.parse(await tools.saved({})));
     await tools.forward({name: 'write', args: {id: 'f' + done.length}}).then((id) => done.push(id), () => {});

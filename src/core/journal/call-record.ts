@@ -220,18 +220,16 @@ export class CallRecord implements JournalPlace {
   #perform(call: Call, work: () => MaybePromise<object>): MaybePromise<object> {
     this.state = 'running';
     const answered = (result: object): object => {
-      // The error of a call that was cut short does not say whether it took effect.
-      if (call.isCancelled && (result as ToolResult).isError) this.state = 'unanswered';
-      else this.#finish(result as ToolResult);
+      const { isError, _meta } = result as ToolResult;
+      // The error of a call that was cut short does not say whether it took effect, and nor does a proxy's.
+      if (call.isCancelled && isError) this.state = 'unanswered';
+      else this.#finish(result as ToolResult, _meta?.['pinion/unanswered'] === true);
       return result;
     };
     const threw = (error: unknown): never => {
       if (call.isCancelled || error instanceof InDoubt || error instanceof CannotGoOn) this.state = 'unanswered';
       else if (error instanceof McpError) this.#finish(error.message);
-      else {
-        const isInDoubt = error instanceof Unanswered && this.effect === 'writes';
-        this.#finish(errorResult(`Error: ${messageOf(error)}`), isInDoubt || undefined);
-      }
+      else this.#finish(errorResult(`Error: ${messageOf(error)}`), error instanceof Unanswered);
       throw error;
     };
     return attempt(work, answered, threw);
@@ -287,8 +285,9 @@ export class CallRecord implements JournalPlace {
     this.#finish(outcome);
   }
 
-  #finish(outcome: ToolResult | string, isInDoubt?: true): void {
+  #finish(outcome: ToolResult | string, isUnanswered: boolean = false): void {
     const { book, key } = this;
+    const isInDoubt = (isUnanswered && this.effect === 'writes') || undefined;
     this.settle(outcome, isInDoubt);
     book.owesSync ||= this.effect === 'writes' || this.effect === 'idempotent';
     if (book.log && !isInDoubt) this.#arguments = undefined;
