@@ -47,6 +47,9 @@ test("a program's run of its own tools goes on in its next instance, and can be 
     ['done', 'failed'],
   );
   await assert.rejects(second.runs.get('run_0'), /There is no run/);
+  for (const mistake of [() => second.runs.wait(mended), () => second.runs.start(), () => second.schedules.remove()])
+    await assert.rejects(mistake, /must be a string/);
+  await assert.rejects(second.runs.start('note', 'x'), /must be an object/);
   await assert.rejects(second.runs.start('nothing'), /Unknown tool/);
   await assert.rejects(second.runs.start('note', {}, { timeoutMs: 0 }), /30 days/);
 });

@@ -1,4 +1,4 @@
-import type { JsonObject } from '../../base/json.ts';
+import { isObject, type JsonObject } from '../../base/json.ts';
 import { log } from '../../base/log.ts';
 import { UserError } from '../../base/user-error.ts';
 import type { Caller } from '../../core/caller.ts';
@@ -10,21 +10,39 @@ import type { ScheduleEntry, ScheduleSummary } from '../../runs/schedules/summar
 import type { RunService } from '../../runs/service.ts';
 import type { PinionRuns, PinionSchedules, Run } from '../api.ts';
 
+/** For programs in plain JavaScript. */
+function checkText(value: unknown, what: string): void {
+  if (typeof value !== 'string') throw new UserError(`${what} must be a string.`);
+}
+
 /** Each method has the rights that `call` would have at that moment. */
 export function libraryRuns(open: () => Promise<RunService>, currentContext: () => CallContext): PinionRuns {
   const use = async <Value>(work: (runs: RunService, context: CallContext) => Promise<Value>): Promise<Value> => {
     const context = currentContext();
     return work(await open(), context).finally(() => context.cancel());
   };
+  const useRun = (
+    id: string,
+    work: (runs: RunService, context: CallContext) => Promise<Run | undefined>,
+  ): Promise<Run> =>
+    use(async (runs, context) => {
+      checkText(id, "A run's id, which is its field `run`,");
+      return found(await work(runs, context), id);
+    });
   return {
     start: (tool: string, args: JsonObject = {}, { timeoutMs }: { timeoutMs?: number } = {}): Promise<Run> =>
-      use((runs, context) => runs.start({ tool, arguments: args, timeoutMs }, context)),
-    get: (id: string): Promise<Run> => use(async (runs, { caller }) => found(await runs.get(id, caller), id)),
+      use((runs, context) => {
+        checkText(tool, "A tool's name");
+        if (!isObject(args)) throw new UserError(`The arguments of ${tool} must be an object.`);
+        return runs.start({ tool, arguments: args, timeoutMs }, context);
+      }),
+    get: (id: string): Promise<Run> => useRun(id, (runs, { caller }) => runs.get(id, caller)),
     list: (): Promise<RunSummary[]> => use((runs, { caller }) => runs.list(caller, Infinity)),
     wait: (id: string, timeoutMs: number = Infinity): Promise<Run> =>
-      use(async (runs, context) => found(await runs.wait(id, context, timeoutMs, 'all'), id)),
-    cancel: (id: string): Promise<Run> => use(async (runs, { caller }) => found(await runs.cancel(id, caller), id)),
-    resume: (id: string, script?: string): Promise<Run> => use((runs, context) => runs.resume(id, script, context)),
+      useRun(id, (runs, context) => runs.wait(id, context, timeoutMs, 'all')),
+    cancel: (id: string): Promise<Run> => useRun(id, (runs, { caller }) => runs.cancel(id, caller)),
+    resume: (id: string, script?: string): Promise<Run> =>
+      useRun(id, (runs, context) => runs.resume(id, script, context)),
   };
 }
 
@@ -48,6 +66,10 @@ export function librarySchedules(
       for (const problem of damaged) log('warning', problem);
       return schedules;
     },
-    remove: (id: string): Promise<void> => use((schedules) => schedules.remove(id)),
+    remove: (id: string): Promise<void> =>
+      use((schedules) => {
+        checkText(id, "A schedule's id");
+        return schedules.remove(id);
+      }),
   };
 }
