@@ -77,7 +77,10 @@ export class RunWorker {
     try {
       // Whoever had the lease may have changed the record since it was read.
       const current = given ? record : await this.#parts.tables.records.get(this.#id);
+      // It may also have died between the run's result and its record.
+      const outcome = given ? undefined : await this.#parts.tables.results.get(this.#id);
       if (current === undefined) await this.#parts.tables.journals.remove(this.#id);
+      else if (outcome) await this.#store(current, { kind: 'ended', outcome }, {});
       else if (!hasEnded(current)) await this.#live(current, standing, lease, given !== undefined);
     } finally {
       await lease.log.release();

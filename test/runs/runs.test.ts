@@ -181,6 +181,19 @@ describe('runs', { concurrency: 3 }, () => {
     assert.deepEqual(here.calls(), ['write 1', 'write 2']);
   });
 
+  test('a run whose result was stored just before a crash makes no further call', async (t) => {
+    const here = site(t);
+    const first = await here.serve();
+    const run = await first.js(threeWrites(here.gate, 'put'));
+    await here.called('put 2');
+    await first.text('bin__run_cancel', { run });
+    await first.stop();
+    here.edit(run, { status: 'running', stop: undefined });
+    here.openGate();
+    assert.equal((await (await here.serve()).end(run)).status, 'cancelled');
+    assert.deepEqual(here.calls(), ['write 1', 'put 2']);
+  });
+
   test('another instance takes over from one that is paused, which then makes no further write', async (t) => {
     const here = site(t);
     const paused = await here.serve();
