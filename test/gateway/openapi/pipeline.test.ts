@@ -53,7 +53,7 @@ test("resume does not send again a write that got a proxy's 502", async (t) => {
   const answer = ({ method }, response) => method === 'POST' && json(response, {}, 502);
   const { pinion, api } = await withApi(t, PETS, { answer });
   const script = 'await tools.mcp__a__list(); await tools.mcp__a__add()';
-  const [resume] = /run_[\w-]+/.exec((await pinion.js(script)).text);
+  const [resume] = /run_[\w-]+/.exec(JSON.stringify(await pinion.result('bin__js_execute', { script })));
   assert.match((await pinion.js(script, { resume })).text, /is in doubt/);
   assert.equal(api.seen.filter(({ method }) => method === 'POST').length, 1);
 });
