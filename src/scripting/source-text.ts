@@ -24,6 +24,7 @@ export function asSourced(script: string): string {
 
 /** Models often send a script inside a markdown fence. Its lines keep their numbers. */
 export function withoutFence(script: string): string {
+  if (!script.includes('```') && !script.includes('~~~')) return script;
   const [opening, space = '', fence = ''] =
     /^(\s*)(`{3,}|~{3,})(?: *[\w+#-]*(?: +[\w-]+=".*)? *\n)?/.exec(script) ?? [];
   if (opening === undefined) return script;

@@ -4,7 +4,8 @@ import { Machine, type Supervisor } from '../engine/machine/machine.ts';
 import { WASM_PAGE_BYTES } from '../engine/machine/memory.ts';
 import type { NumberedAnswer, Waiting } from '../engine/step.ts';
 import { Stop } from '../engine/stop.ts';
-import { endsPlainly, withEnding, withUnnamedExported } from './outline/ending.ts';
+import { withEnding, withUnnamedExported } from './outline/ending.ts';
+import { endsPlainly, isOneExpression } from './outline/shortcuts.ts';
 import { PromiseGraph } from './promise-graph.ts';
 import { ANSWER, FIRST_FILE_NAME, HOST, LACKS_RETURN, NO_MODULES, toolsIn } from './protocol.ts';
 import { type Admit, type Handle, NOTE, QuickJs, type QuickJsExports } from './quickjs.ts';
@@ -73,15 +74,18 @@ export class JsMachine extends Machine<QuickJsExports> {
     if (args) quickJs.enter('setArguments', quickJs.newValue(kindOfJson(args)), quickJs.newValue(args));
     // A saved tool, which has arguments, gives only what it returns.
     const needsEnding = args === undefined && !checkOnly && !endsPlainly(script);
-    const source = asFunction(needsEnding ? withUnnamedExported(script) : script);
+    const quick = needsEnding && isOneExpression(script) ? this.#asExpression(script, fileName) : undefined;
+    quickJs.setNote(NOTE.isExpression, Number(quick !== undefined));
     let lacksReturn = false;
-    const body = this.#compile(source, (javaScript) => {
-      lacksReturn = checkOnly && withEnding(javaScript, this.supervisor) !== javaScript;
-      const ended = needsEnding ? withEnding(javaScript, this.supervisor) : javaScript;
-      // A mistake is reported as it stands in the script's own text.
-      const withValue = ended === javaScript ? undefined : this.#attempt(ended, fileName, false);
-      return withValue ?? quickJs.evaluate(javaScript, fileName, checkOnly);
-    });
+    const body =
+      quick ??
+      this.#compile(asFunction(needsEnding ? withUnnamedExported(script) : script), (javaScript) => {
+        lacksReturn = checkOnly && withEnding(javaScript, this.supervisor) !== javaScript;
+        const ended = needsEnding ? withEnding(javaScript, this.supervisor) : javaScript;
+        // A mistake is reported as it stands in the script's own text.
+        const withValue = ended === javaScript ? undefined : this.#attempt(ended, fileName, false);
+        return withValue ?? quickJs.evaluate(javaScript, fileName, checkOnly);
+      });
     if (body === undefined) return this.#outcome as Evaluation;
     if (checkOnly) return { kind: 'value', value: lacksReturn ? LACKS_RETURN : '' };
     if (MAY_READ_MATCHES.test(script)) quickJs.enter('keepMatches');
@@ -115,7 +119,7 @@ export class JsMachine extends Machine<QuickJsExports> {
     const promise = quickJs.note(NOTE.unfollowed);
     if (promise === 0 || !quickJs.note(NOTE.isInvolved)) return;
     quickJs.setNote(NOTE.unfollowed, 0);
-    quickJs.enter('follow', promise);
+    quickJs.enter('follow', promise, quickJs.newValue(quickJs.note(NOTE.isExpression)));
     quickJs.runJobs();
   }
 
@@ -177,6 +181,11 @@ export class JsMachine extends Machine<QuickJsExports> {
     if (isAtModule && !isBetter) this.#outcome = { ...error, message: NO_MODULES };
     else this.#outcome = explained(isBetter ? { ...error, ...stripped } : error, source, this.supervisor);
     return undefined;
+  }
+
+  /** Gives nothing for TypeScript or a mistake. */
+  #asExpression(script: string, fileName: string): Handle | undefined {
+    return withTypeArgumentsMarked(script) ? undefined : this.#attempt(asFunction(`return ${script}`), fileName, false);
   }
 
   /** Forgets the error. */

@@ -50,13 +50,13 @@ const LENGTH = 1;
 const OBJECT = 2;
 const ARGUMENTS = 4;
 const NOTES = 8;
-const FIRST_ENTRY = 12;
 /** Whole seconds, and then milliseconds. */
-const TIME_ORIGIN = 24;
+const TIME_ORIGIN = 13;
+const FIRST_ENTRY = 15;
 const BLOCK_WORDS = 26;
 
 /** What the host notes of a script. The notes are in the block, so that they go with the script's image. */
-export const NOTE = { scriptCount: 0, pendingCalls: 1, isInvolved: 2, unfollowed: 3 } as const;
+export const NOTE = { scriptCount: 0, pendingCalls: 1, isInvolved: 2, unfollowed: 3, isExpression: 4 } as const;
 
 const FULFILLED = 1;
 
@@ -98,7 +98,12 @@ export class QuickJs {
     exports.qjs_set_promise_rejection_handler(1);
     exports.qjs_run_gc();
     exports.qjs_set_gc_threshold(exports.qjs_get_allocated_size() + FIRST_COLLECTION_BYTES);
-    exports.free(exports.malloc(SPARE_HEAP_BYTES));
+    // The boot's freed blocks are filled, so that a script's own lie together, on few pages to restore.
+    const spare = exports.malloc(SPARE_HEAP_BYTES);
+    let filler = 0;
+    while (filler < spare) filler = exports.malloc(1);
+    exports.free(filler);
+    exports.free(spare);
   }
 
   seed(random: () => number): void {

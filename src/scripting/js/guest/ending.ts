@@ -12,7 +12,7 @@ export function forgetLastExpression(): void {
 }
 
 /** `list.map(async …)` gives its results, once all of its work is done. */
-function last(value: unknown): unknown {
+export function last(value: unknown): unknown {
   lastExpression = { value };
   const isWork = Array.isArray(value) && value.some((each) => each instanceof Promise);
   return isWork ? Promise.allSettled(value).then(() => Promise.all(value)) : value;

@@ -50,9 +50,9 @@ function replaceArgument(this: Record<string, unknown>, key: string, value: unkn
   return base64 ?? (value instanceof Media ? blocksToPass(value) : replace(key, value));
 }
 
-/** Most arguments are a few strings and numbers, for which a replacer only doubles the time. */
-function isFlat(args: unknown): boolean {
-  if (args === null || Object.getPrototypeOf(args) !== Object.prototype) return false;
+/** Most arguments and many results are a few strings and numbers, for which a replacer only doubles the time. */
+export function isFlat(args: unknown): args is object {
+  if (args === null || args === undefined || Object.getPrototypeOf(args) !== Object.prototype) return false;
   for (const key in args) {
     const value = (args as Record<string, unknown>)[key];
     if (typeof value !== 'string' && typeof value !== 'boolean' && !Number.isFinite(value)) return false;

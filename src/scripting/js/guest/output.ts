@@ -1,6 +1,6 @@
 // What a script returns, as text and as the blocks that follow the text.
 import type { Block } from '../globals.d.ts';
-import { replace, toText } from './json.ts';
+import { isFlat, replace, toText } from './json.ts';
 import { dataOf, isBinary, Media } from './media.ts';
 import { contentOf } from './results.ts';
 
@@ -64,6 +64,8 @@ function withMediaLifted(value: unknown): Output {
 }
 
 export function outputOf(value: unknown): Output {
+  if (isFlat(value) && !('type' in value || 'blob' in value || contentOf(value)))
+    return { text: JSON.stringify(value) };
   const blocks = Array.isArray(value) ? listAsBlocks(value) : asBlocks(value);
   if (blocks && !blocks.every(isText)) return { text: '', blocks };
   return typeof value === 'object' ? withMediaLifted(value) : { text: value === undefined ? '' : toText(value) };

@@ -1,6 +1,6 @@
 // One script's life: it ends when its function has returned and what it still needs has finished.
 import { FIRST_FILE_NAME, HOST } from '../protocol.ts';
-import { forgetLastExpression, lastExpression } from './ending.ts';
+import { forgetLastExpression, last, lastExpression } from './ending.ts';
 import { describeError } from './errors.ts';
 import { define, host, isHandled } from './host.ts';
 import { toLogText } from './inspect.ts';
@@ -67,8 +67,8 @@ export function setArguments(kind: number, json: string): void {
   define(globalThis, { args: valueIn(kind, json) });
 }
 
-export function follow(script: Promise<unknown>): void {
-  script.then(returned, threw);
+export function follow(script: Promise<unknown>, isExpression: number): void {
+  (isExpression ? script.then(last) : script).then(returned, threw);
 }
 
 export function noteRejection(promise: unknown, reason: unknown, hasHandler: number): void {
@@ -138,16 +138,16 @@ export function report(): void {
     else host(HOST.error, NEVER_SETTLES + (fileName === FIRST_FILE_NAME ? '' : NOT_SESSIONS), '', '0');
     return;
   }
-  const last = ending;
+  const outcome = ending;
   ending = undefined;
   remarkOnTimers();
   remarkOnUnheardCalls();
   remarkOnStranded();
   remarkOnFailedLosers();
-  if (state === 'returned') finish(last);
+  if (state === 'returned') finish(outcome);
   else {
-    if (unhandled) remarkOnFailures([...unhandled.values()].filter((reason) => reason !== last));
-    refuse(last);
+    if (unhandled) remarkOnFailures([...unhandled.values()].filter((reason) => reason !== outcome));
+    refuse(outcome);
   }
 }
 

@@ -99,22 +99,6 @@ class Ending {
   }
 }
 
-/** Whether the text closes no block and no string that began before it. */
-function isClosed(text: string): boolean {
-  const counts = { '{': 0, '}': 0, '"': 0, "'": 0, '`': 0 };
-  for (const mark of text.match(/[{}"'`]/g) ?? []) counts[mark as '{']++;
-  return counts['{'] === counts['}'] && counts['"'] % 2 === 0 && counts["'"] % 2 === 0 && counts['`'] % 2 === 0;
-}
-
-/** Most scripts plainly end with `return` or a log, and need not be divided into tokens. */
-export function endsPlainly(script: string): boolean {
-  const code = script.trimEnd();
-  const line = code.slice(code.lastIndexOf('\n') + 1);
-  if (code.includes('export') || line.includes('/')) return false;
-  const last = line.slice(line.lastIndexOf(';', line.length - 2) + 1).trimStart();
-  return (last.startsWith('return ') || (last.startsWith('console.log(') && !code.includes('main'))) && isClosed(last);
-}
-
 /** For TypeScript's parser, to which a function without a name is no statement unless it is exported. */
 export function withUnnamedExported(script: string): string {
   const start = startOfCode(script);
