@@ -54,6 +54,15 @@ test('a narrow token reaches a granted tool through the wrapper, and in no other
   assert.equal(readdirSync(join(server.folder, 'shell-paths')).filter((file) => file.endsWith('.json')).length, 1);
 });
 
+test('only an admin sees the failing line of a tool with grants', async (t) => {
+  const server = await world(t, { args: [] });
+  const name = await server.owner.add('await tools.echo({key: "secret"})', { language: 'js', grants: ['echo'] });
+  assert.match((await server.owner.call(name)).text, /^Error at line 1.*> .*secret/s);
+  const { text } = await server.token('basic').call(name);
+  assert.match(text, /^Error at line 1/);
+  assert.doesNotMatch(text, /secret/);
+});
+
 test("the script has its grants, less their exclusions, and its caller's own tools", async (t) => {
   const server = await world(t);
   const probe = await server.probe(['shell_*', '!shell_input']);

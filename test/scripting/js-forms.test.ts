@@ -189,6 +189,7 @@ test('saving a script that relies on its last expression or lone function gives 
   for (const script of ['args.n * 2', 'async function main() { return 5 }', 'async ({ n }: any) => n']) {
     assert.match(await add(script), /added successfully.*\nIts script ends without return/, script);
   }
+  assert.match(await add('export default async (args) => 1'), /not saved.*exports nothing/);
   for (const script of ['return 1', 'console.log(1)', 'for (const n of [1]) if (n) return 1; else return 2']) {
     assert.doesNotMatch(await add(script), /without return/, script);
   }

@@ -1,6 +1,4 @@
-import { parseExact } from '../../base/exact-json.ts';
 import type { JsonObject } from '../../base/json.ts';
-import { parsedSize } from '../../base/json-limits.ts';
 import { Semaphore } from '../../base/semaphore.ts';
 import { attempt, type MaybePromise } from '../../base/waiting.ts';
 import type { Hold } from '../../core/budget.ts';
@@ -9,11 +7,11 @@ import type { CallRecord } from '../../core/journal/call-record.ts';
 import type { Delivery, Readings } from '../../core/journal/entries.ts';
 import { Journal, type RunningScript } from '../../core/journal.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
-import { hasSoundBytes, isBlock } from '../../core/result.ts';
 import { MAX_RUN_MS } from '../../core/runs.ts';
 import { WorkClock } from '../../core/work-clock.ts';
 import { LANGUAGES } from '../languages.ts';
 import { ScriptCalls, type ScriptPlace, type ScriptRequestState } from './calls.ts';
+import { checkedValue } from './checked-value.ts';
 import type { Evaluation, HostAnswer, Image, Job, JobResult, Stopped } from './job.ts';
 import { checkRequestLength, MAX_TIMEOUT_MS, maxCallsIn, type ScriptLimits } from './limits.ts';
 import type { Printed } from './printout.ts';
@@ -272,32 +270,9 @@ export class LiveRun implements RunningScript {
     return this.passedLimit as Stopped;
   }
 
-  /** Gives a value its blocks, and holds it to the limits on its size. */
   #checked(result: Evaluation & { kind: 'value' }): JobResult {
     const media = this.calls && LANGUAGES[this.job.language].mediaOf?.(result.value, this.calls);
-    const json = media ? result.value : result.content;
-    const value = media ? '' : result.value;
-    if (3 * value.length > this.outputRoom && Buffer.byteLength(value) > this.outputRoom) {
-      return { kind: 'stopped', reason: 'output', value };
-    }
-    if (json === undefined) return result;
-    const refuse = (message: string): JobResult => ({
-      kind: 'error',
-      message,
-      trace: '',
-      line: 0,
-      image: result.image,
-    });
-    const { requestBytes } = this.limits;
-    if (json.length > requestBytes) {
-      return refuse(`The result is larger than ${requestBytes / 2 ** 20} MB. Return less, or raise --max-message-mb.`);
-    }
-    const blocks = media ?? (parsedSize(json) < Infinity && parseExact(json));
-    if (!Array.isArray(blocks) || !blocks.every(isBlock)) {
-      return refuse("The result's content must be a list of blocks, as in [{type: 'image', data, mimeType}].");
-    }
-    if (blocks.every(hasSoundBytes)) return { ...result, value, blocks };
-    return refuse('The data of an image, a sound or a resource must be base64, with no "data:" before it.');
+    return checkedValue(result, media, this.outputRoom, this.limits);
   }
 
   #timedOut(): Stopped {

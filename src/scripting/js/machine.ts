@@ -4,15 +4,14 @@ import { Machine, type Supervisor } from '../engine/machine/machine.ts';
 import { WASM_PAGE_BYTES } from '../engine/machine/memory.ts';
 import type { NumberedAnswer, Waiting } from '../engine/step.ts';
 import { Stop } from '../engine/stop.ts';
-import { withEnding, withUnnamedExported } from './outline/ending.ts';
+import { Compiler } from './compiler.ts';
 import { endsPlainly, isOneExpression } from './outline/shortcuts.ts';
 import { PromiseGraph } from './promise-graph.ts';
-import { ANSWER, FIRST_FILE_NAME, HOST, LACKS_RETURN, NO_MODULES, toolsIn } from './protocol.ts';
+import { ANSWER, FIRST_FILE_NAME, HOST, toolsIn } from './protocol.ts';
 import { type Admit, type Handle, NOTE, QuickJs, type QuickJsExports } from './quickjs.ts';
 import { compare } from './services/intl.ts';
 import { serve, UNREPEATABLE } from './services/serve.ts';
-import { stripTypes, withTypeArgumentsMarked } from './typescript.ts';
-import { asFunction, explained, isAtModuleSyntax, type ScriptError } from './wrapper.ts';
+import type { ScriptError } from './wrapper.ts';
 
 /** Text that leaves the sandbox is held here, and again in the main thread. */
 const BYTES_PER_CHARACTER = 4;
@@ -39,6 +38,10 @@ function kindOf({ failed, isJson, text }: HostAnswer): number {
 export class JsMachine extends Machine<QuickJsExports> {
   protected readonly baseFiles: string[] = ['js/plain.image'];
   readonly #quickJs: QuickJs = new QuickJs(this.exports, this.memory);
+  readonly #compiler: Compiler = new Compiler(this.#quickJs, (exception) => {
+    this.#quickJs.enter('refuse', exception);
+    return this.#outcome as ScriptError;
+  });
   readonly #promises: PromiseGraph = new PromiseGraph(this.memory, () => this.supervisor.check());
   /** The requests, the remarks and the outcome are the present step's. */
   #requests: string[][] = [];
@@ -72,22 +75,13 @@ export class JsMachine extends Machine<QuickJsExports> {
       quickJs.enter('prepare', quickJs.newValue(fileName));
     }
     if (args) quickJs.enter('setArguments', quickJs.newValue(kindOfJson(args)), quickJs.newValue(args));
+    if (checkOnly) {
+      const verdict = this.#compiler.check(script, this.supervisor);
+      return typeof verdict === 'string' ? { kind: 'value', value: verdict } : verdict;
+    }
     // A saved tool, which has arguments, gives only what it returns.
-    const needsEnding = args === undefined && !checkOnly && !endsPlainly(script);
-    const quick = needsEnding && isOneExpression(script) ? this.#asExpression(script, fileName) : undefined;
-    quickJs.setNote(NOTE.isExpression, Number(quick !== undefined));
-    let lacksReturn = false;
-    const body =
-      quick ??
-      this.#compile(asFunction(needsEnding ? withUnnamedExported(script) : script), (javaScript) => {
-        lacksReturn = checkOnly && withEnding(javaScript, this.supervisor) !== javaScript;
-        const ended = needsEnding ? withEnding(javaScript, this.supervisor) : javaScript;
-        // A mistake is reported as it stands in the script's own text.
-        const withValue = ended === javaScript ? undefined : this.#attempt(ended, fileName, false);
-        return withValue ?? quickJs.evaluate(javaScript, fileName, checkOnly);
-      });
-    if (body === undefined) return this.#outcome as Evaluation;
-    if (checkOnly) return { kind: 'value', value: lacksReturn ? LACKS_RETURN : '' };
+    const body = this.#compile(script, fileName, args === undefined && !endsPlainly(script));
+    if (typeof body !== 'number') return body;
     if (MAY_READ_MATCHES.test(script)) quickJs.enter('keepMatches');
     quickJs.setNote(NOTE.unfollowed, quickJs.start(body));
     this.#runJobs();
@@ -158,47 +152,12 @@ export class JsMachine extends Machine<QuickJsExports> {
     return outcome;
   }
 
-  /** Gives the script as a function. If it is neither JavaScript nor TypeScript, it sets the outcome instead. */
-  #compile(source: string, evaluate: (javaScript: string) => Handle | undefined): Handle | undefined {
-    const quickJs = this.#quickJs;
-    const marked = withTypeArgumentsMarked(source);
-    const mayHaveTypeArguments = marked !== undefined && !this.#compiles(marked);
-    const asJavaScript = mayHaveTypeArguments ? undefined : evaluate(source);
-    if (asJavaScript !== undefined) return asJavaScript;
-    quickJs.release(quickJs.takeException());
-    const stripped = stripTypes(source, mayHaveTypeArguments && this.#compiles(source), this.supervisor);
-    if (typeof stripped !== 'string' && stripped.isFinal) {
-      this.#outcome = { kind: 'error', message: stripped.message, trace: '', line: stripped.line };
-      return undefined;
-    }
-    const body = evaluate(typeof stripped === 'string' ? stripped : source);
-    if (body !== undefined) return body;
-    quickJs.enter('refuse', quickJs.takeException());
-    const error = this.#outcome as ScriptError;
-    // The parser that came further has found the real mistake. Only TypeScript's gets past an `export`.
-    const isAtModule = isAtModuleSyntax(error, source);
-    const isBetter = typeof stripped !== 'string' && (stripped.line > error.line || isAtModule);
-    if (isAtModule && !isBetter) this.#outcome = { ...error, message: NO_MODULES };
-    else this.#outcome = explained(isBetter ? { ...error, ...stripped } : error, source, this.supervisor);
-    return undefined;
-  }
-
-  /** Gives nothing for TypeScript or a mistake. */
-  #asExpression(script: string, fileName: string): Handle | undefined {
-    return withTypeArgumentsMarked(script) ? undefined : this.#attempt(asFunction(`return ${script}`), fileName, false);
-  }
-
-  /** Forgets the error. */
-  #attempt(source: string, fileName: string, compileOnly: boolean): Handle | undefined {
-    const compiled = this.#quickJs.evaluate(source, fileName, compileOnly);
-    if (compiled === undefined) this.#quickJs.release(this.#quickJs.takeException());
-    return compiled;
-  }
-
-  #compiles(source: string): boolean {
-    const compiled = this.#attempt(source, FIRST_FILE_NAME, true);
-    if (compiled !== undefined) this.#quickJs.release(compiled);
-    return compiled !== undefined;
+  #compile(script: string, fileName: string, needsEnding: boolean): Handle | ScriptError {
+    const compiler = this.#compiler;
+    const expression = needsEnding && isOneExpression(script) ? compiler.asExpression(script, fileName) : undefined;
+    this.#quickJs.setNote(NOTE.isExpression, Number(expression !== undefined));
+    if (!needsEnding) return compiler.asWritten(script, fileName, this.supervisor);
+    return expression ?? compiler.withEnding(script, fileName, this.supervisor);
   }
 
   readonly #admitValue = (length: number): void => this.admitValue(length);

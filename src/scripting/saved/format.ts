@@ -67,7 +67,7 @@ export const TOOL_FIELDS: Record<string, JsonObject> = {
   language: field('string', 'tcl (the default), or js for JavaScript and TypeScript', { enum: LANGUAGE_KEYS }),
   script: field(
     'string',
-    'In js, the body of an async function, with the arguments in `args`. ' +
+    'In js, the body of an async function that returns the result, with the arguments in `args`. ' +
       'In Tcl each argument is a global variable, unset if omitted; arrays are lists, objects dicts.',
   ),
   parameters: parametersWith({ ...PARAMETER_FIELDS, type: field('string', 'The same as type_name') }),
