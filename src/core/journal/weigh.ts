@@ -11,9 +11,9 @@ export function weigh(root: unknown, limit: number): number {
     if (typeof value === 'string') bytes += 2 * value.length;
     else if (Array.isArray(value)) for (const each of value) values.push(each);
     else if (typeof value === 'object' && value !== null) {
-      for (const [key, each] of Object.entries(value)) {
+      for (const key in value) {
         bytes += key.length;
-        values.push(each);
+        values.push((value as Record<string, unknown>)[key]);
       }
     }
   }
