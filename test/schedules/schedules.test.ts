@@ -167,19 +167,24 @@ test('a schedule that moves to the config file fires only from there', async (t)
   assert.match((await server.call('sbin__schedule_list')).text, /fires in its place/);
 });
 
-test('an older instance follows the config file as a newer one has read it', async (t) => {
+test('the instance that read the config file last has the say, and older ones leave its schedules alone', async (t) => {
   const entry = (tool, args) => ({ cron: EACH_SECOND, tool, arguments: args });
-  const place = setUp(t, { schedules: { changed: entry('echo', { text: 'a' }), gone: entry('echo', { text: 'a' }) } });
+  const place = setUp(t);
+  const oldest = await place.serve();
+  place.configure({ schedules: { changed: entry('echo', { text: 'a' }), gone: entry('echo', { text: 'a' }) } });
   const older = await place.serve();
+  await ticksPass(place, oldest);
   await eventually(() => place.names().length === 2);
+
   place.configure({ schedules: { changed: entry('bin__js_execute', { script: '1' }) } });
   const newer = await place.serve();
-  const changed = () => place.runsOf('changed').filter(({ tool }) => tool !== 'echo').length;
-  await eventually(() => place.names().length === 1 && changed() > 0);
+  await eventually(() => place.names().length === 1 && /has changed the schedule changed/.test(older.stderr));
   await newer.stop();
-  const before = changed();
-  await eventually(() => changed() > before + 1);
-  assert.deepEqual([place.names().length, (await older.json('sbin__schedule_list')).schedules.length], [1, 1]);
+  const count = place.runsOf('changed').length;
+  await ticksPass(place, older);
+  assert.deepEqual([place.names().length, place.runsOf('changed').length], [1, count]);
+  older.child.kill('SIGHUP');
+  await eventually(() => place.runsOf('changed').length > count);
 });
 
 test("each tick has a new shell, and a run has its schedule's shell root and not that of an instance", async (t) => {

@@ -1,8 +1,11 @@
 // The schedules of a config file, or of a program's options. Their records only keep their state. Config files may
 // share a store and ids, so such a record is named `ID@HASH`, where the hash stands for the file.
+import { isDeepStrictEqual } from 'node:util';
 import { hashOf } from '../../auth/tokens.ts';
+import { log } from '../../base/log.ts';
 import type { Caller } from '../../core/caller.ts';
 import { StoreFailure, type Table } from '../../store/store.ts';
+import { isoTime } from '../format.ts';
 import { realPathOf } from '../real-path.ts';
 import type { RunService } from '../service.ts';
 import type { Definition } from './definition.ts';
@@ -18,6 +21,8 @@ export class DeclaredSchedules {
   #byId: Map<string, Definition> = new Map();
   /** The definitions that this instance has written to their records. */
   readonly #stored: WeakSet<Definition> = new WeakSet();
+  readonly #outdated: WeakSet<Definition> = new WeakSet();
+  #readAt = 0;
   #suffix: string | undefined;
 
   constructor(table: Table<Schedule>, runs: RunService, caller: Caller) {
@@ -26,7 +31,8 @@ export class DeclaredSchedules {
     this.#caller = caller;
   }
 
-  set(definitions: Definition[]): void {
+  set(definitions: Definition[], readAt: number): void {
+    this.#readAt = readAt;
     this.#byId = new Map(definitions.map((definition) => [definition.id, definition]));
   }
 
@@ -41,34 +47,58 @@ export class DeclaredSchedules {
   }
 
   /** Whether the record is of a schedule that has left this config file. Without a file, it may be another program's. */
-  async hasLeft(name: string): Promise<boolean> {
+  async hasLeft(name: string, record: Schedule | StoreFailure): Promise<boolean> {
     const id = await this.#idOf(name);
-    return id !== undefined && !this.has(id) && this.#runs.place.config !== '';
+    return (
+      id !== undefined &&
+      !this.has(id) &&
+      this.#runs.place.config !== '' &&
+      (record instanceof StoreFailure || !this.#isLater(record))
+    );
   }
 
   /**
-   * Gives `undefined` for a schedule that is not declared here. Each reading of the file is stored once, and from then
-   * on the record has the say. So every instance follows the one that read the file last.
+   * Gives `undefined` for a schedule that is not declared here. Each reading of the file is stored once, and the latest
+   * has the say. An instance that has read another definition gives no caller, since its policy is as much out of date.
    */
-  async find(name: string): Promise<Schedule | undefined> {
+  async find(name: string): Promise<{ schedule: Schedule; caller?: Caller } | undefined> {
     const id = await this.#idOf(name);
     const definition = id === undefined ? undefined : this.#byId.get(id);
     if (definition === undefined) return undefined;
-    if (this.#stored.has(definition)) return this.#table.get(name);
-    const stored = await this.#table.update(name, (old) => this.current(definition, old));
+    if (!this.#stored.has(definition)) await this.#table.update(name, (old) => this.current(definition, old));
     this.#stored.add(definition);
-    return stored;
+    const schedule = await this.#table.get(name);
+    if (schedule === undefined) return undefined;
+    if (isDeepStrictEqual(schedule, { ...schedule, ...definition })) return { schedule, caller: this.#caller };
+    if (!this.#outdated.has(definition)) {
+      log(
+        'warning',
+        `another instance has changed the schedule ${id}, so this one leaves it alone until it is reloaded.`,
+      );
+    }
+    this.#outdated.add(definition);
+    return { schedule };
   }
 
   /** What the record is, or will be once the definition is stored. */
   current(definition: Definition, old: Schedule | undefined): Schedule | undefined {
-    if (this.#stored.has(definition)) return old;
+    if (this.#stored.has(definition) || (old && this.#isLater(old))) return old;
     const fresh = newSchedule(definition, this.#runs, this.#caller);
     // A schedule whose times have changed has missed none of its new ticks.
     const keepsTimes = old?.cron === definition.cron && old.timezone === definition.timezone;
     const merged =
       old && !isFirstChoice(old, this.#runs, this.#caller) ? { ...old, ...definition } : { ...old, ...fresh };
-    return { ...merged, declared: true, done_until: keepsTimes ? old.done_until : fresh.done_until };
+    return {
+      ...merged,
+      declared: true,
+      declared_at: isoTime(this.#readAt),
+      done_until: keepsTimes ? old.done_until : fresh.done_until,
+    };
+  }
+
+  /** A time that has not come yet is from before the clock was set back. */
+  #isLater({ declared_at = '' }: Schedule): boolean {
+    return Date.parse(declared_at) > this.#readAt && Date.parse(declared_at) <= Date.now();
   }
 
   async #idOf(name: string): Promise<string | undefined> {

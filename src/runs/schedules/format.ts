@@ -16,6 +16,8 @@ export interface Schedule extends Definition {
   place: Place;
   /** Set for one from a config file, or a program's options. */
   declared?: true;
+  /** When an instance last read that declaration. */
+  declared_at?: string;
   /** Every tick up to this time has been dealt with. */
   done_until: string;
   /** The key of a run whose tick has been claimed, but which may not have been stored yet. */

@@ -41,7 +41,7 @@ function whyLate(schedule: Schedule): string | undefined {
   const { kind, id } = schedule.credential;
   const tick = nextTick(schedule, Date.parse(schedule.done_until));
   if (tick > Date.now() - LATE_MS) return undefined;
-  const needs = kind === 'local' ? 'a Pinion serves' : `pinion serve runs, and knows the credential ${id}`;
+  const needs = kind === 'local' ? 'an up-to-date Pinion serves' : `pinion serve runs, and knows the credential ${id}`;
   return `No tick has fired since ${isoTime(tick)} was due. It fires only while ${needs}.`;
 }
 
@@ -65,11 +65,12 @@ export class Schedules {
       find: (name) => this.#find(name),
       statusOf: (run) => this.#statusOf(run),
     });
-    this.declare(declared);
+    // A config file is read at the start, which may be long before this code is first needed.
+    this.#declared.set(declared, parts.runs.place.config ? performance.timeOrigin : Date.now());
   }
 
   declare(definitions: Definition[]): void {
-    this.#declared.set(definitions);
+    this.#declared.set(definitions, Date.now());
     if (this.#stopFollowing) this.#lookAtAll(true);
   }
 
@@ -185,8 +186,8 @@ export class Schedules {
   #lookAtAll(prunes: boolean): void {
     const look = async (): Promise<void> => {
       for (const [name] of await this.#declared.all()) this.#ticker.look(name);
-      for await (const [name] of this.#table.scan()) {
-        if (prunes && (await this.#declared.hasLeft(name))) await this.#table.remove(name);
+      for await (const [name, record] of this.#table.scan()) {
+        if (prunes && (await this.#declared.hasLeft(name, record))) await this.#table.remove(name);
         else this.#ticker.look(name);
       }
     };
@@ -197,10 +198,7 @@ export class Schedules {
   }
 
   async #find(name: string): Promise<{ schedule: Schedule; caller?: Caller } | undefined> {
-    if (isDeclaredName(name)) {
-      const schedule = await this.#declared.find(name);
-      return schedule && { schedule, caller: this.#parts.localCaller };
-    }
+    if (isDeclaredName(name)) return this.#declared.find(name);
     const schedule = await this.#table.get(name);
     if (schedule === undefined) return undefined;
     const standing = await this.#standing(name, schedule);
