@@ -22,7 +22,7 @@ import { SoleClient } from '../protocol/sole-client.ts';
 import type { Definition } from '../runs/schedules/definition.ts';
 import type { Schedules } from '../runs/schedules/schedules.ts';
 import type { RunService } from '../runs/service.ts';
-import type { RunShells } from '../runs/shells.ts';
+import type { RunShells, ShellMarks } from '../runs/shells.ts';
 import type { ScriptLimits } from '../scripting/engine/limits.ts';
 import type { ReadToolFile } from '../scripting/saved/services.ts';
 import { createScripting, type Scripting } from '../scripting/scripting.ts';
@@ -112,6 +112,7 @@ export class App {
       runs: this.openRuns,
     });
     this.pipeline = pipeline;
+    const shellsOf = ({ owner }: Caller): ShellMarks => this.#workspace?.marker.marksOf(owner) ?? {};
     const runs = new RunsOnDemand(() => ({
       program: this.#isLibrary ? 'library' : profile.serverInfo.name,
       settings,
@@ -120,7 +121,7 @@ export class App {
       oversight: this.oversight,
       localCaller: this.localCaller,
       httpCredentials: () => this.#http?.credentials,
-      shellsOf: ({ owner }: Caller) => this.#workspace?.marker.marksOf(owner) ?? {},
+      shellsOf,
     }));
     this.runsOnDemand = runs;
 
@@ -152,6 +153,7 @@ export class App {
     });
     this.scripting = scripting;
     scripting.runner.failed.areKept = this.#isLibrary;
+    scripting.runner.failed.shellsOf = shellsOf;
 
     const makings = {
       settings,

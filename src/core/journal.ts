@@ -224,5 +224,5 @@ function asEarlier(record: CallRecord): EarlierCall[] {
   const { state, outcome, isInDoubt } = record;
   if (state !== 'succeeded' && !isInDoubt) return [];
   const answer = isInDoubt ? 'in doubt' : ((outcome as ToolResult | undefined) ?? 'lost');
-  return [{ ...record.identity, answer, inner: [] }];
+  return [{ ...record.identity, effect: record.effect, answer, inner: [] }];
 }

@@ -213,7 +213,9 @@ export class RunService implements Runs {
   async resume(id: string, script: string | undefined, context: CallContext): Promise<RunView> {
     const call = await this.callOf(id, context.caller);
     if (!SCRIPT_TOOL.test(call.tool))
-      throw new UserError(`${id} is no script, but a call of ${call.tool}. Call that again.`);
+      throw new UserError(
+        `${id} is no script, but a call of ${call.tool}. If its result shows that it took no effect, call that again.`,
+      );
     await this.checkCanResume(id, context);
     const args: JsonObject = { ...call.arguments, script: script ?? call.arguments.script, resume: id };
     return this.start({ tool: call.tool, arguments: args }, context, undefined, await this.#find(id, context.caller));

@@ -1,6 +1,7 @@
 // A shell cannot be stored. A run remembers which shells it has met, so that it never takes a new one for an old one.
 import { UserError } from '../base/user-error.ts';
 import type { CallEntry } from '../core/journal/entries.ts';
+import { shellOf } from '../core/journal/targets.ts';
 
 export interface ShellMark {
   /** Differs for each shell that has had the session's name. */
@@ -52,9 +53,9 @@ export class RunShells {
 
   /** A command that is answered from an earlier attempt has left its directory and variables in that attempt's shell. */
   recall({ tool, arguments: args }: CallEntry): void {
-    const session = (args?.session as string | undefined) ?? 'default';
-    if (tool === 'shell_close') this.note(session, undefined);
-    if (tool === 'shell_run' || tool === 'shell_input') this.note(session, this.#inherited.get(session) ?? GONE);
+    const session = shellOf(tool, args);
+    if (session !== undefined) this.note(session, this.#inherited.get(session) ?? GONE);
+    if (tool === 'shell_close') this.note((args?.session as string | undefined) ?? 'default', undefined);
   }
 
   /** Throws if the run knew another shell under this name than the one that is there now. */

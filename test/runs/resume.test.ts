@@ -68,6 +68,24 @@ describe('resume', { concurrency: 3 }, () => {
     assert.deepEqual([...new Set(here.calls())], ['write 1', 'put 2']);
   });
 
+  test('a look at whether a write in doubt took effect is not answered from before it', async (t) => {
+    const here = site(t);
+    const first = await here.serve();
+    const [read, create] = ['await tools.mcp__s__read({id: 1});', write(2, `until: ${here.gate}`)];
+    const resume = await first.js(read + create);
+    await here.called('write 2');
+    await first.text('bin__run_cancel', { run: resume });
+    assert.match(await whole(first, `try { ${create} } catch { ${read} }`, { resume }), /Still in doubt/);
+    assert.deepEqual(here.calls(), ['read 1', 'write 2', 'read 1']);
+  });
+
+  test('the result counts the earlier writes that no call matched', async (t) => {
+    const server = await site(t).serve();
+    const script = write('Math.random().toString(36)');
+    const resume = await FAILURES['an ordinary script'](server, `${script} oops();`);
+    assert.match(await whole(server, script, { resume }), /no call matched: 1\./);
+  });
+
   test('a short command offers no id, since it would end with the command', (t) => {
     const { stderr } = site(t).cli('run', 'js_execute', `script=${write(1)} oops();`);
     assert.match(stderr, /1 succeeded/);
@@ -127,6 +145,11 @@ describe('resume', { concurrency: 3 }, () => {
     const pwd = (mark) => `return (await tools.shell_run({command: 'pwd # ${mark}'})).cwd;`;
     const { run: resume } = await first.end(await first.js(`${move} oops();`));
     assert.match(await whole(first, move + pwd(1), { resume }), /^\S+\/inner\n/);
+    const back = "await tools.shell_run({command: 'cd ..'});";
+    const ordinary = { resume: await FAILURES['an ordinary script'](first, `${back} oops();`) };
+    assert.match(await whole(first, `${back} oops();`, ordinary), /1 call was answered/);
+    await first.text('shell_close');
+    assert.match(await whole(first, back + pwd(1), ordinary), /stopped.*a shell that has ended/);
     await first.stop();
     const second = await here.serve(flags);
     for (const script of [move, close + move])

@@ -12,7 +12,7 @@ import type { EarlierCalls } from './earlier-calls.ts';
 import type { CallEntry, EarlierCall, Effect, JournalLog, Written } from './entries.ts';
 import { CannotGoOn, INTERNAL, InDoubt } from './errors.ts';
 import { likenessOf } from './look-alikes.ts';
-import { effectOf, lastingNameOf } from './targets.ts';
+import { effectOf, lastingNameOf, shellOf } from './targets.ts';
 
 const MAX_SHOWN_LENGTH = 500;
 
@@ -36,7 +36,7 @@ export interface Book {
   keeps(value: unknown, effect: Effect | undefined): boolean;
 }
 
-type Identity = Pick<EarlierCall, 'signature' | 'likeness'>;
+type Identity = Pick<EarlierCall, 'signature' | 'likeness' | 'shell'>;
 
 const cancelled = (): Error => new CallFailed('The call was cancelled before it began.');
 
@@ -88,7 +88,8 @@ export class CallRecord implements JournalPlace {
   get identity(): Identity {
     if (this.#identity) return this.#identity;
     const text = this.#textAs(this.isPrivate);
-    this.#identity = { signature: digestOf(text), likeness: this.effect === 'writes' ? likenessOf(text) : undefined };
+    const likeness = this.effect === 'writes' ? likenessOf(text) : undefined;
+    this.#identity = { signature: digestOf(text), likeness, shell: shellOf(this.tool, this.#arguments) };
     return this.#identity;
   }
 
@@ -151,13 +152,14 @@ export class CallRecord implements JournalPlace {
         !this.recalled && this.effect === 'writes' && earlier.lookAlikes.has(this.#textAs(this.isPrivate));
       if (this.recalled) this.#enter(call);
       else this.effect = undefined;
-      if (looksAlike) throw new CannotGoOn(shown, 'with another time or random value in its arguments');
+      if (looksAlike) throw new CannotGoOn(`${shown} ${this.shownArguments}`.trim(), 'look-alike');
     }
     // A call that another passes on is seen here first. A tool may also have lost its hints since the call was sent.
     if (this.state === 'unanswered' && this.effect !== 'delegates') {
       this.effect = this.effect === 'writes' ? 'writes' : effectOf(call.target as Target, call.args as JsonObject);
     }
-    if (this.recalled?.[0]?.answer === 'lost') throw new CannotGoOn(shown, 'and whose answer was too large to keep');
+    const answer = this.recalled?.[0]?.answer;
+    if (answer === 'lost' || answer === 'shell gone') throw new CannotGoOn(shown, answer);
     if (this.isInDoubt && !this.outcome) throw new InDoubt(this.tool);
     if (typeof this.outcome === 'string') throw new McpError(INTERNAL, this.outcome);
     return this.outcome;

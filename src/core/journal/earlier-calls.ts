@@ -27,11 +27,22 @@ export class EarlierCalls {
   take(signature: string): EarlierCall[] | undefined {
     const match = this.#stacks.get(signature)?.pop();
     if (match === undefined) return undefined;
+    if (match.answer === 'in doubt' && match.effect === 'writes') this.#forgetReadsBefore(match);
     const taken = [match, ...match.inner.flatMap((inner) => this.#stacks.get(inner)?.pop() ?? [])];
     for (const call of taken) {
       this.unmatched.delete(call);
       this.lookAlikes.noteMatched(call);
     }
     return taken;
+  }
+
+  /** A script that looks whether a write in doubt took effect must not be told how things were before it. */
+  #forgetReadsBefore(write: EarlierCall): void {
+    for (const call of this.unmatched) {
+      if (call === write) return;
+      if (call.effect !== 'reads') continue;
+      this.#stacks.get(call.signature)?.pop();
+      this.unmatched.delete(call);
+    }
   }
 }

@@ -19,8 +19,11 @@ export interface EarlierCall {
   signature: string;
   /** Set for a write whose arguments hold a time or a random value. See look-alikes.ts. */
   likeness?: string;
-  /** `lost` is for a result that was too large to keep. */
-  answer: ToolResult | 'lost' | 'in doubt';
+  effect?: Effect;
+  /** For a command, the session of its shell. */
+  shell?: string;
+  /** `lost` is for a result that was too large to keep, and `shell gone` for a command whose shell has ended. */
+  answer: ToolResult | 'lost' | 'in doubt' | 'shell gone';
   /** The signatures of the calls that this one made in turn. */
   inner: string[];
 }

@@ -15,10 +15,16 @@ export class InDoubt extends McpError {
   }
 }
 
-/** The script must not go on, since it might make a write twice. `why` says what keeps it from being answered. */
+const WHY_NOT_ANSWERED = {
+  lost: 'has succeeded before, and whose answer was too large to keep.',
+  'shell gone': 'has succeeded before, in a shell that has ended since. Its directory and variables are gone.',
+  'look-alike': 'was sent before with another time or random value. If it was in doubt, check whether it took effect.',
+};
+
+/** The script must not go on, since it might make a write twice, or in the wrong place. */
 export class CannotGoOn extends McpError {
-  constructor(tool: string, why: string) {
+  constructor(call: string, why: keyof typeof WHY_NOT_ANSWERED) {
     const advice = 'It was not made again. Leave such calls out, and resume once more.';
-    super(INTERNAL, `The script was stopped at a call of ${tool} that has succeeded before, ${why}. ${advice}`);
+    super(INTERNAL, `The script was stopped at a call of ${call} that ${WHY_NOT_ANSWERED[why]} ${advice}`);
   }
 }

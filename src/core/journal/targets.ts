@@ -16,3 +16,9 @@ export function lastingNameOf({ name, origin }: Target): string | undefined {
   const lasting = origin?.kind === 'member' ? origin.stableName : origin && withoutVersion(name);
   return lasting === name ? undefined : lasting;
 }
+
+/** The shell session in which a call leaves its directory and variables, if any. */
+export function shellOf(tool: string, args: JsonObject | undefined): string | undefined {
+  if (tool !== 'shell_run' && tool !== 'shell_input') return undefined;
+  return (args?.session as string | undefined) ?? 'default';
+}

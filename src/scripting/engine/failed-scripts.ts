@@ -11,8 +11,13 @@ const SHARE = 1 / 8;
 /** No stored run's id begins like this. */
 const PREFIX = 'run_m';
 
+/** By session. */
+type Shells = Record<string, { id: string } | undefined>;
+
 interface FailedScript extends TableSession {
   readonly calls: EarlierCall[];
+  /** The caller's shells when the script ended. */
+  readonly shells: Shells;
   readonly bytes: number;
   /** The attempt that has taken the calls over: the id of a run, or this script's own while an ordinary one is at work. */
   resumedAs?: string;
@@ -24,6 +29,7 @@ export const isStoredRun = (id: string): boolean => !id.startsWith(PREFIX);
 export class FailedScripts {
   /** False in a short command, which ends before anyone could resume. */
   areKept = true;
+  shellsOf: (caller: Caller) => Shells = () => ({});
   readonly #table: SessionTable<FailedScript> = new SessionTable();
   /** By account, and oldest first. */
   readonly #kept: Map<string, Set<FailedScript>> = new Map();
@@ -51,10 +57,23 @@ export class FailedScripts {
       own.delete(script);
       if (own.size === 0) this.#kept.delete(account.name);
     };
-    const script: FailedScript = { calls, bytes, busy: false, idleMs: RESUMABLE_MINUTES * 60_000, end };
+    const shells = this.shellsOf(caller);
+    const script: FailedScript = { calls, shells, bytes, busy: false, idleMs: RESUMABLE_MINUTES * 60_000, end };
     this.#kept.set(account.name, own.add(script));
     this.#table.add(owner, id, script);
     return id;
+  }
+
+  /** A command cannot be answered once its shell has ended, or the next would run in another directory. */
+  callsOf({ calls, shells }: FailedScript, caller: Caller): EarlierCall[] {
+    const now = this.shellsOf(caller);
+    const isGone = (session: string): boolean =>
+      shells[session] !== undefined && shells[session].id !== now[session]?.id;
+    return calls.map((call) =>
+      call.shell !== undefined && call.answer !== 'in doubt' && isGone(call.shell)
+        ? { ...call, answer: 'shell gone' }
+        : call,
+    );
   }
 
   /** Throws unless the script can be resumed: by anyone, or by the run that has begun to. */

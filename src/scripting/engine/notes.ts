@@ -22,7 +22,7 @@ function noteOnResume(live: LiveRun): string[] {
   const doubts = recalled.filter(({ isInDoubt }) => isInDoubt).map(shownName);
   return [
     `${count} ${count === 1 ? 'call was' : 'calls were'} answered from the earlier attempt, and not made again${more}.`,
-    ...(doubts.length > 0 ? [`Still in doubt, and not made again: ${countCalls(doubts)}.`] : []),
+    ...(doubts.length > 0 ? [`Still in doubt: ${countCalls(doubts)}. Each threw once, and any retry was sent.`] : []),
   ];
 }
 
@@ -41,7 +41,11 @@ export function notesOnSuccess(request: ScriptRequest, live: LiveRun, failed: Fa
   if (request.resume === undefined) return [];
   // A client that sends the same again must find this attempt's calls too.
   keepForResume(request, live, failed);
-  return noteOnResume(live);
+  const { earlier, records } = live.place.journal;
+  const left = [...(earlier?.unmatched ?? [])].filter(({ effect }) => effect === 'writes').length;
+  const hasWritten = [...records].some(({ effect, isRecalled }) => effect === 'writes' && !isRecalled);
+  const warning = `Earlier writes that no call matched: ${left}. If only their arguments differ now, they were made twice.`;
+  return [...noteOnResume(live), ...(left > 0 && hasWritten ? [warning] : [])];
 }
 
 export function notesOnFailure(

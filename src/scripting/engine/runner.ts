@@ -101,7 +101,7 @@ export class Runner implements RunServices {
     failed.resumedAs = resume;
     let run: string | undefined;
     try {
-      const reply = await runs.background(tool, args, context, failed.calls);
+      const reply = await runs.background(tool, args, context, this.failed.callsOf(failed, context.caller));
       run = (reply.structuredContent as JsonObject).run as string;
       return reply;
     } finally {
@@ -131,7 +131,7 @@ export class Runner implements RunServices {
     const failed = journal.earlier || isStoredRun(id) ? undefined : this.failed.find(context.caller, id, journal.id);
     if (failed) {
       failed.resumedAs = journal.id ?? id;
-      journal.resume(failed.calls);
+      journal.resume(this.failed.callsOf(failed, context.caller));
     } else if (!journal.earlier) {
       journal.resume(Journal.of(await (await this.pipeline.runs()).takeOver(id, context)).forResume());
     }
