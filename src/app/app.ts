@@ -115,6 +115,7 @@ export class App {
     const shellsOf = ({ owner }: Caller): ShellMarks => this.#workspace?.marker.marksOf(owner) ?? {};
     const runs = new RunsOnDemand(() => ({
       program: this.#isLibrary ? 'library' : profile.serverInfo.name,
+      ownTools: tools.map(({ name }) => name),
       settings,
       store: this.store,
       pipeline,

@@ -21,6 +21,8 @@ export interface Place {
   program: string;
   config: string;
   root: string;
+  /** Those of a program's own tools that the run names. */
+  tools?: string[];
 }
 
 /** Written when a run is taken up, falls asleep or ends, and every few seconds as it works. Times are ISO 8601. */

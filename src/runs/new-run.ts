@@ -41,6 +41,7 @@ export async function checkRequest(
 export function newRun(
   { tool, arguments: args, capabilities, key, schedule, keepMs, earlier, timeoutMs }: CheckedRequest,
   { credential, place, approved, shells }: Origin,
+  ownTools: readonly string[],
 ): { id: string; record: RunRecord; header: string } {
   const id = `run_${key === undefined ? randomBytes(ID_BYTES).toString('hex') : hashOf(key).slice(0, 2 * ID_BYTES)}`;
   const first: Header = {
@@ -53,12 +54,15 @@ export function newRun(
     earlier,
   };
   const header = stringifyExactCopies(first);
+  const tools = [...new Set([...ownTools, ...(place.tools ?? [])])].filter(
+    (name) => name === tool || header.includes(name),
+  );
   const now = Date.now();
   const record: RunRecord = {
     format: 1,
     tool,
     credential,
-    place,
+    place: { ...place, tools: tools.length > 0 ? tools : undefined },
     schedule,
     keep_ms: keepMs,
     status: 'running',

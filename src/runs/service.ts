@@ -43,6 +43,8 @@ export interface RunServiceParts {
   credentials: RunCredentials;
   limits: RunLimits;
   place: Place;
+  /** The names of the tools that the program has defined. */
+  ownTools: readonly string[];
   shellsOf(caller: Caller): ShellMarks;
 }
 
@@ -81,7 +83,8 @@ export class RunService implements Runs {
     this.#views = new RunViews({ tables, roster, approvals, limits, isHere, workers: this.scheduler.workers });
   }
 
-  readonly isHere = ({ program, config, root }: Place): boolean =>
+  readonly isHere = ({ program, config, root, tools = [] }: Place): boolean =>
+    tools.every((name) => this.#parts.ownTools.includes(name)) &&
     program === this.place.program &&
     isSamePath(config, this.place.config) &&
     (root === '' || isSamePath(root, this.place.root));
@@ -118,7 +121,7 @@ export class RunService implements Runs {
     };
     const shells = request.schedule ? {} : shellsOf(caller);
     await this.scheduler.load();
-    const { id, record, header } = newRun(call, { credential, place, approved, shells });
+    const { id, record, header } = newRun(call, { credential, place, approved, shells }, this.#parts.ownTools);
     const earlier = request.key === undefined ? undefined : await this.#tables.records.get(id);
     if (earlier) return this.#views.summary(id, earlier);
     checkRoomForRun(record.bytes, this.roster.usageOf(credential.account), limits);

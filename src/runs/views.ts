@@ -88,6 +88,8 @@ export class RunViews {
     const sleeps = wakeAt !== undefined && wakeAt > Date.now() && wakeAt < Infinity && !approvals.isAnswered(id);
     if (sleeps) return `It sleeps until ${isoTime(Math.min(wakeAt, Date.parse(record.expires_at)))}.`;
     if (roster.slots.get(id)?.holder.usage.queue.has(id)) return "It waits its turn among this credential's runs.";
-    return isHere(record.place) ? undefined : 'It goes on only in a Pinion with its own config file and shell root.';
+    const { place } = record;
+    const needs = place.tools ? `the tools ${place.tools.join(', ')}` : 'its own config file and shell root';
+    return isHere(place) ? undefined : `It goes on only in a Pinion with ${needs}.`;
   }
 }

@@ -37,6 +37,10 @@ test("a program's run of its own tools goes on in its next instance, and can be 
   await closing;
   await assert.rejects(first.runs.get(run), /closed/);
 
+  const helper = createPinion({ dataDir });
+  assert.match((await helper.runs.wait(run, 700)).reason, /only in a Pinion with the tools note/);
+  await helper.close();
+
   const second = program(t, dataDir, ({ id }) => String(notes.push(id)));
   assert.equal((await second.runs.wait(run)).status, 'failed');
   const mended = await second.runs.resume(run, `${script} return 'mended';`);

@@ -9,6 +9,7 @@ import type { Schedules } from '../../runs/schedules/schedules.ts';
 import type { ScheduleEntry, ScheduleSummary } from '../../runs/schedules/summary.ts';
 import type { RunService } from '../../runs/service.ts';
 import type { PinionRuns, PinionSchedules, Run } from '../api.ts';
+import { withBigInts } from '../library/big-integers.ts';
 
 /** For programs in plain JavaScript. */
 function checkText(value: unknown, what: string): void {
@@ -60,11 +61,12 @@ export function librarySchedules(
     return work(await open(), context).finally(() => context.cancel());
   };
   return {
-    add: (entry: ScheduleEntry): Promise<ScheduleSummary> => use((schedules, context) => schedules.add(entry, context)),
+    add: (entry: ScheduleEntry): Promise<ScheduleSummary> =>
+      use(async (schedules, context) => withBigInts(await schedules.add(entry, context), undefined) as ScheduleSummary),
     async list(): Promise<ScheduleSummary[]> {
       const { schedules, damaged } = await use((all, context) => all.list(context));
       for (const problem of damaged) log('warning', problem);
-      return schedules;
+      return withBigInts(schedules, undefined) as ScheduleSummary[];
     },
     remove: (id: string): Promise<void> =>
       use((schedules) => {

@@ -13,6 +13,7 @@ import type { Oversight } from '../oversight/oversight.ts';
 export interface RunParts {
   /** `pinion`, a drop-in command's name, or `library`. Each has tools of its own. */
   program: string;
+  ownTools: readonly string[];
   settings: Settings;
   store: Store;
   pipeline: Pipeline;
@@ -37,6 +38,7 @@ export async function openRuns(parts: RunParts): Promise<RunService> {
       config: program === 'library' ? '' : settings.configFile,
       root: settings.filesystemRoot || (settings.shell ? process.cwd() : ''),
     },
+    ownTools: parts.ownTools,
     shellsOf,
   });
   service.approvals.changed.add(() => oversight.policy?.approvals?.changed.emit());
