@@ -9,6 +9,8 @@ import { jsonTypeOf } from './schema.ts';
 const DEPTHS: readonly number[] = [6, 4, 3, 2, 1];
 const MAX_KEYS = 30;
 const MAX_KEY_LENGTH = 40;
+/** Of a text, to show why it is not JSON. A character may take six bytes there. */
+const MAX_START_LENGTH = 60;
 /** Of an array's items. */
 const SAMPLED = 20;
 
@@ -69,5 +71,6 @@ export function shapeOfResult(result: ToolResult, maxBytes: number): string {
   const json = jsonIn(text);
   if (json !== undefined) return `JSON text (use JSON.parse) of ${shapeOf(json, maxBytes)}`;
   const lines = lineAt(text, text.length - 1);
-  return `text of ${lines} ${lines === 1 ? 'line' : 'lines'}`;
+  const start = text.slice(0, Math.max(0, Math.min(MAX_START_LENGTH, maxBytes / 6))).replace(/\p{Cs}$/u, '');
+  return `text of ${lines} ${lines === 1 ? 'line' : 'lines'}: ${JSON.stringify(start)}${start === text ? '' : '…'}`;
 }

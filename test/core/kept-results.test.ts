@@ -89,5 +89,6 @@ test('a shape says what a script would get', () => {
   assert.equal(shapeOfResult({ content: [], structuredContent: value }, 200), shape);
   assert.equal(shapeOfResult(textResult(JSON.stringify(value)), 200), `JSON text (use JSON.parse) of ${shape}`);
   assert.equal(shapeOfResult({ content: [], structuredContent: value }, 40), '{items: [2 × {…}], total: number}');
-  assert.equal(shapeOfResult(textResult('[a]\nb\n'), 200), 'text of 2 lines');
+  assert.equal(shapeOfResult(textResult('[a]\nb\n'), 200), 'text of 2 lines: "[a]\\nb\\n"');
+  assert.equal(shapeOfResult(textResult('Found: [1]'), 36), 'text of 1 line: "Found:"…');
 });

@@ -15,8 +15,8 @@ const DESCRIPTION: string =
   '`await tools.NAME({…})` (or tools["a-b"]) gives a tool\'s structuredContent, else its text (JSON.parse it yourself), ' +
   'and throws if it fails. Promise.all runs calls in parallel. bin__search_tools gives signatures. ' +
   'Return an image result to see it; it has .data (base64). ' +
-  'Also mcp.call(name, args) for the raw result, mcp.tools(), .resources(), .readResource(uri), .prompts(), ' +
-  '.getPrompt(name, args); CSV (rows are objects) and YAML (.parse, .stringify), crypto.subtle (digest, HMAC), setTimeout, URL, ' +
+  'Also mcp.call(name, args) for the raw result, mcp.tools(), .resources(), .readResource(uri) ({contents}), .prompts(), ' +
+  '.getPrompt(name, args) ({messages}); CSV (rows are objects) and YAML (.parse, .stringify), crypto.subtle (digest, HMAC), setTimeout, URL, ' +
   'TextEncoder, Intl (UTC). No import, require, fetch, Buffer or fs: use tools.';
 
 export const JAVASCRIPT: LanguageDescriptor = {
