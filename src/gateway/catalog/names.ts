@@ -22,7 +22,7 @@ export function isOffered(name: string, { allow, deny, openapi }: ServerConfig):
   return (!allow?.length || allow.some(openapi ? fitsEither : fits)) && !deny?.some(fitsEither);
 }
 
-const sanitize = (name: string): string => name.replace(/[^\w-]/gu, '_');
+export const sanitize = (name: string): string => name.replace(/[^\w-]/gu, '_');
 
 /** A name cut to fit, which ends in a digest of the original to keep it unique. */
 function withDigest(prefix: string, name: string): string {

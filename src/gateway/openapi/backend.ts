@@ -120,7 +120,7 @@ export class ApiBackend implements Backend {
     await this.start();
     try {
       this.#refuseIfOff();
-      this.#client ??= new ApiClient(this.#config, this.#fixedBase as string, this.#host);
+      this.#client ??= new ApiClient(this.#config, this.#keeper.fetched?.api as Api, this.#host);
       return this.#client;
     } catch (error) {
       throw new ServerFailure(this.#config, error as Error);

@@ -42,6 +42,8 @@ export interface Api {
   /** The server's `openapi`, and the base that was fixed when that was first read. */
   source: string;
   base: string;
+  /** The names of the headers and parameters that the description calls keys, in lower case. */
+  keyNames?: string[];
   /** When each local file of the description was last changed. */
   files: Record<string, number>;
   /** The operations that are no tools, or lack a part of their schemas, each with the reason. */

@@ -1,4 +1,4 @@
-import { stringifyExact } from '../../base/exact-json.ts';
+import { stringifyExact, withDigitsOf } from '../../base/exact-json.ts';
 import { isObject, type JsonObject } from '../../base/json.ts';
 import { JsonBytes } from '../../base/json-bytes.ts';
 import type { MaybePromise } from '../../base/waiting.ts';
@@ -29,7 +29,7 @@ function asBlock(content: unknown, relink: Relink): ContentBlock {
 /** Repairs only what would make a client refuse the result. */
 function asResult(given: JsonObject, relink: Relink): ToolResult {
   const { content = [], isError, _meta } = given;
-  const result = { ...given };
+  const result = withDigitsOf(given, { ...given });
   if (isError !== undefined) result.isError = Boolean(isError);
   if (_meta !== undefined && !isObject(_meta)) result._meta = undefined;
   // Content stays bytes only if it needs no repair and holds no link.

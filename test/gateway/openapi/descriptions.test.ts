@@ -59,7 +59,7 @@ test('an untidy description loads, and what cannot is named', async (t) => {
   });
   const { pinion, added, sent } = await withApi(t, description);
   const tools = await pinion.tools();
-  assert.deepEqual(namesIn(tools), ['get_c_id_more', 'post_a', 'put_d', 'twin', 'twin_get_b']);
+  assert.deepEqual(namesIn(tools), ['get_c_id_more', 'post_a', 'put_d', 'twin_get_a', 'twin_get_b']);
   assert.match(added, /get_d \(GET \/d\) is left out: the reference #\/nowhere leads nowhere/);
   assert.match(added, /post_d \(POST \/d\) is left out: the parameter a has no place/);
   assert.match(
@@ -74,7 +74,7 @@ test('an untidy description loads, and what cannot is named', async (t) => {
     },
     required: ['name'],
   });
-  assert.deepEqual([(await sent('twin')).url, (await sent('get_c_id_more', { id: 1 })).url], ['/a', '/c/1']);
+  assert.deepEqual([(await sent('twin_get_a')).url, (await sent('get_c_id_more', { id: 1 })).url], ['/a', '/c/1']);
 });
 
 test('a description from a URL reads no local file, and nothing from another origin', async (t) => {
@@ -122,6 +122,21 @@ test('mcp add says what is wrong with a description, and that --url is not for o
   );
   assert.match(await add('--url=api.yaml'), /as --openapi/);
   assert.match(await add(`--url=${site.url}/spec`), /Give it as --openapi/);
+});
+
+test('a name that two operations want goes to neither, and every method is a tool or is named', async (t) => {
+  const named = (operationId) => ({ operationId });
+  const paths = {
+    '/u': { get: named('获取用户'), delete: named('删除用户'), put: named('a/b'), post: named('a.b') },
+    '/v': { query: named('q'), additionalOperations: { COPY: named('cp') }, 'x-amazon-apigateway-any-method': {} },
+  };
+  const { pinion, added, sent } = await withApi(
+    t,
+    describing(paths, { 'x-ms-paths': { '/u?a=1': { get: named('ms') } } }),
+  );
+  assert.deepEqual(namesIn(await pinion.tools()), ['a_b_post_u', 'a_b_put_u', 'cp', 'delete_u', 'get_u', 'ms', 'q']);
+  assert.match(added, /any-method of \/v is left out.*several operations would be a\/b/s);
+  assert.deepEqual([(await sent('cp')).method, (await sent('ms')).url], ['COPY', '/u?a=1']);
 });
 
 test('check names a description that does not exist', async () => {

@@ -184,3 +184,18 @@ test('a token that a description requires as a parameter may be left out, if Aut
   await pinion.addApi({ openapi: file, url: api.url, headers: { Authorization: 'Bearer a' } });
   assert.equal((await sent('get_a')).url, '/a');
 });
+
+test('a key is hidden however it is escaped, and whether a variable or the description makes it one', async (t) => {
+  const spellings = ['sk/AB+cd=12', 'sk\\/AB\\u002Bcd\\u003d12', 'sk/AB%2bcd%3D12', 'sk&#x2F;AB&#43;cd=12'];
+  const body = `"${[...spellings, 'in-the-path', 'declared-key', 'quoted-key'].join(' ')} 2026-01-01"`;
+  const answer = (_seen, response) => response.writeHead(200, { 'Content-Type': 'application/json' }).end(body);
+  const components = { securitySchemes: { a: { type: 'apiKey', in: 'query', name: 'appid' } } };
+  const headers = { 'X-Shop': '${SHOP}', Authorization: 'Token token="quoted-key"', Version: '2026-01-01' };
+  const { pinion } = await withApi(t, describing({ '/a': { get: {} } }, { components }), {
+    answer,
+    settings: { url: '/bot${BOT}?appid=declared-key', headers },
+    env: { SHOP: spellings[0], BOT: 'in-the-path' },
+  });
+  const { content, _meta } = await pinion.result('mcp__a__get_a');
+  assert.deepEqual([content[0].text, _meta['pinion/hidden']], [`"${'[hidden] '.repeat(7)}2026-01-01"`, true]);
+});

@@ -57,3 +57,17 @@ test("resume does not send again a write that got a proxy's 502", async (t) => {
   assert.match((await pinion.js(script, { resume })).text, /is in doubt/);
   assert.equal(api.seen.filter(({ method }) => method === 'POST').length, 1);
 });
+
+test("a run's journal keeps the digits of a reply that is one long number", async (t) => {
+  const long = '9007199254740993';
+  const answer = (_seen, response) => response.writeHead(200, { 'Content-Type': 'application/json' }).end(long);
+  const { pinion } = await withApi(t, PETS, { answer });
+  const started = await pinion.result('bin__js_execute', {
+    script: 'await tools.mcp__a__add(); throw 1',
+    background: true,
+  });
+  const { run } = started.structuredContent;
+  await pinion.call('bin__run_wait', { run });
+  const { text } = await pinion.js('return String(await tools.mcp__a__add())', { resume: run });
+  assert.match(text, new RegExp(`^${long}`));
+});

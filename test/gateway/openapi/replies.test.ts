@@ -26,6 +26,8 @@ const REPLIES = {
   zipped: [200, { 'Content-Type': 'application/vnd.a+json', 'Content-Encoding': 'gzip' }, gzipSync('\ufeff{"a":1}')],
   broken: [200, { 'Content-Type': 'application/json' }, '{"a":'],
   latin: [200, { 'Content-Type': 'text/csv; charset=ISO-8859-1' }, Buffer.from([0xe9])],
+  marked: [200, { 'Content-Type': 'text/csv' }, '\ufeffa'],
+  garbled: [400, { 'Content-Type': 'text/plain' }, Buffer.from('caf\xe9 is gone', 'latin1')],
   image: [200, { 'Content-Type': 'image/png' }, PNG],
   file: [200, { 'Content-Type': 'application/octet-stream' }, '\ufeffa'],
   none: [204, {}, ''],
@@ -46,6 +48,8 @@ test('a reply is given as JSON, text, an image or bytes, whatever its schema say
   assert.deepEqual(await value('zipped', '.a'), ok('1'));
   assert.deepEqual(await value('broken', ''), ok('{"a":'));
   assert.deepEqual(await value('latin', ''), ok('é'));
+  assert.deepEqual(await value('marked', '.length'), ok('2'));
+  assert.equal((await get('garbled')).content[0].text, 'HTTP 400: caf\ufffd is gone');
   assert.deepEqual(await value('none', ''), ok('null'));
   assert.deepEqual((await get('image')).content, [
     { type: 'image', data: PNG.toString('base64'), mimeType: 'image/png' },

@@ -149,6 +149,9 @@ test('a body is sent as a form, in parts, as text or as bytes', async (t) => {
   const undeclared = await formData(await sent('parts', { body: { attached, about: { ...attached, id: 1 } } }));
   assert.deepEqual([undeclared.get('attached').name, JSON.parse(undeclared.get('about')).id], ['a.txt', 1]);
   assert.match(await sent('parts', { body: { file: 'Not base64!' } }), /"body.file" is not base64/);
+  for (const file of ['done\n', 'hello!', 'abc']) assert.match(await sent('parts', { body: { file } }), /not base64/);
+  const block = { type: 'resource', resource: { uri: 'a:b', blob: data, mimeType: 'application/zip' } };
+  for (const body of [block, { data: block }]) assert.deepEqual((await sent('bytes', { body })).body, bytes);
   assert.match(await sent('parts', { body: { file: { data, mimeType: 'a/b\r\nX: y' } } }), /must be base64, or/);
 
   const text = await sent('text', { body: '<a>é</a>' });

@@ -12,20 +12,31 @@ export interface Content {
   filename?: string;
 }
 
-/** `Buffer` would skip what is not base64, and so send other bytes in silence. */
+/** `Buffer` would skip what is not base64, and so send other bytes in silence. Only long base64 comes in lines. */
 function fromBase64(text: string, where: string): Buffer {
-  const bare = text.replace(/[\r\n]/g, '').replace(/={1,2}$/, '');
-  if (!/[^\w+/-]/.test(bare) && bare.length % 4 !== 1) return Buffer.from(bare, 'base64');
-  throw new UserError(`${where} is not base64. To send text, give {"text": …}.`);
+  const bare = /^\S{60}/.test(text) ? text.replace(/[\r\n]/g, '') : text;
+  const bytes = Buffer.from(bare, 'base64');
+  if (bytes.toString('base64') === bare) return bytes;
+  throw new UserError(`${where} is not base64. To send text, give {"text": …}, which in Tcl takes mcp::call -json.`);
+}
+
+/** A block that another call gave may stand for the file, or for its `data`. */
+function bytesIn(file: JsonObject): JsonObject {
+  if (isObject(file.resource)) return { data: file.resource.blob, mimeType: file.resource.mimeType };
+  if (!isObject(file.data)) return file;
+  const { data, mimeType } = bytesIn(file.data);
+  return { mimeType, ...file, data };
 }
 
 function fileOf(value: unknown, where: string): Content {
-  const { data, text, filename, mimeType } = isObject(value) ? value : ({ data: value } as JsonObject);
+  const given = isObject(value) ? value : ({ data: value } as JsonObject);
+  const { data, text, filename, mimeType } = bytesIn(given);
   const isValid =
     (typeof data === 'string') !== (typeof text === 'string') &&
     (filename === undefined || typeof filename === 'string') &&
     (mimeType === undefined || (typeof mimeType === 'string' && MEDIA_TYPE.test(mimeType)));
-  if (!isValid) throw new UserError(`${where} must be base64, or {data or text, filename?, mimeType?}.`);
+  if (!isValid)
+    throw new UserError(`${where} must be base64, or {data or text, filename?, mimeType?}. Bytes have toBase64().`);
   const content = typeof data === 'string' ? fromBase64(data, where) : (text as string);
   return { content, contentType: mimeType as string | undefined, filename: filename as string | undefined };
 }

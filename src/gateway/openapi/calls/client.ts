@@ -18,7 +18,7 @@ import { type FullConfig, mayUseOAuth } from '../../settings/format.ts';
 import { expandConfig } from '../../settings/secrets.ts';
 import { type Api, SAFE_METHODS } from '../operation.ts';
 import { operationsOf } from '../packed.ts';
-import { keysIn } from './keys.ts';
+import { keysIn, patternsOf, withoutKeys } from './keys.ts';
 import { resultOf } from './reply.ts';
 import { requestFor, type Settled } from './request.ts';
 import { retryDelayMs } from './retries.ts';
@@ -54,24 +54,24 @@ export class ApiClient {
   readonly #config: FullConfig;
   readonly #signIn: SignInService;
   readonly #settled: Settled;
-  readonly #keys: string[];
+  readonly #keys: RegExp[];
   readonly #remote: Remote;
   /** By the owner of a caller who signs in as themself, or else by this client. Not set for an API with a key. */
   readonly #authorizers: WeakMap<object, ConnectionAuthorizer | undefined> | undefined;
 
-  /** `fixedBase` is for a server with no `url`. */
-  constructor(config: FullConfig, fixedBase: string, { limits, signIn }: ApiHost) {
-    const expanded = expandConfig(config);
-    const url = new URL(expanded.url ?? fixedBase);
+  constructor(config: FullConfig, { base, keyNames = [] }: Api, { limits, signIn }: ApiHost) {
+    const referenced: string[] = [];
+    const expanded = expandConfig(config, (value) => referenced.push(value));
+    const url = new URL(expanded.url ?? base);
     const headers = lowerCased(expanded.headers ?? {});
     this.#config = config;
     this.#signIn = signIn;
     this.#settled = { url, base: url.origin + url.pathname.replace(/\/+$/, ''), headers };
-    this.#keys = keysIn(this.#settled);
+    this.#keys = keysIn(this.#settled, keyNames, referenced);
     this.#authorizers = mayUseOAuth(expanded) ? new WeakMap() : undefined;
     // Another origin gets no body, and no key that the API has copied from the query.
     const mayFollow = ({ origin, href }: URL, method: string): boolean =>
-      origin === url.origin || (SAFE_METHODS.includes(method) && !this.#keys.some((key) => href.includes(key)));
+      origin === url.origin || (SAFE_METHODS.includes(method) && withoutKeys(href, this.#keys) === href);
     const options = { id: config.id, url: url.href, headers, mayFollow, keepsCookies: false };
     this.#remote = new Remote(options, limits.maxMessageBytes);
   }
@@ -122,7 +122,7 @@ export class ApiClient {
     const authorizer = this.#authorizers?.get(key);
     try {
       const { response, bytes } = await this.#send(request, authorizer, context);
-      const result = resultOf(response, bytes, [...this.#keys, ...(authorizer?.secrets ?? [])], context);
+      const result = resultOf(response, bytes, [...this.#keys, ...patternsOf(authorizer?.secrets ?? [])], context);
       if (!result.isError) return result;
       const refusal = authorizer?.explain(response, new HttpFailure(`HTTP ${response.status}`, { mayHaveRun: false }));
       if (!(refusal instanceof SignInNeeded)) return result;

@@ -15,7 +15,7 @@ const UNANSWERED: readonly number[] = [502, 504];
 /** A cookie is as good as the key that earned it. The others describe the bytes as they travelled. */
 const HIDDEN_HEADERS: ReadonlySet<string> = new Set(['set-cookie', 'connection', 'keep-alive', 'transfer-encoding']);
 
-function headersOf(response: RemoteResponse, keys: string[]): Record<string, string> {
+function headersOf(response: RemoteResponse, keys: RegExp[]): Record<string, string> {
   const headers: Record<string, string> = {};
   for (const name in response.headers) {
     const value = response.headers[name] ?? '';
@@ -29,7 +29,9 @@ function decoded(bytes: Buffer, type: string): string | undefined {
   const charset = /charset="?([\w-]+)/i.exec(type)?.[1];
   if (type !== '' && !isJsonType(type) && !isTextType(type)) return undefined;
   if (charset === undefined || /^utf-?8$/i.test(charset)) {
-    return isUtf8(bytes) ? bytes.toString().replace(/^\ufeff/, '') : undefined;
+    if (!isUtf8(bytes)) return undefined;
+    // A file keeps its byte-order mark, so that a copy of it is whole.
+    return isTextType(type) ? bytes.toString() : bytes.toString().replace(/^\ufeff/, '');
   }
   try {
     return new TextDecoder(charset, { fatal: true }).decode(bytes);
@@ -38,18 +40,18 @@ function decoded(bytes: Buffer, type: string): string | undefined {
   }
 }
 
-function binaryBlock(bytes: Buffer, type: string, { origin, pathname }: URL, keys: string[]): ContentBlock {
-  const hasKey = keys.some((key) => bytes.includes(key));
-  const data = (hasKey ? Buffer.from(withoutKeys(bytes.toString('latin1'), keys), 'latin1') : bytes).toString('base64');
+/** `latin1` has a character for each byte. */
+function binaryBlock(latin1: string, type: string, { origin, pathname }: URL, keys: RegExp[]): ContentBlock {
+  const data = Buffer.from(latin1, 'latin1').toString('base64');
   const mimeType = type.replace(/;.*/, '').trim().toLowerCase() || 'application/octet-stream';
   const kind = /^(image|audio)\//.exec(mimeType)?.[1];
   if (kind) return { type: kind, data, mimeType };
   return { type: 'resource', resource: { uri: withoutKeys(origin + pathname, keys), mimeType, blob: data } };
 }
 
-function failureText(status: number, text: string | undefined, headers: Record<string, string>): string {
+function failureText(status: number, text: string, headers: Record<string, string>): string {
   const isPage = /html/i.test(headers['content-type'] ?? '');
-  const words = (isPage ? text?.replace(/<[^<>]*>/g, ' ').replace(/\s+/g, ' ') : text)?.trim() ?? '';
+  const words = (isPage ? text.replace(/<[^<>]*>/g, ' ').replace(/\s+/g, ' ') : text).trim();
   const shown =
     words.length > MAX_ERROR_LENGTH ? `${words.slice(0, MAX_ERROR_LENGTH)}… [The rest is left out.]` : words;
   const location = status < 400 ? headers.location : undefined;
@@ -61,7 +63,7 @@ function failureText(status: number, text: string | undefined, headers: Record<s
   return lines.filter(Boolean).join('\n');
 }
 
-export function resultOf(response: RemoteResponse, bytes: Buffer, keys: string[], context: CallContext): JsonObject {
+export function resultOf(response: RemoteResponse, bytes: Buffer, keys: RegExp[], context: CallContext): JsonObject {
   const { status, url } = response;
   const headers = headersOf(response, keys);
   const type = headers['content-type'] ?? '';
@@ -75,8 +77,12 @@ export function resultOf(response: RemoteResponse, bytes: Buffer, keys: string[]
     return { content: [{ type: 'text', text }], structuredContent: null, _meta };
   }
   const whole = decoded(bytes, type);
-  if (whole === undefined && !isError) return { content: [binaryBlock(bytes, type, url, keys)], _meta };
-  const text = whole && withoutKeys(whole, keys);
+  const isBinary = whole === undefined && !isError;
+  // A failure's message is worth having with a wrong character in it.
+  const body = whole ?? bytes.toString(isBinary ? 'latin1' : 'utf8');
+  const text = withoutKeys(body, keys);
+  if (text !== body) _meta['pinion/hidden'] = true;
+  if (isBinary) return { content: [binaryBlock(text, type, url, keys)], _meta };
   const result: JsonObject = {
     content: [{ type: 'text', text: isError ? failureText(status, text, headers) : text }],
     _meta,

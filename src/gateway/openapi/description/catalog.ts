@@ -3,7 +3,7 @@ import { deflateSync } from 'node:zlib';
 import { isObject, type JsonObject, scalarText } from '../../../base/json.ts';
 import type { ToolAnnotations } from '../../../core/annotations.ts';
 import type { Catalog } from '../../catalog/catalog.ts';
-import { digest } from '../../catalog/names.ts';
+import { digest, sanitize } from '../../catalog/names.ts';
 import type { ServerTool } from '../../catalog/normalize.ts';
 import { type Operation, SAFE_METHODS } from '../operation.ts';
 import { operationKey, withDefinitions } from '../packed.ts';
@@ -11,7 +11,8 @@ import { withoutSlash } from './addresses.ts';
 import { entriesOf } from './media.ts';
 import { type Description, readOperation, type Written } from './operations.ts';
 
-const METHOD = /^(get|put|post|delete|options|head|patch|trace)$/i;
+const METHOD = /^(get|put|post|delete|options|head|patch|trace|query)$/i;
+const ANY_METHOD = 'x-amazon-apigateway-any-method';
 const MAX_OPERATIONS = 20_000;
 const MAX_TOOL_LENGTH = 256 * 1024;
 
@@ -19,11 +20,12 @@ const slugOf = ({ method, path }: Written): string =>
   `${method.toLowerCase()}_${path.replace(/[^\w-]+/g, '_')}`.replace(/_+/g, '_').replace(/_$/, '');
 
 function writtenOperations({ root, documents }: Description, problems: string[]): Written[] {
-  return entriesOf(root.paths).flatMap(([path, item]) => {
+  return [...entriesOf(root.paths), ...entriesOf(root['x-ms-paths'])].flatMap(([path, item]) => {
     try {
       const pathItem = path.startsWith('x-') ? {} : { ...documents.resolve(item), ...item };
-      const operations = Object.entries(pathItem).filter(([key, value]) => METHOD.test(key) && isObject(value));
-      return operations.map(([key, each]) => {
+      if (pathItem[ANY_METHOD]) problems.push(`${ANY_METHOD} of ${path} is left out: it names no method`);
+      const usual = Object.entries(pathItem).filter(([key, value]) => METHOD.test(key) && isObject(value));
+      return [...usual, ...entriesOf(pathItem.additionalOperations)].map(([key, each]) => {
         return { method: key.toUpperCase(), path, pathItem, operation: documents.resolve(each) };
       });
     } catch (error) {
@@ -33,17 +35,31 @@ function writtenOperations({ root, documents }: Description, problems: string[])
   });
 }
 
-/** No name depends on the description's order. An `operationId` is served before a name that is made from a path. */
-function byName(operations: Written[]): Map<string, Written> {
-  const idOf = ({ operation }: Written): string => scalarText(operation.operationId).trim();
-  const ranked = operations.map((each) => [`${idOf(each) ? 0 : 1} ${each.path} ${each.method}`, each] as const);
-  const named = new Map<string, Written>();
-  for (const [rank, each] of ranked.sort(([one], [other]) => (one < other ? -1 : 1))) {
-    const slug = slugOf(each);
-    const choices = idOf(each) ? [idOf(each), `${idOf(each)}_${slug}`] : [slug];
-    named.set(choices.find((name) => !named.has(name)) ?? `${choices.at(-1)}_${digest(rank).slice(0, 8)}`, each);
-  }
-  return named;
+/** From the plainest to one that no other operation has. An id in another script would be all underscores. */
+function namesFor(written: Written): string[] {
+  const id = scalarText(written.operation.operationId).trim();
+  const slug = slugOf(written);
+  const names = /[a-z]/i.test(id) ? [id, `${id}_${slug}`] : [slug];
+  return [...names, `${names.at(-1)}_${digest(`${written.method} ${written.path}`).slice(0, 8)}`];
+}
+
+/** A name that two operations want goes to neither, so that it never passes from one to another. */
+function byName(operations: Written[], problems: string[]): [string, Written][] {
+  const choices = operations.map(namesFor);
+  const wanted = new Map<string, number>();
+  for (const name of choices.flat().map(sanitize)) wanted.set(name, (wanted.get(name) ?? 0) + 1);
+  const named = operations.map((written, index): [string, Written] => {
+    const names = choices[index] as string[];
+    const name = names.find((each) => wanted.get(sanitize(each)) === 1) ?? (names.at(-1) as string);
+    if (name !== names[0]) problems.push(`${name} is so named since several operations would be ${names[0]}`);
+    return [name, written];
+  });
+  return [...new Map(named)].sort(([one], [other]) => (one < other ? -1 : 1));
+}
+
+function keyNamesIn({ root }: Description): string[] {
+  const schemes = entriesOf(root.securityDefinitions ?? Object(root.components).securitySchemes);
+  return schemes.flatMap(([, { type, name }]) => (type === 'apiKey' ? scalarText(name).toLowerCase() : []));
 }
 
 function annotationsOf(method: string): ToolAnnotations {
@@ -69,7 +85,7 @@ function pinnedParts({ input, result, ...request }: Operation, definitions: Map<
 
 export function catalogOf(description: Description, isPinned: boolean, problems: string[]): Catalog {
   const { documents, schemas, bases } = description;
-  const named = [...byName(writtenOperations(description, problems))];
+  const named = byName(writtenOperations(description, problems), problems);
   if (named.length > MAX_OPERATIONS) throw new Error(`its description has more than ${MAX_OPERATIONS} operations`);
   const tools: ServerTool[] = [];
   const lines: string[] = [];
@@ -91,6 +107,13 @@ export function catalogOf(description: Description, isPinned: boolean, problems:
   }
   for (const [name, json] of schemas.definitions) lines.push(`${name}\t${json}\n`);
   const packed = deflateSync(lines.join('')).toString('base64');
-  const api = { source: '', base: withoutSlash(bases.used), files: documents.files, problems, packed };
+  const api = {
+    source: '',
+    base: withoutSlash(bases.used),
+    keyNames: keyNamesIn(description),
+    files: documents.files,
+    problems,
+    packed,
+  };
   return { isLegacy: false, isWhole: true, tools, prompts: [], resources: [], resourceTemplates: [], api };
 }

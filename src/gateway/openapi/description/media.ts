@@ -49,9 +49,10 @@ function bodyFor(type: string, media: JsonObject, schemas: Schemas): Body {
   return { kind: 'bytes', contentType: isOpen ? 'application/octet-stream' : type };
 }
 
-/** A body that can carry files is best, and then plain JSON. */
+/** A body that can carry files is best, and then plain JSON. JSON Patch takes only a list of steps. */
 function rankOf({ kind, contentType, fields = {} }: Body): number {
   if (kind === 'multipart' && Object.values(fields).some((field) => field.isFile)) return -2;
+  if (contentType.includes('json-patch')) return 0.5;
   return contentType === 'application/json' ? -1 : BEST_FIRST.indexOf(kind);
 }
 
