@@ -304,6 +304,10 @@ test('a program declares, adds, lists and removes schedules', async (t) => {
   await pinion.schedules.add(entry('added'));
   await eventually(() => heard.size === 2);
   await pinion.schedules.remove('added');
+  const long = { text: 'a', id: 2n ** 53n + 1n };
+  await pinion.schedules.add({ id: 'long', cron: YEARLY, tool: 'note', arguments: long });
+  assert.deepEqual((await pinion.schedules.list())[1].arguments.id, long.id);
+  await pinion.schedules.remove('long');
   assert.deepEqual(
     (await pinion.schedules.list()).map(({ id }) => id),
     ['declared'],
