@@ -3,8 +3,8 @@
 // digits, which `stringifyExact` writes in its place.
 import { CLOSE, JsonScanner, OPEN_BRACE, OPEN_BRACKET, STRING } from './json-scanner.ts';
 
-/** A copy that is made by spreading has the notes too, since the symbol is enumerable. */
-const DIGITS: unique symbol = Symbol('digits');
+/** The symbol is enumerable, so that a spread copy has the notes too, and registered, so that each built file has the same. */
+const DIGITS: unique symbol = Symbol.for('pinion.digits');
 
 type Key = string | number;
 type Holder = Record<Key, unknown> & { [DIGITS]?: Map<Key, string> };
@@ -170,6 +170,12 @@ export function exactAt(holder: object, key: Key): unknown {
 export function longDigitsAt(holder: object, key: Key): string | undefined {
   const digits = digitsAt(holder, key);
   return digits !== undefined && isRounded(digits) ? digits : undefined;
+}
+
+/** A member, which is a BigInt if it is an integer that a double cannot hold. */
+export function withBigIntAt(holder: object, key: Key): unknown {
+  const digits = longDigitsAt(holder, key) ?? '';
+  return /^-?\d+$/.test(digits) ? BigInt(digits) : (holder as Holder)[key];
 }
 
 /** For a number that was read from other text than JSON. */

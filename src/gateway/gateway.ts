@@ -164,6 +164,9 @@ export class Gateway implements ToolSource, ServerHost {
       server.catalog ? renewIfExpired(server) : server.backend.start();
     const wanted = this.servers.filter(({ config }) => config.auto_start && !config.disabled);
     await withTimeout(Promise.allSettled(wanted.map(learn)), PATIENCE_MS, undefined);
+    const late = wanted.filter(({ catalog, state }) => !catalog && state === 'starting').map(({ config }) => config.id);
+    if (late.length > 0)
+      log('warning', `these servers are still starting, so their tools are left out: ${late.join(', ')}. Try again.`);
   }
 
   async close(): Promise<void> {

@@ -71,7 +71,8 @@ function takesNothing(schema: JsonObject): boolean {
 function writeCall(tool: Tool, styles: readonly Style[], counts: NameCounts): Written {
   const { inputSchema, outputSchema = tool.resultSchema?.() } = tool;
   const plain = (text: string): Written => ({ definitions: [], text });
-  const input = takesNothing(inputSchema) ? plain('{}') : writeSchema(tool, inputSchema, styles, counts);
+  const inputStyles = styles.map((style) => ({ ...style, isForArguments: true }));
+  const input = takesNothing(inputSchema) ? plain('{}') : writeSchema(tool, inputSchema, inputStyles, counts);
   const output = outputSchema ? writeSchema(tool, outputSchema, styles, counts) : plain('string');
   const parameter = hasRequired(inputSchema) || isComposed(inputSchema) ? 'args' : 'args?';
   return {

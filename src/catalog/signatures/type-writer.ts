@@ -1,4 +1,5 @@
 // Writes a JSON Schema as a TypeScript type. Where it cannot be exact, the type accepts more than the schema does.
+import { withBigIntAt } from '../../base/exact-json.ts';
 import { isObject, type JsonObject } from '../../base/json.ts';
 import { docComment } from './doc-comment.ts';
 import type { References } from './references.ts';
@@ -18,6 +19,7 @@ import {
 /** A subschema counts for this many characters at least, so that the limit on length also bounds the work. */
 const SCHEMA_COST = 8;
 const NULL: Type = { text: 'null' };
+const LONG_INTEGER: Type = { text: 'number | bigint', operator: '|' };
 const ANY_KEY = '[key: string]: unknown';
 const ANY_OBJECT: Type = { text: `{ ${ANY_KEY} }` };
 const ANY_ARRAY: Type = { text: 'unknown[]' };
@@ -35,6 +37,8 @@ export interface Style {
   readonly maxDepth: number;
   /** About how many characters may be written. */
   readonly maxLength: number;
+  /** An argument that is a 64-bit integer may need a BigInt. A result's type stays one that arithmetic accepts. */
+  readonly isForArguments?: boolean;
 }
 
 function typeNamesOf(schema: JsonObject): unknown[] {
@@ -133,8 +137,10 @@ export class TypeWriter {
   }
 
   #ownType(schema: JsonObject, depth: number): Type {
-    const choices = schema.const === undefined ? schema.enum : [schema.const];
-    if (Array.isArray(choices) && choices.length > 0) return this.#choices(choices);
+    if (schema.const !== undefined) return this.#choices([withBigIntAt(schema, 'const')]);
+    const choices = schema.enum;
+    if (Array.isArray(choices) && choices.length > 0)
+      return this.#choices(choices.map((_, index) => withBigIntAt(choices, index)));
     const names = typeNamesOf(schema);
     if (names.length === 0) return UNKNOWN;
     return union(this.#each(names, (name) => this.#typeNamed(name, schema, depth)));
@@ -142,6 +148,7 @@ export class TypeWriter {
 
   #typeNamed(name: unknown, schema: JsonObject, depth: number): Type {
     this.#spend(1);
+    if (name === 'integer' && schema.format === 'int64' && this.#style.isForArguments) return LONG_INTEGER;
     if (name !== 'object' && name !== 'array') return SCALARS.get(name) ?? UNKNOWN;
     if (depth >= this.#style.maxDepth) return omitted('too deep', name === 'array' ? ANY_ARRAY : ANY_OBJECT);
     return name === 'array' ? this.#array(schema, depth + 1) : this.#object(schema, depth + 1);
@@ -224,6 +231,7 @@ const isString = (value: unknown): value is string => typeof value === 'string';
 function literal(value: unknown): Type {
   if (typeof value === 'string') return { text: quoted(value) };
   if (value === null) return NULL;
+  if (typeof value === 'bigint') return { text: `${value}n` };
   if (typeof value === 'boolean' || Number.isFinite(value)) return { text: String(value) };
   if (Array.isArray(value)) return ANY_ARRAY;
   return isObject(value) ? ANY_OBJECT : UNKNOWN;

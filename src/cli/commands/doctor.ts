@@ -68,7 +68,9 @@ async function askServer(app: App, operation: Operation, server_id: string): Pro
   const result = (running as ToolResult | undefined) ?? (await runMcpCommand(app.gateway, request));
   if (needsSignIn(result)) throw new Error(textOf(result));
   if (result.isError) {
-    throw new Error(`${textOf(result)} See pinion mcp info ${server_id}, and mend it with pinion mcp add.`);
+    // Only a running Pinion remembers a server's stderr and last error.
+    const advice = running ? `See pinion mcp info ${server_id}, and mend` : 'Mend';
+    throw new Error(`${textOf(result)} ${advice} it with pinion mcp add.`);
   }
   return result;
 }

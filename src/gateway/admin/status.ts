@@ -104,9 +104,15 @@ function labelOf(key: string): string {
 
 /** The facts as `Label: value` lines. */
 export function describe(server: Server, lacksSignIn: boolean = false): string {
+  const state = shownState(server, lacksSignIn);
+  // A failure that another process met is not known to this one.
+  const isUntried = state === 'idle' && server.catalog === undefined;
+  const advice = isUntried
+    ? `. Its tools are not known. To see whether it starts: pinion mcp ping ${server.config.id}`
+    : '';
   const facts = Object.entries({
     ...serverDetails(server, lacksSignIn),
-    state: STATES[shownState(server, lacksSignIn)][1],
+    state: STATES[state][1] + advice,
   });
   const lines = facts.flatMap(([key, value]) => {
     const label = labelOf(key);

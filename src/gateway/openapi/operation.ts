@@ -7,6 +7,8 @@ export interface Encoding {
   explode?: boolean;
   allowReserved?: boolean;
   contentType?: string;
+  /** For Swagger 2.0's lists of lists. */
+  itemStyle?: string;
 }
 
 export interface Parameter extends Encoding {
@@ -21,7 +23,7 @@ export interface Parameter extends Encoding {
 export interface Body {
   kind: 'json' | 'form' | 'multipart' | 'text' | 'bytes';
   contentType: string;
-  fields?: Record<string, Encoding & { isFile?: boolean }>;
+  fields?: Record<string, Encoding & { isFile?: boolean; isList?: boolean }>;
 }
 
 export interface Operation {
@@ -55,6 +57,8 @@ export interface Api {
 export const SAFE_METHODS: readonly string[] = ['GET', 'HEAD', 'OPTIONS', 'TRACE'];
 
 export const MEDIA_TYPE: RegExp = /^[\w.+-]+\/[\w.+-]+( *;[ -~]*)?$/;
+
+export const OTHER_CHARSET: RegExp = /charset=(?!"?utf-?8)[^;]+/i;
 
 export const isJsonType = (type: string): boolean => /^[^;]*[/+]json\s*(;|$)/i.test(type);
 

@@ -1,4 +1,5 @@
 // The operations of an API stay packed, and each is parsed only when it is used: a large API has megabytes of them.
+import { parseExact, stringifyExactCopies } from '../../base/exact-json.ts';
 import type { JsonObject } from '../../base/json.ts';
 import { memoized } from '../../base/memo.ts';
 import type { Api, Operation } from './operation.ts';
@@ -14,7 +15,7 @@ export const operationKey = (name: string): string => JSON.stringify(name);
 
 /** A schema with the shared ones that it refers to, the nearest first. `find` gives the JSON of one. */
 export function withDefinitions(schema: JsonObject, find: (name: string) => string | undefined): JsonObject {
-  const texts = new Map<string, string>([['', JSON.stringify(schema)]]);
+  const texts = new Map<string, string>([['', stringifyExactCopies(schema)]]);
   let length = 0;
   for (const text of texts.values()) {
     for (const [, name = ''] of text.matchAll(REFERENCE)) {
@@ -24,7 +25,7 @@ export function withDefinitions(schema: JsonObject, find: (name: string) => stri
       texts.set(name, length > MAX_DEFINITIONS_LENGTH ? TOO_FAR : definition);
     }
   }
-  const definitions = [...texts].slice(1).map(([name, text]) => [name, JSON.parse(text)]);
+  const definitions = [...texts].slice(1).map(([name, text]) => [name, parseExact(text)]);
   return definitions.length > 0 ? { ...schema, $defs: Object.fromEntries(definitions) } : schema;
 }
 
@@ -57,7 +58,7 @@ class Operations {
     const known = this.#parsed.get(name);
     const json = known ? undefined : this.#json(operationKey(name));
     if (json === undefined) return known;
-    const operation: Operation = JSON.parse(json);
+    const operation = parseExact(json) as Operation;
     operation.input = this.complete(operation.input);
     if (this.#parsed.size === MAX_PARSED) this.#parsed.clear();
     this.#parsed.set(name, operation);

@@ -30,7 +30,9 @@ export async function readDescription(job: ReadJob, signal?: AbortSignal): Promi
   signal?.throwIfAborted();
   const workerData = { ...job, config: expandConfig(job.config) };
   const resourceLimits = { maxOldGenerationSizeMb: MAX_HEAP_MB };
-  const worker = new Worker(builtFile('openapi-worker.cjs'), { workerData, execArgv: [], resourceLimits });
+  // The thread prints nothing. Piping the output of many at once would make Node warn of a leak.
+  const options = { workerData, execArgv: [], resourceLimits, stdout: true, stderr: true };
+  const worker = new Worker(builtFile('openapi-worker.cjs'), options);
   let timer: NodeJS.Timeout | undefined;
   try {
     return await new Promise((resolve, reject) => {

@@ -31,7 +31,8 @@ function isJsonText({ body, input }: Operation, value: unknown): boolean {
 function problemWith(operation: Operation, args: JsonObject): string | undefined {
   useArgumentNames(operation, args);
   const { properties, required = [] } = operation.input as { properties: JsonObject; required?: string[] };
-  const unknown = Object.keys(args).find((name) => !Object.hasOwn(properties, name));
+  const isKnown = (name: string): boolean => Object.hasOwn(properties, name) || (name === 'body' && !!operation.body);
+  const unknown = Object.keys(args).find((name) => !isKnown(name));
   if (unknown !== undefined) {
     const inBody = operation.body ? `. The fields of the request's body go inside "body"` : '';
     const expected = Object.keys(properties).join(', ') || 'no fields';

@@ -219,3 +219,20 @@ test('a server stored in format 5 opens whole', async () => {
     ['https://shop.example.com/v1', 'https://shop.example.com/openapi.yaml', ['Authorization']],
   );
 });
+
+test('with no Pinion serving, info and doctor lead to why a server did not start', async (t) => {
+  const folder = scratch();
+  await command(folder, 'mcp', 'add', 'a', 'A', `--openapi=${fileWith({})}`, `--url=${(await mockApi(t)).url}`);
+  assert.match((await command(folder, 'mcp', 'info', 'a')).stdout, /tools are not known.*pinion mcp ping a/);
+  assert.match((await command(folder, 'mcp', 'ping', 'a')).stderr, /is not Swagger 2.0 or OpenAPI 3/);
+  assert.match((await command(folder, 'doctor')).stdout, /is not Swagger 2.0 or OpenAPI 3.* Mend it with/);
+});
+
+test('a list names the servers that it has not waited for, and many readers at once cause no warning', async (t) => {
+  const site = await mockApi(t, () => true);
+  const ids = Array.from({ length: 12 }, (_, index) => `s${index}`);
+  const mcpServers = Object.fromEntries(ids.map((id) => [id, { openapi: `${site.url}/a`, url: site.url }]));
+  const { stderr } = await command(scratch(), 'list', `--config=${fileWith({ mcpServers })}`);
+  assert.match(stderr, /still starting, so their tools are left out: s0, s1, s10/);
+  assert.doesNotMatch(stderr, /MaxListeners/);
+});

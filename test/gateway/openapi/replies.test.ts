@@ -26,6 +26,7 @@ const REPLIES = {
   zipped: [200, { 'Content-Type': 'application/vnd.a+json', 'Content-Encoding': 'gzip' }, gzipSync('\ufeff{"a":1}')],
   broken: [200, { 'Content-Type': 'application/json' }, '{"a":'],
   latin: [200, { 'Content-Type': 'text/csv; charset=ISO-8859-1' }, Buffer.from([0xe9])],
+  wide: [200, { 'Content-Type': 'text/plain; charset=utf-16' }, Buffer.from('\ufeffhi', 'utf16le')],
   marked: [200, { 'Content-Type': 'text/csv' }, '\ufeffa'],
   garbled: [400, { 'Content-Type': 'text/plain' }, Buffer.from('caf\xe9 is gone', 'latin1')],
   image: [200, { 'Content-Type': 'image/png' }, PNG],
@@ -48,6 +49,8 @@ test('a reply is given as JSON, text, an image or bytes, whatever its schema say
   assert.deepEqual(await value('zipped', '.a'), ok('1'));
   assert.deepEqual(await value('broken', ''), ok('{"a":'));
   assert.deepEqual(await value('latin', ''), ok('é'));
+  assert.deepEqual(await value('wide', ''), ok('hi'));
+  assert.deepEqual(await value('wide', '.bytes.toHex()'), ok('fffe68006900'));
   assert.deepEqual(await value('marked', '.length'), ok('2'));
   assert.equal((await get('garbled')).content[0].text, 'HTTP 400: caf\ufffd is gone');
   assert.deepEqual(await value('none', ''), ok('null'));
@@ -116,4 +119,12 @@ test("a request ends with its time limit, and with its script's", async (t) => {
   await eventually(() => closed === api.seen.length);
   await pinion.addApi({ openapi: file, url: api.url, timeout_ms: 100 });
   assert.match((await pinion.call('mcp__a__get', { what: 'a' })).text, /no answer within 100 ms; its timeout_ms/);
+});
+
+test('text in another character set comes without its bytes if they hold a key', async (t) => {
+  const answer = ({ headers }, response) =>
+    response.writeHead(200, { 'Content-Type': 'text/plain; charset=utf-16' }).end(headers['x-key'], 'utf16le');
+  const { pinion } = await withApi(t, DESCRIPTION, { answer, settings: { headers: { 'X-Key': 'a-made-up-key' } } });
+  const { content, _meta } = await pinion.result('mcp__a__get', { what: 'a' });
+  assert.deepEqual([content, _meta['pinion/hidden']], [[{ type: 'text', text: '[hidden]' }], true]);
 });

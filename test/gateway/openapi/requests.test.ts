@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { post } from '../../support/http.ts';
+import { pinion as command } from '../../support/sign-in.ts';
 import { describing, parameter, STRING, withApi } from './support.ts';
 
 const VALUES = ['blue', ['blue', 'black'], { R: 100, G: 200 }];
@@ -152,7 +153,10 @@ test('a body is sent as a form, in parts, as text or as bytes', async (t) => {
   for (const file of ['done\n', 'hello!', 'abc']) assert.match(await sent('parts', { body: { file } }), /not base64/);
   const block = { type: 'resource', resource: { uri: 'a:b', blob: data, mimeType: 'application/zip' } };
   for (const body of [block, { data: block }]) assert.deepEqual((await sent('bytes', { body })).body, bytes);
-  assert.match(await sent('parts', { body: { file: { data, mimeType: 'a/b\r\nX: y' } } }), /must be base64, or/);
+  assert.match(
+    await sent('parts', { body: { file: { data, mimeType: 'a/b\r\nX: y' } } }),
+    /must be base64, a Uint8Array, or/,
+  );
 
   const text = await sent('text', { body: '<a>é</a>' });
   assert.deepEqual([text.headers['content-type'], String(text.body)], ['application/xml', '<a>é</a>']);
@@ -219,4 +223,60 @@ test('a body can be sent though its description has a wrong type, or several kin
   assert.deepEqual([headers['content-type'], headers.accept], ['application/json', 'application/json, */*;q=0.5']);
   const parts = await formData(await sent('upload', { body: { file: { text: 'x', filename: 'a.txt' }, note: 'n' } }));
   assert.deepEqual([parts.get('file').name, parts.get('note')], ['a.txt', 'n']);
+});
+
+test('a write with no declared body may be given one, and a required Authorization is not dropped unsaid', async (t) => {
+  const parameters = [parameter('Authorization', 'header', STRING, { required: true })];
+  const description = describing({
+    '/a': { post: { operationId: 'bare', parameters }, get: { operationId: 'read' } },
+    '/b': { post: { operationId: 'named', parameters: [parameter('body')] } },
+  });
+  const { sent, added } = await withApi(t, description);
+  const [given, none] = [await sent('bare', { body: { a: 1 } }), await sent('bare', {})];
+  assert.deepEqual([given.headers['content-type'], String(given.body)], ['application/json', '{"a":1}']);
+  assert.deepEqual([none.headers['content-type'], none.body.length], [undefined, 0]);
+  assert.equal((await sent('named', { body: 'x' })).url, '/b?body=x');
+  assert.match(await sent('read', { body: {} }), /"body" is not known/);
+  assert.match(added, /Authorization is required.*--header/);
+});
+
+test("a script's bytes are sent as they are, and text under its true character set", async (t) => {
+  const BINARY = { type: 'string', format: 'binary' };
+  const schema = { properties: { one: BINARY, empty: BINARY, many: { type: 'array', items: BINARY } } };
+  const description = describing({
+    '/a': posting('bytes', { 'image/png': {} }),
+    '/b': posting('parts', { 'multipart/form-data': { schema } }),
+    '/c': posting('csv', { 'text/csv; charset=iso-8859-1': {} }),
+  });
+  const { api, pinion, sent } = await withApi(t, description);
+  await pinion.js(`const one = new Uint8Array([0, 255]);
+    await tools.mcp__a__bytes({body: one.buffer});
+    await tools.mcp__a__parts({body: {one, empty: new Uint8Array(), many: [one, {data: one, filename: 'a'}]}})`);
+  assert.deepEqual([...api.seen[0].body], [0, 255]);
+  const sizes = [...(await formData(api.seen[1]))].map(([name, file]) => `${name} ${file.size}`);
+  assert.deepEqual(sizes, ['one 2', 'empty 0', 'many 2', 'many 2']);
+  assert.match(await sent('bytes', { body: [256] }), /must be base64, a Uint8Array/);
+  assert.equal((await sent('csv', { body: 'e' })).headers['content-type'], 'text/csv; charset=iso-8859-1');
+  assert.equal((await sent('csv', { body: 'é' })).headers['content-type'], 'text/csv; charset=utf-8');
+});
+
+test("Swagger 2.0's lists of lists have a delimiter for each level", async (t) => {
+  const items = { type: 'array', items: STRING };
+  const parameters = [{ name: 'n', in: 'query', type: 'array', collectionFormat: 'pipes', items }];
+  const { sent } = await withApi(t, { swagger: '2.0', paths: { '/a': { get: { operationId: 'get', parameters } } } });
+  assert.equal(decodeURIComponent((await sent('get', { n: [[1, 2], [3]] })).url), '/a?n=1,2|3');
+});
+
+test('a signature has the choices and defaults as the description writes them', async (t) => {
+  const long = '9007199254740993';
+  const text = (version) => `{"openapi": "3.0.0", "paths": {"/a": {"get": {"operationId": "get", "parameters": [
+    {"name": "id", "in": "query", "schema": {"type": "integer", "enum": [${long}, 1], "default": ${long}}},
+    {"name": "n", "in": "query", "schema": {"type": "integer", "format": "int64"}},
+    {"name": "v", "in": "query", "schema": {"type": "string", "enum": [${version}]}}]}}}}`;
+  for (const description of [text('"1.10", "010"'), `# YAML\n${text('1.10, 010')}`]) {
+    const { pinion } = await withApi(t, description);
+    const found = (await command(pinion.folder, 'types', '--filter=mcp__a__get')).stdout;
+    for (const part of [`id?: ${long}n | 1`, `@default ${long}`, 'n?: number | bigint', 'v?: "1.10" | "010"'])
+      assert.ok(found.includes(part), found);
+  }
 });

@@ -20,6 +20,10 @@ function fromBase64(text: string, where: string): Buffer {
   throw new UserError(`${where} is not base64. To send text, give {"text": …}, which in Tcl takes mcp::call -json.`);
 }
 
+/** A script's `Uint8Array` or `ArrayBuffer` arrives as a list of numbers. */
+const isBytes = (value: unknown): value is number[] =>
+  Array.isArray(value) && value.every((each) => typeof each === 'number' && each === (each & 0xff));
+
 /** A block that another call gave may stand for the file, or for its `data`. */
 function bytesIn(file: JsonObject): JsonObject {
   if (isObject(file.resource)) return { data: file.resource.blob, mimeType: file.resource.mimeType };
@@ -32,12 +36,12 @@ function fileOf(value: unknown, where: string): Content {
   const given = isObject(value) ? value : ({ data: value } as JsonObject);
   const { data, text, filename, mimeType } = bytesIn(given);
   const isValid =
-    (typeof data === 'string') !== (typeof text === 'string') &&
+    (typeof data === 'string' || isBytes(data)) !== (typeof text === 'string') &&
     (filename === undefined || typeof filename === 'string') &&
     (mimeType === undefined || (typeof mimeType === 'string' && MEDIA_TYPE.test(mimeType)));
-  if (!isValid)
-    throw new UserError(`${where} must be base64, or {data or text, filename?, mimeType?}. Bytes have toBase64().`);
-  const content = typeof data === 'string' ? fromBase64(data, where) : (text as string);
+  if (!isValid) throw new UserError(`${where} must be base64, a Uint8Array, or {data or text, filename?, mimeType?}.`);
+  const bytes = typeof data === 'string' ? fromBase64(data, where) : isBytes(data) && Buffer.from(data);
+  const content = bytes || (text as string);
   return { content, contentType: mimeType as string | undefined, filename: filename as string | undefined };
 }
 
@@ -72,7 +76,8 @@ function partsOf(name: string, member: Member, field: Field): [string, Content][
     return pairsOf(name, member, field, String).map(([key, content]) => [key, { content }]);
   }
   const declared = field.contentType && MEDIA_TYPE.test(field.contentType) ? field.contentType : undefined;
-  const isSpread = Array.isArray(value) && (isFile || !declared?.includes('json'));
+  const isOneFile = isFile && isBytes(value) && (value.length > 0 || !field.isList);
+  const isSpread = Array.isArray(value) && (isFile ? !isOneFile : !declared?.includes('json'));
   return (isSpread ? membersOf(value) : [member]).map((item): [string, Content] => {
     const isStructured = typeof valueAt(item) === 'object';
     if (!isFile)

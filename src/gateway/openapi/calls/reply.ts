@@ -6,7 +6,7 @@ import { parseWithinLimits } from '../../../client/large-messages.ts';
 import type { RemoteResponse } from '../../../client/links/http/response.ts';
 import type { CallContext } from '../../../core/context.ts';
 import type { ContentBlock } from '../../../core/result.ts';
-import { isJsonType, isTextType } from '../operation.ts';
+import { isJsonType, isTextType, OTHER_CHARSET } from '../operation.ts';
 import { withoutKeys } from './keys.ts';
 
 const MAX_ERROR_LENGTH = 4000;
@@ -88,6 +88,10 @@ export function resultOf(response: RemoteResponse, bytes: Buffer, keys: RegExp[]
     _meta,
   };
   if (isError) result.isError = true;
+  // Text in another character set comes with its bytes, so that a copy of a file is whole. They may not show a key.
+  const isRecoded = !isError && text === body && OTHER_CHARSET.test(type) && !isJsonType(type);
+  if (isRecoded && !bytes.equals(Buffer.from(text)))
+    (result.content as ContentBlock[]).push(binaryBlock(withoutKeys(bytes.toString('latin1'), keys), type, url, keys));
   if (!text || (type !== '' && !isJsonType(type))) return result;
   result.structuredContent = parseWithinLimits(text, context);
   // A number at the top has no holder yet to keep its digits.

@@ -4,7 +4,7 @@ import { UserError } from '../../../base/user-error.ts';
 import type { Headers } from '../../../client/link.ts';
 import type { HttpRequest } from '../../../client/links/http/origin.ts';
 import { jsonTypeOf } from '../../../core/schema.ts';
-import type { Operation, Parameter } from '../operation.ts';
+import { type Operation, OTHER_CHARSET, type Parameter } from '../operation.ts';
 import { contentOf } from './body.ts';
 import { asQuery, escapeFor, joined, pairsOf, percentEncoded } from './styles.ts';
 
@@ -53,6 +53,12 @@ function checkedPairs(
   return pairs;
 }
 
+/** Text is sent as UTF-8, so the label may name another character set only while the text is ASCII. */
+function labelOf(content: string | Buffer, type: string): string {
+  const isMislabelled = typeof content === 'string' && OTHER_CHARSET.test(type) && /\P{ASCII}/u.test(content);
+  return isMislabelled ? type.replace(OTHER_CHARSET, 'charset=utf-8') : type;
+}
+
 export function requestFor(operation: Operation, args: JsonObject, settled: Settled): HttpRequest & { url: URL } {
   const headers: Headers = settled.headers.accept ? {} : { accept: operation.accept };
   const inPath = new Map<string, string>();
@@ -76,5 +82,6 @@ export function requestFor(operation: Operation, args: JsonObject, settled: Sett
   if (pairs.cookie.length > 0) headers.cookie = asQuery(pairs.cookie, '; ');
   if (operation.body === undefined || args.body === undefined) return { method, url, headers };
   const { content, contentType = operation.body.contentType } = contentOf(operation.body, args);
-  return { method, url, headers: { 'content-type': contentType, ...headers }, body: content };
+  headers['content-type'] = labelOf(content, headers['content-type'] ?? contentType);
+  return { method, url, headers, body: content };
 }

@@ -30,6 +30,10 @@ export function membersOf(value: object): Member[] {
 
 const isJson = ({ contentType }: Encoding): boolean => contentType !== undefined && isJsonType(contentType);
 
+function itemOf(item: Member, { itemStyle: style }: Encoding, escaped: Escape): string {
+  return style ? joined('', item, { style }, escaped) : escaped(textOf(item));
+}
+
 /** The items of an array, the keys and values of an object, or one scalar. */
 function partsOf(member: Member, encoding: Encoding, escaped: Escape): string[] {
   const value = valueAt(member);
@@ -37,7 +41,7 @@ function partsOf(member: Member, encoding: Encoding, escaped: Escape): string[] 
   if (typeof value !== 'object' || value === null) return [escaped(textOf(member))];
   const between = encoding.explode ? '=' : delimiterOf(encoding, escaped);
   const keyOf = ([, key]: Member): string => (Array.isArray(value) ? '' : escaped(String(key)) + between);
-  return membersOf(value).map((each) => keyOf(each) + escaped(textOf(each)));
+  return membersOf(value).map((each) => keyOf(each) + itemOf(each, encoding, escaped));
 }
 
 function delimiterOf({ style = '' }: Encoding, escaped: Escape): string {
@@ -68,7 +72,10 @@ export function pairsOf(name: string, member: Member, encoding: Encoding, escape
   if (!explode || isJson(encoding) || typeof value !== 'object' || value === null) {
     return [[name, partsOf(member, { ...encoding, explode: false }, escaped).join(delimiterOf(encoding, escaped))]];
   }
-  return membersOf(value).map((each) => [Array.isArray(value) ? name : String(each[1]), escaped(textOf(each))]);
+  return membersOf(value).map((each) => [
+    Array.isArray(value) ? name : String(each[1]),
+    itemOf(each, encoding, escaped),
+  ]);
 }
 
 export function percentEncoded(text: string): string {

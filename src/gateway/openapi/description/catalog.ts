@@ -1,5 +1,6 @@
 // Makes a tool of each operation of a description.
 import { deflateSync } from 'node:zlib';
+import { stringifyExactCopies } from '../../../base/exact-json.ts';
 import { isObject, type JsonObject, scalarText } from '../../../base/json.ts';
 import type { ToolAnnotations } from '../../../core/annotations.ts';
 import type { Catalog } from '../../catalog/catalog.ts';
@@ -79,7 +80,7 @@ function toolOf(name: string, { method, path, pathItem, operation }: Written): S
 /** A pin holds a tool to what its entry says, so a pinned tool's entry has all that is otherwise only packed. */
 function pinnedParts({ input, result, ...request }: Operation, definitions: Map<string, string>): JsonObject {
   const complete = (schema: JsonObject): JsonObject => withDefinitions(schema, (name) => definitions.get(name));
-  const reply = digest(JSON.stringify(complete(result ?? {})));
+  const reply = digest(stringifyExactCopies(complete(result ?? {})));
   return { inputSchema: complete(input), request, reply };
 }
 
@@ -95,10 +96,10 @@ export function catalogOf(description: Description, isPinned: boolean, problems:
       schemas.problems.clear();
       const operation = readOperation(description, written);
       const tool = toolOf(name, written);
-      const length = JSON.stringify([tool, operation.input]).length;
+      const length = stringifyExactCopies([tool, operation.input]).length;
       if (length > MAX_TOOL_LENGTH) throw new Error(`it is larger than ${MAX_TOOL_LENGTH / 1024} KB`);
-      lines.push(`${operationKey(name)}\t${JSON.stringify(operation)}\n`);
-      const version = digest(JSON.stringify({ ...operation, result: undefined })).slice(0, 12);
+      lines.push(`${operationKey(name)}\t${stringifyExactCopies(operation)}\n`);
+      const version = digest(stringifyExactCopies({ ...operation, result: undefined })).slice(0, 12);
       tools.push({ ...tool, ...(isPinned ? pinnedParts(operation, schemas.definitions) : { version }) });
       for (const problem of schemas.problems) problems.push(`${subject} lacks a part of its schemas: ${problem}`);
     } catch (error) {
@@ -112,7 +113,7 @@ export function catalogOf(description: Description, isPinned: boolean, problems:
     base: withoutSlash(bases.used),
     keyNames: keyNamesIn(description),
     files: documents.files,
-    problems,
+    problems: [...description.notes, ...problems],
     packed,
   };
   return { isLegacy: false, isWhole: true, tools, prompts: [], resources: [], resourceTemplates: [], api };

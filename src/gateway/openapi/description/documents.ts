@@ -1,13 +1,14 @@
 // The files of a description, and the references between them.
 import { statSync } from 'node:fs';
 import { fileURLToPath, pathToFileURL } from 'node:url';
+import { parseExact } from '../../../base/exact-json.ts';
 import { isObject, type JsonObject } from '../../../base/json.ts';
-import { loadPackage } from '../../../base/product.ts';
 import { shownUrl } from '../../../client/links/http/failures.ts';
 import { Remote } from '../../../client/links/remote.ts';
 import { follow } from '../../../core/schema.ts';
 import { readTextFile } from '../../../store/text-file.ts';
 import type { ServerConfig } from '../../settings/format.ts';
+import { parseYaml } from './yaml.ts';
 
 const MAX_BYTES = 128 * 2 ** 20;
 const MAX_FILES = 5000;
@@ -19,13 +20,12 @@ const shown = (url: URL): string => (url.protocol === 'file:' ? fileURLToPath(ur
 
 function parse(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return parseExact(text);
   } catch {
     // JSON with a comma too many is still YAML.
   }
-  const options = { merge: true, uniqueKeys: false, maxAliasCount: -1, logLevel: 'error' } as const;
   try {
-    return loadPackage<typeof import('yaml')>('yaml').parse(text, options);
+    return parseYaml(text);
   } catch (error) {
     // The parser's message quotes the text, which may be some other file that holds a secret.
     const line = (error as { linePos?: [{ line: number }] }).linePos?.[0].line;

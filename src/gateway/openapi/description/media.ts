@@ -1,4 +1,5 @@
 // Chooses among the media types of a request's body and of a reply.
+import { stringifyExactCopies } from '../../../base/exact-json.ts';
 import { isObject, type JsonObject } from '../../../base/json.ts';
 import { type Body, type Encoding, isJsonType, isTextType, MEDIA_TYPE } from '../operation.ts';
 import { FILE_SCHEMA, isFile, OPEN_PARTS_SCHEMA, type Schemas } from './schemas.ts';
@@ -30,8 +31,9 @@ export function encodingIn({ style, explode, allowReserved, contentType }: JsonO
 function fieldsOf({ schema, encoding }: JsonObject, schemas: Schemas): NonNullable<Body['fields']> {
   const fields = new Map(entriesOf(encoding).map(([name, each]): [string, object] => [name, encodingIn(each)]));
   for (const [name, property] of schemas.branchesOf(schema).flatMap(({ properties }) => entriesOf(properties))) {
-    const hasFile = schemas.branchesOf(property).some((each) => isFile(each) || isFile(schemas.resolve(each.items)));
-    if (hasFile) fields.set(name, { ...fields.get(name), isFile: true });
+    const branches = schemas.branchesOf(property);
+    const isList = branches.some(({ items }) => isFile(schemas.resolve(items)));
+    if (isList || branches.some(isFile)) fields.set(name, { ...fields.get(name), isFile: true, isList });
   }
   return Object.fromEntries(fields);
 }
@@ -84,7 +86,7 @@ export function chooseBody(content: unknown, schemas: Schemas): ChosenBody {
       // A type with a suffix, such as each of Kubernetes' kinds of patch, gives the same JSON another meaning.
       const choices = alike.filter((each) => each === best || /^[^*]+\+json/.test(each.type));
       const converted = choices.map((each) => schemas.convert(each.media.schema, 'input'));
-      const anyOf = [...new Map(converted.map((each) => [JSON.stringify(each), each])).values()];
+      const anyOf = [...new Map(converted.map((each) => [stringifyExactCopies(each), each])).values()];
       const schema = anyOf.length > 1 ? { anyOf } : (anyOf[0] as JsonObject);
       return { body, schema, types: choices.map((each) => each.body.contentType) };
     }

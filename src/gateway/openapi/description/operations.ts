@@ -1,6 +1,6 @@
 // Reads one operation of a description.
 import { isObject, type JsonObject, scalarText } from '../../../base/json.ts';
-import { isJsonType, type Operation, type Parameter } from '../operation.ts';
+import { type Body, isJsonType, type Operation, type Parameter } from '../operation.ts';
 import { type Bases, baseOfOperation } from './addresses.ts';
 import type { Documents } from './documents.ts';
 import { chooseBody, chooseReply, encodingIn, entriesOf } from './media.ts';
@@ -19,6 +19,10 @@ const TOKEN = /^((access|auth)[_-]?)?token$/i;
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 /** What hosts accept as the name of an argument. */
 const ARGUMENT = /^[\w.-]{1,64}$/;
+const WITH_BODY: readonly string[] = ['POST', 'PUT', 'PATCH'];
+/** A generated description often leaves out a body. One is taken, but not shown, since most such routes want none. */
+const UNDECLARED_BODY: Body = { kind: 'json', contentType: 'application/json' };
+const NO_AUTHORIZATION = 'The header Authorization is required, and no caller may set it. Give it with --header';
 
 /** What all the operations of a description share. */
 export interface Description {
@@ -28,6 +32,8 @@ export interface Description {
   bases: Bases;
   /** The parameters that the server's settings give a value, as `keyOf` writes them. */
   given: Set<string>;
+  /** The problems that concern no single operation. */
+  notes: Set<string>;
 }
 
 /** An operation as it stands in a description. */
@@ -81,7 +87,8 @@ class Arguments {
     const takes = ['array', 'object'].filter((type) => types.length === 0 || types.includes(type));
     const argument = this.add(name, place, schemas.convert(node, 'input'), declared);
     const encoding = contentType && isJsonType(contentType) ? { contentType } : encodingIn(declared);
-    this.parameters.push({ argument, name, in: place, takes, ...encoding });
+    const itemStyle = declared.itemStyle as string | undefined;
+    this.parameters.push({ argument, name, in: place, takes, ...encoding, itemStyle });
   }
 
   /** Lets a caller choose a media type, where there is a choice. */
@@ -109,7 +116,7 @@ const isEmptyObject = ({ properties, additionalProperties }: JsonObject): boolea
 
 /** Throws the reason if the operation cannot be called. */
 export function readOperation(description: Description, written: Written): Operation {
-  const { root, documents, schemas, bases, given } = description;
+  const { root, documents, schemas, bases, given, notes } = description;
   const { method, pathItem, operation } = written;
   const declared = [pathItem.parameters ?? [], operation.parameters ?? []]
     .flat()
@@ -125,6 +132,8 @@ export function readOperation(description: Description, written: Written): Opera
   if (chosen) args.add('body', 'body', chosen.schema, requestBody);
   for (const parameter of all) {
     const { name, in: place } = parameter;
+    if (parameter.required && keyOf(place, name) === AUTHORIZATION && !given.has(AUTHORIZATION))
+      notes.add(NO_AUTHORIZATION);
     const isSet = given.has(keyOf(place, name)) || (place === 'header' && OWN_HEADER.test(String(name)));
     if (isSet || place === 'body' || place === 'formData') continue;
     const required = parameter.required === true && !(given.has(AUTHORIZATION) && TOKEN.test(String(name)));
@@ -146,7 +155,7 @@ export function readOperation(description: Description, written: Written): Opera
     path,
     base: baseOfOperation(operation.servers ?? pathItem.servers, bases),
     parameters: args.parameters,
-    body: chosen?.body,
+    body: chosen?.body ?? (WITH_BODY.includes(method) && body === undefined ? UNDECLARED_BODY : undefined),
     // A description may be wrong about what its API gives, which must not cost a 406.
     accept: declaresAccept ? reply.accept : `${reply.accept}, */*;q=0.5`,
     input: { ...args.schema, properties: { ...parameters, body } },

@@ -1,5 +1,6 @@
 // Turns the schemas of any version of OpenAPI into plain JSON Schema. Only well-formed keywords are kept, since a host
 // refuses its whole list of tools for one that is not.
+import { stringifyExactCopies, withBigIntAt } from '../../../base/exact-json.ts';
 import { isObject, type JsonObject } from '../../../base/json.ts';
 import type { Documents } from './documents.ts';
 
@@ -64,8 +65,9 @@ function plainKeywords(given: JsonObject): JsonObject {
   if (types.length > 0 && types.every((type) => TYPES.includes(type))) {
     schema.type = types.length === 1 ? types[0] : [...new Set(types)];
   }
-  for (const keyword in given) if (CHECKS.get(keyword)?.(given[keyword])) schema[keyword] = given[keyword];
-  if (Array.isArray(schema.enum)) schema.enum = [...new Set(schema.enum)];
+  for (const keyword in given)
+    if (CHECKS.get(keyword)?.(given[keyword])) schema[keyword] = withBigIntAt(given, keyword);
+  if (Array.isArray(schema.enum)) schema.enum = [...new Set(schema.enum.map((_, at, all) => withBigIntAt(all, at)))];
   for (const [exclusive, inclusive] of [
     ['exclusiveMinimum', 'minimum'],
     ['exclusiveMaximum', 'maximum'],
@@ -103,7 +105,7 @@ export class Schemas {
     const schema = this.#convert({ ...this.resolve(node), ...siblings }, use, []);
     // A queue, since a chain of references may be longer than the stack is deep.
     for (let next = this.#unconverted.pop(); next; next = this.#unconverted.pop()) {
-      this.definitions.set(next[0], JSON.stringify(this.#convert(next[1], next[2], [])));
+      this.definitions.set(next[0], stringifyExactCopies(this.#convert(next[1], next[2], [])));
     }
     return schema;
   }

@@ -29,7 +29,8 @@ function encodingOf({ type, collectionFormat, in: place }: JsonObject): JsonObje
 const schemaOf = (parameter: JsonObject): unknown => parameter.schema ?? { ...parameter, required: undefined };
 
 export function upgradedParameter(parameter: JsonObject): JsonObject {
-  return { ...parameter, ...encodingOf(parameter), schema: schemaOf(parameter) };
+  const itemStyle = encodingOf(Object(parameter.items)).style;
+  return { ...parameter, ...encodingOf(parameter), itemStyle, schema: schemaOf(parameter) };
 }
 
 export function requestBodyOf(parameters: JsonObject[], consumes: unknown): JsonObject | undefined {

@@ -1,5 +1,6 @@
 // The thread that reads a description. The build makes this a file of its own.
 import { parentPort, workerData } from 'node:worker_threads';
+import { stringifyExactCopies } from '../../../base/exact-json.ts';
 import type { JsonObject } from '../../../base/json.ts';
 import type { ServerConfig } from '../../settings/format.ts';
 import type { Reading, ReadJob } from '../read.ts';
@@ -43,8 +44,9 @@ async function read({ config, fixedBase, isForAddresses }: ReadJob): Promise<Rea
     ? [`Requests still go to ${base}. Set url, if the API has moved to ${withoutSlash(described)}`]
     : [];
   const bases = { used, described, isDescriptionLocal: documents.url.protocol === 'file:' };
-  const description = { root, documents, schemas: new Schemas(documents), bases, given: givenParameters(config, used) };
-  return { base, catalog: JSON.stringify(catalogOf(description, config.pin === true, problems)) };
+  const given = givenParameters(config, used);
+  const description = { root, documents, schemas: new Schemas(documents), bases, given, notes: new Set<string>() };
+  return { base, catalog: stringifyExactCopies(catalogOf(description, config.pin === true, problems)) };
 }
 
 void read(workerData).then((reading) => parentPort?.postMessage(reading));
