@@ -3,9 +3,11 @@
 import type { JsonObject } from '../base/json.ts';
 import type { Hold } from './budget.ts';
 import type { CallContext } from './context.ts';
+import { attemptOf, isOutermost } from './journal/attempt.ts';
 import { type Book, CallRecord } from './journal/call-record.ts';
+import { Draws } from './journal/draws.ts';
 import { EarlierCalls } from './journal/earlier-calls.ts';
-import type { EarlierCall, Effect, Entry, JournalLog, StepEntry } from './journal/entries.ts';
+import type { Attempt, Drawn, Effect, Entry, JournalLog, StepEntry } from './journal/entries.ts';
 import { InDoubt } from './journal/errors.ts';
 import { weigh } from './journal/weigh.ts';
 import type { Pipeline } from './pipeline.ts';
@@ -36,6 +38,7 @@ export class Journal implements Book {
   readonly records: Set<CallRecord> = new Set();
   readonly unanswered: Set<CallRecord> = new Set();
   earlier: EarlierCalls | undefined;
+  draws: Draws | undefined;
   isDraining = false;
   open = 0;
   inFlight = 0;
@@ -157,27 +160,39 @@ export class Journal implements Book {
     }
   }
 
-  resume(calls: EarlierCall[]): void {
-    this.earlier = new EarlierCalls(calls);
-    this.log?.append({ type: 'earlier', calls });
+  resume(attempt: Attempt): void {
+    this.#takeUp(attempt);
+    this.log?.append({ type: 'earlier', ...attempt });
   }
 
-  /** What a later attempt need not or must not do again: this one's calls, and the earlier ones that it did not reach. */
-  forResume(): EarlierCall[] {
-    const byKey = new Map<string, EarlierCall>();
-    const madeAgain = new Set<string>();
-    const calls = [...this.records].flatMap((record) => {
-      const own = record.recalled ?? asEarlier(record);
-      const isSafe = record.effect === 'reads' || record.effect === 'idempotent';
-      if (isSafe && own[0]?.answer === 'lost') madeAgain.add(own[0].signature);
-      const { key } = record;
-      for (let end = key.lastIndexOf('/'); end > 0; end = key.lastIndexOf('/', end - 1)) {
-        for (const { signature } of own) byKey.get(key.slice(0, end))?.inner.push(signature);
-      }
-      if (own[0] && !record.recalled) byKey.set(key, own[0]);
-      return own;
-    });
-    return [...calls, ...(this.earlier?.unmatched ?? [])].filter(({ signature }) => !madeAgain.has(signature));
+  forResume(): Attempt {
+    return attemptOf(this);
+  }
+
+  /** The earlier values of the script with this key, which `caller` runs. A replay gets the same again. */
+  valuesFor(key: string, caller: CallRecord | undefined): Record<string, string> | undefined {
+    const { draws } = this;
+    if (!draws?.earlier.length) return undefined;
+    const given = draws.sourceOf(key);
+    const source = given ?? draws.nextSource(isOutermost(key) ? '' : (caller as CallRecord).identity.signature);
+    if (given === undefined && source !== -1) {
+      draws.give(key, source);
+      this.log?.append({ type: 'given', key, source });
+    }
+    return draws.earlier[source]?.values;
+  }
+
+  /** Gives what a stored journal is to keep of it. */
+  noteDrawn(key: string, { fresh, isRandom }: Drawn): Drawn {
+    this.draws ??= new Draws();
+    this.draws.note(key, { fresh, isRandom }, this.log ? undefined : (value) => this.keeps(value, 'reads'));
+    return { fresh: this.draws.isFull ? {} : fresh, isRandom };
+  }
+
+  #takeUp(attempt: Attempt): void {
+    this.earlier = new EarlierCalls(attempt);
+    this.draws = new Draws();
+    this.draws.earlier = attempt.values ?? [];
   }
 
   #restore(entry: Entry, { byKey, steps, remarks }: Stored): void {
@@ -198,12 +213,16 @@ export class Journal implements Book {
         break;
       case 'step':
         if (!steps.get(entry.key)?.push(entry)) steps.set(entry.key, [entry]);
+        if (entry.drawn) this.noteDrawn(entry.key, entry.drawn);
+        break;
+      case 'given':
+        this.draws?.give(entry.key, entry.source);
         break;
       case 'remark':
         remarks.add(entry.text);
         break;
       case 'earlier':
-        this.earlier = new EarlierCalls(entry.calls);
+        this.#takeUp(entry);
     }
   }
 }
@@ -217,12 +236,4 @@ interface Stored {
 
 export function shownName({ isPrivate, tool }: CallRecord): string {
   return isPrivate ? PRIVATE_TOOL : tool;
-}
-
-/** Gives nothing for a call that is simply made again. */
-function asEarlier(record: CallRecord): EarlierCall[] {
-  const { state, outcome, isInDoubt } = record;
-  if (state !== 'succeeded' && !isInDoubt) return [];
-  const answer = isInDoubt ? 'in doubt' : ((outcome as ToolResult | undefined) ?? 'lost');
-  return [{ ...record.identity, effect: record.effect, answer, inner: [] }];
 }

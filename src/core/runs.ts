@@ -4,7 +4,7 @@ import { UserError } from '../base/user-error.ts';
 import type { Caller } from './caller.ts';
 import type { ClientRequest } from './client.ts';
 import type { CallContext } from './context.ts';
-import type { EarlierCall, Entry } from './journal/entries.ts';
+import type { Attempt, Entry } from './journal/entries.ts';
 import type { ToolResult } from './result.ts';
 import type { RunSummary } from './run-summary.ts';
 
@@ -32,7 +32,7 @@ export interface RunRequest {
   /** If the run succeeds, it is kept no longer than this. */
   keepMs?: number;
   /** The calls of the ordinary script that the run resumes. */
-  earlier?: EarlierCall[];
+  earlier?: Attempt;
 }
 
 export interface RunView extends RunSummary {
@@ -51,7 +51,7 @@ export interface Runs {
   /** Resolves once the run is stored. Rejects as the call would for an unknown or forbidden tool, and at a limit. */
   start(request: RunRequest, context: CallContext): Promise<RunView>;
   /** What a tool's handler gives for `background: true`. The run makes the same call, with these arguments. */
-  background(tool: string, args: JsonObject, context: CallContext, earlier?: EarlierCall[]): Promise<ToolResult>;
+  background(tool: string, args: JsonObject, context: CallContext, earlier?: Attempt): Promise<ToolResult>;
   get(id: string, caller: Caller): Promise<RunView | undefined>;
   /** Newest first. Callers without a token get none. */
   list(caller: Caller, limit: number, before?: string): Promise<RunSummary[]>;

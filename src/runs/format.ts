@@ -1,7 +1,7 @@
 // What is stored of a run. Every later release must read every format that was ever written.
 import { parseExact } from '../base/exact-json.ts';
 import type { JsonObject } from '../base/json.ts';
-import { type EarlierCall, type Entry, JOURNAL_FORMAT } from '../core/journal/entries.ts';
+import { type Attempt, type Entry, JOURNAL_FORMAT } from '../core/journal/entries.ts';
 import type { RunStatus } from '../core/run-summary.ts';
 import type { RunView } from '../core/runs.ts';
 import { checkFormat } from '../store/format.ts';
@@ -67,7 +67,7 @@ export interface Header {
   /** The caller's shells when the run began. */
   shells: ShellMarks;
   /** The calls of the ordinary script that the run resumes. */
-  earlier?: EarlierCall[];
+  earlier?: Attempt;
 }
 
 export interface Outcome extends Pick<RunView, 'result' | 'error'> {
@@ -113,7 +113,7 @@ export interface StoredJournal {
 export function readJournal(texts: readonly string[], record: RunRecord): StoredJournal {
   if (texts.length < record.entries) throw new Error(`it has ${texts.length} of its ${record.entries} entries`);
   const header = readHeader(texts[0]);
-  const first = header.earlier ? [{ type: 'earlier', calls: header.earlier }] : [];
+  const first = header.earlier ? [{ type: 'earlier', ...header.earlier }] : [];
   const all = [...first, ...texts.slice(1).map((text) => parseExact(text) as { type: string })];
   return {
     header,

@@ -5,7 +5,7 @@ import { UserError } from '../base/user-error.ts';
 import type { Call } from '../core/call.ts';
 import type { Caller } from '../core/caller.ts';
 import type { CallContext } from '../core/context.ts';
-import type { EarlierCall, Entry } from '../core/journal/entries.ts';
+import type { Attempt, Entry } from '../core/journal/entries.ts';
 import type { Pipeline } from '../core/pipeline.ts';
 import type { ToolResult } from '../core/result.ts';
 import type { RunSummary } from '../core/run-summary.ts';
@@ -130,7 +130,7 @@ export class RunService implements Runs {
     return { ...this.#views.summary(id, record), status: 'running', reason: undefined };
   }
 
-  async background(tool: string, args: JsonObject, context: CallContext, earlier?: EarlierCall[]): Promise<ToolResult> {
+  async background(tool: string, args: JsonObject, context: CallContext, earlier?: Attempt): Promise<ToolResult> {
     const { client, nesting } = context;
     const isTask = nesting === undefined && client?.takesTasks;
     const capabilities = isTask ? client.capabilities : undefined;

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { bearer } from '../support/http.ts';
 import { eventually, scratch } from '../support/processes.ts';
-import { runsAt, site } from './site.ts';
+import { runsAt, site, sleeping } from './site.ts';
 
 const write = (id, more = '') => `await tools.mcp__s__write({id: ${id}, ${more}});`;
 const whole = async (server, script, more = {}) =>
@@ -38,24 +38,103 @@ describe('resume', { concurrency: 3 }, () => {
       assert.deepEqual(here.calls(), ['write 1', 'write 2', 'write 3', 'write 4']);
     });
 
-    test(`a write with a fresh time or random value is not made again: ${kind}`, async (t) => {
+    test(`a write whose id is derived from the clock or randomness is answered: ${kind}`, async (t) => {
       const here = site(t);
       const server = await here.serve();
-      const values = ['crypto.randomUUID()', 'Date.now()', 'new Date()', 'Math.random()'];
-      for (const [id, value] of values.entries()) {
-        const resume = await fail(server, `${write(id, `key: ${value}`)} oops();`);
-        assert.match(await whole(server, write(id, `key: ${value}`), { resume }), /stopped.*time or random value/);
-      }
-      assert.equal(here.calls().length, values.length);
+      const ids = [
+        'Math.random().toString(36).slice(2)',
+        'crypto.randomUUID().slice(0, 8)',
+        "crypto.getRandomValues(new Uint8Array(6)).join('')",
+        "'k' + Date.now().toString(36) + made++",
+      ];
+      const round = `${ids.map((id) => write(id)).join('')} ${sleeping(2)}`;
+      // The large text moves the script to a worker.
+      const script = (rounds) => `let made = 0; ${round} const large = 'x'.repeat(4e6); ${round.repeat(rounds)}`;
+      const resume = await fail(server, `${script(1)} oops();`);
+      assert.match(await whole(server, 'oops();', { resume }), /0 calls were answered/);
+      assert.match(await whole(server, `${script(2)} oops();`, { resume }), /8 calls were answered/);
+      assert.match(await whole(server, script(3), { resume }), /12 calls were answered/);
+      assert.deepEqual([here.calls().length, new Set(here.calls()).size], [16, 16]);
+    });
 
-      // Ids that the script was given name different things.
-      const [a, b, c] = Array.from({ length: 3 }, () => crypto.randomUUID());
-      const start = `const given = (await tools.mcp__s__read({id: '${a.slice(0, 9)}' + '${a.slice(9)}'})).slice(5);`;
-      const resume = await fail(server, `${start} ${write(`'${c}'`)} oops();`);
-      await whole(server, start + ['given', `'${b}'`, `'${c}'`].map((id) => write(id)).join(''), { resume });
-      assert.deepEqual(here.calls().slice(values.length), [`read ${a}`, `write ${c}`, `write ${a}`, `write ${b}`]);
+    test(`a changed script neither repeats a write with a drawn id, nor takes its id: ${kind}`, async (t) => {
+      const here = site(t);
+      const server = await here.serve();
+      const stops = async (script, resume) =>
+        assert.match(await whole(server, script, { resume }), /stopped.*put new or changed calls after them/);
+      for (const id of ['crypto.randomUUID()', 'Math.random()', 'Date.now()']) {
+        const put = `await tools.mcp__s__put({id: ${id}});`;
+        const resume = await fail(server, `${write(id)} oops();`);
+        for (let tries = 0; tries < 2; tries++) await stops(write(id, 'more: 1'), resume);
+        if (id !== 'Date.now()') await stops(put + write(id), resume);
+        assert.match(await whole(server, write(id) + put, { resume }), /1 call was answered/);
+      }
+      await stops(write('performance.now() + 0.5'), await fail(server, `${write('performance.now()')} oops();`));
+      assert.equal(new Set(here.calls().map((line) => line.split(' ')[1])).size, 7);
+      assert.equal(here.calls().length, 7);
+    });
+
+    test(`what was drawn after the last write is drawn afresh: ${kind}`, async (t) => {
+      const server = await site(t).serve();
+      const script = `${write('Date.now()')} const now = Date.now(); await tools.mcp__s__read({id: 1});`;
+      const resume = await fail(server, `${script} oops();`);
+      const before = Date.now();
+      assert.match(await whole(server, `${script} return now >= ${before};`, { resume }), /^true\n2 calls were/);
+    });
+
+    test(`a refused write keeps its place, and each nested script its own values: ${kind}`, async (t) => {
+      const here = site(t, { policy: [{ tool: 'mcp__s__put', action: 'deny' }] });
+      const server = await here.serve();
+      const inner = write('Math.random()');
+      const nested = (end) => `await tools.bin__js_execute({script: ${JSON.stringify(inner + end)}}).catch(() => {});`;
+      const script = `await tools.mcp__s__put({id: Math.random()}).catch(() => {}); ${nested('').repeat(2)} ${nested('oops();').repeat(2)}`;
+      const resume = await fail(server, `${script} oops();`);
+      assert.match(await whole(server, `${script} ${nested('')} return 'ok';`, { resume }), /^ok\n/);
+      assert.deepEqual([here.calls().length, new Set(here.calls()).size], [5, 5]);
+    });
+
+    test(`after a new write a read is made afresh, unless an earlier write needs its answer: ${kind}`, async (t) => {
+      const here = site(t);
+      const server = await here.serve();
+      const read = (id) => `await tools.mcp__s__read({id: ${id}});`;
+      const nested = `await tools.bin__js_execute({script: '${read(4)}'});`;
+      const script = read(1) + write(2) + read(3) + nested;
+      const resume = await fail(server, `${script} oops();`);
+      await whole(server, `${write(0)} ${script} oops();`, { resume });
+      await whole(server, `${write(0)} ${script} ${read(3)}`, { resume });
+      const first = ['read 1', 'write 2', 'read 3', 'read 4'];
+      assert.deepEqual(here.calls(), [...first, 'write 0', 'read 3', 'read 4', 'read 3']);
     });
   }
+
+  test('Tcl gets its random numbers and times again, also where it blocks for a call', async (t) => {
+    const here = site(t);
+    const server = await here.serve();
+    const tcl = async (script, more = {}) =>
+      (await server.result('bin__tcl_execute', { script, ...more })).content.map(({ text }) => text).join('\n');
+    const call = 'mcp::call mcp__s__write [list id [expr {int(rand() * 1e6)}][expr {[clock microseconds] % 1000000}]]';
+    const script = `${call}; after 2; lsort -command {apply {{a b} {${call}; return 0}}} {1 2}; ${call};`;
+    const [resume] = /run_m\w+/.exec(await tcl(`${script} oops`));
+    assert.match(await tcl(script + call, { resume }), /3 calls were answered/);
+    assert.deepEqual([here.calls().length, new Set(here.calls()).size], [4, 4]);
+  });
+
+  test('a resumed run has the same values after a restart', async (t) => {
+    const here = site(t);
+    const first = await here.serve();
+    const drawn = write('crypto.randomUUID() + Math.random() + Date.now()');
+    const resume = await FAILURES['a run'](first, `${drawn} oops();`);
+    const script = `${drawn} ${drawn} await tools.mcp__s__put({id: 2, until: ${here.gate}}); ${drawn}`;
+    const run = await first.js(`${script} oops();`, { resume });
+    await here.called('put 2');
+    await first.stop();
+    here.openGate();
+    const second = await here.serve();
+    assert.match((await second.end(run)).text, /oops/);
+    assert.match(await whole(second, script, { resume }), /4 calls were answered/);
+    const writes = here.calls().filter((line) => line.startsWith('write'));
+    assert.deepEqual([writes.length, new Set(writes).size], [3, 3]);
+  });
 
   test('a run that resumes an ordinary script has its calls from the moment that it is stored', async (t) => {
     const here = site(t);
@@ -81,9 +160,8 @@ describe('resume', { concurrency: 3 }, () => {
 
   test('the result counts the earlier writes that no call matched', async (t) => {
     const server = await site(t).serve();
-    const script = write('Math.random().toString(36)');
-    const resume = await FAILURES['an ordinary script'](server, `${script} oops();`);
-    assert.match(await whole(server, script, { resume }), /no call matched: 1\./);
+    const resume = await FAILURES['an ordinary script'](server, `${write(1)} oops();`);
+    assert.match(await whole(server, write(2), { resume }), /no call matched: 1\./);
   });
 
   test('a short command offers no id, since it would end with the command', (t) => {

@@ -8,11 +8,11 @@ import { CallFailed, McpError, Unanswered } from '../errors.ts';
 import type { Pipeline } from '../pipeline.ts';
 import { errorResult, type ToolResult } from '../result.ts';
 import { canonical, digestOf } from './digest.ts';
+import type { Draws } from './draws.ts';
 import type { EarlierCalls } from './earlier-calls.ts';
 import type { CallEntry, EarlierCall, Effect, JournalLog, Written } from './entries.ts';
 import { CannotGoOn, INTERNAL, InDoubt } from './errors.ts';
-import { likenessOf } from './look-alikes.ts';
-import { effectOf, lastingNameOf, shellOf } from './targets.ts';
+import { effectOf, isChange, lastingNameOf, shellOf } from './targets.ts';
 
 const MAX_SHOWN_LENGTH = 500;
 
@@ -24,6 +24,8 @@ export interface Book {
   /** Those of them that have no answer, or none yet. */
   readonly unanswered: Set<CallRecord>;
   readonly earlier: EarlierCalls | undefined;
+  /** Unset until a script draws a time or a random value. */
+  readonly draws: Draws | undefined;
   readonly isDraining: boolean;
   /** The calls that are in the pipeline. */
   open: number;
@@ -36,7 +38,7 @@ export interface Book {
   keeps(value: unknown, effect: Effect | undefined): boolean;
 }
 
-type Identity = Pick<EarlierCall, 'signature' | 'likeness' | 'shell'>;
+type Identity = Pick<EarlierCall, 'signature' | 'shell'>;
 
 const cancelled = (): Error => new CallFailed('The call was cancelled before it began.');
 
@@ -56,6 +58,10 @@ export class CallRecord implements JournalPlace {
   outcome: ToolResult | string | undefined;
   /** What `EarlierCalls.take` gave for this call. */
   recalled: EarlierCall[] | undefined;
+  /** How many steps had drawn fresh values before the call. Unset if nothing had been drawn. */
+  drawsBefore: number | undefined;
+  /** The call that runs this one, or this script. */
+  caller: CallRecord | undefined;
   #arguments: JsonObject | undefined;
   #lastingName: string | undefined;
   #identity: Identity | undefined;
@@ -67,6 +73,10 @@ export class CallRecord implements JournalPlace {
 
   get wasAdmitted(): boolean {
     return this.effect !== undefined;
+  }
+
+  get lastingName(): string {
+    return this.#lastingName ?? this.tool;
   }
 
   get isRecalled(): boolean {
@@ -86,11 +96,16 @@ export class CallRecord implements JournalPlace {
 
   /** The signature is the same for calls that `resume` takes to be the same. */
   get identity(): Identity {
-    if (this.#identity) return this.#identity;
-    const text = this.#textAs(this.isPrivate);
-    const likeness = this.effect === 'writes' ? likenessOf(text) : undefined;
-    this.#identity = { signature: digestOf(text), likeness, shell: shellOf(this.tool, this.#arguments) };
+    this.#identity ??= {
+      signature: this.#signatureAs(this.isPrivate),
+      shell: shellOf(this.tool, this.#arguments),
+    };
     return this.#identity;
+  }
+
+  /** What a call that failed is known by. One that was refused before its tool was found has only what was written. */
+  get marks(): string[] {
+    return [this.identity.signature, ...(this.written ? [this.written.name + this.written.digest] : [])];
   }
 
   /** The arguments, or their start and end, for a call in doubt. */
@@ -111,7 +126,6 @@ export class CallRecord implements JournalPlace {
   }
 
   settle(outcome: ToolResult | string, isInDoubt?: true): void {
-    this.book.earlier?.lookAlikes.noteGiven(outcome);
     if (isInDoubt) this.state = 'unanswered';
     else this.state = typeof outcome === 'string' || outcome.isError ? 'failed' : 'succeeded';
     if (!isInDoubt) this.book.unanswered.delete(this);
@@ -145,14 +159,20 @@ export class CallRecord implements JournalPlace {
   recall(call: Call): ToolResult | undefined {
     const { earlier } = this.book;
     const shown = this.isPrivate ? 'a tool' : call.name;
-    if (this.state === 'new' && earlier) {
+    if (this.state === 'new') {
       this.#describe(call);
-      this.#match();
-      const looksAlike =
-        !this.recalled && this.effect === 'writes' && earlier.lookAlikes.has(this.#textAs(this.isPrivate));
-      if (this.recalled) this.#enter(call);
+      if (earlier) this.#match();
+      const isNewChange = !this.recalled && isChange(this.effect);
+      if (this.recalled) this.#enter();
       else this.effect = undefined;
-      if (looksAlike) throw new CannotGoOn(`${shown} ${this.shownArguments}`.trim(), 'look-alike');
+      if (isNewChange && this.#mayBeMistaken()) {
+        const subject = `${shown} ${this.shownArguments}`.trim();
+        // Kept as a call that failed, it would be let through in the next attempt.
+        this.#arguments = undefined;
+        this.written = undefined;
+        this.#identity = undefined;
+        throw new CannotGoOn(subject, 'mistaken');
+      }
     }
     // A call that another passes on is seen here first. A tool may also have lost its hints since the call was sent.
     if (this.state === 'unanswered' && this.effect !== 'delegates') {
@@ -176,14 +196,15 @@ export class CallRecord implements JournalPlace {
     if (this.effect === 'delegates') {
       const inner = book.recordAt(`${this.key}/`);
       inner.isPrivate = this.isPrivate;
+      inner.caller = this;
       call.journal = inner;
-      if (this.state === 'new') this.#enter(call);
+      if (this.state === 'new') this.#enter();
       return this.#perform(call, work);
     }
     // What a handler does in turn is part of its one call.
     call.journal = undefined;
     if (book.log) return this.#send(call, work, book.log);
-    this.#enter(call);
+    this.#enter();
     return this.#perform(call, work);
   }
 
@@ -197,7 +218,7 @@ export class CallRecord implements JournalPlace {
       });
     if (book.isDraining) await unlessCancelled(undefined);
     const isFirstTry = this.state === 'new';
-    this.#enter(call);
+    this.#enter();
     this.state = 'running';
     book.inFlight++;
     try {
@@ -241,17 +262,25 @@ export class CallRecord implements JournalPlace {
     this.tool = name;
     this.#lastingName = lastingNameOf(target as Target);
     this.#arguments = args as JsonObject;
+    this.#identity = undefined;
     this.effect = effectOf(target as Target, args as JsonObject);
   }
 
-  #textAs(isPrivate: boolean): string {
-    return canonical([isPrivate, this.#lastingName ?? this.tool, this.#arguments]);
+  #signatureAs(isPrivate: boolean): string {
+    return digestOf(canonical([isPrivate, this.lastingName, this.#arguments]));
+  }
+
+  /** A change that failed before, with these very arguments, is in its old place. */
+  #mayBeMistaken(): boolean {
+    const { earlier, draws } = this.book;
+    if (!earlier?.mayBeMistaken(this.lastingName, draws?.hasDrawnRandom ?? false)) return false;
+    return !this.marks.some((mark) => earlier.failed.has(mark));
   }
 
   /** A private call's result is never a public call's. But a saved tool may have been given grants since. */
   #match(): void {
     const take = (isPrivate: boolean): EarlierCall[] | undefined =>
-      this.book.earlier?.take(digestOf(this.#textAs(isPrivate)));
+      this.book.earlier?.take(this.#signatureAs(isPrivate));
     const taken = take(this.isPrivate) ?? (this.isPrivate ? take(false) : undefined);
     const answer = taken?.[0]?.answer;
     if (answer === undefined || (answer === 'in doubt' && this.effect !== 'writes')) return;
@@ -261,11 +290,14 @@ export class CallRecord implements JournalPlace {
   }
 
   #join(): void {
-    this.book.records.add(this);
+    const { records, earlier, draws } = this.book;
+    records.add(this);
+    if (draws?.hasDrawn) this.drawsBefore ??= draws.steps.length;
+    if (isChange(this.effect) && !this.recalled) earlier?.noteChange();
     if (this.state !== 'succeeded') this.book.unanswered.add(this);
   }
 
-  #enter(call?: Call): void {
+  #enter(): void {
     const { book, key, tool, written, effect } = this;
     this.#join();
     if (book.log) {
@@ -274,7 +306,7 @@ export class CallRecord implements JournalPlace {
         isPrivate: this.isPrivate || undefined,
         isRecalled: this.isRecalled || undefined,
       };
-      book.log.append({ type: 'call', key, tool, written, effect, arguments: call?.args as JsonObject, ...flags });
+      book.log.append({ type: 'call', key, tool, written, effect, arguments: this.#arguments, ...flags });
     } else if (this.#arguments && !book.keeps(this.#arguments, effect)) {
       this.#identity = this.identity;
       this.#arguments = undefined;
@@ -291,7 +323,7 @@ export class CallRecord implements JournalPlace {
     const { book, key } = this;
     const isInDoubt = (isUnanswered && this.effect === 'writes') || undefined;
     this.settle(outcome, isInDoubt);
-    book.owesSync ||= this.effect === 'writes' || this.effect === 'idempotent';
+    book.owesSync ||= isChange(this.effect);
     if (book.log && !isInDoubt) this.#arguments = undefined;
     if (typeof outcome === 'string') book.log?.append({ type: 'error', key, message: outcome });
     else if (book.log) book.log.append({ type: 'result', key, result: outcome, isInDoubt });

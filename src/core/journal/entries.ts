@@ -17,8 +17,8 @@ export interface Written {
 /** A call of an earlier attempt, for `resume`. */
 export interface EarlierCall {
   signature: string;
-  /** Set for a write whose arguments hold a time or a random value. See look-alikes.ts. */
-  likeness?: string;
+  /** For a change that came after a time or a random value was drawn, the name of its tool. */
+  afterDraw?: string;
   effect?: Effect;
   /** For a command, the session of its shell. */
   shell?: string;
@@ -26,6 +26,27 @@ export interface EarlierCall {
   answer: ToolResult | 'lost' | 'in doubt' | 'shell gone';
   /** The signatures of the calls that this one made in turn. */
   inner: string[];
+}
+
+/** The times and random values that a script has drawn: by kind, a line for each. */
+export interface ScriptValues {
+  /** The signature of the call that ran the script, or '' for the outermost. */
+  script: string;
+  values: Record<string, string>;
+}
+
+/** All that `resume` has of the earlier attempts. */
+export interface Attempt {
+  calls: EarlierCall[];
+  /** The marks of the changes that are to be made again, if anything was drawn. */
+  failed?: string[];
+  values?: ScriptValues[];
+}
+
+/** What a step has drawn. `fresh` leaves out the values that an earlier attempt has given. */
+export interface Drawn {
+  fresh: Record<string, string>;
+  isRandom: boolean;
 }
 
 /**
@@ -39,7 +60,7 @@ export interface CallEntry {
   /** The name by which `resume` knows the tool, if it is another. */
   lastingName?: string;
   written?: Written;
-  /** A call that was refused has no effect and no arguments. */
+  /** A call that was refused has no effect. */
   effect?: Effect;
   arguments?: JsonObject;
   isPrivate?: boolean;
@@ -68,6 +89,7 @@ export interface StepEntry {
   program?: object;
   answers: Delivery[];
   readings: Readings;
+  drawn?: Drawn;
 }
 
 export type Entry =
@@ -80,7 +102,9 @@ export type Entry =
   /** The call was cancelled between its entry and its sending. */
   | { type: 'unsent'; key: string }
   | { type: 'remark'; text: string }
-  | { type: 'earlier'; calls: EarlierCall[] };
+  | ({ type: 'earlier' } & Attempt)
+  /** The script with this key was given the earlier values with this index. */
+  | { type: 'given'; key: string; source: number };
 
 /** Where a run's entries are stored. */
 export interface JournalLog {

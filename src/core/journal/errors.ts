@@ -15,16 +15,20 @@ export class InDoubt extends McpError {
   }
 }
 
-const WHY_NOT_ANSWERED = {
-  lost: 'has succeeded before, and whose answer was too large to keep.',
-  'shell gone': 'has succeeded before, in a shell that has ended since. Its directory and variables are gone.',
-  'look-alike': 'was sent before with another time or random value. If it was in doubt, check whether it took effect.',
+const LEAVE_OUT = 'It was not made again. Leave such calls out, and resume once more.';
+
+const WHY_NOT_MADE = {
+  lost: `has succeeded before, and whose answer was too large to keep. ${LEAVE_OUT}`,
+  'shell gone': `has succeeded before, in a shell that has ended since. Its directory and variables are gone. ${LEAVE_OUT}`,
+  mistaken:
+    'matches no earlier call, while earlier writes that may hold a time or a random value are still unmatched. It might ' +
+    'repeat one, or take its id, so it was not made. Resume with the earlier calls as they were, catching their errors, ' +
+    'and put new or changed calls after them. Or leave out all that is done, and send the rest without resume.',
 };
 
 /** The script must not go on, since it might make a write twice, or in the wrong place. */
 export class CannotGoOn extends McpError {
-  constructor(call: string, why: keyof typeof WHY_NOT_ANSWERED) {
-    const advice = 'It was not made again. Leave such calls out, and resume once more.';
-    super(INTERNAL, `The script was stopped at a call of ${call} that ${WHY_NOT_ANSWERED[why]} ${advice}`);
+  constructor(call: string, why: keyof typeof WHY_NOT_MADE) {
+    super(INTERNAL, `The script was stopped at a call of ${call} that ${WHY_NOT_MADE[why]}`);
   }
 }

@@ -11,6 +11,8 @@ export function effectOf({ delegates, origin, annotations }: Target, args: JsonO
   return annotations?.idempotentHint ? 'idempotent' : 'writes';
 }
 
+export const isChange = (effect: Effect | undefined): boolean => effect === 'writes' || effect === 'idempotent';
+
 /** A server's prefix may change between attempts, and so may a saved tool's version. Unset if the name would not. */
 export function lastingNameOf({ name, origin }: Target): string | undefined {
   const lasting = origin?.kind === 'member' ? origin.stableName : origin && withoutVersion(name);

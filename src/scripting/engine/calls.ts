@@ -211,7 +211,7 @@ export class ScriptCalls {
     const place = index === 0 ? id : `${id}.${index}`;
     const record = journal.recordAt(key + place);
     record.isPrivate = isPrivate;
-    if (journal.log === undefined) return record;
+    if (journal.log === undefined && journal.draws === undefined) return record;
     const digest = digestOf(text);
     record.written ??= { name, digest };
     if (record.written.name === name && record.written.digest === digest) return record;

@@ -1,6 +1,6 @@
 import { UserError } from '../../base/user-error.ts';
 import type { Caller } from '../../core/caller.ts';
-import type { EarlierCall } from '../../core/journal/entries.ts';
+import type { Attempt, EarlierCall } from '../../core/journal/entries.ts';
 import { weigh } from '../../core/journal/weigh.ts';
 import { SessionTable, type TableSession } from '../../core/session-table.ts';
 
@@ -15,7 +15,7 @@ const PREFIX = 'run_m';
 type Shells = Record<string, { id: string } | undefined>;
 
 interface FailedScript extends TableSession {
-  readonly calls: EarlierCall[];
+  readonly attempt: Attempt;
   /** The caller's shells when the script ended. */
   readonly shells: Shells;
   readonly bytes: number;
@@ -38,12 +38,12 @@ export class FailedScripts {
    * Returns the id. A script that was resumed keeps its id, so that no id stands for only some of its attempts. The
    * results have been counted against the budget until now, so they are not refused.
    */
-  keep(caller: Caller, calls: EarlierCall[], resumed: string | undefined): string {
+  keep(caller: Caller, attempt: Attempt, resumed: string | undefined): string {
     const { owner, account } = caller;
     const id = resumed ?? PREFIX + crypto.randomUUID().replaceAll('-', '').slice(0, 20);
     const before = this.#table.find(owner, id);
     if (before) this.#table.end(before);
-    const bytes = weigh(calls, Infinity);
+    const bytes = weigh(attempt, Infinity);
     const own = this.#kept.get(account.name) ?? new Set();
     let total = [...own].reduce((sum, each) => sum + each.bytes, bytes);
     for (const oldest of own) {
@@ -58,22 +58,24 @@ export class FailedScripts {
       if (own.size === 0) this.#kept.delete(account.name);
     };
     const shells = this.shellsOf(caller);
-    const script: FailedScript = { calls, shells, bytes, busy: false, idleMs: RESUMABLE_MINUTES * 60_000, end };
+    const script: FailedScript = { attempt, shells, bytes, busy: false, idleMs: RESUMABLE_MINUTES * 60_000, end };
     this.#kept.set(account.name, own.add(script));
     this.#table.add(owner, id, script);
     return id;
   }
 
   /** A command cannot be answered once its shell has ended, or the next would run in another directory. */
-  callsOf({ calls, shells }: FailedScript, caller: Caller): EarlierCall[] {
+  attemptOf({ attempt, shells }: FailedScript, caller: Caller): Attempt {
     const now = this.shellsOf(caller);
     const isGone = (session: string): boolean =>
       shells[session] !== undefined && shells[session].id !== now[session]?.id;
-    return calls.map((call) =>
-      call.shell !== undefined && call.answer !== 'in doubt' && isGone(call.shell)
-        ? { ...call, answer: 'shell gone' }
-        : call,
+    const calls = attempt.calls.map(
+      (call): EarlierCall =>
+        call.shell !== undefined && call.answer !== 'in doubt' && isGone(call.shell)
+          ? { ...call, answer: 'shell gone' }
+          : call,
     );
+    return { ...attempt, calls };
   }
 
   /** Throws unless the script can be resumed: by anyone, or by the run that has begun to. */

@@ -12,6 +12,7 @@ import { WorkClock } from '../../core/work-clock.ts';
 import { LANGUAGES } from '../languages.ts';
 import { ScriptCalls, type ScriptPlace, type ScriptRequestState } from './calls.ts';
 import { checkedValue } from './checked-value.ts';
+import { restOf, type StepDraws, type Supply, supplyOf } from './drawing.ts';
 import type { Evaluation, HostAnswer, Image, Job, JobResult, Stopped } from './job.ts';
 import { checkRequestLength, MAX_TIMEOUT_MS, maxCallsIn, type ScriptLimits } from './limits.ts';
 import type { Printed } from './printout.ts';
@@ -40,6 +41,8 @@ export class LiveRun implements RunningScript {
   calls: ScriptCalls | undefined;
   /** What the script waits for between its steps. */
   waits: RunningScript | undefined;
+  /** What is left of the times and random values of an earlier attempt. */
+  supply: Supply | undefined;
   readonly job: Job;
   /** Only a script of a stored run has one. */
   readonly recorder: StepRecorder | undefined;
@@ -121,6 +124,21 @@ export class LiveRun implements RunningScript {
     if (this.passedLimit) return this.passedLimit;
     if (this.context.isCancelled) return { kind: 'stopped', reason: 'cancelled' };
     return performance.now() >= this.deadline ? { kind: 'stopped', reason: 'time' } : undefined;
+  }
+
+  findSupply(): void {
+    const record = this.context.journal as CallRecord | undefined;
+    if (!(this.#place?.journal ?? record?.book)?.earlier) return;
+    const values = this.place.journal.valuesFor(this.place.key, record?.caller);
+    this.supply = values && supplyOf(values);
+  }
+
+  /** Records what a step has read. Returns how long ago it first ended, if it is replayed. */
+  endStep(readings: Readings | undefined, draws: StepDraws | undefined): number {
+    if (draws) this.supply &&= restOf(this.supply, draws);
+    if (readings) return this.recorder?.end(readings, draws) ?? 0;
+    if (draws) this.place.journal.noteDrawn(this.place.key, draws);
+    return 0;
   }
 
   /** Says what the script does from now on. */
@@ -213,9 +231,9 @@ export class LiveRun implements RunningScript {
   }
 
   /** Like `ask`, for a script that can do nothing else until it has the answer. */
-  async askAndWait(words: string[], readings?: Readings): Promise<HostAnswer> {
+  async askAndWait(words: string[], readings?: Readings, draws?: StepDraws): Promise<HostAnswer> {
     const id = `b${this.#blockingRequests++}`;
-    if (readings) this.recorder?.end(readings);
+    this.endStep(readings, draws);
     const [past] = this.recorder?.pastAnswers ?? [];
     this.turnTo('calls');
     const answer = await (past ? this.askAgain(past[0] === id ? words : undefined, past) : this.ask(words, id));

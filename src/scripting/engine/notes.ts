@@ -32,9 +32,9 @@ function keepForResume({ resume }: ScriptRequest, live: LiveRun, failed: FailedS
   if (resume === undefined && (live.calls === undefined || context.isCancelled)) return undefined;
   const { journal } = live.place;
   if (journal.log) return journal.id;
-  const calls = journal.forResume();
+  const attempt = journal.forResume();
   journal.hold?.release();
-  return calls.length === 0 || !failed.areKept ? undefined : failed.keep(context.caller, calls, resume);
+  return attempt.calls.length === 0 || !failed.areKept ? undefined : failed.keep(context.caller, attempt, resume);
 }
 
 export function notesOnSuccess(request: ScriptRequest, live: LiveRun, failed: FailedScripts): string[] {
@@ -42,7 +42,7 @@ export function notesOnSuccess(request: ScriptRequest, live: LiveRun, failed: Fa
   // A client that sends the same again must find this attempt's calls too.
   keepForResume(request, live, failed);
   const { earlier, records } = live.place.journal;
-  const left = [...(earlier?.unmatched ?? [])].filter(({ effect }) => effect === 'writes').length;
+  const left = (earlier?.unmatched ?? []).filter(({ effect }) => effect === 'writes').length;
   const hasWritten = [...records].some(({ effect, isRecalled }) => effect === 'writes' && !isRecalled);
   const warning = `Earlier writes that no call matched: ${left}. If only their arguments differ now, they were made twice.`;
   return [...noteOnResume(live), ...(left > 0 && hasWritten ? [warning] : [])];

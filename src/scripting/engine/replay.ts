@@ -1,4 +1,4 @@
-import type { Delivery, Readings, StepEntry } from '../../core/journal/entries.ts';
+import type { Delivery, Drawn, Readings, StepEntry } from '../../core/journal/entries.ts';
 import type { Journal } from '../../core/journal.ts';
 import type { HostAnswer, Job } from './job.ts';
 import type { RequestId } from './step.ts';
@@ -55,12 +55,13 @@ export class StepRecorder {
   }
 
   /** Returns how long ago the step first ended. */
-  end(readings: Readings): number {
+  end(readings: Readings, draws: Drawn | undefined): number {
     const replayed = this.#past.pop();
     const program = this.#source;
     this.#source = undefined;
     if (replayed) return Date.now() - replayed.readings.at;
-    this.#journal.log?.append({ type: 'step', key: this.#key, program, answers: this.#deliveries, readings });
+    const drawn = draws && this.#journal.noteDrawn(this.#key, draws);
+    this.#journal.log?.append({ type: 'step', key: this.#key, program, answers: this.#deliveries, readings, drawn });
     return 0;
   }
 }

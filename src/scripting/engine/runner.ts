@@ -101,7 +101,7 @@ export class Runner implements RunServices {
     failed.resumedAs = resume;
     let run: string | undefined;
     try {
-      const reply = await runs.background(tool, args, context, this.failed.callsOf(failed, context.caller));
+      const reply = await runs.background(tool, args, context, this.failed.attemptOf(failed, context.caller));
       run = (reply.structuredContent as JsonObject).run as string;
       return reply;
     } finally {
@@ -125,17 +125,16 @@ export class Runner implements RunServices {
   }
 
   async #resume(id: string, live: LiveRun, run: () => MaybePromise<ToolResult>): Promise<ToolResult> {
-    const { context, job } = live;
+    const { context } = live;
     const { journal } = live.place;
     // A run that is replayed has the earlier calls in its own journal.
     const failed = journal.earlier || isStoredRun(id) ? undefined : this.failed.find(context.caller, id, journal.id);
     if (failed) {
       failed.resumedAs = journal.id ?? id;
-      journal.resume(this.failed.callsOf(failed, context.caller));
+      journal.resume(this.failed.attemptOf(failed, context.caller));
     } else if (!journal.earlier) {
       journal.resume(Journal.of(await (await this.pipeline.runs()).takeOver(id, context)).forResume());
     }
-    journal.earlier?.lookAlikes.noteGiven(job.program.script);
     try {
       return await run();
     } finally {

@@ -2,6 +2,7 @@
 // outside the sandbox, since its calls are made after its end. So a step that is given up in one thread can be taken
 // again in another, from the same image, and no call is made twice.
 import type { Readings } from '../../core/journal/entries.ts';
+import type { StepDraws, Supply } from './drawing.ts';
 import type { HostAnswer, Image, JobResult, Language, Program } from './job.ts';
 import type { Printed } from './printout.ts';
 import type { Cue } from './tape.ts';
@@ -27,6 +28,8 @@ export interface Step {
   maxCalls: number;
   /** Only a step of a stored run has one. */
   cue?: Cue;
+  /** Only a script that is resumed has one. */
+  supply?: Supply;
 }
 
 export interface Waiting {
@@ -38,6 +41,8 @@ export interface Waiting {
   remarks?: string[];
   /** What a step of a stored run has read. */
   readings?: Readings;
+  /** Set if the step has drawn a time or a random value. */
+  draws?: StepDraws;
   /** Missing while the script stays in its worker. */
   image?: Image;
 }

@@ -31,6 +31,7 @@ export class SteppedRun {
     this.#live = live;
     this.#mainThread = mainThread;
     this.#workerPool = workerPool;
+    live.findSupply();
     this.#program = job.program;
     this.#image = job.session?.image;
     this.#needsWorker = job.hint?.slow ?? false;
@@ -81,6 +82,7 @@ export class SteppedRun {
       outputRoom: this.#live.outputRoom,
       maxCalls: this.#live.maxCalls,
       cue: this.#live.recorder?.begin(answers),
+      supply: this.#live.supply,
     };
   }
 
@@ -94,7 +96,7 @@ export class SteppedRun {
     const refused = outcome.image && this.#live.reserve(PARKED_BYTES + outcome.image.byteLength);
     if (refused) return refused;
     this.#waits ??= new Waits(this.#live);
-    this.#waits.add(outcome, outcome.readings ? (this.#live.recorder?.end(outcome.readings) ?? 0) : 0);
+    this.#waits.add(outcome, this.#live.endStep(outcome.readings, outcome.draws));
     return this.#live.passedLimit;
   }
 

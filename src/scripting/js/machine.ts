@@ -1,3 +1,4 @@
+import { TIME } from '../engine/drawing.ts';
 import type { Evaluation, HostAnswer, Program } from '../engine/job.ts';
 import { pastCallLimit } from '../engine/limits.ts';
 import { Machine, type Supervisor } from '../engine/machine/machine.ts';
@@ -10,7 +11,7 @@ import { PromiseGraph } from './promise-graph.ts';
 import { ANSWER, FIRST_FILE_NAME, HOST, toolsIn } from './protocol.ts';
 import { type Admit, type Handle, NOTE, QuickJs, type QuickJsExports } from './quickjs.ts';
 import { compare } from './services/intl.ts';
-import { serve, UNREPEATABLE } from './services/serve.ts';
+import { RANDOM, serve, UNREPEATABLE } from './services/serve.ts';
 import type { ScriptError } from './wrapper.ts';
 
 /** Text that leaves the sandbox is held here, and again in the main thread. */
@@ -37,6 +38,7 @@ function kindOf({ failed, isJson, text }: HostAnswer): number {
 /** JavaScript on QuickJS. What a script finds there besides the language is in guest/. */
 export class JsMachine extends Machine<QuickJsExports> {
   protected readonly baseFiles: string[] = ['js/plain.image'];
+  protected readonly randomStateWords = 2;
   readonly #quickJs: QuickJs = new QuickJs(this.exports, this.memory);
   readonly #compiler: Compiler = new Compiler(this.#quickJs, (exception) => {
     this.#quickJs.enter('refuse', exception);
@@ -61,6 +63,10 @@ export class JsMachine extends Machine<QuickJsExports> {
     this.#quickJs.seed(() => this.random());
   }
 
+  protected randomStateAt(): number {
+    return this.#quickJs.randomStateAt;
+  }
+
   protected begin({ script, variables, checkOnly = false }: Program): Evaluation | Waiting {
     const quickJs = this.#quickJs;
     this.#beginStep();
@@ -82,6 +88,8 @@ export class JsMachine extends Machine<QuickJsExports> {
     // A saved tool, which has arguments, gives only what it returns.
     const body = this.#compile(script, fileName, args === undefined && !endsPlainly(script));
     if (typeof body !== 'number') return body;
+    // Timers share this clock, so its readings cannot be given again. But a write may hold one.
+    if (script.includes('performance.')) this.drawing.draws.fresh[TIME] ??= '';
     if (MAY_READ_MATCHES.test(script)) quickJs.enter('keepMatches');
     quickJs.setNote(NOTE.unfollowed, quickJs.start(body));
     this.#runJobs();
@@ -221,6 +229,7 @@ export class JsMachine extends Machine<QuickJsExports> {
         this.supervisor.check();
         const [name = '', ...words] = Array.from({ length: count - 1 }, (_, index) => text(index + 1));
         const reply = (): string => serve(name, words, this.supervisor);
+        if (RANDOM.includes(name)) return this.drawn(name + words, () => this.recorded(reply));
         return UNREPEATABLE.includes(name) ? this.recorded(reply) : reply();
       }
       case HOST.compare:
@@ -248,8 +257,9 @@ export class JsMachine extends Machine<QuickJsExports> {
 
   #writeTime(clock: number, at: number): number {
     // QuickJS takes its reading at the boot from every later one, which must be the same in every build that replays a run.
-    const origin = clock === WASI_MONOTONIC_CLOCK && !this.#isBooting ? this.#quickJs.timeOrigin : 0;
-    const now = this.#isBooting ? 0 : Math.max(0, this.now() - origin);
+    const read = (): number =>
+      clock === WASI_MONOTONIC_CLOCK ? this.now() - this.#quickJs.timeOrigin : this.drawTime();
+    const now = this.#isBooting ? 0 : Math.max(0, read());
     const nanoseconds = BigInt(Math.round(now * 1000)) * 1000n;
     this.memory.writeWord(at, Number(BigInt.asIntN(32, nanoseconds)));
     this.memory.writeWord(at + 4, Number(nanoseconds >> 32n));

@@ -106,8 +106,12 @@ export class QuickJs {
     exports.free(spare);
   }
 
+  get randomStateAt(): number {
+    return this.#exports.qjs_get_context_ptr() + RANDOM_STATE_AT;
+  }
+
   seed(random: () => number): void {
-    const at = this.#exports.qjs_get_context_ptr() + RANDOM_STATE_AT;
+    const at = this.randomStateAt;
     this.#memory.writeWord(at, (random() * 2 ** 32) | 1);
     this.#memory.writeWord(at + 4, (random() * 2 ** 32) | 0);
   }

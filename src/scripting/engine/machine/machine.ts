@@ -1,3 +1,4 @@
+import { Drawing, firstLine, restOf, SEED, type StepDraws, type Supply, TIME } from '../drawing.ts';
 import type { Evaluation, HostAnswer, Image, Program } from '../job.ts';
 import type { Printout } from '../printout.ts';
 import type { NumberedAnswer, Step, StepOutcome, Waiting } from '../step.ts';
@@ -24,7 +25,7 @@ export interface Supervisor {
   reserveHost(bytes: number): void;
   /** `sleep` and `ask` block the thread, for where Tcl is inside a C function, and so cannot end its step. */
   sleep(milliseconds: number): void;
-  ask(words: string[]): HostAnswer;
+  ask(words: string[], draws: StepDraws | undefined): HostAnswer;
 }
 
 /** What the build gives the module of every language. */
@@ -44,6 +45,11 @@ export abstract class Machine<Exports extends MeteredExports = MeteredExports> {
   #baseNumber = 0;
   /** The image that the memory is equal to, if no step has run since it was taken. */
   #held: Image | undefined;
+  #supply: Supply | undefined;
+  /** Unset until the step draws something. */
+  #drawing: Drawing | undefined;
+  /** The state of the script's generator as it was last seen. Tcl's has one word, and JavaScript's two. */
+  readonly #randomState: number[] = [];
 
   /** A tracked module marks the pages that it writes to, so it is quicker to restore and slower to run. */
   constructor(module: WebAssembly.Module, tracked: boolean) {
@@ -62,13 +68,18 @@ export abstract class Machine<Exports extends MeteredExports = MeteredExports> {
     this.supervisor = supervisor;
     this.maxCalls = step.maxCalls;
     this.exports.fuel.value = FUEL_RATION;
+    this.#supply = step.supply;
+    this.#drawing = undefined;
     try {
       if (image) this.#restore(image as Int32Array);
       else if (program) this.#startFresh(program);
       this.#held = undefined;
+      this.#readRandomState();
       const outcome = program ? this.begin(program) : this.resume(step.answers);
       if (!this.memory.isIntact) throw new Stop('stack');
       if (supervisor.tape && outcome.kind === 'waiting') outcome.readings = supervisor.tape.end();
+      const draws = outcome.kind === 'waiting' && this.takeDraws();
+      if (draws) (outcome as Waiting).draws = draws;
       if (step.isSession && outcome.kind !== 'waiting') outcome.image = this.park();
       return outcome;
     } catch (thrown) {
@@ -94,6 +105,9 @@ export abstract class Machine<Exports extends MeteredExports = MeteredExports> {
   protected abstract readonly baseFiles: string[];
   /** Random numbers would otherwise repeat in every script. */
   protected abstract seed(): void;
+  /** Where the state of the generator lies, and how many words it has. */
+  protected abstract randomStateAt(): number;
+  protected abstract readonly randomStateWords: number;
   protected abstract begin(program: Program): Evaluation | Waiting;
   protected abstract resume(answers: readonly NumberedAnswer[]): Evaluation | Waiting;
   /** The memory now holds another script, for which the host has kept nothing. */
@@ -111,6 +125,36 @@ export abstract class Machine<Exports extends MeteredExports = MeteredExports> {
   /** In milliseconds since 1970. A script reads the clock, randomness and `Intl` only through these three. */
   protected now(): number {
     return this.supervisor.tape?.now() ?? performance.timeOrigin + performance.now();
+  }
+
+  /** The time as a script sees it. Timers use `now`, which an earlier attempt does not set back. */
+  protected drawTime(): number {
+    return Number(this.drawn(TIME, () => String(this.now())));
+  }
+
+  /** For a value from which a script may derive an id. `make` must give one line. */
+  protected drawn(kind: string, make: () => string): string {
+    const value = this.drawing.draw(kind, this.#supply, make);
+    this.supervisor.reserveHost(BYTES_PER_CHARACTER * this.drawing.length);
+    return value;
+  }
+
+  protected get drawing(): Drawing {
+    this.#drawing ??= new Drawing();
+    return this.#drawing;
+  }
+
+  /** What has been drawn since this was last called. A generator whose state has changed has been used. */
+  protected takeDraws(): StepDraws | undefined {
+    if (this.memory.readWord(this.randomStateAt()) !== this.#randomState[0]) {
+      this.drawing.draws.isRandom = true;
+      this.drawing.note(SEED, this.#randomState.join());
+      this.#readRandomState();
+    }
+    const draws = this.#drawing?.draws;
+    this.#drawing = undefined;
+    if (draws) this.#supply &&= restOf(this.#supply, draws);
+    return draws;
   }
 
   protected random(): number {
@@ -145,6 +189,17 @@ export abstract class Machine<Exports extends MeteredExports = MeteredExports> {
     this.#baseNumber = this.baseNumberFor(script);
     this.memory.reset(this.baseImage(this.#baseNumber));
     this.seed();
+    const earlier = firstLine(this.#supply?.[SEED])?.split(',');
+    if (earlier === undefined) return;
+    for (const [index, word] of earlier.slice(0, this.randomStateWords).entries()) {
+      this.memory.writeWord(this.randomStateAt() + 4 * index, Number(word));
+    }
+  }
+
+  #readRandomState(): void {
+    const at = this.randomStateAt();
+    for (let word = 0; word < this.randomStateWords; word++)
+      this.#randomState[word] = this.memory.readWord(at + 4 * word);
   }
 
   #restore(image: Int32Array): void {

@@ -1,5 +1,6 @@
 import { type MessagePort, receiveMessageOnPort } from 'node:worker_threads';
 import { lowerThreadPriority } from '../../../base/priority.ts';
+import type { StepDraws } from '../drawing.ts';
 import type { HostAnswer } from '../job.ts';
 import { withinRequestLimit } from '../limits.ts';
 import type { Supervisor } from '../machine/machine.ts';
@@ -86,13 +87,14 @@ export class LongSteps implements Supervisor {
     }
   }
 
-  ask(given: string[]): HostAnswer {
+  ask(given: string[], draws: StepDraws | undefined): HostAnswer {
     const words = withinRequestLimit(given, this.#setup.limits);
     const answer = this.#askMainThread({
       kind: 'ask',
       printed: this.printout.take(),
       words,
       readings: this.tape?.end(),
+      draws,
     });
     this.reserveHost(4 * answer.text.length);
     return answer;

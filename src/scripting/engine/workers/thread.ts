@@ -136,7 +136,7 @@ export class WorkerThread {
     const { live } = present;
     live.printed(message.printed);
     if (message.kind === 'ask') {
-      void live.askAndWait(message.words, message.readings).then((answer) => {
+      void live.askAndWait(message.words, message.readings, message.draws).then((answer) => {
         if (this.#present === present) this.#answer(answer, live, live.cueAfterBlocking(answer));
       });
     } else if (message.kind === 'reserve') {

@@ -9,8 +9,9 @@ import { changeUrl, partsOf, useQuery } from './url.ts';
 /** Parsed arguments and a result, such as the parts of a text, take up to this much for each character. */
 const BYTES_PER_CHARACTER = { bulk: 4, structured: 100 } as const;
 
+export const RANDOM: string[] = ['randomBytes', 'randomUuid'];
 /** A run records what these give, which another process or another version of Unicode's data may not give again. */
-export const UNREPEATABLE: string[] = ['intl', 'changeCase', 'randomBytes', 'randomUuid'];
+export const UNREPEATABLE: string[] = ['intl', 'changeCase'];
 
 /** Bulk services get texts, of which the first may be large. Bytes are in base64. */
 const BULK: Record<string, (text: string, ...settings: string[]) => string> = {

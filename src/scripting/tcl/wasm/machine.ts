@@ -15,6 +15,7 @@ interface Exports extends MeteredExports {
   boot(): void;
   allocate(length: number): number;
   seed(value: number): void;
+  randomStateAt(): number;
   hasScheduled(): number;
   bind(name: number, nameLength: number, value: number, valueLength: number): void;
   /** `begin` and `resume` give the code for `run`. */
@@ -39,6 +40,7 @@ export class TclMachine extends Machine<Exports> {
    * it start from the second. The first still loads it on demand.
    */
   protected readonly baseFiles: string[] = ['tcl/plain.image', 'tcl/clock.image.gz'];
+  protected readonly randomStateWords = 1;
   readonly #stdlib: TclStdlib;
   /** The text that the module has handed over: a request's words, or the script's result. */
   #received: string[] = [];
@@ -73,6 +75,10 @@ export class TclMachine extends Machine<Exports> {
   protected seed(): void {
     this.#json.held = undefined;
     this.exports.seed(1 + Math.floor(this.random() * MAX_SEED));
+  }
+
+  protected randomStateAt(): number {
+    return this.exports.randomStateAt();
   }
 
   /** The script must hear that the document is gone, or it would go on asking about it. */
@@ -152,7 +158,7 @@ export class TclMachine extends Machine<Exports> {
 
   protected imports(): WebAssembly.Imports {
     const host: WebAssembly.ModuleImports = {
-      microseconds: (): number => this.now() * 1000,
+      microseconds: (): number => this.drawTime() * 1000,
       sleep: (milliseconds: number): void => this.supervisor.sleep(milliseconds),
       wakeAfter: (milliseconds: number): void => {
         this.#wakeMs = milliseconds;
@@ -170,7 +176,7 @@ export class TclMachine extends Machine<Exports> {
       ask: (): number => {
         this.supervisor.check();
         const words = this.#received.splice(0);
-        if (!isLocal(words)) return this.#offer(this.supervisor.ask(words));
+        if (!isLocal(words)) return this.#offer(this.supervisor.ask(words, this.takeDraws()));
         return this.#offer(answerLocally(words, this.#json, this.supervisor), words[0]);
       },
       answer: (destination: number): void => {

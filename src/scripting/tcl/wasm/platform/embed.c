@@ -169,6 +169,8 @@ EXPORT(seed) void seed(int value) {
     ((Interp *)interp)->flags |= RAND_SEED_INITIALIZED;
 }
 
+EXPORT(randomStateAt) long *random_state_at(void) { return &((Interp *)interp)->randSeed; }
+
 /* Replaces a global variable of any kind, or with no value only unsets it. */
 EXPORT(bind) void bind_variable(char *name, int name_length, char *value, int value_length) {
     name[name_length] = 0;
