@@ -129,10 +129,19 @@ export class Leases {
 
   /** Whether this is another instance, and one that has neither died nor fallen silent. */
   async isRival(holder: string): Promise<boolean> {
+    return !holder.startsWith(this.#instance) && this.isAlive(holder);
+  }
+
+  async isAlive(holder: string): Promise<boolean> {
     const [instance = ''] = holder.split('_');
-    if (instance === '' || instance === this.#instance) return false;
-    const socket = join((await (this.#presence as Promise<Presence>)).sockets, instance);
-    return !isSilent(socket) && !(await isRefusing(socket));
+    if (instance === '') return false;
+    const descriptor = openSync(this.#folder, 'r');
+    const socket = `/proc/self/fd/${descriptor}/${instance}`;
+    try {
+      return !isSilent(socket) && !(await isRefusing(socket));
+    } finally {
+      closeSync(descriptor);
+    }
   }
 
   async close(): Promise<void> {

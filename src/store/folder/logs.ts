@@ -35,6 +35,19 @@ export class FolderLogs implements Logs {
     }
   }
 
+  async isHeld(name: string): Promise<boolean> {
+    let descriptor: number | undefined;
+    try {
+      descriptor = openSync(this.#pathOf(name), 'r');
+      return await this.#leases.isAlive(lastWriter(descriptor));
+    } catch (error) {
+      if (isAbsence(error)) return false;
+      throw readFailure(error, this.#pathOf(name));
+    } finally {
+      if (descriptor !== undefined) closeSync(descriptor);
+    }
+  }
+
   async remove(name: string): Promise<void> {
     await removeFile(this.#pathOf(name)).catch(this.#failWrite);
   }
