@@ -8,6 +8,8 @@ export interface GroupMember {
   readonly stableName: string;
   /** Every name under which a denial holds for it. Some may be another tool's. */
   possibleNames(): readonly string[];
+  /** A hash of its server's settings, which changes if a call would go elsewhere. */
+  destination?(): string;
 }
 
 /** Where a tool that is not built in comes from. */

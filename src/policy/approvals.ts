@@ -35,10 +35,15 @@ const REFUSALS: Record<Exclude<Outcome, 'approved'>, string> = {
 export interface Asking {
   view: ApprovalView;
   rule: Rule;
-  /** What the call would run. */
-  definition: string;
+  definition: Definition;
   /** For when the question is put for the first time. Throws if the credential has too many open. */
   begin(view: ApprovalView): void;
+}
+
+/** What a call would run, and the hash of the settings of the server that it would go to. */
+export interface Definition {
+  tool: string;
+  server: string | undefined;
 }
 
 export interface Ruling extends Omit<Decision, 'rule'> {
@@ -109,7 +114,7 @@ export class Approvals {
   }
 
   /** Rejects with a `CallRejected` unless the call is approved. Gives true if it has changed across a restart. */
-  async hold(call: Call, rule: Rule, path: string | undefined, definition: string): Promise<boolean> {
+  async hold(call: Call, rule: Rule, path: string | undefined, definition: Definition): Promise<boolean> {
     const view = this.#viewOf(call, rule, path);
     const begin = (stored: ApprovalView): void => {
       this.#checkCount(stored);

@@ -8,7 +8,7 @@ import { CallRejected } from '../core/errors.ts';
 import type { CallStep, Gate } from '../core/gate.ts';
 import type { LocatedPath } from '../core/located-path.ts';
 import type { Registry } from '../core/registry.ts';
-import type { Approvals } from './approvals.ts';
+import type { Approvals, Definition } from './approvals.ts';
 import { frozenCopy } from './question.ts';
 import { type CompiledRule, firstMet, type RuleSet } from './rule-set.ts';
 import type { Rule } from './rules.ts';
@@ -21,9 +21,13 @@ export interface Verdict {
   path?: LocatedPath;
 }
 
-/** What a call would run. A tool that is only read or listed again is a new object with the same of this. */
-function definitionOf(tool: Target | undefined): string | undefined {
-  return tool && JSON.stringify([tool.name, tool.origin]);
+/** What a call would run, and where. A tool that is only read or listed again is a new object with the same of this. */
+function definitionOf(tools: (Target | undefined)[]): Definition {
+  const destinations = tools.flatMap((tool) => (tool?.origin?.kind === 'member' && tool.origin.destination?.()) || []);
+  return {
+    tool: tools.map((tool) => tool && JSON.stringify([tool.name, tool.origin])).join(),
+    server: destinations.join() || undefined,
+  };
 }
 
 export class Policy implements Gate {
@@ -97,16 +101,18 @@ export class Policy implements Gate {
   /** Much can change in ten minutes, so an approved call is looked at again. */
   async #ask(call: Call, rule: Rule, asked: LocatedPath | undefined): Promise<void> {
     call.args = frozenCopy(call.args as JsonObject);
-    const definitions = (): string => [call.target, this.#registry.find(call.name)].map(definitionOf).join();
-    const before = definitions();
+    const definition = (): Definition => definitionOf([call.target, this.#registry.find(call.name)]);
+    const before = definition();
     const hasChanged = await (this.approvals as Approvals).hold(call, rule, asked?.real, before);
     const { rule: ruleNow, path } = await this.#verdictOn(call);
     const changed = (what: string): CallRejected =>
       new CallRejected('denied', `This call was approved, but ${what} while it waited, so it did not run. Call again.`);
     if (ruleNow?.action === 'deny') throw this.#denial(call, ruleNow);
     if (path?.real !== asked?.real) throw changed('its path came to lead elsewhere');
-    if (definitions() !== before) throw changed('its tool was changed or removed');
-    if (hasChanged) throw changed('its path or its tool changed');
+    const now = definition();
+    if (now.tool !== before.tool) throw changed('its tool was changed or removed');
+    if (now.server !== before.server) throw changed("its server's settings changed");
+    if (hasChanged) throw changed("its path or its tool changed, or its server's settings did,");
     if (path) this.#pin(call, path, ruleNow);
   }
 

@@ -15,6 +15,8 @@ export interface StoredApproval {
   run: string;
   /** A hash of the call as it was shown, with its path and its tool's definition. */
   shown: string;
+  /** A hash of the settings of the server that the call goes to, if any. */
+  server?: string;
   expires_at: string;
   /** Whether the run's own client may answer. */
   elicit: boolean;

@@ -108,7 +108,7 @@ export class RunApprovals {
   ): Promise<Ruling | undefined> {
     const id = idOf(asker, key);
     const { tool, arguments: args, path } = asking.view;
-    const shown = hashOf(stringifyExact([tool, args, path, asking.definition]));
+    const shown = hashOf(stringifyExact([tool, args, path, asking.definition.tool]));
     await this.#table.rescan(id);
     if (!this.#table.records.has(id)) {
       if (wasAdmitted) return undefined;
@@ -120,7 +120,8 @@ export class RunApprovals {
       await creating;
     }
     const approval = await this.#outcomeOf(id, call, asker);
-    return { ...rulingOn(id, approval), hasChanged: approval?.shown !== shown };
+    const hasMoved = approval?.server !== undefined && approval.server !== asking.definition.server;
+    return { ...rulingOn(id, approval), hasChanged: approval?.shown !== shown || hasMoved };
   }
 
   /** The answer to the question that an earlier life has put about the call, if one did. */
@@ -130,7 +131,7 @@ export class RunApprovals {
     return this.#outcomeOf(id, call, asker).then((approval) => rulingOn(id, approval));
   }
 
-  async #create(id: string, shown: string, { view, rule, begin }: Asking, asker: Asker): Promise<void> {
+  async #create(id: string, shown: string, { view, rule, definition, begin }: Asking, asker: Asker): Promise<void> {
     const expires_at = isoTime(Math.min(asker.expiresAt, Date.now() + (rule.waitMs ?? Infinity)));
     const stored = { ...view, id, expires_at };
     const text = stringifyExact(stored);
@@ -139,7 +140,15 @@ export class RunApprovals {
       throw new CallRejected('invalid', `A call in a run that needs approval ${limit}. Send less.`);
     }
     begin(stored);
-    const approval: StoredApproval = { format: 1, run: asker.id, shown, expires_at, elicit: rule.elicit, view: text };
+    const approval: StoredApproval = {
+      format: 1,
+      run: asker.id,
+      shown,
+      server: definition.server,
+      expires_at,
+      elicit: rule.elicit,
+      view: text,
+    };
     await asker.patience.write(() => this.#table.create(id, approval));
   }
 
