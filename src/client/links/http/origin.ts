@@ -1,10 +1,10 @@
-import type { EventEmitter } from 'node:events';
 import { unescape as percentDecode } from 'node:querystring';
 import type { Dispatcher } from 'undici';
 import { VERSION } from '../../../base/product.ts';
 import type { Headers } from '../../link.ts';
 import { CookieJar } from './cookie-jar.ts';
-import { dispatcherFor } from './dispatcher.ts';
+import { dispatcherFor, undici } from './dispatcher.ts';
+import { Exchange, type Signal } from './exchange.ts';
 import { connectionFailure } from './failures.ts';
 import { proxyFor } from './proxy.ts';
 import { RemoteResponse } from './response.ts';
@@ -16,8 +16,7 @@ export interface HttpRequest {
   method: string;
   headers: Headers;
   body?: string | Buffer;
-  /** undici also takes an emitter of `abort`, which costs far less. */
-  signal?: AbortSignal | EventEmitter;
+  signal?: Signal;
 }
 
 export function lowerCased(headers: Headers): Headers {
@@ -32,6 +31,7 @@ export class Origin {
   readonly #proxy: URL | undefined;
   readonly #headers: Headers;
   readonly #inUrl: string[];
+  readonly #parseHeaders = undici().util.parseHeaders;
 
   /** Only a URL from the settings may hold a login. */
   constructor(url: URL, headers: Headers = {}) {
@@ -69,13 +69,19 @@ export class Origin {
       method: method as 'GET',
       headers,
       body,
-      signal,
       headersTimeout: 0,
       bodyTimeout: 0,
     };
-    return this.dispatcher.request(request).then(
-      (data) => new RemoteResponse(url, method, data, maxBytes),
-      (error: Error) => Promise.reject(connectionFailure(error, this.#proxy)),
-    );
+    return new Promise((resolve, reject) => {
+      const exchange = new Exchange(signal, this.#parseHeaders, (error) => {
+        if (error) reject(connectionFailure(error, this.#proxy));
+        else resolve(new RemoteResponse(url, method, exchange, maxBytes));
+      });
+      try {
+        this.dispatcher.dispatch(request, exchange);
+      } catch (error) {
+        exchange.onError(error as Error);
+      }
+    });
   }
 }

@@ -1,11 +1,11 @@
 import { pipeline, type Readable, type Transform } from 'node:stream';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import type { EventSourceMessage } from 'eventsource-parser';
-import type { Dispatcher } from 'undici';
 import { isUnfinished } from '../../../base/json-scanner.ts';
 import { loadPackage } from '../../../base/product.ts';
 import { tooLarge } from '../../large-messages.ts';
 import { HttpFailure } from '../../link.ts';
+import type { Exchange, ResponseHeaders } from './exchange.ts';
 
 /** Servers disagree on what `deflate` is, so it is not asked for. */
 export const ACCEPTED_ENCODINGS = 'gzip, br';
@@ -36,35 +36,31 @@ export class RemoteResponse {
   /** Where it came from, after any redirects. */
   readonly url: URL;
   readonly status: number;
+  readonly headers: ResponseHeaders;
   readonly #method: string;
-  readonly #data: Dispatcher.ResponseData;
+  readonly #exchange: Exchange;
   readonly #maxBytes: number;
 
-  constructor(url: URL, method: string, data: Dispatcher.ResponseData, maxBytes: number) {
+  constructor(url: URL, method: string, exchange: Exchange, maxBytes: number) {
     this.url = url;
     this.#method = method;
-    this.status = data.statusCode;
-    this.#data = data;
+    this.status = exchange.status;
+    this.headers = exchange.headers;
+    this.#exchange = exchange;
     this.#maxBytes = maxBytes;
-    // Whoever reads the body hears of an error then. Until then it must not be thrown.
-    data.body.on('error', () => {});
   }
 
   get isEventStream(): boolean {
     return this.status === 200 && /^text\/event-stream/i.test(this.header('content-type') ?? '');
   }
 
-  get headers(): Dispatcher.ResponseData['headers'] {
-    return this.#data.headers;
-  }
-
   header(name: string): string | undefined {
-    const value = this.#data.headers[name];
+    const value = this.headers[name];
     return Array.isArray(value) ? value[0] : value;
   }
 
   discard(): void {
-    this.#data.body.dump().catch(() => {});
+    this.#exchange.discard();
   }
 
   /** The body of a text, without its byte-order mark. */
@@ -143,30 +139,34 @@ export class RemoteResponse {
   /** Reads until `onPart` returns true. Gives the stream's own error, and rejects with that of `onPart`. */
   #read(onPart: (part: Buffer) => boolean): Promise<Error | undefined> {
     return new Promise((resolve, reject) => {
-      const body = this.#decompressed();
-      // `finished` would add a twentieth to the cost of a small call.
-      const settle = (): void => resolve(body.readableEnded ? undefined : (body.errored ?? new Error('it was closed')));
-      if (body.destroyed) settle();
-      body.on('end', settle).on('error', settle).on('close', settle);
-      body.on('data', (part: Buffer) => {
+      const decompressed = this.#decompressed();
+      let isStopped = false;
+      const take = (part: Buffer): boolean => {
+        if (isStopped) return true;
         try {
-          if (!body.destroyed && onPart(part)) body.destroy();
+          if (!onPart(part)) return true;
+          resolve(undefined);
         } catch (error) {
           reject(error);
-          body.destroy();
         }
-      });
+        isStopped = true;
+        decompressed?.destroy();
+        this.#exchange.abort();
+        return true;
+      };
+      if (decompressed) decompressed.on('data', take).on('error', resolve).on('end', resolve);
+      else this.#exchange.read({ onPart: take, onEnd: resolve });
     });
   }
 
-  #decompressed(): Readable {
-    const { body } = this.#data;
+  /** Gives `undefined` for a body that is not compressed. */
+  #decompressed(): Readable | undefined {
     const encoding = this.header('content-encoding')?.toLowerCase();
-    if (encoding === undefined || this.#isBodiless) return body;
+    if (encoding === undefined || this.#isBodiless) return undefined;
     const decompressor = DECOMPRESSORS.get(encoding);
-    if (decompressor) return pipeline(body, decompressor(), () => {});
+    if (decompressor) return pipeline(this.#exchange.stream(), decompressor(), () => {});
     // Some servers put a character set here, so only what is surely compression is refused.
-    if (!/zstd|compress|,/.test(encoding)) return body;
+    if (!/zstd|compress|,/.test(encoding)) return undefined;
     this.discard();
     throw new Error(`its answer is compressed with ${encoding.slice(0, 40)}, which was not asked for`);
   }

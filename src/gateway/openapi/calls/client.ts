@@ -1,9 +1,9 @@
-import { EventEmitter } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { JsonObject } from '../../../base/json.ts';
 import { UserError } from '../../../base/user-error.ts';
 import { LARGE_MESSAGE_LENGTH } from '../../../client/large-messages.ts';
 import { HttpFailure, SignInChanged, SignInNeeded, TimedOut } from '../../../client/link.ts';
+import type { Signal } from '../../../client/links/http/exchange.ts';
 import { type HttpRequest, lowerCased } from '../../../client/links/http/origin.ts';
 import type { RemoteResponse } from '../../../client/links/http/response.ts';
 import { Remote } from '../../../client/links/remote.ts';
@@ -37,15 +37,23 @@ interface Reply {
   bytes: Buffer;
 }
 
-/** What undici needs of an `AbortSignal`, which would add a tenth to the cost of a call. */
-class Cancellation extends EventEmitter {
+/** An `AbortSignal` would add a tenth to the cost of a call. */
+class Cancellation implements Signal {
   aborted = false;
   reason: Error | undefined;
+  readonly #listeners: (() => void)[] = [];
+
+  addEventListener(_type: 'abort', listener: () => void): void {
+    this.#listeners.push(listener);
+  }
+
+  /** It lasts for one request, and a listener that is done does nothing. */
+  removeEventListener(): void {}
 
   abort(reason: Error): void {
     this.aborted = true;
     this.reason = reason;
-    this.emit('abort');
+    for (const listener of this.#listeners) listener();
   }
 }
 
