@@ -13,6 +13,7 @@ import type { ServerTool } from '../catalog/normalize.ts';
 import type { Api } from '../openapi/operation.ts';
 import { describeOperation } from '../openapi/tool.ts';
 import type { Server } from '../server.ts';
+import { destinationOf } from '../settings/destination.ts';
 import { isVisibleTo } from './apps.ts';
 import { type Relink, withPublicLink } from './resource-links.ts';
 import type { ResourceRouter } from './resource-router.ts';
@@ -77,6 +78,7 @@ export function relayTool(server: Server, name: string, tool: ServerTool, router
       group: server.config.id,
       name: tool.name,
       stableName: serverPrefix(server.config.id) + tool.name,
+      destination: (): string => destinationOf(server.config),
       possibleNames(): string[] {
         names ??= possibleNames(server.config, tool.name);
         return names;
