@@ -6,14 +6,15 @@ export interface Posting {
   readonly word: string;
   readonly stem: string;
   /** The tools that have the word, parallel to `frequencies`. */
-  readonly slots: number[];
-  readonly frequencies: number[];
+  slots: number[];
+  frequencies: number[];
   /** The word's place in the list of all words. */
   position: number;
 }
 
 /** V8 keeps an integer of this many bits in the array itself. */
 const MASK_BITS = 30;
+const MAX_COPIED = 32;
 
 /** A bit for each letter. A word has all the bits of any part of it. */
 function lettersOf(word: string): number {
@@ -29,6 +30,13 @@ function pairsOf(word: string): number {
     pairs |= 1 << ((7 * word.charCodeAt(at - 1) + word.charCodeAt(at)) % MASK_BITS);
   }
   return pairs;
+}
+
+/** `push` makes room for 16 more, which is waste for most words: they are in only a few tools. */
+function appended(items: number[], item: number): number[] {
+  if (items.length < MAX_COPIED) return items.concat(item);
+  items.push(item);
+  return items;
 }
 
 /** Fills the gap with the last item, so that nothing else moves. */
@@ -48,8 +56,8 @@ export class Vocabulary {
   add(word: string, slot: number, frequency: number): Posting {
     const known = this.#byWord.get(word);
     if (known === undefined) return this.#addWord(word, slot, frequency);
-    known.slots.push(slot);
-    known.frequencies.push(frequency);
+    known.slots = appended(known.slots, slot);
+    known.frequencies = appended(known.frequencies, frequency);
     return known;
   }
 
@@ -86,7 +94,8 @@ export class Vocabulary {
 
   #addWord(word: string, slot: number, frequency: number): Posting {
     const position = this.#all.length;
-    const wordStem = stem(word);
+    // The stemmer adds one letter at a time, and V8 would keep a piece for each.
+    const wordStem = stem(word).split('').join('');
     const posting = { word, stem: wordStem, slots: [slot], frequencies: [frequency], position };
     this.#all.push(posting);
     this.#letters.push(lettersOf(word));

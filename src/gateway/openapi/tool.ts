@@ -3,6 +3,7 @@ import { digitsAt, noteDigits } from '../../base/exact-json.ts';
 import type { JsonObject } from '../../base/json.ts';
 import { readingOf } from '../../core/from-text.ts';
 import type { Tool } from '../../core/tool.ts';
+import type { CatalogKeeper } from '../catalog/keeper.ts';
 import type { Api, Operation } from './operation.ts';
 import { operationsOf } from './packed.ts';
 
@@ -43,18 +44,30 @@ function problemWith(operation: Operation, args: JsonObject): string | undefined
   return missing && `"${missing}" is required`;
 }
 
-/** `name` is the operation's own. `api` gives the API as it was last read. */
-export function describeOperation(tool: Tool<JsonObject>, name: string, api: () => Api): void {
-  const find = (): Operation | undefined => operationsOf(api()).find(name);
-  Object.defineProperty(tool, 'inputSchema', { get: () => find()?.input ?? { type: 'object' } });
-  Object.assign(tool, {
+type OperationTool = Tool<JsonObject> & { operation(): Operation | undefined };
+
+/** All tools share this getter. With one of its own, each would be a hash table of nearly a kilobyte. */
+const INPUT_SCHEMA: PropertyDescriptor = {
+  enumerable: true,
+  get(this: OperationTool): JsonObject {
+    return this.operation()?.input ?? { type: 'object' };
+  },
+};
+
+/** `name` is the operation's own. `keeper` has the API as it was last read. */
+export function operationTool(plain: Tool<JsonObject>, name: string, keeper: CatalogKeeper): Tool<JsonObject> {
+  const operation = (): Operation | undefined => operationsOf(keeper.fetched?.api as Api).find(name);
+  const { inputSchema: _, ...others } = plain;
+  const tool = Object.assign(others, {
+    operation,
     resultSchema(): JsonObject | undefined {
-      const result = find()?.result;
-      return result && operationsOf(api()).complete(result);
+      const result = operation()?.result;
+      return result && operationsOf(keeper.fetched?.api as Api).complete(result);
     },
     check(args: JsonObject): string | undefined {
-      const operation = find();
-      return operation && problemWith(operation, args);
+      const found = operation();
+      return found && problemWith(found, args);
     },
   });
+  return Object.defineProperty(tool, 'inputSchema', INPUT_SCHEMA) as OperationTool;
 }

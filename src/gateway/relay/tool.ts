@@ -10,8 +10,7 @@ import { parsedOnUse } from '../../protocol/content.ts';
 import { CODE } from '../../protocol/jsonrpc.ts';
 import { possibleNames, serverPrefix } from '../catalog/names.ts';
 import type { ServerTool } from '../catalog/normalize.ts';
-import type { Api } from '../openapi/operation.ts';
-import { describeOperation } from '../openapi/tool.ts';
+import { operationTool } from '../openapi/tool.ts';
 import type { Server } from '../server.ts';
 import { destinationOf } from '../settings/destination.ts';
 import { isVisibleTo } from './apps.ts';
@@ -68,7 +67,7 @@ export function relayTool(server: Server, name: string, tool: ServerTool, router
     });
     return listed && judgedPartsOf(listed) !== judgedPartsOf(tool) ? relayTool(server, name, listed, router) : relayed;
   };
-  const relayed: Tool<JsonObject> = {
+  const plain: Tool<JsonObject> = {
     ...tool,
     name,
     right: 'gateway',
@@ -93,6 +92,6 @@ export function relayTool(server: Server, name: string, tool: ServerTool, router
         .request('tools/call', { name: tool.name, arguments: args }, context, tool)
         .then((result) => asResult(result, router.relinker(server, context.caller)), asErrorResult),
   };
-  if (server.config.openapi) describeOperation(relayed, tool.name, () => server.catalogKeeper.fetched?.api as Api);
+  const relayed = server.config.openapi ? operationTool(plain, tool.name, server.catalogKeeper) : plain;
   return relayed;
 }
