@@ -119,6 +119,15 @@ describe('resume', { concurrency: 3 }, () => {
     assert.deepEqual([here.calls().length, new Set(here.calls()).size], [4, 4]);
   });
 
+  test('past the limit on readings of the clock, a write with a later one stops the script', async (t) => {
+    const here = site(t);
+    const server = await here.serve();
+    const script = `for (let n = 0; n < 10_000; n++) Date.now(); ${write('Date.now()')}`;
+    const resume = await FAILURES['an ordinary script'](server, `${script} ${sleeping(2)} oops();`);
+    assert.match(await whole(server, script, { resume }), /stopped.*matches no earlier call/);
+    assert.equal(here.calls().length, 1);
+  });
+
   test('a resumed run has the same values after a restart', async (t) => {
     const here = site(t);
     const first = await here.serve();
@@ -156,6 +165,14 @@ describe('resume', { concurrency: 3 }, () => {
     await first.text('bin__run_cancel', { run: resume });
     assert.match(await whole(first, `try { ${create} } catch { ${read} }`, { resume }), /Still in doubt/);
     assert.deepEqual(here.calls(), ['read 1', 'write 2', 'read 1']);
+  });
+
+  test('a failure that leaves a write in doubt says that the mended script must catch that', async (t) => {
+    const here = site(t);
+    const server = await here.serve();
+    assert.doesNotMatch(await whole(server, `${write(1)} oops();`), /inDoubt/);
+    const script = `tools.mcp__s__write({id: 2, until: ${here.gate}}); ${write(3)} oops();`;
+    assert.match(await whole(server, script), /1 in doubt.*catch inDoubt/s);
   });
 
   test('the result counts the earlier writes that no call matched', async (t) => {

@@ -64,9 +64,12 @@ export function notesOnFailure(
   if (request.resume !== undefined) notes.push(...noteOnResume(live));
   const id = request.isResumable && keepForResume(request, live, failed);
   if (id) {
-    notes.push(
-      `To go on, send the mended script with resume: "${id}". Calls that succeeded are then answered, not made again.`,
-    );
+    // The block's limit leaves room for only one of these.
+    const outlook =
+      live.place.journal.inDoubt.length > 0
+        ? 'Successes are then answered, and it must catch inDoubt.'
+        : 'Calls that succeeded are then answered, not made again.';
+    notes.push(`To go on, send the mended script with resume: "${id}". ${outlook}`);
   }
   return notes;
 }
