@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { existsSync, mkdirSync, readdirSync, renameSync, symlinkSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
@@ -85,6 +85,21 @@ describe('approvals in runs', { concurrency: 3 }, () => {
     assert.match((await second.end(runs[0])).text, /denied by rule 1/);
     assert.match((await second.end(runs[1])).text, /approved, but its path or its tool changed/);
     assert.deepEqual([here.calls(), existsSync(join(root, 'b/f'))], [['write 1'], false]);
+  });
+
+  test('an approved call does not go to a server whose settings have changed, and they are not stored', async (t) => {
+    const here = site(t, { policy: [ASK] });
+    const { s } = JSON.parse(readFileSync(join(here.home, 'config.json'), 'utf8')).mcpServers;
+    here.configure({ policy: [ASK], mcpServers: { s: { ...s, env: { STAGE: `\${STAGE}` } } } });
+    const first = await here.serve([], { env: { STAGE: 'staging' } });
+    const run = await first.js(SCRIPT);
+    const [{ id }] = await here.approvals.waiting();
+    await first.stop();
+    assert.doesNotMatch(readFileSync(join(here.folder, 'run-approvals', `${id}.json`), 'utf8'), /staging/);
+    await here.approvals.cli('approve', id);
+    const second = await here.serve([], { env: { STAGE: 'production' } });
+    assert.match((await second.end(run)).text, /approved, but.*its server's settings/);
+    assert.deepEqual(here.calls(), ['write 1']);
   });
 
   test('a question stands, and so does its answer, when its rule is taken away', async (t) => {
