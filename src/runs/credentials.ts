@@ -1,12 +1,15 @@
 // Whose a run is: a credential in a form that can be stored, and the caller that it stands for later.
 import type { CallerCredentials } from '../auth/credentials.ts';
-import { hashOf } from '../auth/tokens.ts';
+import { ConnectionStore } from '../auth/oauth/connection-store.ts';
+import { hashOf, isExpired, tokensIn } from '../auth/tokens.ts';
 import { fitsWildcard } from '../base/glob.ts';
 import type { JsonObject } from '../base/json.ts';
 import { UserError } from '../base/user-error.ts';
 import { Caller } from '../core/caller.ts';
 import type { Authority } from '../core/grant.ts';
+import { SWITCHES } from '../core/rights.ts';
 import { splitPatterns, ToolPatterns } from '../core/tool-patterns.ts';
+import type { Store } from '../store/store.ts';
 
 /** Holds no secret. Its rights and tools are those that the caller had at the time. */
 export interface StoredCredential extends Authority {
@@ -48,6 +51,23 @@ export function isWithin({ rights, tools = ['*'] }: Authority, outer: Authority)
 
 const bindingOf = (tokenHash: string): string => hashOf(`run ${tokenHash}`);
 
+/** Whether the store shows a token, or a client that was connected with one, to be gone. This needs no server. */
+export async function isRevokedIn(store: Store, { kind, id }: StoredCredential): Promise<boolean> {
+  const [, name, hash, client] = /^([^#/]+)#([0-9a-f]{8})(?:\/(.+))?$/.exec(id) ?? [];
+  if (name === undefined || (kind !== 'token' && client === undefined)) return false;
+  const [tokens, connections] = [tokensIn(store), new ConnectionStore(store)];
+  try {
+    await tokens.rescan(name);
+    if (client) await connections.catchUp(client);
+    const token = tokens.records.get(name);
+    if (!token?.sha256.startsWith(hash as string) || isExpired(token)) return true;
+    return client !== undefined && connections.find(client) === undefined;
+  } finally {
+    tokens.close();
+    connections.close();
+  }
+}
+
 export class RunCredentials {
   readonly #local: Caller;
   readonly #http: () => CallerCredentials | undefined;
@@ -75,6 +95,12 @@ export class RunCredentials {
       why_not_admin: caller.whyNotAdmin,
       restricted: lineage.length > (origin ? 1 : 0) || undefined,
     };
+  }
+
+  /** The flags that this instance lacks for a local caller's rights. Such a run is left to an instance that has them. */
+  missingFlags({ kind, rights }: StoredCredential): string[] {
+    if (kind !== 'local') return [];
+    return rights.flatMap((right) => (this.#local.rights.has(right) ? [] : (SWITCHES[right] ?? [])));
   }
 
   /** The credential with the rights that it has now, but none that it lacked when it was stored. */

@@ -4,7 +4,7 @@ import { log } from '../base/log.ts';
 import { withTimeout } from '../base/waiting.ts';
 import { StoreFailure } from '../store/store.ts';
 import type { RunCredentials, Standing } from './credentials.ts';
-import { hasEnded, type Place, RUN_ID, type RunRecord } from './format.ts';
+import { hasEnded, RUN_ID, type RunRecord } from './format.ts';
 import { keptMs, MAX_AWAKE } from './limits.ts';
 import { inSeconds, type Slot, type Usage } from './roster.ts';
 import { TickShells } from './schedules/tick-shells.ts';
@@ -25,7 +25,7 @@ const SCRIPT_BYTES: number = 16 * 2 ** 20;
 
 export interface SchedulerParts extends Omit<WorkerParts, 'totals' | 'tickShells' | 'onChange'> {
   credentials: RunCredentials;
-  isHere(place: Place): boolean;
+  canTake(record: RunRecord): boolean;
 }
 
 export class Scheduler {
@@ -98,7 +98,7 @@ export class Scheduler {
 
   /** Stores a new run, and goes on with it if this instance may. A run that another has stored is left as it is. */
   async add(id: string, record: RunRecord, header: string): Promise<void> {
-    const { roster, tables, credentials } = this.#parts;
+    const { roster, tables, credentials, canTake } = this.#parts;
     if (this.#adding.has(id) || roster.slots.has(id)) return;
     this.#adding.add(id);
     // The run counts from here on, so that starts at the same time cannot pass a limit together.
@@ -106,7 +106,7 @@ export class Scheduler {
     try {
       const standing = await credentials.callerFor(record.credential);
       const log = await tables.create(id, record, header);
-      const mayStart = this.#takesUp && !this.#isClosed && this.#hasRoom(slot, standing);
+      const mayStart = this.#takesUp && !this.#isClosed && canTake(record) && this.#hasRoom(slot, standing);
       if (log && mayStart) this.#start(id, slot, record, standing, { log, entries: [header] });
       else await log?.release();
     } finally {
@@ -160,13 +160,13 @@ export class Scheduler {
   }
 
   async #review(id: string, record: RunRecord): Promise<void> {
-    const { roster, tables, approvals, isHere } = this.#parts;
+    const { roster, tables, approvals, canTake } = this.#parts;
     this.reviewed.emit();
     const slot = roster.note(id, record);
     slot.dueS = inSeconds(Infinity);
     if (hasEnded(record)) this.#parts.tickShells.end(id);
     if (!this.#takesUp && !this.#adopted.has(id)) return;
-    const standing = hasEnded(record) || !isHere(record.place) ? 'elsewhere' : await this.#standings.of(slot.holder);
+    const standing = hasEnded(record) || !canTake(record) ? 'elsewhere' : await this.#standings.of(slot.holder);
     if (this.#isClosed) return;
     const worker = this.workers.get(id);
     worker?.judge(record, standing);

@@ -17,7 +17,7 @@ import { type Logs, type Store, StoreFailure } from '../store/store.ts';
 import { isOwn, seesAll } from './access.ts';
 import { RunApprovals } from './approvals.ts';
 import { Attempts } from './attempts.ts';
-import type { RunCredentials, StoredCredential } from './credentials.ts';
+import { isRevokedIn, type RunCredentials, type StoredCredential } from './credentials.ts';
 import type { Execution } from './execution.ts';
 import { type Header, hasEnded, type Place, RUN_ID, type RunRecord, readHeader } from './format.ts';
 import { runHandlers, waitAndAsk } from './handlers.ts';
@@ -70,17 +70,25 @@ export class RunService implements Runs {
 
   constructor(parts: RunServiceParts) {
     const { store, journals, pipeline, credentials, limits } = parts;
-    const { roster, isHere } = this;
+    const { roster, isHere, canTake } = this;
     const tables = new RunTables(store, journals);
     const approvals = new RunApprovals(store);
     this.credentials = credentials;
     this.place = parts.place;
     this.approvals = approvals;
-    this.scheduler = new Scheduler({ tables, roster, pipeline, approvals, limits, credentials, isHere });
+    this.scheduler = new Scheduler({ tables, roster, pipeline, approvals, limits, credentials, canTake });
     this.#parts = parts;
     this.#tables = tables;
     this.#attempts = new Attempts(tables, (id, { caller }) => this.#find(id, caller));
-    this.#views = new RunViews({ tables, roster, approvals, limits, isHere, workers: this.scheduler.workers });
+    this.#views = new RunViews({
+      tables,
+      roster,
+      approvals,
+      limits,
+      credentials,
+      isHere,
+      workers: this.scheduler.workers,
+    });
   }
 
   readonly isHere = ({ program, config, root, tools = [] }: Place): boolean =>
@@ -88,6 +96,9 @@ export class RunService implements Runs {
     program === this.place.program &&
     isSamePath(config, this.place.config) &&
     (root === '' || isSamePath(root, this.place.root));
+
+  readonly canTake = ({ place, credential }: RunRecord): boolean =>
+    this.isHere(place) && this.credentials.missingFlags(credential).length === 0;
 
   readonly handlers: RunHandlers = runHandlers(this);
 
@@ -220,13 +231,22 @@ export class RunService implements Runs {
         `${id} is no script, but a call of ${call.tool}. If its result shows that it took no effect, call that again.`,
       );
     await this.checkCanResume(id, context);
+    const record = found(await this.#find(id, context.caller), id);
+    const standing = await this.credentials.callerFor(record.credential);
+    if (
+      standing === 'revoked' ||
+      (standing === 'elsewhere' && (await isRevokedIn(this.#parts.store, record.credential)))
+    ) {
+      const advice = 'To go on as an admin, call the script tool with resume.';
+      throw new UserError(`Nothing was run, as the credential of ${id} has been revoked or has expired. ${advice}`);
+    }
     const args: JsonObject = { ...call.arguments, script: script ?? call.arguments.script, resume: id };
-    return this.start({ tool: call.tool, arguments: args }, context, undefined, await this.#find(id, context.caller));
+    return this.start({ tool: call.tool, arguments: args }, context, undefined, record);
   }
 
   async belongsHere(id: string): Promise<boolean> {
     const record = await this.#tables.records.get(id);
-    return record !== undefined && this.isHere(record.place);
+    return record !== undefined && this.canTake(record);
   }
 
   checkCanResume(id: string, context: CallContext): Promise<void> {

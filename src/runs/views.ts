@@ -4,6 +4,7 @@ import { errorResult } from '../core/result.ts';
 import type { RunSummary } from '../core/run-summary.ts';
 import type { RunView } from '../core/runs.ts';
 import type { RunApprovals } from './approvals.ts';
+import type { RunCredentials } from './credentials.ts';
 import { hasEnded, isoTime, type Place, type RunRecord } from './format.ts';
 import { keptMs, type RunLimits } from './limits.ts';
 import type { Roster } from './roster.ts';
@@ -17,6 +18,7 @@ interface Sources {
   roster: Roster;
   approvals: RunApprovals;
   limits: RunLimits;
+  credentials: RunCredentials;
   workers: ReadonlyMap<string, RunWorker>;
   isHere(place: Place): boolean;
 }
@@ -41,7 +43,7 @@ export class RunViews {
     const { tool, schedule, created_at, updated_at, expires_at } = record;
     const isEnded = hasEnded(record);
     const keptUntil = Date.parse(isEnded ? updated_at : created_at) + keptMs(record, this.#sources.limits);
-    const reason = isEnded ? undefined : this.#reasonToWait(run, record);
+    const reason = isEnded ? undefined : (this.#reasonToWait(run, record) ?? this.#whyNotHere(record));
     return {
       run,
       status: isEnded ? record.status : reason ? 'waiting' : 'running',
@@ -74,7 +76,7 @@ export class RunViews {
   }
 
   #reasonToWait(id: string, record: RunRecord): string | undefined {
-    const { workers, approvals, roster, isHere } = this.#sources;
+    const { workers, approvals, roster } = this.#sources;
     const execution = workers.get(id)?.execution;
     if (execution?.isPaused) return 'It is paused until the disk has room.';
     if (record.stop) return 'It is being cancelled.';
@@ -88,8 +90,14 @@ export class RunViews {
     const sleeps = wakeAt !== undefined && wakeAt > Date.now() && wakeAt < Infinity && !approvals.isAnswered(id);
     if (sleeps) return `It sleeps until ${isoTime(Math.min(wakeAt, Date.parse(record.expires_at)))}.`;
     if (roster.slots.get(id)?.holder.usage.queue.has(id)) return "It waits its turn among this credential's runs.";
-    const { place } = record;
-    const needs = place.tools ? `the tools ${place.tools.join(', ')}` : 'its own config file and shell root';
-    return isHere(place) ? undefined : `It goes on only in a Pinion with ${needs}.`;
+    return undefined;
+  }
+
+  #whyNotHere({ place, credential }: RunRecord): string | undefined {
+    const { credentials, isHere } = this.#sources;
+    const placeNeeds = place.tools ? `the tools ${place.tools.join(', ')}` : 'its own config file and shell root';
+    const needs = [...(isHere(place) ? [] : [placeNeeds]), ...credentials.missingFlags(credential)];
+    if (needs.length === 0) return undefined;
+    return `It goes on only in a Pinion with ${needs.join(', and ')}.`;
   }
 }

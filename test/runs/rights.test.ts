@@ -110,6 +110,25 @@ describe('whose a run is', { concurrency: 3 }, () => {
     for (const run of rest.flat())
       assert.match((await runsAt(second, bearer('new')).end(run)).text, /has been revoked/);
     assert.ok(!here.calls().includes('write 2'));
+    for (const run of [ofLive[0], rest[0][0]])
+      assert.match(here.cli('runs', 'resume', run).stderr, /Nothing was run.*has been revoked/);
+  });
+
+  test('a local run is left to an instance that has its rights, and says what it waits for', async (t) => {
+    const here = site(t);
+    const [run] = /run_\w+/.exec(
+      here.cli('--privileged', 'run', 'js_execute', JSON.stringify({ script: probe(here), background: true })).stdout,
+    );
+    const shown = () => JSON.parse(here.cli('runs', 'show', run, '--json').stdout);
+    const lesser = await here.serve();
+    await lesser.end(await lesser.js('return 1'));
+    assert.match(shown().reason, /only in a Pinion with --privileged/);
+    assert.deepEqual(here.calls(), []);
+    await here.serve(['--privileged']);
+    await here.called('read 0');
+    here.openGate();
+    await eventually(() => here.record(run).status === 'done');
+    assert.match(JSON.stringify(shown()), /mcp__s__write,mcp__s__erase,sbin__tcl_tool_reload/);
   });
 
   test("an OAuth client's run keeps to its scope across a restart, and ends with its connection", async (t) => {
