@@ -1,5 +1,6 @@
 import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { buildSync } from 'esbuild';
 import { JsMachine } from '../../src/scripting/js/machine.ts';
 import { meter } from '../wasm/meter.ts';
@@ -51,7 +52,7 @@ export function buildJs(root: string, folder: string): void {
 
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true });
-  writeFileSync(join(folder, 'js.wasm'), module);
+  writeFileSync(join(folder, 'js.wasm.gz'), gzipSync(module));
   writeFileSync(join(folder, 'js-tracked.wasm'), trackWrites(module));
   writeFileSync(join(folder, 'plain.image'), machine.memory.copyWhole());
   writeFileSync(join(folder, 'globals.txt'), globalDeclarations(root));

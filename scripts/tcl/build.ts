@@ -28,14 +28,13 @@ export async function buildTcl(folder: string): Promise<void> {
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true });
   buildPages();
-  write('tcl.wasm', module);
+  write('tcl.wasm.gz', gzipSync(module));
   write('tcl-tracked.wasm', trackWrites(module));
   write('library.json', JSON.stringify([...entries]));
   cpSync(SCRIPTS, folder, { recursive: true });
   const prelude = readFileSync(join(SCRIPTS, 'prelude.tcl'), 'utf8');
   const images = makeImages(new WebAssembly.Module(module), new TclStdlib(entries), prelude);
   write('plain.image', images.plain);
-  // Few scripts need it, so its size on disk matters more than its time to load.
   write('clock.image.gz', gzipSync(images.clock));
   for (const [name, path] of Object.entries(LICENCES)) write(name, readFileSync(join(source, path)));
 }
