@@ -103,6 +103,10 @@ export class RunCredentials {
     return rights.flatMap((right) => (this.#local.rights.has(right) ? [] : (SWITCHES[right] ?? [])));
   }
 
+  needsListener({ kind }: StoredCredential): boolean {
+    return kind !== 'local' && this.#http() === undefined;
+  }
+
   /** The credential with the rights that it has now, but none that it lacked when it was stored. */
   async callerFor(stored: StoredCredential): Promise<Standing> {
     const now = await this.#current(stored);

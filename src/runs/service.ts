@@ -138,7 +138,7 @@ export class RunService implements Runs {
     checkRoomForRun(record.bytes, this.roster.usageOf(credential.account), limits);
     await this.scheduler.add(id, record, header);
     if (!this.scheduler.takesUp) this.#left.add(id);
-    return { ...this.#views.summary(id, record), status: 'running', reason: undefined };
+    return { ...(await this.#views.summary(id, record)), status: 'running', reason: undefined };
   }
 
   async background(tool: string, args: JsonObject, context: CallContext, earlier?: Attempt): Promise<ToolResult> {
@@ -178,7 +178,7 @@ export class RunService implements Runs {
     for (const id of ids.slice(before === undefined ? 0 : ids.indexOf(before) + 1)) {
       if (summaries.length >= limit) break;
       const record = await this.#tables.records.get(id);
-      if (record) summaries.push(this.#views.summary(id, record));
+      if (record) summaries.push(await this.#views.summary(id, record));
     }
     return summaries;
   }

@@ -39,11 +39,11 @@ export class RunViews {
     this.#sources = sources;
   }
 
-  summary(run: string, record: RunRecord): RunSummary {
+  async summary(run: string, record: RunRecord): Promise<RunSummary> {
     const { tool, schedule, created_at, updated_at, expires_at } = record;
     const isEnded = hasEnded(record);
     const keptUntil = Date.parse(isEnded ? updated_at : created_at) + keptMs(record, this.#sources.limits);
-    const reason = isEnded ? undefined : (this.#reasonToWait(run, record) ?? this.#whyNotHere(record));
+    const reason = isEnded ? undefined : (this.#reasonToWait(run, record) ?? (await this.#whyNotHere(run, record)));
     return {
       run,
       status: isEnded ? record.status : reason ? 'waiting' : 'running',
@@ -62,7 +62,7 @@ export class RunViews {
   /** Only the run's own caller is asked its questions. */
   async view(id: string, record: RunRecord, asked: Caller | undefined): Promise<RunView | undefined> {
     const { tables, workers, approvals } = this.#sources;
-    const summary = this.summary(id, record);
+    const summary = await this.summary(id, record);
     if (hasEnded(record)) {
       const outcome = await tables.results.get(id);
       return { ...summary, ...(outcome ?? { result: damagedView(id).result }) };
@@ -93,11 +93,16 @@ export class RunViews {
     return undefined;
   }
 
-  #whyNotHere({ place, credential }: RunRecord): string | undefined {
-    const { credentials, isHere } = this.#sources;
+  /** For a run that no instance has, and that this one cannot take. */
+  async #whyNotHere(id: string, { place, credential }: RunRecord): Promise<string | undefined> {
+    const { tables, credentials, isHere } = this.#sources;
     const placeNeeds = place.tools ? `the tools ${place.tools.join(', ')}` : 'its own config file and shell root';
-    const needs = [...(isHere(place) ? [] : [placeNeeds]), ...credentials.missingFlags(credential)];
-    if (needs.length === 0) return undefined;
+    const needs = [
+      ...(isHere(place) ? [] : [placeNeeds]),
+      ...credentials.missingFlags(credential),
+      ...(credentials.needsListener(credential) ? ['HTTP, as in pinion serve'] : []),
+    ];
+    if (needs.length === 0 || (await tables.journals.isHeld(id))) return undefined;
     return `It goes on only in a Pinion with ${needs.join(', and ')}.`;
   }
 }

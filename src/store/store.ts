@@ -87,6 +87,8 @@ export interface Logs {
   take(name: string): Promise<{ log: HeldLog; entries: string[] } | undefined>;
   /** Needs no lease. A log that does not exist is empty. */
   read(name: string): Promise<string[]>;
+  /** Whether an instance that is alive has the lease. */
+  isHeld(name: string): Promise<boolean>;
   /** Also ends the lease, whoever holds it. */
   remove(name: string): Promise<void>;
 }

@@ -126,6 +126,7 @@ describe('whose a run is', { concurrency: 3 }, () => {
     assert.deepEqual(here.calls(), []);
     await here.serve(['--privileged']);
     await here.called('read 0');
+    assert.equal(shown().status, 'running');
     here.openGate();
     await eventually(() => here.record(run).status === 'done');
     assert.match(JSON.stringify(shown()), /mcp__s__write,mcp__s__erase,sbin__tcl_tool_reload/);
