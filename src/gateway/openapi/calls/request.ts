@@ -1,5 +1,6 @@
 // Makes the HTTP request for a call. No argument can change its path, add a header or a parameter, or choose its host.
 import { isObject, type JsonObject } from '../../../base/json.ts';
+import { memoized } from '../../../base/memo.ts';
 import { UserError } from '../../../base/user-error.ts';
 import type { Headers } from '../../../client/link.ts';
 import type { HttpRequest } from '../../../client/links/http/origin.ts';
@@ -20,12 +21,20 @@ export interface Settled {
   headers: Headers;
 }
 
-function fillPath(template: string, values: Map<string, string>): string {
-  return template.replace(/[^/]*\{[^}]+\}[^/]*/g, (segment) => {
-    const filled = segment.replace(/\{([^}]+)\}/g, (_, name: string) => values.get(name) ?? '');
-    if (filled !== '' && !DOT_SEGMENT.test(filled)) return filled;
-    throw new UserError(`${segment} in the path may not be empty, or have "." or ".." as a segment. Nothing was sent.`);
-  });
+/** The parts of a path: fixed text, or a segment whose pieces are in turn text and the name of a variable. */
+const partsOf = memoized(({ path }: Operation) =>
+  path.split(/([^/]*\{[^}]+\}[^/]*)/).map((text) => ({ text, pieces: text.split(/\{([^}]+)\}/) })),
+);
+
+function fillPath(operation: Operation, values: Map<string, string>): string {
+  let path = '';
+  for (const { text, pieces } of partsOf(operation)) {
+    const filled = pieces.reduce((start, piece, at) => start + (at % 2 === 0 ? piece : (values.get(piece) ?? '')));
+    if (pieces.length > 1 && (filled === '' || DOT_SEGMENT.test(filled)))
+      throw new UserError(`${text} in the path may not be empty, or have "." or ".." as a segment. Nothing was sent.`);
+    path += filled;
+  }
+  return path;
 }
 
 function headerOf(parameter: Parameter, args: JsonObject): string {
@@ -74,8 +83,8 @@ export function requestFor(operation: Operation, args: JsonObject, settled: Sett
     else if (place === 'header') headers[name.toLowerCase()] = headerOf(parameter, args);
     else pairs[place] = pairs[place].concat(checkedPairs(parameter, args, operation, settled));
   }
-  const { base = settled.base, method, path } = operation;
-  const url = new URL(base + fillPath(path, inPath));
+  const { base = settled.base, method } = operation;
+  const url = new URL(base + fillPath(operation, inPath));
   const isHome = url.origin === settled.url.origin;
   const query = [url.search.slice(1), asQuery(pairs.query), isHome ? settled.url.search.slice(1) : ''];
   if (query[1] || query[2]) url.search = query.filter(Boolean).join('&');
