@@ -153,8 +153,8 @@ export class App {
       toolFileReader: (): Promise<ReadToolFile> => this.#toolFileReader(),
     });
     this.scripting = scripting;
-    scripting.runner.failed.areKept = this.#isLibrary;
-    scripting.runner.failed.shellsOf = shellsOf;
+    scripting.failed.areKept = this.#isLibrary;
+    scripting.failed.shellsOf = shellsOf;
 
     const makings = {
       settings,
@@ -308,7 +308,7 @@ export class App {
   }
 
   #startServing(): void {
-    this.scripting.runner.failed.areKept = true;
+    this.scripting.failed.areKept = true;
     this.#watchSources();
     this.runsOnDemand.takeUp();
     this.#afterStart ??= setTimeout(() => {

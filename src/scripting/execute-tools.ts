@@ -8,8 +8,9 @@ import { MAX_RUN_MS } from '../core/runs.ts';
 import { field, objectOf } from '../core/schema.ts';
 import type { Tool } from '../core/tool.ts';
 import { MAX_TIMEOUT_MS } from './engine/limits.ts';
-import type { Runner, RunScript } from './engine/runner.ts';
+import type { RunScript } from './engine/runner.ts';
 import { LANGUAGE_KEYS, LANGUAGES } from './languages.ts';
+import type { ScriptRunner } from './on-demand.ts';
 import { asSourced, withoutFence } from './source-text.ts';
 
 interface Arguments {
@@ -41,7 +42,7 @@ function schemaOf(script: string, kept: string, timeoutMs: number): JsonObject {
   );
 }
 
-export function executeTools(run: RunScript, runner: Runner, runtime: 'wasm' | 'tcl'): Tool<Arguments>[] {
+export function executeTools(run: RunScript, runner: ScriptRunner, runtime: 'wasm' | 'tcl'): Tool<Arguments>[] {
   return LANGUAGE_KEYS.map((language) => {
     const { name, tool } = LANGUAGES[language];
     return {

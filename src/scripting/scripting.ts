@@ -3,12 +3,11 @@ import type { Budget } from '../core/budget.ts';
 import type { Pipeline } from '../core/pipeline.ts';
 import type { Tool } from '../core/tool.ts';
 import type { Store } from '../store/store.ts';
-import type { Language } from './engine/job.ts';
+import { FailedScripts } from './engine/failed-scripts.ts';
 import type { ScriptLimits } from './engine/limits.ts';
-import type { Runtime } from './engine/live-run.ts';
-import { Runner, type RunScript } from './engine/runner.ts';
-import { Sandbox } from './engine/sandbox.ts';
+import type { RunScript } from './engine/runner.ts';
 import { executeTools } from './execute-tools.ts';
+import { RunnerOnDemand } from './on-demand.ts';
 import type { ReadToolFile } from './saved/services.ts';
 import { savedToolTools } from './saved/tools.ts';
 import { UserTools } from './saved/user-tools.ts';
@@ -29,29 +28,35 @@ export interface ScriptingSettings {
 }
 
 export interface Scripting {
-  runner: Runner;
+  runner: RunnerOnDemand;
+  failed: FailedScripts;
   userTools: UserTools;
   /** The built-in tools that run, save and explain scripts. */
   tools: Tool[];
   close(): Promise<void>;
 }
 
-function runtimesFor({ runtime, limits, budget }: ScriptingSettings): Record<Language, Runtime> {
-  const sandbox = new Sandbox(limits, budget);
-  if (runtime === 'wasm') return { tcl: sandbox, js: sandbox };
-  const tclsh = findTclsh();
-  if (tclsh === undefined) throw new UserError(NO_TCLSH);
-  return { tcl: new NativeRuntime(tclsh), js: sandbox };
+function runnerFor(pipeline: Pipeline, settings: ScriptingSettings, failed: FailedScripts): RunnerOnDemand {
+  const { runtime, limits, budget } = settings;
+  const tclsh = runtime === 'tcl' ? findTclsh() : undefined;
+  if (runtime === 'tcl' && tclsh === undefined) throw new UserError(NO_TCLSH);
+  return new RunnerOnDemand(limits, async () => {
+    const { Runner } = await import('./engine/runner.ts');
+    const sandbox = new (await import('./engine/sandbox.ts')).Sandbox(limits, budget);
+    return new Runner(pipeline, limits, { tcl: tclsh ? new NativeRuntime(tclsh) : sandbox, js: sandbox }, failed);
+  });
 }
 
 /** Wires scripts and saved tools together. No interpreter is loaded and no file read until a tool is used. */
 export function createScripting(pipeline: Pipeline, settings: ScriptingSettings): Scripting {
   const { runtime, limits, store, wrapScripts, toolFileReader } = settings;
-  const runner = new Runner(pipeline, limits, runtimesFor(settings));
+  const failed = new FailedScripts();
+  const runner = runnerFor(pipeline, settings, failed);
   const run = wrapScripts?.(runner.run) ?? runner.run;
   const userTools = new UserTools(run, store, pipeline.rightsOn);
   return {
     runner,
+    failed,
     userTools,
     tools: [
       ...executeTools(run, runner, runtime),

@@ -14,6 +14,7 @@ const MARKS = {
   'OAuth for callers': 'pinion_access_',
   policy: 'of the policy.',
   approvals: 'This call was approved',
+  scripts: 'A run cannot use a session',
   'sign-in': 'it is not a sign-in',
 };
 

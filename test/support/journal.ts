@@ -8,6 +8,7 @@ import { Journal } from '../../src/core/journal.ts';
 import { Pipeline } from '../../src/core/pipeline.ts';
 import { Registry } from '../../src/core/registry.ts';
 import { errorResult, textResult } from '../../src/core/result.ts';
+import { FailedScripts } from '../../src/scripting/engine/failed-scripts.ts';
 import { Runner } from '../../src/scripting/engine/runner.ts';
 import { Sandbox } from '../../src/scripting/engine/sandbox.ts';
 import { executeTools } from '../../src/scripting/execute-tools.ts';
@@ -35,7 +36,7 @@ export function journalBench(t, limits = {}) {
   const registry = new Registry('all');
   const pipeline = new Pipeline(registry, new Set(['basic']));
   const sandbox = new Sandbox({ ...LIMITS, ...limits }, budget);
-  const runner = new Runner(pipeline, { ...LIMITS, ...limits }, { js: sandbox, tcl: sandbox });
+  const runner = new Runner(pipeline, { ...LIMITS, ...limits }, { js: sandbox, tcl: sandbox }, new FailedScripts());
   const caller = new Caller(new Account(budget, 'test'), ['basic']);
   const made = [];
   const saved = { script: '' };

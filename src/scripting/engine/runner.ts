@@ -7,7 +7,7 @@ import { Journal } from '../../core/journal.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
 import { type ToolResult, textResult, withRemark } from '../../core/result.ts';
 import { MAX_RUN_MS } from '../../core/runs.ts';
-import { FailedScripts, isStoredRun } from './failed-scripts.ts';
+import { type FailedScripts, isStoredRun } from './failed-scripts.ts';
 import type { Job, JobResult, Language, ScriptRequest } from './job.ts';
 import { MAX_TIMEOUT_MS, type ScriptLimits } from './limits.ts';
 import { LiveRun, type RunServices, type Runtime } from './live-run.ts';
@@ -21,7 +21,7 @@ export type { ScriptRequest };
 
 export type RunScript = (request: ScriptRequest, context: CallContext) => MaybePromise<ToolResult>;
 
-type RunArguments = { script: string; session?: string; resume?: string };
+export type RunArguments = { script: string; session?: string; resume?: string };
 
 const NO_SESSION_IN_RUN: string =
   'A run cannot use a session, since a session does not outlast a restart. Leave out session, and put what the script needs into the script.';
@@ -33,12 +33,13 @@ export class Runner implements RunServices {
   readonly pipeline: Pipeline;
   readonly limits: ScriptLimits;
   readonly workersByDepth: RunServices['workersByDepth'] = [];
-  readonly failed: FailedScripts = new FailedScripts();
+  readonly failed: FailedScripts;
   readonly #runtimes: Record<Language, Runtime>;
   readonly #sessions: ScriptSessions;
 
   /** Languages may share a runtime. */
-  constructor(pipeline: Pipeline, limits: ScriptLimits, runtimes: Record<Language, Runtime>) {
+  constructor(pipeline: Pipeline, limits: ScriptLimits, runtimes: Record<Language, Runtime>, failed: FailedScripts) {
+    this.failed = failed;
     this.pipeline = pipeline;
     this.limits = limits;
     this.#runtimes = runtimes;

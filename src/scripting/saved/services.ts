@@ -1,6 +1,7 @@
 // What the tools that save and discover tools work with.
 import type { Pipeline } from '../../core/pipeline.ts';
-import type { Runner, RunScript } from '../engine/runner.ts';
+import type { RunScript } from '../engine/runner.ts';
+import type { ScriptRunner } from '../on-demand.ts';
 import type { UserTools } from './user-tools.ts';
 
 export const ADD_TOOL = 'sbin__tcl_tool_add';
@@ -15,7 +16,7 @@ export type ReadToolFile = (path: string, maxBytes: number) => ToolFile;
 
 export interface SavedToolServices {
   pipeline: Pipeline;
-  runner: Runner;
+  runner: ScriptRunner;
   userTools: UserTools;
   /** Runs a caller's script or tool. */
   run: RunScript;

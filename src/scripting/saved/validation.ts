@@ -10,8 +10,8 @@ import { propertiesOf } from '../../core/schema.ts';
 import { compileCheck } from '../../core/validation.ts';
 import { MAX_SCRIPT_BYTES } from '../engine/limits.ts';
 import { truncate } from '../engine/remarks.ts';
-import type { Runner } from '../engine/runner.ts';
 import { DEFAULT_LANGUAGE, LANGUAGES } from '../languages.ts';
+import type { ScriptRunner } from '../on-demand.ts';
 import { asSourced } from '../source-text.ts';
 import type { SavedTool } from './format.ts';
 import { checkedTimeLimit, type Definition } from './script-tool.ts';
@@ -68,7 +68,11 @@ export function validateDefinition({ description, script, parameters, schema, ti
 }
 
 /** Gives notes on a script that compiles, and may not do what its writer meant. */
-export async function validateSyntax(runner: Runner, definition: Definition, context: CallContext): Promise<string[]> {
+export async function validateSyntax(
+  runner: ScriptRunner,
+  definition: Definition,
+  context: CallContext,
+): Promise<string[]> {
   const { script, language = DEFAULT_LANGUAGE } = definition;
   const check = LANGUAGES[language].syntaxCheck(asSourced(script));
   const result = await runner.run({ language, ...check }, context);

@@ -6,7 +6,7 @@ import { jsonResult, type ToolResult, textOf } from '../../core/result.ts';
 import { field, objectOf } from '../../core/schema.ts';
 import type { Tool } from '../../core/tool.ts';
 import { MAX_DEPTH, type ScriptLimits } from '../engine/limits.ts';
-import type { Runner } from '../engine/runner.ts';
+import type { ScriptRunner } from '../on-demand.ts';
 
 type Arguments = { include_examples?: boolean; category_filter?: string };
 
@@ -61,7 +61,7 @@ function describe(probe: Probe, runtime: string, limits: ScriptLimits, args: Arg
   };
 }
 
-export function runtimeInfoTool(runner: Runner, runtime: string, limits: ScriptLimits): Tool {
+export function runtimeInfoTool(runner: ScriptRunner, runtime: string, limits: ScriptLimits): Tool {
   return {
     name: 'tcl_runtime_info',
     description: 'Reports the commands, features and limits of the Tcl that runs your scripts.',
