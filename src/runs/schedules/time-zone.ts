@@ -1,12 +1,17 @@
 const WEEK_MS: number = 7 * 86_400_000;
 
+/** By zone. Each takes long to make, and holds native memory that the collector is slow to give back. */
+const formats: Map<string, Intl.DateTimeFormat> = new Map();
+
 /** How far a zone's clocks are ahead of UTC, and when that changes. Times are milliseconds since 1970. */
 export class TimeZone {
   readonly #format: Intl.DateTimeFormat;
 
   /** Throws a `RangeError` for an unknown name. */
   constructor(name: string) {
-    this.#format = new Intl.DateTimeFormat('en', { timeZone: name, timeZoneName: 'longOffset' });
+    const timeZone = name.toLowerCase();
+    this.#format = formats.get(timeZone) ?? new Intl.DateTimeFormat('en', { timeZone, timeZoneName: 'longOffset' });
+    formats.set(timeZone, this.#format);
   }
 
   offsetAt(time: number): number {
