@@ -43,13 +43,13 @@ async function overload(subject: Subject, engine: string): Promise<void> {
   const flooder = async (): Promise<void> => {
     for (let tries = 0; tries < 5; tries++) {
       const began = performance.now();
-      const { text } = await call('bin__tcl_execute', { script: 'after 60000 list; vwait never', timeout_ms: 3000 });
+      const { text } = await call('bin__tcl_execute', { script: 'time {after 60000}', timeout_ms: 3000 });
       if (!/queue of \d+ is full/.test(text)) return;
       refusals.push(performance.now() - began);
     }
   };
   await Promise.all(Array.from({ length: 400 }, flooder));
-  await expect(call('bin__tcl_execute', { script: 'after 1 {set x recovered}; vwait x; set x' }), 'recovered');
+  await expect(call('bin__tcl_execute', { script: 'time {after 1}; list recovered' }), 'recovered');
   judge(
     refusals.length > 0,
     `${engine}: with 400 long scripts at once, ${refusals.length} refusals took ${quantile(refusals, 0.5)?.toFixed(0)} ms each, and it recovered`,

@@ -5,7 +5,7 @@ import { formOf, OAuthClient, REDIRECT } from '../oauth.ts';
 import { MODERN_META } from '../workloads.ts';
 import { newAskedFolder, WAYS } from './approver.ts';
 import type { HogClient } from './hog-client.ts';
-import { js, type Request, tcl } from './requests.ts';
+import { js, jsSleep, type Request, tcl } from './requests.ts';
 
 export interface Hog {
   /** The built-in tools that it covers. */
@@ -91,7 +91,7 @@ const SCRIPTS: Record<string, Hog> = {
     tcl(`json get "\\[[string repeat {{},} ${scale * 3e5}]{}\\]" 0`, { timeout_ms: 1000 }),
   ]),
   'sleeping scripts': calling(30, () => [tcl('after 600000', { timeout_ms: 600_000 })]),
-  'blocked scripts': calling(30, () => [tcl('after 600000 list; vwait never', { timeout_ms: 600_000 })]),
+  'blocked scripts': calling(30, () => [tcl('time {after 600000}', { timeout_ms: 600_000 })]),
   'busy JavaScript': calling(1, (scale) => [
     js('for (;;) await Promise.allSettled(Array.from({length: 1000}, () => tools.echo({text: "a"})))'),
     js('for (let n = 0; ; n++) { new Date(n).toLocaleString("de", {year: "numeric"}); await 0 }'),
@@ -137,6 +137,27 @@ const SCRIPTS: Record<string, Hog> = {
     ['docs__molt_book', { topic: 'commands' }],
     ['tcl_runtime_info', { include_examples: true }],
   ]),
+};
+
+const UNKNOWN_RUN = { run: `run_${'0'.repeat(24)}` };
+
+const RUNS: Record<string, Hog> = {
+  'stored runs': calling(1, (scale) => [
+    js(`await tools.echo({text: "x".repeat(${scale * 1e4})}); ${jsSleep(600_000)}`, { background: true }),
+    js('for (;;) await tools.echo({text: "a"})', { background: true }),
+    ['bin__run_list', {}],
+    ['bin__run_wait', UNKNOWN_RUN],
+    ['bin__run_cancel', UNKNOWN_RUN],
+  ]),
+  schedules: {
+    tools: ['sbin__schedule_add', 'sbin__schedule_list', 'sbin__schedule_remove'],
+    start: (client, scale) => {
+      const schedule = { cron: '* * * * * *', tool: 'echo', arguments: { text: 'x'.repeat(scale * 1e4) } };
+      client.flood(scale, (n) => toolCall(1, 'sbin__schedule_add', { id: `s${n}`, ...schedule }));
+      client.flood(scale, (n) => toolCall(1, 'sbin__schedule_remove', { id: `s${2 * n}` }));
+      client.flood(scale, toolCall(1, 'sbin__schedule_list', {}));
+    },
+  },
 };
 
 const GATEWAY: Record<string, Hog> = {
@@ -229,4 +250,4 @@ const ACCESS: Record<string, Hog> = {
   },
 };
 
-export const HOGS: Record<string, Hog> = { ...TRANSPORT, ...SCRIPTS, ...GATEWAY, ...HOST, ...ACCESS };
+export const HOGS: Record<string, Hog> = { ...TRANSPORT, ...SCRIPTS, ...GATEWAY, ...HOST, ...ACCESS, ...RUNS };
