@@ -47,7 +47,7 @@ lint: $(INSTALLED) ## Run the linter and the type checker
 bench: all ## Measure speed and memory beside other servers, or load the one at URL
 	$(RUN_TS) bench/run.ts --url='$(URL)' $(ARGS)
 
-soak: all ## Run under load and faults for about half an hour; ARGS=--short takes two minutes
+soak: all ## Run under load and faults for about 50 minutes; ARGS=--short takes three
 	$(RUN_TS) bench/soak/run.ts $(ARGS)
 
 install: all ## Install under PREFIX (/usr/local), with a systemd unit
