@@ -20,7 +20,8 @@ function asEarlier(record: CallRecord): EarlierCall[] {
   if (state !== 'succeeded' && !isInDoubt) return [];
   const answer = isInDoubt ? 'in doubt' : ((outcome as ToolResult | undefined) ?? 'lost');
   const afterDraw = isChange(effect) && record.drawsBefore !== undefined ? record.lastingName : undefined;
-  return [{ ...record.identity, effect, afterDraw, answer, inner: [] }];
+  const { signature, shell } = record.identity;
+  return [{ signature, shell, effect, afterDraw, answer, inner: [] }];
 }
 
 export function attemptOf({ records, earlier, draws }: Book): Attempt {

@@ -2,7 +2,7 @@ import { longDigitsAt } from '../../base/exact-json.ts';
 import { isObject } from '../../base/json.ts';
 
 export function digestOf(text: string): string {
-  return process.getBuiltinModule('node:crypto').createHash('sha256').update(text).digest('base64url').slice(0, 22);
+  return process.getBuiltinModule('node:crypto').hash('sha256', text, 'base64url').slice(0, 22);
 }
 
 /** A text that is the same for equal values. The order of an object's keys does not count, and every digit does. */
