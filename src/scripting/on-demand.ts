@@ -1,3 +1,4 @@
+import type { MaybePromise } from '../base/waiting.ts';
 import type { CallContext } from '../core/context.ts';
 import type { ToolResult } from '../core/result.ts';
 import type { Language } from './engine/job.ts';
@@ -20,20 +21,20 @@ export class RunnerOnDemand implements ScriptRunner {
   }
 
   readonly run: RunScript = (request, context) =>
-    this.loaded?.run(request, context) ??
-    this.#load().then((runner) => context.inTurn(() => runner.run(request, context)));
+    this.loaded?.run(request, context) ?? this.#load((runner) => context.measure(() => runner.run(request, context)));
 
-  async startRun(language: Language, args: RunArguments, context: CallContext): Promise<ToolResult> {
-    return (await this.#load()).startRun(language, args, context);
+  startRun(language: Language, args: RunArguments, context: CallContext): Promise<ToolResult> {
+    return this.#load((runner) => runner.startRun(language, args, context));
   }
 
   async close(): Promise<void> {
     await (await this.#loading)?.close();
   }
 
-  async #load(): Promise<Runner> {
+  /** The scripts that have waited all begin in one go, so that no later one of their session overtakes them. */
+  async #load(use: (runner: Runner) => MaybePromise<ToolResult>): Promise<ToolResult> {
     this.#loading ??= this.#create();
     this.loaded = await this.#loading;
-    return this.loaded;
+    return use(this.loaded);
   }
 }

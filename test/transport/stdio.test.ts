@@ -64,3 +64,13 @@ test('a reply holds nothing else that a reader may take for a line end', () => {
   assert.match(stdout, /^[ -~]+\n$/);
   assert.equal(textOf(JSON.parse(stdout)), text);
 });
+
+test("a session's first scripts run in the order in which they were sent", () => {
+  const calls = [1, 2, 3, 4].map((n) => tcl(`append all ${n}`, { session: 's' }));
+  assert.deepEqual(
+    repliesTo(lines(...calls))
+      .map(textOf)
+      .sort(),
+    ['1', '12', '123', '1234'],
+  );
+});
