@@ -22,8 +22,8 @@ const WHY_NOT_MADE = {
   'shell gone': `has succeeded before, in a shell that has ended since. Its directory and variables are gone. ${LEAVE_OUT}`,
   mistaken:
     'matches no earlier call, while earlier writes that may hold a time or a random value are still unmatched. It might ' +
-    'repeat one, or take its id, so it was not made. Resume with the earlier calls as they were, catching their errors, ' +
-    'and put new or changed calls after them. Or leave out all that is done, and send the rest without resume.',
+    'repeat one, or take its id, so it was not made. Resume with the earlier calls, and readings of the clock or of ' +
+    'randomness, as they were. Catch their errors, and put new or changed calls after them. Or leave out all that is done, and send the rest without resume.',
 };
 
 /** The script must not go on, since it might make a write twice, or in the wrong place. */
