@@ -18,6 +18,9 @@ const MARKS = {
   'sign-in': 'it is not a sign-in',
 };
 
+/** The build breaks long lines, also within a string. */
+const has = (code, mark) => code.replaceAll('\\\n', '').includes(mark);
+
 const SPY = `const { writeFileSync } = require('node:fs');
   const vm = require('node:vm');
   const before = new Set(process.moduleLoadList);
@@ -38,16 +41,16 @@ async function costlyPartsOf(use) {
   const folder = writeTree({ 'spy.cjs': SPY });
   await use({ NODE_OPTIONS: `--require ${join(folder, 'spy.cjs')}` });
   const { code, modules } = JSON.parse(readFileSync(join(folder, 'loaded.json'), 'utf8'));
-  assert.ok(code.includes('tools/call'));
+  assert.ok(has(code, 'tools/call'));
   return [
     ...COSTLY_MODULES.filter((name) => modules.includes(`NativeModule ${name}`)),
-    ...Object.keys(MARKS).filter((feature) => code.includes(MARKS[feature])),
+    ...Object.keys(MARKS).filter((feature) => has(code, MARKS[feature])),
   ];
 }
 
 test('each mark is in the built code', () => {
   const pack = readFileSync(join(PINION[0], '../main.pack'), 'utf8');
-  for (const mark of Object.values(MARKS)) assert.ok(pack.includes(mark), mark);
+  for (const mark of Object.values(MARKS)) assert.ok(has(pack, mark), mark);
 });
 
 test('a plain start and an echo on stdio load no feature that is not used', async () => {

@@ -77,7 +77,10 @@ test('after a crash of the machine, a log gets back the lines that only the shar
   const place = scratch();
   const child = fork(join(import.meta.dirname, 'instance.ts'), [opener, place]);
   t.after(() => child.kill('SIGKILL'));
-  const ask = (...request) => child.send(request) && once(child, 'message');
+  const ask = (...request) => {
+    child.send(request);
+    return once(child, 'message');
+  };
   const path = join(place, 'logs/a.log');
   await ask('take');
   // The third text is too large to be copied, so the log is synced, and later copies are written over the earlier.
