@@ -9,6 +9,13 @@ import { scratch } from '../support/processes.ts';
 import { readCount, storeContract } from './contract.ts';
 import { open } from './open-folder.ts';
 
+function asking(child) {
+  return async (...request) => {
+    child.send(request);
+    return (await once(child, 'message'))[0];
+  };
+}
+
 const opener = join(import.meta.dirname, 'open-folder.ts');
 
 await storeContract({
@@ -62,7 +69,7 @@ test('an append that does not fit fails as full, and can be made again', needsPr
   const place = scratch();
   const child = fork(join(import.meta.dirname, 'instance.ts'), [opener, place]);
   t.after(() => child.kill('SIGKILL'));
-  const ask = (...request) => child.send(request) && once(child, 'message').then(([answer]) => answer);
+  const ask = asking(child);
   const limit = (bytes) => execFileSync('prlimit', ['--pid', String(child.pid), `--fsize=${bytes}:`]);
   const text = 'x'.repeat(500);
   await ask('take');
@@ -77,10 +84,7 @@ test('after a crash of the machine, a log gets back the lines that only the shar
   const place = scratch();
   const child = fork(join(import.meta.dirname, 'instance.ts'), [opener, place]);
   t.after(() => child.kill('SIGKILL'));
-  const ask = (...request) => {
-    child.send(request);
-    return once(child, 'message');
-  };
+  const ask = asking(child);
   const path = join(place, 'logs/a.log');
   await ask('take');
   // The third text is too large to be copied, so the log is synced, and later copies are written over the earlier.
