@@ -21,6 +21,7 @@ process.on('message', (file) => {
     reserveHeap(bytes) {
       if (bytes > 2 ** 30) throw new Stop('memory');
     },
+    reserveHost() {},
     check() {
       if (performance.now() > deadline) throw new Stop('time');
     },
