@@ -9,6 +9,8 @@ import { loadSettings } from '../config/settings.ts';
 import { checkUsage, findCommand, parseArguments } from './arguments.ts';
 import { print } from './command.ts';
 
+const EXIT_DELAY_MS = 15;
+
 async function showHelp(program: string, words: string[]): Promise<void> {
   const { commandHelp, help } = await import('./help.ts');
   const found = words.length > 0 ? findCommand(words) : undefined;
@@ -35,7 +37,12 @@ async function main(): Promise<number> {
   return 0;
 }
 
-main().then(process.exit, (error: unknown) => {
+/** Node 24 hangs in `process.exit` if a compiler's thread is waiting for a collection, so that gets its turn first. */
+function exit(code: number): void {
+  setTimeout(() => process.exit(code), EXIT_DELAY_MS);
+}
+
+main().then(exit, (error: unknown) => {
   console.error('pinion:', error instanceof UserError ? error.message : error);
-  process.exit(1);
+  exit(1);
 });
