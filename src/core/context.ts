@@ -4,6 +4,7 @@ import type { MaybePromise } from '../base/waiting.ts';
 import type { Hold } from './budget.ts';
 import type { Caller } from './caller.ts';
 import type { LogLevel, McpClient } from './client.ts';
+import type { Span } from './span.ts';
 import type { WorkClock } from './work-clock.ts';
 
 /** What a call inherits from the script that made it. */
@@ -50,6 +51,8 @@ export class CallContext {
   call: CallContext | undefined;
   /** Set for a script's call and a run's. Only the handler of a tool that delegates gets one. */
   journal: JournalPlace | undefined;
+  /** The work's place in a trace, if OpenTelemetry is configured. */
+  span: Span | undefined;
   readonly #parent: CallContext | undefined;
   /** The context that is cancelled in this one's place: itself, or for a call, the work that made the call. */
   readonly #scope: CallContext;
@@ -66,6 +69,7 @@ export class CallContext {
     this.clock = differences?.clock ?? parent?.clock;
     this.call = call ?? parent?.call;
     this.journal = parent?.journal;
+    this.span = parent?.span;
     this.#parent = parent;
     this.#scope = parent && !differences ? parent.#scope : this;
   }
