@@ -74,6 +74,8 @@ export interface PinionOptions extends PinionSettings {
   schedules?: readonly ScheduleEntry[];
   /** A bearer token with every right that is on. The default is the variable `PINION_TOKEN`. */
   token?: string;
+  /** Encrypts the secrets in the database. The default is the variable `PINION_DATABASE_KEY`. */
+  databaseKey?: string;
 }
 
 export interface Address {

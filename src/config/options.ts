@@ -8,6 +8,7 @@ import {
   allowedOrigin,
   baseAddress,
   commaListOf,
+  databaseAddress,
   fileOrStderr,
   folder,
   integer,
@@ -72,6 +73,7 @@ export const OPTIONS = {
   shellBlock: option('COMMAND,…', commaListOf(nonEmpty), [], 'More commands to refuse, such as "git push"'),
   shellUnblock: option('RULE,…', listOf(oneOf([...RULE_NAMES, 'all'])), [], 'Rules of the blocklist to lift, or all'),
   dataDir: option('FOLDER', folder, '', 'Where tools are saved (~/.local/share/pinion)'),
+  databaseUrl: option('URL', databaseAddress, '', 'Keep what instances share in this PostgreSQL database'),
   runtime: option('wasm|tcl', runtime, 'wasm', "The sandbox, or the system's tclsh"),
   listTools: option('minimal|default|all', oneOf(LISTINGS), 'default', 'What tools/list shows'),
   maxResultKb: option('N', integer(0, 262_144), 0, 'A larger result comes as a preview and an id; 0 is off'),
@@ -140,6 +142,8 @@ export type Settings = { [Name in SettingName]: (typeof OPTIONS)[Name]['fallback
   rules: Record<RuleListName, WrittenRule[]>;
   /** Where the settings are looked for, whether or not it exists. */
   configFile: string;
+  /** Encrypts the secrets in the database. Like `PINION_TOKEN`, it has no flag and no place in the config file. */
+  databaseKey: string;
   /** The config file's `mcpServers`. */
   servers: WrittenServer[];
 };

@@ -67,7 +67,9 @@ function readSetting(name: SettingName, { text, source }: Given): unknown {
     return OPTIONS[name].read(text.trim());
   } catch (error) {
     if (!(error instanceof Expected)) throw error;
-    throw new UserError(`${source} must be ${error.message}, not ${JSON.stringify(text)}.`);
+    // A database's URL may hold a password.
+    const wrong = name === 'databaseUrl' ? '' : `, not ${JSON.stringify(text)}`;
+    throw new UserError(`${source} must be ${error.message}${wrong}.`);
   }
 }
 
@@ -81,6 +83,7 @@ function complete(chosen: Partial<Settings>, env: NodeJS.ProcessEnv): Settings {
   const settings = {
     ...defaults,
     configFile: usualConfigFile(env),
+    databaseKey: env.PINION_DATABASE_KEY?.trim() ?? '',
     servers: [],
     rules: noRules(),
     ...chosen,
@@ -94,6 +97,9 @@ function complete(chosen: Partial<Settings>, env: NodeJS.ProcessEnv): Settings {
 
 /** For the command line. A flag beats a variable, which beats the config file. */
 export async function loadSettings(flags: Flags, env: NodeJS.ProcessEnv, extra: ExtraSources = {}): Promise<Settings> {
+  if (/:\/\/[^/@]*:.*@|[?&](ssl)?password=/.test(String(flags[flagOf('databaseUrl')]))) {
+    throw new UserError('Every process can read a password in --database-url. Set PINION_DATABASE_URL instead.');
+  }
   const named = (flags.config as string | undefined) || env.PINION_CONFIG;
   const configFile = resolve(named || usualConfigFile(env));
   const { given: file, servers, rules } = await readConfigFile(configFile, Boolean(named));
@@ -134,12 +140,16 @@ function rulesFromOption(name: RuleListName, given: unknown): WrittenRule[] {
   return rules.map((entry, index) => ({ entry, source: `The option "${name}", rule ${index + 1}` }));
 }
 
-/** For the library, which takes neither variables nor a config file: they belong to the `pinion` command. */
-export function settingsFromOptions({ policy, oauthClaims, schedules, ...options }: JsonObject): Settings {
+/** For the library, which takes no config file, and no variables but the database's: they belong to the `pinion` command. */
+export function settingsFromOptions({ policy, oauthClaims, schedules, databaseKey, ...options }: JsonObject): Settings {
   const rules = {
     policy: rulesFromOption('policy', policy),
     oauthClaims: rulesFromOption('oauthClaims', oauthClaims),
     schedules: rulesFromOption('schedules', schedules),
   };
-  return complete({ ...readOptions(options, SETTING_NAMES), rules }, process.env);
+  const chosen = { ...readOptions(options, SETTING_NAMES), rules };
+  const source = variableOf('databaseUrl');
+  chosen.databaseUrl ??= readSetting('databaseUrl', { text: process.env[source] ?? '', source }) as string;
+  if (databaseKey !== undefined && databaseKey !== null) chosen.databaseKey = String(databaseKey).trim();
+  return complete(chosen, process.env);
 }

@@ -18,6 +18,12 @@ export function integer(min: number, max: number): Reader<number> {
   };
 }
 
+/** The rest of the URL is checked by the code that connects. */
+export function databaseAddress(text: string): string {
+  if (text === '' || /^postgres(ql)?:\/\//i.test(text)) return text;
+  throw new Expected('a URL such as postgres://USER:PASSWORD@HOST/DATABASE');
+}
+
 export function oneOf<const Choice extends string>(choices: readonly Choice[]): Reader<Choice> {
   return (text: string): Choice => {
     const choice = choices.find((each) => each === text.toLowerCase());

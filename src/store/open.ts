@@ -1,5 +1,18 @@
 import { FolderStore } from './folder/store.ts';
 import type { Store } from './store.ts';
 
+export interface StoreSettings {
+  dataDir: string;
+  databaseUrl: string;
+  databaseKey: string;
+}
+
 /** The one place that chooses a store. Nothing is read or made yet. */
-export const openStore = ({ dataDir }: { dataDir: string }): Store => new FolderStore(dataDir);
+export const openStore = ({ dataDir }: StoreSettings): Store => new FolderStore(dataDir);
+
+/** For a command that needs no `App`. */
+export async function openReadyStore(settings: StoreSettings): Promise<Store> {
+  const store = openStore(settings);
+  await store.ready();
+  return store;
+}

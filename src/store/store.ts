@@ -3,10 +3,14 @@ import { UserError } from '../base/user-error.ts';
 import type { MaybePromise } from '../base/waiting.ts';
 
 /**
- * `full`: nothing was written, and the same write may be tried again. `lost`: the log's lease has ended.
+ * `full`, `away`: there is no room, or the database does not answer. Nothing was written, and the same may be tried again.
+ * `doubt`: the database went away during a write, which may have been made. `lost`: the log's lease has ended.
  * `damaged`: one record or log cannot be read, and is left as it is. `unavailable`: any other failure.
  */
-export type FailureKind = 'full' | 'lost' | 'damaged' | 'unavailable';
+export type FailureKind = 'full' | 'away' | 'doubt' | 'lost' | 'damaged' | 'unavailable';
+
+/** A store that has had no news for this long may have missed a revocation. */
+export const CUT_OFF_MS = 30_000;
 
 export class StoreFailure extends UserError {
   readonly kind: FailureKind;
@@ -73,9 +77,12 @@ export interface Mirror<Value> extends Table<Value> {
   close(): void;
 }
 
-/** A log with its lease, which lasts until `release`, or until its instance has died or been silent for 10 s. */
+/** A log with its lease. Another may take that once its instance is known to be dead, or has been silent for 10 s. */
 export interface HeldLog {
-  /** Adds all of the entries or none, durably, in the order of the calls. Rejects as `lost` after a takeover. */
+  /**
+   * Adds all of the entries or none, durably, in the order of the calls. Rejects as `lost` after a takeover.
+   * After `doubt`, only the same append may follow, and it then counts once.
+   */
   append(entries: readonly string[]): Promise<void>;
   /** Waits for the appends under way. Never rejects. */
   release(): Promise<void>;
@@ -94,6 +101,14 @@ export interface Logs {
 }
 
 export interface Store {
+  /** Whether instances on other machines may share the store. */
+  readonly spansMachines: boolean;
+  /** Whether the mirrors have had no news for `CUT_OFF_MS`. Cheap enough for every call. */
+  readonly isCutOff: boolean;
+  /** Must have ended before a mirror or `collectionsIn` is read. Rejects with what is wrong, and may be asked again. */
+  ready(): MaybePromise<void>;
+  /** Like `Date.now`, by the clock that all instances share. */
+  now(): number;
   table<Value>(collection: string, read: ReadRecord<Value>): Table<Value>;
   mirror<Value>(collection: string, read: ReadRecord<Value>, onChange?: OnChange): Mirror<Value>;
   logs(collection: string): Promise<Logs>;

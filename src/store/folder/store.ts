@@ -8,11 +8,19 @@ import { FolderTable } from './table.ts';
 
 /** The store in a data folder. A collection is a folder in it, which is made by its first write. */
 export class FolderStore implements Store {
+  readonly spansMachines = false;
+  readonly isCutOff = false;
   readonly #dataDir: string;
   #leases: Leases | undefined;
 
   constructor(dataDir: string) {
     this.#dataDir = dataDir;
+  }
+
+  ready(): void {}
+
+  now(): number {
+    return Date.now();
   }
 
   table<Value>(collection: string, read: ReadRecord<Value>): Table<Value> {
