@@ -11,7 +11,7 @@ FETCH = npm install --prefix $(@D) --ignore-scripts --no-audit --no-fund --logle
 SOURCES := $(shell find src scripts docs/guide -type f) package.json
 TESTS ?= $(shell find test -name '*.test.ts' | sort)
 
-.PHONY: all check-deps run debug test test-tcl test-hosts test-systemd lint bench soak install uninstall service clean help
+.PHONY: all check-deps run debug test test-tcl test-hosts test-systemd lint docs bench soak install uninstall service clean help
 .DELETE_ON_ERROR:
 
 all: $(SERVER) ## Build the server and Tcl (the first time takes a few minutes)
@@ -43,6 +43,9 @@ lint: $(INSTALLED) ## Run the linter and the type checker
 	npx biome check --error-on-warnings .
 	npx tsc
 	npx tsc -p src/console/browser
+
+docs: all ## Write the manual's reference tables from the code
+	$(RUN_TS) scripts/docs.ts
 
 bench: all ## Measure speed and memory beside other servers, or load the one at URL
 	$(RUN_TS) bench/run.ts --url='$(URL)' $(ARGS)

@@ -11,7 +11,16 @@ import type { Mirror, Store } from '../store/store.ts';
 import { expiredToken } from './access-refused.ts';
 import { AnonymousCallers } from './anonymous-callers.ts';
 import type { VerifiedTokens } from './oauth/verified-tokens.ts';
-import { asBearer, hashOf, isExpired, type StoredToken, tokensIn } from './tokens.ts';
+import {
+  asBearer,
+  callerIdOf,
+  firstHashOf,
+  hashOf,
+  hasSecret,
+  isExpired,
+  type StoredToken,
+  tokensIn,
+} from './tokens.ts';
 
 const CHECK_EXPIRY_MS = 250;
 /** A token that is not known makes the server check every token's file. Such tokens share one check in this long. */
@@ -32,8 +41,16 @@ export type CredentialKind = 'anonymous' | 'owner' | 'token' | 'oauth';
 /** A token that has been shown and found good. The owner's token is not stored. */
 export interface TokenLogin {
   caller: Caller;
+  /** That of its first secret. */
   hash: string;
   stored: StoredToken | undefined;
+}
+
+/** One of a token's secrets. It has two during a rotation's grace. */
+interface ShownSecret {
+  caller: Caller;
+  hash: string;
+  login: TokenLogin;
 }
 
 /** Checks OAuth access tokens: Pinion's own, or a provider's. */
@@ -66,9 +83,9 @@ export class CallerCredentials {
   readonly #rightsOn: ReadonlySet<Right>;
   readonly #ownerToken: string | undefined;
   readonly #quota: Quota = { rate: 0, concurrency: 0 };
-  /** By `Authorization` header, so that each token is hashed once. */
-  readonly #logins: Map<string, TokenLogin> = new Map();
-  /** By hash. A token is also logged in by its OAuth clients, which do not know it. */
+  /** By `Authorization` header, so that each secret is hashed once. */
+  readonly #secrets: Map<string, ShownSecret> = new Map();
+  /** A token is also logged in by its OAuth clients and its runs, which know no secret of it. */
   readonly #loginsByHash: Map<string, TokenLogin> = new Map();
   readonly #kinds: WeakMap<Account, CredentialKind> = new WeakMap();
   #anonymous: AnonymousCallers | undefined;
@@ -115,25 +132,25 @@ export class CallerCredentials {
   identify(authorization: string, origin = ''): MaybePromise<Caller | undefined> {
     if (authorization === '') return this.#anonymous?.at(origin);
     // Hot path: a known token in the usual spelling costs a look-up by hash, and no new string.
-    const known = this.#logins.get(authorization)?.caller ?? this.accessTokens?.verified.find(authorization);
+    const known = this.#secrets.get(authorization)?.caller ?? this.accessTokens?.verified.find(authorization);
     if (known) return known;
     const token = BEARER.exec(authorization)?.[1];
     if (token === undefined) return undefined;
     const { accessTokens } = this;
     if (!accessTokens?.recognises(token)) {
-      return andThen(this.loginOf(token), (login) => login?.caller ?? this.#throwIfExpired(token));
+      return andThen(this.#latestSecret(token), (secret) => secret?.caller ?? this.#throwIfExpired(token));
     }
-    return accessTokens.verified.find(asBearer(token)) ?? this.#logIn(token)?.caller ?? accessTokens.verify(token);
+    return accessTokens.verified.find(asBearer(token)) ?? this.#secret(token)?.caller ?? accessTokens.verify(token);
   }
 
   /** Takes only a stored token or `PINION_TOKEN`. */
   loginOf(token: string): MaybePromise<TokenLogin | undefined> {
-    return this.#logIn(token) ?? andThen(this.#rescan(), () => this.#logIn(token) ?? this.#throwIfShort());
+    return andThen(this.#latestSecret(token), (secret) => secret?.login);
   }
 
   /** Whether `loginOf` has refused this token only for its age. */
   hasExpired(token: string): boolean {
-    const stored = this.#tokensdWith(hashOf(token));
+    const stored = this.#storedWith(hashOf(token));
     return stored !== undefined && isExpired(stored);
   }
 
@@ -150,12 +167,12 @@ export class CallerCredentials {
 
   /** The login of the token that has this name now. `null` stands for `PINION_TOKEN`. */
   loginNamed(name: string | null): TokenLogin | undefined {
-    if (name === null) return this.#ownerToken ? this.#logInByHash(hashOf(this.#ownerToken)) : undefined;
+    if (name === null) return this.#ownerToken ? this.#logIn(hashOf(this.#ownerToken), undefined) : undefined;
     this.#followStore();
     this.#tokens.refresh();
     const stored = this.#tokens.records.get(name);
     if (stored === undefined) return this.#throwIfShort();
-    return isExpired(stored) ? undefined : this.#logInByHash(stored.sha256);
+    return isExpired(stored) ? undefined : this.#logIn(firstHashOf(stored), stored);
   }
 
   /** Like `loginNamed`, but also finds a token that another process has only just made. */
@@ -197,8 +214,8 @@ export class CallerCredentials {
     if (this.hasExpired(token)) throw expiredToken('Get another from pinion token create');
   }
 
-  #tokensdWith(hash: string): StoredToken | undefined {
-    return [...this.#tokens.records.values()].find(({ sha256 }) => sha256 === hash);
+  #storedWith(hash: string): StoredToken | undefined {
+    return [...this.#tokens.records.values()].find((token) => hasSecret(token, hash));
   }
 
   #effective(rights: readonly Right[]): Right[] {
@@ -213,34 +230,40 @@ export class CallerCredentials {
     return losesNone;
   }
 
-  #logIn(token: string): TokenLogin | undefined {
-    const header = asBearer(token);
-    const known = this.#logins.get(header);
-    if (known) return known;
-    const login = this.#logInByHash(hashOf(token));
-    if (login === undefined) return undefined;
-    this.#logins.set(header, login);
-    login.caller.owner.onEnd(() => this.#logins.delete(header));
-    return login;
+  #latestSecret(token: string): MaybePromise<ShownSecret | undefined> {
+    return this.#secret(token) ?? andThen(this.#rescan(), () => this.#secret(token) ?? this.#throwIfShort());
   }
 
-  #logInByHash(hash: string): TokenLogin | undefined {
-    const login = this.#loginsByHash.get(hash) ?? this.#verify(hash);
-    if (login) this.#loginsByHash.set(hash, login);
-    return login;
+  #secret(token: string): ShownSecret | undefined {
+    const header = asBearer(token);
+    const known = this.#secrets.get(header);
+    if (known) return known;
+    const hash = hashOf(token);
+    const login = this.#verify(hash);
+    if (login === undefined) return undefined;
+    const secret = { caller: login.caller.withSecret(), hash, login };
+    this.#secrets.set(header, secret);
+    secret.caller.secret.onEnd(() => this.#secrets.delete(header));
+    return secret;
   }
 
   /** Comparing hashes tells nothing of a token by the time that it takes. */
   #verify(hash: string): TokenLogin | undefined {
-    if (this.#ownerToken && hash === hashOf(this.#ownerToken)) {
-      return { caller: this.newCaller('owner', 'PINION_TOKEN', [...this.#rightsOn]), hash, stored: undefined };
-    }
+    if (this.#ownerToken && hash === hashOf(this.#ownerToken)) return this.#logIn(hash, undefined);
     this.#followStore();
-    const stored = this.#tokensdWith(hash);
-    if (!stored || isExpired(stored)) return undefined;
-    // The hash tells a new token from an old one of the same name.
-    const id = `${stored.name}#${hash.slice(0, 8)}`;
-    return { caller: this.newCaller('token', id, stored.rights, { patterns: stored.tools }), hash, stored };
+    const stored = this.#storedWith(hash);
+    return stored && !isExpired(stored) ? this.#logIn(firstHashOf(stored), stored) : undefined;
+  }
+
+  #logIn(hash: string, stored: StoredToken | undefined): TokenLogin {
+    const known = this.#loginsByHash.get(hash);
+    if (known) return known;
+    const caller = stored
+      ? this.newCaller('token', callerIdOf(stored), stored.rights, { patterns: stored.tools })
+      : this.newCaller('owner', 'PINION_TOKEN', [...this.#rightsOn]);
+    const login = { caller, hash, stored };
+    this.#loginsByHash.set(hash, login);
+    return login;
   }
 
   /** A server whose callers show no token never reads or watches the tokens. */
@@ -270,13 +293,17 @@ export class CallerCredentials {
       this.#loginsByHash.delete(hash);
       login.caller.owner.end();
     }
+    for (const { caller, hash, login } of this.#secrets.values()) {
+      const now = login.stored && this.#tokens.records.get(login.stored.name);
+      if (now && !hasSecret(now, hash)) caller.secret.end();
+    }
   }
 
   /** A token that has lost a right or changed its patterns logs in again, with nothing left from before. */
   #stillHolds({ caller, stored }: TokenLogin): boolean {
     if (stored === undefined) return true;
     const now = this.#tokens.records.get(stored.name);
-    if (now?.sha256 !== stored.sha256 || isExpired(now)) return false;
+    if (now === undefined || firstHashOf(now) !== firstHashOf(stored) || isExpired(now)) return false;
     if (now === stored) return true;
     return JSON.stringify(now.tools) === JSON.stringify(stored.tools) && this.#widen(caller, now.rights);
   }

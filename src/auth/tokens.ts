@@ -6,12 +6,13 @@ import { isDenial } from '../core/tool-patterns.ts';
 import { checkFormat } from '../store/format.ts';
 import type { Mirror, OnChange, Store } from '../store/store.ts';
 
-/** Format 2 is format 1 with denials among its `tools`. Format 3 may also have the `metrics` right. */
-const NEWEST_FORMAT = 3;
-const KEYS: string[] = ['format', 'name', 'sha256', 'rights', 'tools', 'created_at', 'expires_at'];
+/** Format 2 is format 1 with denials among its `tools`. Format 3 may also have the `metrics` right, and 4 is rotated. */
+const NEWEST_FORMAT = 4;
+const ROTATION_KEYS: string[] = ['first_sha256', 'old_sha256', 'old_ends_at', 'rotated_at'];
+const KEYS: string[] = ['format', 'name', 'sha256', 'rights', 'tools', 'created_at', 'expires_at', ...ROTATION_KEYS];
 
 export interface StoredToken {
-  format: 1 | 2 | 3;
+  format: 1 | 2 | 3 | 4;
   name: string;
   /** A token is 256 random bits, so a fast hash is enough. */
   sha256: string;
@@ -19,6 +20,12 @@ export interface StoredToken {
   tools?: string[];
   created_at: string;
   expires_at?: string;
+  /** The hash of the secret that a rotated token was made with. That secret no longer works for being here. */
+  first_sha256?: string;
+  /** The secret before the latest rotation, which works until `old_ends_at`. */
+  old_sha256?: string;
+  old_ends_at?: string;
+  rotated_at?: string;
 }
 
 /** The oldest format that holds the token, so that a release refuses only a token that it would misread. */
@@ -31,7 +38,17 @@ export function hashOf(token: string): string {
   return process.getBuiltinModule('node:crypto').createHash('sha256').update(token).digest('hex');
 }
 
-export function isExpired({ expires_at }: StoredToken): boolean {
+/** Tells a token from an earlier one of the same name, and stays the same when the token is rotated. */
+export const firstHashOf = (token: StoredToken): string => token.first_sha256 ?? token.sha256;
+
+export const callerIdOf = (token: StoredToken): string => `${token.name}#${firstHashOf(token).slice(0, 8)}`;
+
+/** Whether the secret with this hash is the token's own, or the one before it within its grace. */
+export function hasSecret({ sha256, old_sha256, old_ends_at = '' }: StoredToken, hash: string): boolean {
+  return hash === sha256 || (hash === old_sha256 && Date.parse(old_ends_at) > Date.now());
+}
+
+export function isExpired({ expires_at }: Pick<StoredToken, 'expires_at'>): boolean {
   return expires_at !== undefined && !(Date.parse(expires_at) > Date.now());
 }
 
@@ -41,6 +58,8 @@ function readToken(json: unknown, name: string): StoredToken {
   const isList = (list: unknown): boolean => Array.isArray(list) && list.every((each) => typeof each === 'string');
   if (token.name !== name) throw new Error(`its "name" must be ${JSON.stringify(name)}, as the file is named`);
   if (typeof token.sha256 !== 'string') throw new Error('its "sha256" must be the hash of the token, as text');
+  const notText = ROTATION_KEYS.find((key) => typeof (json[key] ?? '') !== 'string');
+  if (notText) throw new Error(`its "${notText}" must be text`);
   if (!isList(token.rights)) throw new Error('its "rights" must be a list of texts, such as ["basic"]');
   if (!isList(token.tools ?? [])) throw new Error('its "tools" must be a list of texts, such as ["bin__*"]');
   return token;

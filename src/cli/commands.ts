@@ -79,6 +79,16 @@ Examples:
     flags: { json: JSON_FLAG },
     run: async (invocation: Invocation): Promise<number> => (await import('./commands/token.ts')).list(invocation),
   },
+  'token rotate': {
+    words: 'NAME',
+    summary: 'Give a token a new secret, and print it once',
+    details: 'The token keeps its rights, sessions, sign-ins, OAuth clients, runs and schedules.',
+    flags: {
+      grace: { value: 'TIME', help: 'How long the old secret goes on working, such as 1h (no time)' },
+      expires: { value: 'TIME', help: 'A new expiry, such as 30d (as it was)' },
+    },
+    run: async (invocation: Invocation): Promise<number> => (await import('./commands/token.ts')).rotate(invocation),
+  },
   'token revoke': {
     words: 'NAME',
     summary: 'End a token, or one client by its ID, and what it has open',

@@ -67,6 +67,7 @@ export interface CallerOptions {
   limiter?: RateLimiter;
   owner?: Owner;
   shellOwner?: Owner;
+  secret?: Lifetime;
   whyNotAdmin?: string;
   grant?: Grant;
   scopeCouldGive?: (target: Guarded) => boolean;
@@ -79,6 +80,8 @@ export class Caller {
   readonly owner: Owner;
   /** Whose shell sessions the caller uses: those of `owner`, except in a schedule's run. */
   readonly shellOwner: Owner;
+  /** Ends when the secret that the caller showed stops working, and with the owner at the latest. So do its connections. */
+  readonly secret: Lifetime;
   readonly account: Account;
   readonly tools: ToolPatterns | undefined;
   /** Only an HTTP caller has one. */
@@ -98,6 +101,7 @@ export class Caller {
     this.#rights = new Set(rights);
     this.owner = options.owner ?? new Owner();
     this.shellOwner = options.shellOwner ?? this.owner;
+    this.secret = options.secret ?? this.owner;
     this.tools = options.tools;
     this.limiter = options.limiter;
     this.whyNotAdmin = options.whyNotAdmin;
@@ -152,6 +156,16 @@ export class Caller {
     // Any local user or loopback page can call without a token, so a grant adds nothing to --anonymous.
     if (this.isAnonymous && !this.#rights.has(target.right)) return false;
     return this.grant.permits(target) && (target.right !== 'admin' || this.whyNotAdmin === undefined);
+  }
+
+  /** The same credential, as shown by one of its secrets. End its `secret` when that no longer works. */
+  withSecret(): Caller {
+    const { tools, limiter, owner } = this;
+    const secret = new Lifetime();
+    const caller = new Caller(this.account, this.#rights, { tools, limiter, owner, secret });
+    secret.onEnd(owner.onEnd(() => secret.end()));
+    secret.onEnd(this.rightsGained.add(() => caller.addRights([...this.#rights])));
+    return caller;
   }
 
   /**

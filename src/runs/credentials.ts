@@ -1,7 +1,7 @@
 // Whose a run is: a credential in a form that can be stored, and the caller that it stands for later.
 import type { CallerCredentials } from '../auth/credentials.ts';
 import { ConnectionStore } from '../auth/oauth/connection-store.ts';
-import { hashOf, isExpired, tokensIn } from '../auth/tokens.ts';
+import { firstHashOf, hashOf, isExpired, tokensIn } from '../auth/tokens.ts';
 import { fitsWildcard } from '../base/glob.ts';
 import type { JsonObject } from '../base/json.ts';
 import { UserError } from '../base/user-error.ts';
@@ -60,7 +60,7 @@ export async function isRevokedIn(store: Store, { kind, id }: StoredCredential):
     await tokens.rescan(name);
     if (client) await connections.catchUp(client);
     const token = tokens.records.get(name);
-    if (!token?.sha256.startsWith(hash as string) || isExpired(token)) return true;
+    if (!token || !firstHashOf(token).startsWith(hash as string) || isExpired(token)) return true;
     return client !== undefined && connections.find(client) === undefined;
   } finally {
     tokens.close();

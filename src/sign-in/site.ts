@@ -1,5 +1,5 @@
 import { ConnectionStore } from '../auth/oauth/connection-store.ts';
-import { hashOf, isExpired, type StoredToken, tokensIn } from '../auth/tokens.ts';
+import { firstHashOf, hashOf, isExpired, type StoredToken, tokensIn } from '../auth/tokens.ts';
 import { Lock } from '../base/lock.ts';
 import { log } from '../base/log.ts';
 import type { Owner } from '../core/caller.ts';
@@ -81,7 +81,7 @@ export class SignInSite implements HttpCallers {
     if (name === undefined) return false;
     const holds = (): boolean => {
       const token = this.#tokens.records.get(name);
-      return token ? token.sha256.startsWith(hash) && !isExpired(token) : this.#tokens.damaged.has(name);
+      return token ? firstHashOf(token).startsWith(hash) && !isExpired(token) : this.#tokens.damaged.has(name);
     };
     this.#tokens.refresh();
     if (holds()) return false;

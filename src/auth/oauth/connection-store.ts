@@ -6,7 +6,7 @@ import { andThen, type MaybePromise } from '../../base/waiting.ts';
 import { type Right, withImplied } from '../../core/rights.ts';
 import { checkRecord } from '../../store/format.ts';
 import type { Mirror, Store } from '../../store/store.ts';
-import { hashOf, isExpired, type StoredToken } from '../tokens.ts';
+import { firstHashOf, hashOf, isExpired, type StoredToken } from '../tokens.ts';
 import { redirectHost } from './redirects.ts';
 
 const PAIRS = 'oauth/pairs';
@@ -155,7 +155,7 @@ export class ConnectionStore {
     const hasToken = ({ id, token, token_binding }: OAuthConnection): boolean => {
       if (token === null) return true;
       const stored = tokens.get(token);
-      return stored !== undefined && !isExpired(stored) && bindingOf(id, stored.sha256) === token_binding;
+      return stored !== undefined && !isExpired(stored) && bindingOf(id, firstHashOf(stored)) === token_binding;
     };
     const hasRight = (token: StoredToken | undefined, right: Right): boolean =>
       token === undefined || withImplied(token.rights).includes(right);

@@ -1,5 +1,5 @@
 // What tools, the commands, the config file and the library can do with schedules.
-import { isExpired, type StoredToken, tokensIn } from '../../auth/tokens.ts';
+import { firstHashOf, isExpired, type StoredToken, tokensIn } from '../../auth/tokens.ts';
 import { parseExact } from '../../base/exact-json.ts';
 import type { JsonObject } from '../../base/json.ts';
 import { Lock } from '../../base/lock.ts';
@@ -225,6 +225,6 @@ export class Schedules {
     await this.#tokens.rescan(name);
     if (this.#tokens.damaged.has(name)) return 'elsewhere';
     const token = this.#tokens.records.get(name);
-    return token?.sha256.startsWith(hash) && !isExpired(token) ? undefined : 'revoked';
+    return token && firstHashOf(token).startsWith(hash) && !isExpired(token) ? undefined : 'revoked';
   }
 }

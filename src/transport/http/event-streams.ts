@@ -53,11 +53,11 @@ export class EventStreams {
     throw new RpcError(CODE.internal, 503, `${limit}. Close one, or try again later.`);
   }
 
-  /** The stream is dropped when its credential ends, or when what it has not read no longer fits in memory. */
-  open(call: HttpCall, { owner, account }: Caller, headers: readonly Header[]): EventStream {
+  /** The stream is dropped when its secret ends, or when what it has not read no longer fits in memory. */
+  open(call: HttpCall, { secret, account }: Caller, headers: readonly Header[]): EventStream {
     const held = account.openHold();
     let dropping: NodeJS.Timeout | undefined;
-    const disown = owner.onEnd(() => {
+    const disown = secret.onEnd(() => {
       dropping = setTimeout(() => call.drop(), LAST_WORDS_MS).unref();
     });
     const keepingAlive = setInterval(() => call.backlog === 0 && call.write(KEEP_ALIVE), KEEP_ALIVE_MS).unref();

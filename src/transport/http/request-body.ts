@@ -54,11 +54,11 @@ class RequestBody implements BodyReader {
   makeRoom(length: number): boolean {
     if (length > this.#maxBytes) return this.#refuse(tooLarge(this.#maxBytes));
     const { call, caller } = this.#request;
-    if (caller.owner.ended) return this.#refuse(credentialEnded());
+    if (caller.secret.ended) return this.#refuse(credentialEnded());
     if (this.#held === undefined) {
       this.#held = caller.openHold();
       call.onHangUp(() => this.#free());
-      this.#disown = caller.owner.onEnd(() => this.#refuse(credentialEnded()));
+      this.#disown = caller.secret.onEnd(() => this.#refuse(credentialEnded()));
     }
     const bytes = CHARGE_PER_BYTE * length;
     const growth = bytes - this.#held.bytes;

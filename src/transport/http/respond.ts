@@ -38,7 +38,7 @@ export function sendToCaller(
   }
   const store = ByteStore.of(body);
   const held = caller.openHold().resize(store.length);
-  const disown = caller.owner.onEnd(() => call.drop());
+  const disown = caller.secret.onEnd(() => call.drop());
   call.sendBytes(status, headers, store.bytes, () => {
     disown();
     store.free();
