@@ -17,11 +17,11 @@ function licencesOf(root: string, { inputs }: Metafile): string {
   return [...new Set(packages)].sort().map(licenceOf).join('\n\n');
 }
 
-/** The editor is imported dynamically, and so becomes a file of its own. */
+/** What is imported dynamically, as most tabs are, becomes a file of its own. */
 export function buildConsole(root: string, folder: string): void {
   const { outputFiles, metafile } = buildSync({
     absWorkingDir: root,
-    entryPoints: { main: `${SOURCE}/main.tsx`, style: `${SOURCE}/styles/index.css` },
+    entryPoints: { main: `${SOURCE}/main.tsx`, style: `${SOURCE}/style.css` },
     entryNames: '[name]-[hash]',
     outdir: folder,
     bundle: true,

@@ -45,7 +45,7 @@ test('the policy is strict, the files are sent plain to whoever cannot unzip, an
   const script = new URL(/src="(.*?)"/.exec(page.body)[1], addressOf(server));
   for (const encodings of [undefined, 'br, gzip;q=0']) {
     const plain = await send(script, { method: 'GET', headers: { 'Accept-Encoding': encodings } });
-    assert.match(plain.body, /pinion-console/);
+    assert.match(plain.body, /"Sections"/);
   }
   assert.equal((await send(new URL('/console/index.html', script), { method: 'GET' })).status, 404);
   const licences = readFileSync(join(ROOT, 'dist/console/LICENSE.bundled'), 'utf8');

@@ -67,7 +67,7 @@ export class HttpService {
     this.credentials = oauth?.credentials ?? new CallerCredentials(terms);
     const maxMessageBytes = settings.maxMessageMb * 2 ** 20;
     this.#routes = new Routes(parts.dispatcher, new OriginPolicy(settings), this.credentials, pages, maxMessageBytes);
-    this.#routes.mount({ prefix: CONSOLE_PREFIX, load: () => this.#consoleSite() });
+    this.#routes.mount({ prefix: CONSOLE_PREFIX, maxBodyBytes: maxMessageBytes, load: () => this.#consoleSite() });
     this.#routes.mount({ prefix: '/sign-in/', load: async () => (await this.signInSite()).pages });
     if (oauth) this.#routes.protect(oauth.resource);
     for (const mount of oauth?.mounts ?? []) this.#routes.mount(mount);
@@ -129,14 +129,16 @@ export class HttpService {
 
   async #consoleSite(): Promise<Site> {
     const { ConsoleSite } = await import('../../console/site/site.ts');
-    const { pipeline, gateway, signIn, scripting, oversight, localCaller } = this.#parts;
+    const { pipeline, gateway, signIn, scripting, oversight, localCaller, store } = this.#parts;
     return new ConsoleSite({
       pipeline,
       gateway,
       signIn,
       savedTools: scripting.userTools.store,
       approvals: () => oversight.policy?.approvals,
+      store,
       prefix: CONSOLE_PREFIX,
+      maxBodyBytes: this.#settings.maxMessageMb * 2 ** 20,
       dataDir: this.#settings.dataDir,
       account: new Account(localCaller.account.budget, '(console)'),
       routes: this.#routes,

@@ -3,11 +3,9 @@ import { keepFocusNearby } from './parts/focus.ts';
 import { ignoreRepeats } from './parts/repeats.ts';
 import { followServer } from './state/connection.ts';
 import { keepAcrossReloads } from './state/kept.ts';
-import { followAddress } from './state/state.ts';
 import { Page } from './views/page.tsx';
 
 keepAcrossReloads();
-followAddress();
 followServer();
 ignoreRepeats();
 keepFocusNearby();

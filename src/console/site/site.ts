@@ -7,8 +7,10 @@ import { CallContext } from '../../core/context.ts';
 import { CallRejected } from '../../core/errors.ts';
 import { credentialEnded, invalidRequest, quoted, tooManyRequests } from '../../protocol/jsonrpc.ts';
 import { SMALL_REPLY_LENGTH } from '../../protocol/reply.ts';
+import type { Store } from '../../store/store.ts';
 import type { Admitted } from '../../transport/http/endpoint.ts';
 import type { Header, HttpCall } from '../../transport/http/engine.ts';
+import { readBody } from '../../transport/http/request-body.ts';
 import { jsonHeaders, refuse, sendToCaller } from '../../transport/http/respond.ts';
 import type { Routes } from '../../transport/http/routes.ts';
 import type { Site } from '../../transport/http/site.ts';
@@ -28,9 +30,23 @@ function asHttpError(error: unknown): unknown {
   return error instanceof UserError ? invalidRequest(error.message) : error;
 }
 
+/** An action's parameters are in the query, or in the body as a form, where they may be long and no proxy logs them. */
+function readParameters(request: Admitted, maxBytes: number): Promise<URLSearchParams> {
+  const { call } = request;
+  return new Promise((resolve, reject) => {
+    call.onHangUp(() => reject(invalidRequest('The request was cut short.')));
+    readBody(request, maxBytes, {
+      onBody: (body) => resolve(new URLSearchParams(`${call.query}&${new TextDecoder().decode(body)}`)),
+      onRefused: reject,
+    });
+  });
+}
+
 interface ConsoleParts extends ConsoleSources {
   prefix: string;
   dataDir: string;
+  store: Store;
+  maxBodyBytes: number;
   /** Pays for the record of recent calls. */
   account: Account;
   routes: Routes;
@@ -61,17 +77,18 @@ export class ConsoleSite implements Site {
     const caller = await this.#admit(call, cors);
     if (caller === undefined) return;
     const request = { call, caller, cors };
+    const parameters = isAction ? await readParameters(request, this.#parts.maxBodyBytes) : undefined;
     await new CallContext(caller).inTurn(() => {
       if (call.isOver) return;
       if (caller.owner.ended) throw credentialEnded();
-      return isStream ? this.#watchers.open(request, this.#sceneFor(caller)) : this.#act(request, name);
+      return parameters ? this.#act(request, name, parameters) : this.#watchers.open(request, this.#sceneFor(caller));
     });
   }
 
   /** Gives `undefined` once it has refused the credential. */
   async #admit(call: HttpCall, cors: readonly Header[]): Promise<Caller | undefined> {
     const authorization = call.header('authorization');
-    const caller = await this.#parts.routes.identify(call, cors);
+    const caller = await Promise.resolve(this.#parts.routes.identify(call, cors)).finally(() => call.resumeBody());
     if (caller === undefined) {
       const problem = authorization === '' ? 'This server needs a token.' : 'The token is not valid.';
       refuse(call, [...cors, ['WWW-Authenticate', 'Bearer']], invalidRequest(problem, 401));
@@ -111,10 +128,9 @@ export class ConsoleSite implements Site {
     };
   }
 
-  async #act(request: Admitted, name: string): Promise<void> {
+  async #act(request: Admitted, name: string, parameters: URLSearchParams): Promise<void> {
     const { call, caller, cors } = request;
     const { limiter } = caller;
-    const query = new URLSearchParams(call.query);
     let json: string;
     if (limiter) limiter.running++;
     try {
@@ -124,7 +140,7 @@ export class ConsoleSite implements Site {
         isOperator: isOperator(caller, this.#parts.credentials.kindOf(caller)),
         elsewhere: this.#elsewhere,
         origin: call.header('origin') || `http://${call.header('host')}`,
-        given: (key) => query.get(key) ?? '',
+        given: (key) => parameters.get(key) ?? '',
       });
       json = stringifyExact({ result });
     } catch (error) {

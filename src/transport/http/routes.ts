@@ -34,6 +34,9 @@ function notAllowed(subject: string, flag: string): RpcError {
   return invalidRequest(`The ${subject} is not allowed. Start the server with ${flag}.`, 403);
 }
 
+const isLargePost = (call: HttpCall): boolean =>
+  call.method === 'POST' && (call.bodyLength ?? Infinity) > MAX_SITE_BODY_BYTES;
+
 function isForConsole(call: HttpCall): boolean {
   const isReading = call.method === 'GET' || call.method === 'HEAD';
   return isReading && call.path === '/' && call.header('accept').includes('text/html');
@@ -139,7 +142,8 @@ export class Routes {
     const { path } = call;
     const mount = path.length > '/mcp/'.length && this.#mounts.find(({ prefix }) => path.startsWith(prefix));
     if (!mount) return false;
-    call.hold(MAX_SITE_BODY_BYTES);
+    call.hold(mount.maxBodyBytes ?? MAX_SITE_BODY_BYTES);
+    if (mount.maxBodyBytes && isLargePost(call)) call.pauseBody();
     mount
       .load()
       .then((site) => (call.isOver ? undefined : site.handle(call, cors)))
@@ -190,8 +194,7 @@ export class Routes {
     }
     call.hold(this.#endpoint.maxMessageBytes);
     // A provider may take seconds to answer, and meanwhile there is no account to charge a large body to.
-    const isLarge = (call.bodyLength ?? Infinity) > MAX_SITE_BODY_BYTES;
-    const pauses = isLarge && call.method === 'POST' && this.#endpoint.resource !== undefined;
+    const pauses = isLargePost(call) && this.#endpoint.resource !== undefined;
     if (pauses) call.pauseBody();
     caller
       .finally(() => {

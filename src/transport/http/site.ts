@@ -11,5 +11,7 @@ export interface Site {
 export interface Mount {
   /** Such as `/console/`. */
   prefix: string;
+  /** For a site that takes large bodies. It calls `resumeBody` once it knows whose they are. */
+  maxBodyBytes?: number;
   load(): Promise<Site>;
 }

@@ -1,33 +1,27 @@
 import type { JSX } from 'preact';
-import { useEffect } from 'preact/hooks';
-import { state, TABS, type Tab } from '../state/state.ts';
-import { ApprovalsTab } from './approvals.tsx';
-import { CallsTab } from './calls.tsx';
-import { EditorTab } from './editor/editor-tab.tsx';
+import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
+import { address } from '../state/address.ts';
+import { state } from '../state/state.ts';
 import { Plots } from './plots.tsx';
-import { ServersTab } from './servers/servers-tab.tsx';
+import type { Tab } from './tab.ts';
+import { TABS } from './tabs.ts';
 import { TokenControls, TokenDialog } from './token.tsx';
-import { ToolsTab } from './tools/tools-tab.tsx';
 
-/** A live tab shows nothing while there is no connection. */
-const VIEWS: Record<Tab, { title: string; View: () => JSX.Element; isLive?: true }> = {
-  tools: { title: 'Tools', View: ToolsTab },
-  editor: { title: 'Editor', View: EditorTab },
-  servers: { title: 'Servers', View: ServersTab, isLive: true },
-  calls: { title: 'Calls', View: CallsTab, isLive: true },
-  approvals: { title: 'Approvals', View: ApprovalsTab, isLive: true },
-};
+const openTab = (): Tab => TABS.find(({ id }) => id === address.value.tab) ?? (TABS[0] as Tab);
 
 function Tabs(): JSX.Element {
   const waiting = state.approvals.value.length;
+  const viewer = state.viewer.value;
+  const open = openTab();
   useEffect(() => {
     document.title = waiting > 0 ? `(${waiting}) Pinion` : 'Pinion';
   }, [waiting]);
+  const offered = TABS.filter((tab) => !tab.isFor || tab === open || (viewer && tab.isFor(viewer)));
   return (
     <nav aria-label="Sections">
-      {TABS.map((tab) => (
-        <a key={tab} href={`#${tab}`} aria-current={tab === state.tab.value ? 'page' : undefined}>
-          {VIEWS[tab].title} {tab === 'approvals' && waiting > 0 && <span class="count">{waiting}</span>}
+      {offered.map(({ id, title }) => (
+        <a key={id} href={`#${id}`} aria-current={id === open.id ? 'page' : undefined}>
+          {title} {id === 'approvals' && waiting > 0 && <span class="count">{waiting}</span>}
         </a>
       ))}
     </nav>
@@ -44,13 +38,43 @@ function Notice(): JSX.Element | null {
   );
 }
 
-function Main(): JSX.Element | null {
-  const { title, View, isLive } = VIEWS[state.tab.value];
-  if (state.viewer.value === undefined) return null;
-  const isUnknown = isLive && state.connection.value.status !== 'live';
+function TabView({ tab }: { tab: Tab }): JSX.Element {
+  const [loading, setLoading] = useState<'done' | 'failed'>();
+  useLayoutEffect(() => {
+    if (tab.View) return;
+    tab.load?.().then(
+      (View) => {
+        tab.View = View;
+        setLoading('done');
+      },
+      () => setLoading('failed'),
+    );
+  }, [tab]);
+  if (tab.View) return <tab.View />;
+  if (loading !== 'failed') return <p class="card empty">Loading…</p>;
+  // A browser does not fetch a failed module again, and after an upgrade the module has another name.
   return (
-    <main aria-label={title}>
-      {isUnknown ? <p class="card empty">{title} are not known until Pinion answers.</p> : <View />}
+    <p class="card empty" role="alert">
+      This tab could not be loaded. Your work is kept.{' '}
+      <button type="button" onClick={() => location.reload()}>
+        Reload
+      </button>
+    </p>
+  );
+}
+
+function Main(): JSX.Element | null {
+  const tab = openTab();
+  const viewer = state.viewer.value;
+  if (viewer === undefined) return null;
+  const isUnknown = tab.isLive && state.connection.value.status !== 'live';
+  return (
+    <main aria-label={tab.title}>
+      {isUnknown ? (
+        <p class="card empty">{tab.title} are not known until Pinion answers.</p>
+      ) : (
+        <TabView key={`${tab.id} ${viewer.id}`} tab={tab} />
+      )}
     </main>
   );
 }
