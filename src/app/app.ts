@@ -199,6 +199,7 @@ export class App {
 
   /** Finds out now what would otherwise fail only on first use. */
   async check(): Promise<void> {
+    await this.store.ready();
     if (!this.oversight.isLoaded) await this.oversight.load();
     if (this.settings.shell) await this.#openWorkspace();
   }
@@ -218,6 +219,7 @@ export class App {
 
   readonly #openForLibrary = async (): Promise<RunService> => {
     this.#checkOpen();
+    await this.store.ready();
     this.#beginCalls();
     return this.openRuns();
   };
@@ -232,6 +234,8 @@ export class App {
   };
 
   readonly #callIn = async (context: CallContext, name: string, args: CallArguments = {}): Promise<ToolResult> => {
+    const loading = this.store.ready();
+    if (loading) await loading;
     if (!this.oversight.isLoaded) await this.oversight.load();
     // During the drain, a handler that is still running may need this to finish.
     if (this.localCaller.owner.ended || this.pipeline.isIdle) this.#checkOpen();

@@ -7,7 +7,7 @@ import { UserError } from '../../base/user-error.ts';
 import { commaListOf, Expected, type Reader, rights } from '../../config/values.ts';
 import { isToolPattern } from '../../core/tool-patterns.ts';
 import { setAsideHomesOf } from '../../gateway/leftovers/homes.ts';
-import { openStore } from '../../store/open.ts';
+import { openReadyStore } from '../../store/open.ts';
 import { type Invocation, print, printJson } from '../command.ts';
 import { table } from '../table.ts';
 import { warnOfShortNames } from './short-names.ts';
@@ -41,7 +41,7 @@ export async function create(invocation: Invocation): Promise<number> {
     tools,
     lifetimeMs: flag(invocation, 'expires', duration),
   };
-  await print(await createToken(openStore(invocation.settings), token));
+  await print(await createToken(await openReadyStore(invocation.settings), token));
   if (tools?.length === 0)
     log('warning', '--tools is empty, so the token can call nothing. Leave it out to allow all.');
   await warnOfShortNames(tools ?? [], invocation);
@@ -51,7 +51,7 @@ export async function create(invocation: Invocation): Promise<number> {
 export async function rotate(invocation: Invocation): Promise<number> {
   const [name = ''] = invocation.words;
   const rotation = { graceMs: flag(invocation, 'grace', duration), lifetimeMs: flag(invocation, 'expires', duration) };
-  const store = openStore(invocation.settings);
+  const store = await openReadyStore(invocation.settings);
   await print(await rotateToken(store, name, rotation));
   const clients = (await listTokens(store)).clients.filter(({ token }) => token === name).map(({ id }) => id);
   if (clients.length > 0) {
@@ -61,7 +61,7 @@ export async function rotate(invocation: Invocation): Promise<number> {
 }
 
 export async function list({ flags, settings }: Invocation): Promise<number> {
-  const { tokens, clients } = await listTokens(openStore(settings));
+  const { tokens, clients } = await listTokens(await openReadyStore(settings));
   const row = (token: ShownToken): string[] => [
     token.name,
     token.rights.join(','),
@@ -94,7 +94,7 @@ function clientTable(clients: ConnectedClient[]): string {
 }
 
 export async function revoke({ words: [name = ''], settings }: Invocation): Promise<number> {
-  const callerIds = await revokeToken(openStore(settings), name);
+  const callerIds = await revokeToken(await openReadyStore(settings), name);
   await print(`Revoked ${name}.`);
   const notice = setAsideHomesOf(settings.dataDir, name, callerIds);
   if (notice) await print(notice);
