@@ -2,11 +2,13 @@ import { nowMs } from '../base/clock.ts';
 import type { JsonObject } from '../base/json.ts';
 import type { MaybePromise } from '../base/waiting.ts';
 import { CallContext } from './context.ts';
+import type { Failure } from './failure.ts';
+import type { Occurrence } from './occurrence.ts';
 import type { Tool } from './tool.ts';
 import type { Guarded } from './tool-patterns.ts';
 
 export const TOOL_CALL = 'tools/call';
-/** Stands for an unknown name, which is the caller's own text and so belongs in neither a metric nor a log. */
+/** Stands for an unknown name, which is the caller's own text and so belongs in neither a metric nor the audit log. */
 export const UNKNOWN = '(unknown)';
 
 /** What a call is resolved to: a tool, or one request about a resource or a prompt. */
@@ -41,7 +43,7 @@ export class Call extends CallContext {
   readonly method: string;
   /** The tool's name as the caller wrote it. */
   readonly written: string;
-  /** The call whose script or handler made this one. Known only after `Pipeline.trace`. */
+  /** The call whose script or handler made this one. */
   readonly parent: Call | undefined;
   /** On the clock of `nowMs`. */
   readonly began: number;
@@ -59,6 +61,10 @@ export class Call extends CallContext {
   isAdmitted = false;
   /** Set once the caller is known to have the right to the target. */
   counter: CallCounter | undefined;
+  /** Set once the call has ended in anything but `ok`. */
+  failure: Failure | undefined;
+  /** How the call that this one only passed on has failed. */
+  failurePassedOn: Failure | undefined;
   #id: string | undefined;
 
   constructor(method: string, written: string, args: CallArguments, context: CallContext) {
@@ -90,7 +96,16 @@ export interface CallCounter {
   add(outcome: CallOutcome, milliseconds: number): void;
 }
 
+/** Keeps the history. A promise means that the record is not stored yet. It never rejects. */
+export interface Recorder {
+  /** Gets each failure and refusal, and each change by an admin. */
+  recordCall(call: Call, outcome: CallOutcome, milliseconds: number, value: unknown): MaybePromise<void>;
+  record(occurrence: Occurrence): MaybePromise<void>;
+}
+
 export interface CallObserver {
+  /** Hears of each call just before its handler runs. */
+  admitted?(call: Call): void;
   /** Hears of each call that has begun to wait, in a step or in its handler. The call may not be resolved yet. */
   started?(call: Call): void;
   ended(call: Call, outcome: CallOutcome, milliseconds: number): void;

@@ -1,3 +1,4 @@
+import { because, type Reason } from '../base/reasons.ts';
 import { UserError } from '../base/user-error.ts';
 
 /** An error that must reach the client as a JSON-RPC error, even from a tool. */
@@ -21,6 +22,14 @@ export class McpError extends Error {
  */
 export type RejectionKind = 'unknown' | 'off' | 'forbidden' | 'invalid' | 'denied';
 
+const USUAL_REASONS: Record<RejectionKind, Reason> = {
+  unknown: 'unknown_tool',
+  off: 'no_right',
+  forbidden: 'no_right',
+  invalid: 'bad_arguments',
+  denied: 'denied',
+};
+
 /** Why a call never reached its handler. */
 export class CallRejected extends Error {
   readonly kind: RejectionKind;
@@ -28,6 +37,7 @@ export class CallRejected extends Error {
   constructor(kind: RejectionKind, message: string) {
     super(message);
     this.kind = kind;
+    because(USUAL_REASONS[kind], this);
   }
 }
 

@@ -1,15 +1,18 @@
 import { nowMs } from '../base/clock.ts';
 import type { JsonObject } from '../base/json.ts';
+import { because } from '../base/reasons.ts';
 import { messageOf } from '../base/shortage.ts';
 import { andThen, type MaybePromise } from '../base/waiting.ts';
 import { authorise, refuseIfHidden } from './authorise.ts';
-import type { CallArguments, CallCounter, CallObserver, CallOutcome, Target } from './call.ts';
+import type { CallArguments, CallCounter, CallObserver, CallOutcome, Recorder, Target } from './call.ts';
 import { Call, TOOL_CALL, UNKNOWN } from './call.ts';
 import type { CallContext } from './context.ts';
 import { CallFailed, McpError } from './errors.ts';
+import { failureOfError, failureOfResult } from './failure.ts';
 import type { CallStep, Gate } from './gate.ts';
 import type { KeptResults } from './kept-results.ts';
 import { plainName } from './names.ts';
+import type { Occurrence } from './occurrence.ts';
 import { type Plan, Plans } from './plans.ts';
 import type { Registry } from './registry.ts';
 import { locateByLocalName, locateTool, unknownTool } from './resolve.ts';
@@ -20,6 +23,7 @@ import type { Runs } from './runs.ts';
 import type { Tool } from './tool.ts';
 import type { Guarded } from './tool-patterns.ts';
 import type { PendingTool, Purpose } from './tool-source.ts';
+import type { Tracer } from './tracer.ts';
 import { validateStep } from './validate-step.ts';
 import { checkOfSchema } from './validation.ts';
 
@@ -34,7 +38,7 @@ export interface PipelineOptions {
 
 const SCRIPT_TOOLS: readonly string[] = ['bin__js_execute', 'bin__tcl_execute'];
 
-const cancelled = (): Error => new CallFailed('The call was cancelled before it began.');
+const cancelled = (): Error => because('cancelled', new CallFailed('The call was cancelled before it began.'));
 
 /** Goes on in the caller's turn once a step has finished. A cancellation ends the wait, however long the step takes. */
 async function afterStep(call: Call, step: Promise<void>, next: () => MaybePromise<object>): Promise<object> {
@@ -66,9 +70,7 @@ async function handleWithoutGrant(call: Call, target: Target): Promise<object> {
   }
 }
 
-function invoke(call: Call, target: Target): MaybePromise<object> {
-  return call.caller.grant ? handleWithoutGrant(call, target) : target.handler(call.args as never, call);
-}
+const isAdminsChange = ({ target }: Call): boolean => target?.right === 'admin' && !target.annotations?.readOnlyHint;
 
 /**
  * The one way to any handler. Every tool call, resource read and prompt, from a client, a script or the library, is
@@ -80,12 +82,14 @@ export class Pipeline {
   readonly rightsOn: ReadonlySet<Right>;
   /** Unset if there are no resources or prompts. */
   resources: ResourceProvider | undefined;
+  /** Set if OpenTelemetry is configured. */
+  tracer: Tracer | undefined;
+  recorder: Recorder | undefined;
   readonly #options: PipelineOptions;
   readonly #plans: Plans = new Plans();
   readonly #observers: CallObserver[] = [];
   #kept: KeptResults | undefined;
   #waiting = 0;
-  #isTracing = false;
 
   constructor(registry: Registry, rightsOn: ReadonlySet<Right>, options: PipelineOptions = {}) {
     this.registry = registry;
@@ -111,9 +115,12 @@ export class Pipeline {
     return this.#waiting === 0;
   }
 
-  /** From now on, each call knows its `parent`. A call then keeps its ancestors in memory, so this is off until it is needed. */
-  trace(): void {
-    this.#isTracing = true;
+  /** Does nothing: every call knows its `parent`. */
+  trace(): void {}
+
+  /** Puts what is no call of a tool into the history and the audit log. Never rejects. */
+  report(occurrence: Occurrence): MaybePromise<void> {
+    return this.recorder?.record(occurrence);
   }
 
   /** A refusal is thrown, or rejects the promise. What goes wrong in the tool is an error result, unless an `McpError`. */
@@ -166,6 +173,7 @@ export class Pipeline {
   }
 
   #run(call: Call, resolve: CallStep): MaybePromise<object> {
+    this.tracer?.began(call);
     let result: MaybePromise<object>;
     try {
       result = call.inTurn(() => this.#resolve(call, resolve));
@@ -199,8 +207,13 @@ export class Pipeline {
     if (call.isCancelled) throw cancelled();
     const target = call.target as Target;
     call.isAdmitted = true;
-    if (this.#isTracing) call.call = call;
-    return call.journal ? call.journal.handle(call, () => invoke(call, target)) : invoke(call, target);
+    call.call = call;
+    return call.journal ? call.journal.handle(call, () => this.#invoke(call, target)) : this.#invoke(call, target);
+  }
+
+  #invoke(call: Call, target: Target): MaybePromise<object> {
+    for (const observer of this.#observers) observer.admitted?.(call);
+    return call.caller.grant ? handleWithoutGrant(call, target) : target.handler(call.args as never, call);
   }
 
   /** Throws unless the caller may call the target. */
@@ -252,25 +265,37 @@ export class Pipeline {
     );
   }
 
-  #finish(call: Call, result: object): object {
+  #finish(call: Call, result: object): MaybePromise<object> {
     // Work that was cut short may still give a result, as a shell does for a command that was killed.
-    this.#end(call, (result as ToolResult).isError || call.isCancelled ? 'error' : 'ok');
-    return result;
+    if ((result as ToolResult).isError || call.isCancelled) call.failure = failureOfResult(call, result as ToolResult);
+    const recording = this.#end(call, call.failure ? 'error' : 'ok', result);
+    return recording ? recording.then(() => result) : result;
   }
 
-  #fail(call: Call, error: unknown): ToolResult {
+  #fail(call: Call, error: unknown): MaybePromise<ToolResult> {
     const isRefusal = !call.isAdmitted && !(error instanceof CallFailed);
-    this.#end(call, isRefusal ? 'refused' : 'error');
-    if (isRefusal || call.method !== TOOL_CALL || error instanceof McpError) throw error;
-    return errorResult(`Error: ${messageOf(error)}`);
+    call.failure = failureOfError(call, error);
+    return andThen(this.#end(call, isRefusal ? 'refused' : 'error', error), () => {
+      if (isRefusal || call.method !== TOOL_CALL || error instanceof McpError) throw error;
+      return errorResult(`Error: ${messageOf(error)}`);
+    });
   }
 
-  #end(call: Call, outcome: CallOutcome): void {
+  /** `value` is the result, or what was thrown. Gives a promise if the answer should wait for the call's record. */
+  #end(call: Call, outcome: CallOutcome, value: unknown): MaybePromise<void> {
+    const { failure, parent } = call;
     call.end();
     const milliseconds = outcome === 'refused' && !call.decision?.approval ? 0 : nowMs() - call.began;
-    if (call.method === TOOL_CALL && call.isCounted(outcome))
+    const isCounted = call.isCounted(outcome);
+    if (call.method === TOOL_CALL && isCounted)
       (call.counter ?? this.#options.counters?.counterOf(labelOf(call)))?.add(outcome, milliseconds);
     for (const observer of this.#observers) observer.ended(call, outcome, milliseconds);
+    this.tracer?.ended(call, outcome, value);
+    if (!isCounted || !(failure || isAdminsChange(call))) return;
+    if (parent?.target?.delegates && parent.nesting === call.nesting) parent.failurePassedOn = failure;
+    const recording = this.recorder?.recordCall(call, outcome, milliseconds, value);
+    // Only over HTTP does an answer wait. On stdio it would be overtaken, and a script would be put to sleep.
+    if (call.answersClient && call.caller.limiter) return recording;
   }
 
   #authorise(call: Call, target: Guarded): void {
@@ -302,7 +327,7 @@ export class Pipeline {
         throw unknownTool(this.registry, call.written, caller);
       },
       (error: Error) => {
-        throw new CallFailed(error.message);
+        throw new CallFailed(error.message, { cause: error });
       },
     );
   }

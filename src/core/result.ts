@@ -1,5 +1,6 @@
 import { stringifyExact } from '../base/exact-json.ts';
 import { isObject, type JsonObject } from '../base/json.ts';
+import { because, type Reason, reasonOf } from '../base/reasons.ts';
 import type { McpError } from './errors.ts';
 
 /** Holds the JSON-RPC error of another server, on the error result that stands for it. */
@@ -37,6 +38,7 @@ export function hasSoundBytes(block: ContentBlock): boolean {
 /** Marks that no client sees. They are on blocks, since a result is often copied. */
 const remarks: WeakSet<ContentBlock> = new WeakSet();
 const parts: WeakSet<ContentBlock> = new WeakSet();
+const gists: WeakMap<ContentBlock, string> = new WeakMap();
 
 export const isRemark = (block: ContentBlock): boolean => remarks.has(block);
 
@@ -68,6 +70,17 @@ export function jsonResult(value: unknown): ToolResult {
 export function errorResult(text: string): ToolResult {
   return { content: [{ type: 'text', text }], isError: true };
 }
+
+/** `gist` is what went wrong, if the text has more than that, such as a script's output. */
+export function failedResult(reason: Reason, text: string, gist: string = text): ToolResult {
+  const result = errorResult(text);
+  gists.set(because(reason, result.content[0] as ContentBlock), gist);
+  return result;
+}
+
+export const reasonOfResult = ({ content }: ToolResult): Reason | undefined => reasonOf(content[0]);
+
+export const gistOf = (result: ToolResult): string => gists.get(result.content[0] as ContentBlock) ?? textOf(result);
 
 /** A remark is a further block, so that the first stays as it is. */
 export function withRemark(result: ToolResult, text: string | undefined): ToolResult {

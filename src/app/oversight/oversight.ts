@@ -54,7 +54,6 @@ export class Oversight {
     this.audit = audit;
     if (audit === undefined || this.#isObserving) return;
     this.#isObserving = true;
-    this.#pipeline.trace();
     this.#pipeline.observe({
       ended: (call, outcome, milliseconds) => this.audit?.record(call, outcome, milliseconds, this.#showArguments),
     });

@@ -51,7 +51,6 @@ export function preparePolicy(
   return (policy = new Policy(rules, pipeline.registry)): Policy => {
     if (rules.rules.some(({ action }) => action === 'ask')) {
       policy.approvals ??= openApprovals(dataDir, lifetime, stored);
-      pipeline.trace();
     }
     policy.rules = rules;
     return policy;

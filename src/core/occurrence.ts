@@ -1,0 +1,14 @@
+import type { Reason } from '../base/reasons.ts';
+import type { Caller } from './caller.ts';
+
+/** A change or a refusal that is no call of a tool, for the history and the audit log. */
+export interface Occurrence {
+  /** Text stands for whoever has no credential, such as `cli:USER`. Only an admin sees such a record. */
+  caller: Caller | string;
+  /** In brackets, which no tool's name has: `(token create)`, `(sign-in)`. */
+  tool: `(${string})`;
+  /** What was changed, or why it was refused. */
+  message: string;
+  /** Set for a refusal. */
+  reason?: Reason;
+}
