@@ -13,3 +13,16 @@ export function nowMs(): number {
 export function delayUntil(time: number): number {
   return Math.min(Math.max(0, Math.ceil(time - performance.now())), 2 ** 31 - 1);
 }
+
+let storeAheadMs = 0;
+
+/**
+ * Like `Date.now`, by the clock of the database if there is one. Every time that is stored, or compared with a stored
+ * one, comes from here, so machines whose own clocks differ agree on what is due and what has expired.
+ */
+export const sharedNow = (): number => Date.now() + storeAheadMs;
+
+/** For the store, which measures how far the database's clock is ahead of this machine's. */
+export function setStoreAhead(ms: number): void {
+  storeAheadMs = Math.round(ms);
+}

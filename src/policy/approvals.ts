@@ -1,3 +1,4 @@
+import { sharedNow } from '../base/clock.ts';
 import { stringifyExact } from '../base/exact-json.ts';
 import type { JsonObject } from '../base/json.ts';
 import { parsedSize } from '../base/json-limits.ts';
@@ -155,7 +156,7 @@ export class Approvals {
   }
 
   #viewOf(call: Call, { source, waitMs = MAX_WAIT_S * 1000 }: Rule, path: string | undefined): ApprovalView {
-    const now = Date.now();
+    const now = sharedNow();
     return {
       // The random end of a UUID, which is short enough to type.
       id: call.id.slice(-12),

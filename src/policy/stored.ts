@@ -1,4 +1,5 @@
 // The approvals of calls in runs. They are stored, so any process can answer one, even while no server is up.
+import { sharedNow } from '../base/clock.ts';
 import { parseExact } from '../base/exact-json.ts';
 import { checkRecord } from '../store/format.ts';
 import type { Table } from '../store/store.ts';
@@ -36,7 +37,7 @@ export function readApproval(json: unknown): StoredApproval {
 }
 
 export const isOpen = ({ outcome, expires_at }: StoredApproval): boolean =>
-  outcome === undefined && Date.parse(expires_at) > Date.now();
+  outcome === undefined && Date.parse(expires_at) > sharedNow();
 
 const views: WeakMap<StoredApproval, ApprovalView> = new WeakMap();
 

@@ -1,4 +1,5 @@
 import { hashOf } from '../auth/tokens.ts';
+import { sharedNow } from '../base/clock.ts';
 import { stringifyExact } from '../base/exact-json.ts';
 import { Listeners } from '../base/listeners.ts';
 import type { Call } from '../core/call.ts';
@@ -132,7 +133,7 @@ export class RunApprovals {
   }
 
   async #create(id: string, shown: string, { view, rule, definition, begin }: Asking, asker: Asker): Promise<void> {
-    const expires_at = isoTime(Math.min(asker.expiresAt, Date.now() + (rule.waitMs ?? Infinity)));
+    const expires_at = isoTime(Math.min(asker.expiresAt, sharedNow() + (rule.waitMs ?? Infinity)));
     const stored = { ...view, id, expires_at };
     const text = stringifyExact(stored);
     if (text.length > MAX_VIEW_LENGTH) {
@@ -171,12 +172,12 @@ export class RunApprovals {
         if (approval === undefined || approval.outcome) end(approval);
       };
       const expire = (): void => {
-        timer = setTimeout(expire, Math.min(Math.max(expiresAt - Date.now(), 1000), MAX_TIMER_MS));
+        timer = setTimeout(expire, Math.min(Math.max(expiresAt - sharedNow(), 1000), MAX_TIMER_MS));
         // An approval that ends with its run is not refused: the run is stopped. A failed write is tried again.
-        if (expiresAt <= Date.now() && expiresAt < asker.expiresAt)
+        if (expiresAt <= sharedNow() && expiresAt < asker.expiresAt)
           this.settle(id, 'expired', '(timeout)').catch(() => {});
       };
-      let timer = setTimeout(expire, Math.min(Math.max(expiresAt + 1 - Date.now(), 0), MAX_TIMER_MS));
+      let timer = setTimeout(expire, Math.min(Math.max(expiresAt + 1 - sharedNow(), 0), MAX_TIMER_MS));
       const stopFollowing = this.changed.add(look);
       const stopListening = call.onCancel(() => end());
       const resumeClock = call.clock?.hold();

@@ -1,4 +1,5 @@
 // What is stored of a run. Every later release must read every format that was ever written.
+import { sharedNow } from '../base/clock.ts';
 import { parseExact } from '../base/exact-json.ts';
 import type { JsonObject } from '../base/json.ts';
 import { type Attempt, type Entry, JOURNAL_FORMAT } from '../core/journal/entries.ts';
@@ -62,6 +63,8 @@ export interface Header {
   format: number;
   arguments: JsonObject;
   capabilities?: JsonObject;
+  /** The trace that the run continues, as `_meta` would give it. */
+  trace?: JsonObject;
   /** Who approved the call that started the run. */
   approved?: { by: string; approval?: string };
   /** The caller's shells when the run began. */
@@ -76,7 +79,7 @@ export interface Outcome extends Pick<RunView, 'result' | 'error'> {
 
 export const hasEnded = ({ status }: { status: RunStatus }): boolean => status !== 'running' && status !== 'waiting';
 
-export const isoTime = (ms: number = Date.now()): string => new Date(ms).toISOString();
+export const isoTime = (ms: number = sharedNow()): string => new Date(ms).toISOString();
 
 export function readRun(json: unknown): RunRecord {
   checkFormat(json, 1, 'a run');

@@ -1,4 +1,5 @@
 // Decides when each stored run needs this instance: to wake it, take it over, end it, or delete it.
+import { sharedNow } from '../base/clock.ts';
 import { Listeners } from '../base/listeners.ts';
 import { log } from '../base/log.ts';
 import { withTimeout } from '../base/waiting.ts';
@@ -171,8 +172,8 @@ export class Scheduler {
     const worker = this.workers.get(id);
     worker?.judge(record, standing);
     const dueAt = worker ? Date.parse(record.expires_at) : this.#dueAt(id, record, standing);
-    if (dueAt > Date.now()) return this.#lookAt(id, slot, dueAt);
-    if (worker) return this.#lookAt(id, slot, Date.now() + TICK_MS);
+    if (dueAt > sharedNow()) return this.#lookAt(id, slot, dueAt);
+    if (worker) return this.#lookAt(id, slot, sharedNow() + TICK_MS);
     if (hasEnded(record)) {
       await approvals.forget(id);
       await tables.remove(id);
@@ -182,9 +183,9 @@ export class Scheduler {
       return this.#start(id, slot, record, standing);
     if (!this.#hasRoom(slot, standing)) return void slot.holder.usage.queue.add(id);
     if (record.crashes >= SUSPECT_CRASHES) {
-      if (Date.now() < this.#nextSuspectAt)
+      if (sharedNow() < this.#nextSuspectAt)
         return this.#lookAt(id, slot, this.#nextSuspectAt + Math.random() * TICK_MS);
-      this.#nextSuspectAt = Date.now() + SUSPECT_GAP_MS;
+      this.#nextSuspectAt = sharedNow() + SUSPECT_GAP_MS;
     }
     this.#start(id, slot, record, standing);
   }
@@ -197,7 +198,7 @@ export class Scheduler {
   }
 
   #lookAt(id: string, slot: Slot, time: number): void {
-    const waitMs = time - Date.now();
+    const waitMs = time - sharedNow();
     if (waitMs > NEAR_MS) {
       slot.dueS = inSeconds(time);
       return;
@@ -261,7 +262,7 @@ export class Scheduler {
       await this.#standings.recheck(holder).catch(this.#warn);
       this.#admitNext(holder.usage);
     }
-    const soonS = inSeconds(Date.now() + TICK_MS);
+    const soonS = inSeconds(sharedNow() + TICK_MS);
     // Not `for…of`, which makes garbage for each of what may be 100,000 entries.
     roster.slots.forEach(({ dueS }, id) => {
       if (dueS <= soonS) this.look(id);
@@ -282,7 +283,7 @@ export class Scheduler {
     else this.#warn(error);
     const slot = this.#parts.roster.slots.get(id);
     if (kind === 'damaged') this.#forget(id);
-    else if (slot) slot.dueS = inSeconds(Date.now() + RETRY_MS);
+    else if (slot) slot.dueS = inSeconds(sharedNow() + RETRY_MS);
     else setTimeout(() => this.look(id), RETRY_MS).unref();
   }
 

@@ -1,4 +1,5 @@
 // A run as its caller sees it: its record, with what this instance knows besides.
+import { sharedNow } from '../base/clock.ts';
 import type { Caller } from '../core/caller.ts';
 import { errorResult } from '../core/result.ts';
 import type { RunSummary } from '../core/run-summary.ts';
@@ -87,7 +88,7 @@ export class RunViews {
     }
     if (Object.keys(execution?.client.questions ?? {}).length > 0) return 'It has a question for its client.';
     const wakeAt = execution ? execution.restsUntil : Date.parse(record.wake_at ?? '');
-    const sleeps = wakeAt !== undefined && wakeAt > Date.now() && wakeAt < Infinity && !approvals.isAnswered(id);
+    const sleeps = wakeAt !== undefined && wakeAt > sharedNow() && wakeAt < Infinity && !approvals.isAnswered(id);
     if (sleeps) return `It sleeps until ${isoTime(Math.min(wakeAt, Date.parse(record.expires_at)))}.`;
     if (roster.slots.get(id)?.holder.usage.queue.has(id)) return "It waits its turn among this credential's runs.";
     return undefined;

@@ -1,5 +1,7 @@
 // Takes a run whose lease this instance has through one life, and stores what came of it.
+
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { sharedNow } from '../base/clock.ts';
 import { log } from '../base/log.ts';
 import { withTimeout } from '../base/waiting.ts';
 import type { Caller } from '../core/caller.ts';
@@ -42,7 +44,7 @@ export function verdictOn(record: RunRecord, standing: Standing): Verdict | unde
   if (record.stop) return ['cancelled', record.stop];
   if (standing === 'revoked')
     return ['cancelled', 'The run was cancelled, as its credential has been revoked or has expired.'];
-  if (Date.now() < Date.parse(record.expires_at)) return undefined;
+  if (sharedNow() < Date.parse(record.expires_at)) return undefined;
   const limitMs = Date.parse(record.expires_at) - Date.parse(record.created_at);
   return ['failed', `The run was stopped at its time limit of ${limitMs} ms. Raise timeout_ms (at most 30 days).`];
 }

@@ -1,3 +1,4 @@
+import { sharedNow } from '../../base/clock.ts';
 import { log } from '../../base/log.ts';
 import { andThen, type MaybePromise } from '../../base/waiting.ts';
 import type { Caller } from '../../core/caller.ts';
@@ -81,7 +82,7 @@ export class ConnectionCallers implements AccessTokens {
     const pair = connection && this.store.findPair(connectionId, serial);
     if (connection === undefined || pair?.access_sha256 !== hashOf(token)) return undefined;
     const until = Date.parse(pair.issued_at) + ACCESS_LIFETIME_MS;
-    if (!(until > Date.now())) throw expiredToken('Refresh it, or sign in again');
+    if (!(until > sharedNow())) throw expiredToken('Refresh it, or sign in again');
     const login = this.loginOf(connection);
     if (login === undefined) return this.#throwIfParentExpired(connection);
     const caller = this.#callers.get(connection.id) ?? this.#admit(connection, login.caller);

@@ -2,6 +2,7 @@
 //
 // A file is made once and never changed, and only one process can make a file of a given name. So instances need no
 // lock: one of them wins each exchange, and no late write can bring back a connection that was revoked.
+import { sharedNow } from '../../base/clock.ts';
 import { andThen, type MaybePromise } from '../../base/waiting.ts';
 import { type Right, withImplied } from '../../core/rights.ts';
 import { checkRecord } from '../../store/format.ts';
@@ -147,7 +148,7 @@ export class ConnectionStore {
   isExpired({ id, created_at }: OAuthConnection): boolean {
     const pair = this.newestPair(id);
     const end = pair ? Date.parse(pair.issued_at) + IDLE_LIFETIME_MS : Date.parse(created_at) + CODE_LIFETIME_MS;
-    return !(end > Date.now());
+    return !(end > sharedNow());
   }
 
   connectedClients(tokens: ReadonlyMap<string, StoredToken>): ConnectedClient[] {

@@ -1,5 +1,7 @@
 // What Pinion does as an authorization server: it gives a code for a consent, and tokens for a code or a refresh token.
+
 import { createHash } from 'node:crypto';
+import { sharedNow } from '../../base/clock.ts';
 import { log } from '../../base/log.ts';
 import type { Right } from '../../core/rights.ts';
 import type { TokenLogin } from '../credentials.ts';
@@ -83,7 +85,7 @@ export class Grants {
         rights,
         code_sha256: hashOf(code.text),
         code_challenge: codeChallenge,
-        created_at: new Date().toISOString(),
+        created_at: new Date(sharedNow()).toISOString(),
       });
       return code.text;
     });
@@ -118,7 +120,7 @@ export class Grants {
       const connection = this.#connectionOf(token, clientId);
       const newest = this.#store.newestPair(connection.id);
       if (newest === undefined || !this.#isIssued(token)) throw invalidGrant('The refresh token is not valid');
-      const isRepeat = token.serial + 1 === newest.serial && Date.now() < Date.parse(newest.issued_at) + REPEAT_MS;
+      const isRepeat = token.serial + 1 === newest.serial && sharedNow() < Date.parse(newest.issued_at) + REPEAT_MS;
       if (token.serial === newest.serial) {
         // If another instance gets there first, its pair is the answer.
         await this.#exchange(token);
@@ -169,7 +171,7 @@ export class Grants {
         access_sha256: hashOf(access),
         refresh_sha256: hashOf(refresh),
         salt,
-        issued_at: new Date().toISOString(),
+        issued_at: new Date(sharedNow()).toISOString(),
       });
     } catch (error) {
       // A revocation elsewhere takes the folder away.
@@ -188,7 +190,7 @@ export class Grants {
     return {
       access_token: access,
       token_type: 'Bearer',
-      expires_in: Math.round((Date.parse(pair.issued_at) + ACCESS_LIFETIME_MS - Date.now()) / 1000),
+      expires_in: Math.round((Date.parse(pair.issued_at) + ACCESS_LIFETIME_MS - sharedNow()) / 1000),
       refresh_token: refresh,
       scope: connection.rights.filter((right) => caller.rights.has(right)).join(' '),
     };

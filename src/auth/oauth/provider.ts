@@ -9,6 +9,7 @@ import {
   jwtVerify,
 } from 'jose';
 import * as oauth from 'oauth4webapi';
+import { sharedNow } from '../../base/clock.ts';
 import { log } from '../../base/log.ts';
 import { AccessRefused, badToken, expiredToken } from '../access-refused.ts';
 import { namesOfIssuer, withoutSlash } from './issuers.ts';
@@ -39,7 +40,7 @@ export interface ProviderSettings {
   fetch(address: string, request: ProviderRequest): Promise<Response>;
 }
 
-const nowInSeconds = (): number => Math.floor(Date.now() / 1000);
+const nowInSeconds = (): number => Math.floor(sharedNow() / 1000);
 
 /** A claim is the sender's text, and must not drive the terminal that shows the log. */
 function shown(claim: unknown): string {
@@ -93,7 +94,7 @@ export class Provider {
 
   #checkClaims(claims: JWTPayload): Claims {
     const { sub, exp = 0, cnf } = claims;
-    if (exp * 1000 <= Date.now()) throw this.#expired(claims);
+    if (exp * 1000 <= sharedNow()) throw this.#expired(claims);
     const name = audienceClaimOf(claims);
     if (![claims[name]].flat().some((audience) => this.#audiences.includes(audience as string))) {
       const fix = 'If it stands for this server, add it to --oauth-audience';

@@ -1,7 +1,9 @@
 // Dynamic client registration (RFC 7591). A client's id holds its whole registration, so the server stores nothing:
 // a flood can fill no table and evict no one, and every instance knows every client. The id needs no signature,
 // since whoever could forge one could as well register it.
+
 import { randomBytes } from 'node:crypto';
+import { sharedNow } from '../../base/clock.ts';
 import type { JsonObject } from '../../base/json.ts';
 import { hashOf } from '../tokens.ts';
 import { type Client, displayName, readClientMetadata } from './client.ts';
@@ -23,7 +25,7 @@ const checksumOf = (payload: string): string => hashOf(payload).slice(0, 8);
 /** Gives the response. Every client is a public one, whatever it asked for: PKCE protects its code. */
 export function register(metadata: unknown): JsonObject {
   const { name, redirectKeys } = readClientMetadata(metadata);
-  const issuedAt = Math.floor(Date.now() / 1000);
+  const issuedAt = Math.floor(sharedNow() / 1000);
   const packed: Packed = [issuedAt, randomBytes(6).toString('base64url'), name, ...redirectKeys];
   const payload = Buffer.from(JSON.stringify(packed)).toString('base64url');
   return {
@@ -42,7 +44,7 @@ export function registrationOf(id: string): Registration | undefined {
   if (payload === undefined || checksum !== checksumOf(payload)) return undefined;
   try {
     const [issuedAt, , name, ...redirectKeys] = JSON.parse(Buffer.from(payload, 'base64url').toString()) as Packed;
-    const isExpired = !(Math.abs(Date.now() / 1000 - issuedAt) < LIFETIME_S);
+    const isExpired = !(Math.abs(sharedNow() / 1000 - issuedAt) < LIFETIME_S);
     return { id, name: displayName(name), redirectKeys, isExpired };
   } catch {
     return undefined;

@@ -1,3 +1,4 @@
+import { sharedNow } from '../../base/clock.ts';
 import type { JsonObject } from '../../base/json.ts';
 import type { Account } from '../../core/budget.ts';
 import type { Caller } from '../../core/caller.ts';
@@ -89,7 +90,7 @@ export class SubjectCallers implements AccessTokens {
     const admission = this.#subjects.get(claims.sub)?.get(accessKey(rule)) ?? this.#admit(claims, rule);
     if (claims.exp > admission.claims.exp) admission.claims = claims;
     // A token is checked again now and then, so that a key which the provider has withdrawn stops working.
-    this.verified.add(asBearer(token), admission.caller, Math.min(claims.exp * 1000, Date.now() + KEYS_MAX_AGE_MS));
+    this.verified.add(asBearer(token), admission.caller, Math.min(claims.exp * 1000, sharedNow() + KEYS_MAX_AGE_MS));
     return admission.caller;
   }
 
@@ -141,7 +142,7 @@ export class SubjectCallers implements AccessTokens {
   }
 
   #endOnExpiry(admission: Admission): void {
-    const leftMs = (): number => admission.claims.exp * 1000 - Date.now();
+    const leftMs = (): number => admission.claims.exp * 1000 - sharedNow();
     const check = (): void => (leftMs() > 0 ? this.#endOnExpiry(admission) : admission.caller.owner.end());
     admission.timer = setTimeout(check, Math.max(0, Math.min(leftMs(), MAX_TIMER_MS))).unref();
   }

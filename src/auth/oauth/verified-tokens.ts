@@ -1,3 +1,4 @@
+import { sharedNow } from '../../base/clock.ts';
 import type { Caller } from '../../core/caller.ts';
 
 /** Some ten thousand JWTs. A token that falls out is only verified again. */
@@ -11,7 +12,7 @@ export class VerifiedTokens {
 
   find(header: string): Caller | undefined {
     const entry = this.#entries.get(header);
-    return entry && !entry.caller.owner.ended && Date.now() < entry.until ? entry.caller : undefined;
+    return entry && !entry.caller.owner.ended && sharedNow() < entry.until ? entry.caller : undefined;
   }
 
   add(header: string, caller: Caller, until: number): void {

@@ -1,3 +1,4 @@
+import { sharedNow } from '../../base/clock.ts';
 import type { Delivery, Drawn, Readings, StepEntry } from '../../core/journal/entries.ts';
 import type { Journal } from '../../core/journal.ts';
 import type { HostAnswer, Job } from './job.ts';
@@ -59,7 +60,7 @@ export class StepRecorder {
     const replayed = this.#past.pop();
     const program = this.#source;
     this.#source = undefined;
-    if (replayed) return Date.now() - replayed.readings.at;
+    if (replayed) return sharedNow() - replayed.readings.at;
     const drawn = draws && this.#journal.noteDrawn(this.#key, draws);
     this.#journal.log?.append({ type: 'step', key: this.#key, program, answers: this.#deliveries, readings, drawn });
     return 0;

@@ -1,3 +1,4 @@
+import { sharedNow } from '../../base/clock.ts';
 import type { Readings } from '../../core/journal/entries.ts';
 
 /** Stands between a step of a run and the clock, randomness and `Intl`. It records them, or plays a record back. */
@@ -23,7 +24,7 @@ export class Tape {
   now(): number {
     if (this.#past) return this.#pastTime(this.#past);
     const times = this.#times;
-    const now = Date.now();
+    const now = sharedNow();
     if (times.at(-2) === now) (times[times.length - 1] as number)++;
     else times.push(now, 1);
     return now;
@@ -38,7 +39,7 @@ export class Tape {
   }
 
   end(): Readings {
-    return { at: Date.now(), times: this.#times, values: this.#values };
+    return { at: sharedNow(), times: this.#times, values: this.#values };
   }
 
   /** Another release may read the clock more often, and then gets the last time again. */

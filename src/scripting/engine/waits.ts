@@ -1,4 +1,4 @@
-import { delayUntil } from '../../base/clock.ts';
+import { delayUntil, sharedNow } from '../../base/clock.ts';
 import { attempt, type MaybePromise } from '../../base/waiting.ts';
 import type { Hold } from '../../core/budget.ts';
 import type { Delivery } from '../../core/journal/entries.ts';
@@ -45,7 +45,7 @@ export class Waits {
   get restsUntil(): number | undefined {
     const isBusy = this.#listener === undefined || this.#isPumping || this.isReady || this.#live.recorder?.pastAnswers;
     if (isBusy || this.#live.calls?.onlyWaitFor(this.#running) === false) return undefined;
-    return Math.ceil(Date.now() + this.#wakeAt - performance.now());
+    return Math.ceil(sharedNow() + this.#wakeAt - performance.now());
   }
 
   /** A step that was replayed first ended `agoMs` ago. */

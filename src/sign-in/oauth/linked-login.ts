@@ -1,5 +1,7 @@
 // A sign-in that begins with a link to Pinion. Each step is stored, so any instance can take the next.
+
 import { randomBytes } from 'node:crypto';
+import { sharedNow } from '../../base/clock.ts';
 import { digest } from '../../gateway/catalog/names.ts';
 import { beginFlow, finishFlow } from './grants.ts';
 import type { Redirect } from './oauth-client.ts';
@@ -20,7 +22,7 @@ export const hasFlow = ({ flow }: SignInRecord, state: string): boolean =>
 /** Gives the link's secret. Calls that fail together get the same, and one sign-in never has more than one. */
 export async function makeLink(signIn: SignIn, origin: string): Promise<string> {
   const isFresh = (link: SignInRecord['link']): boolean =>
-    link?.origin === origin && Date.parse(link.expires_at) - Date.now() > SIGN_IN_MS / 2;
+    link?.origin === origin && Date.parse(link.expires_at) - sharedNow() > SIGN_IN_MS / 2;
   let link = signIn.file.read()?.link;
   if (link && isFresh(link)) return link.secret;
   await signIn.update(async (record) => {

@@ -1,5 +1,7 @@
 // The file that holds one sign-in. Every later release must read every format that was ever written.
+
 import type { AuthorizationServer, Client } from 'oauth4webapi';
+import { sharedNow } from '../../base/clock.ts';
 import { isObject, type JsonObject } from '../../base/json.ts';
 import { checkRecord } from '../../store/format.ts';
 import type { BearerChallenge } from './challenge.ts';
@@ -70,6 +72,6 @@ export function readSignIn(json: unknown): SignInRecord {
   return json as SignInRecord;
 }
 
-export const hasPassed = (time: string | undefined): boolean => time !== undefined && Date.parse(time) <= Date.now();
+export const hasPassed = (time: string | undefined): boolean => time !== undefined && Date.parse(time) <= sharedNow();
 
-export const timeIn = (ms: number): string => new Date(Date.now() + ms).toISOString();
+export const timeIn = (ms: number): string => new Date(sharedNow() + ms).toISOString();
