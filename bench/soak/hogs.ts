@@ -122,6 +122,9 @@ const SCRIPTS: Record<string, Hog> = {
       ['sbin__tcl_tool_add', tool],
       ['sbin__tcl_tool_add', { ...tool, name: 'slow', schema, examples: [{ arguments: { a: `${'a'.repeat(99)}b` } }] }],
       ['sbin__tcl_tool_remove', { path: '/hog/p/n' }],
+      ['sbin__tcl_tool_revisions', { path: '/hog/p/n' }],
+      ['sbin__tcl_tool_restore', { path: '/hog/p/n' }],
+      ['sbin__tcl_tool_remove', { path: '/hog/p/n', purge: true }],
       ['sbin__tcl_tool_reload', {}],
       ['bin__discover_tools', {}],
     ];

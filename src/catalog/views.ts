@@ -69,12 +69,13 @@ export function details(tool: Tool, isAdmin: boolean, maySeeSource: boolean = is
   if (origin.kind === 'member') {
     return { ...common, mcp_info: { server_id: origin.group, original_name: origin.name, mapped_path: name } };
   }
-  const { language, script } = origin;
+  const { language, script, author } = origin;
   if (!maySeeSource) return { ...common, tcl_info: { language, script_length: script.length } };
   // Cut by code points, so that no surrogate pair is split.
   const script_preview = [...script.slice(0, 2 * PREVIEW_LENGTH)].slice(0, PREVIEW_LENGTH).join('');
   return {
     ...common,
+    author: isAdmin ? author : undefined,
     tcl_info: { language, script_length: script.length, script_preview, script: isAdmin ? script : undefined },
   };
 }

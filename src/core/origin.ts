@@ -13,4 +13,4 @@ export interface GroupMember {
 }
 
 /** Where a tool that is not built in comes from. */
-export type ToolOrigin = { kind: 'script'; language: string; script: string } | GroupMember;
+export type ToolOrigin = { kind: 'script'; language: string; script: string; author?: string } | GroupMember;

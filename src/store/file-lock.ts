@@ -29,7 +29,11 @@ export async function withFileLock<Value>(
 ): Promise<Value> {
   for (;;) {
     if (!existsSync(path)) await createFile(path, '');
-    const file = await open(path, 'r+');
+    const file = await open(path, 'r+').catch((error: NodeJS.ErrnoException) => {
+      if (error.code !== 'ENOENT') throw error;
+    });
+    // The last holder has deleted it meanwhile.
+    if (file === undefined) continue;
     const isHeld = (): boolean => fstatSync(file.fd).nlink > 0;
     try {
       await lock(file.fd, path, limitMs);

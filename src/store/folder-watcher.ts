@@ -1,9 +1,11 @@
-import { type FSWatcher, statSync, watch } from 'node:fs';
+import { type FSWatcher, statfsSync, statSync, watch } from 'node:fs';
 import { basename } from 'node:path';
 
 const POLL_MS = 250;
 /** Changes that come together are reported together, and a file that is edited in place has time to be whole. */
 const SETTLE_MS = 10;
+/** ext4, XFS, Btrfs, ZFS, F2FS, tmpfs and overlayfs, which no other machine writes. From statfs(2). */
+const LOCAL_TYPES: number[] = [0xef53, 0x58465342, 0x9123683e, 0x2fc12fc1, 0xf2f52010, 0x01021994, 0x794c7630];
 
 export interface FolderListener {
   /** The kernel has reported these files. The list is empty when the folder itself has come, gone or been replaced. */
@@ -32,6 +34,7 @@ export class FolderWatcher {
   #identity: string | undefined;
   #settling: NodeJS.Timeout | undefined;
   #events = 0;
+  #isLocal = false;
   #isClosed = false;
 
   constructor(folder: string, listener: FolderListener) {
@@ -44,6 +47,11 @@ export class FolderWatcher {
   /** Whether the kernel reports the changes in the folder that is at the path now. */
   isNotified(): boolean {
     return this.#inotify !== undefined && this.#identity === identityOf(this.#folder);
+  }
+
+  /** Whether every write to a file through this folder is reported, which one from another machine is not. */
+  get seesEveryWrite(): boolean {
+    return this.#inotify !== undefined && this.#isLocal;
   }
 
   /** Whether there is a folder whose changes the kernel does not report. */
@@ -75,6 +83,7 @@ export class FolderWatcher {
     try {
       this.#inotify = watch(this.#folder, { persistent: false }, (_event, file) => this.#report(file ?? ''));
       this.#inotify.on('error', () => this.#detach());
+      this.#isLocal = LOCAL_TYPES.includes(statfsSync(this.#folder).type);
     } catch {
       // The system has run out of watches. Polling still finds every change.
     }

@@ -12,12 +12,13 @@ import { DEFAULT_LANGUAGE } from '../languages.ts';
 import { formatFor, type SavedTool } from './format.ts';
 import { notesOnGrants, validateGrants } from './grant-checks.ts';
 import { validateType, withTypeName } from './parameters.ts';
+import { Revisions, revisionsAt } from './revisions.ts';
 import { savedTool } from './saved-tool.ts';
-import { ADD_TOOL, type SavedToolServices } from './services.ts';
+import { ADD_TOOL, RESTORE_TOOL, type SavedToolServices } from './services.ts';
 import type { UserTools } from './user-tools.ts';
 import { validateDefinition, validateExamples, validatePath, validateSyntax } from './validation.ts';
 
-export type NewTool = Omit<SavedTool, 'format' | 'version' | 'grantor'> & {
+export type NewTool = Omit<SavedTool, 'format' | 'version' | 'grantor' | 'author'> & {
   version?: string;
   replace?: boolean;
 } & JsonObject;
@@ -46,6 +47,7 @@ function toRecord(given: NewTool, saver: Caller): SavedTool {
     examples,
     grants,
     grantor: grants && saver.authority,
+    author: saver.id,
     created_at: new Date().toISOString(),
   };
   return { format: formatFor(fields), ...fields };
@@ -113,33 +115,60 @@ function notesOnVersion(name: string, userTools: UserTools): string[] {
   ];
 }
 
-export async function addTool(given: NewTool, services: SavedToolServices, context: CallContext): Promise<string> {
-  const { userTools, pipeline } = services;
+/** Saves a record in place of any that has its name, and keeps that one. */
+export async function saveOver(
+  record: SavedTool,
+  { userTools, pipeline }: SavedToolServices,
+  caller: Caller,
+  mayReplace: boolean = true,
+): Promise<{ isNew: boolean; notes: string[] }> {
   const { store } = userTools;
-  const [record, notes] = await validated(given, services, context);
   const name = userToolName(record);
-  // Only the disk can say whether the name is free, as another instance may share the folder.
+  // Only the store can say whether the name is free, as another instance may share it.
   const isNew = await store.create(name, record);
-  const oldGrants = isNew ? undefined : store.records.get(name)?.grants;
-  if (!isNew) {
-    if (!given.replace || store.damaged.has(name)) throw taken(name, userTools);
-    await store.replace(name, record);
+  if (!isNew && (!mayReplace || store.damaged.has(name))) throw taken(name, userTools);
+  const replace = (): Promise<void> => store.replace(name, record);
+  const ending = { ended: 'replaced', ended_by: caller.id } as const;
+  const [number, old] = (isNew ? undefined : await new Revisions(userTools, name).keepBefore(replace, ending)) ?? [];
+  const notes = notesOnVersion(name, userTools);
+  if (old?.author && old.author !== caller.id) {
+    notes.push(`The one that ${old.author} saved is kept as revision ${number}, for ${RESTORE_TOOL}.`);
   }
-  const lines = [`Tool '${name}' ${isNew ? 'added' : 'replaced'} successfully and persisted`];
-  lines.push(...notes, ...notesOnVersion(name, userTools));
-  if (given.language === undefined && LOOKS_LIKE_JS.test(record.script)) {
-    lines.push('It was saved as Tcl, but looks like JavaScript. If so, replace it, with "language": "js".');
-  }
-  if (record.grants) lines.push(...notesOnGrants(record.grants, pipeline.registry));
-  else if (oldGrants) lines.push(`It no longer has the grants ${oldGrants.join(', ')}. Give them again to keep them.`);
-  return lines.join('\n');
+  if (record.grants) notes.push(...notesOnGrants(record.grants, pipeline.registry));
+  else if (old?.grants)
+    notes.push(`It no longer has the grants ${old.grants.join(', ')}. Give them again to keep them.`);
+  return { isNew, notes };
 }
 
-export async function removeTool(path: string, userTools: UserTools): Promise<string> {
+export async function addTool(given: NewTool, services: SavedToolServices, context: CallContext): Promise<string> {
+  const [record, notesOnSyntax] = await validated(given, services, context);
+  const { isNew, notes } = await saveOver(record, services, context.caller, given.replace === true);
+  if (given.language === undefined && LOOKS_LIKE_JS.test(record.script)) {
+    notes.push('It was saved as Tcl, but looks like JavaScript. If so, replace it, with "language": "js".');
+  }
+  const outcome = `Tool '${userToolName(record)}' ${isNew ? 'added' : 'replaced'} successfully and persisted`;
+  return [outcome, ...notesOnSyntax, ...notes].join('\n');
+}
+
+export interface Removal {
+  path: string;
+  /** Deletes the earlier revisions too, and keeps none. */
+  purge?: boolean;
+}
+
+export async function removeTool({ path, purge }: Removal, userTools: UserTools, caller: Caller): Promise<string> {
   const { store } = userTools;
   store.refresh();
   const name = userTools.resolve(plainName(path));
-  if (store.records.has(name) && (await store.remove(name))) return `Tool '${name}' removed successfully`;
+  const isSaved = store.records.has(name);
+  if (isSaved || purge) {
+    const revisions = revisionsAt(name, userTools);
+    const remove = async (): Promise<boolean> => isSaved && store.remove(name);
+    const outcomes = purge
+      ? [await remove(), await revisions.forget()]
+      : [await revisions.keepBefore(remove, { ended: 'removed', ended_by: caller.id })];
+    if (outcomes.some(Boolean)) return `Tool '${name}' removed successfully`;
+  }
   if (userTools.isDiscovered(name))
     throw new UserError(
       `Tool '${name}' comes from a file under tools/. Delete the file, then call bin__discover_tools.`,

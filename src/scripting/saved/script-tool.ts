@@ -27,6 +27,8 @@ export interface Definition {
   json_arguments?: boolean;
   /** In place of the server's default. */
   timeout_ms?: number;
+  /** The id of the caller who saved it. */
+  author?: string;
 }
 
 export function checkedTimeLimit(ms: unknown): number {
@@ -65,7 +67,7 @@ export function scriptTool(run: RunScript, name: string, right: Right, definitio
     description,
     inputSchema,
     right,
-    origin: { kind: 'script', language, script: definition.script },
+    origin: { kind: 'script', language, script: definition.script, author: definition.author },
     check: schema ? undefined : checkOf(parameters),
     handler(args: JsonObject, context: CallContext): ToolResult | Promise<ToolResult> {
       prepared ??= { script: asSourced(definition.script), declared: propertiesOf(inputSchema) };

@@ -5,6 +5,7 @@ import type { ScriptRunner } from '../on-demand.ts';
 import type { UserTools } from './user-tools.ts';
 
 export const ADD_TOOL = 'sbin__tcl_tool_add';
+export const RESTORE_TOOL = 'sbin__tcl_tool_restore';
 
 export interface ToolFile {
   text: string;

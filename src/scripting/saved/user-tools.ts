@@ -23,6 +23,8 @@ export interface ToolVersion {
 export class UserTools implements ToolSource {
   readonly changes: Listeners<[ToolChange]> = new Listeners();
   readonly store: Mirror<SavedTool>;
+  /** The whole store, which also has the tools' earlier revisions. */
+  readonly storage: Store;
   readonly #run: RunScript;
   readonly #rightsOn: ReadonlySet<Right>;
   /** Saved and discovered tools are both kept by family, and then by full name. */
@@ -33,6 +35,7 @@ export class UserTools implements ToolSource {
   constructor(run: RunScript, store: Store, rightsOn: ReadonlySet<Right>) {
     this.#rightsOn = rightsOn;
     this.#run = run;
+    this.storage = store;
     this.store = store.mirror('tools', readSavedTool, (names, isFirstRead) => this.#savedChanged(names, isFirstRead));
   }
 

@@ -1,7 +1,7 @@
 import { readdirSync, renameSync, statSync } from 'node:fs';
 import { log } from '../../base/log.ts';
 import { shortageOf } from '../../base/shortage.ts';
-import { type FileStamp, stampOf } from '../file-stamp.ts';
+import { type FileStamp, needsPolling, stampOf } from '../file-stamp.ts';
 import { FolderWatcher } from '../folder-watcher.ts';
 import type { Mirror, OnChange, ReadRecord } from '../store.ts';
 import { readJsonFile } from '../text-file.ts';
@@ -10,6 +10,8 @@ import { type Files, FolderTable, isAbsence, recordNames } from './table.ts';
 
 /** Each poll checks this many files, in rotation, so that a large folder never holds up the main thread. */
 const FILES_PER_POLL = 500;
+/** Files whose changes the kernel reports are checked too, slowly, since it says nothing of a link made to one later. */
+const REPORTED_FILES_PER_POLL = 16;
 
 /** A folder's records in memory, read on first use. */
 export class FolderMirror<Value> extends FolderTable<Value> implements Mirror<Value> {
@@ -23,7 +25,10 @@ export class FolderMirror<Value> extends FolderTable<Value> implements Mirror<Va
   readonly #stamps: Map<string, FileStamp> = new Map();
   /** The files that the next `refresh` reads. */
   readonly #stale: Set<string> = new Set();
+  /** The files that may change with no event. */
+  readonly #unreported: Set<string> = new Set();
   #unpolled: string[] = [];
+  #unreportedUnpolled: string[] = [];
   #folderStamp: FileStamp;
   #isListed = false;
   #isUnreadable = false;
@@ -100,8 +105,11 @@ export class FolderMirror<Value> extends FolderTable<Value> implements Mirror<Va
   /** Finds what the kernel does not report, such as an edit through a link or from another machine. */
   #poll(): void {
     if (!this.#isListed && this.#stamps.size === 0) return;
+    const isReported = this.#watcher?.seesEveryWrite;
     if (this.#unpolled.length === 0) this.#unpolled = [...this.#stamps.keys()];
-    this.#markChanged(this.#unpolled.splice(0, FILES_PER_POLL));
+    this.#markChanged(this.#unpolled.splice(-(isReported ? REPORTED_FILES_PER_POLL : FILES_PER_POLL)));
+    if (this.#unreportedUnpolled.length === 0 && isReported) this.#unreportedUnpolled = [...this.#unreported];
+    this.#markChanged(this.#unreportedUnpolled.splice(-FILES_PER_POLL));
     this.refresh();
   }
 
@@ -141,7 +149,7 @@ export class FolderMirror<Value> extends FolderTable<Value> implements Mirror<Va
   /** Returns whether the record changed. */
   #load(name: string): boolean {
     const path = this.placeOf(name);
-    this.#stamps.set(name, stampOf(path));
+    this.#setStamp(name, stampOf(path));
     try {
       const record = this.read(readJsonFile(path), name);
       const before = this.records.get(name);
@@ -155,16 +163,23 @@ export class FolderMirror<Value> extends FolderTable<Value> implements Mirror<Va
     }
   }
 
+  #setStamp(name: string, stamp: FileStamp): void {
+    this.#stamps.set(name, stamp);
+    if (needsPolling(stamp)) this.#unreported.add(name);
+    else this.#unreported.delete(name);
+  }
+
   #noteFailure(name: string, error: NodeJS.ErrnoException): void {
     const { code } = error;
     if (shortageOf(error)) this.shortage = error;
     if (isAbsence(error)) {
       this.#stamps.delete(name);
+      this.#unreported.delete(name);
       this.damaged.delete(name);
       return;
     }
     // A system error may pass without the file's changing, so that file is tried again.
-    if (code !== undefined) this.#stamps.set(name, undefined);
+    if (code !== undefined) this.#setStamp(name, undefined);
     const problem = readFailure(error, this.placeOf(name)).message;
     if (this.damaged.get(name) !== problem) log('warning', problem);
     this.damaged.set(name, problem);
