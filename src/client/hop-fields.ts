@@ -33,3 +33,9 @@ export function relayedMeta(meta: JsonObject, isFromScript: boolean): JsonObject
   if (isFromScript) return pick(meta, (key) => TRACING_KEYS.includes(key));
   return pick(meta, (key) => key !== 'progressToken' && !key.startsWith(RESERVED_PREFIX));
 }
+
+/** The same parameters, with these fields in their `_meta`. An undefined field removes the one that was there. */
+export function withMeta(params: JsonObject, fields: JsonObject): JsonObject {
+  const meta = (params._meta ?? {}) as JsonObject;
+  return withDigitsOf(params, { ...params, _meta: withDigitsOf(meta, { ...meta, ...fields }) });
+}

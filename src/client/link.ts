@@ -1,9 +1,13 @@
+import { because } from '../base/reasons.ts';
+
 export type Headers = Record<string, string>;
 
 /** A transport to another MCP server. It carries messages without interpreting them. */
 export interface Link {
   /** Streamable HTTP has headers, and a stream for each request. The others have one stream for everything. */
   readonly isStreamable: boolean;
+  /** Unset on stdio. */
+  readonly url?: URL;
   /**
    * Only a request has an `id`; if it fails, the listener is told. A link that could reorder messages returns a
    * promise, which resolves once this one has been delivered.
@@ -80,6 +84,7 @@ export class SignInNeeded extends HttpFailure {
   constructor(message: string, status: number, scopes: string[]) {
     super(message, { status, mayHaveRun: false });
     this.scopes = scopes;
+    because('needs_sign_in', this);
   }
 
   override get concernsAnyRequest(): boolean {
@@ -94,5 +99,6 @@ export class TimedOut extends Error {
   constructor(limitMs: number, silent: boolean) {
     super(`it gave no answer within ${limitMs} ms; its timeout_ms (mcp add --timeout-ms) raises that`);
     this.silent = silent;
+    because('timeout', this);
   }
 }

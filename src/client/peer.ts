@@ -6,9 +6,11 @@ import { log } from '../base/log.ts';
 import type { ClientRequest, LogLevel } from '../core/client.ts';
 import { LOG_LEVELS } from '../core/client.ts';
 import { McpError } from '../core/errors.ts';
+import { type Span, traceHeaders } from '../core/span.ts';
 import { CODE, notificationJson } from '../protocol/jsonrpc.ts';
 import { META, MODERN, type Revision } from '../protocol/revisions.ts';
 import { elicitationsIn } from '../protocol/url-elicitation.ts';
+import { withMeta } from './hop-fields.ts';
 import { LARGE_MESSAGE_LENGTH, parseWithinLimits, readBulkyAnswer } from './large-messages.ts';
 import type { Headers, Link, LinkListener, OpenLink } from './link.ts';
 import { canStringify, idAnsweredBy, requestJson, serverError, tryParseJson } from './messages.ts';
@@ -53,6 +55,25 @@ export class Peer implements LinkListener {
 
   /** Rejects with an `McpError` if the server answers with an error. */
   request(method: string, params: JsonObject, options: RequestOptions): Promise<JsonObject> {
+    const span = options.context?.span;
+    return span ? this.#requestUnder(span, method, params, options) : this.#request(method, params, options);
+  }
+
+  #requestUnder(parent: Span, method: string, params: JsonObject, options: RequestOptions): Promise<JsonObject> {
+    const revision = this.headers['MCP-Protocol-Version'];
+    const span = parent.toServer({ server: this.#name, url: this.link.url, revision, id: this.nextId, method, params });
+    const { fields } = span;
+    const answer = fields
+      ? this.#request(method, withMeta(params, fields), {
+          ...options,
+          headers: { ...options.headers, ...traceHeaders(fields) },
+        })
+      : this.#request(method, params, options);
+    answer.then(span.answered, span.failed);
+    return answer;
+  }
+
+  #request(method: string, params: JsonObject, options: RequestOptions): Promise<JsonObject> {
     const { headers, context } = options;
     return new Promise((resolve, reject) => {
       if (this.closedBecause !== undefined) throw new Error(this.closedBecause);

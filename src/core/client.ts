@@ -11,12 +11,22 @@ export interface ClientRequest {
   params?: JsonObject;
 }
 
+export interface RunState {
+  readonly id: string;
+  /** In milliseconds since 1970. */
+  readonly createdAt: number;
+  /** A call that ends because its run is asleep has not failed, and will be entered again. */
+  isAsleep: boolean;
+  /** Whether this life of the run is over and another will follow, as after sleep or a lost lease. */
+  isLeft: boolean;
+}
+
 /** The way back to the MCP client behind a call. The protocol provides it. */
 export interface McpClient {
   /** The same object for all calls that surely come from one client. */
   readonly identity: object;
-  /** Set for the calls of a run. A call that ends because its run `isAsleep` has not failed, and will be entered again. */
-  readonly run?: { readonly id: string; readonly isAsleep: boolean };
+  /** Set for the calls of a run. */
+  readonly run?: Readonly<RunState>;
   /** Set if the client would take a task in place of the result of its call. */
   readonly takesTasks?: boolean;
   readonly capabilities: JsonObject;

@@ -24,17 +24,22 @@ export interface HttpSending {
   template: string;
 }
 
-/** The span of a request that Pinion sends. Only the first of its two endings counts. */
+/** The span of a request that Pinion sends. */
 export interface ClientSpan<Answer> {
-  readonly fields: TraceFields;
+  readonly fields: Span['fields'];
   answered(answer: Answer): void;
   failed(error: Error): void;
 }
 
 export interface Span {
-  /** What makes other work a child of this span. */
-  readonly fields: TraceFields;
+  /** What makes other work a child of this span. Unset if only metrics are exported. */
+  readonly fields: TraceFields | undefined;
   toServer(request: McpSending): ClientSpan<JsonObject>;
   /** The answer is the status of the response. */
   toApi(request: HttpSending): ClientSpan<number>;
+}
+
+/** Baggage is a caller's own text, which no rule has judged, so it is never sent as a header. */
+export function traceHeaders({ traceparent, tracestate }: TraceFields): Record<string, string> {
+  return tracestate === undefined ? { traceparent } : { traceparent, tracestate };
 }

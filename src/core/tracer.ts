@@ -1,5 +1,6 @@
 import type { JsonObject } from '../base/json.ts';
 import type { Call, CallOutcome } from './call.ts';
+import type { McpClient } from './client.ts';
 import type { CallContext } from './context.ts';
 
 /** A client's request, as far as its span tells of it. */
@@ -8,13 +9,7 @@ export interface TracedRequest {
   readonly revision: string;
   readonly meta: JsonObject | undefined;
   readonly work: CallContext;
-  readonly exchange: { readonly http?: HttpFacts };
-}
-
-export interface HttpFacts {
-  /** By their names in lower case. */
-  readonly headers: ReadonlyMap<string, string>;
-  readonly address: string;
+  readonly exchange: { readonly httpHeaders: ReadonlyMap<string, string> | undefined };
 }
 
 /** Hears how a request ended, with its JSON-RPC error if it got one. */
@@ -22,8 +17,12 @@ export type RequestEnd = (failure?: { code: number; message: string } | 'cancell
 
 /** Gives each request and call its `span`. There is one only if OpenTelemetry is configured. */
 export interface Tracer {
-  received(method: string, request: TracedRequest): RequestEnd;
+  received(method: string, params: JsonObject, request: TracedRequest): RequestEnd;
   began(call: Call): void;
   /** `value` is the call's result, or what it threw. */
   ended(call: Call, outcome: CallOutcome, value: unknown): void;
+  /** Ends the span of a run that is stopped between two lives, and so makes its call no more. */
+  stopped(client: McpClient, tool: string, message: string): void;
+  /** Sends what is left, for a short while. */
+  close(): Promise<void>;
 }

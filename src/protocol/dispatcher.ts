@@ -42,6 +42,7 @@ function idOf(value: unknown): RequestId | undefined {
 export class Dispatcher {
   /** The requests that could not be answered at once. */
   readonly running: Chain<RpcRequest> = new Chain();
+  readonly #pipeline: Pipeline;
   readonly #methods: Methods;
   /** Messages and batches that wait for their caller's turn on the main thread. */
   #deferred = 0;
@@ -49,6 +50,7 @@ export class Dispatcher {
   #keepingAlive: NodeJS.Timeout | undefined;
 
   constructor(pipeline: Pipeline, provider: ResourceProvider | undefined, options: ServerOptions) {
+    this.#pipeline = pipeline;
     this.#methods = new Methods(pipeline, provider, options);
   }
 
@@ -161,13 +163,15 @@ export class Dispatcher {
     if (isInBatch && (method === 'initialize' || revision === MODERN)) {
       throw invalidRequest(`Neither initialize nor a ${MODERN} request may be in a batch. Send it alone.`);
     }
-    const { limiter, account } = exchange.caller;
+    const { caller } = exchange;
+    const { limiter, account } = caller;
     const excess = limiter?.take();
-    if (excess !== undefined) throw tooManyRequests(excess);
-    if (!account.hasRoom(REQUEST_BYTES + size)) throw account.refusal(REQUEST_BYTES + size);
+    if (excess !== undefined) this.#refuse(caller, tooManyRequests(excess));
+    if (!account.hasRoom(REQUEST_BYTES + size)) this.#refuse(caller, account.refusal(REQUEST_BYTES + size));
 
     const request = new RpcRequest(id, revision, meta, exchange, replier);
     request.size = REQUEST_BYTES + size;
+    request.endSpan = this.#pipeline.tracer?.received(method, params, request);
     try {
       const answer = this.#methods.answer(method, params, request);
       if (answer instanceof Promise) void this.#await(answer, request);
@@ -175,6 +179,11 @@ export class Dispatcher {
     } catch (error) {
       request.fail(error);
     }
+  }
+
+  #refuse(caller: Caller, error: Error): never {
+    void this.#pipeline.report({ caller, tool: '(request)', reason: 'limit', message: error.message });
+    throw error;
   }
 
   #keepAliveSoon(): void {

@@ -25,6 +25,8 @@ export interface Handshake {
 export interface Exchange {
   readonly caller: Caller;
   readonly headers: McpHeaders | undefined;
+  /** By their names in lower case. Unset on stdio. */
+  readonly httpHeaders: ReadonlyMap<string, string> | undefined;
   readonly handshake: Handshake | undefined;
   /** Where the caller's state is kept between messages, if it has any. */
   readonly session: Session | undefined;

@@ -38,15 +38,18 @@ export function asRefusal(error: unknown): unknown {
   return shortage ? new RpcError(CODE.internal, 503, shortage) : error;
 }
 
-/** Never throws, even for an error that cannot be written as JSON. */
-export function replyWithError(to: Replier, id: RequestId | undefined, error: unknown): void {
+/** Gives the error as it was sent. Never throws, even for an error that cannot be written as JSON. */
+export function replyWithError(to: Replier, id: RequestId | undefined, error: unknown): RpcError {
   try {
     const reason = asRefusal(error);
     if (!(reason instanceof RpcError)) throw reason;
     to.reply(errorJson(id, reason), reason.status, reason instanceof FinalRefusal);
+    return reason;
   } catch (bug) {
     logBug(bug);
-    to.reply(errorJson(id, new RpcError(CODE.internal, 200, INTERNAL_ERROR)), 200);
+    const internal = new RpcError(CODE.internal, 200, INTERNAL_ERROR);
+    to.reply(errorJson(id, internal), 200);
+    return internal;
   }
 }
 

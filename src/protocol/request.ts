@@ -6,6 +6,7 @@ import { logBug } from '../base/log.ts';
 import type { Caller } from '../core/caller.ts';
 import { type ClientRequest, LOG_LEVELS, type LogLevel, type McpClient } from '../core/client.ts';
 import { CallContext } from '../core/context.ts';
+import type { RequestEnd } from '../core/tracer.ts';
 import { checkCanAnswer } from './capabilities.ts';
 import type { Exchange } from './exchange.ts';
 import { type Host, hostOf } from './hosts.ts';
@@ -53,6 +54,7 @@ export class RpcRequest extends Lifetime implements McpClient, RunningRequest {
   askInRounds: McpClient['ask'] | undefined;
   /** The work that this request started, or has taken over. */
   work: CallContext;
+  endSpan: RequestEnd | undefined;
   readonly #replier: Replier;
   #progress = -Infinity;
   #total: number | undefined;
@@ -112,18 +114,21 @@ export class RpcRequest extends Lifetime implements McpClient, RunningRequest {
       if (result.length > SMALL_REPLY_LENGTH) this.#checkRoomFor(result);
       this.#replier.reply(responseJson(this.id, result), 200);
     } catch (error) {
-      replyWithError(this.#replier, this.id, error);
+      this.#replyWith(error);
+      return;
     }
+    this.endSpan?.();
   }
 
   fail(error: unknown): void {
-    if (this.#finish()) replyWithError(this.#replier, this.id, asRpcError(error, this.revision));
+    if (this.#finish()) this.#replyWith(asRpcError(error, this.revision));
   }
 
   /** Ends the request at once, however long its work takes to stop. A client that cancelled it gets no answer. */
   cancel(): void {
     if (!this.#finish()) return;
     this.work.cancel();
+    this.endSpan?.(this.isEndless ? undefined : 'cancelled');
     // Not 401, on which a client may sign in again and repeat a call that has had its effect.
     if (this.caller.owner.ended) replyWithError(this.#replier, this.id, invalidRequest(CREDENTIAL_ENDED, 200));
     else this.#replier.reply(undefined, 200);
@@ -188,6 +193,11 @@ export class RpcRequest extends Lifetime implements McpClient, RunningRequest {
       await session.ask(question, this.exchange, this, open),
     ]);
     return Object.fromEntries(await Promise.all(asked));
+  }
+
+  #replyWith(error: unknown): void {
+    const sent = replyWithError(this.#replier, this.id, error);
+    this.endSpan?.(sent);
   }
 
   #checkRoomFor(result: JsonText): void {

@@ -94,6 +94,7 @@ export class ResourceMethods {
       throw invalidParams(`A session may have ${MAX_SUBSCRIPTIONS} subscriptions. End one.`);
     }
     const subscription = new CallContext(request.caller);
+    subscription.span = request.work.span;
     const onUpdate = (): void => session.send?.(notificationJson(RESOURCE_UPDATED, { uri }));
     subscriptions.set(uri, subscription);
     subscription.onCancel(() => subscriptions.delete(uri));

@@ -1,6 +1,7 @@
 import type { JsonObject } from '../base/json.ts';
 import type { Lifetime } from '../base/lifetime.ts';
-import type { ClientRequest, McpClient } from '../core/client.ts';
+import type { ClientRequest, McpClient, RunState } from '../core/client.ts';
+import type { Header } from './format.ts';
 
 interface Question {
   request: ClientRequest;
@@ -11,17 +12,19 @@ interface Question {
 export class RunClient implements McpClient {
   readonly identity: object = this;
   readonly logLevel: undefined;
-  readonly meta: undefined;
+  /** Has only the trace that the run continues. */
+  readonly meta: JsonObject | undefined;
   readonly answers: undefined;
   readonly capabilities: JsonObject;
-  readonly run: { id: string; isAsleep: boolean };
+  readonly run: RunState;
   /** The latest progress of a run that is no script. */
   message = '';
   readonly #open: Map<string, Question> = new Map();
   readonly #onChange: () => void;
 
-  constructor(id: string, capabilities: JsonObject, onChange: () => void) {
-    this.run = { id, isAsleep: false };
+  constructor(id: string, createdAt: number, { capabilities = {}, trace }: Header, onChange: () => void) {
+    this.run = { id, createdAt, isAsleep: false, isLeft: false };
+    this.meta = trace;
     this.capabilities = capabilities;
     this.#onChange = onChange;
   }

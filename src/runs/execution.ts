@@ -1,4 +1,5 @@
 // One life of a run: from being taken up, until it ends, falls asleep, or is left for later.
+import { sharedNow } from '../base/clock.ts';
 import { Lifetime } from '../base/lifetime.ts';
 import { messageOf } from '../base/shortage.ts';
 import { withTimeout } from '../base/waiting.ts';
@@ -60,6 +61,7 @@ export class Execution {
   readonly #life: Lifetime = new Lifetime();
   #resolve: (ending: Ending) => void = (): void => {};
   #nextLook: NodeJS.Timeout | undefined;
+  #hasBegun = false;
   #isLookSoon = false;
   #activeAt = 0;
   /** Set once the run has fallen asleep. */
@@ -73,7 +75,7 @@ export class Execution {
     this.#earlierOutput = record.output;
     this.#header = header;
     this.#around = around;
-    this.client = new RunClient(id, header.capabilities ?? {}, around.onQuestions);
+    this.client = new RunClient(id, Date.parse(record.created_at), header, around.onQuestions);
     this.shells = new RunShells(header.shells, shells, this.#append);
     const sync = (): Promise<void> =>
       this.#life.ended ? Promise.reject(new Error('The run has stopped.')) : around.log.sync();
@@ -111,6 +113,7 @@ export class Execution {
 
   begin(caller: Caller): void {
     if (this.#life.ended) return;
+    this.#hasBegun = true;
     const context = new CallContext(caller);
     context.reportTo(this.client);
     context.openHold().resize(2 * this.#around.log.bytes);
@@ -132,6 +135,7 @@ export class Execution {
 
   /** Ends the run from outside. The calls that are under way are cancelled, and named. */
   stop(status: 'failed' | 'cancelled', why: string): void {
+    if (!this.#hasBegun && !this.#life.ended) this.#around.pipeline.tracer?.stopped(this.client, this.#tool, why);
     const output = this.#journal.output || this.output;
     const printed = output === '' || output.endsWith('\n') ? output : `${output}\n`;
     const result = withRemark(errorResult(`${printed}Error: ${why}`), `Calls answered in ${this.#id}: ${this.calls}.`);
@@ -186,6 +190,7 @@ export class Execution {
   #end(ending: Ending): void {
     if (this.#life.ended) return;
     clearTimeout(this.#nextLook);
+    this.client.run.isLeft = ending.kind !== 'ended';
     this.#resolve(ending);
     this.#life.end();
   }
@@ -193,7 +198,7 @@ export class Execution {
   readonly #lookSoon = (): void => {
     if (this.#isLookSoon || this.#life.ended) return;
     this.#isLookSoon = true;
-    this.#activeAt = Date.now();
+    this.#activeAt = sharedNow();
     clearTimeout(this.#nextLook);
     this.#nextLook = setTimeout(this.#look, FIRST_LOOK_MS);
   };
@@ -208,8 +213,8 @@ export class Execution {
     const wakeAt = Math.min(restsUntil, ...awaited.values());
     const leastMs = isCrowded() ? LATER_LOOK_MS : LEAST_SLEEP_MS + SLEEP_MS_PER_ENTRY * log.stored;
     // A person may be about to answer.
-    const mayWakeSoon = awaited.size > 0 && Date.now() - this.#activeAt < leastMs;
-    if (wakeAt - Date.now() < leastMs || mayWakeSoon) return;
+    const mayWakeSoon = awaited.size > 0 && sharedNow() - this.#activeAt < leastMs;
+    if (wakeAt - sharedNow() < leastMs || mayWakeSoon) return;
     this.client.run.isAsleep = true;
     this.#wakeAt = Math.min(wakeAt, this.#asker.expiresAt);
     this.#end({ kind: 'asleep', wakeAt: this.#wakeAt, awaited });

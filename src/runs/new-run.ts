@@ -1,6 +1,8 @@
 // Turns a request for a run into what is first stored of it.
+
 import { randomBytes } from 'node:crypto';
 import { hashOf } from '../auth/tokens.ts';
+import { sharedNow } from '../base/clock.ts';
 import { stringifyExactCopies } from '../base/exact-json.ts';
 import type { JsonObject } from '../base/json.ts';
 import { UserError } from '../base/user-error.ts';
@@ -14,8 +16,8 @@ import { type Header, isoTime, type RunRecord } from './format.ts';
 export const SCRIPT_TOOL = /^bin__(js|tcl)_execute$/;
 const ID_BYTES = 12;
 
-/** With its tool's full name, and a time limit that is in range. */
-type CheckedRequest = RunRequest & { timeoutMs: number };
+/** With its tool's full name, a time limit that is in range, and its caller's trace. */
+type CheckedRequest = RunRequest & { timeoutMs: number } & Pick<Header, 'trace'>;
 
 type Origin = Pick<RunRecord, 'credential' | 'place'> & Pick<Header, 'approved' | 'shells'>;
 
@@ -33,13 +35,14 @@ export async function checkRequest(
   const askedMs = ((passesOn ? params : request.arguments) as JsonObject | undefined)?.timeout_ms;
   const scriptMs = SCRIPT_TOOL.test(inner.name) && typeof askedMs === 'number' ? askedMs : undefined;
   const timeoutMs = request.timeoutMs ?? scriptMs ?? DEFAULT_RUN_MS;
-  if (timeoutMs >= 1 && timeoutMs <= MAX_RUN_MS) return { ...request, tool: outer.name, timeoutMs };
+  const trace = context.span?.fields;
+  if (timeoutMs >= 1 && timeoutMs <= MAX_RUN_MS) return { ...request, tool: outer.name, timeoutMs, trace };
   throw new UserError(`A run's time limit must be from 1 to ${MAX_RUN_MS} ms, which is 30 days.`);
 }
 
 /** `header` is the first entry of the run's journal. */
 export function newRun(
-  { tool, arguments: args, capabilities, key, schedule, keepMs, earlier, timeoutMs }: CheckedRequest,
+  { tool, arguments: args, capabilities, key, schedule, keepMs, earlier, timeoutMs, trace }: CheckedRequest,
   { credential, place, approved, shells }: Origin,
   ownTools: readonly string[],
 ): { id: string; record: RunRecord; header: string } {
@@ -49,6 +52,7 @@ export function newRun(
     format: JOURNAL_FORMAT,
     arguments: args,
     capabilities,
+    trace,
     approved,
     shells,
     earlier,
@@ -57,7 +61,7 @@ export function newRun(
   const tools = [...new Set([...ownTools, ...(place.tools ?? [])])].filter(
     (name) => name === tool || header.includes(name),
   );
-  const now = Date.now();
+  const now = sharedNow();
   const record: RunRecord = {
     format: 1,
     tool,

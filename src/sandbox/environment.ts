@@ -23,6 +23,11 @@ export function inheritedEnvironment(): Record<string, string> {
   return Object.fromEntries(kept) as Record<string, string>;
 }
 
+/** The environment of a trusted script's tclsh. */
+export function trustedEnvironment(): Record<string, string> {
+  return Object.fromEntries(Object.entries(inheritedEnvironment()).filter(([name]) => !OWN_SECRETS.test(name)));
+}
+
 /** The environment of an MCP server that Pinion runs: its own variables, and the few that it needs to run at all. */
 export function serverEnvironment(own: Record<string, string> = {}): Record<string, string> {
   const inherited = Object.entries(inheritedEnvironment()).filter(([name]) =>

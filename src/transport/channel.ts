@@ -33,6 +33,11 @@ export class Channel implements Exchange {
     this.#listChanges = new ListChanges(this.session, send);
   }
 
+  /** The headers of the old transport's POSTs are not kept. */
+  get httpHeaders(): ReadonlyMap<string, string> | undefined {
+    return this.#soleClient ? undefined : new Map();
+  }
+
   keepSession(): Session {
     return this.session;
   }

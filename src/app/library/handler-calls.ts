@@ -9,9 +9,9 @@ import type { ToolContext } from '../api.ts';
 
 export type CallIn = (context: CallContext, name: string, args?: JsonObject) => Promise<ToolResult>;
 
-/** Work for the same caller, under the same call in the audit log, that goes on when that call has ended. */
-function detachedFrom({ caller, nesting, call }: CallContext): CallContext {
-  return new CallContext(caller, undefined, { nesting }, call);
+/** Work for the same caller, under the same call in the audit log and the trace, that goes on when that call has ended. */
+function detachedFrom({ caller, nesting, call, span }: CallContext): CallContext {
+  return Object.assign(new CallContext(caller, undefined, { nesting }, call), { span });
 }
 
 /**

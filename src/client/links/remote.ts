@@ -42,15 +42,15 @@ function redirectOf(response: RemoteResponse, method: string): URL | undefined {
 
 /** HTTP to one server. Headers, cookies and the session's id go only to the origin that they belong to. */
 export class Remote {
+  readonly url: URL;
   readonly #options: RemoteOptions;
-  readonly #url: URL;
   readonly #maxBytes: number;
   readonly #origins: Map<string, Origin> = new Map();
   #isClosed = false;
 
   constructor(options: RemoteOptions, maxBytes: number) {
     this.#options = options;
-    this.#url = new URL(options.url ?? '');
+    this.url = new URL(options.url ?? '');
     this.#maxBytes = maxBytes;
   }
 
@@ -74,7 +74,7 @@ export class Remote {
     const bytes = body ?? (await response.firstBytes());
     const secrets = [...this.#origins.values()].flatMap((origin) => origin.secrets);
     const { authorizer } = this.#options;
-    const failure = statusFailure(response, bytes.toString(), this.#url, [...secrets, ...(authorizer?.secrets ?? [])]);
+    const failure = statusFailure(response, bytes.toString(), this.url, [...secrets, ...(authorizer?.secrets ?? [])]);
     return authorizer?.explain(response, failure) ?? failure;
   }
 
@@ -90,10 +90,10 @@ export class Remote {
 
   async #follow(request: RemoteRequest, token: string | undefined): Promise<RemoteResponse> {
     const { method, body, signal } = request;
-    let url = request.url ?? this.#url;
+    let url = request.url ?? this.url;
     let hasLeftHome = false;
     for (let redirects = 0; ; redirects++) {
-      const isHome = url.origin === this.#url.origin;
+      const isHome = url.origin === this.url.origin;
       hasLeftHome ||= !isHome;
       const origin = this.#originOf(url);
       // Another origin must not be able to aim the credentials by redirecting back.
@@ -121,14 +121,14 @@ export class Remote {
     const known = this.#origins.get(url.origin);
     if (known) return known;
     if (this.#origins.size === MAX_ORIGINS) this.#forgetOldestRedirect();
-    const isHome = url.origin === this.#url.origin;
-    const origin = isHome ? new Origin(this.#url, this.#options.headers) : new Origin(new URL(url.origin));
+    const isHome = url.origin === this.url.origin;
+    const origin = isHome ? new Origin(this.url, this.#options.headers) : new Origin(new URL(url.origin));
     this.#origins.set(url.origin, origin);
     return origin;
   }
 
   #forgetOldestRedirect(): void {
-    const [name, { dispatcher }] = [...this.#origins].find(([each]) => each !== this.#url.origin) as [string, Origin];
+    const [name, { dispatcher }] = [...this.#origins].find(([each]) => each !== this.url.origin) as [string, Origin];
     dispatcher.close().catch(() => {});
     this.#origins.delete(name);
   }

@@ -5,12 +5,14 @@ import type { Remote } from './remote.ts';
 /** The HTTP+SSE transport of 2024-11-05. */
 export class SseLink implements Link {
   readonly isStreamable: boolean = false;
+  readonly url: URL;
   readonly #remote: Remote;
   readonly #listener: LinkListener;
   /** The URL to post messages to, which the server sends as an event. */
   readonly #endpoint: Promise<URL>;
 
   constructor(remote: Remote, listener: LinkListener) {
+    this.url = remote.url;
     this.#remote = remote;
     this.#listener = listener;
     this.#endpoint = new Promise((onEndpoint) => {

@@ -33,6 +33,7 @@ const brokenStream = (sequel: string = ''): HttpFailure =>
 /** The Streamable HTTP transport, both stateless and with the sessions of legacy revisions. */
 export class StreamableLink implements Link {
   readonly isStreamable: boolean = true;
+  readonly url: URL;
   readonly #remote: Remote;
   readonly #listener: LinkListener;
   readonly #openStreams: Map<number | 'listen', AbortController> = new Map();
@@ -41,6 +42,7 @@ export class StreamableLink implements Link {
   #sessionHeaders: Headers = {};
 
   constructor(remote: Remote, listener: LinkListener) {
+    this.url = remote.url;
     this.#remote = remote;
     this.#listener = listener;
   }

@@ -30,6 +30,10 @@ export class PostExchange implements Exchange, BodyReceiver {
     this.headers = head;
   }
 
+  get httpHeaders(): ReadonlyMap<string, string> {
+    return this.#call.headers;
+  }
+
   get handshake(): Handshake | undefined {
     return this.headers.handshake;
   }

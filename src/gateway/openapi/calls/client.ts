@@ -10,6 +10,7 @@ import { Remote } from '../../../client/links/remote.ts';
 import { timeLimitMs } from '../../../client/time-limit.ts';
 import { type Hold, OverBudget } from '../../../core/budget.ts';
 import type { CallContext } from '../../../core/context.ts';
+import { traceHeaders } from '../../../core/span.ts';
 import { howToSignIn, whatIsNeeded } from '../../accounts/need.ts';
 import type { ConnectionAuthorizer, SignInService } from '../../accounts/service.ts';
 import { isForEachCaller } from '../../accounts/whose.ts';
@@ -30,7 +31,8 @@ export interface ApiHost {
   readonly signIn: SignInService;
 }
 
-type Request = HttpRequest & { url: URL };
+/** `template` is the operation's path. */
+type Request = HttpRequest & { url: URL; template: string };
 
 interface Reply {
   response: RemoteResponse;
@@ -87,7 +89,7 @@ export class ApiClient {
   async call(api: Api, name: string, args: JsonObject, context: CallContext): Promise<JsonObject> {
     const operation = operationsOf(api).find(name);
     if (operation === undefined) throw new ServerFailure(this.#config, new Error(`it no longer has ${name}`));
-    const request = requestFor(operation, args, this.#settled);
+    const request = Object.assign(requestFor(operation, args, this.#settled), { template: operation.path });
     try {
       if (this.#authorizers) return await this.#callSignedIn(request, context, true);
       const { response, bytes } = await this.#send(request, undefined, context);
@@ -172,6 +174,8 @@ export class ApiClient {
     const timer = limitMs > 0 ? setTimeout(() => signal.abort(new TimedOut(limitMs, true)), limitMs) : undefined;
     const stopListening = context.onCancel(() => signal.abort(new Error('the call was cancelled')));
     request.signal = signal;
+    const span = context.span?.toApi({ server: this.#config.id, ...request });
+    const sent = span?.fields ? { ...request, headers: { ...traceHeaders(span.fields), ...request.headers } } : request;
     let hold: Hold | undefined;
     const holding = (bytes: number): void => {
       if (bytes < LARGE_MESSAGE_LENGTH) return;
@@ -179,11 +183,15 @@ export class ApiClient {
       hold.takeForResult(bytes - hold.bytes);
     };
     try {
-      const response = await this.#remote.fetch(request, authorizer);
-      return { response, bytes: await response.wholeBody(holding) };
+      const response = await this.#remote.fetch(sent, authorizer);
+      const bytes = await response.wholeBody(holding);
+      span?.answered(response.status);
+      return { response, bytes };
     } catch (error) {
       hold?.release();
-      return signal.reason ?? (error as Error);
+      const failure = signal.reason ?? (error as Error);
+      span?.failed(failure);
+      return failure;
     } finally {
       clearTimeout(timer);
       stopListening();

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import type { Writable } from 'node:stream';
 import { MarkedOutput } from '../../../base/marked-output.ts';
 import { builtFile } from '../../../base/product.ts';
-import { inheritedEnvironment } from '../../../sandbox/environment.ts';
+import { trustedEnvironment } from '../../../sandbox/environment.ts';
 import { ProcessTree, procFile } from '../../../sandbox/process-tree.ts';
 import type { Job } from '../../engine/job.ts';
 import { formatList } from '../commands/lists.ts';
@@ -26,7 +26,7 @@ export class Tclsh {
   constructor(program: string, { trusted, session }: Job, onExit: () => void) {
     // Begins each line of stdout that is a message from the runner and not the script's output.
     const marker = `\x01${randomUUID()}`;
-    const env = trusted ? inheritedEnvironment() : { PATH: process.env.PATH, TZ: 'UTC' };
+    const env = trusted ? trustedEnvironment() : { PATH: process.env.PATH, TZ: 'UTC' };
     const child = spawn(program, [builtFile('tcl/native-runner.tcl')], {
       detached: true,
       env: { ...env, ...this.#processes.variables },
