@@ -1,5 +1,7 @@
 // Making, rotating and revoking stored tokens, for the commands and the console.
+
 import { randomBytes } from 'node:crypto';
+import { sharedNow } from '../base/clock.ts';
 import { didYouMean } from '../base/suggestions.ts';
 import { UserError } from '../base/user-error.ts';
 import type { Right } from '../core/rights.ts';
@@ -30,7 +32,7 @@ export type ShownToken = Omit<StoredToken, 'format' | 'sha256' | 'first_sha256' 
 const newSecret = (): string => `pinion_${randomBytes(32).toString('base64url')}`;
 
 const fromNow = (ms: number | undefined): string | undefined =>
-  ms === undefined ? undefined : new Date(Date.now() + ms).toISOString();
+  ms === undefined ? undefined : new Date(sharedNow() + ms).toISOString();
 
 function unknownToken(store: Store, name: string, known: string[]): UserError {
   return new UserError(`There is no token named ${name} in ${store.placeOf('')}.${didYouMean(name, known)}`);
@@ -68,7 +70,7 @@ export async function createToken(store: Store, { name, rights, tools, lifetimeM
     sha256: hashOf(secret),
     rights,
     tools,
-    created_at: new Date().toISOString(),
+    created_at: new Date(sharedNow()).toISOString(),
     expires_at: fromNow(lifetimeMs),
   };
   const { tokens } = await readAll(store);
@@ -92,7 +94,7 @@ export async function rotateToken(store: Store, name: string, { graceMs, lifetim
         first_sha256: firstHashOf(token),
         old_sha256: graceMs === undefined ? undefined : token.sha256,
         old_ends_at: fromNow(graceMs),
-        rotated_at: new Date().toISOString(),
+        rotated_at: new Date(sharedNow()).toISOString(),
         expires_at: fromNow(lifetimeMs) ?? token.expires_at,
       }
     );

@@ -1,4 +1,5 @@
 // The file that holds one token. Every later release must read every format that was ever written.
+import { sharedNow } from '../base/clock.ts';
 import { log } from '../base/log.ts';
 import { didYouMean } from '../base/suggestions.ts';
 import { RIGHTS, type Right } from '../core/rights.ts';
@@ -45,11 +46,11 @@ export const callerIdOf = (token: StoredToken): string => `${token.name}#${first
 
 /** Whether the secret with this hash is the token's own, or the one before it within its grace. */
 export function hasSecret({ sha256, old_sha256, old_ends_at = '' }: StoredToken, hash: string): boolean {
-  return hash === sha256 || (hash === old_sha256 && Date.parse(old_ends_at) > Date.now());
+  return hash === sha256 || (hash === old_sha256 && Date.parse(old_ends_at) > sharedNow());
 }
 
 export function isExpired({ expires_at }: Pick<StoredToken, 'expires_at'>): boolean {
-  return expires_at !== undefined && !(Date.parse(expires_at) > Date.now());
+  return expires_at !== undefined && !(Date.parse(expires_at) > sharedNow());
 }
 
 function readToken(json: unknown, name: string): StoredToken {

@@ -1,6 +1,7 @@
 import type { ConnectedClient } from '../../auth/oauth/connection-store.ts';
 import { createToken, listTokens, revokeToken, rotateToken, type ShownToken } from '../../auth/token-changes.ts';
 import { isExpired } from '../../auth/tokens.ts';
+import { sharedNow } from '../../base/clock.ts';
 import { A_DURATION, durationMs } from '../../base/duration.ts';
 import { log } from '../../base/log.ts';
 import { UserError } from '../../base/user-error.ts';
@@ -75,7 +76,7 @@ export async function list({ flags, settings }: Invocation): Promise<number> {
   if (tokens.length === 0) await print('There are no tokens.');
   else await print(table([['NAME', 'RIGHTS', 'TOOLS', 'EXPIRES'], ...tokens.map(row)]));
   for (const { name, old_ends_at = '' } of tokens) {
-    if (Date.parse(old_ends_at) > Date.now()) await print(`The old secret of ${name} works until ${old_ends_at}.`);
+    if (Date.parse(old_ends_at) > sharedNow()) await print(`The old secret of ${name} works until ${old_ends_at}.`);
   }
   if (clients.length > 0) await print(`\n${clientTable(clients)}`);
   return 0;
