@@ -7,6 +7,8 @@ import type { ToolResult } from '../core/result.ts';
 import { MAX_RUN_MS } from '../core/runs.ts';
 import { field, objectOf } from '../core/schema.ts';
 import type { Tool } from '../core/tool.ts';
+import { programOfDraft } from './draft.ts';
+import { isStoredRun } from './engine/failed-scripts.ts';
 import { MAX_TIMEOUT_MS } from './engine/limits.ts';
 import type { RunScript } from './engine/runner.ts';
 import { LANGUAGE_KEYS, LANGUAGES } from './languages.ts';
@@ -20,10 +22,12 @@ interface Arguments {
   timeout_ms?: number;
   background?: boolean;
   resume?: string;
+  draft?: unknown;
 }
 
 const MAX_SESSION_NAME_LENGTH = 128;
 const TOO_LONG = `"timeout_ms" must be <= ${MAX_TIMEOUT_MS}. For longer work, add background: true.`;
+const DRAFT_IS_NO_RUN = 'To resume a run with "draft", add background: true.';
 
 function schemaOf(script: string, kept: string, timeoutMs: number): JsonObject {
   return objectOf(
@@ -53,17 +57,22 @@ export function executeTools(run: RunScript, runner: ScriptRunner, runtime: 'was
       right: 'basic',
       listed: 'minimal',
       delegates: true,
+      unlistedArguments: ['draft'],
       handler(args: Arguments, context: CallContext): MaybePromise<ToolResult> {
         if (args.background) {
           const { background: _, ...rest } = args;
           return runner.startRun(language, rest, context);
         }
-        const { session, end_session: endSession, timeout_ms: timeoutMs, resume } = args;
+        const { session, end_session: endSession, timeout_ms: timeoutMs, resume, draft } = args;
         // Only a run's own script has a journal and no script above it.
         const isRun = context.journal !== undefined && context.nesting === undefined;
         if (!isRun && timeoutMs !== undefined && timeoutMs > MAX_TIMEOUT_MS) throw new UserError(TOO_LONG);
-        const script = withoutFence(asSourced(args.script));
-        return run({ language, script, session, endSession, timeoutMs, resume, isResumable: true }, context);
+        if (draft !== undefined && !isRun && resume && isStoredRun(resume)) throw new UserError(DRAFT_IS_NO_RUN);
+        const program =
+          draft === undefined
+            ? { script: withoutFence(asSourced(args.script)) }
+            : programOfDraft(language, args.script, draft);
+        return run({ language, session, endSession, timeoutMs, resume, isResumable: true, ...program }, context);
       },
     };
   });

@@ -63,6 +63,7 @@ describe('in Chromium', IN_CHROMIUM, () => {
 
     await goTo(page, 'Editor');
     await writeScript(page, '// private words');
+    page.once('dialog', (dialog) => dialog.accept());
     await button(page, 'Forget').click();
     await page.getByRole('dialog').getByText('needs a token').waitFor();
     assert.doesNotMatch(await everythingIn(page), new RegExp(`private words|${reader}`));

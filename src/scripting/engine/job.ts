@@ -16,6 +16,8 @@ export interface Program {
   variables?: Variables;
   /** Only JavaScript has this: the script is compiled and not run. */
   checkOnly?: boolean;
+  /** An editor is trying the script, so a failure gives its line as data, whatever was thrown. */
+  isDraft?: boolean;
 }
 
 /** Remembers of one script that it is no use starting it on the main thread. */

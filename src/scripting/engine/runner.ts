@@ -56,13 +56,13 @@ export class Runner implements RunServices {
 
   readonly run: RunScript = (request, context) => {
     const { nesting, caller, clock } = context;
-    const { language, script, variables, checkOnly, hint } = request;
+    const { language, script, variables, checkOnly, isDraft, hint } = request;
     const now = performance.now();
     const isInRun = (context.journal as CallRecord | undefined)?.book.log !== undefined;
     const inheritedMs = clock && Math.max(1, Math.ceil(clock.deadline - now));
     const job: Job = {
       language,
-      program: { script, variables, checkOnly },
+      program: { script, variables, checkOnly, isDraft },
       timeoutMs: Math.min(request.timeoutMs ?? inheritedMs ?? this.limits.timeoutMs, inheritedMs ?? Infinity),
       hidesSource: request.hidesSource,
       session: undefined,
@@ -208,6 +208,7 @@ export class Runner implements RunServices {
     const { job, calls } = live;
     const { nesting } = live.context;
     let reported = report(live.allPrinted, result, job, this.limits);
+    if (request.isDraft && result.kind === 'error') reported._meta = { 'pinion/line': result.line };
     const notes = noteOnNewSession(request, job);
     if (nesting) {
       const family = familyOf(nesting);

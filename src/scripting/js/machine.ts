@@ -7,6 +7,7 @@ import type { NumberedAnswer, Waiting } from '../engine/step.ts';
 import { Stop } from '../engine/stop.ts';
 import { Compiler } from './compiler.ts';
 import { endsPlainly, isOneExpression } from './outline/shortcuts.ts';
+import { withThrowsNoted } from './outline/throws.ts';
 import { PromiseGraph } from './promise-graph.ts';
 import { ANSWER, FIRST_FILE_NAME, HOST, toolsIn } from './protocol.ts';
 import { type Admit, type Handle, NOTE, QuickJs, type QuickJsExports } from './quickjs.ts';
@@ -67,7 +68,7 @@ export class JsMachine extends Machine<QuickJsExports> {
     return this.#quickJs.randomStateAt;
   }
 
-  protected begin({ script, variables, checkOnly = false }: Program): Evaluation | Waiting {
+  protected begin({ script, variables, checkOnly = false, isDraft }: Program): Evaluation | Waiting {
     const quickJs = this.#quickJs;
     this.#beginStep();
     const count = quickJs.note(NOTE.scriptCount) + 1;
@@ -86,7 +87,10 @@ export class JsMachine extends Machine<QuickJsExports> {
       return typeof verdict === 'string' ? { kind: 'value', value: verdict } : verdict;
     }
     // A saved tool, which has arguments, gives only what it returns.
-    const body = this.#compile(script, fileName, args === undefined && !endsPlainly(script));
+    const needsEnding = args === undefined && !endsPlainly(script);
+    const noted = isDraft ? this.#compile(withThrowsNoted(script, this.supervisor), fileName, needsEnding) : undefined;
+    // A mistake is reported as it stands in the script's own text.
+    const body = typeof noted === 'number' ? noted : this.#compile(script, fileName, needsEnding);
     if (typeof body !== 'number') return body;
     // Timers share this clock, so its readings cannot be given again. But a write may hold one.
     if (script.includes('performance.')) this.drawing.draws.fresh[TIME] ??= '';

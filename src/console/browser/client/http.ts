@@ -32,8 +32,8 @@ export async function readEvents<Event>(response: Response, onEvent: (event: Eve
 }
 
 /** Does one of the few things that are a person's alone, and so have no tool. */
-export async function act(action: string, query: Json, signal: AbortSignal): Promise<Result> {
-  const parameters = new URLSearchParams(query as Record<string, string>);
-  const response = await send(`console/${action}?${parameters}`, { method: 'POST', signal });
+export async function act(action: string, parameters: Json, signal?: AbortSignal): Promise<Result> {
+  const body = new URLSearchParams(parameters as Record<string, string>);
+  const response = await send(`console/${action}`, { method: 'POST', body, signal });
   return parseJson<{ result: Result }>(await response.text()).result;
 }

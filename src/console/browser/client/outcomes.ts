@@ -12,6 +12,7 @@ export interface Result {
   content: ShownBlock[];
   structuredContent?: unknown;
   isError?: boolean;
+  _meta?: Record<string, unknown>;
 }
 
 export interface Progress {

@@ -1,9 +1,9 @@
 import type { JSX } from 'preact';
-import { useId } from 'preact/hooks';
-import { indented } from '../client/json.ts';
+import { useId, useState } from 'preact/hooks';
+import { indented, isObject, tryJson } from '../client/json.ts';
 import { TextArea } from '../parts/inputs.tsx';
 import { setText, setTyped, typedIn } from '../state/forms.ts';
-import { argumentsSoFar, isNumeric, isText, textAt } from './arguments.ts';
+import { argumentsSoFar, hasExact, isNumeric, isText, textAt, typedFrom } from './arguments.ts';
 import { type Field, shapeOf } from './fields.ts';
 
 const LONG_TEXT = /script|content|command|code|body/i;
@@ -66,6 +66,25 @@ function NullBox({ form, field: { path } }: Props): JSX.Element {
   );
 }
 
+/** Nothing is sent unseen. */
+function Exact({ form, path }: { form: string; path: string }): JSX.Element | null {
+  const typed = typedIn(form);
+  const json = hasExact(typed, path) ? JSON.stringify(typed.exact?.[path]) : '{}';
+  if (json === '{}') return null;
+  const { [path]: _dropped, ...exact } = typed.exact ?? {};
+  return (
+    <p class="actions exact">
+      <small>
+        Sent as <code>{json}</code>
+        {path === '' && ' too'}
+      </small>
+      <button type="button" class="quiet" onClick={() => setTyped(form, { exact, json: undefined })}>
+        Drop that
+      </button>
+    </p>
+  );
+}
+
 export function FieldView({ form, field }: Props): JSX.Element {
   const id = useId();
   const isNull = field.isNullable && typedIn(form).nulls.includes(field.path);
@@ -90,6 +109,7 @@ export function FieldView({ form, field }: Props): JSX.Element {
         </label>
       )}
       {field.isNullable && <NullBox form={form} field={field} />}
+      <Exact form={form} path={field.path} />
     </div>
   );
 }
@@ -102,6 +122,7 @@ export function Fields({ form, fields }: { form: string; fields: Field[] }): JSX
         {fields.map((field) => (
           <FieldView key={field.path} form={form} field={field} />
         ))}
+        <Exact form={form} path="" />
       </>
     );
   return (
@@ -115,11 +136,24 @@ export function Fields({ form, fields }: { form: string; fields: Field[] }): JSX
 /** JSON can say what the fields cannot, such as an empty string or a key that the schema does not name. */
 export function JsonSwitch({ form, fields }: { form: string; fields: Field[] }): JSX.Element {
   const typed = typedIn(form);
-  const toggle = (): void =>
-    setTyped(form, { isJson: !typed.isJson, json: typed.json ?? indented(argumentsSoFar(fields, typed)) });
+  const [refused, setRefused] = useState<string>();
+  const toggle = (): void => {
+    const { isJson, isUnsent, json = indented(argumentsSoFar(fields, typed)) } = typed;
+    const args = tryJson(json.trim() || '{}');
+    if (!isJson) setTyped(form, { isJson: true, isUnsent, json });
+    else if (isObject(args)) setTyped(form, { ...typedFrom(fields, args), isJson: false, isUnsent });
+    else setRefused(json);
+  };
   return (
-    <button type="button" class="quiet" onClick={toggle}>
-      {typed.isJson ? 'Use the fields' : 'Write JSON'}
-    </button>
+    <>
+      <button type="button" class="quiet" onClick={toggle}>
+        {typed.isJson ? 'Use the fields' : 'Write JSON'}
+      </button>
+      {typed.isJson && refused === typed.json && (
+        <small class="bad" role="alert">
+          That is not a JSON object, so the fields cannot hold it. Mend it, or empty it.
+        </small>
+      )}
+    </>
   );
 }

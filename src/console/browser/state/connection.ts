@@ -2,9 +2,11 @@
 import { batch, type Signal } from '@preact/signals';
 import type { Changes, Update, Viewer } from '../../views.ts';
 import { Refusal, readEvents, send } from '../client/http.ts';
+import type { Typed } from '../forms/arguments.ts';
 import { newDraft } from './draft.ts';
-import { keep } from './kept.ts';
+import { hasUnsavedWork, keep } from './kept.ts';
 import { forgetRuns } from './runs.ts';
+import { setAside, TRY } from './set-aside.ts';
 import { state } from './state.ts';
 
 /** The server sends its load every second. */
@@ -31,18 +33,34 @@ function clearReadings(): void {
   state.approvals.value = [];
 }
 
-/** What one credential saw is not left for the next. The user's own script is kept, as it may need a new token. */
+/** A token that is made again under its name is taken to be the same person's. */
+export const nameOf = ({ id }: Viewer): string => id.replace(/#[\da-f]{8}$/, '');
+
+/** By credential: what it had typed into forms. It is neither shown nor stored until that credential is back. */
+const typedBy: Map<string, ReadonlyMap<string, Typed>> = new Map();
+
+/** What one credential saw is not left for the next. The user's own scripts are kept, as they may need a new token. */
 function handOver(next: Viewer | undefined): void {
   const last = state.author.value;
   state.author.value = next;
-  if (last === undefined || last.id === next?.id) return;
-  forgetRuns();
-  state.pausedCalls.value = undefined;
-  if (!last.isAnonymous) {
-    state.typed.value = new Map();
+  if (last?.id === next?.id) return;
+  if (last) {
+    forgetRuns();
+    state.pausedCalls.value = undefined;
+  }
+  if (last && !last.isAnonymous) {
+    const { isEdited, opened, resumes } = state.draft.value;
+    const samples = state.typed.value.get(TRY);
+    const isOthersText = !isEdited && (opened ?? resumes) !== undefined;
+    typedBy.set(nameOf(last), new Map([...state.typed.value].filter(([form]) => form !== TRY)));
+    state.typed.value = new Map(samples && !isOthersText ? [[TRY, samples]] : []);
     state.openTool.value = 'echo';
     state.search.value = '';
-    if (state.draft.value.opened) state.draft.value = newDraft();
+    if (isOthersText) state.draft.value = newDraft();
+  }
+  if (next) {
+    state.typed.value = new Map([...state.typed.value, ...(typedBy.get(nameOf(next)) ?? [])]);
+    typedBy.delete(nameOf(next));
   }
   keep();
 }
@@ -135,8 +153,12 @@ export function switchToken(token: string): void {
 
 /** Leaves nothing for the next person at this browser. */
 export function forgetToken(): void {
+  if (hasUnsavedWork() && !confirm('What you have typed and not saved is forgotten too. Forget it?')) return;
   state.draft.value = newDraft();
+  setAside.value = [];
+  state.typed.value = new Map();
   switchToken('');
+  typedBy.clear();
 }
 
 export function followServer(): void {

@@ -10,7 +10,7 @@ export interface DraftParameter {
   description?: string;
 }
 
-/** The fields are those of sbin__tcl_tool_add. The three that are JSON or lists are held as they were typed. */
+/** The fields are those of sbin__tcl_tool_add. Those that are not texts are held as they were typed. */
 export interface Draft {
   language: DraftLanguage;
   script: string;
@@ -23,6 +23,9 @@ export interface Draft {
   schema: string;
   examples: string;
   grants: string;
+  timeout_ms: string;
+  /** The failed run whose script it is. */
+  resumes?: string;
   /** The saved tool that it came from, as it was then. */
   opened?: { id: string; record: Json };
   /** Whether there is work in it that is not saved. */
@@ -36,7 +39,7 @@ export const SAMPLES: Record<DraftLanguage, string> = {
 
 export function newDraft(language: DraftLanguage = 'js'): Draft {
   const texts = { user: '', package: '', name: '', version: '', description: '', schema: '', examples: '', grants: '' };
-  return { ...texts, language, script: SAMPLES[language], parameters: [], isEdited: false };
+  return { ...texts, timeout_ms: '', language, script: SAMPLES[language], parameters: [], isEdited: false };
 }
 
 export function draftOf(id: string, record: Json): Draft {
@@ -49,6 +52,7 @@ export function draftOf(id: string, record: Json): Draft {
     schema: record.schema ? indented(record.schema) : '',
     examples: record.examples ? indented(record.examples) : '',
     grants: ((record.grants ?? []) as string[]).join('\n'),
+    timeout_ms: String(record.timeout_ms ?? ''),
     opened: { id, record },
     isEdited: false,
   };
@@ -67,9 +71,14 @@ function jsonIn(text: string, label: string): unknown {
   return value;
 }
 
+export function timeLimitOf({ timeout_ms }: Draft): number | undefined {
+  if (/^\s*\d*\s*$/.test(timeout_ms)) return Number(timeout_ms) || undefined;
+  throw new Error('The time limit must be a whole number of milliseconds.');
+}
+
 /** The arguments of sbin__tcl_tool_add. A field of the opened tool that has no place in the form is kept. */
 export function recordOf(draft: Draft): Json {
-  const { opened, isEdited: _isEdited, ...fields } = draft;
+  const { opened, isEdited: _isEdited, resumes: _resumes, ...fields } = draft;
   const { created_at: _createdAt, ...kept } = opened?.record ?? {};
   return {
     ...kept,
@@ -78,6 +87,7 @@ export function recordOf(draft: Draft): Json {
     schema: jsonIn(draft.schema, 'The schema'),
     examples: jsonIn(draft.examples, 'The list of examples'),
     grants: linesOf(draft.grants),
+    timeout_ms: timeLimitOf(draft),
   };
 }
 

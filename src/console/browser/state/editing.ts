@@ -1,15 +1,27 @@
 // Opening, trying and saving the script in the editor.
 import type { Json } from '../client/json.ts';
+import { NOTHING_TYPED, type Typed } from '../forms/arguments.ts';
 import { fieldsOf } from '../forms/fields.ts';
-import { type Draft, type DraftLanguage, draftOf, newDraft, recordOf, SAMPLES, schemaOf, toolNameOf } from './draft.ts';
-import { clearForm, readForm, readOrRefuse } from './forms.ts';
-import { preludeOf } from './prelude.ts';
+import {
+  type Draft,
+  type DraftLanguage,
+  draftOf,
+  newDraft,
+  recordOf,
+  SAMPLES,
+  schemaOf,
+  timeLimitOf,
+  toolNameOf,
+} from './draft.ts';
+import { fillForm, readForm, readOrRefuse, typedIn } from './forms.ts';
 import { cancel, dismiss, isRunning, runAction, runTool } from './runs.ts';
+import { type SetAside, setAside, TRY } from './set-aside.ts';
 import { findTool, state } from './state.ts';
 
-export const TRY = 'try';
+export { TRY };
 export const SAVE = 'save';
 export const OPEN = 'open';
+export const START = 'start run';
 
 /** By place: the script of its latest run, to which that run's line numbers belong. */
 const scriptsSent: Map<string, string> = new Map();
@@ -41,11 +53,27 @@ function mayDiscard(): boolean {
   return !state.draft.value.isEdited || confirm('The editor has changes that are not saved. Discard them?');
 }
 
-function replaceDraft(draft: Draft): void {
+function replaceDraft(draft: Draft, samples: Typed = NOTHING_TYPED): void {
   cancel(TRY);
-  for (const place of [TRY, SAVE, OPEN]) dismiss(place);
-  clearForm(TRY);
+  for (const place of [TRY, SAVE, OPEN, START]) dismiss(place);
+  fillForm(TRY, samples);
   state.draft.value = draft;
+}
+
+/** Sets the present draft aside, if it has work in it, and shows another. */
+export function switchDraft(next: Draft, samples?: Typed): void {
+  const draft = state.draft.value;
+  const others = setAside.value.filter((each) => each.draft !== next);
+  const present: SetAside = { draft, samples: typedIn(TRY) };
+  setAside.value = draft.isEdited || present.samples.isUnsent ? [...others, present] : others;
+  replaceDraft(next, samples);
+}
+
+/** Opens a failed run's script, or the mending of it that has been begun. */
+export function mendInEditor({ id, language, script }: { id: string; language: DraftLanguage; script: string }): void {
+  const begun = setAside.value.find(({ draft }) => draft.resumes === id);
+  if (state.draft.value.resumes !== id) switchDraft(begun?.draft ?? { ...newDraft(language), script, resumes: id });
+  location.hash = 'editor';
 }
 
 export function startAfresh(): void {
@@ -60,20 +88,55 @@ async function fetchRecord(name: string): Promise<Json | undefined> {
 
 export async function openInEditor(name: string): Promise<void> {
   if (!mayDiscard()) return;
+  const given = state.draft.value;
   const record = await fetchRecord(name);
-  if (record) replaceDraft(draftOf(name, record));
+  // The user may have typed on meanwhile.
+  if (record) (state.draft.value === given ? replaceDraft : switchDraft)(draftOf(name, record));
   location.hash = 'editor';
 }
 
-/** Runs the script as it stands, with the user's own rights and not its grants. Nothing is saved. */
-export function tryDraft(): void {
-  const draft = state.draft.value;
-  const fields = fieldsOf(schemaOf(draft));
-  noteScript(TRY);
+/** A script that has parameters, or is a saved tool's, runs as that tool would. Any other runs as a script tool's does. */
+function callOf(draft: Draft, place: string): Json | undefined {
+  const schema = schemaOf(draft);
+  const fields = fieldsOf(schema);
   const args = readForm(TRY, fields);
-  if (args === undefined) return;
-  void runTool(TRY, `bin__${draft.language}_execute`, { script: preludeOf(draft, fields, args) + draft.script });
+  const asTool = { schema, arguments: args, json_arguments: draft.opened?.record.json_arguments };
+  const isTool = fields.length > 0 || draft.opened !== undefined;
+  const call = (): Json => ({ script: draft.script, timeout_ms: timeLimitOf(draft), draft: isTool ? asTool : {} });
+  return args && readOrRefuse(place, call);
 }
+
+/** Runs the script as it stands, with the user's own rights and not its grants. Nothing is saved. */
+export function tryDraft(resume?: string): void {
+  const draft = state.draft.value;
+  noteScript(TRY);
+  dismiss(START);
+  const call = callOf(draft, TRY);
+  if (call) void runTool(TRY, `bin__${draft.language}_execute`, { ...call, resume });
+}
+
+/** The id under which the calls of the last try are kept, if it failed after making some. */
+export function resumableTry(): string | undefined {
+  const { status, result } = state.runs.value.get(TRY) ?? {};
+  const notes = status === 'failed' ? result?.content.slice(1).map(({ text }) => text) : undefined;
+  return /^To go on, send the mended script with resume: "(run_\w+)"/m.exec(notes?.join('\n') ?? '')?.[1];
+}
+
+export function startRun(): void {
+  const draft = state.draft.value;
+  dismiss(TRY);
+  const call = callOf(draft, START);
+  if (call) void runTool(START, `bin__${draft.language}_execute`, { ...call, background: true });
+}
+
+export async function resumeRun(): Promise<void> {
+  const draft = state.draft.value;
+  const isStored = await runAction(START, 'resume-run', { run: draft.resumes, script: draft.script });
+  if (isStored && state.draft.value === draft) state.draft.value = { ...draft, isEdited: false };
+}
+
+/** What Ctrl+Enter does. To run a failed run's script from the top would make its writes again. */
+export const runDraft = (): unknown => (state.draft.value.resumes ? resumeRun() : tryDraft());
 
 /** Whether the tool that was opened has been saved again since, by someone else. */
 export function isOutdated({ opened }: Draft): boolean {

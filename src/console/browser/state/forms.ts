@@ -7,16 +7,19 @@ import { state } from './state.ts';
 export const typedIn = (form: string): Typed => state.typed.value.get(form) ?? NOTHING_TYPED;
 
 export function setTyped(form: string, changes: Partial<Typed>): void {
-  state.typed.value = new Map(state.typed.value).set(form, { ...typedIn(form), ...changes });
+  state.typed.value = new Map(state.typed.value).set(form, { ...typedIn(form), isUnsent: true, ...changes });
 }
 
 export function setText(form: string, path: string, text: string): void {
-  setTyped(form, { texts: { ...typedIn(form).texts, [path]: text }, json: undefined });
+  const { texts, exact: { [path]: _replaced, ...exact } = {} } = typedIn(form);
+  setTyped(form, { texts: { ...texts, [path]: text }, exact, json: undefined });
 }
 
-export function clearForm(form: string): void {
-  state.typed.value = new Map(state.typed.value).set(form, NOTHING_TYPED);
+export function fillForm(form: string, typed: Typed): void {
+  state.typed.value = new Map(state.typed.value).set(form, typed);
 }
+
+export const clearForm = (form: string): void => fillForm(form, NOTHING_TYPED);
 
 /** Gives what `read` does. If that throws, the reason is shown where the result would be. */
 export function readOrRefuse(place: string, read: () => Json): Json | undefined {
@@ -30,5 +33,7 @@ export function readOrRefuse(place: string, read: () => Json): Json | undefined 
 
 /** For a form whose result has a place of the same name. */
 export function readForm(form: string, fields: Field[]): Json | undefined {
-  return readOrRefuse(form, () => argumentsOf(fields, typedIn(form)));
+  const args = readOrRefuse(form, () => argumentsOf(fields, typedIn(form)));
+  if (args) setTyped(form, { isUnsent: false });
+  return args;
 }

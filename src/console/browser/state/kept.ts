@@ -2,14 +2,16 @@
 import { batch } from '@preact/signals';
 import { parseJson } from '../client/json.ts';
 import type { Run } from '../client/outcomes.ts';
+import { newDraft } from './draft.ts';
+import { setAside } from './set-aside.ts';
 import { state } from './state.ts';
 
 const KEY = 'pinion-console';
 const TOKEN_KEY = 'pinion-token';
 /** Larger results are left out, as a tab may store only about 5 MB. */
 const MAX_RUN_LENGTH = 100_000;
-/** The form for a new server holds other servers' secrets. */
-export const NEW_SERVER_FORM = 'new-server';
+/** Begins the name of each form for a server. These hold other servers' secrets, and so are never stored. */
+export const SERVER_FORM = 'server form';
 
 function runToKeep(run: Run): Run {
   if (run.status === 'running') return { status: 'lost', log: run.log };
@@ -23,7 +25,8 @@ function snapshot() {
     search: state.search.value,
     openTool: state.openTool.value,
     draft: state.draft.value,
-    typed: [...state.typed.value].filter(([form]) => form !== NEW_SERVER_FORM),
+    setAside: setAside.value,
+    typed: [...state.typed.value].filter(([form]) => !form.startsWith(SERVER_FORM)),
     runs: [...state.runs.value].map(([place, run]): [string, Run] => [place, runToKeep(run)]),
   };
 }
@@ -45,19 +48,34 @@ function restore(): void {
   state.token.value = sessionStorage.getItem(TOKEN_KEY) ?? '';
   const stored = sessionStorage.getItem(KEY);
   if (stored === null) return;
-  const { author, search, openTool, draft, typed, runs } = parseJson<ReturnType<typeof snapshot>>(stored);
+  const {
+    author,
+    search,
+    openTool,
+    draft,
+    typed,
+    runs,
+    setAside: others = [],
+  } = parseJson<ReturnType<typeof snapshot>>(stored);
   state.author.value = author;
   state.search.value = search;
   state.openTool.value = openTool;
-  state.draft.value = draft;
+  // The page that stored it may be of the release before.
+  state.draft.value = { ...newDraft(), ...draft };
+  setAside.value = others;
   state.typed.value = new Map(typed);
   state.runs.value = new Map(runs);
 }
 
+export function hasUnsavedWork(): boolean {
+  const isUnsent = [...state.typed.value.values()].some((typed) => typed.isUnsent);
+  return state.draft.value.isEdited || setAside.value.length > 0 || isUnsent;
+}
+
 export function keepAcrossReloads(): void {
   batch(restore);
-  // The browser then asks before it throws away what did not fit.
-  addEventListener('beforeunload', (event) => keep() || event.preventDefault());
+  // The browser then asks first. A page cannot tell a reload, which keeps the work, from the closing of its tab.
+  addEventListener('beforeunload', (event) => (keep() && !hasUnsavedWork()) || event.preventDefault());
   // A hidden tab may be discarded without another event.
   document.addEventListener('visibilitychange', keep);
 }

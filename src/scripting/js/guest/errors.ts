@@ -1,4 +1,5 @@
 import { FIRST_FILE_NAME, NO_MODULES } from '../protocol.ts';
+import { define } from './host.ts';
 import { toLogText } from './inspect.ts';
 import { framesOf } from './stack.ts';
 
@@ -13,6 +14,19 @@ const ADVICE: [message: RegExp, advice: string][] = [
 
 const ONLY_GLOBALS = 'A session keeps only what a script puts on globalThis.';
 
+/** The latest `throw` of a script that ../outline/throws.ts has rewritten. */
+let thrown: { line: number; value: unknown } | undefined;
+
+define(globalThis, {
+  $$thrownAt: (line: number): object => ({
+    set value(value: unknown) {
+      thrown = { line, value };
+    },
+  }),
+});
+
+const lineOfThrow = (value: unknown): number => (thrown && Object.is(thrown.value, value) ? thrown.line : 0);
+
 function headingOf(error: Error & { tool?: string }): string {
   if (error.tool !== undefined) return `${error.tool} failed: ${error.message}`;
   return error.name === 'Error' ? String(error.message) : `${error.name}: ${error.message}`;
@@ -21,7 +35,8 @@ function headingOf(error: Error & { tool?: string }): string {
 /** The line is the innermost one in the file, and the trace has the frames that led there. */
 export function describeError(error: unknown, fileName: string): { message: string; trace: string; line: number } {
   try {
-    if (!(error instanceof Error)) return { message: `Uncaught ${toLogText(error)}`, trace: '', line: 0 };
+    if (!(error instanceof Error))
+      return { message: `Uncaught ${toLogText(error)}`, trace: '', line: lineOfThrow(error) };
     const pattern = new RegExp(`at (?:(.*) \\()?${fileName}:(\\d+)`, 'g');
     const frames = [...framesOf(error).matchAll(pattern)];
     const callers = frames

@@ -7,9 +7,9 @@ import {
 } from '@codemirror/autocomplete';
 import { defaultKeymap, history, historyKeymap } from '@codemirror/commands';
 import { javascript } from '@codemirror/lang-javascript';
-import { bracketMatching, indentOnInput, StreamLanguage } from '@codemirror/language';
+import { bracketMatching, indentOnInput, StreamLanguage, syntaxTree } from '@codemirror/language';
 import { tcl } from '@codemirror/legacy-modes/mode/tcl';
-import { Compartment, EditorState, type Extension, Prec, StateEffect, StateField } from '@codemirror/state';
+import { EditorState, type Extension, Prec, StateEffect, StateField } from '@codemirror/state';
 import {
   Decoration,
   type DecorationSet,
@@ -58,9 +58,16 @@ const errorLine = StateField.define<DecorationSet>({
   provide: (field) => EditorView.decorations.from(field),
 });
 
+/** Whether the character after `at` is part of a comment, a string or a regular expression. */
+function isInText(state: EditorState, at: number, isTcl: boolean): boolean {
+  const { name, from } = syntaxTree(state).resolveInner(at, 1);
+  // Tcl runs a command in brackets even within quotes.
+  return /comment|string|regexp/i.test(name) && !(isTcl && name === 'string' && state.sliceDoc(from, at).endsWith('['));
+}
+
 function completeToolName({ state, pos }: CompletionContext, tools: ToolView[]): CompletionResult | null {
-  const [, dot, typed] = BEFORE_NAME.exec(state.sliceDoc(Math.max(0, pos - 300), pos)) ?? [];
-  if (typed === undefined) return null;
+  const [whole = '', dot, typed] = BEFORE_NAME.exec(state.sliceDoc(Math.max(0, pos - 300), pos)) ?? [];
+  if (typed === undefined || isInText(state, pos - whole.length, whole.startsWith('mcp::'))) return null;
   const options = tools.map(({ id, alias, description }) => {
     const label = alias ?? id;
     const inBrackets = (view: EditorView, _option: unknown, from: number, to: number): void => {
@@ -81,8 +88,17 @@ const typingOverSelection = EditorView.domEventHandlers({
   },
 });
 
+/** The states of the latest scripts that have left the screen, with their history of changes, by their text. */
+const leftStates: Map<string, EditorState> = new Map();
+const MAX_LEFT_STATES = 10;
+
+function leave(text: string, state: EditorState): void {
+  leftStates.delete(text);
+  leftStates.set(text, state);
+  for (const old of [...leftStates.keys()].slice(0, -MAX_LEFT_STATES)) leftStates.delete(old);
+}
+
 export function createEditor(parent: HTMLElement, host: EditorHost): Editor {
-  const language = new Compartment();
   let text = '';
   let ending = '\n';
   const onUpdate = (update: ViewUpdate): void => {
@@ -120,11 +136,15 @@ export function createEditor(parent: HTMLElement, host: EditorHost): Editor {
   let shown: DraftLanguage | undefined;
   return {
     show(script: string, wanted: DraftLanguage): void {
-      if (script !== text) ending = endingOf(script) ?? '\n';
-      text = script;
-      if (shown === undefined || !view.state.doc.eq(view.state.toText(script))) {
-        view.setState(EditorState.create({ doc: script, extensions: [extensions, language.of(LANGUAGES[wanted])] }));
-      } else if (wanted !== shown) view.dispatch({ effects: language.reconfigure(LANGUAGES[wanted]) });
+      const isOther = shown === undefined || script !== text;
+      if (isOther) {
+        if (shown !== undefined) leave(text, view.state);
+        text = script;
+        ending = endingOf(script) ?? '\n';
+        view.setState(leftStates.get(script) ?? EditorState.create({ doc: script }));
+      }
+      if (isOther || wanted !== shown)
+        view.dispatch({ effects: StateEffect.reconfigure.of([extensions, LANGUAGES[wanted]]) });
       shown = wanted;
     },
     markError(line: number | undefined): void {
@@ -132,6 +152,9 @@ export function createEditor(parent: HTMLElement, host: EditorHost): Editor {
       const reveal = line ? [EditorView.scrollIntoView(doc.line(Math.min(line, doc.lines)).from)] : [];
       view.dispatch({ effects: [setErrorLine.of(line), ...reveal] });
     },
-    destroy: (): void => view.destroy(),
+    destroy(): void {
+      leave(text, view.state);
+      view.destroy();
+    },
   };
 }

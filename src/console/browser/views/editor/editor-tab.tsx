@@ -4,8 +4,22 @@ import { Fields } from '../../forms/field-view.tsx';
 import { fieldsOf } from '../../forms/fields.ts';
 import { Choice, Form, RunButton } from '../../parts/inputs.tsx';
 import { Outcome, RunView } from '../../parts/run.tsx';
-import { schemaOf } from '../../state/draft.ts';
-import { chooseLanguage, isEditedSince, OPEN, openInEditor, startAfresh, TRY, tryDraft } from '../../state/editing.ts';
+import { type Draft, schemaOf } from '../../state/draft.ts';
+import {
+  chooseLanguage,
+  isEditedSince,
+  OPEN,
+  openInEditor,
+  resumableTry,
+  runDraft,
+  START,
+  startAfresh,
+  startRun,
+  switchDraft,
+  TRY,
+  tryDraft,
+} from '../../state/editing.ts';
+import { setAside } from '../../state/set-aside.ts';
 import { state } from '../../state/state.ts';
 import { SaveForm } from './save-form.tsx';
 import { ScriptEditor } from './script-editor.tsx';
@@ -30,38 +44,105 @@ function Opener(): JSX.Element | null {
   );
 }
 
-function Workbench(): JSX.Element {
-  const draft = state.draft.value;
-  const fields = fieldsOf(schemaOf(draft));
+function titleOf({ opened, resumes, name, script }: Draft): string {
+  return resumes ?? opened?.id ?? (name || script.trim().split('\n', 1)[0] || 'An empty script');
+}
+
+function SetAsideDrafts(): JSX.Element {
+  const discard = (draft: Draft): void => {
+    if (!confirm(`Discard the unsaved work in “${titleOf(draft).slice(0, 100)}”?`)) return;
+    setAside.value = setAside.value.filter((each) => each.draft !== draft);
+  };
   return (
     <>
-      <div class="actions toolbar">
+      {setAside.value.map(({ draft, samples }, index) => (
+        <p key={index} class="actions set-aside">
+          <span>
+            Set aside: <code>{titleOf(draft)}</code>
+          </span>
+          <button type="button" onClick={() => switchDraft(draft, samples)}>
+            Go back to it
+          </button>
+          <button type="button" class="quiet" onClick={() => discard(draft)}>
+            Discard
+          </button>
+        </p>
+      ))}
+    </>
+  );
+}
+
+function Toolbar(): JSX.Element {
+  const { language, resumes } = state.draft.value;
+  return (
+    <div class="actions toolbar">
+      {resumes ? (
+        <h2>
+          Mending <a href={`#runs/${resumes}`}>{resumes}</a>
+        </h2>
+      ) : (
         <Choice
           label="Language"
           options={{ js: 'JavaScript', tcl: 'Tcl' }}
-          value={draft.language}
+          value={language}
           onChoose={chooseLanguage}
         />
-        <Opener />
-        <button type="button" onClick={startAfresh}>
-          New
-        </button>
-      </div>
-      <Outcome place={OPEN} />
-      <Form label="Run the script" onSubmit={tryDraft}>
-        <ScriptEditor />
-        <Fields form={TRY} fields={fields} />
-        {draft.schema.trim() && (
-          <p class="warn">Run does not check these arguments against the schema. A call of the saved tool does.</p>
-        )}
-        <p class="actions">
-          <RunButton place={TRY} class="primary">
-            Run
+      )}
+      <Opener />
+      <button type="button" onClick={startAfresh}>
+        New
+      </button>
+    </div>
+  );
+}
+
+function TryControls(): JSX.Element {
+  const draft = state.draft.value;
+  const resume = resumableTry();
+  return (
+    <>
+      <Fields form={TRY} fields={fieldsOf(schemaOf(draft))} />
+      {draft.schema.trim() && (
+        <p class="warn">Run does not check these arguments against the schema. A call of the saved tool does.</p>
+      )}
+      <p class="actions">
+        <RunButton place={TRY} class="primary">
+          Run
+        </RunButton>
+        {resume && (
+          <RunButton place={TRY} onClick={() => tryDraft(resume)} title="Calls that succeeded are not made again">
+            Resume
           </RunButton>
-          <small>Ctrl+Enter{draft.grants.trim() && ' · It runs with your rights, not with its grants.'}</small>
-        </p>
-      </Form>
+        )}
+        <RunButton place={START} onClick={startRun} title="It is stored, and goes on without this page">
+          Start a run
+        </RunButton>
+        <small class="keys">Ctrl+Enter runs it here</small>
+        {draft.grants.trim() && <small>It runs with your rights, not with its grants.</small>}
+      </p>
     </>
+  );
+}
+
+function ResumeControls(): JSX.Element {
+  return (
+    <p class="actions">
+      <RunButton place={START} class="primary">
+        Resume
+      </RunButton>
+      <small>It runs from the top. Calls that succeeded are answered from the failed run, and not made again.</small>
+    </p>
+  );
+}
+
+function Started(): JSX.Element {
+  const { status, result } = state.runs.value.get(START) ?? {};
+  if (status !== 'done') return <Outcome place={START} />;
+  const { run } = (result?.structuredContent ?? {}) as { run?: string };
+  return (
+    <p class="outcome" role="status">
+      <strong class="good">Started</strong> <a href={`#runs/${run}`}>{run}</a>, which goes on without this page.
+    </p>
   );
 }
 
@@ -69,7 +150,14 @@ export function EditorTab(): JSX.Element {
   return (
     <section class="editor">
       <div class="card">
-        <Workbench />
+        <SetAsideDrafts />
+        <Toolbar />
+        <Outcome place={OPEN} />
+        <Form label="Run the script" onSubmit={runDraft}>
+          <ScriptEditor />
+          {state.draft.value.resumes ? <ResumeControls /> : <TryControls />}
+        </Form>
+        <Started />
         {isEditedSince(TRY) && <p class="outcome faint">The script has been edited since this run began.</p>}
         <RunView place={TRY} />
       </div>

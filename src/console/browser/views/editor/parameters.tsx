@@ -1,10 +1,15 @@
 import type { JSX } from 'preact';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { TextArea } from '../../parts/inputs.tsx';
 import { type DraftParameter, TYPES } from '../../state/draft.ts';
 import { edit } from '../../state/editing.ts';
 import { state } from '../../state/state.ts';
 
-function Row({ index }: { index: number }): JSX.Element {
+function Row({ index, isNew }: { index: number; isNew: boolean }): JSX.Element {
+  const nameField = useRef<HTMLInputElement>(null);
+  useLayoutEffect(() => {
+    if (isNew) nameField.current?.focus();
+  }, []);
   const { parameters } = state.draft.value;
   const parameter = parameters[index] as DraftParameter;
   const { name, type_name = 'string', required = false, description = '' } = parameter;
@@ -13,10 +18,12 @@ function Row({ index }: { index: number }): JSX.Element {
   return (
     <fieldset class="parameter" aria-label={`Parameter ${index + 1}`}>
       <input
+        ref={nameField}
         aria-label="Name"
         placeholder="name"
         required
         autocomplete="off"
+        autocapitalize="off"
         value={name}
         onInput={(event) => change({ name: event.currentTarget.value })}
       />
@@ -44,16 +51,22 @@ function Row({ index }: { index: number }): JSX.Element {
 
 export function Parameters(): JSX.Element {
   const { parameters, language } = state.draft.value;
+  const [added, setAdded] = useState<DraftParameter>();
+  const add = (): void => {
+    const parameter = { name: '', type_name: 'string' };
+    setAdded(parameter);
+    edit({ parameters: [...parameters, parameter] });
+  };
   return (
     <>
       <h3>
         Parameters <small>{language === 'js' ? 'The script finds them in args.' : 'Each becomes a variable.'}</small>
       </h3>
-      {parameters.map((_parameter, index) => (
-        <Row key={index} index={index} />
+      {parameters.map((parameter, index) => (
+        <Row key={index} index={index} isNew={parameter === added} />
       ))}
       <p>
-        <button type="button" onClick={() => edit({ parameters: [...parameters, { name: '', type_name: 'string' }] })}>
+        <button type="button" onClick={add}>
           Add a parameter
         </button>
       </p>

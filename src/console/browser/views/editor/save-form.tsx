@@ -1,17 +1,18 @@
 import type { JSX } from 'preact';
 import { isCtrlEnter, RunButton, TextField } from '../../parts/inputs.tsx';
 import { Outcome } from '../../parts/run.tsx';
-import { edit, isOutdated, OPEN, SAVE, saveDraft, tryDraft, wouldReplace } from '../../state/editing.ts';
+import { edit, isOutdated, OPEN, runDraft, SAVE, saveDraft, wouldReplace } from '../../state/editing.ts';
 import { isRunning } from '../../state/runs.ts';
 import { findTool, state } from '../../state/state.ts';
 import { Parameters } from './parameters.tsx';
 
-type TextKey = 'user' | 'package' | 'name' | 'version' | 'description' | 'schema' | 'examples' | 'grants';
+type TextKey =
+  'user' | 'package' | 'name' | 'version' | 'description' | 'schema' | 'examples' | 'grants' | 'timeout_ms';
 
 function runOnCtrlEnter(event: KeyboardEvent): void {
   if (!isCtrlEnter(event)) return;
   event.preventDefault();
-  tryDraft();
+  runDraft();
 }
 
 function save({ currentTarget }: { currentTarget: HTMLButtonElement }): void {
@@ -23,7 +24,7 @@ export function SaveForm(): JSX.Element {
   const draft = state.draft.value;
   const { opened } = draft;
   const bind = (name: TextKey) => ({ name, value: draft[name], onText: (text: string) => edit({ [name]: text }) });
-  const hasMore = Boolean(opened?.record.grants ?? opened?.record.schema ?? opened?.record.examples);
+  const hasMore = ['grants', 'schema', 'examples', 'timeout_ms'].some((key) => opened?.record[key]);
   // A save is heard of twice, by its answer and by the list of tools, in either order.
   const isChangedElsewhere = isOutdated(draft) && !isRunning(SAVE) && !isRunning(OPEN);
   return (
@@ -44,7 +45,7 @@ export function SaveForm(): JSX.Element {
       <TextField label="Description" required rows={2} {...bind('description')} />
       <Parameters />
       <details open={hasMore}>
-        <summary>Grants, schema and examples</summary>
+        <summary>Grants, schema, examples and time limit</summary>
         <TextField
           label="Grants"
           hint="Tools that it may call for any caller, one a line"
@@ -59,6 +60,7 @@ export function SaveForm(): JSX.Element {
           rows={2}
           {...bind('examples')}
         />
+        <TextField label="Time limit" hint="In milliseconds. Also for Run and Start a run" {...bind('timeout_ms')} />
       </details>
       <p class="actions">
         <RunButton place={SAVE} onClick={save}>

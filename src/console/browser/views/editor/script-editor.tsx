@@ -8,11 +8,12 @@ import { state } from '../../state/state.ts';
 import type { Editor } from './code-mirror.ts';
 import { endingOf } from './line-endings.ts';
 
-/** The error comes after whatever the script printed, which may look like one. It may quote a called tool's error. */
-function errorLineOf(run: Run | undefined): number | undefined {
-  if (run?.status !== 'failed') return undefined;
-  const line = [...textOf(run.result).matchAll(/^.*?error at line (\d+)/gim)].at(-1)?.[1];
-  return line === undefined ? undefined : Number(line);
+const NOT_SAVED = /^Error: The tool was not saved\. The script has a syntax error at line (\d+)/;
+
+/** What a script prints or throws may look like an error, so its line is never read from there. */
+function errorLineOf(place: string, { status, result }: Run): number | undefined {
+  if (status !== 'failed') return undefined;
+  return Number(place === SAVE ? NOT_SAVED.exec(textOf(result))?.[1] : result?._meta?.['pinion/line']) || undefined;
 }
 
 export function ScriptEditor(): JSX.Element {
@@ -21,7 +22,7 @@ export function ScriptEditor(): JSX.Element {
   const ready = editor === 'missing' ? undefined : editor;
   const { script, language } = state.draft.value;
   const [place = TRY, latestRun] = [...state.runs.value].findLast(([place]) => place === TRY || place === SAVE) ?? [];
-  const errorLine = isAsSent(place) ? errorLineOf(latestRun) : undefined;
+  const errorLine = latestRun && isAsSent(place) ? errorLineOf(place, latestRun) : undefined;
 
   useEffect(() => {
     const host = { tools: () => state.tools.value, onEdit: (edited: string) => edit({ script: edited }) };
@@ -30,7 +31,7 @@ export function ScriptEditor(): JSX.Element {
       () => setEditor('missing'),
     );
   }, []);
-  useEffect(() => () => ready?.destroy(), [ready]);
+  useLayoutEffect(() => () => ready?.destroy(), [ready]);
   useLayoutEffect(() => ready?.show(state.draft.value.script, language), [ready, script, language]);
   useLayoutEffect(() => ready?.markError(errorLine), [ready, latestRun, errorLine]);
 

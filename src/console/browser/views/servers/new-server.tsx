@@ -8,7 +8,7 @@ import { type Field, fieldsOf } from '../../forms/fields.ts';
 import { Choice, Form, RunButton, TextField } from '../../parts/inputs.tsx';
 import { linesOf } from '../../state/draft.ts';
 import { clearForm, readOrRefuse, setText, typedIn } from '../../state/forms.ts';
-import { NEW_SERVER_FORM as FORM } from '../../state/kept.ts';
+import { SERVER_FORM as FORM } from '../../state/kept.ts';
 import { runTool } from '../../state/runs.ts';
 import { state } from '../../state/state.ts';
 import { ServerOutcome } from './server-outcome.tsx';
