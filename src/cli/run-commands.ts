@@ -7,7 +7,7 @@ const runs =
     (await import('./commands/runs.ts'))[name](invocation);
 
 const schedule =
-  (name: 'add' | 'list' | 'remove'): Command['run'] =>
+  (name: 'add' | 'list' | 'remove' | 'pause' | 'resume' | 'run'): Command['run'] =>
   async (invocation: Invocation): Promise<number> =>
     (await import('./commands/schedule.ts'))[name](invocation);
 
@@ -44,5 +44,18 @@ Example:
     run: schedule('add'),
   },
   'schedule list': { words: '', summary: 'List the schedules', flags: { json: JSON_FLAG }, run: schedule('list') },
+  'schedule pause': { words: 'ID', summary: 'Fire no ticks of a schedule for now', run: schedule('pause') },
+  'schedule resume': {
+    words: 'ID',
+    summary: 'Let a paused schedule go on',
+    details: 'The ticks of the pause are not made up for.',
+    run: schedule('resume'),
+  },
+  'schedule run': {
+    words: 'ID',
+    summary: "Start a schedule's run now, even if it is paused",
+    details: "A Pinion that serves starts it, with the schedule's credential.",
+    run: schedule('run'),
+  },
   'schedule remove': { words: 'ID', summary: 'Remove a schedule', run: schedule('remove') },
 };

@@ -105,7 +105,6 @@ export class RecentCalls {
   constructor(pipeline: Pipeline, account: Account, approvals: () => { id: string }[]) {
     this.#approvals = approvals;
     this.#account = account;
-    pipeline.trace();
     pipeline.observe({
       started: (call) => this.#started(call),
       ended: (call, outcome, milliseconds) => this.#ended(call, outcome, milliseconds),

@@ -275,6 +275,55 @@ test('a data folder holds 1,000 schedules, and a damaged one fails alone', (t) =
   assert.equal(place.cli('schedule', 'add', 'more', YEARLY, 'echo', 'text=a').status, 0);
 });
 
+test('a pause stops the ticks in every instance and in older releases, and they are not made up for', async (t) => {
+  const place = setUp(t, { schedules: [{ id: 'declared', cron: EACH_SECOND, ...ECHO }] });
+  const [server] = await Promise.all([place.serve(), place.serve()]);
+  await server.call('sbin__schedule_add', { id: 'added', cron: EACH_SECOND, ...ECHO });
+  const ids = ['added', 'declared'];
+  for (const id of ids) assert.match(place.cli('schedule', 'pause', id).stdout, /is paused/);
+  const records = () => place.names().map((name) => place.record(name.slice(0, -'.json'.length)));
+  await eventually(() => records().every(({ pending }) => !pending));
+  const counts = () => ids.map((id) => place.runsOf(id).length);
+  const before = counts();
+  // A start reads the config file again.
+  await ticksPass(place, await place.serve());
+  assert.deepEqual(counts(), before);
+  assert.deepEqual(
+    records().map(({ format }) => format),
+    [2, 2],
+  );
+  assert.match(place.cli('schedule', 'list').stdout, /^added .* paused .*\ndeclared .* paused /m);
+
+  await server.call('sbin__schedule_add', { id: 'rare', cron: YEARLY, ...ECHO });
+  place.cli('schedule', 'pause', 'rare');
+  place.edit('rare.json', { done_until: '2020-01-01T00:00:00.000Z' });
+  for (const id of ['rare', ...ids]) assert.match(place.cli('schedule', 'resume', id).stdout, /Its next tick is at/);
+  await eventually(() => counts().every((count, index) => count > before[index]));
+  assert.deepEqual([place.runsOf('rare').length, place.record('rare').format], [0, 1]);
+  assert.match(place.cli('schedule', 'pause', '../x').stderr, /There is no schedule named/);
+});
+
+test("a schedule is run now as its own credential, never twice at once, and keeps its ticks' outcomes", async (t) => {
+  const place = setUp(t);
+  const server = await place.serve();
+  const add = (id, script) =>
+    server.call('sbin__schedule_add', { id, cron: YEARLY, tool: 'bin__js_execute', arguments: { script } });
+  await add('bad', 'throw 1');
+  await add('slow', 'await new Promise((resolve) => setTimeout(resolve, 1e6))');
+  place.cli('schedule', 'pause', 'bad');
+  for (const count of [1, 2]) {
+    place.cli('schedule', 'run', 'bad');
+    await eventually(() => place.runsOf('bad').filter(({ status }) => status === 'failed').length === count);
+  }
+  assert.equal(place.runsOf('bad')[0].credential.id, place.record('bad').credential.id);
+  const [{ outcomes, paused }] = JSON.parse(place.cli('schedule', 'list', '--json').stdout).schedules;
+  assert.deepEqual([paused, ...outcomes.map(({ status }) => status)], [true, 'failed', 'failed']);
+
+  place.cli('schedule', 'run', 'slow');
+  await eventually(() => place.record('slow').last_run);
+  assert.match(place.cli('schedule', 'run', 'slow').stderr, /Nothing was started, as run_\w+ has not ended/);
+});
+
 test('a stored schedule of format 1 opens whole', () => {
   const folder = scratch();
   cpSync(join(import.meta.dirname, '../store/format-1/schedules'), join(folder, 'schedules'), { recursive: true });
@@ -285,6 +334,14 @@ test('a stored schedule of format 1 opens whole', () => {
     ['report', '30 9 * * mon-fri', 'Europe/Paris', 'mcp__notes__export', 'local'],
   );
   assert.match(stdout, /"notebook": 12345678901234567890\n/);
+});
+
+test('a stored schedule of format 2 opens paused, with its outcomes', () => {
+  const folder = scratch();
+  cpSync(join(import.meta.dirname, '../store/format-2/schedules'), join(folder, 'schedules'), { recursive: true });
+  const { stdout } = runPinion([`--data-dir=${folder}`, 'schedule', 'list', '--json']);
+  const [{ paused, next_tick, outcomes }] = JSON.parse(stdout).schedules;
+  assert.deepEqual([paused, next_tick, outcomes[1].status], [true, undefined, 'skipped']);
 });
 
 test('a program declares, adds, lists and removes schedules', async (t) => {

@@ -1,8 +1,9 @@
 import { log } from '../../base/log.ts';
 import { UserError } from '../../base/user-error.ts';
 import { CallContext } from '../../core/context.ts';
+import type { Schedules } from '../../runs/schedules/schedules.ts';
 import type { ScheduleSummary } from '../../runs/schedules/summary.ts';
-import { type Invocation, print, printJson, withApp } from '../command.ts';
+import { type Command, type Invocation, print, printJson, withApp } from '../command.ts';
 import { printable, table } from '../table.ts';
 import { withTypedCall } from './run.ts';
 
@@ -27,7 +28,8 @@ export function list(invocation: Invocation): Promise<number> {
     const { schedules, damaged } = await (await app.openSchedules()).list(new CallContext(app.localCaller));
     const head = ['ID', 'CRON', 'ZONE', 'TOOL', 'CALLER', 'NEXT', 'LAST RUN', 'STATUS'];
     const keys = ['id', 'cron', 'timezone', 'tool', 'caller', 'next_tick', 'last_run', 'last_status'] as const;
-    const row = (schedule: ScheduleSummary): string[] => keys.map((key) => schedule[key] ?? '-');
+    const row = (schedule: ScheduleSummary): string[] =>
+      keys.map((key) => schedule[key] ?? (key === 'next_tick' && schedule.paused ? 'paused' : '-'));
     const notes = schedules.flatMap(({ id, note }) => (note ? printable(`${id}: ${note}`) : []));
     for (const problem of damaged) log('warning', problem);
     if (invocation.flags.json) await printJson({ schedules });
@@ -37,11 +39,19 @@ export function list(invocation: Invocation): Promise<number> {
   });
 }
 
-export function remove(invocation: Invocation): Promise<number> {
-  const id = invocation.words[0] as string;
-  return withApp(invocation, async (app) => {
-    await (await app.openSchedules()).remove(id);
-    await print(`Removed the schedule ${id}.`);
-    return 0;
-  });
-}
+/** A command that changes the schedule which its word names, and prints the sentence that `change` gives. */
+const changing =
+  (change: (schedules: Schedules, id: string) => Promise<string>): Command['run'] =>
+  (invocation: Invocation): Promise<number> =>
+    withApp(invocation, async (app) => {
+      await print(await change(await app.openSchedules(), invocation.words[0] as string));
+      return 0;
+    });
+
+export const pause: Command['run'] = changing((schedules, id) => schedules.setPaused(id, true));
+export const resume: Command['run'] = changing((schedules, id) => schedules.setPaused(id, false));
+export const run: Command['run'] = changing(async (schedules, id) => (await schedules.runNow(id)).text);
+export const remove: Command['run'] = changing(async (schedules, id) => {
+  await schedules.remove(id);
+  return `Removed the schedule ${id}.`;
+});

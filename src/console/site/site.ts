@@ -2,6 +2,7 @@ import type { CallerCredentials } from '../../auth/credentials.ts';
 import { stringifyExact } from '../../base/exact-json.ts';
 import { UserError } from '../../base/user-error.ts';
 import type { Account } from '../../core/budget.ts';
+import { UNKNOWN } from '../../core/call.ts';
 import type { Caller } from '../../core/caller.ts';
 import { CallContext } from '../../core/context.ts';
 import { CallRejected } from '../../core/errors.ts';
@@ -91,6 +92,7 @@ export class ConsoleSite implements Site {
     const caller = await Promise.resolve(this.#parts.routes.identify(call, cors)).finally(() => call.resumeBody());
     if (caller === undefined) {
       const problem = authorization === '' ? 'This server needs a token.' : 'The token is not valid.';
+      void this.#parts.pipeline.report({ caller: UNKNOWN, tool: '(request)', reason: 'bad_token', message: problem });
       refuse(call, [...cors, ['WWW-Authenticate', 'Bearer']], invalidRequest(problem, 401));
       return undefined;
     }

@@ -1,3 +1,4 @@
+import { sharedNow } from '../../base/clock.ts';
 import { stringifyExact } from '../../base/exact-json.ts';
 import type { JsonObject } from '../../base/json.ts';
 import { messageOf } from '../../base/shortage.ts';
@@ -306,7 +307,16 @@ export class CallRecord implements JournalPlace {
         isPrivate: this.isPrivate || undefined,
         isRecalled: this.isRecalled || undefined,
       };
-      book.log.append({ type: 'call', key, tool, written, effect, arguments: this.#arguments, ...flags });
+      book.log.append({
+        type: 'call',
+        key,
+        tool,
+        written,
+        effect,
+        arguments: this.#arguments,
+        ...flags,
+        at: sharedNow(),
+      });
     } else if (this.#arguments && !book.keeps(this.#arguments, effect)) {
       this.#identity = this.identity;
       this.#arguments = undefined;
@@ -325,8 +335,8 @@ export class CallRecord implements JournalPlace {
     this.settle(outcome, isInDoubt);
     book.owesSync ||= isChange(this.effect);
     if (book.log && !isInDoubt) this.#arguments = undefined;
-    if (typeof outcome === 'string') book.log?.append({ type: 'error', key, message: outcome });
-    else if (book.log) book.log.append({ type: 'result', key, result: outcome, isInDoubt });
+    if (typeof outcome === 'string') book.log?.append({ type: 'error', key, message: outcome, at: sharedNow() });
+    else if (book.log) book.log.append({ type: 'result', key, result: outcome, isInDoubt, at: sharedNow() });
     else if (this.state === 'succeeded' && book.keeps(outcome, this.effect)) this.outcome = outcome;
   }
 }

@@ -49,11 +49,16 @@ export interface Drawn {
   isRandom: boolean;
 }
 
+/** For people to read, and no part of a replay. In milliseconds since 1970. Older journals have none. */
+interface Timed {
+  at?: number;
+}
+
 /**
  * A call's key is its place in the run: '' for the run's own call, `/3` for its script's fourth request, `/3.1` for the
  * second call of that request, `/3/0` for a call of a nested script, and `/3/` for a call that `/3` passes on.
  */
-export interface CallEntry {
+export interface CallEntry extends Timed {
   type: 'call';
   key: string;
   tool: string;
@@ -96,9 +101,9 @@ export type Entry =
   | CallEntry
   | StepEntry
   /** `isInDoubt` is for an error that says only that the tool's server gave no answer. */
-  | { type: 'result'; key: string; result: ToolResult; isInDoubt?: true }
+  | ({ type: 'result'; key: string; result: ToolResult; isInDoubt?: true } & Timed)
   /** The call threw, and gave no result. */
-  | { type: 'error'; key: string; message: string }
+  | ({ type: 'error'; key: string; message: string } & Timed)
   /** The call was cancelled between its entry and its sending. */
   | { type: 'unsent'; key: string }
   | { type: 'remark'; text: string }

@@ -1,3 +1,4 @@
+import { sharedNow } from '../../base/clock.ts';
 import { loadPackage } from '../../base/product.ts';
 import { UserError } from '../../base/user-error.ts';
 import { TimeZone } from './time-zone.ts';
@@ -55,7 +56,7 @@ export function checkRhythm(rhythm: Rhythm): void {
   if (!/^(@\w+|[^\s:]+( [^\s:]+){4,5})$/.test(cron)) throw new UserError(`${named} must have ${FIELDS}.`);
   let next: number;
   try {
-    next = nextTick(rhythm, Date.now());
+    next = nextTick(rhythm, sharedNow());
   } catch (error) {
     const cause = (error as Error).message.replace(/^CronPattern: |\.$/g, '');
     throw new UserError(`${named} is not valid (${cause}). Give ${FIELDS}.`);

@@ -1,7 +1,9 @@
 // The schedules of a config file, or of a program's options. Their records only keep their state. Config files may
 // share a store and ids, so such a record is named `ID@HASH`, where the hash stands for the file.
+
 import { isDeepStrictEqual } from 'node:util';
 import { hashOf } from '../../auth/tokens.ts';
+import { sharedNow } from '../../base/clock.ts';
 import { log } from '../../base/log.ts';
 import type { Caller } from '../../core/caller.ts';
 import { StoreFailure, type Table } from '../../store/store.ts';
@@ -44,6 +46,13 @@ export class DeclaredSchedules {
   async all(): Promise<[name: string, definition: Definition][]> {
     const suffix = await this.#findSuffix();
     return Array.from(this.#byId, ([id, definition]) => [id + suffix, definition]);
+  }
+
+  /** Gives the name of a declared schedule's record, which it makes if no server has. It changes no definition. */
+  async recordOf(id: string): Promise<string> {
+    const name = id + (await this.#findSuffix());
+    await this.#table.update(name, (old) => (old ? undefined : this.current(this.#byId.get(id) as Definition, old)));
+    return name;
   }
 
   /** Whether the record is of a schedule that has left this config file. Without a file, it may be another program's. */
@@ -90,6 +99,7 @@ export class DeclaredSchedules {
       old && !isFirstChoice(old, this.#runs, this.#caller) ? { ...old, ...definition } : { ...old, ...fresh };
     return {
       ...merged,
+      format: old?.format ?? fresh.format,
       declared: true,
       declared_at: isoTime(this.#readAt),
       done_until: keepsTimes ? old.done_until : fresh.done_until,
@@ -98,7 +108,7 @@ export class DeclaredSchedules {
 
   /** A time that has not come yet is from before the clock was set back. */
   #isLater({ declared_at = '' }: Schedule): boolean {
-    return Date.parse(declared_at) > this.#readAt && Date.parse(declared_at) <= Date.now();
+    return Date.parse(declared_at) > this.#readAt && Date.parse(declared_at) <= sharedNow();
   }
 
   async #idOf(name: string): Promise<string | undefined> {

@@ -1,5 +1,8 @@
 // What tools, the commands, the config file and the library can do with schedules.
+
+import { setTimeout as sleep } from 'node:timers/promises';
 import { firstHashOf, isExpired, type StoredToken, tokensIn } from '../../auth/tokens.ts';
+import { sharedNow } from '../../base/clock.ts';
 import { parseExact } from '../../base/exact-json.ts';
 import type { JsonObject } from '../../base/json.ts';
 import { Lock } from '../../base/lock.ts';
@@ -12,14 +15,14 @@ import type { Pipeline } from '../../core/pipeline.ts';
 import type { RunStatus } from '../../core/run-summary.ts';
 import { type Mirror, type Store, StoreFailure, type Table } from '../../store/store.ts';
 import type { Standing, StoredCredential } from '../credentials.ts';
-import { isoTime, RUNS, readRun } from '../format.ts';
+import { hasEnded, isoTime, RUNS, readRun } from '../format.ts';
 import type { RunService } from '../service.ts';
 import { whyInvalid } from './check.ts';
 import { SCHEDULES } from './collection.ts';
 import { nextTick } from './cron.ts';
 import { DeclaredSchedules, isDeclaredName } from './declared.ts';
 import { type Definition, MAX_SCHEDULES, readDefinition } from './definition.ts';
-import { newSchedule, readSchedule, type Schedule } from './format.ts';
+import { isPaused, newSchedule, readSchedule, type Schedule, tickKey, withLastStatus } from './format.ts';
 import type { ScheduleSummary } from './summary.ts';
 import { Ticker } from './ticker.ts';
 
@@ -28,6 +31,13 @@ const OF_TOKEN = /^([\w.@-]+)#([\da-f]{8})(?:\/|$)/;
 const READ_AGAIN_MS = 30_000;
 /** A tick that is this late has found no instance to fire it. */
 const LATE_MS = 10_000;
+/** How long `runNow` waits for some instance to start the run, and how often it looks. */
+const START_MS = 4000;
+const START_POLL_MS = 50;
+const STORED_ID = /^[\w.-]{1,64}$/;
+
+const notFound = (id: string): UserError =>
+  new UserError(`There is no schedule named ${id.slice(0, 64)}. See the list of schedules.`);
 
 interface ScheduleParts {
   store: Store;
@@ -40,7 +50,7 @@ interface ScheduleParts {
 function whyLate(schedule: Schedule): string | undefined {
   const { kind, id } = schedule.credential;
   const tick = nextTick(schedule, Date.parse(schedule.done_until));
-  if (tick > Date.now() - LATE_MS) return undefined;
+  if (isPaused(schedule) || tick > sharedNow() - LATE_MS) return undefined;
   const needs = kind === 'local' ? 'an up-to-date Pinion serves' : `pinion serve runs, and knows the credential ${id}`;
   return `No tick has fired since ${isoTime(tick)} was due. It fires only while ${needs}.`;
 }
@@ -66,11 +76,11 @@ export class Schedules {
       statusOf: (run) => this.#statusOf(run),
     });
     // A config file is read at the start, which may be long before this code is first needed.
-    this.#declared.set(declared, parts.runs.place.config ? performance.timeOrigin : Date.now());
+    this.#declared.set(declared, parts.runs.place.config ? sharedNow() - performance.now() : sharedNow());
   }
 
   declare(definitions: Definition[]): void {
-    this.#declared.set(definitions, Date.now());
+    this.#declared.set(definitions, sharedNow());
     if (this.#stopFollowing) this.#lookAtAll(true);
   }
 
@@ -129,11 +139,40 @@ export class Schedules {
   }
 
   async remove(id: string): Promise<void> {
-    if (/^[\w.-]{1,64}$/.test(id) && (await this.#table.remove(id))) return;
+    if (STORED_ID.test(id) && (await this.#table.remove(id))) return;
     if (this.#declared.has(id)) {
       throw new UserError(`The schedule ${id} is declared under "schedules" in the settings. Take it out there.`);
     }
-    throw new UserError(`There is no schedule named ${id.slice(0, 64)}. See the list of schedules.`);
+    throw notFound(id);
+  }
+
+  /** The ticks of a pause are not made up for. Gives a sentence that says how the schedule now stands. */
+  async setPaused(id: string, pauses: boolean): Promise<string> {
+    const { name, schedule } = await this.#named(id);
+    const changed = isPaused(schedule) === pauses ? schedule : await this.#steer(name, { format: pauses ? 2 : 1 });
+    const { next_tick } = await this.#summary(changed);
+    return pauses
+      ? `The schedule ${id} is paused. A run that it has started goes on.`
+      : `The schedule ${id} goes on. Its next tick is at ${next_tick}.`;
+  }
+
+  /** Claims a tick, even during a pause, which any instance that can fire the schedule then starts. */
+  async runNow(id: string): Promise<{ text: string; run?: string }> {
+    const { name, schedule } = await this.#named(id);
+    const status = await this.#statusOf(schedule.last_run);
+    if (status && !hasEnded({ status })) {
+      throw new UserError(`Nothing was started, as ${schedule.last_run} has not ended. Wait for it, or cancel it.`);
+    }
+    const claim = { pending: tickKey(name, sharedNow()), outcomes: withLastStatus(schedule, status) };
+    // A tick that was claimed meanwhile is the run that was asked for.
+    await this.#steer(name, claim, (now) => !now.pending && now.last_run === schedule.last_run);
+    for (const deadline = performance.now() + START_MS; performance.now() < deadline; await sleep(START_POLL_MS)) {
+      const now = await this.#table.get(name);
+      if (now === undefined) throw notFound(id);
+      if (now.last_run !== schedule.last_run) return { text: `Started ${now.last_run}.`, run: now.last_run };
+      if (!now.pending) throw new UserError(now.note ?? `${id} started no run. Try again.`);
+    }
+    return { text: `The run of ${id} is due, and starts as soon as a Pinion that can fire the schedule serves.` };
   }
 
   close(): Promise<void> {
@@ -142,9 +181,29 @@ export class Schedules {
     return this.#ticker.close();
   }
 
+  async #named(id: string): Promise<{ name: string; schedule: Schedule }> {
+    const isDeclared = this.#declared.has(id);
+    const name = isDeclared ? await this.#declared.recordOf(id) : id;
+    const schedule = isDeclared ? await this.#table.get(name) : STORED_ID.test(id) && (await this.#find(id))?.schedule;
+    if (!schedule) throw notFound(id);
+    return { name, schedule };
+  }
+
+  /** A new `done_until` also voids the claim of a ticker that has read the record before this change. */
+  async #steer(name: string, changes: Partial<Schedule>, isDue?: (now: Schedule) => boolean): Promise<Schedule> {
+    const changed = await this.#table.update(name, (now) => {
+      if (now === undefined || isDue?.(now) === false) return now;
+      return { ...now, ...changes, done_until: isoTime(Math.max(sharedNow(), Date.parse(now.done_until) + 1)) };
+    });
+    if (changed === undefined) throw notFound(name.split('@')[0] as string);
+    if (this.#stopFollowing) this.#ticker.look(name);
+    return changed;
+  }
+
   async #summary(schedule: Schedule): Promise<ScheduleSummary> {
     const { id, cron, timezone, tool, credential, declared, last_run } = schedule;
-    const next = nextTick(schedule, Math.max(Date.now(), Date.parse(schedule.done_until)));
+    const next = nextTick(schedule, Math.max(sharedNow(), Date.parse(schedule.done_until)));
+    const last_status = await this.#statusOf(last_run);
     return {
       id,
       cron,
@@ -153,9 +212,11 @@ export class Schedules {
       arguments: parseExact(schedule.arguments) as JsonObject,
       caller: credential.id,
       declared,
-      next_tick: next === Infinity ? undefined : isoTime(next),
+      paused: isPaused(schedule) || undefined,
+      next_tick: next === Infinity || isPaused(schedule) ? undefined : isoTime(next),
       last_run,
-      last_status: await this.#statusOf(last_run),
+      last_status,
+      outcomes: withLastStatus(schedule, last_status),
       note: this.#whyIdle(schedule) ?? whyLate(schedule) ?? schedule.note,
     };
   }

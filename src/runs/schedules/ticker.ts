@@ -1,5 +1,6 @@
 // Fires ticks. Every instance does the same: one claims a tick by compare-and-set, and any may then start its run,
 // since all starts with one key make one run. So a tick is neither repeated nor lost, wherever an instance dies.
+import { sharedNow } from '../../base/clock.ts';
 import { parseExact } from '../../base/exact-json.ts';
 import type { JsonObject } from '../../base/json.ts';
 import { log } from '../../base/log.ts';
@@ -11,7 +12,7 @@ import { hasEnded, isoTime } from '../format.ts';
 import type { RunService } from '../service.ts';
 import { nextTick, type Rhythm } from './cron.ts';
 import { isFirstChoice } from './first-choice.ts';
-import type { Schedule } from './format.ts';
+import { isPaused, type Schedule, tickKey, withLastStatus, withOutcome } from './format.ts';
 
 /** Timers stand still while the machine sleeps, and do not follow a clock that is set. */
 const MAX_WAIT_MS = 60_000;
@@ -22,7 +23,7 @@ const GRACE_MS = 2000;
 const KEPT_INTERVALS = 1440;
 
 function keepMsOf(rhythm: Rhythm): number {
-  const next = nextTick(rhythm, Date.now());
+  const next = nextTick(rhythm, sharedNow());
   return KEPT_INTERVALS * (nextTick(rhythm, next) - next);
 }
 
@@ -74,9 +75,9 @@ export class Ticker {
     const { schedule, caller } = (await this.#parts.find(name)) ?? {};
     if (schedule === undefined) this.#problems.delete(name);
     if (schedule === undefined) return undefined;
-    if (caller === undefined) return MAX_WAIT_MS;
+    if (caller === undefined || (isPaused(schedule) && !schedule.pending)) return MAX_WAIT_MS;
     const { credentials, place } = this.#parts.runs;
-    const now = Date.now();
+    const now = sharedNow();
     const doneMs = Date.parse(schedule.done_until);
     const tick = schedule.pending ? Math.min(doneMs, now) : nextTick(schedule, doneMs);
     const dueAt = isFirstChoice(schedule, this.#parts.runs, caller) ? tick : tick + GRACE_MS;
@@ -87,8 +88,9 @@ export class Ticker {
       status && !hasEnded({ status })
         ? {
             note: `The tick of ${isoTime(tick)} was skipped, because ${schedule.last_run} had not ended. See what it waits for.`,
+            outcomes: withOutcome(schedule, { at: isoTime(now), status: 'skipped' }),
           }
-        : { pending: `${name} ${isoTime(tick)} ${crypto.randomUUID()}` };
+        : { pending: tickKey(name, tick), outcomes: withLastStatus(schedule, status) };
     const claimant = schedule.declared && { credential: credentials.describe(caller), place };
     // All the ticks that were missed count as this one.
     await this.#change(name, schedule, { ...outcome, ...claimant, done_until: isoTime(now) });
@@ -107,14 +109,18 @@ export class Ticker {
     };
     let outcome: Partial<Schedule>;
     try {
-      outcome = { last_run: (await this.#parts.runs.start(request, new CallContext(caller))).run, note: undefined };
+      const { run } = await this.#parts.runs.start(request, new CallContext(caller));
+      outcome = { last_run: run, note: undefined, outcomes: withOutcome(schedule, { at: done_until, run }) };
       this.#problems.delete(name);
     } catch (error) {
       if (error instanceof StoreFailure) throw error;
       // Another instance may have the tool.
-      if (Math.abs(Date.now() - Date.parse(done_until)) < GRACE_MS) return RETRY_MS;
+      if (Math.abs(sharedNow() - Date.parse(done_until)) < GRACE_MS) return RETRY_MS;
       this.#fail(name, error as Error);
-      outcome = { note: `At ${done_until}, a tick started no run. ${(error as Error).message}` };
+      outcome = {
+        note: `At ${done_until}, a tick started no run. ${(error as Error).message}`,
+        outcomes: withOutcome(schedule, { at: done_until, status: 'not started' }),
+      };
     }
     await this.#change(name, schedule, { ...outcome, pending: undefined });
     return 0;

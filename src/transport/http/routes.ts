@@ -82,13 +82,13 @@ export class Routes {
     return this.#endpoint.streams;
   }
 
-  mount({ prefix, load }: Mount): void {
+  mount({ load, ...terms }: Mount): void {
     let site: Promise<Site> | undefined;
     const tryAgainNextTime = (error: unknown): never => {
       site = undefined;
       throw error;
     };
-    this.#mounts.push({ prefix, load: () => (site ??= load().catch(tryAgainNextTime)) });
+    this.#mounts.push({ ...terms, load: () => (site ??= load().catch(tryAgainNextTime)) });
   }
 
   /** Makes every challenge say where to sign in. */
