@@ -23,9 +23,14 @@ const ENTRIES: Record<string, string> = {
   blocklist: 'src/shell/blocklist/blocklist.ts',
   'tool-search': 'src/catalog/search/search.ts',
   signatures: 'src/catalog/signatures/signatures.ts',
+};
+
+/** Entries that are nearly all libraries' code, whose names no stack trace of Pinion's needs. */
+const LIBRARY_ENTRIES: Record<string, string> = {
   'type-stripper': 'src/scripting/js/types/stripper.ts',
   validators: 'build/validators.cjs',
   'schema-compiler': 'src/core/schema-compiler.ts',
+  otlp: 'src/telemetry/otel/serializers.ts',
 };
 
 /** Libraries that most runs never load. Each is a file of its own, for `loadPackage`. */
@@ -80,22 +85,28 @@ export async function bundle(root: string, folder: string): Promise<void> {
     lineLimit: 200,
     logLevel: 'warning',
   };
-  const { metafile } = await build({
-    ...common,
-    entryPoints: { ...ENTRIES, ...Object.fromEntries(SELDOM_USED.map((name) => [name, name])) },
-    outdir: folder,
-    outExtension: { '.js': '.cjs' },
-    format: 'cjs',
-    supported: { 'dynamic-import': false },
-    sourcemap: 'linked',
-    metafile: true,
-  });
+  const inputsOf = async (entryPoints: Record<string, string>, minifyIdentifiers: boolean): Promise<string[]> => {
+    const { metafile } = await build({
+      ...common,
+      entryPoints,
+      minifyIdentifiers,
+      outdir: folder,
+      outExtension: { '.js': '.cjs' },
+      format: 'cjs',
+      supported: { 'dynamic-import': false },
+      sourcemap: 'linked',
+      metafile: true,
+    });
+    return Object.keys(metafile.inputs);
+  };
+  const libraries = { ...LIBRARY_ENTRIES, ...Object.fromEntries(SELDOM_USED.map((name) => [name, name])) };
+  const inputs = await Promise.all([inputsOf(ENTRIES, false), inputsOf(libraries, true)]);
   const packed = await pack(root, join(folder, 'main.pack'), common);
   await cacheCompiledCode(folder);
   for (const name of Object.keys(PRESETS)) {
     writeFileSync(join(folder, `${name}.cjs`), "#!/usr/bin/env node\nrequire('./pinion.cjs');\n", { mode: 0o755 });
   }
-  const packages = Object.keys({ ...metafile.inputs, ...packed.inputs }).flatMap(
+  const packages = [...inputs.flat(), ...Object.keys(packed.inputs)].flatMap(
     (path) => /^node_modules\/((@[^/]+\/)?[^/]+)/.exec(path)?.[1] ?? [],
   );
   const licences = [...new Set(packages)].sort().map((name) => licenceOf(root, name));

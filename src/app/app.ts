@@ -378,7 +378,7 @@ export class App {
     this.localCaller.owner.end();
     await waitUntil(() => this.pipeline.isIdle, STOP_MS);
     const closeGateway = this.gateway.close().then(() => this.signIn.close());
-    await Promise.all([closeGateway, this.scripting.close(), this.#workspace?.close()]);
+    await Promise.all([closeGateway, this.scripting.close(), this.#workspace?.close(), this.pipeline.tracer?.close()]);
     await this.store.close();
     await (await import('../sandbox/reaper.ts')).stopReaperIfIdle();
     for (const abandon of this.#localCalls) abandon();
