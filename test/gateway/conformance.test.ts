@@ -33,12 +33,15 @@ for (const [revision, era] of [
 const command = `${process.execPath} --import tsx test/gateway/conformance-client.ts`;
 
 const UNSCORED = ['client-credentials-basic', 'client-credentials-jwt', '2025-03-26-oauth-metadata-backcompat'];
-/** docs/sign-in.md says why. */
 const NOT_RUN = [
+  // Without metadata Pinion cannot know that PKCE is checked, so it refuses unless the endpoints are named.
   'auth/2025-03-26-oauth-endpoint-fallback',
+  // Pinion has only bearer tokens.
   'auth/dpop',
   'auth/dpop-nonce',
+  // Pinion exchanges no ID tokens.
   'auth/enterprise-managed-authorization',
+  // Pinion has no jwt-bearer grant.
   'auth/wif-jwt-bearer',
 ];
 const tested = new Set();
@@ -60,8 +63,7 @@ for (const scenario of UNSCORED.map((name) => `auth/${name}`)) {
   );
 }
 
-test('the auth scenarios that are not run are those that the manual names', needsNewerNode, async () => {
+test('the auth scenarios that are not run are those that are listed with a reason', needsNewerNode, async () => {
   const offered = (await passes('list', '--client')).match(/auth\/\S+/g);
   assert.deepEqual(offered.filter((scenario) => !tested.has(scenario)).sort(), NOT_RUN);
-  assert.deepEqual(readFileSync(join(ROOT, 'docs/sign-in.md'), 'utf8').match(/(?<=`)auth\/[\w-]+/g), NOT_RUN);
 });

@@ -1,5 +1,5 @@
 // Makes the same requests of a server directly and through Pinion, and requires equal answers, apart from what
-// "What is changed" in docs/relay.md lists. SEEDS=7,8 generates other servers.
+// "What is relayed" in docs/protocol.md lists. SEEDS=7,8 generates other servers.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { createServer } from 'node:http';

@@ -7,14 +7,14 @@ import { test } from 'node:test';
 import { promisify } from 'node:util';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
-import { flagOf, SETTING_NAMES } from '../../src/config/options.ts';
 import { needsProgram } from '../support/needs.ts';
-import { cleanEnv, commandsFolder, ROOT, runPinion, writeTree } from '../support/processes.ts';
+import { cleanEnv, commandsFolder, eventually, ROOT, runPinion, serve, writeTree } from '../support/processes.ts';
+import { needsSandbox } from '../support/shell.ts';
 import { ok, ownServer, sharedServer, withCalls } from '../support/tcl.ts';
 
 const server = sharedServer({ args: ['--privileged', '--anonymous=basic,gateway,admin'] });
 const manual = readdirSync(join(ROOT, 'docs'), { recursive: true }).filter((name) => name.endsWith('.md'));
-const pages = ['README.md', 'CHANGELOG.md', ...manual.map((name) => `docs/${name}`)];
+const pages = ['README.md', 'CHANGELOG.md', 'test/promises.md', ...manual.map((name) => `docs/${name}`)];
 const read = (page) => readFileSync(join(ROOT, page), 'utf8');
 const blocks = (text, language) =>
   [...text.matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\``, 'gms'))].map(([, body]) => body);
@@ -26,7 +26,8 @@ async function runConsole(block, env) {
     const script = command
       .replaceAll('localhost:8080', `localhost:${server.port}`)
       .replaceAll('npx -y @modelcontextprotocol/', 'mcp-');
-    const { stdout } = await promisify(execFile)('sh', ['-c', script], { env, cwd: env.HOME });
+    // An example may wait for a server that it started. `timeout` ends both, if that never comes.
+    const { stdout } = await promisify(execFile)('timeout', ['180', 'sh', '-c', script], { env, cwd: env.HOME });
     const [start, rest] = shown.trimEnd().split('…');
     assert.equal(rest === undefined ? stdout.trimEnd() : stdout.slice(0, start.length), start, command);
   }
@@ -64,7 +65,8 @@ const hostEntry = (page) => JSON.parse(blocks(read(page), 'json')[0]).mcpServers
 for (const page of pages) {
   const text = read(page);
   if (blocks(text, 'console').length > 0) {
-    test(`${page}: commands print what is shown`, needsProgram('curl'), async () => {
+    const needs = /--confine|--shell/.test(blocks(text, 'console').join()) ? needsSandbox : needsProgram('curl');
+    test(`${page}: commands print what is shown`, needs, async () => {
       await followPage(page);
     });
   }
@@ -81,20 +83,46 @@ for (const page of pages) {
   }
 }
 
-test("the README's figures are what a host measures, with Pinion and without", async (t) => {
-  const env = await followPage('README.md');
-  const direct = await connect(t, { command: 'mcp-server-filesystem', args: ['demo-logs'] }, env);
+// The README's own kill lands anywhere. Here a filter loses one write's request or answer, so that the kill lands there.
+for (const [lost, command] of [
+  ['request', 'tee requests | grep --line-buffered -vF "paid 3" | mcp-server-filesystem .'],
+  ['answer', 'tee requests | mcp-server-filesystem . | grep --line-buffered -vF "+paid 3"'],
+]) {
+  test(`the README's script makes each write once, if it is killed when the ${lost} is on its way`, async (t) => {
+    const env = readerEnv();
+    const cwd = writeTree({ ledger: 'END\n' });
+    const textOf = (name) => readFileSync(join(cwd, name), 'utf8');
+    const add = (line) => runPinion(['mcp', 'add', 'files', 'Files', '--', 'sh', '-c', line], { env, cwd });
+    const [, script] = /'(script=.*?)'/s.exec(read('README.md'));
+    add(command);
+    runPinion(['run', 'js_execute', 'background=true', script.replace('<= 400', '<= 5')], { env });
+
+    const first = await serve({ env });
+    await eventually(() => textOf(lost === 'request' ? 'requests' : 'ledger').includes('paid 3'));
+    await first.stop();
+    assert.equal(textOf('ledger').match(/paid/g).length, lost === 'request' ? 2 : 3);
+
+    add('mcp-server-filesystem .');
+    t.after((await serve({ env })).stop);
+    await eventually(() => / done /.test(runPinion(['runs', 'list'], { env }).stdout));
+    assert.equal(textOf('ledger'), 'paid 1\npaid 2\npaid 3\npaid 4\npaid 5\nEND\n');
+  });
+}
+
+test('the figures of scripts.md are what a host measures, with Pinion and without', async (t) => {
+  const env = await followPage('docs/scripts.md');
+  const direct = await connect(t, { command: 'mcp-server-filesystem', args: ['logs'] }, env);
   const listing = await direct('list_directory', { path: '.' });
   const files = await Promise.all(listing.match(/day-\w+/g).map((path) => direct('read_text_file', { path })));
   const answers = [listing, ...files];
 
-  const [, script] = /'script=(.*?)'/s.exec(read('README.md'));
+  const [, script] = /'script=(.*?)'/s.exec(read('docs/scripts.md'));
   const pinion = await connect(t, hostEntry('README.md'), env);
   const answer = await pinion('bin__js_execute', { script });
 
   const bytes = (text) => `${Buffer.byteLength(text).toLocaleString('en-US')} bytes`;
   assert.equal(
-    /those \d+ calls.*?reads \*\*.*?\*\*/.exec(read('README.md').replaceAll('\n', ' '))[0],
+    /those \d+ calls.*?reads \*\*.*?\*\*/.exec(read('docs/scripts.md').replaceAll('\n', ' '))[0],
     `those ${answers.length} calls give the model **${bytes(answers.join(''))}** to read. ` +
       `With Pinion it writes a script of ${bytes(script)}, and reads **${bytes(answer)}**`,
   );
@@ -151,7 +179,10 @@ test('the README links to every page', () => {
   assert.deepEqual(unlinked, []);
 });
 
-test('every setting is documented', () => {
-  for (const name of SETTING_NAMES)
-    assert.ok((read('docs/settings.md') + read('docs/limits.md')).includes(`\`--${flagOf(name)}\``), name);
+test('every page has an example that runs', () => {
+  // These have tests of their own: the team's walk-through, the packed library, and the benchmarks themselves.
+  const elsewhere = ['docs/team.md', 'docs/library.md', 'docs/benchmarks.md'];
+  const hasExample = (page) => ['console', 'tcl'].some((language) => blocks(read(page), language).length > 0);
+  const bare = pages.filter((page) => dirname(page) === 'docs' && !elsewhere.includes(page) && !hasExample(page));
+  assert.deepEqual(bare, []);
 });

@@ -96,7 +96,7 @@ test('installed in a project from a git URL, it runs Tcl and a shell', needsProg
 
 /** Runs the manual's line in a fresh repository, with `npm` as the PATH has it. */
 async function followManual(t, line, PATH) {
-  const [command] = line.exec(readFileSync(join(ROOT, 'docs/building.md'), 'utf8'));
+  const [command] = line.exec(readFileSync(join(ROOT, 'docs/service.md'), 'utf8'));
   const prefix = scratch();
   const env = { ...process.env, PATH, npm_config_prefix: prefix, npm_config_prefer_offline: 'true' };
   await promisify(execFile)('sh', ['-c', command], { cwd: await repository(), env });

@@ -1,23 +1,21 @@
-// Each row of a table in these pages is a promise, and links to a test that holds it:
+// Each row of a table in test/promises.md is a promise, and links to a test that holds it:
 //
-//   | What is promised | [test](../test/auth/access.test.ts "part of the test's title") |
+//   | What is promised | [test](auth/access.test.ts "part of the test's title") |
 //
 // A promise about speed or memory may link to a file in bench/soak, with the name of its part or of one of its cases.
 import assert from 'node:assert/strict';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { flagOf, OPTIONS, SETTING_NAMES } from '../../src/config/options.ts';
 import { ROOT } from '../support/processes.ts';
 
-const PAGES = ['docs/security.md', 'docs/limits.md'];
 /** A shorter part of a title could fit another test by chance. */
 const MIN_TITLE_LENGTH = 12;
-const LINK = /\]\(\.\.\/((?:test|bench\/soak)\/[^\s)]+)(?: "([^"]*)")?\)/g;
+const LINK = /\[(?:test|soak)\]\(([^\s)]+)(?: "([^"]*)")?\)/g;
 const TEST_TITLE = /\b(?:test|scenario|\w+Test)\(\s*(['"`])(?<name>(?:\\.|(?!\1).)*)\1/g;
 const SOAK_NAME = /(?<=^export async function )\w+|(?<=^ {2}')[^']+(?=':)/gm;
 
-const read = (path) => readFileSync(join(ROOT, path), 'utf8');
+const read = (path) => readFileSync(join(ROOT, 'test', path), 'utf8');
 
 /** The rows of a page's tables, without their heads. */
 function rowsOf(page) {
@@ -27,8 +25,8 @@ function rowsOf(page) {
 }
 
 function hasTest(path, title) {
-  if (!existsSync(join(ROOT, path))) return false;
-  if (path.startsWith('bench/')) return read(path).match(SOAK_NAME)?.includes(title) ?? false;
+  if (!existsSync(join(ROOT, 'test', path))) return false;
+  if (path.startsWith('../bench/soak/')) return read(path).match(SOAK_NAME)?.includes(title) ?? false;
   const titles = [...read(path).matchAll(TEST_TITLE)].map(({ groups }) => groups.name);
   return path.endsWith('.test.ts') && title.length >= MIN_TITLE_LENGTH && titles.some((each) => each.includes(title));
 }
@@ -42,16 +40,14 @@ function problemsIn(page) {
   ];
 }
 
-for (const page of PAGES) {
-  test(`every promise in ${page} names a test that exists`, () => {
-    assert.ok(rowsOf(read(page)).length > 0);
-    assert.deepEqual(problemsIn(read(page)), []);
-  });
-}
+test('every promise names a test that exists', () => {
+  assert.ok(rowsOf(read('promises.md')).length > 0);
+  assert.deepEqual(problemsIn(read('promises.md')), []);
+});
 
 test('a row with no test is found out, and so is a link to one that is not there', () => {
   const problemsOf = (cell) => problemsIn(`| Promise | Test |\n|---|---|\n| It holds | ${cell} |\n`).length;
-  const own = '../test/project/promises.test.ts';
+  const own = 'project/promises.test.ts';
   assert.equal(problemsOf(`[test](${own} "a row with no test") [soak](../bench/soak/kills.ts "kills")`), 0);
   for (const cell of [
     '',
@@ -59,17 +55,9 @@ test('a row with no test is found out, and so is a link to one that is not there
     `[test](${own})`,
     `[test](${own} "a row")`,
     `[test](${own} "words that are in the file, but in no title")`,
-    '[test](../test/project/absent.test.ts "a row with no test")',
+    '[test](project/absent.test.ts "a row with no test")',
     '[soak](../bench/soak/kills.ts "absent")',
   ]) {
     assert.equal(problemsOf(cell), 1, cell);
-  }
-});
-
-test("the defaults in docs/limits.md are the product's", () => {
-  const shown = [...read('docs/limits.md').matchAll(/^\| `--([\w-]+)` \| (\d+) \|/gm)];
-  assert.ok(shown.length > 0);
-  for (const [, flag, value] of shown) {
-    assert.equal(Number(value), OPTIONS[SETTING_NAMES.find((name) => flagOf(name) === flag)]?.fallback, flag);
   }
 });

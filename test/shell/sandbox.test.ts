@@ -176,7 +176,7 @@ test('credential files are hidden, and the configuration beside them is not', ne
 });
 
 test('the docs list every hidden path', () => {
-  const page = readFileSync(join(ROOT, 'docs/sandbox.md'), 'utf8');
+  const page = readFileSync(join(ROOT, 'docs/shell.md'), 'utf8');
   for (const name of SECRETS_IN_HOME) assert.ok(page.includes(`\`${name}\``), name);
 });
 

@@ -22,7 +22,7 @@ test('a Node that is newer than the table gets no release, and is told where to 
 });
 
 test('the manual has the same table', () => {
-  const page = readFileSync(join(ROOT, 'docs/building.md'), 'utf8');
+  const page = readFileSync(join(ROOT, 'docs/service.md'), 'utf8');
   const rows = UWS_RELEASES.map(
     ({ tag, nodes, glibc }) => `| ${nodes.join(', ')} | \`${tag}\`${glibc ? `, which needs glibc ${glibc}` : ''} |`,
   );
