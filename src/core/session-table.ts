@@ -56,6 +56,11 @@ export class SessionTable<Session extends TableSession> {
     return session;
   }
 
+  /** For names that are unique across owners. */
+  findByName(name: string): Session | undefined {
+    return [...this.#groups.values()].find(({ byName }) => byName.has(name))?.byName.get(name);
+  }
+
   touch(session: Session): void {
     const entry = this.#entries.get(session);
     if (entry) entry.lastUsed = performance.now();

@@ -102,7 +102,12 @@ class Conversation implements TableSession {
   }
 }
 
+const unknownState = (): Error =>
+  invalidParams('This requestState is unknown, used or expired. Send the request again without it.');
+
 export class InputRounds {
+  /** Has the instance whose work waits under the request's state answer it. Gives nothing if there is none. */
+  elsewhere: ((method: string, params: JsonObject, request: RpcRequest) => Promise<string | undefined>) | undefined;
   readonly #waiting: SessionTable<Conversation> = new SessionTable();
   readonly #park: Park;
 
@@ -122,21 +127,25 @@ export class InputRounds {
     if (answers !== undefined && !(isObject(answers) && Object.values(answers).every(isObject))) {
       throw invalidParams('params.inputResponses must be an object that holds a result for each key of inputRequests.');
     }
-    if (requestState !== undefined) {
-      return this.#take(requestState, subjectOf(method, params), request.caller).round(request, answers);
-    }
+    if (requestState !== undefined) return this.#continue(method, params, request, answers);
     request.answers = answers;
     const result = start();
     if (!(result instanceof Promise)) return result;
     return new Conversation(request, subjectOf(method, params), result, this.#park).round(request);
   }
 
-  #take(handle: unknown, subject: string, { owner }: Caller): Conversation {
-    const conversation = this.#waiting.find(owner, scalarText(handle));
-    if (conversation?.subject !== subject) {
-      throw invalidParams('This requestState is unknown, used or expired. Send the request again without it.');
+  /** Whose work waits under the state. */
+  callerOf(state: string): Caller | undefined {
+    return this.#waiting.findByName(state)?.work.caller;
+  }
+
+  #continue(method: string, params: JsonObject, request: RpcRequest, answers: JsonObject | undefined): ResultJson {
+    const conversation = this.#waiting.find(request.caller.owner, scalarText(params.requestState));
+    if (conversation === undefined && this.elsewhere && request.exchange.headers) {
+      return this.elsewhere(method, params, request).then((result) => result ?? Promise.reject(unknownState()));
     }
+    if (conversation?.subject !== subjectOf(method, params)) throw unknownState();
     this.#waiting.take(conversation);
-    return conversation;
+    return conversation.round(request, answers);
   }
 }

@@ -11,8 +11,6 @@ import { CODE, notificationJson, type RequestId } from './jsonrpc.ts';
 /** How long a client has to answer a question. A client that has hung up never does, and gives no sign. */
 export const ANSWER_LIMIT_MS: number = 10 * 60_000;
 
-let lastQuestion = 0;
-
 const failure = (message: string): JsonObject => ({ error: { message } });
 
 /** The legacy revisions require an id on a link, and a modern server gives none. */
@@ -47,8 +45,11 @@ export class Session {
   /** What takes the response to each open question, by its id. */
   #questions: Map<unknown, (response: JsonObject) => void> | undefined;
 
-  cancel(id: RequestId): void {
-    for (const request of this.requests.members) if (request.id === id) request.cancel();
+  /** Returns false if no such request is running. */
+  cancel(id: RequestId): boolean {
+    const named = this.requests.members.filter((request) => request.id === id);
+    for (const request of named) request.cancel();
+    return named.length > 0;
   }
 
   end(): void {
@@ -62,7 +63,8 @@ export class Session {
     const { method } = question;
     const params = legacyParams(question);
     let stopListening: (() => void) | undefined;
-    const id = `pinion-${++lastQuestion}`;
+    // Several instances may have questions open in one session.
+    const id = `pinion-${crypto.randomUUID()}`;
     this.#questions ??= new Map();
     const questions = this.#questions;
     const response = new Promise<JsonObject>((resolve) => {
@@ -83,7 +85,10 @@ export class Session {
     throw new McpError(Number(scalarText(error.code)) || CODE.internal, scalarText(error.message), error.data);
   }
 
-  answer(response: JsonObject): void {
-    this.#questions?.get(response.id)?.(response);
+  /** Returns false if no such question is open. */
+  answer(response: JsonObject): boolean {
+    const take = this.#questions?.get(response.id);
+    take?.(response);
+    return take !== undefined;
   }
 }

@@ -1,4 +1,5 @@
 // The little that is kept in memory of every stored run: whose it is, its size, and when to look at it again.
+import type { RunStatus } from '../core/run-summary.ts';
 import type { Standing, StoredCredential } from './credentials.ts';
 import { hasEnded, type RunRecord } from './format.ts';
 
@@ -33,6 +34,8 @@ export interface Holder {
 export interface Slot {
   holder: Holder;
   isEnded: boolean;
+  /** As the record last had it. */
+  status: RunStatus;
   bytes: number;
   createdS: number;
   dueS: number;
@@ -53,6 +56,7 @@ export class Roster {
     const slot = this.slots.get(id) ?? this.#add(id, record);
     // A record that was read late must not undo the growth of a journal, or the end of a run.
     if (slot.isEnded) return slot;
+    slot.status = record.status;
     this.resize(slot, hasEnded(record) ? record.bytes : Math.max(record.bytes, slot.bytes));
     if (hasEnded(record)) this.#end(slot);
     return slot;
@@ -79,7 +83,7 @@ export class Roster {
     if (--holder.runs === 0) this.holders.delete(holder.key);
   }
 
-  #add(id: string, { credential, created_at }: RunRecord): Slot {
+  #add(id: string, { credential, created_at, status }: RunRecord): Slot {
     const key = JSON.stringify(credential);
     const usage = this.usageOf(credential.account);
     const holder = this.holders.get(key) ?? { key, credential, usage, runs: 0, unfinished: 0 };
@@ -88,7 +92,7 @@ export class Roster {
     holder.unfinished++;
     usage.unfinished++;
     usage.bytes += BYTES_PER_RUN;
-    const slot = { holder, isEnded: false, bytes: 0, createdS: inSeconds(Date.parse(created_at)), dueS: NEVER };
+    const slot = { holder, status, isEnded: false, bytes: 0, createdS: inSeconds(Date.parse(created_at)), dueS: NEVER };
     // The id may be a slice of a longer text, which it would keep in memory.
     this.slots.set(Buffer.from(id).toString(), slot);
     return slot;

@@ -8,7 +8,7 @@ import type { CallContext } from '../core/context.ts';
 import type { Attempt, Entry } from '../core/journal/entries.ts';
 import type { Pipeline } from '../core/pipeline.ts';
 import type { ToolResult } from '../core/result.ts';
-import type { RunSummary } from '../core/run-summary.ts';
+import type { RunStatus, RunSummary } from '../core/run-summary.ts';
 import { found, type RunRequest, type Runs, type RunView, STARTED_RUN } from '../core/runs.ts';
 import type { Asking, Ruling, StoredApprovals } from '../policy/approvals.ts';
 import type { ApprovalView } from '../policy/question.ts';
@@ -166,7 +166,13 @@ export class RunService implements Runs {
     }
   }
 
-  async list(caller: Caller, limit: number, before?: string): Promise<RunSummary[]> {
+  /** `isWanted` gets the stored status, which tells `running` from `waiting` only roughly. */
+  async list(
+    caller: Caller,
+    limit: number,
+    before?: string,
+    isWanted?: (status: RunStatus) => boolean,
+  ): Promise<RunSummary[]> {
     if (caller.isAnonymous && !seesAll(caller)) return [];
     await this.scheduler.load();
     const visible = new Set<Holder>();
@@ -177,6 +183,7 @@ export class RunService implements Runs {
     const summaries: RunSummary[] = [];
     for (const id of ids.slice(before === undefined ? 0 : ids.indexOf(before) + 1)) {
       if (summaries.length >= limit) break;
+      if (isWanted && !isWanted(this.roster.slots.get(id)?.status ?? 'done')) continue;
       const record = await this.#tables.records.get(id);
       if (record) summaries.push(await this.#views.summary(id, record));
     }
@@ -215,6 +222,11 @@ export class RunService implements Runs {
       await this.approvals.answerQuestion(id, key, answers[key]);
     }
     return view && this.get(id, caller);
+  }
+
+  /** A run's record, and the means to read its journal. */
+  async storedOf(id: string, caller: Caller): Promise<{ record: RunRecord; read(): Promise<string[]> }> {
+    return { record: found(await this.#find(id, caller), id), read: () => this.#tables.journals.read(id) };
   }
 
   /** The call that a run makes. */

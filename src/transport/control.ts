@@ -1,9 +1,10 @@
 // How a command reaches the servers that run on its data folder. Each server listens on a socket there, which only
-// its user can open.
+// its user can open. Where servers share a database, commands go by way of that instead.
 import { once } from 'node:events';
 import { closeSync, existsSync, mkdirSync, openSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { connect, createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
+import type { Peers } from '../base/peers.ts';
 import { listenOnPath } from './http/raw-socket.ts';
 
 const USUAL_FOLDER = 'running';
@@ -11,6 +12,12 @@ const REPLY_LIMIT_MS = 120_000;
 const CHECK_EVERY_MS = 300;
 
 let socketsMade = 0;
+
+/** `peers` is set for a store that spans machines. */
+export interface Reach {
+  dataDir: string;
+  peers: Peers | undefined;
+}
 
 type Answerer = (request: unknown) => Promise<unknown>;
 
@@ -128,4 +135,31 @@ export async function askRunning(
     if (!all) break;
   }
   return answers;
+}
+
+/** Like `listenForCommands`, but also for commands on other machines. */
+export function listenEverywhere(
+  { dataDir, peers }: Reach,
+  answer: Answerer,
+  topic: string = USUAL_FOLDER,
+): () => void {
+  const stops = [listenForCommands(dataDir, answer, topic), peers?.listen(topic, answer)];
+  return (): void => {
+    for (const stop of stops) stop?.();
+  };
+}
+
+/** Like `askRunning`, but for the servers of every machine. */
+export async function askEverywhere(
+  { dataDir, peers }: Reach,
+  request: unknown,
+  all: boolean,
+  topic: string = USUAL_FOLDER,
+): Promise<unknown[]> {
+  if (peers === undefined) return askRunning(dataDir, request, all, topic);
+  const asked = (await peers.find(topic)).slice(0, all ? undefined : 1);
+  const answers = await Promise.all(asked.map((peer) => peer.ask(request)));
+  // The next server is not asked instead, since this one may have done it.
+  if (!all && answers.includes(undefined)) throw new Error(`the one on ${asked[0]?.host} stopped before it answered`);
+  return answers.filter((answer) => answer !== undefined);
 }
