@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { nowMs } from '../base/clock.ts';
 import { Lifetime } from '../base/lifetime.ts';
 import type { MaybePromise } from '../base/waiting.ts';
 import type { Hold } from './budget.ts';
@@ -61,6 +62,7 @@ export class CallContext {
   #controller: AbortController | undefined;
   #held: Hold | undefined;
   #client: McpClient | undefined;
+  #waitedAt: number | undefined;
   #hasEnded = false;
 
   constructor(caller: Caller, parent?: CallContext, differences?: Differences, call?: CallContext) {
@@ -98,6 +100,17 @@ export class CallContext {
       this.onCancel(() => controller.abort());
     }
     return this.#controller.signal;
+  }
+
+  /** When any part of the whole work last began to wait for a person or a run, on the clock of `nowMs`. */
+  get waitedAt(): number | undefined {
+    return this.#parent ? this.#parent.waitedAt : this.#waitedAt;
+  }
+
+  /** Keeps the calls that are under way out of the plots of latency. */
+  noteWait(): void {
+    if (this.#parent) this.#parent.noteWait();
+    else this.#waitedAt = nowMs();
   }
 
   /** From now on, the progress, logs and questions of this work and its children go to this client. */

@@ -185,6 +185,7 @@ export class RpcRequest extends Lifetime implements McpClient, RunningRequest {
 
   async ask(questions: Record<string, ClientRequest>, open?: Lifetime): Promise<JsonObject> {
     for (const question of Object.values(questions)) checkCanAnswer(this.capabilities, question);
+    this.work.noteWait();
     if (this.askInRounds) return this.askInRounds(questions, open);
     // A legacy client that has declared a capability has a session.
     const session = this.exchange.keepSession() as Session;

@@ -1,6 +1,7 @@
 import type { JsonObject } from '../base/json.ts';
 import type { Lifetime } from '../base/lifetime.ts';
 import type { ClientRequest, McpClient, RunState } from '../core/client.ts';
+import type { CallContext } from '../core/context.ts';
 import type { Header } from './format.ts';
 
 interface Question {
@@ -19,6 +20,8 @@ export class RunClient implements McpClient {
   readonly run: RunState;
   /** The latest progress of a run that is no script. */
   message = '';
+  /** The run's whole work, once it has begun. */
+  work: CallContext | undefined;
   readonly #open: Map<string, Question> = new Map();
   readonly #onChange: () => void;
 
@@ -38,6 +41,7 @@ export class RunClient implements McpClient {
       const capability = method.split('/')[0] as string;
       if (!this.capabilities[capability]) throw new Error(`The client that started this run cannot answer ${method}.`);
     }
+    this.work?.noteWait();
     const asked = Object.entries(questions).map(async ([name, request]) => [name, await this.#ask(request, open)]);
     this.#onChange();
     return Object.fromEntries(await Promise.all(asked));

@@ -61,7 +61,6 @@ export class Execution {
   readonly #life: Lifetime = new Lifetime();
   #resolve: (ending: Ending) => void = (): void => {};
   #nextLook: NodeJS.Timeout | undefined;
-  #hasBegun = false;
   #isLookSoon = false;
   #activeAt = 0;
   /** Set once the run has fallen asleep. */
@@ -113,9 +112,9 @@ export class Execution {
 
   begin(caller: Caller): void {
     if (this.#life.ended) return;
-    this.#hasBegun = true;
     const context = new CallContext(caller);
     context.reportTo(this.client);
+    this.client.work = context;
     context.openHold().resize(2 * this.#around.log.bytes);
     this.#life.onEnd(() => context.cancel());
     // The next life finds out whether the credential was revoked, or only changed.
@@ -135,7 +134,7 @@ export class Execution {
 
   /** Ends the run from outside. The calls that are under way are cancelled, and named. */
   stop(status: 'failed' | 'cancelled', why: string): void {
-    if (!this.#hasBegun && !this.#life.ended) this.#around.pipeline.tracer?.stopped(this.client, this.#tool, why);
+    if (!this.client.work && !this.#life.ended) this.#around.pipeline.tracer?.stopped(this.client, this.#tool, why);
     const output = this.#journal.output || this.output;
     const printed = output === '' || output.endsWith('\n') ? output : `${output}\n`;
     const result = withRemark(errorResult(`${printed}Error: ${why}`), `Calls answered in ${this.#id}: ${this.calls}.`);
