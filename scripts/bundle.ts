@@ -48,8 +48,10 @@ const SELDOM_USED: string[] = [
 function licenceOf(root: string, name: string): string {
   const folder = join(root, 'node_modules', name);
   const file = readdirSync(folder).find((entry) => /^licen[cs]e/i.test(entry));
-  if (!file) throw new Error(`${name} is bundled, but has no licence file.`);
-  return `${name}\n\n${readFileSync(join(folder, file), 'utf8')}`;
+  const text = readFileSync(join(folder, file ?? 'README.md'), 'utf8');
+  const licence = file ? text : /^#+ licen[cs]e\s+(.*Copyright.*)/ims.exec(text)?.[1];
+  if (!licence) throw new Error(`${name} is bundled, but has no licence in a file or in its README.`);
+  return `${name}\n\n${licence}`;
 }
 
 /** Runs Pinion up to its first reply on each transport and saves V8's code caches, which speed later starts. */
