@@ -1,4 +1,5 @@
 import { FolderStore } from './folder/store.ts';
+import { PostgresStore } from './postgres/store.ts';
 import type { Store } from './store.ts';
 
 export interface StoreSettings {
@@ -8,7 +9,9 @@ export interface StoreSettings {
 }
 
 /** The one place that chooses a store. Nothing is read or made yet. */
-export const openStore = ({ dataDir }: StoreSettings): Store => new FolderStore(dataDir);
+export function openStore({ dataDir, databaseUrl, databaseKey }: StoreSettings): Store {
+  return databaseUrl ? new PostgresStore(databaseUrl, databaseKey) : new FolderStore(dataDir);
+}
 
 /** For a command that needs no `App`. */
 export async function openReadyStore(settings: StoreSettings): Promise<Store> {

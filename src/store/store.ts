@@ -1,6 +1,8 @@
 // All that lasts goes through this interface. Nothing in it assumes a shared disk or a synchronous read.
+import { because } from '../base/reasons.ts';
 import { UserError } from '../base/user-error.ts';
 import type { MaybePromise } from '../base/waiting.ts';
+import type { HistoryStore } from './history.ts';
 
 /**
  * `full`, `away`: there is no room, or the database does not answer. Nothing was written, and the same may be tried again.
@@ -18,6 +20,7 @@ export class StoreFailure extends UserError {
   constructor(kind: FailureKind, message: string) {
     super(message);
     this.kind = kind;
+    because('unavailable', this);
   }
 }
 
@@ -96,6 +99,8 @@ export interface Logs {
   read(name: string): Promise<string[]>;
   /** Whether an instance that is alive has the lease. */
   isHeld(name: string): Promise<boolean>;
+  /** Those of the names that are not held. */
+  unheld(names: readonly string[]): Promise<string[]>;
   /** Also ends the lease, whoever holds it. */
   remove(name: string): Promise<void>;
 }
@@ -107,11 +112,10 @@ export interface Store {
   readonly isCutOff: boolean;
   /** Must have ended before a mirror or `collectionsIn` is read. Rejects with what is wrong, and may be asked again. */
   ready(): MaybePromise<void>;
-  /** Like `Date.now`, by the clock that all instances share. */
-  now(): number;
   table<Value>(collection: string, read: ReadRecord<Value>): Table<Value>;
   mirror<Value>(collection: string, read: ReadRecord<Value>, onChange?: OnChange): Mirror<Value>;
   logs(collection: string): Promise<Logs>;
+  history(): Promise<HistoryStore>;
   /** The names of the collections `PARENT/NAME`, as far as the store knows them without waiting. */
   collectionsIn(parent: string): string[];
   /** Removes a collection with its records. Returns false if there was none. */

@@ -1,7 +1,7 @@
 import { closeSync, constants, fstatSync, openSync, readFileSync } from 'node:fs';
 import { lineAt } from '../base/positions.ts';
 
-const MAX_JSON_BYTES = 32 * 2 ** 20;
+export const MAX_JSON_BYTES = 32 * 2 ** 20;
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 /** Reads a plain file in UTF-8, without its byte-order mark. It never waits on a pipe. */
@@ -20,7 +20,10 @@ export function readTextFile(path: string, maxBytes: number): string {
 }
 
 export function readJsonFile(path: string, parse: (json: string) => unknown = JSON.parse): unknown {
-  const text = readTextFile(path, MAX_JSON_BYTES);
+  return parseJsonText(readTextFile(path, MAX_JSON_BYTES), parse);
+}
+
+export function parseJsonText(text: string, parse: (json: string) => unknown = JSON.parse): unknown {
   try {
     return parse(text);
   } catch (error) {

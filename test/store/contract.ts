@@ -20,8 +20,9 @@ async function scanned(table) {
 /**
  * `newPlace` gives the address of an empty store, and `opener` is a module whose `open(place)` gives an instance of
  * the store there. `silence(place)` makes every holder's last sign of life older than the limit.
+ * Only a store on one machine `noticesDeath` before that limit.
  */
-export async function storeContract({ newPlace, opener, silence }) {
+export async function storeContract({ newPlace, opener, silence, noticesDeath = true }) {
   const { open } = await import(opener);
 
   /** Tests get two instances, and a way to start more in processes of their own. */
@@ -146,6 +147,7 @@ export async function storeContract({ newPlace, opener, silence }) {
     assert.deepEqual([entries, await mine.take('a'), await theirs.take('a')], [[], undefined, undefined]);
     await Promise.all([log.append(texts.slice(0, 2)), ...texts.slice(2).map((text) => log.append([text]))]);
     assert.deepEqual(await theirs.read('a'), texts);
+    assert.deepEqual([await theirs.isHeld('a'), await theirs.unheld(['a', 'b'])], [true, ['b']]);
     await log.release();
     await assert.rejects(log.append(['late']), { kind: 'lost' });
     assert.deepEqual((await theirs.take('a')).entries, texts);
@@ -162,7 +164,7 @@ export async function storeContract({ newPlace, opener, silence }) {
     assert.deepEqual(await (await one.logs('logs')).read('a'), expected);
   });
 
-  contract("a dead holder's lease is free", async ({ one, elsewhere }) => {
+  contract("a dead holder's lease is free", async ({ one, elsewhere, place }) => {
     const logs = await one.logs('logs');
     const { child, ask } = elsewhere();
     await ask('take');
@@ -170,6 +172,7 @@ export async function storeContract({ newPlace, opener, silence }) {
     assert.equal(await logs.take('a'), undefined);
     child.kill('SIGKILL');
     await once(child, 'exit');
+    if (!noticesDeath) await silence(place);
     assert.deepEqual((await logs.take('a')).entries, ['first']);
   });
 

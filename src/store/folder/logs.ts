@@ -48,6 +48,12 @@ export class FolderLogs implements Logs {
     }
   }
 
+  async unheld(names: readonly string[]): Promise<string[]> {
+    const unheld: string[] = [];
+    for (const name of names) if (!(await this.isHeld(name))) unheld.push(name);
+    return unheld;
+  }
+
   async remove(name: string): Promise<void> {
     await removeFile(this.#pathOf(name)).catch(this.#failWrite);
   }

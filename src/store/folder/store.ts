@@ -1,5 +1,6 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import type { HistoryStore } from '../history.ts';
 import type { Logs, Mirror, OnChange, ReadRecord, Store, Table } from '../store.ts';
 import { writeFailure } from './failure.ts';
 import type { Leases } from './leases.ts';
@@ -12,16 +13,13 @@ export class FolderStore implements Store {
   readonly isCutOff = false;
   readonly #dataDir: string;
   #leases: Leases | undefined;
+  #history: HistoryStore | undefined;
 
   constructor(dataDir: string) {
     this.#dataDir = dataDir;
   }
 
   ready(): void {}
-
-  now(): number {
-    return Date.now();
-  }
 
   table<Value>(collection: string, read: ReadRecord<Value>): Table<Value> {
     return new FolderTable(this.placeOf(collection), read);
@@ -35,6 +33,12 @@ export class FolderStore implements Store {
     const [{ FolderLogs }, { Leases }] = await Promise.all([import('./logs.ts'), import('./leases.ts')]);
     this.#leases ??= new Leases(this.placeOf('leases'));
     return new FolderLogs(this.placeOf(collection), this.#leases);
+  }
+
+  async history(): Promise<HistoryStore> {
+    const { FolderHistory } = await import('./history.ts');
+    this.#history ??= new FolderHistory(this.placeOf('history'));
+    return this.#history;
   }
 
   collectionsIn(parent: string): string[] {
