@@ -6,8 +6,6 @@ import type { Parameters } from './url.ts';
 /** Besides these, an instance has one connection for its feed and one for its leases. */
 export const MAX_POOLED_CONNECTIONS = 6;
 
-const NEVER: AbortSignal = new AbortController().signal;
-
 /** Connections that are made when needed, and again after they break. */
 export class Pool {
   readonly #parameters: Parameters;
@@ -24,7 +22,7 @@ export class Pool {
   /** If a connection that was idle proves broken, `work` is run again on a new one. So it must be safe to repeat. */
   async use<Value>(work: (connection: Connection) => Promise<Value>): Promise<Value> {
     const knownOutage = this.#latestOutage;
-    await this.#permits.acquire(Infinity, NEVER, '');
+    await this.#permits.acquire(Infinity, new AbortController().signal, '');
     try {
       // Those who waited behind a failure share it. Otherwise each would wait out the silence in turn.
       if (this.#latestOutage !== knownOutage) throw this.#latestOutage;
