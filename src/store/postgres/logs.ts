@@ -2,8 +2,8 @@ import { type HeldLog, type Logs, StoreFailure } from '../store.ts';
 import type { Appender } from './appender.ts';
 import { type Database, doubtOf } from './database.ts';
 import type { Leases } from './leases.ts';
+import { damageOf, placeOf } from './place.ts';
 import { entriesOf, keyOf, type StoredAppend, sealAppend } from './row.ts';
-import { damageOf, placeOf } from './table.ts';
 
 const THE_LOG = 'collection = $1 and name = $2 and is_log';
 /** An empty log gives one row, with no serial. */

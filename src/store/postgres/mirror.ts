@@ -2,9 +2,10 @@ import { writeFileSync } from 'node:fs';
 import { log } from '../../base/log.ts';
 import { type Mirror, type OnChange, type ReadRecord, StoreFailure } from '../store.ts';
 import type { Backend } from './backend.ts';
+import { placeOf } from './place.ts';
 import type { Records } from './records.ts';
 import { type Replica, type Row, rootOf } from './replica.ts';
-import { PostgresTable, placeOf } from './table.ts';
+import { PostgresTable } from './table.ts';
 
 /** A collection of the replica, as values. */
 export class PostgresMirror<Value> extends PostgresTable<Value> implements Mirror<Value> {

@@ -3,9 +3,9 @@ import { StoreFailure } from '../store.ts';
 import type { Database } from './database.ts';
 import type { Feed } from './feed.ts';
 import type { Leases } from './leases.ts';
+import { placeOf } from './place.ts';
 import { type Replica, type Row, rootOf } from './replica.ts';
 import { escaped, keyOf, rowOf, type StoredRow, sealRecord, unescaped } from './row.ts';
-import { placeOf } from './table.ts';
 
 const PAGE_ROWS = 200;
 const LOCK_AGAIN_MS = 50;

@@ -3,8 +3,9 @@ import type { HistoryStore } from '../history.ts';
 import type { Logs, Mirror, OnChange, ReadRecord, Store, Table } from '../store.ts';
 import type { Backend } from './backend.ts';
 import { PostgresMirror } from './mirror.ts';
+import { placeOf } from './place.ts';
 import { Replica } from './replica.ts';
-import { PostgresTable, placeOf } from './table.ts';
+import { PostgresTable } from './table.ts';
 
 /** The store in a PostgreSQL database. An instance makes it synchronously, so all that connects is loaded on first use. */
 export class PostgresStore implements Store {

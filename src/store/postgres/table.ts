@@ -1,13 +1,9 @@
 import { type ReadRecord, StoreFailure, type Table } from '../store.ts';
 import { parseJsonText } from '../text-file.ts';
 import type { Backend } from './backend.ts';
+import { damageOf, placeOf } from './place.ts';
 import type { Records } from './records.ts';
 import type { Replica, Row } from './replica.ts';
-
-export const placeOf = (path: string): string => (path ? `${path} in the database` : 'the database');
-
-export const damageOf = (path: string, error: unknown): StoreFailure =>
-  new StoreFailure('damaged', `${placeOf(path)} was not loaded, and is left as it is: ${(error as Error).message}.`);
 
 /** One collection's rows, as values. */
 export class PostgresTable<Value> implements Table<Value> {
