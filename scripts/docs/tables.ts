@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { COMMANDS } from '../../src/cli/commands.ts';
 import { flagOf, OPTIONS, SETTING_NAMES } from '../../src/config/options.ts';
 import { SECRETS_IN_HOME } from '../../src/sandbox/secret-places.ts';
+import { RULE_NAMES } from '../../src/shell/blocklist/names.ts';
 import { shownConstant } from './constants.ts';
 
 interface ListedTool {
@@ -87,6 +88,13 @@ function limits(): string {
   return wording.replace(/\{\{(\S+) (\S+)\}\}/g, (_, file: string, name: string) => shownConstant(file, name));
 }
 
-const hiddenPaths = (): string => SECRETS_IN_HOME.toSorted().map(code).join(', ');
+const list = (names: readonly string[]): string => names.toSorted().map(code).join(', ');
 
-export const TABLES: Record<string, () => string> = { settings, commands, tools, limits, 'hidden-paths': hiddenPaths };
+export const TABLES: Record<string, () => string> = {
+  settings,
+  commands,
+  tools,
+  limits,
+  'hidden-paths': (): string => list(SECRETS_IN_HOME),
+  blocklist: (): string => list(RULE_NAMES),
+};
