@@ -10,6 +10,8 @@ import { checkUsage, findCommand, parseArguments } from './arguments.ts';
 import { print } from './command.ts';
 
 const EXIT_DELAY_MS = 15;
+/** The commands that go into the history: all of these groups, but for those that only look. */
+const CHANGING = /^import$|^(mcp|token|approvals|runs|schedule|store) (?!(list|show|info|ping|diff|export)$)/;
 
 async function showHelp(program: string, words: string[]): Promise<void> {
   const { commandHelp, help } = await import('./help.ts');
@@ -21,7 +23,10 @@ async function runCommand(preset: Preset, typedFlags: Flags, allWords: string[])
   const { name, command, rest: words } = findCommand(allWords);
   checkUsage(name, command, words, typedFlags);
   const flags = { ...typedFlags, ...preset.impliedFlags?.(name, words) };
-  return command.run({ preset, flags, words, settings: await loadSettings(flags, process.env, preset.sources) });
+  const invocation = { preset, flags, words, settings: await loadSettings(flags, process.env, preset.sources) };
+  const code = await command.run(invocation);
+  if (code === 0 && CHANGING.test(name)) await (await import('./changes.ts')).recordCommand(name, invocation);
+  return code;
 }
 
 async function main(): Promise<number> {

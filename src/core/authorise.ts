@@ -1,3 +1,4 @@
+import { because } from '../base/reasons.ts';
 import type { Caller } from './caller.ts';
 import { BeyondScope, CallRejected } from './errors.ts';
 import type { Grant } from './grant.ts';
@@ -54,7 +55,7 @@ export function refusalOf(caller: Caller, target: Guarded, rightsOn: ReadonlySet
 export function refuseIfHidden({ name, whyHidden }: { name: string; whyHidden?: string }): void {
   if (whyHidden === undefined) return;
   const fix = 'bin__search_tools finds the tools that models and scripts may call.';
-  throw new CallRejected('off', `${name} ${whyHidden}. ${fix}`);
+  throw because('withheld', new CallRejected('off', `${name} ${whyHidden}. ${fix}`));
 }
 
 export function authorise(caller: Caller, target: Guarded, rightsOn: ReadonlySet<Right>): void {

@@ -1,5 +1,6 @@
 // Each credential takes memory, threads and time on the main thread through its account in the server's one budget.
 import { Listeners } from '../base/listeners.ts';
+import { because } from '../base/reasons.ts';
 import { Semaphore, USUAL_RATIO } from '../base/semaphore.ts';
 import { UserError } from '../base/user-error.ts';
 import { MainThread, TimeShare } from './time-share.ts';
@@ -13,7 +14,12 @@ const THREADS = 4;
 const WAITING_JOBS = 4096;
 
 /** A refusal for want of memory. */
-export class OverBudget extends UserError {}
+export class OverBudget extends UserError {
+  constructor(message: string) {
+    super(message);
+    because('limit', this);
+  }
+}
 
 export class Budget {
   readonly memory: Semaphore;

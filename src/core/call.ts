@@ -84,6 +84,12 @@ export class Call extends CallContext {
     return this.#id;
   }
 
+  /** A new tool's example needs the admin right too, but is only a script. */
+  get isAdminsChange(): boolean {
+    const { target } = this;
+    return target?.right === 'admin' && !target.annotations?.readOnlyHint && target.origin === undefined;
+  }
+
   /** False for a call that `resume` has answered without making it, and for one that only fell asleep with its run. */
   isCounted(outcome: CallOutcome): boolean {
     if (!this.isAdmitted && this.journal?.isRecalled) return false;
@@ -98,7 +104,7 @@ export interface CallCounter {
 
 /** Keeps the history. A promise means that the record is not stored yet. It never rejects. */
 export interface Recorder {
-  /** Gets each failure and refusal, and each change by an admin. */
+  /** Gets each failure and refusal, each change by an admin, and each call that was approved. */
   recordCall(call: Call, outcome: CallOutcome, milliseconds: number, value: unknown): MaybePromise<void>;
   record(occurrence: Occurrence): MaybePromise<void>;
 }

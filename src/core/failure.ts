@@ -1,7 +1,6 @@
 // Why a call has failed, from what its handler or a step of the pipeline gave.
 import { type Reason, reasonOf } from '../base/reasons.ts';
 import { messageOf, shortageOf } from '../base/shortage.ts';
-import { OverBudget } from './budget.ts';
 import { CallFailed } from './errors.ts';
 import { gistOf, reasonOfResult, type ToolResult } from './result.ts';
 
@@ -20,7 +19,7 @@ interface FailedCall {
 const CANCELLED: Failure = { reason: 'cancelled', message: (): string => 'The call was cancelled.' };
 
 function usualReason(error: unknown): Reason {
-  if (error instanceof OverBudget || shortageOf(error)) return 'limit';
+  if (shortageOf(error)) return 'limit';
   return error instanceof CallFailed ? 'unavailable' : 'tool_error';
 }
 

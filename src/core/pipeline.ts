@@ -70,8 +70,6 @@ async function handleWithoutGrant(call: Call, target: Target): Promise<object> {
   }
 }
 
-const isAdminsChange = ({ target }: Call): boolean => target?.right === 'admin' && !target.annotations?.readOnlyHint;
-
 /**
  * The one way to any handler. Every tool call, resource read and prompt, from a client, a script or the library, is
  * resolved, authorised, validated and put to the policy here, and then observed. A call stays synchronous unless a step
@@ -114,9 +112,6 @@ export class Pipeline {
   get isIdle(): boolean {
     return this.#waiting === 0;
   }
-
-  /** Does nothing: every call knows its `parent`. */
-  trace(): void {}
 
   /** Puts what is no call of a tool into the history and the audit log. Never rejects. */
   report(occurrence: Occurrence): MaybePromise<void> {
@@ -291,7 +286,7 @@ export class Pipeline {
       (call.counter ?? this.#options.counters?.counterOf(labelOf(call)))?.add(outcome, milliseconds);
     for (const observer of this.#observers) observer.ended(call, outcome, milliseconds);
     this.tracer?.ended(call, outcome, value);
-    if (!isCounted || !(failure || isAdminsChange(call))) return;
+    if (!isCounted || !(failure || call.isAdminsChange || call.decision?.approval)) return;
     if (parent?.target?.delegates && parent.nesting === call.nesting) parent.failurePassedOn = failure;
     const recording = this.recorder?.recordCall(call, outcome, milliseconds, value);
     // Only over HTTP does an answer wait. On stdio it would be overtaken, and a script would be put to sleep.

@@ -1,5 +1,6 @@
 // The pipeline's first step for a tool: from a name as the caller wrote it to the one tool that it means.
 
+import { because } from '../base/reasons.ts';
 import { messageOf } from '../base/shortage.ts';
 import type { Caller } from './caller.ts';
 import { CallFailed, CallRejected } from './errors.ts';
@@ -54,5 +55,7 @@ export function unknownTool(registry: Registry, written: string, caller: Caller)
   const shown = written.slice(0, MAX_NAME_LENGTH);
   const reason = registry.sources.map((source) => source.whyMissing(plainName(shown), caller)).find(Boolean);
   const advice = reason ?? 'bin__search_tools finds the tools there are.';
-  return new CallRejected('unknown', `Unknown tool: ${shown}. ${advice}`);
+  const refusal = new CallRejected('unknown', `Unknown tool: ${shown}. ${advice}`);
+  const isWithheld = reason !== undefined && registry.sources.some((source) => source.withholds?.(plainName(shown)));
+  return isWithheld ? because('withheld', refusal) : refusal;
 }

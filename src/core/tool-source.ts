@@ -43,4 +43,6 @@ export interface ToolSource {
   byLocalName?(name: string): Tool[];
   /** Why a tool that the caller could expect is not there. */
   whyMissing(name: string, caller: Caller): string | undefined;
+  /** Whether a tool of this name is kept from callers on purpose. */
+  withholds?(name: string): boolean;
 }

@@ -1,3 +1,4 @@
+import { because, reasonOf } from '../base/reasons.ts';
 import { UserError } from '../base/user-error.ts';
 import { HttpFailure, SignInNeeded, Undelivered } from '../client/link.ts';
 import { McpError, Unanswered } from '../core/errors.ts';
@@ -15,16 +16,19 @@ export function explain(config: ServerConfig, error: Error): string {
 export class ServerFailure extends UserError {
   constructor(config: ServerConfig, cause: Error) {
     super(`The server ${config.id} failed: ${explain(config, cause)}`, { cause });
+    because(reasonOf(cause) ?? 'unavailable', this);
   }
 }
 
 /** What the caller gets: the server's own error, or a failure that says whether the call may have run. */
 export function failureOfCall(config: ServerConfig, error: Error): Error {
-  if (error instanceof McpError) return error;
+  if (error instanceof McpError) return because('server_error', error);
   const hasNotRun = error instanceof Undelivered || (error instanceof HttpFailure && !error.mayHaveRun);
   if (hasNotRun) return new ServerFailure(config, error);
   const doubt = 'The call may have had its effect, and was not repeated';
-  return new Unanswered(`The server ${config.id} failed: ${explain(config, error)} ${doubt}.`);
+  const hasAnswered = error instanceof HttpFailure && error.status !== undefined;
+  const reason = reasonOf(error) ?? (hasAnswered ? 'server_error' : 'crashed');
+  return because(reason, new Unanswered(`The server ${config.id} failed: ${explain(config, error)} ${doubt}.`));
 }
 
 /** The refusal behind a failure that a sign-in would mend. */

@@ -17,7 +17,7 @@ import { firstStartOf, renewIfExpired } from './catalog/rechecks.ts';
 import { Departures } from './leftovers/departures.ts';
 import { pinionId } from './loops.ts';
 import { AppTools } from './relay/app-tools.ts';
-import { pendingTool, whyNotOffered, wouldOffer } from './relay/missing-tools.ts';
+import { pendingTool, whyNotOffered, withholds, wouldOffer } from './relay/missing-tools.ts';
 import { OwnLists } from './relay/own-lists.ts';
 import { PublishedTools } from './relay/published-tools.ts';
 import { ResourceRouter } from './relay/resource-router.ts';
@@ -182,6 +182,10 @@ export class Gateway implements ToolSource, ServerHost {
     if (disabled) return this.whyDisabled(disabled.config.id);
     const damaged = [...this.store.damaged].find(([id]) => name.startsWith(serverPrefix(id)));
     return whyNotOffered(this.#enabled(), name) ?? damaged?.[1];
+  }
+
+  withholds(name: string): boolean {
+    return this.#sorted().some((server) => (server.config.disabled ? wouldOffer : withholds)(server, name));
   }
 
   arrivals(caller: Caller): Promise<unknown>[] {

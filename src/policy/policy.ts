@@ -1,5 +1,7 @@
 // The pipeline's step that applies the rules.
+
 import type { JsonObject } from '../base/json.ts';
+import { because } from '../base/reasons.ts';
 import { andThen, type MaybePromise } from '../base/waiting.ts';
 import type { Call, Target } from '../core/call.ts';
 import type { Caller } from '../core/caller.ts';
@@ -106,7 +108,13 @@ export class Policy implements Gate {
     const hasChanged = await (this.approvals as Approvals).hold(call, rule, asked?.real, before);
     const { rule: ruleNow, path } = await this.#verdictOn(call);
     const changed = (what: string): CallRejected =>
-      new CallRejected('denied', `This call was approved, but ${what} while it waited, so it did not run. Call again.`);
+      because(
+        'not_approved',
+        new CallRejected(
+          'denied',
+          `This call was approved, but ${what} while it waited, so it did not run. Call again.`,
+        ),
+      );
     if (ruleNow?.action === 'deny') throw this.#denial(call, ruleNow);
     if (path?.real !== asked?.real) throw changed('its path came to lead elsewhere');
     const now = definition();

@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import type { JsonObject } from '../base/json.ts';
 import type { CallContext } from '../core/context.ts';
-import { asPartIf, errorResult, type ToolResult, textResult } from '../core/result.ts';
+import { asPartIf, failedResult, type ToolResult, textResult } from '../core/result.ts';
 import { field, objectOf } from '../core/schema.ts';
 import type { Tool } from '../core/tool.ts';
 import type { Outcome, ShellAction } from './messages.ts';
@@ -43,7 +43,7 @@ const withFinalNewline = (text: string): string => (text === '' || text.endsWith
 const endsInControlCharacter = (text: string): boolean => /\p{Cc}/u.test(text.slice(-1));
 
 function toToolResult(outcome: Outcome): ToolResult {
-  if ('refusal' in outcome) return errorResult(`Error: ${outcome.refusal}`);
+  if ('refusal' in outcome) return failedResult(outcome.rule ? 'denied' : 'tool_error', `Error: ${outcome.refusal}`);
   if ('closed' in outcome) return textResult(outcome.closed ? 'The session is closed.' : 'There was no such session.');
   const { status, exit_code, output, cwd, earlier_output, note } = outcome.result;
   const state =

@@ -2,8 +2,10 @@ import { closeSync, fstatSync, ftruncateSync, openSync, writeSync } from 'node:f
 import { stringifyExact } from '../base/exact-json.ts';
 import type { JsonObject } from '../base/json.ts';
 import { log, writeToStderr } from '../base/log.ts';
+import type { Reason } from '../base/reasons.ts';
 import { UserError } from '../base/user-error.ts';
 import { type Call, type CallOutcome, TOOL_CALL } from '../core/call.ts';
+import type { CallRecord } from './history/record.ts';
 
 /** A full disk may take only part of a line, which would spoil the next one. */
 function removeTornLine(descriptor: number, length: number): void {
@@ -17,10 +19,44 @@ function removeTornLine(descriptor: number, length: number): void {
 /** Gives what the log may hold of a call's arguments. */
 export type ShowArguments = (args: JsonObject) => unknown;
 
+export function lineOf(
+  call: Call,
+  outcome: CallOutcome,
+  reason: Reason | undefined,
+  milliseconds: number,
+  showArguments: ShowArguments | undefined,
+): string {
+  const { method, name, target, caller, nesting, grantedBy, decision, args } = call;
+  const entry = {
+    time: new Date().toISOString(),
+    caller: caller.id,
+    tool: name,
+    outcome,
+    reason,
+    duration_ms: Math.round(milliseconds * 1000) / 1000,
+    depth: nesting?.depth ?? 0,
+    granted_by: grantedBy,
+    method: method === TOOL_CALL ? undefined : method,
+    server: target?.group,
+    id: call.id,
+    parent: call.parent?.id,
+    run: call.client?.run?.id,
+    decision: decision?.outcome,
+    rule: decision?.rule,
+    decided_by: decision?.by,
+    approval: decision?.approval,
+    // A refusal may quote the name that was asked for, or an argument.
+    ...(outcome === 'refused' && (showArguments?.({ message: call.failure?.message() }) as JsonObject | undefined)),
+    // A call that was refused early has not read its arguments.
+    arguments: typeof args === 'function' ? undefined : showArguments?.(args),
+  };
+  return `${stringifyExact(entry)}\n`;
+}
+
 /** Writes one JSON line for each call. Results may hold secrets and are left out, as are arguments by default. */
 export class AuditLog {
   readonly #descriptor: number | undefined;
-  readonly #flush = (): void => this.#write();
+  readonly flush = (): void => this.#write();
   #pending = '';
   #failing = false;
 
@@ -33,49 +69,41 @@ export class AuditLog {
         `Cannot open the audit log: ${(error as Error).message}. Make its folder, or change --audit-log.`,
       );
     }
-    process.on('exit', this.#flush);
+    process.on('exit', this.flush);
+  }
+
+  /** For another process to write to. */
+  get descriptor(): number {
+    return this.#descriptor ?? 2;
   }
 
   record(call: Call, outcome: CallOutcome, milliseconds: number, showArguments: ShowArguments | undefined): void {
-    const { method, name, target, caller, nesting, grantedBy, decision, args } = call;
-    if (!call.isCounted(outcome)) return;
-    this.#add({
-      time: new Date().toISOString(),
-      caller: caller.id,
-      tool: name,
-      outcome,
-      duration_ms: Math.round(milliseconds * 1000) / 1000,
-      depth: nesting?.depth ?? 0,
-      granted_by: grantedBy,
-      method: method === TOOL_CALL ? undefined : method,
-      server: target?.group,
-      id: call.id,
-      parent: call.parent?.id,
-      run: call.client?.run?.id,
-      decision: decision?.outcome,
-      rule: decision?.rule,
-      decided_by: decision?.by,
-      approval: decision?.approval,
-      // A call that was refused early has not read its arguments.
-      arguments: typeof args === 'function' ? undefined : showArguments?.(args),
-    });
+    if (call.isCounted(outcome)) this.#add(lineOf(call, outcome, call.failure?.reason, milliseconds, showArguments));
+  }
+
+  recordOccurrence({ time, caller, tool, outcome, reason, message, count, id }: CallRecord): void {
+    const more = { duration_ms: 0, depth: 0, id: id ?? crypto.randomUUID() };
+    this.#add(`${JSON.stringify({ time, caller, tool, outcome, reason, ...more, message, count })}\n`);
   }
 
   /** A host that a sandbox was kept from. */
   recordRefusedHost(caller: string, host: string, setting: string): void {
-    this.#add({ time: new Date().toISOString(), caller, tool: '(network)', outcome: 'refused', host, setting });
+    const time = new Date().toISOString();
+    this.#add(
+      `${JSON.stringify({ time, caller, tool: '(network)', outcome: 'refused', reason: 'denied', host, setting })}\n`,
+    );
   }
 
   close(): void {
     this.#write();
-    process.off('exit', this.#flush);
+    process.off('exit', this.flush);
     if (this.#descriptor !== undefined) closeSync(this.#descriptor);
   }
 
   /** The lines from one turn of the event loop go in one write. */
-  #add(entry: JsonObject): void {
-    if (this.#pending === '') setImmediate(this.#flush);
-    this.#pending += `${stringifyExact(entry)}\n`;
+  #add(line: string): void {
+    if (this.#pending === '') setImmediate(this.flush);
+    this.#pending += line;
   }
 
   #write(): void {

@@ -4,15 +4,17 @@ import type { Owner } from '../../core/caller.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
 import type { StoredApprovals } from '../../policy/approvals.ts';
 import type { Policy } from '../../policy/policy.ts';
-import type { AuditLog, ShowArguments } from '../../telemetry/audit.ts';
-import type { Secrets } from './audit-arguments.ts';
+import type { Store } from '../../store/store.ts';
+import type { AuditLog } from '../../telemetry/audit.ts';
+import { wantsOtel } from '../../telemetry/otel/switch.ts';
+import { Records } from './records.ts';
+import type { Secrets } from './secrets.ts';
 
-/** The policy and the audit log that are in force. A reload replaces them. */
+/** What watches over calls: the policy, the records and the tracer. A reload replaces the rules and the audit log. */
 export class Oversight {
   /** The first rule makes the policy. From then on it stays, with its approvals, and only its rules change. */
   policy: Policy | undefined;
-  /** Changed only by `useAudit`. */
-  audit: AuditLog | undefined;
+  readonly records: Records;
   /** False while the settings ask for lazy code that must be there before the first call. */
   isLoaded: boolean;
   readonly #settings: Settings;
@@ -20,20 +22,20 @@ export class Oversight {
   readonly #lifetime: Owner;
   readonly #secrets: Secrets;
   readonly #stored: () => StoredApprovals | undefined;
-  #showArguments: ShowArguments | undefined;
   #loading: Promise<void> | undefined;
-  #isObserving = false;
   #mayAsk = true;
 
   constructor(
     settings: Settings,
     pipeline: Pipeline,
     lifetime: Owner,
-    secrets: Secrets,
+    { store, ...secrets }: Secrets & { store?: Store },
     stored: () => StoredApprovals | undefined,
   ) {
     this.#stored = stored;
-    this.isLoaded = settings.rules.policy.length === 0 && !settings.auditArguments;
+    this.isLoaded =
+      settings.rules.policy.length === 0 && !settings.auditLog && !settings.auditArguments && !wantsOtel(process.env);
+    this.records = new Records(pipeline, store, secrets);
     this.#settings = settings;
     this.#pipeline = pipeline;
     this.#lifetime = lifetime;
@@ -41,26 +43,24 @@ export class Oversight {
   }
 
   load(): Promise<void> {
-    this.#loading ??= this.prepare(this.#settings).then((apply) => {
+    this.#loading ??= Promise.all([this.prepare(this.#settings), this.#startTracing()]).then(([apply]) => {
       apply();
       this.isLoaded = true;
     });
     return this.#loading;
   }
 
-  /** Closes the log that was in use. Calls are observed only from the first log on. */
+  get audit(): AuditLog | undefined {
+    return this.records.audit;
+  }
+
   useAudit(audit: AuditLog | undefined): void {
-    this.audit?.close();
-    this.audit = audit;
-    if (audit === undefined || this.#isObserving) return;
-    this.#isObserving = true;
-    this.#pipeline.observe({
-      ended: (call, outcome, milliseconds) => this.audit?.record(call, outcome, milliseconds, this.#showArguments),
-    });
+    this.records.useAudit(audit);
   }
 
   /** Throws if a rule is bad. Otherwise returns the function that puts the rules and --audit-arguments in force. */
-  async prepare({ rules, auditLog, auditArguments }: Settings): Promise<() => void> {
+  async prepare(settings: Settings): Promise<() => void> {
+    const { rules, auditLog, auditArguments } = settings;
     const needsPolicy = rules.policy.length > 0 || this.policy !== undefined;
     const withRules = needsPolicy
       ? (await import('./policy.ts')).preparePolicy(
@@ -71,12 +71,10 @@ export class Oversight {
           this.#stored,
         )
       : undefined;
-    const showArguments = auditArguments
-      ? (await import('./audit-arguments.ts')).argumentsForAudit(this.#secrets)
-      : undefined;
+    const applyToRecords = await this.records.prepare(settings);
     return (): void => {
       if (withRules) this.policy = withRules(this.policy);
-      this.#showArguments = showArguments;
+      applyToRecords();
       if (auditArguments && !auditLog) log('warning', '--audit-arguments does nothing without --audit-log.');
       if (!this.#mayAsk) this.stopAsking();
     };
@@ -86,5 +84,14 @@ export class Oversight {
   stopAsking(): void {
     this.#mayAsk = false;
     this.policy?.approvals?.close();
+  }
+
+  async #startTracing(): Promise<void> {
+    if (!wantsOtel(process.env)) return;
+    const [{ OtelTracer }, { knownSecrets }] = await Promise.all([
+      import('../../telemetry/otel/tracer.ts'),
+      import('./secrets.ts'),
+    ]);
+    this.#pipeline.tracer = new OtelTracer(process.env, this.#pipeline.registry, knownSecrets(this.#secrets));
   }
 }

@@ -28,7 +28,7 @@ export class Workspace {
   readonly #shells: Shells;
   readonly #record: RecordKeeper;
 
-  constructor(settings: Settings, gateway: Gateway, audit: () => AuditLog | undefined) {
+  constructor(settings: Settings, gateway: Gateway, audit: () => Pick<AuditLog, 'recordRefusedHost'> | undefined) {
     const policy = pathPolicyOf(settings);
     policy.worktree = worktreePaths(policy.root, policy.granted);
     const secretFiles = new SecretFiles(settings.dataDir);

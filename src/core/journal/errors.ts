@@ -1,4 +1,5 @@
 import type { JsonObject } from '../../base/json.ts';
+import { because } from '../../base/reasons.ts';
 import { McpError } from '../errors.ts';
 
 /** JSON-RPC's internal error. As an `McpError`, a failure is thrown through every tool that passes the call on. */
@@ -12,6 +13,7 @@ export class InDoubt extends McpError {
   constructor(tool: string) {
     const advice = 'It was not made again. Check whether it took effect.';
     super(INTERNAL, `The call of ${tool} is in doubt: it was sent earlier, and its answer never came. ${advice}`);
+    because('interrupted', this);
   }
 }
 

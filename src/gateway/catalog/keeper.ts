@@ -1,4 +1,5 @@
 import { stringifyExactCopies } from '../../base/exact-json.ts';
+import { because } from '../../base/reasons.ts';
 import type { ServerConfig } from '../settings/format.ts';
 import { type Catalog, type CatalogStore, lacksTools, withoutAccount } from './catalog.ts';
 import type { ServerTool } from './normalize.ts';
@@ -48,7 +49,8 @@ export class CatalogKeeper {
   /** A call that was let in on a cached catalog may find, once the server has started, that its tool has changed. */
   refusalOf(name: string, kind: 'tool' | 'prompt'): Error | undefined {
     if (this.pin === undefined || this.comparison?.passedKeys.has(`${kind} ${name}`)) return undefined;
-    return new Error(`its ${kind} ${name} differs from its pin, and is withheld. ${this.pin.howToAccept}`);
+    const problem = `its ${kind} ${name} differs from its pin, and is withheld.`;
+    return because('withheld', new Error(`${problem} ${this.pin.howToAccept}`));
   }
 
   /** Takes what the server has just listed. */

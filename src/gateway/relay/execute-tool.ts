@@ -7,7 +7,7 @@ import type { CallContext } from '../../core/context.ts';
 import type { Gate } from '../../core/gate.ts';
 import { Notices } from '../../core/notices.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
-import { errorResult, jsonResult, type ToolResult, textOf, textResult } from '../../core/result.ts';
+import { failedResult, jsonResult, type ToolResult, textOf, textResult } from '../../core/result.ts';
 import { asJson } from '../../core/result-as-json.ts';
 import { field, objectOf } from '../../core/schema.ts';
 import type { Tool } from '../../core/tool.ts';
@@ -86,7 +86,7 @@ export function executeMcpTool(gateway: Gateway, pipeline: Pipeline): Tool<Argum
         return new Notices()
           .collect(result)
           .addTo(inFormat(result, response_format, !context.nesting && !!context.client));
-      return errorResult(`Error: The call timed out after ${timeout_ms} ms. Raise timeout_ms.`);
+      return failedResult('timeout', `Error: The call timed out after ${timeout_ms} ms. Raise timeout_ms.`);
     },
   };
 }

@@ -16,7 +16,7 @@ export function wouldOffer({ config, lastCatalog }: Server, name: string): boole
   );
 }
 
-function withholds({ config, catalogKeeper }: Server, name: string): boolean {
+export function withholds({ config, catalogKeeper }: Server, name: string): boolean {
   return catalogKeeper.comparison?.withheldNames.some((own) => possibleNames(config, own).includes(name)) ?? false;
 }
 

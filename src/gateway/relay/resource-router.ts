@@ -1,5 +1,6 @@
 import { isObject, type JsonObject, scalarText } from '../../base/json.ts';
 import { Listeners } from '../../base/listeners.ts';
+import { because } from '../../base/reasons.ts';
 import { andThen, type MaybePromise } from '../../base/waiting.ts';
 import { refusalOf } from '../../core/authorise.ts';
 import type { Target } from '../../core/call.ts';
@@ -39,19 +40,18 @@ function subjectOf({ method, params }: ResourceRequest): Subject {
   const isCompletion = method === 'completion/complete';
   const { name, uri } = isCompletion ? ref : params;
   if (isCompletion ? ref.type === 'ref/prompt' : method === 'prompts/get') return { prompt: scalarText(name) };
-  if (typeof uri !== 'string') throw new McpError(CODE.invalidParams, 'params.uri must be a string.');
+  if (typeof uri !== 'string')
+    throw because('bad_arguments', new McpError(CODE.invalidParams, 'params.uri must be a string.'));
   return { uri };
 }
 
 function notFound(subject: Subject): McpError {
   if ('prompt' in subject) {
-    return new McpError(
-      CODE.invalidParams,
-      `Unknown prompt: ${quoted(subject.prompt)}. prompts/list has those there are.`,
-    );
+    const message = `Unknown prompt: ${quoted(subject.prompt)}. prompts/list has those there are.`;
+    return because('unknown_tool', new McpError(CODE.invalidParams, message));
   }
   const message = `Resource not found: ${quoted(subject.uri)}. resources/list has those there are.`;
-  return new McpError(CODE.missingResource, message, subject);
+  return because('unknown_tool', new McpError(CODE.missingResource, message, subject));
 }
 
 /** Each server's part of some lists, as JSON. */

@@ -1,6 +1,7 @@
 // Passes a request about a resource or a prompt on to its server, under the name that the server knows.
 
 import { isObject, type JsonObject } from '../../base/json.ts';
+import { because, reasonOf } from '../../base/reasons.ts';
 import type { CallContext } from '../../core/context.ts';
 import { McpError } from '../../core/errors.ts';
 import type { ResourceRequest } from '../../core/resources.ts';
@@ -13,7 +14,8 @@ import { Subscription } from './subscription.ts';
 const SUBSCRIPTION_BYTES = 2048;
 
 function throwAsMcpError(error: unknown): never {
-  throw error instanceof McpError ? error : new McpError(CODE.internal, (error as Error).message);
+  if (error instanceof McpError) throw error;
+  throw because(reasonOf(error) ?? 'unavailable', new McpError(CODE.internal, (error as Error).message));
 }
 
 /** The fields that are left out belong to the caller's connection. The client adds those of its own. */

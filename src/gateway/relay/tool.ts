@@ -4,7 +4,7 @@ import { JsonBytes } from '../../base/json-bytes.ts';
 import type { MaybePromise } from '../../base/waiting.ts';
 import type { CallContext } from '../../core/context.ts';
 import { CallFailed, McpError } from '../../core/errors.ts';
-import { type ContentBlock, errorResult, isBlock, SERVER_ERROR, type ToolResult } from '../../core/result.ts';
+import { type ContentBlock, failedResult, isBlock, SERVER_ERROR, type ToolResult } from '../../core/result.ts';
 import { ACCEPT_ANY, type Tool } from '../../core/tool.ts';
 import { parsedOnUse } from '../../protocol/content.ts';
 import { CODE } from '../../protocol/jsonrpc.ts';
@@ -49,7 +49,7 @@ function dataText(data: unknown): string {
 /** A script or a command gets the server's error as a result, and an MCP client gets the error itself. */
 function asErrorResult(error: unknown): ToolResult {
   if (!(error instanceof McpError) || error.code === CODE.missingCapability) throw error;
-  const result = errorResult(`Error ${error.code}: ${error.message}${dataText(error.data)}`);
+  const result = failedResult('server_error', `Error ${error.code}: ${error.message}${dataText(error.data)}`);
   if (HOP_CODES.includes(error.code)) return result;
   return Object.defineProperty(result, SERVER_ERROR, { value: error });
 }
@@ -63,7 +63,7 @@ export function relayTool(server: Server, name: string, tool: ServerTool, router
   let names: string[] | undefined;
   const asListedNow = async (context: CallContext): Promise<Tool<JsonObject>> => {
     const listed = await server.backend.listedTool(tool.name, context).catch((error: Error) => {
-      throw error instanceof McpError ? error : new CallFailed(error.message);
+      throw error instanceof McpError ? error : new CallFailed(error.message, { cause: error });
     });
     return listed && judgedPartsOf(listed) !== judgedPartsOf(tool) ? relayTool(server, name, listed, router) : relayed;
   };

@@ -1,4 +1,5 @@
-import { errorResult, type ToolResult, textResult } from '../../core/result.ts';
+import type { Reason } from '../../base/reasons.ts';
+import { failedResult, type ToolResult, textResult } from '../../core/result.ts';
 import { LANGUAGES } from '../languages.ts';
 import type { Job, JobResult, Stopped } from './job.ts';
 import { MAX_TIMEOUT_MS, type ScriptLimits } from './limits.ts';
@@ -7,6 +8,21 @@ import { truncate } from './remarks.ts';
 const MAX_TRACE_LENGTH = 1000;
 /** How much is shown of output that went past its limit. */
 const OVERFLOW_SAMPLE_LENGTH = 4000;
+
+const REASONS: Record<Stopped['reason'], Reason> = {
+  time: 'timeout',
+  memory: 'limit',
+  calls: 'limit',
+  budget: 'limit',
+  output: 'limit',
+  stack: 'script_error',
+  exit: 'script_error',
+  cancelled: 'cancelled',
+  crash: 'crashed',
+  unsaved: 'limit',
+  busy: 'limit',
+  starved: 'limit',
+};
 
 function appendOnNewLine(printed: string, text: string): string {
   const needsNewline = printed !== '' && text !== '' && !printed.endsWith('\n');
@@ -56,10 +72,13 @@ export function report(printed: string, result: JobResult, job: Job, limits: Scr
     const heading = line === 0 ? 'Error' : `Error at line ${line}`;
     // Tcl's message for a bad expression ends by quoting it.
     const withoutQuote = message.replace(/\nin expression ".*/s, '');
-    if (job.hidesSource) return errorResult(appendOnNewLine(printed, `${heading}: ${withoutQuote}`));
+    const gist = `${heading}: ${withoutQuote}`;
+    if (job.hidesSource) return failedResult('script_error', appendOnNewLine(printed, gist), gist);
     const quote = LANGUAGES[job.language].quoteLine(job.program.script, line);
-    return errorResult(appendOnNewLine(printed, `${heading}: ${message}${quote}${truncate(frames, MAX_TRACE_LENGTH)}`));
+    const whole = `${heading}: ${message}${quote}${truncate(frames, MAX_TRACE_LENGTH)}`;
+    return failedResult('script_error', appendOnNewLine(printed, whole), gist);
   }
   const shown = result.reason === 'output' ? truncate(printed, OVERFLOW_SAMPLE_LENGTH) : printed;
-  return errorResult(appendOnNewLine(shown, `Error: ${explain(result, job, limits)}`));
+  const gist = explain(result, job, limits);
+  return failedResult(REASONS[result.reason], appendOnNewLine(shown, `Error: ${gist}`), gist);
 }

@@ -2,9 +2,10 @@
 // Instances append to the same files with no lock, and pruning deletes whole files.
 import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { HistoryEntry, HistoryLimits, HistoryPage, HistoryQuery, HistoryStore } from '../history.ts';
+import { inheritOwnerSync, makeFolderSync } from '../private-folder.ts';
 import { readFailure, writeFailure } from './failure.ts';
 import { entryOf, lineOf, Search } from './history-scan.ts';
 
@@ -35,20 +36,6 @@ const hashOf = (credential: string): string => createHash('sha256').update(crede
 const stemOf = ({ key, credential, outcome }: HistoryEntry): string =>
   `${key.slice(0, DAY_LENGTH)}.${hashOf(credential)}.${outcome === 'ok' ? 'changes' : 'failures'}`;
 
-/** What root makes in a service's folder must belong to the service. */
-function inheritOwner(path: string): void {
-  if (process.geteuid?.() !== 0) return;
-  const { uid, gid } = fs.statSync(dirname(path));
-  if (uid !== 0) fs.lchownSync(path, uid, gid);
-}
-
-function makeFolder(folder: string): void {
-  if (fs.existsSync(folder)) return;
-  makeFolder(dirname(folder));
-  fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
-  inheritOwner(folder);
-}
-
 /** Returns false if the file is full. */
 function appendTo(path: string, lines: string): boolean {
   const { O_APPEND, O_CREAT, O_NOFOLLOW, O_RDWR } = fs.constants;
@@ -57,7 +44,7 @@ function appendTo(path: string, lines: string): boolean {
     const { size } = fs.fstatSync(file);
     if (size >= PART_BYTES) return false;
     const last = Buffer.from('\n');
-    if (size === 0) inheritOwner(path);
+    if (size === 0) inheritOwnerSync(path);
     else fs.readSync(file, last, 0, 1, size - 1);
     // A line that a full disk has torn must not spoil the next.
     fs.writeFileSync(file, last.toString() === '\n' ? lines : `\n${lines}`);
@@ -134,7 +121,7 @@ export class FolderHistory implements HistoryStore {
   /** Waits for nothing, so an entry is in its file before its call is answered. */
   append(entries: readonly HistoryEntry[]): void {
     try {
-      makeFolder(this.#folder);
+      makeFolderSync(this.#folder);
       const batches = new Map<string, string>();
       for (const entry of entries) {
         const stem = stemOf(entry);

@@ -1,3 +1,4 @@
+import { sharedNow } from '../../base/clock.ts';
 import type { Reason } from '../../base/reasons.ts';
 import type { CallOutcome } from '../../core/call.ts';
 
@@ -10,7 +11,7 @@ export interface CallRecord {
   caller: string;
   /** The name that was asked for, if no tool has it. */
   tool: string;
-  /** `ok` is a change. */
+  /** `ok` is a change, or a call that a person has approved. */
   outcome: CallOutcome;
   reason?: Reason;
   message?: string;
@@ -26,7 +27,8 @@ export interface CallRecord {
   method?: string;
   rule?: string;
   decided_by?: string;
+  approval?: string;
 }
 
 /** The time of the oldest record that is kept, in ISO form. */
-export const keptSince = (): string => new Date(Date.now() - KEPT_DAYS * 86_400_000).toISOString();
+export const keptSince = (): string => new Date(sharedNow() - KEPT_DAYS * 86_400_000).toISOString();

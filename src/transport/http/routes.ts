@@ -3,8 +3,11 @@ import type { CallerCredentials } from '../../auth/credentials.ts';
 import type { ProtectedResource } from '../../auth/oauth/protected-resource.ts';
 import type { OriginPolicy } from '../../auth/origin-policy.ts';
 import { logBug } from '../../base/log.ts';
+import type { Reason } from '../../base/reasons.ts';
 import type { MaybePromise } from '../../base/waiting.ts';
+import { UNKNOWN } from '../../core/call.ts';
 import type { Caller } from '../../core/caller.ts';
+import type { Occurrence } from '../../core/occurrence.ts';
 import type { Dispatcher } from '../../protocol/dispatcher.ts';
 import { CODE, invalidRequest, quoted, RpcError } from '../../protocol/jsonrpc.ts';
 import { asRefusal, SMALL_REPLY_LENGTH } from '../../protocol/reply.ts';
@@ -28,11 +31,8 @@ const ALLOW: Header = ['Allow', 'GET, POST, DELETE, OPTIONS'];
 const MAX_SITE_BODY_BYTES = 64 * 1024;
 const CLOSE: Header = ['Connection', 'close'];
 const METRICS_TYPE: Header = ['Content-Type', 'text/plain; version=0.0.4; charset=utf-8'];
+const REASONS = { 401: 'bad_token', 403: 'no_right', 503: 'unavailable' } as const;
 const HOW_TO_CALL = 'This is an MCP endpoint. POST JSON-RPC to it, or GET it with "Accept: text/event-stream".';
-
-function notAllowed(subject: string, flag: string): RpcError {
-  return invalidRequest(`The ${subject} is not allowed. Start the server with ${flag}.`, 403);
-}
 
 const isLargePost = (call: HttpCall): boolean =>
   call.method === 'POST' && (call.bodyLength ?? Infinity) > MAX_SITE_BODY_BYTES;
@@ -58,6 +58,7 @@ export class Routes {
   readonly #endpoint: Endpoint;
   readonly #sse: SseTransport;
   readonly #mounts: Mount[] = [];
+  readonly #report: ((occurrence: Occurrence) => unknown) | undefined;
 
   constructor(
     dispatcher: Dispatcher,
@@ -65,7 +66,9 @@ export class Routes {
     credentials: CallerCredentials,
     pages: Pages,
     maxMessageBytes: number,
+    report?: (occurrence: Occurrence) => unknown,
   ) {
+    this.#report = report;
     this.origins = origins;
     this.#pages = pages;
     this.#credentials = credentials;
@@ -123,10 +126,21 @@ export class Routes {
     return this.#credentials.identify(authorization, isForeign ? origin.toLowerCase() : '');
   }
 
+  #reportStranger(reason: Reason, message: string): void {
+    this.#report?.({ caller: UNKNOWN, tool: '(request)', reason, message });
+  }
+
+  #notAllowed(subject: string, flag: string): RpcError {
+    const message = `The ${subject} is not allowed. Start the server with ${flag}.`;
+    this.#reportStranger('no_right', message);
+    return invalidRequest(message, 403);
+  }
+
   #refuseFor(error: unknown, call: HttpCall, cors: readonly Header[]): void {
     if (error instanceof AccessRefused) {
       const { status, message } = error;
       const headers = [...cors];
+      this.#reportStranger(REASONS[status], message);
       if (error.challenge) headers.push(challenge(this.#endpoint, call, error.challenge));
       if (status === 503) headers.push(['Retry-After', '5']);
       refuse(call, headers, invalidRequest(message, status));
@@ -178,11 +192,11 @@ export class Routes {
 
   #checkOrigin(call: HttpCall): readonly Header[] {
     const { host, origin } = headOf(call);
-    if (!this.origins.allowsHost(host)) throw notAllowed(`Host ${quoted(host)}`, '--allow-host for that name');
+    if (!this.origins.allowsHost(host)) throw this.#notAllowed(`Host ${quoted(host)}`, '--allow-host for that name');
     if (origin === '') return NO_HEADERS;
     if (this.origins.allowsOrigin(origin, host)) return corsHeaders(origin);
     if (this.#endpoint.resource?.isForAnyOrigin(call.path)) return ANY_ORIGIN;
-    throw notAllowed(`Origin ${quoted(origin)}`, '--allow-origin for it');
+    throw this.#notAllowed(`Origin ${quoted(origin)}`, '--allow-origin for it');
   }
 
   /** Telling who the caller is may take a wait, during which the request is held. */
@@ -216,6 +230,7 @@ export class Routes {
     const send = this.#endpoint.resource ? 'Sign in with OAuth, or send' : 'Send';
     const fix = `${send} "Authorization: Bearer TOKEN" with the server's PINION_TOKEN, or one from pinion token create`;
     const header = challenge(this.#endpoint, call, hasToken ? 'invalid_token' : undefined);
+    this.#reportStranger('bad_token', `${problem}.`);
     refuse(call, [...cors, header], invalidRequest(`${problem}. ${fix}.`, 401));
   }
 

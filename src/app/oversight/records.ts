@@ -1,0 +1,125 @@
+import { logBug } from '../../base/log.ts';
+import type { MaybePromise } from '../../base/waiting.ts';
+import type { Settings } from '../../config/options.ts';
+import { type Call, type CallOutcome, type Recorder, TOOL_CALL } from '../../core/call.ts';
+import type { Occurrence } from '../../core/occurrence.ts';
+import type { Pipeline } from '../../core/pipeline.ts';
+import type { Store } from '../../store/store.ts';
+import { type AuditLog, lineOf, type ShowArguments } from '../../telemetry/audit.ts';
+import type { History } from '../../telemetry/history/history.ts';
+import type { CallRecord } from '../../telemetry/history/record.ts';
+import type { RunningCalls } from '../../telemetry/running-calls.ts';
+import type { Secrets } from './secrets.ts';
+
+/** The history, which loads with its first record, and the audit log. */
+export class Records implements Recorder {
+  /** Changed only by `useAudit`. */
+  audit: AuditLog | undefined;
+  readonly #pipeline: Pipeline;
+  readonly #store: Store | undefined;
+  readonly #secrets: Secrets;
+  #history: History | undefined;
+  #loading: Promise<History> | undefined;
+  #running: RunningCalls | undefined;
+  #showArguments: ShowArguments | undefined;
+  #isObserving = false;
+  #isClosed = false;
+
+  constructor(pipeline: Pipeline, store: Store | undefined, secrets: Secrets) {
+    this.#pipeline = pipeline;
+    this.#store = store;
+    this.#secrets = secrets;
+    if (store) pipeline.recorder = this;
+  }
+
+  recordCall(call: Call, outcome: CallOutcome, milliseconds: number, value: unknown): MaybePromise<void> {
+    return this.#withHistory((history) => history.recordCall(call, outcome, milliseconds, value));
+  }
+
+  record(occurrence: Occurrence): MaybePromise<void> {
+    return this.#withHistory((history) => history.record(occurrence, (record) => this.audit?.recordOccurrence(record)));
+  }
+
+  recordRefusedHost(caller: string, host: string, setting: string): void {
+    const message = `${host} is not among the hosts of ${setting}.`;
+    this.audit?.recordRefusedHost(caller, host, setting);
+    void this.#withHistory((history) => history.record({ caller, tool: '(network)', reason: 'denied', message }));
+  }
+
+  /** A command writes its own line, so that a file which instances share gets one. Only stderr is out of its reach. */
+  auditForCommand(record: CallRecord, { auditLog }: Settings): string | null {
+    if (auditLog === '-') this.audit?.recordOccurrence(record);
+    return auditLog.startsWith('/') ? auditLog : null;
+  }
+
+  /** Closes the log that was in use. Calls are observed only from the first log on. */
+  useAudit(audit: AuditLog | undefined): void {
+    this.audit?.close();
+    this.audit = audit;
+    if (audit === undefined) return void this.#running?.close();
+    this.#running?.redirect(audit.descriptor);
+    if (this.#isObserving) return;
+    this.#isObserving = true;
+    this.#pipeline.observe({
+      admitted: (call) => this.#admitted(call),
+      ended: (call, outcome, milliseconds) => this.#ended(call, outcome, milliseconds),
+    });
+  }
+
+  /** Loads what the audit log needs under these settings. Returns the function that puts --audit-arguments in force. */
+  async prepare({ auditLog, auditArguments, dataDir }: Settings): Promise<() => void> {
+    if (auditLog && this.#running === undefined) {
+      this.#running = new (await import('../../telemetry/running-calls.ts')).RunningCalls(dataDir);
+      if (this.audit) await this.#running.recover(this.audit.descriptor);
+    }
+    const showArguments = auditArguments ? await this.#loadShowArguments() : undefined;
+    return (): void => {
+      this.#showArguments = showArguments;
+    };
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    await this.#loading?.then((history) => history.close(), logBug);
+    this.audit?.close();
+    this.audit = undefined;
+    await this.#running?.close();
+  }
+
+  #admitted(call: Call): void {
+    if (this.audit === undefined || call.method !== TOOL_CALL || call.target?.annotations?.readOnlyHint) return;
+    this.#running?.add(call, lineOf(call, 'error', 'interrupted', 0, this.#showArguments), this.audit.descriptor);
+  }
+
+  #ended(call: Call, outcome: CallOutcome, milliseconds: number): void {
+    this.audit?.record(call, outcome, milliseconds, this.#showArguments);
+    if (!this.#running?.has(call)) return;
+    this.audit?.flush();
+    this.#running.remove(call);
+  }
+
+  #withHistory(use: (history: History) => MaybePromise<void>): MaybePromise<void> {
+    if (this.#isClosed) return;
+    if (this.#history) return use(this.#history);
+    this.#loading ??= this.#loadHistory();
+    return this.#loading.then(use).catch(logBug);
+  }
+
+  async #loadHistory(): Promise<History> {
+    const [{ History }, { knownSecrets }] = await Promise.all([
+      import('../../telemetry/history/history.ts'),
+      import('./secrets.ts'),
+    ]);
+    this.#history = new History(() => (this.#store as Store).history(), knownSecrets(this.#secrets));
+    return this.#history;
+  }
+
+  async #loadShowArguments(): Promise<ShowArguments> {
+    const [{ shownArguments }, { knownSecrets }] = await Promise.all([
+      import('../../telemetry/shown-arguments.ts'),
+      import('./secrets.ts'),
+    ]);
+    const known = knownSecrets(this.#secrets);
+    return (args): unknown => shownArguments(args, known());
+  }
+}
