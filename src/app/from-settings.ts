@@ -34,13 +34,16 @@ export function ownPathsOf({ dataDir, configFile, auditLog }: Settings): OwnPath
   return { folders: [dataDir, configFolder], files: auditLog.startsWith('/') ? [configFile, auditLog] : [configFile] };
 }
 
-/** A reload may change the audit log, so it is looked up at each use. */
-export function confinementHost(settings: Settings, audit: () => AuditLog | undefined): ConfinementHost {
+/** `records` is a function, since the gateway is made before them. */
+export function confinementHost(
+  settings: Settings,
+  records: () => Pick<AuditLog, 'recordRefusedHost'> | undefined,
+): ConfinementHost {
   return {
     dataDir: settings.dataDir,
     ownPaths: (): OwnPaths => ownPathsOf(settings),
     refusedHost: (server: string, host: string): void =>
-      audit()?.recordRefusedHost(`(server ${server})`, host, 'confine.hosts'),
+      records()?.recordRefusedHost(`(server ${server})`, host, 'confine.hosts'),
   };
 }
 

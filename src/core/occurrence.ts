@@ -12,3 +12,6 @@ export interface Occurrence {
   /** Set for a refusal. */
   reason?: Reason;
 }
+
+/** `Pipeline.report`, for a part that has no other use for the pipeline. */
+export type Report = (occurrence: Occurrence) => unknown;

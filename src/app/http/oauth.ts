@@ -9,6 +9,7 @@ import { isLoopback } from '../../auth/origin-policy.ts';
 import { log } from '../../base/log.ts';
 import { UserError } from '../../base/user-error.ts';
 import type { Settings } from '../../config/options.ts';
+import type { Report } from '../../core/occurrence.ts';
 import { TOOL_RIGHTS } from '../../core/rights.ts';
 import { metadataSite } from '../../transport/http/oauth/metadata-site.ts';
 import type { Mount, Site } from '../../transport/http/site.ts';
@@ -22,6 +23,8 @@ export interface OAuthAccess {
   configure?(settings: Settings): void;
 }
 
+type Terms = CredentialSettings & { report?: Report };
+
 function warnIfPlain(flag: string, url: string): void {
   const { protocol, hostname } = new URL(url);
   if (protocol === 'https:' || isLoopback(hostname)) return;
@@ -32,7 +35,7 @@ function warnIfPlain(flag: string, url: string): void {
 }
 
 /** Pinion is its own authorization server. `network` is how it reaches clients' metadata documents. */
-export function issueTokens(terms: CredentialSettings, resource: ProtectedResource, network?: Network): OAuthAccess {
+export function issueTokens(terms: Terms, resource: ProtectedResource, network?: Network): OAuthAccess {
   const credentials = new CallerCredentials(terms, (own) => new ConnectionCallers(own, terms.store, resource.url));
   const load = async (): Promise<Site> => {
     const { AuthorizationSite } = await import('../../transport/http/oauth/authorization-site.ts');
@@ -44,6 +47,7 @@ export function issueTokens(terms: CredentialSettings, resource: ProtectedResour
       credentials,
       credentials.accessTokens as ConnectionCallers,
       network ?? internet,
+      terms.report,
     );
   };
   return { credentials, resource, mounts: [{ prefix: '/oauth/', load }] };
@@ -68,7 +72,7 @@ async function takeJwts(
 }
 
 /** Gives `undefined` if the settings have no effect. */
-export async function oauthAccess(settings: Settings, terms: CredentialSettings): Promise<OAuthAccess | undefined> {
+export async function oauthAccess(settings: Settings, terms: Terms): Promise<OAuthAccess | undefined> {
   const { publicUrl, oauthIssuer, rules } = settings;
   if (oauthIssuer && !publicUrl) {
     throw new UserError(

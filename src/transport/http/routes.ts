@@ -7,7 +7,7 @@ import type { Reason } from '../../base/reasons.ts';
 import type { MaybePromise } from '../../base/waiting.ts';
 import { UNKNOWN } from '../../core/call.ts';
 import type { Caller } from '../../core/caller.ts';
-import type { Occurrence } from '../../core/occurrence.ts';
+import type { Report } from '../../core/occurrence.ts';
 import type { Dispatcher } from '../../protocol/dispatcher.ts';
 import { CODE, invalidRequest, quoted, RpcError } from '../../protocol/jsonrpc.ts';
 import { asRefusal, SMALL_REPLY_LENGTH } from '../../protocol/reply.ts';
@@ -58,7 +58,7 @@ export class Routes {
   readonly #endpoint: Endpoint;
   readonly #sse: SseTransport;
   readonly #mounts: Mount[] = [];
-  readonly #report: ((occurrence: Occurrence) => unknown) | undefined;
+  readonly #report: Report | undefined;
 
   constructor(
     dispatcher: Dispatcher,
@@ -66,7 +66,7 @@ export class Routes {
     credentials: CallerCredentials,
     pages: Pages,
     maxMessageBytes: number,
-    report?: (occurrence: Occurrence) => unknown,
+    report?: Report,
   ) {
     this.#report = report;
     this.origins = origins;

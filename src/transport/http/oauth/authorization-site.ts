@@ -5,6 +5,7 @@ import { Grants, type TokenResponse } from '../../../auth/oauth/grants.ts';
 import { OAuthError } from '../../../auth/oauth/oauth-error.ts';
 import type { ProtectedResource } from '../../../auth/oauth/protected-resource.ts';
 import { register } from '../../../auth/oauth/registration.ts';
+import type { Report } from '../../../core/occurrence.ts';
 import type { TimeShare } from '../../../core/time-share.ts';
 import { invalidRequest, quoted } from '../../../protocol/jsonrpc.ts';
 import type { Header, HttpCall } from '../engine.ts';
@@ -52,11 +53,12 @@ export class AuthorizationSite implements Site {
     credentials: CallerCredentials,
     callers: ConnectionCallers,
     network: Network,
+    report?: Report,
   ) {
     this.#resource = resource;
     this.#time = credentials.strangersTime;
     this.#grants = new Grants(callers, resource.url);
-    this.#consent = new ConsentEndpoint(resource, credentials, this.#grants, new ClientDocuments(network));
+    this.#consent = new ConsentEndpoint(resource, credentials, this.#grants, new ClientDocuments(network), report);
   }
 
   async handle(call: HttpCall, cors: readonly Header[]): Promise<void> {

@@ -13,6 +13,8 @@ import {
   withParameters,
 } from '../../../auth/oauth/redirects.ts';
 import { parseSecret } from '../../../auth/oauth/secrets.ts';
+import { UNKNOWN } from '../../../core/call.ts';
+import type { Report } from '../../../core/occurrence.ts';
 import { RIGHTS, type Right } from '../../../core/rights.ts';
 import type { Header, HttpCall } from '../engine.ts';
 import { consentPage, PAGE_HEADERS, problemPage } from './consent-page.ts';
@@ -46,11 +48,19 @@ export class ConsentEndpoint {
   readonly #resource: ProtectedResource;
   readonly #credentials: CallerCredentials;
   readonly #grants: Grants;
+  readonly #report: Report | undefined;
   readonly #documents: ClientDocuments;
   /** When each recent wrong token came. */
   #guesses: number[] = [];
 
-  constructor(resource: ProtectedResource, credentials: CallerCredentials, grants: Grants, documents: ClientDocuments) {
+  constructor(
+    resource: ProtectedResource,
+    credentials: CallerCredentials,
+    grants: Grants,
+    documents: ClientDocuments,
+    report?: Report,
+  ) {
+    this.#report = report;
     this.#resource = resource;
     this.#credentials = credentials;
     this.#grants = grants;
@@ -125,7 +135,11 @@ export class ConsentEndpoint {
   }
 
   async #approve(request: AuthorizationRequest, terms: Terms, token: string): Promise<ConsentResponse> {
-    const login = await this.#logIn(token.trim().replace(/^bearer +/i, ''));
+    const login = await this.#logIn(token.trim().replace(/^bearer +/i, '')).catch((error: unknown) => {
+      if (error instanceof OAuthError)
+        this.#report?.({ caller: UNKNOWN, tool: '(oauth sign-in)', reason: 'bad_token', message: error.message });
+      throw error;
+    });
     const rights = terms.rights.filter((right) => login.caller.rights.has(right));
     if (rights.length === 0) {
       throw new OAuthError('access_denied', 'This token has none of the rights that are asked for. Use another.', 403);
@@ -134,6 +148,8 @@ export class ConsentEndpoint {
     const client = request.client ?? (await this.#documents.find(clientId));
     checkRedirect(client, redirectUri);
     const code = await this.#grants.issueCode({ ...terms, login, client, redirectUri, rights });
+    const message = `${client.name} at ${redirectUri} was given ${rights.join(', ')}.`;
+    await this.#report?.({ caller: login.caller, tool: '(oauth sign-in)', message });
     return { location: this.#backTo(request, { code }) };
   }
 
