@@ -31,6 +31,7 @@ import { LazySignIn } from '../sign-in/service.ts';
 import { openStore } from '../store/open.ts';
 import type { Store } from '../store/store.ts';
 import { AuditLog } from '../telemetry/audit.ts';
+import type { CallRecord } from '../telemetry/history/record.ts';
 import { Metrics } from '../telemetry/metrics.ts';
 import { serveStdio } from '../transport/stdio.ts';
 import type { Address, PinionRuns, PinionSchedules, ToolDefinition } from './api.ts';
@@ -49,7 +50,7 @@ const AFTER_START_MS = 20;
 /** Cancelled calls get this long to stop before the workers go. */
 const STOP_MS = 1000;
 
-/** Asks a running Pinion where it listens. Every other request on its socket is an `McpCommand`. */
+/** Asks a running Pinion where it listens. Any other request on its socket has a line `toAudit`, or is an `McpCommand`. */
 export const ADDRESS_REQUEST = 'address';
 
 interface AppOptions {
@@ -136,7 +137,7 @@ export class App {
     );
     const gateway: Gateway = new Gateway(this.registry, this.store, settings, {
       limits: { maxMessageBytes: this.#maxMessageBytes, account: new Account(this.budget, '(servers)') },
-      confinement: confinementHost(settings, () => this.oversight.audit),
+      confinement: confinementHost(settings, () => this.oversight.records),
       signIn: this.signIn,
       roots: async (isDuringCall: boolean): Promise<unknown> =>
         this.#listening ? undefined : this.#soleClient?.roots(isDuringCall),
@@ -184,7 +185,7 @@ export class App {
       settings,
       pipeline,
       this.localCaller.owner,
-      { gateway, token },
+      { gateway, token, store: this.store },
       () => runs.service?.storedApprovals,
     );
     // Last, so that a mistake in the options leaves no file open.
@@ -329,8 +330,12 @@ export class App {
     gateway.supervise();
     const { listenForCommands } = await import('../transport/control.ts');
     try {
-      const answer = async (request: unknown): Promise<unknown> =>
-        request === ADDRESS_REQUEST ? { url: this.#http?.url } : runMcpCommand(gateway, request as McpCommand);
+      const answer = async (request: unknown): Promise<unknown> => {
+        if (request === ADDRESS_REQUEST) return { url: this.#http?.url };
+        const toAudit = isObject(request) && (request.toAudit as CallRecord | undefined);
+        if (toAudit) return this.oversight.records.auditForCommand(toAudit, settings);
+        return runMcpCommand(gateway, request as McpCommand);
+      };
       localCaller.owner.onEnd(listenForCommands(settings.dataDir, answer));
     } catch (error) {
       if (gateway.servers.length === 0) return;
@@ -379,16 +384,16 @@ export class App {
     await waitUntil(() => this.pipeline.isIdle, STOP_MS);
     const closeGateway = this.gateway.close().then(() => this.signIn.close());
     await Promise.all([closeGateway, this.scripting.close(), this.#workspace?.close(), this.pipeline.tracer?.close()]);
+    await this.oversight.records.close();
     await this.store.close();
     await (await import('../sandbox/reaper.ts')).stopReaperIfIdle();
     for (const abandon of this.#localCalls) abandon();
     this.#localCalls.clear();
-    this.oversight.useAudit(undefined);
   }
 
   async #openWorkspace(): Promise<Workspace> {
     const { Workspace } = await import('./workspace/workspace.ts');
-    this.#workspace ??= new Workspace(this.settings, this.gateway, () => this.oversight.audit);
+    this.#workspace ??= new Workspace(this.settings, this.gateway, () => this.oversight.records);
     return this.#workspace;
   }
 

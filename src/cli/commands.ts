@@ -1,6 +1,7 @@
 // The table of commands, with their help. Most load their code only when they run, to keep start-up fast.
 
 import type { Answer } from '../policy/approvals.ts';
+import { CALLS_COMMAND } from './calls-command.ts';
 import { type Command, type CommandFlag, type Invocation, JSON_FLAG } from './command.ts';
 import { serve, serveStdio } from './commands/serve.ts';
 import { MCP_COMMANDS } from './mcp-commands.ts';
@@ -62,6 +63,7 @@ Examples:
     run: async (invocation: Invocation): Promise<number> => (await import('./commands/list.ts')).types(invocation),
   },
   ...RUN_COMMANDS,
+  calls: CALLS_COMMAND,
   ...MCP_COMMANDS,
   'token create': {
     words: 'NAME',
