@@ -32,6 +32,7 @@ export const COMPARISONS: Comparison[] = [
     'floor/cpu',
     ['≤', 1.4],
   ],
+  ['echo with OpenTelemetry, every call sampled, CPU a call', 'µs', 'traced echo/cpu', 'without', 'echo/cpu'],
   ...echoOnNode(22),
   ...echoOnNode(24),
   ['echo with --http-engine uws, CPU a call', 'µs', 'uws echo/cpu', 'the floor', 'floor/cpu'],

@@ -21,6 +21,7 @@ import {
 import type { NodeMajor } from './nodes.ts';
 import { OAuthClient, WITH_OAUTH } from './oauth.ts';
 import { restApis } from './openapi.ts';
+import { tracingFlag } from './otel.ts';
 import { freePort } from './ports.ts';
 import { HUNDRED_RULES } from './rules.ts';
 import { RUN_TRIALS } from './runs.ts';
@@ -97,6 +98,7 @@ async function entrants(): Promise<Record<string, Entrant>> {
       onHttp(dataFolder({ token: true }), ...WITH_OAUTH, withPolicy(HUNDRED_RULES)),
       async (port) => echoWithToken((await new OAuthClient(port).signIn(TOKEN)).access_token),
     ],
+    'traced echo': [[await tracingFlag(), ...onHttp()], legacyEcho],
     ...echoOnNode(22),
     ...echoOnNode(24),
     'uws echo': [onHttp('--http-engine=uws'), legacyEcho],

@@ -1,5 +1,6 @@
 // What a signal does to a command. A second one always ends the process at once.
 import type { App } from '../app/app.ts';
+import { wantsOtel } from '../telemetry/otel/switch.ts';
 
 const ENDING: NodeJS.Signals[] = ['SIGINT', 'SIGTERM', 'SIGHUP'];
 
@@ -23,12 +24,13 @@ function endBy(signal: NodeJS.Signals): void {
 
 /**
  * The signals still end the process, but not before a refresh has stored the only copy of the next token, an
- * interrupted call has left its line in the audit log, and the calls of runs have finished.
+ * interrupted call has left its line in the audit log and its span, and the calls of runs have finished.
  */
 export function closeOnSignals(app: App, signals: NodeJS.Signals[] = ENDING): void {
+  const recordsCalls = (): boolean => app.oversight.audit !== undefined || wantsOtel(process.env);
   const interrupt = (signal: NodeJS.Signals): void => {
     const hasRuns = Boolean(app.runsOnDemand.service?.scheduler.workers.size);
-    if (isStopping || !(app.oversight.audit || app.signIn.isChanging || hasRuns)) endBy(signal);
+    if (isStopping || !(recordsCalls() || app.signIn.isChanging || hasRuns)) endBy(signal);
     isStopping = true;
     if (!hasRuns) app.settings.drainS = 0;
     void app.close().finally(() => endBy(signal));
@@ -37,7 +39,7 @@ export function closeOnSignals(app: App, signals: NodeJS.Signals[] = ENDING): vo
     for (const signal of signals) process.off(signal, interrupt).on(signal, interrupt);
   };
   // Most commands have nothing to lose, and so pay for no listener.
-  if (app.oversight.audit) listen();
+  if (recordsCalls()) listen();
   app.signIn.firstUse.add(listen);
   app.runsOnDemand.firstUse.add(listen);
 }
