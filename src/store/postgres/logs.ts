@@ -3,28 +3,16 @@ import type { Appender } from './appender.ts';
 import { type Database, doubtOf } from './database.ts';
 import type { Leases } from './leases.ts';
 import { damageOf, placeOf } from './place.ts';
-import { entriesOf, keyOf, type StoredAppend, sealAppend } from './row.ts';
+import { entriesOf, keyOf, type LogRow, sealAppend } from './row.ts';
 
 const THE_LOG = 'collection = $1 and name = $2 and is_log';
-/** An empty log gives one row, with no serial. */
 export const READ_LOG = `select id as log, appends as count, serial, value
   from pinion.leases left join pinion.appends on log = id where ${THE_LOG} order by serial`;
-
-export type LogRow = StoredAppend & { count: number };
 
 interface Parts {
   database: Database;
   leases: Leases;
   appender: Appender;
-}
-
-export function readLog(rows: LogRow[], { cipher }: Database, path: string): string[] {
-  try {
-    const appends = rows.filter(({ serial }) => serial !== null);
-    return entriesOf(appends, rows[0]?.count ?? 0, cipher);
-  } catch (error) {
-    throw damageOf(path, error);
-  }
 }
 
 class HeldRows implements HeldLog {
@@ -92,13 +80,12 @@ export class PostgresLogs implements Logs {
   }
 
   async take(name: string): Promise<{ log: HeldLog; entries: string[] } | undefined> {
-    const { database, leases } = this.#parts;
+    const { leases } = this.#parts;
     const holder = await leases.take(this.#collection, name, true);
     if (holder === undefined) return undefined;
     try {
-      const [rows, path] = [await this.#rows(name), `${this.#collection}/${name}`];
-      if (rows[0])
-        return { entries: readLog(rows, database, path), log: new HeldRows(this.#parts, path, holder, rows[0]) };
+      const { first, entries } = await this.#read(name);
+      return first && { log: new HeldRows(this.#parts, `${this.#collection}/${name}`, holder, first), entries };
     } catch (error) {
       await leases.release(holder);
       throw error;
@@ -106,7 +93,7 @@ export class PostgresLogs implements Logs {
   }
 
   async read(name: string): Promise<string[]> {
-    return readLog(await this.#rows(name), this.#parts.database, `${this.#collection}/${name}`);
+    return (await this.#read(name)).entries;
   }
 
   async isHeld(name: string): Promise<boolean> {
@@ -122,7 +109,13 @@ export class PostgresLogs implements Logs {
     await this.#parts.database.write(steps, keyOf(this.#collection, name));
   }
 
-  #rows(name: string): Promise<LogRow[]> {
-    return this.#parts.database.query(READ_LOG, keyOf(this.#collection, name));
+  async #read(name: string): Promise<{ first: LogRow | undefined; entries: string[] }> {
+    const { database } = this.#parts;
+    const rows = await database.query<LogRow>(READ_LOG, keyOf(this.#collection, name));
+    try {
+      return { first: rows[0], entries: entriesOf(rows, database.cipher) };
+    } catch (error) {
+      throw damageOf(`${this.#collection}/${name}`, error);
+    }
   }
 }

@@ -10,9 +10,11 @@ export interface StoredRow {
   value: string | null;
 }
 
-export interface StoredAppend {
+/** One append, with the number that its log should have. An empty log has one such row, with no serial. */
+export interface LogRow {
   log: string;
-  serial: number;
+  count: number;
+  serial: number | null;
   value: string;
 }
 
@@ -32,8 +34,9 @@ export function rowOf({ collection, name, version, value }: StoredRow, cipher: C
 export const sealAppend = (cipher: Cipher, log: string, serial: number, text: string): string =>
   cipher.seal(text, `${log}/${serial}`);
 
-/** The entries of a log that should have `count` appends. Throws if it is damaged. */
-export function entriesOf(appends: StoredAppend[], count: number, cipher: Cipher): string[] {
+/** Throws if the log is damaged. */
+export function entriesOf(rows: LogRow[], cipher: Cipher): string[] {
+  const [appends, count] = [rows.filter(({ serial }) => serial !== null), rows[0]?.count ?? 0];
   if (appends.length !== count) throw new Error(`it has ${appends.length} of its ${count} appends`);
   return appends.flatMap(({ log, serial, value }) => parseJsonText(cipher.open(value, `${log}/${serial}`)) as string[]);
 }
