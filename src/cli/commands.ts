@@ -6,6 +6,7 @@ import { type Command, type CommandFlag, type Invocation, JSON_FLAG } from './co
 import { serve, serveStdio } from './commands/serve.ts';
 import { MCP_COMMANDS } from './mcp-commands.ts';
 import { RUN_COMMANDS } from './run-commands.ts';
+import { STORE_COMMANDS } from './store-commands.ts';
 
 const FILTER_FLAGS: Record<string, CommandFlag> = {
   namespace: { value: 'NAME', short: 'n', help: 'Only bin, sbin, docs, core, xmcp, user, or user:NAME' },
@@ -105,6 +106,7 @@ Examples:
   },
   'approvals approve': answerCommand('approve', 'Let a waiting call run'),
   'approvals deny': answerCommand('deny', 'Refuse a waiting call'),
+  ...STORE_COMMANDS,
   doctor: {
     words: '',
     summary: 'Check this machine and the data folder, and say how to mend what is wrong',
