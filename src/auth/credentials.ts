@@ -7,8 +7,8 @@ import { type Quota, RateLimiter } from '../core/rate-limiter.ts';
 import { type Right, SWITCHES, withImplied } from '../core/rights.ts';
 import { TimeShare } from '../core/time-share.ts';
 import { ToolPatterns } from '../core/tool-patterns.ts';
-import type { Mirror, Store } from '../store/store.ts';
-import { expiredToken } from './access-refused.ts';
+import { CUT_OFF_MS, type Mirror, type Store } from '../store/store.ts';
+import { AccessRefused, expiredToken } from './access-refused.ts';
 import { AnonymousCallers } from './anonymous-callers.ts';
 import type { VerifiedTokens } from './oauth/verified-tokens.ts';
 import {
@@ -56,6 +56,8 @@ interface ShownSecret {
 /** Checks OAuth access tokens: Pinion's own, or a provider's. */
 export interface AccessTokens {
   readonly verified: VerifiedTokens;
+  /** Whether only the store can tell that one has been revoked. */
+  readonly areStored: boolean;
   /** Whether the token has the form of those that `verify` takes. */
   recognises(token: string): boolean;
   verify(token: string): MaybePromise<Caller | undefined>;
@@ -78,6 +80,7 @@ export class CallerCredentials {
   readonly accessTokens: AccessTokens | undefined;
   /** Requests that need no credential take their turns on the main thread as one. */
   readonly strangersTime: TimeShare;
+  readonly #store: Store;
   readonly #tokens: Mirror<StoredToken>;
   readonly #budget: Budget;
   readonly #rightsOn: ReadonlySet<Right>;
@@ -98,6 +101,7 @@ export class CallerCredentials {
     accessTokens?: (credentials: CallerCredentials) => AccessTokens,
   ) {
     this.#budget = budget;
+    this.#store = store;
     this.strangersTime = new TimeShare(budget.mainThread);
     this.#rightsOn = rightsOn;
     this.#ownerToken = ownerToken;
@@ -131,6 +135,7 @@ export class CallerCredentials {
    */
   identify(authorization: string, origin = ''): MaybePromise<Caller | undefined> {
     if (authorization === '') return this.#anonymous?.at(origin);
+    if (this.#store.isCutOff) this.#refuseIfStored(BEARER.exec(authorization)?.[1] ?? '');
     // Hot path: a known token in the usual spelling costs a look-up by hash, and no new string.
     const known = this.#secrets.get(authorization)?.caller ?? this.accessTokens?.verified.find(authorization);
     if (known) return known;
@@ -145,6 +150,7 @@ export class CallerCredentials {
 
   /** Takes only a stored token or `PINION_TOKEN`. */
   loginOf(token: string): MaybePromise<TokenLogin | undefined> {
+    if (this.#store.isCutOff) this.#refuseIfStored(token);
     return andThen(this.#latestSecret(token), (secret) => secret?.login);
   }
 
@@ -203,6 +209,14 @@ export class CallerCredentials {
     this.#anonymous?.end();
     this.accessTokens?.close();
     for (const { caller } of this.#loginsByHash.values()) caller.owner.end();
+  }
+
+  /** Not a 401, on which a client would throw a good token away. */
+  #refuseIfStored(token: string): void {
+    if (this.#ownerToken && hashOf(token) === hashOf(this.#ownerToken)) return;
+    if (this.accessTokens?.areStored === false && this.accessTokens.recognises(token)) return;
+    const problem = `This instance has not heard from its database for over ${CUT_OFF_MS / 1000} s`;
+    throw new AccessRefused(503, `${problem}, so it cannot tell whether the token has been revoked. Try again.`);
   }
 
   /** A token whose file cannot be read for the moment is not a wrong token. */
@@ -295,7 +309,8 @@ export class CallerCredentials {
     }
     for (const { caller, hash, login } of this.#secrets.values()) {
       const now = login.stored && this.#tokens.records.get(login.stored.name);
-      if (now && !hasSecret(now, hash)) caller.secret.end();
+      // A stream must not outlast the knowledge that its token holds.
+      if (now && (!hasSecret(now, hash) || this.#store.isCutOff)) caller.secret.end();
     }
   }
 

@@ -79,7 +79,7 @@ export class KeptResults {
       throw new UserError(
         `The result ${JSON.stringify(id.slice(0, 60))} has expired, or was never kept for this credential. A result is ` +
           `kept until it is unused for ${KEPT_MINUTES} minutes, newer ones need its room, or the server restarts. ` +
-          'Check the id, or call the tool again from the script.',
+          'Only the instance that made it has it. Check the id, or call the tool again from the script.',
       );
     }
     this.#table.touch(kept);

@@ -1,6 +1,7 @@
 // A shell or a script's session lives in one process. Where instances share a database, its name belongs to that
 // process too, so that a call which reaches another is refused, and does not begin again from nothing in silence.
 import type { Peers } from '../base/peers.ts';
+import { because } from '../base/reasons.ts';
 import { UserError } from '../base/user-error.ts';
 import type { MaybePromise } from '../base/waiting.ts';
 import type { Owner } from './caller.ts';
@@ -57,7 +58,10 @@ export class SessionClaims {
     const granted = this.#peers.askAny(TOPIC, key).then((where) => {
       if (where === undefined) return;
       const problem = `The ${kind} ${JSON.stringify(name)} lives in another instance (${where}), so nothing was run.`;
-      throw new UserError(`${problem} Call that instance, or use another name for the session.`);
+      throw because(
+        'unavailable',
+        new UserError(`${problem} Call that instance, or use another name for the session.`),
+      );
     });
     const claim: Claim = {
       users: 0,

@@ -5,6 +5,7 @@ import { parsedSize } from '../base/json-limits.ts';
 import { Lifetime } from '../base/lifetime.ts';
 import { Listeners } from '../base/listeners.ts';
 import { log, logBug } from '../base/log.ts';
+import { because } from '../base/reasons.ts';
 import type { Hold } from '../core/budget.ts';
 import type { Call, Decision } from '../core/call.ts';
 import type { CallContext } from '../core/context.ts';
@@ -69,7 +70,9 @@ interface Pending {
 /** Notes the ruling on the call, and throws unless it is a yes. */
 export function enforce({ outcome, by, approval }: Ruling, call: Call, rule: string): void {
   call.decision = { outcome, by, rule, approval };
-  if (outcome !== 'approved') throw new CallRejected('denied', `This call of ${call.name} ${REFUSALS[outcome]}`);
+  if (outcome === 'approved') return;
+  const refusal = new CallRejected('denied', `This call of ${call.name} ${REFUSALS[outcome]}`);
+  throw because(outcome === 'denied' ? 'denied' : 'not_approved', refusal);
 }
 
 /** Tells the caller why its call takes long, for as long as it does. */
@@ -176,7 +179,7 @@ export class Approvals {
     const name = callerName(view.caller);
     if (this.list().filter((other) => callerName(other.caller) === name).length >= MAX_PENDING) {
       const problem = `This credential has ${MAX_PENDING} calls waiting for approval, which is the limit.`;
-      throw new CallRejected('denied', `${problem} Call again when some have been answered.`);
+      throw because('limit', new CallRejected('denied', `${problem} Call again when some have been answered.`));
     }
   }
 
@@ -191,6 +194,7 @@ export class Approvals {
     const { view, settle } = pending;
     const timer = setTimeout(settle, rule.waitMs ?? MAX_WAIT_S * 1000, 'expired', '(timeout)');
     open.onEnd(() => clearTimeout(timer));
+    context.noteWait();
     if (context.clock) open.onEnd(context.clock.hold());
     this.#pending.set(view.id, pending);
     this.changed.emit();

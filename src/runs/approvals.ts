@@ -181,6 +181,7 @@ export class RunApprovals {
       const stopFollowing = this.changed.add(look);
       const stopListening = call.onCancel(() => end());
       const resumeClock = call.clock?.hold();
+      call.noteWait();
       asker.awaited.set(id, expiresAt);
       asker.onWait();
     });

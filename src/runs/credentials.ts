@@ -59,6 +59,7 @@ export async function isRevokedIn(store: Store, { kind, id }: StoredCredential):
   try {
     await tokens.rescan(name);
     if (client) await connections.catchUp(client);
+    if (tokens.shortage) throw tokens.shortage;
     const token = tokens.records.get(name);
     if (!token || !firstHashOf(token).startsWith(hash as string) || isExpired(token)) return true;
     return client !== undefined && connections.find(client) === undefined;
@@ -71,9 +72,11 @@ export async function isRevokedIn(store: Store, { kind, id }: StoredCredential):
 export class RunCredentials {
   readonly #local: Caller;
   readonly #http: () => CallerCredentials | undefined;
+  readonly #store: Store;
 
   /** `http` gives nothing until the instance listens. */
-  constructor(local: Caller, http: () => CallerCredentials | undefined) {
+  constructor(local: Caller, http: () => CallerCredentials | undefined, store: Store) {
+    this.#store = store;
     this.#local = local;
     this.#http = http;
   }
@@ -110,6 +113,8 @@ export class RunCredentials {
   /** The credential with the rights that it has now, but none that it lacked when it was stored. */
   async callerFor(stored: StoredCredential): Promise<Standing> {
     const now = await this.#current(stored);
+    // Another machine may have another PINION_TOKEN, public URL or claim rules, as it does while they are being changed.
+    if (now === 'revoked' && this.#store.spansMachines && !(await isRevokedIn(this.#store, stored))) return 'elsewhere';
     if (typeof now === 'string') return now;
     const rights = stored.rights.filter((right) => now.rights.has(right));
     const patterns = narrowest(stored.tools, now.tools?.patterns);
@@ -124,7 +129,8 @@ export class RunCredentials {
     if (kind === 'local') return this.#local;
     const http = this.#http();
     if (http === undefined) return 'elsewhere';
-    if (kind === 'anonymous') return (await http.identify('', origin)) ?? 'revoked';
+    // Another instance may let them in.
+    if (kind === 'anonymous') return (await http.identify('', origin)) ?? 'elsewhere';
     if (kind === 'oauth')
       return http.accessTokens ? ((await http.accessTokens.callerWithId(id, claims)) ?? 'revoked') : 'elsewhere';
     const name = kind === 'owner' ? null : id.slice(0, id.lastIndexOf('#'));

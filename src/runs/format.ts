@@ -21,6 +21,8 @@ const STATUSES: readonly string[] = ['running', 'waiting', 'done', 'failed', 'ca
 export interface Place {
   program: string;
   config: string;
+  /** In a database, a hash of the config file's servers, policy and schedules. A file with the same counts as that file. */
+  digest?: string;
   root: string;
   /** Those of a program's own tools that the run names. */
   tools?: string[];
@@ -51,6 +53,9 @@ export interface RunRecord {
   crashes: number;
   calls: number;
   output: string;
+  /** As JSON, the open questions of its calls to its client. Then each answer that has reached another instance, by key. */
+  questions?: string;
+  answers?: Record<string, string>;
   /** The size of the journal, and once the run has ended, of its result too. */
   bytes: number;
   /** The journal has at least this many entries. With fewer, it has forgotten calls that were made. */
@@ -76,6 +81,9 @@ export interface Header {
 export interface Outcome extends Pick<RunView, 'result' | 'error'> {
   status: 'done' | 'failed' | 'cancelled';
 }
+
+/** A record holds no more of questions, and no more of answers. */
+export const MAX_QUESTION_LENGTH: number = 2 ** 20;
 
 export const hasEnded = ({ status }: { status: RunStatus }): boolean => status !== 'running' && status !== 'waiting';
 

@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { log } from '../base/log.ts';
-import { StoreFailure } from '../store/store.ts';
+import { type FailureKind, StoreFailure } from '../store/store.ts';
 
 const RETRY_MS = 250;
+const PASSING: readonly FailureKind[] = ['full', 'away', 'doubt'];
 
-/** Makes the writes of one run, which wait for as long as the disk is full. */
+/** Makes the writes of one run, which wait while the disk is full or the database is away. Each is safe to repeat. */
 export class Patience {
   readonly #run: string;
   #waiting = 0;
@@ -18,7 +19,7 @@ export class Patience {
     return this.#waiting > 0;
   }
 
-  /** From now on, a full disk is a failure like any other. */
+  /** From now on, neither is waited for. */
   end(): void {
     this.#hasRunOut = true;
   }
@@ -30,8 +31,10 @@ export class Patience {
         try {
           return await write();
         } catch (error) {
-          if (this.#hasRunOut || !(error instanceof StoreFailure && error.kind === 'full')) throw error;
-          if (!this.isWaiting) log('warning', `${this.#run} is paused until there is room. ${error.message}`);
+          if (this.#hasRunOut || !(error instanceof StoreFailure && PASSING.includes(error.kind))) throw error;
+          // The store has logged that the database is away, which holds for every run.
+          if (!this.isWaiting && error.kind === 'full')
+            log('warning', `${this.#run} is paused until there is room. ${error.message}`);
           if (!isCounted) this.#waiting++;
           isCounted = true;
         }

@@ -44,6 +44,8 @@ export class Scheduler {
   /** An instance that does not take up stored runs attends only to these. */
   readonly #adopted: Set<string> = new Set();
   readonly #adding: Set<string> = new Set();
+  /** Runs that were due, and whose lease another instance had. */
+  readonly #heldElsewhere: Set<string> = new Set();
   readonly #timers: Map<string, NodeJS.Timeout> = new Map();
   readonly #working: Set<Promise<void>> = new Set();
   readonly #ticks: NodeJS.Timeout;
@@ -51,6 +53,7 @@ export class Scheduler {
   #loaded: Promise<void> | undefined;
   #takesUp = false;
   #isReading = false;
+  #isTicking = false;
   #isClosed = false;
   #nextSuspectAt = 0;
   #lastProblem = '';
@@ -63,7 +66,7 @@ export class Scheduler {
       onChange: (id: string): void => this.changed.emit(id),
     };
     this.#standings = new Standings(parts.credentials, parts.roster, (id) => this.look(id));
-    this.#ticks = setInterval(() => this.#tick().catch(this.#warn), TICK_MS).unref();
+    this.#ticks = setInterval(() => void this.#tickUnlessBusy(), TICK_MS).unref();
     this.#stopFollowing = parts.tables.records.follow((ids) => {
       if (ids) for (const id of ids) this.look(id);
       else if (this.#loaded) this.#scan().catch(this.#warn);
@@ -110,6 +113,10 @@ export class Scheduler {
       const mayStart = this.#takesUp && !this.#isClosed && canTake(record) && this.#hasRoom(slot, standing);
       if (log && mayStart) this.#start(id, slot, record, standing, { log, entries: [header] });
       else await log?.release();
+    } catch (error) {
+      // Or a second try would take the run for stored.
+      roster.forget(id);
+      throw error;
     } finally {
       this.#adding.delete(id);
       this.look(id);
@@ -166,6 +173,7 @@ export class Scheduler {
     const slot = roster.note(id, record);
     slot.dueS = inSeconds(Infinity);
     if (hasEnded(record)) this.#parts.tickShells.end(id);
+    const wasHeld = this.#heldElsewhere.delete(id) && record.status === 'running';
     if (!this.#takesUp && !this.#adopted.has(id)) return;
     const standing = hasEnded(record) || !canTake(record) ? 'elsewhere' : await this.#standings.of(slot.holder);
     if (this.#isClosed) return;
@@ -179,6 +187,7 @@ export class Scheduler {
       await tables.remove(id);
       return this.#forget(id);
     }
+    if (wasHeld) return void this.#heldElsewhere.add(id);
     if (verdictOn(record, standing) && slot.holder.usage.awake < 2 * MAX_AWAKE)
       return this.#start(id, slot, record, standing);
     if (!this.#hasRoom(slot, standing)) return void slot.holder.usage.queue.add(id);
@@ -236,7 +245,7 @@ export class Scheduler {
       .then(
         (hadLease) => {
           if (hadLease) this.look(id);
-          else slot.dueS = inSeconds(0);
+          else this.#heldElsewhere.add(id);
         },
         (error: Error) => this.#failed(id, error),
       );
@@ -252,8 +261,16 @@ export class Scheduler {
     }
   }
 
+  /** A store that does not answer must not have ticks pile up. */
+  async #tickUnlessBusy(): Promise<void> {
+    if (this.#isTicking) return;
+    this.#isTicking = true;
+    await this.#tick().catch(this.#warn);
+    this.#isTicking = false;
+  }
+
   async #tick(): Promise<void> {
-    const { roster } = this.#parts;
+    const { roster, tables } = this.#parts;
     if (!this.#takesUp && this.#adopted.size === 0) return;
     if (this.#takesUp) this.load().catch(this.#warn);
     for (const holder of roster.holders.values()) {
@@ -267,6 +284,11 @@ export class Scheduler {
     roster.slots.forEach(({ dueS }, id) => {
       if (dueS <= soonS) this.look(id);
     });
+    if (this.#heldElsewhere.size === 0) return;
+    for (const id of await tables.journals.unheld([...this.#heldElsewhere])) {
+      this.#heldElsewhere.delete(id);
+      this.look(id);
+    }
   }
 
   #forget(id: string): void {
@@ -274,6 +296,7 @@ export class Scheduler {
     this.#parts.roster.forget(id);
     this.#parts.tickShells.end(id);
     this.#adopted.delete(id);
+    this.#heldElsewhere.delete(id);
   }
 
   /** A damaged record is left as it is. Any other failure may pass. */

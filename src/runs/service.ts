@@ -57,11 +57,12 @@ function approvalOf(context: CallContext): Header['approved'] {
 export class RunService implements Runs {
   readonly credentials: RunCredentials;
   readonly place: Place;
+  readonly pipeline: Pipeline;
+  readonly tables: RunTables;
   readonly approvals: RunApprovals;
   readonly scheduler: Scheduler;
   readonly roster: Roster = new Roster();
   readonly #parts: RunServiceParts;
-  readonly #tables: RunTables;
   readonly #views: RunViews;
   readonly #attempts: Attempts;
   readonly #open: Lifetime = new Lifetime();
@@ -75,10 +76,11 @@ export class RunService implements Runs {
     const approvals = new RunApprovals(store);
     this.credentials = credentials;
     this.place = parts.place;
+    this.pipeline = pipeline;
     this.approvals = approvals;
     this.scheduler = new Scheduler({ tables, roster, pipeline, approvals, limits, credentials, canTake });
     this.#parts = parts;
-    this.#tables = tables;
+    this.tables = tables;
     this.#attempts = new Attempts(tables, (id, { caller }) => this.#find(id, caller));
     this.#views = new RunViews({
       tables,
@@ -91,10 +93,10 @@ export class RunService implements Runs {
     });
   }
 
-  readonly isHere = ({ program, config, root, tools = [] }: Place): boolean =>
+  readonly isHere = ({ program, config, digest, root, tools = [] }: Place): boolean =>
     tools.every((name) => this.#parts.ownTools.includes(name)) &&
     program === this.place.program &&
-    isSamePath(config, this.place.config) &&
+    (isSamePath(config, this.place.config) || (digest !== undefined && digest === this.place.digest)) &&
     (root === '' || isSamePath(root, this.place.root));
 
   readonly canTake = ({ place, credential }: RunRecord): boolean =>
@@ -133,7 +135,7 @@ export class RunService implements Runs {
     const shells = request.schedule ? {} : shellsOf(caller);
     await this.scheduler.load();
     const { id, record, header } = newRun(call, { credential, place, approved, shells }, this.#parts.ownTools);
-    const earlier = request.key === undefined ? undefined : await this.#tables.records.get(id);
+    const earlier = request.key === undefined ? undefined : await this.tables.records.get(id);
     if (earlier) return this.#views.summary(id, earlier);
     checkRoomForRun(record.bytes, this.roster.usageOf(credential.account), limits);
     await this.scheduler.add(id, record, header);
@@ -184,7 +186,7 @@ export class RunService implements Runs {
     for (const id of ids.slice(before === undefined ? 0 : ids.indexOf(before) + 1)) {
       if (summaries.length >= limit) break;
       if (isWanted && !isWanted(this.roster.slots.get(id)?.status ?? 'done')) continue;
-      const record = await this.#tables.records.get(id);
+      const record = await this.tables.records.get(id);
       if (record) summaries.push(await this.#views.summary(id, record));
     }
     return summaries;
@@ -206,7 +208,7 @@ export class RunService implements Runs {
     const view = await this.get(id, caller);
     if (view === undefined || hasEnded(view)) return view;
     const stop = `The run was cancelled by ${caller.id}.`;
-    await this.#tables.change(id, undefined, { stop }).catch(({ message }: Error) => {
+    await this.tables.change(id, undefined, { stop }).catch(({ message }: Error) => {
       // A run that waits for room on the disk would go on as soon as there is some.
       this.scheduler.workers.get(id)?.execution?.stop('cancelled', stop);
       throw new UserError(`The cancellation could not be stored, so the run may go on. Cancel it again. ${message}`);
@@ -218,7 +220,9 @@ export class RunService implements Runs {
   async answer(id: string, caller: Caller, answers: JsonObject): Promise<RunView | undefined> {
     const view = await this.get(id, caller);
     for (const key of Object.keys(view?.questions ?? {}).filter((each) => Object.hasOwn(answers, each))) {
-      this.scheduler.workers.get(id)?.execution?.client.answer(key, answers[key]);
+      const execution = this.scheduler.workers.get(id)?.execution;
+      if (execution) execution.client.answer(key, answers[key]);
+      else await this.tables.answer(id, key, answers[key]);
       await this.approvals.answerQuestion(id, key, answers[key]);
     }
     return view && this.get(id, caller);
@@ -226,13 +230,13 @@ export class RunService implements Runs {
 
   /** A run's record, and the means to read its journal. */
   async storedOf(id: string, caller: Caller): Promise<{ record: RunRecord; read(): Promise<string[]> }> {
-    return { record: found(await this.#find(id, caller), id), read: () => this.#tables.journals.read(id) };
+    return { record: found(await this.#find(id, caller), id), read: () => this.tables.journals.read(id) };
   }
 
   /** The call that a run makes. */
   async callOf(id: string, caller: Caller): Promise<{ tool: string; arguments: JsonObject }> {
     const { tool } = found(await this.#find(id, caller), id);
-    return { tool, arguments: readHeader((await this.#tables.journals.read(id))[0]).arguments };
+    return { tool, arguments: readHeader((await this.tables.journals.read(id))[0]).arguments };
   }
 
   /** Starts a run of the same script, or of a mended one, that is answered from the journal of the first. */
@@ -257,7 +261,7 @@ export class RunService implements Runs {
   }
 
   async belongsHere(id: string): Promise<boolean> {
-    const record = await this.#tables.records.get(id);
+    const record = await this.tables.records.get(id);
     return record !== undefined && this.canTake(record);
   }
 
@@ -284,7 +288,7 @@ export class RunService implements Runs {
   }
 
   async #find(id: string, caller: Caller): Promise<RunRecord | undefined> {
-    const record = RUN_ID.test(id) ? await this.#tables.records.get(id) : undefined;
+    const record = RUN_ID.test(id) ? await this.tables.records.get(id) : undefined;
     return record && (await this.#maySee(record.credential, caller)) ? record : undefined;
   }
 

@@ -1,7 +1,21 @@
 // The three places where a run is stored, and the order in which they are written.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { stringifyExactCopies } from '../base/exact-json.ts';
-import type { HeldLog, Logs, Store, Table } from '../store/store.ts';
-import { hasEnded, isoTime, type Outcome, RESULTS, RUNS, type RunRecord, readOutcome, readRun } from './format.ts';
+import { UserError } from '../base/user-error.ts';
+import { type HeldLog, type Logs, type Store, StoreFailure, type Table } from '../store/store.ts';
+import {
+  hasEnded,
+  isoTime,
+  MAX_QUESTION_LENGTH,
+  type Outcome,
+  RESULTS,
+  RUNS,
+  type RunRecord,
+  readOutcome,
+  readRun,
+} from './format.ts';
+
+const RETRY_MS = 100;
 
 export class RunTables {
   readonly records: Table<RunRecord>;
@@ -16,15 +30,22 @@ export class RunTables {
 
   /** Gives the new run's journal with its lease, or nothing if the id is taken. A record is never without a journal. */
   async create(id: string, record: RunRecord, header: string): Promise<HeldLog | undefined> {
-    const lease = await this.journals.take(id);
-    if (lease === undefined) return undefined;
+    let lease = await this.journals.take(id);
+    // Another instance is storing the run, and may die before it has.
+    while (lease === undefined) {
+      if (await this.records.get(id)) return undefined;
+      await sleep(RETRY_MS);
+      lease = await this.journals.take(id);
+    }
     const isFirst = lease.entries.length === 0;
     try {
       if (isFirst) await lease.log.append([header]);
       if (await this.records.create(id, record)) return lease.log;
     } catch (error) {
+      // A record that may have been stored may also have been seen.
+      const isInDoubt = error instanceof StoreFailure && error.kind === 'doubt';
+      if (isFirst && !isInDoubt) await this.remove(id).catch(() => {});
       await lease.log.release();
-      if (isFirst) await this.remove(id).catch(() => {});
       throw error;
     }
     await lease.log.release();
@@ -36,6 +57,18 @@ export class RunTables {
     return this.records.update(id, (record) => {
       const isCurrent = record !== undefined && !hasEnded(record) && (lives ?? record.lives) === record.lives;
       return isCurrent ? { ...record, ...changes, updated_at: isoTime() } : undefined;
+    });
+  }
+
+  /** Leaves the answer to a question for the instance that has the run. */
+  async answer(id: string, key: string, response: unknown): Promise<void> {
+    await this.records.update(id, (record) => {
+      const questions = JSON.parse(record?.questions ?? '{}') as object;
+      if (record === undefined || !Object.hasOwn(questions, key)) return undefined;
+      const open = Object.entries(record.answers ?? {}).filter(([each]) => Object.hasOwn(questions, each));
+      const answers = Object.fromEntries([...open, [key, stringifyExactCopies(response)]]);
+      if (JSON.stringify(answers).length <= MAX_QUESTION_LENGTH) return { ...record, answers };
+      throw new UserError('An answer by way of another instance may have 1 MB. Send less.');
     });
   }
 

@@ -1,6 +1,8 @@
 // A run as its caller sees it: its record, with what this instance knows besides.
 import { sharedNow } from '../base/clock.ts';
+import { parseExact } from '../base/exact-json.ts';
 import type { Caller } from '../core/caller.ts';
+import type { ClientRequest } from '../core/client.ts';
 import { errorResult } from '../core/result.ts';
 import type { RunSummary } from '../core/run-summary.ts';
 import type { RunView } from '../core/runs.ts';
@@ -70,23 +72,30 @@ export class RunViews {
     }
     const execution = workers.get(id)?.execution;
     const questions = asked && {
-      ...execution?.client.questions,
+      ...this.#questionsOf(id, record),
       ...approvals.questionsOf(id, asked.rights.has('admin')),
     };
     return { ...summary, output: execution?.output ?? record.output, questions };
   }
 
+  #questionsOf(id: string, { questions = '{}', answers = {} }: RunRecord): Record<string, ClientRequest> {
+    const execution = this.#sources.workers.get(id)?.execution;
+    if (execution) return execution.client.questions;
+    const asked = Object.entries(parseExact(questions) as Record<string, ClientRequest>);
+    return Object.fromEntries(asked.filter(([key]) => !Object.hasOwn(answers, key)));
+  }
+
   #reasonToWait(id: string, record: RunRecord): string | undefined {
     const { workers, approvals, roster } = this.#sources;
     const execution = workers.get(id)?.execution;
-    if (execution?.isPaused) return 'It is paused until the disk has room.';
+    if (execution?.isPaused) return 'It is paused until the disk has room, or the database answers.';
     if (record.stop) return 'It is being cancelled.';
     const open = approvals.openIn(id).map(({ id: approval, tool }) => `${approval} (${tool})`);
     if (open.length > 0) {
       const more = open.length > SHOWN_APPROVALS ? `, and ${open.length - SHOWN_APPROVALS} more` : '';
       return `A person must approve ${open.slice(0, SHOWN_APPROVALS).join(', ')}${more}: see pinion approvals list.`;
     }
-    if (Object.keys(execution?.client.questions ?? {}).length > 0) return 'It has a question for its client.';
+    if (Object.keys(this.#questionsOf(id, record)).length > 0) return 'It has a question for its client.';
     const wakeAt = execution ? execution.restsUntil : Date.parse(record.wake_at ?? '');
     const sleeps = wakeAt !== undefined && wakeAt > sharedNow() && wakeAt < Infinity && !approvals.isAnswered(id);
     if (sleeps) return `It sleeps until ${isoTime(Math.min(wakeAt, Date.parse(record.expires_at)))}.`;
@@ -96,13 +105,15 @@ export class RunViews {
 
   /** For a run that no instance has, and that this one cannot take. */
   async #whyNotHere(id: string, { place, credential }: RunRecord): Promise<string | undefined> {
-    const { tables, credentials, isHere } = this.#sources;
+    const { tables, credentials, isHere, roster } = this.#sources;
     const placeNeeds = place.tools ? `the tools ${place.tools.join(', ')}` : 'its own config file and shell root';
     const needs = [
       ...(isHere(place) ? [] : [placeNeeds]),
       ...credentials.missingFlags(credential),
       ...(credentials.needsListener(credential) ? ['HTTP, as in pinion serve'] : []),
     ];
+    if (needs.length === 0 && roster.slots.get(id)?.holder.standing === 'elsewhere')
+      needs.push(`settings that let ${credential.id} in`);
     if (needs.length === 0 || (await tables.journals.isHeld(id))) return undefined;
     return `It goes on only in a Pinion with ${needs.join(', and ')}.`;
   }

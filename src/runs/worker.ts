@@ -2,6 +2,7 @@
 
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { sharedNow } from '../base/clock.ts';
+import { parseExact, stringifyExactCopies } from '../base/exact-json.ts';
 import { log } from '../base/log.ts';
 import { withTimeout } from '../base/waiting.ts';
 import type { Caller } from '../core/caller.ts';
@@ -11,7 +12,7 @@ import { type HeldLog, StoreFailure } from '../store/store.ts';
 import type { RunApprovals } from './approvals.ts';
 import type { Standing } from './credentials.ts';
 import { type Ending, Execution } from './execution.ts';
-import { hasEnded, isoTime, type Outcome, type RunRecord } from './format.ts';
+import { hasEnded, isoTime, MAX_QUESTION_LENGTH, type Outcome, type RunRecord } from './format.ts';
 import { MAX_CRASHES, type RunLimits, whyTooLarge } from './limits.ts';
 import { RunLog } from './log.ts';
 import { Patience } from './patience.ts';
@@ -49,6 +50,14 @@ export function verdictOn(record: RunRecord, standing: Standing): Verdict | unde
   return ['failed', `The run was stopped at its time limit of ${limitMs} ms. Raise timeout_ms (at most 30 days).`];
 }
 
+const NO_QUESTIONS: Partial<RunRecord> = { questions: undefined, answers: undefined };
+
+/** Questions that are too long for a record are asked only by this instance. */
+function questionsOf({ client: { questions } }: Execution): Partial<RunRecord> {
+  const text = stringifyExactCopies(questions);
+  return text === '{}' || text.length > MAX_QUESTION_LENGTH ? NO_QUESTIONS : { questions: text };
+}
+
 export class RunWorker {
   execution: Execution | undefined;
   readonly #id: string;
@@ -57,6 +66,7 @@ export class RunWorker {
   readonly #patience: Patience;
   #verdict: Verdict | undefined;
   #isDraining = false;
+  #storeProgressNow: () => void = (): void => {};
 
   constructor(id: string, slot: Slot, parts: WorkerParts) {
     this.#id = id;
@@ -90,10 +100,12 @@ export class RunWorker {
     return true;
   }
 
-  /** Ends the run if it has been cancelled, revoked or is out of time. */
+  /** Ends the run if it has been cancelled, revoked or is out of time. Gives it the answers that others have left. */
   judge(record: RunRecord, standing: Standing): void {
     this.#verdict ??= verdictOn(record, standing);
     if (this.#verdict) this.execution?.stop(...this.#verdict);
+    for (const [key, text] of Object.entries(record.answers ?? {}))
+      this.execution?.client.answer(key, parseExact(text));
   }
 
   async drain(limitMs: number): Promise<void> {
@@ -119,7 +131,10 @@ export class RunWorker {
           return whyTooLarge(bytes, usage.bytes, limits);
         },
         isCrowded: (): boolean => usage.queue.size > 0,
-        onQuestions: (): void => onChange(this.#id),
+        onQuestions: (): void => {
+          onChange(this.#id);
+          this.#storeProgressNow();
+        },
       });
     } catch (error) {
       return this.#failAsDamaged(before, error as Error);
@@ -134,6 +149,7 @@ export class RunWorker {
     const crashes = execution.calls > before.calls ? 0 : before.crashes;
     const taken = {
       ...progress(),
+      ...NO_QUESTIONS,
       status: 'running',
       wake_at: undefined,
       lives: before.lives + 1,
@@ -155,17 +171,22 @@ export class RunWorker {
     // The calls that were cancelled have their last word first.
     await nextTurn();
     await journalLog.sync();
-    await this.#store(record, ending, { ...progress(), crashes: 0 });
+    await this.#store(record, ending, { ...progress(), ...NO_QUESTIONS, crashes: 0 });
   }
 
-  /** Meanwhile keeps the record's counts current, for the commands and for other instances. */
+  /** Meanwhile keeps the record's counts and questions current, for the commands and for other instances. */
   async #untilEnding(execution: Execution, record: RunRecord, progress: () => Partial<RunRecord>): Promise<Ending> {
     let latest = record;
-    for (;;) {
-      const ending = await withTimeout(execution.ending, PROGRESS_MS, undefined);
+    const nextQuestion = (): Promise<undefined> =>
+      new Promise((resolve) => {
+        this.#storeProgressNow = (): void => resolve(undefined);
+      });
+    for (let asked = nextQuestion(); ; ) {
+      const ending = await withTimeout(Promise.race([execution.ending, asked]), PROGRESS_MS, undefined);
       if (ending) return ending;
-      const changes = progress();
-      if (changes.calls === latest.calls && changes.output === latest.output) continue;
+      asked = nextQuestion();
+      const changes = { ...progress(), ...questionsOf(execution) };
+      if ((['calls', 'output', 'questions'] as const).every((key) => changes[key] === latest[key])) continue;
       if (changes.calls !== latest.calls) changes.crashes = 1;
       // The run does not depend on this write, which is tried again.
       latest = (await this.#parts.tables.change(this.#id, record.lives, changes).catch(() => {})) ?? latest;

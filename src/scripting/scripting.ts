@@ -1,6 +1,7 @@
 import { UserError } from '../base/user-error.ts';
 import type { Budget } from '../core/budget.ts';
 import type { Pipeline } from '../core/pipeline.ts';
+import type { SessionClaims } from '../core/session-claims.ts';
 import type { Tool } from '../core/tool.ts';
 import type { Store } from '../store/store.ts';
 import { FailedScripts } from './engine/failed-scripts.ts';
@@ -23,6 +24,8 @@ export interface ScriptingSettings {
   budget: Budget;
   /** Wraps how callers' own scripts and tools are run. */
   wrapScripts?: (run: RunScript) => RunScript;
+  /** Gives nothing unless other instances serve the same callers. */
+  sessionClaims?(): SessionClaims | undefined;
   /** Loaded on the first discovery. */
   toolFileReader(): Promise<ReadToolFile>;
 }
@@ -47,12 +50,23 @@ function runnerFor(pipeline: Pipeline, settings: ScriptingSettings, failed: Fail
   });
 }
 
+function claimingSessions(run: RunScript, { sessionClaims, limits }: ScriptingSettings): RunScript {
+  return (request, context) => {
+    const { session: name, language, sessionIdleMs: idleMs = limits.sessionIdleMs, endSession = false } = request;
+    const claims = sessionClaims?.();
+    if (name === undefined || claims === undefined) return run(request, context);
+    const use = { kind: `${language} session`, name, owner: context.caller.owner, idleMs, isLast: endSession };
+    return claims.use(use, context, () => run(request, context));
+  };
+}
+
 /** Wires scripts and saved tools together. No interpreter is loaded and no file read until a tool is used. */
 export function createScripting(pipeline: Pipeline, settings: ScriptingSettings): Scripting {
   const { runtime, limits, store, wrapScripts, toolFileReader } = settings;
   const failed = new FailedScripts();
   const runner = runnerFor(pipeline, settings, failed);
-  const run = wrapScripts?.(runner.run) ?? runner.run;
+  const inItsInstance = claimingSessions(runner.run, settings);
+  const run = wrapScripts?.(inItsInstance) ?? inItsInstance;
   const userTools = new UserTools(run, store, pipeline.rightsOn);
   return {
     runner,

@@ -81,8 +81,11 @@ export class SignIns {
   }
 
   /** The sign-in that a link or a redirect names, if it is for the server as that is now. */
-  named(config: ServerConfig, name: string): SignIn | undefined {
-    const record = new SignInFile(this.#mirrorOf(config.id), name).readIfWhole();
+  async named(config: ServerConfig, name: string): Promise<SignIn | undefined> {
+    const mirror = this.#mirrorOf(config.id);
+    // Another instance may have taken the last step a moment ago.
+    await mirror.rescan(name);
+    const record = new SignInFile(mirror, name).readIfWhole();
     if (record === undefined || isForEachCaller(config) !== (record.credential !== undefined)) return undefined;
     const signIn = this.ofCredential(config, record.credential);
     return signIn && nameOf(signIn) === name ? signIn : undefined;

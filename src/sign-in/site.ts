@@ -3,6 +3,7 @@ import { firstHashOf, hashOf, isExpired, type StoredToken, tokensIn } from '../a
 import { Lock } from '../base/lock.ts';
 import { log } from '../base/log.ts';
 import type { Owner } from '../core/caller.ts';
+import type { Report } from '../core/occurrence.ts';
 import type { Gateway } from '../gateway/gateway.ts';
 import type { Mirror, Store } from '../store/store.ts';
 import type { Site } from '../transport/http/site.ts';
@@ -26,6 +27,7 @@ interface SignInSiteOptions {
   /** Where Pinion listens. */
   url(): string;
   ownerToken: string | undefined;
+  report?: Report;
   /** The site stops its work when this ends. */
   lifetime: Owner;
 }
@@ -46,7 +48,7 @@ export class SignInSite implements HttpCallers {
     this.#signIns = signIns;
     this.#gateway = gateway;
     this.#options = options;
-    this.pages = new WebPages(signIns, gateway, this, publicUrl);
+    this.pages = new WebPages(signIns, gateway, this, publicUrl, options.report);
     // Parentheses keep the owner's name apart from any stored token's name.
     this.#owner = `(${OWNER})#${hashOf(ownerToken ?? '').slice(0, 8)}`;
     this.#tokens = tokensIn(store, () => this.#sweep());

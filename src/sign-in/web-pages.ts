@@ -1,5 +1,6 @@
 // What a browser is told at each address under /sign-in/.
 
+import type { Report } from '../core/occurrence.ts';
 import type { Gateway } from '../gateway/gateway.ts';
 import type { Server } from '../gateway/server.ts';
 import { redact } from '../gateway/settings/secrets.ts';
@@ -64,8 +65,10 @@ export class WebPages implements Site {
   readonly #gateway: Gateway;
   readonly #callers: HttpCallers;
   readonly #document: string | undefined;
+  readonly #report: Report | undefined;
 
-  constructor(signIns: SignIns, gateway: Gateway, callers: HttpCallers, publicUrl: string) {
+  constructor(signIns: SignIns, gateway: Gateway, callers: HttpCallers, publicUrl: string, report?: Report) {
+    this.#report = report;
     this.#signIns = signIns;
     this.#gateway = gateway;
     this.#callers = callers;
@@ -83,7 +86,7 @@ export class WebPages implements Site {
     if (method === 'GET' && path === CALLBACK_PATH) return this.#callback(request);
     if (!path.startsWith(LINK_PATH)) return GONE;
     const [id, name, secret = ''] = path.slice(LINK_PATH.length).split('/');
-    const found = this.#find(id, name);
+    const found = await this.#find(id, name);
     if (!found || !hasLink(found.record, secret)) return GONE;
     // Only the button uses the link up, so a chat's preview of it does no harm.
     return method === 'POST' ? this.#continue(found, secret, request) : question(found);
@@ -103,10 +106,10 @@ export class WebPages implements Site {
     return { status: 200, headers: [['Content-Type', 'application/json']], body: JSON.stringify(document) };
   }
 
-  #find(id: string = '', name: string = ''): FoundSignIn | undefined {
+  async #find(id: string = '', name: string = ''): Promise<FoundSignIn | undefined> {
     const server = this.#gateway.find(id);
     if (server === undefined || !FILE_NAME.test(name)) return undefined;
-    const signIn = this.#signIns.named(server.config, name);
+    const signIn = await this.#signIns.named(server.config, name);
     const record = signIn?.file.readIfWhole();
     if (!signIn || !record || (record.credential && this.#callers.hasEnded(record.credential))) return undefined;
     return { server, signIn, record };
@@ -135,15 +138,20 @@ export class WebPages implements Site {
     const query = new URLSearchParams(request.query);
     const state = query.get('state') ?? '';
     const [id, name] = state.split('.');
-    const found = this.#find(id, name);
+    const found = await this.#find(id, name);
     if (!found || !hasFlow(found.record, state)) return GONE;
     const { server, signIn } = found;
     const browser = new RegExp(`(?:^|; *)${cookieName(signIn)}=([\\w-]+)`).exec(request.header('cookie'))?.[1];
+    const { config } = server;
+    const subject = { caller: found.record.credential ?? '(everyone)', tool: '(sign-in)' } as const;
     try {
       await takeRedirect(signIn, query, browser ?? '');
     } catch (error) {
+      const message = `${config.id}: ${redact((error as Error).message, config)}`;
+      await this.#report?.({ ...subject, reason: 'needs_sign_in', message });
       return failure(server, error as Error);
     }
+    await this.#report?.({ ...subject, message: `Signed in to ${config.id}.` });
     // A caller's sign-in changes nothing for the others, once the tools are known.
     if (!server.isScoped || server.state === 'needs_sign_in') server.recheckSignIn().catch(() => {});
     return html(200, signedInPage(server.config.id));

@@ -5,7 +5,10 @@ import { SCHEDULES } from '../../runs/schedules/collection.ts';
 import type { Definition } from '../../runs/schedules/definition.ts';
 import type { Schedules } from '../../runs/schedules/schedules.ts';
 import type { RunService } from '../../runs/service.ts';
+import { StoreFailure } from '../../store/store.ts';
 import type { RunParts } from './open.ts';
+
+const RETRY_MS = 1000;
 
 /** Loads the code of runs, and of schedules, when one exists or is asked for. */
 export class RunsOnDemand {
@@ -43,7 +46,7 @@ export class RunsOnDemand {
   declare(definitions: Definition[]): void {
     this.#declared = definitions;
     this.#schedules?.declare(definitions);
-    if (this.#stopFollowing && definitions.length > 0) this.openSchedules().catch(logBug);
+    if (this.#stopFollowing && definitions.length > 0) this.#persist(() => this.openSchedules());
   }
 
   /** From now on, the runs that are started here go on here, as do the stored ones once they are found. */
@@ -63,7 +66,7 @@ export class RunsOnDemand {
         () => this.openSchedules(),
       ),
     ];
-    if (this.#declared.length > 0) this.openSchedules().catch(logBug);
+    if (this.#declared.length > 0) this.#persist(() => this.openSchedules());
   }
 
   async close(limitMs: number): Promise<void> {
@@ -77,8 +80,18 @@ export class RunsOnDemand {
   #openOnceUsed(collection: string, opened: () => unknown, open: () => Promise<unknown>): () => void {
     const table = this.#parts().store.table(collection, (json) => json);
     const openIfAny = async (): Promise<unknown> => opened() || (await table.isEmpty()) || this.#isClosed || open();
-    openIfAny().catch(logBug);
-    return table.follow(() => void openIfAny().catch(logBug));
+    this.#persist(openIfAny);
+    return table.follow(() => this.#persist(openIfAny));
+  }
+
+  /** Nobody waits for this work, so it is done again until the database answers. */
+  #persist(work: () => Promise<unknown>): void {
+    if (this.#isClosed) return;
+    work().catch((error: unknown) => {
+      if (error instanceof StoreFailure && error.kind === 'away')
+        setTimeout(() => this.#persist(work), RETRY_MS).unref();
+      else if (!this.#isClosed) logBug(error);
+    });
   }
 
   async #open(): Promise<RunService> {

@@ -1,5 +1,7 @@
 // Gives runs what they need of the app. This file is loaded only when a run exists or is asked for.
 import type { CallerCredentials } from '../../auth/credentials.ts';
+import { hashOf } from '../../auth/tokens.ts';
+import { stringifyExact } from '../../base/exact-json.ts';
 import type { Settings } from '../../config/options.ts';
 import type { Caller } from '../../core/caller.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
@@ -23,6 +25,11 @@ export interface RunParts {
   shellsOf(caller: Caller): ShellMarks;
 }
 
+function digestOf({ servers, rules }: Settings): string {
+  const entries = [servers, rules.policy, rules.schedules].map((list) => list.map(({ entry }) => entry));
+  return hashOf(stringifyExact([servers.map(({ id }) => id), entries]));
+}
+
 export async function openRuns(parts: RunParts): Promise<RunService> {
   const { program, settings, store, pipeline, oversight, localCaller, httpCredentials, shellsOf } = parts;
   // No run may go on before the rules are in force.
@@ -31,11 +38,14 @@ export async function openRuns(parts: RunParts): Promise<RunService> {
     store,
     journals: await store.logs(JOURNALS),
     pipeline,
-    credentials: new RunCredentials(localCaller, httpCredentials),
+    credentials: new RunCredentials(localCaller, httpCredentials, store),
     limits: settings,
     place: {
       program,
       config: program === 'library' ? '' : settings.configFile,
+      get digest(): string | undefined {
+        return store.spansMachines ? digestOf(settings) : undefined;
+      },
       root: settings.filesystemRoot || (settings.shell ? process.cwd() : ''),
     },
     ownTools: parts.ownTools,

@@ -18,6 +18,7 @@ const SWEEP_MS = 3_600_000;
 /** Takes the access tokens that Pinion has issued. A connection is one caller, whichever of its tokens it shows. */
 export class ConnectionCallers implements AccessTokens {
   readonly verified: VerifiedTokens = new VerifiedTokens();
+  readonly areStored: boolean = true;
   readonly store: ConnectionStore;
   readonly #credentials: CallerCredentials;
   readonly #audience: string;

@@ -42,6 +42,7 @@ function permits({ rights, tools }: ClaimRule, target: Guarded): boolean {
 /** Takes a provider's JWTs. A subject is one caller until its last token expires, so a refresh keeps its sessions. */
 export class SubjectCallers implements AccessTokens {
   readonly verified: VerifiedTokens = new VerifiedTokens();
+  readonly areStored: boolean = false;
   readonly #credentials: CallerCredentials;
   readonly #provider: Provider;
   readonly #issuers: readonly string[];

@@ -8,7 +8,7 @@ import type { Gateway } from '../../gateway/gateway.ts';
 import type { ServerConfig } from '../../gateway/settings/format.ts';
 import { logIn } from '../../sign-in/commands.ts';
 import { logOutAsOperator } from '../../sign-in/log-out.ts';
-import { askRunning } from '../../transport/control.ts';
+import { askServers } from '../ask-servers.ts';
 import { type Invocation, print, withApp } from '../command.ts';
 
 const PASTE = `If the browser is on another machine, it ends at a page that does not load.
@@ -33,7 +33,7 @@ function readPasted(paste: (text: string) => boolean): void {
 /** A Pinion that does not know the server, as when it has another config file, answers with an error. */
 async function askEach({ settings }: Invocation, operation: Operation, server_id: string): Promise<ToolResult[]> {
   const request = { operation, args: { server_id } };
-  return (await askRunning(settings.dataDir, request, true).catch(() => [])) as ToolResult[];
+  return (await askServers(settings, request, true).catch(() => [])) as ToolResult[];
 }
 
 async function tryServer(invocation: Invocation, gateway: Gateway, server_id: string): Promise<ToolResult> {
@@ -50,7 +50,7 @@ async function explainUnknown(invocation: Invocation, gateway: Gateway, id: stri
   throw new UserError(`${error.message} ${where} that file with --config.`);
 }
 
-/** `pinion mcp login`. The tokens reach a running Pinion through the data folder. */
+/** `pinion mcp login`. The tokens reach a running Pinion through the store. */
 export function login(invocation: Invocation): Promise<number> {
   const { words, flags, settings } = invocation;
   const [id = ''] = words;

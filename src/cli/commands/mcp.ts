@@ -6,10 +6,10 @@ import { folder } from '../../config/values.ts';
 import { type ToolResult, textOf } from '../../core/result.ts';
 import type { Operation } from '../../gateway/admin/management.ts';
 import { type McpCommand, runMcpCommand } from '../../gateway/admin/tools.ts';
-import { askRunning } from '../../transport/control.ts';
+import { askServers } from '../ask-servers.ts';
 import { type Invocation, print, printJson, withApp } from '../command.ts';
 
-/** Operations that change nothing in the data folder, through which a running Pinion learns of the others. */
+/** Operations that change nothing in the store, through which a running Pinion learns of the others. */
 const FOR_EVERY_PINION: Operation[] = ['connect', 'disconnect', 'restart'];
 
 function workingFolder(given: Flags[string]): string {
@@ -99,11 +99,12 @@ function serverFromFlags({ words: [id, name, first, ...args], flags }: Invocatio
   };
 }
 
-/** Runs the command in this process, for when no Pinion is running on the data folder. */
+/** Runs the command in this process, for when no Pinion is running on the store. */
 async function runAlone(invocation: Invocation, command: McpCommand): Promise<ToolResult> {
   const result = await withApp(invocation, ({ gateway }) => runMcpCommand(gateway, command));
   if (!result.isError && FOR_EVERY_PINION.includes(command.operation)) {
-    await print('No Pinion is running on this data folder, so that lasted only for this command.', process.stderr);
+    const store = invocation.settings.databaseUrl ? 'database' : 'data folder';
+    await print(`No Pinion is running on this ${store}, so that lasted only for this command.`, process.stderr);
   }
   return result;
 }
@@ -116,9 +117,7 @@ export async function mcp(operation: Operation, invocation: Invocation): Promise
       ? serverFromFlags(invocation)
       : { server_id: words[0], digest: words[1], detailed: flags.detailed };
   const askAll = FOR_EVERY_PINION.includes(operation);
-  const answers = await askRunning(settings.dataDir, { operation, args }, askAll).catch((error: Error) => {
-    throw new UserError(`Cannot ask the servers on ${settings.dataDir}: ${error.message}.`);
-  });
+  const answers = await askServers(settings, { operation, args }, askAll);
   const results = answers.length > 0 ? (answers as ToolResult[]) : [await runAlone(invocation, { operation, args })];
   for (const result of results) {
     if (result.isError) await print(`pinion: ${textOf(result)}`, process.stderr);

@@ -25,7 +25,9 @@ function withRuns(invocation: Invocation, use: Use): Promise<number> {
 
 function known(view: RunView | undefined, { words: [id], settings }: Invocation): RunView {
   if (view) return view;
-  throw new UserError(`There is no run ${visible(id as string)} in ${settings.dataDir}. See pinion runs list.`);
+  throw new UserError(
+    `There is no run ${visible(id as string)} in ${settings.databaseUrl ? 'the database' : settings.dataDir}. See pinion runs list.`,
+  );
 }
 
 /** A run's texts are its caller's, and must not drive the terminal. */

@@ -1,13 +1,14 @@
-// The calls that wait for approval in the other processes on the data folder, reached as `pinion approvals` does.
+// The calls that wait for approval in the other processes on the store, reached as `pinion approvals` does.
 
 import { nowMs } from '../../base/clock.ts';
 import { parseExact } from '../../base/exact-json.ts';
+import type { Peers } from '../../base/peers.ts';
 import { UserError } from '../../base/user-error.ts';
 import type { Answer } from '../../policy/approvals.ts';
 import { APPROVALS_FOLDER, type ApprovalsCommand } from '../../policy/commands.ts';
 import { type ApprovalView, inOrder } from '../../policy/question.ts';
 import { wasStartedByPinion } from '../../sandbox/ancestry.ts';
-import { askRunning } from '../../transport/control.ts';
+import { askEverywhere, type Reach } from '../../transport/control.ts';
 import type { ConsoleSources } from './sources.ts';
 
 const MIN_REST_MS = 1000;
@@ -18,7 +19,7 @@ const REST_MS_PER_CHARACTER = 0.001;
 const PATIENCE_MS = 3000;
 
 export class ApprovalsElsewhere {
-  readonly #dataDir: string;
+  readonly #reach: Reach;
   readonly #approvalsHere: ConsoleSources['approvals'];
   /** Like the command, a Pinion that a tool has started must not answer for the one that ran the tool. */
   readonly #isBarred: boolean = wasStartedByPinion();
@@ -28,8 +29,8 @@ export class ApprovalsElsewhere {
   #askedAt: number | undefined;
   #dueAt = 0;
 
-  constructor(dataDir: string, approvalsHere: ConsoleSources['approvals']) {
-    this.#dataDir = dataDir;
+  constructor(dataDir: string, approvalsHere: ConsoleSources['approvals'], peers?: Peers) {
+    this.#reach = { dataDir, peers };
     this.#approvalsHere = approvalsHere;
   }
 
@@ -59,7 +60,7 @@ export class ApprovalsElsewhere {
   }
 
   #ask(command: ApprovalsCommand): Promise<unknown[]> {
-    return askRunning(this.#dataDir, command, true, APPROVALS_FOLDER);
+    return askEverywhere(this.#reach, command, true, APPROVALS_FOLDER);
   }
 
   async #read(): Promise<void> {

@@ -1,5 +1,6 @@
 // The schedules of a config file, or of a program's options. Their records only keep their state. Config files may
-// share a store and ids, so such a record is named `ID@HASH`, where the hash stands for the file.
+// share a store and ids, so such a record is named `ID@HASH`, where the hash stands for the file. In a database it
+// does not, since one file may have another path on each machine, and its ticks must still fire once.
 
 import { isDeepStrictEqual } from 'node:util';
 import { hashOf } from '../../auth/tokens.ts';
@@ -58,12 +59,9 @@ export class DeclaredSchedules {
   /** Whether the record is of a schedule that has left this config file. Without a file, it may be another program's. */
   async hasLeft(name: string, record: Schedule | StoreFailure): Promise<boolean> {
     const id = await this.#idOf(name);
-    return (
-      id !== undefined &&
-      !this.has(id) &&
-      this.#runs.place.config !== '' &&
-      (record instanceof StoreFailure || !this.#isLater(record))
-    );
+    if (id === undefined || this.has(id) || this.#runs.place.config === '') return false;
+    if (record instanceof StoreFailure) return true;
+    return !this.#isLater(record) && (!this.#spansMachines || this.#runs.isHere({ ...record.place, root: '' }));
   }
 
   /**
@@ -106,6 +104,10 @@ export class DeclaredSchedules {
     };
   }
 
+  get #spansMachines(): boolean {
+    return this.#runs.place.digest !== undefined;
+  }
+
   /** A time that has not come yet is from before the clock was set back. */
   #isLater({ declared_at = '' }: Schedule): boolean {
     return Date.parse(declared_at) > this.#readAt && Date.parse(declared_at) <= sharedNow();
@@ -125,7 +127,8 @@ export class DeclaredSchedules {
       const isOwn = !(record instanceof StoreFailure) && record.declared && isHere({ ...record.place, root: '' });
       if (isOwn) inUse.push(name.slice(name.indexOf('@')));
     }
-    this.#suffix ??= inUse.sort()[0] ?? `@${hashOf(`${place.program} ${realPathOf(place.config)}`).slice(0, 12)}`;
+    const file = this.#spansMachines ? '' : realPathOf(place.config);
+    this.#suffix ??= inUse.sort()[0] ?? `@${hashOf(`${place.program} ${file}`).slice(0, 12)}`;
     return this.#suffix;
   }
 }

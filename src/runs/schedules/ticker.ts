@@ -13,12 +13,15 @@ import type { RunService } from '../service.ts';
 import { nextTick, type Rhythm } from './cron.ts';
 import { isFirstChoice } from './first-choice.ts';
 import { isPaused, type Schedule, tickKey, withLastStatus, withOutcome } from './format.ts';
+import { freeIfStranded } from './stranded.ts';
 
 /** Timers stand still while the machine sleeps, and do not follow a clock that is set. */
 const MAX_WAIT_MS = 60_000;
 const RETRY_MS = 1000;
 /** An instance that is not the first choice for a tick leaves it this long to the others. */
 const GRACE_MS = 2000;
+/** A run that has been told to stop has ended after about this long. */
+const STOPPING_MS = 200;
 /** A run that succeeds is kept for this many intervals, or frequent ticks would use up their credential's disk. */
 const KEPT_INTERVALS = 1440;
 
@@ -84,6 +87,9 @@ export class Ticker {
     if (dueAt > now) return dueAt - now;
     if (schedule.pending) return this.#start(name, schedule, caller);
     const status = await this.#parts.statusOf(schedule.last_run);
+    if (schedule.declared && status && !hasEnded({ status })) {
+      if (await freeIfStranded(schedule.last_run as string, this.#parts.runs, caller)) return STOPPING_MS;
+    }
     const outcome =
       status && !hasEnded({ status })
         ? {

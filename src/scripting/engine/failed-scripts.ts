@@ -89,8 +89,8 @@ export class FailedScripts {
     }
     throw new UserError(
       `Nothing was run, as ${id.slice(0, 60)} has expired or is not this credential's. A failed script can be resumed ` +
-        `for ${RESUMABLE_MINUTES} minutes, unless the server restarts or newer ones need its room. Without resume, ` +
-        'every call is made again.',
+        `for ${RESUMABLE_MINUTES} minutes, unless the server restarts or newer ones need its room. Only the instance ` +
+        'that ran it can do that, unless it had background: true. Without resume, every call is made again.',
     );
   }
 }

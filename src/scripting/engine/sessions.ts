@@ -1,3 +1,4 @@
+import { because } from '../../base/reasons.ts';
 import { Semaphore } from '../../base/semaphore.ts';
 import { UserError } from '../../base/user-error.ts';
 import type { Hold } from '../../core/budget.ts';
@@ -58,9 +59,12 @@ export class ScriptSessions {
     }
     if (this.#table.countAgainst(owner) >= this.#limits.sessions) {
       const names = this.#table.namesOf(owner).map((each) => each.replace(/^tcl /, '').replace(/^js (.*)/s, '$1 (js)'));
-      throw new UserError(
-        `The limit of ${this.#limits.sessions} script sessions is reached. End one with end_session, or raise --tcl-sessions. ` +
-          `They are: ${names.join(', ')}.`,
+      throw because(
+        'limit',
+        new UserError(
+          `The limit of ${this.#limits.sessions} script sessions is reached. End one with end_session, or raise --tcl-sessions. ` +
+            `They are: ${names.join(', ')}.`,
+        ),
       );
     }
     const session: ScriptSession = {

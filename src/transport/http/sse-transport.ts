@@ -7,7 +7,8 @@ import { readBody } from './request-body.ts';
 import { refuse } from './respond.ts';
 
 export const MESSAGES_PATH = '/messages';
-const NO_STREAM = 'No open stream has this sessionId. Open one with GET /sse, and POST where it says.';
+const NO_STREAM =
+  'No open stream has this sessionId. Open one with GET /sse, and POST where it says, to the same instance.';
 
 /** The HTTP+SSE transport of 2024-11-05: a GET stream carries every reply, and names the address to POST to. */
 export class SseTransport {
