@@ -7,7 +7,7 @@ import type { ConfinementHost } from '../gateway/supervision/confinement.ts';
 import type { Definition } from '../runs/schedules/definition.ts';
 import type { OwnPaths } from '../sandbox/confine/mounts.ts';
 import type { ScriptLimits } from '../scripting/engine/limits.ts';
-import type { AuditLog } from '../telemetry/audit.ts';
+import type { Records } from './oversight/records.ts';
 
 const KB = 2 ** 10;
 const MB = 2 ** 20;
@@ -35,15 +35,12 @@ export function ownPathsOf({ dataDir, configFile, auditLog }: Settings): OwnPath
 }
 
 /** `records` is a function, since the gateway is made before them. */
-export function confinementHost(
-  settings: Settings,
-  records: () => Pick<AuditLog, 'recordRefusedHost'> | undefined,
-): ConfinementHost {
+export function confinementHost(settings: Settings, records: () => Records): ConfinementHost {
   return {
     dataDir: settings.dataDir,
     ownPaths: (): OwnPaths => ownPathsOf(settings),
     refusedHost: (server: string, host: string): void =>
-      records()?.recordRefusedHost(`(server ${server})`, host, 'confine.hosts'),
+      records().recordRefusedHost(`(server ${server})`, host, 'confine.hosts'),
   };
 }
 

@@ -1,4 +1,12 @@
 // Finds what looks like a secret in a text. The text may be a command or a script, so no find includes an operator.
+//
+// Where hiding a secret could hide a command, showing the command wins. So these are not found:
+// - a secret that looks like plain text, follows a short flag such as `-p`, or is a known value in another encoding;
+// - the rest of a secret from an operator on, or after a space if it has no quotes: `password=[hidden]&ter2`;
+// - a value that reads as code: `password= word`, `password=word(…`, `tokens = ["…"]`;
+// - a YAML block, other than a first line of one word;
+// - a password in a URL that starts with digits and `/`, which reads as a port.
+// A caller who sets out to can still hide a word, as with `password=reboot; $password`, but not the operators round it.
 import { isSecretNameInText, onlyLooksSecret } from './secret-names.ts';
 
 type Span = readonly [start: number, end: number];

@@ -29,7 +29,7 @@ export class Oversight {
     settings: Settings,
     pipeline: Pipeline,
     lifetime: Owner,
-    { store, ...secrets }: Secrets & { store?: Store },
+    { store, ...secrets }: Secrets & { store: Store },
     stored: () => StoredApprovals | undefined,
   ) {
     this.#stored = stored;

@@ -16,7 +16,7 @@ export class Records implements Recorder {
   /** Changed only by `useAudit`. */
   audit: AuditLog | undefined;
   readonly #pipeline: Pipeline;
-  readonly #store: Store | undefined;
+  readonly #store: Store;
   readonly #secrets: Secrets;
   #history: History | undefined;
   #loading: Promise<History> | undefined;
@@ -25,11 +25,11 @@ export class Records implements Recorder {
   #isObserving = false;
   #isClosed = false;
 
-  constructor(pipeline: Pipeline, store: Store | undefined, secrets: Secrets) {
+  constructor(pipeline: Pipeline, store: Store, secrets: Secrets) {
     this.#pipeline = pipeline;
     this.#store = store;
     this.#secrets = secrets;
-    if (store) pipeline.recorder = this;
+    pipeline.recorder = this;
   }
 
   recordCall(call: Call, outcome: CallOutcome, milliseconds: number, value: unknown): MaybePromise<void> {
@@ -110,7 +110,7 @@ export class Records implements Recorder {
       import('../../telemetry/history/history.ts'),
       import('./secrets.ts'),
     ]);
-    this.#history = new History(() => (this.#store as Store).history(), knownSecrets(this.#secrets));
+    this.#history = new History(() => this.#store.history(), knownSecrets(this.#secrets));
     return this.#history;
   }
 

@@ -14,7 +14,7 @@ import { withoutGranted } from '../../sandbox/secret-places.ts';
 import { worktreePaths } from '../../sandbox/worktree.ts';
 import type { Outcome, ShellAction } from '../../shell/messages.ts';
 import { Shells } from '../../shell/shells.ts';
-import type { AuditLog } from '../../telemetry/audit.ts';
+import type { Records } from '../oversight/records.ts';
 import { pathPolicyOf } from './paths.ts';
 import { RecordKeeper } from './shell-history.ts';
 import { ShellMarker } from './shell-marks.ts';
@@ -28,7 +28,7 @@ export class Workspace {
   readonly #shells: Shells;
   readonly #record: RecordKeeper;
 
-  constructor(settings: Settings, gateway: Gateway, audit: () => Pick<AuditLog, 'recordRefusedHost'> | undefined) {
+  constructor(settings: Settings, gateway: Gateway, records: () => Records) {
     const policy = pathPolicyOf(settings);
     policy.worktree = worktreePaths(policy.root, policy.granted);
     const secretFiles = new SecretFiles(settings.dataDir);
@@ -43,7 +43,7 @@ export class Workspace {
       },
       secrets,
       onRefusedHost: (caller: string, host: string): void =>
-        audit()?.recordRefusedHost(caller, host, '--shell-allow-host'),
+        records().recordRefusedHost(caller, host, '--shell-allow-host'),
     });
     this.#files = new Files(
       new PathGuard(policy),

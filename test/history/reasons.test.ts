@@ -1,0 +1,108 @@
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { auditLog } from '../support/audit.ts';
+import { childFile, folderWith, node, unruly } from '../support/gateway.ts';
+import { policyFile } from '../support/policy.ts';
+import { eventually, ROOT, scratch, writeTree } from '../support/processes.ts';
+import { ADMIN } from '../support/tcl.ts';
+import { brief, place } from './support.ts';
+
+/** Its errors have the wording of other reasons. */
+const MISLEADING = node(
+  '--input-type=module',
+  '--eval',
+  `import { fault, serve, text } from '${childFile('wire')}';
+  serve('legacy', {
+    fails: ({ password }) => ({ ...text('Unknown tool: timed out for ' + password + ' and ' + process.env.ANY), isError: true }),
+    faults() { throw fault(-32000, 'denied by rule 1') },
+  });`,
+);
+
+test('each kind of failure has its reason, in the history and the audit log alike', async (t) => {
+  const offer = (description) => ({ offer: { tools: [{ name: 'sum', description }, { name: 'announce' }] } });
+  const offers = writeTree(offer('one'), scratch());
+  const here = place(
+    t,
+    folderWith({
+      a: { ...unruly(), timeout_ms: 300 },
+      b: MISLEADING,
+      dead: unruly('stillborn'),
+      off: { ...unruly(), disabled: true },
+      pin: { ...node(childFile('prober')), env: { TOOLS: join(offers, 'offer') }, pin: true },
+    }),
+  );
+  const audit = auditLog();
+  const rules = [
+    { tool: 'mcp__a__env', action: 'deny' },
+    { tool: 'mcp__a__meta', action: 'ask', timeout_s: 1 },
+  ];
+  const server = await here.serve(...ADMIN, audit.flag, `--config=${policyFile(rules)}`, '--tcl-calls=2');
+  await server.call('mcp__pin__announce');
+  writeTree(offer('two'), offers);
+  await server.call('mcp__pin__announce');
+  await eventually(() => server.stderr.includes('Withheld'));
+  const js = (script, more = {}) => ['bin__js_execute', { script, ...more }];
+  const cases = [
+    ['unknown_tool', 'no_such_tool'],
+    ['bad_arguments', 'echo', { text: {} }],
+    ['no_right', 'shell_run', { command: 'true' }],
+    ['withheld', 'mcp__pin__sum'],
+    ['withheld', 'mcp__off__echo'],
+    ['denied', 'mcp__a__env'],
+    ['not_approved', 'mcp__a__meta'],
+    ['tool_error', 'mcp__b__fails'],
+    ['server_error', 'mcp__b__faults'],
+    ['timeout', 'mcp__a__wait'],
+    ['crashed', 'mcp__a__crash'],
+    ['unavailable', 'mcp__dead__echo'],
+    ['script_error', ...js('throw new Error("stopped at its time limit")')],
+    ['script_error', 'bin__tcl_execute', { script: 'error boom' }],
+    ['timeout', ...js('for (;;);', { timeout_ms: 50 })],
+    ['limit', ...js('for (;;) await tools.echo({text: "a"})')],
+    ['server_error', 'bin__exec_tool', { tool_path: 'mcp__b__faults' }],
+    ['unknown_tool', 'bin__exec_tool', { tool_path: 'nothing' }],
+    ['server_error', 'bin__execute_mcp', { server_id: 'b', tool_name: 'faults', response_format: 'json' }],
+    ['timeout', 'bin__execute_mcp', { server_id: 'a', tool_name: 'wait', timeout_ms: 20 }],
+  ];
+  for (const [, tool, args] of cases) await server.call(tool, args);
+  const records = here.calls('--failed').filter(({ parent }) => !parent);
+  assert.deepEqual(
+    brief(records),
+    cases.map(([reason, tool]) => `${tool} ${reason}`),
+  );
+  const lines = await audit.next();
+  for (const { id, reason, message, outcome } of records) {
+    const line = lines.find((each) => each.id === id);
+    assert.deepEqual([line.reason, line.outcome, line.message], [reason, outcome, undefined]);
+    assert.ok(message.length > 10, reason);
+  }
+});
+
+test('the manual lists every reason', () => {
+  const reasons = readFileSync(join(ROOT, 'src/base/reasons.ts'), 'utf8').match(/(?<=\| ')\w+/g);
+  const table = /## Reasons(.*?)\n## /s.exec(readFileSync(join(ROOT, 'docs/history.md'), 'utf8'))[1];
+  assert.deepEqual(table.match(/(?<=`)(?!reason`)\w+(?=`)/g).sort(), reasons.sort());
+});
+
+test('a record names its script and its run, and holds no secret and no output', async (t) => {
+  const folder = folderWith({ b: { ...MISLEADING, env: { ANY: 'of-a-server' } } });
+  const here = place(t, folder, { PINION_TOKEN: 'the-owners', DEPLOY_KEY: 'of-the-host' });
+  const server = await here.serve(...ADMIN);
+  const saved = await server.add('puts printed; mcp::call mcp__b__fails {password an-argument}');
+  const { text } = await server.call('bin__exec_tool', { tool_path: saved, background: true });
+  const [run] = /run_\w+/.exec(text);
+  const [inner, outer] = await eventually(() => here.calls('--failed').length === 2 && here.calls('--failed'));
+  assert.deepEqual([inner.parent_tool, inner.parent, inner.run, outer.run], [saved, outer.id, run, run]);
+  assert.equal(inner.message, 'Unknown tool: timed out for [hidden] and [hidden]');
+  assert.equal(outer.message, `Error at line 1: ${inner.message}`);
+
+  await server.js('throw new Error("the-owners of-the-host \\0\\ud800" + "x".repeat(1e5))');
+  await server.call(`the-owners\u001b[2J${'y'.repeat(1e5)}`);
+  const [thrown, asked] = here.calls('--failed').slice(-2);
+  assert.match(thrown.message, /^Error at line 1: \[hidden\] \[hidden\] .{900,1000}\[\d+ more characters\]$/);
+  assert.match(asked.tool, /^\[hidden\].{100,128}\[\d+ more characters\]$/);
+  const { stdout } = here.cli('calls');
+  assert.doesNotMatch(stdout.replaceAll('\n', ''), /the-owners|of-the-host|of-a-server|an-argument|printed|\p{Cc}/u);
+});
