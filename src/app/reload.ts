@@ -63,7 +63,7 @@ export async function reload(parts: LiveParts, loadSettings: () => Promise<Setti
     spareAudit = next.auditLog ? new AuditLog(next.auditLog) : undefined;
     http?.configure({ ...next, rules: wanted.rules });
     Object.assign(scriptLimits, tclLimitsOf(next));
-    Object.assign(settings, next);
+    Object.assign(settings, next, { servers: wanted.servers, rules: wanted.rules });
     oversight.useAudit(spareAudit);
     spareAudit = undefined;
     applyRules();

@@ -1,7 +1,7 @@
 import type { Reason } from '../base/reasons.ts';
 import type { Caller } from './caller.ts';
 
-/** A change or a refusal that is no call of a tool, for the history and the audit log. */
+/** A change, a refusal or a failure that is no call of a tool, for the history and the audit log. */
 export interface Occurrence {
   /** Text stands for whoever has no credential, such as `cli:USER`. Only an admin sees such a record. */
   caller: Caller | string;
@@ -9,8 +9,10 @@ export interface Occurrence {
   tool: `(${string})`;
   /** What was changed, or why it was refused. */
   message: string;
-  /** Set for a refusal. */
+  /** Unset for a change. */
   reason?: Reason;
+  /** Set for a run that has failed outside any of its calls. */
+  run?: string;
 }
 
 /** `Pipeline.report`, for a part that has no other use for the pipeline. */

@@ -1,3 +1,4 @@
+import { because } from '../base/reasons.ts';
 import { UserError } from '../base/user-error.ts';
 import type { RunRecord } from './format.ts';
 import type { Usage } from './roster.ts';
@@ -33,8 +34,9 @@ export function whyTooLarge(bytes: number, usageBytes: number, limits: RunLimits
 export function checkRoomForRun(bytes: number, usage: Usage, limits: RunLimits): void {
   if (usage.unfinished >= limits.maxRuns) {
     const problem = `This credential has ${limits.maxRuns} unfinished runs, which is the limit.`;
-    throw new UserError(`${problem} Wait for one, cancel one with bin__run_cancel, or raise --max-runs.`);
+    const fix = 'Wait for one, cancel one with bin__run_cancel, or raise --max-runs.';
+    throw because('limit', new UserError(`${problem} ${fix}`));
   }
   const problem = whyTooLarge(bytes, usage.bytes + bytes, limits);
-  if (problem) throw new UserError(problem);
+  if (problem) throw because('limit', new UserError(problem));
 }

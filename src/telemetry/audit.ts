@@ -81,8 +81,8 @@ export class AuditLog {
     if (call.isCounted(outcome)) this.#add(lineOf(call, outcome, call.failure?.reason, milliseconds, showArguments));
   }
 
-  recordOccurrence({ time, caller, tool, outcome, reason, message, count, id }: CallRecord): void {
-    const more = { duration_ms: 0, depth: 0, id: id ?? crypto.randomUUID() };
+  recordOccurrence({ time, caller, tool, outcome, reason, message, count, id, run }: CallRecord): void {
+    const more = { duration_ms: 0, depth: 0, id: id ?? crypto.randomUUID(), run };
     this.#add(`${JSON.stringify({ time, caller, tool, outcome, reason, ...more, message, count })}\n`);
   }
 

@@ -93,7 +93,7 @@ test('a record names its script and its run, and holds no secret and no output',
   const saved = await server.add('puts printed; mcp::call mcp__b__fails {password an-argument}');
   const { text } = await server.call('bin__exec_tool', { tool_path: saved, background: true });
   const [run] = /run_\w+/.exec(text);
-  const [inner, outer] = await eventually(() => here.calls('--failed').length === 2 && here.calls('--failed'));
+  const [inner, outer] = await eventually(() => here.calls('--failed').length === 3 && here.calls('--failed'));
   assert.deepEqual([inner.parent_tool, inner.parent, inner.run, outer.run], [saved, outer.id, run, run]);
   assert.equal(inner.message, 'Unknown tool: timed out for [hidden] and [hidden]');
   assert.equal(outer.message, `Error at line 1: ${inner.message}`);

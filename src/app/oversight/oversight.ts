@@ -22,6 +22,7 @@ export class Oversight {
   readonly #lifetime: Owner;
   readonly #secrets: Secrets;
   readonly #stored: () => StoredApprovals | undefined;
+  readonly #store: Store;
   #loading: Promise<void> | undefined;
   #mayAsk = true;
 
@@ -33,6 +34,7 @@ export class Oversight {
     stored: () => StoredApprovals | undefined,
   ) {
     this.#stored = stored;
+    this.#store = store;
     this.isLoaded =
       settings.rules.policy.length === 0 && !settings.auditLog && !settings.auditArguments && !wantsOtel(process.env);
     this.records = new Records(pipeline, store, secrets);
@@ -69,6 +71,7 @@ export class Oversight {
           this.#pipeline,
           this.#lifetime,
           this.#stored,
+          this.#store,
         )
       : undefined;
     const applyToRecords = await this.records.prepare(settings);

@@ -11,7 +11,9 @@ import { Policy } from '../../policy/policy.ts';
 import { RuleSet } from '../../policy/rule-set.ts';
 import { readRules } from '../../policy/rules.ts';
 import { realPath } from '../../sandbox/path-policy.ts';
-import { listenForCommands } from '../../transport/control.ts';
+import { peersOf } from '../../store/peers.ts';
+import type { Store } from '../../store/store.ts';
+import { listenEverywhere, type Reach } from '../../transport/control.ts';
 
 /** A path that cannot be followed leads no file tool anywhere either. */
 function realOrAsWritten(path: string): string {
@@ -23,13 +25,13 @@ function realOrAsWritten(path: string): string {
 }
 
 /** The socket is made when the first call waits, so a command that makes no call leaves none. */
-function openApprovals(dataDir: string, lifetime: Owner, stored: () => StoredApprovals | undefined): Approvals {
+function openApprovals(reach: Reach, lifetime: Owner, stored: () => StoredApprovals | undefined): Approvals {
   const approvals = new Approvals(stored);
   const answer = async (command: unknown): Promise<unknown> =>
     runApprovalsCommand(approvals, command as ApprovalsCommand);
   const stopTrying = approvals.changed.add(() => {
     try {
-      lifetime.onEnd(listenForCommands(dataDir, answer, APPROVALS_FOLDER));
+      lifetime.onEnd(listenEverywhere(reach, answer, APPROVALS_FOLDER));
       stopTrying();
     } catch (error) {
       log('warning', `the approvals commands cannot reach this server: ${(error as Error).message}`);
@@ -45,12 +47,13 @@ export function preparePolicy(
   pipeline: Pipeline,
   lifetime: Owner,
   stored: () => StoredApprovals | undefined,
+  store: Store,
 ): (policy: Policy | undefined) => Policy {
   const root = filesystemRoot || process.cwd();
   const rules = new RuleSet(readRules(written), { root, home: homeFolder(process.env), realPath: realOrAsWritten });
   return (policy = new Policy(rules, pipeline.registry)): Policy => {
     if (rules.rules.some(({ action }) => action === 'ask')) {
-      policy.approvals ??= openApprovals(dataDir, lifetime, stored);
+      policy.approvals ??= openApprovals({ dataDir, peers: peersOf(store) }, lifetime, stored);
     }
     policy.rules = rules;
     return policy;

@@ -84,8 +84,9 @@ export class History {
     }));
   }
 
-  record({ caller, tool, message, reason }: Occurrence, echo?: Echo): MaybePromise<void> {
-    const outline: Outline = { ...whose(caller), tool, outcome: reason ? 'refused' : 'ok', reason };
+  record({ caller, tool, message, reason, run }: Occurrence, echo?: Echo): MaybePromise<void> {
+    const failure = run === undefined ? 'refused' : 'error';
+    const outline: Outline = { ...whose(caller), tool, outcome: reason ? failure : 'ok', reason, run };
     const shown = (): string => shownText(message, MAX_MESSAGE_LENGTH, this.#knownSecrets());
     return this.#add(outline, shown, () => ({ id: crypto.randomUUID() }), echo);
   }
