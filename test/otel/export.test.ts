@@ -12,6 +12,7 @@ import { OTLPTraceExporter as ProtobufTraces } from '@opentelemetry/exporter-tra
 import { resourceFromAttributes } from '@opentelemetry/resources';
 import { MeterProvider, PeriodicExportingMetricReader } from '@opentelemetry/sdk-metrics';
 import { BasicTracerProvider, SimpleSpanProcessor } from '@opentelemetry/sdk-trace-base';
+import { freePort } from '../../bench/ports.ts';
 import { Durations } from '../../src/telemetry/otel/durations.ts';
 import { samplerIn } from '../../src/telemetry/otel/sampler.ts';
 import { wantsOtel } from '../../src/telemetry/otel/switch.ts';
@@ -128,6 +129,28 @@ test("a library's handler keeps its trace, and a silent collector does not keep 
   assert.deepEqual([inner.name, inner.parentSpanId], ['tools/call echo', outer.spanId]);
   await library.exited;
   assert.match(library.stderr, /^pinion: metrics for .* it had not answered when Pinion closed. [^\n]*\n$/);
+});
+
+test('a program that never closes its Pinion sends its spans all the same', async (t) => {
+  const seen = await collector(t);
+  const program = `require(${JSON.stringify(join(ROOT, 'dist/index.cjs'))}).createPinion().call('echo', { text: '' })`;
+  await start(['-e', program], { OTEL_EXPORTER_OTLP_ENDPOINT: seen.url }).exited;
+  assert.deepEqual([seen.spans().length, seen.points('pinion.call.duration').length], [1, 1]);
+});
+
+test('a collector that is not there is named', async () => {
+  const url = `http://127.0.0.1:${await freePort()}`;
+  const stderr = await echoByCommand({ OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: url });
+  assert.match(stderr, new RegExp(`^pinion: traces for .* at ${url} are being lost: connect ECONNREFUSED.*\\n$`));
+});
+
+test("a script's burst of calls loses no span to a collector that is well", async (t) => {
+  const seen = await collector(t);
+  const env = { ...seen.env, OTEL_EXPORTER_OTLP_PROTOCOL: 'http/json', OTEL_BSP_SCHEDULE_DELAY: '1000' };
+  const server = await ownServer(t, { env });
+  await server.js('for (let n = 0; n < 3000; n++) await tools.echo({ text: "" })');
+  await eventually(() => new Set(seen.spans().map(({ spanId }) => spanId)).size === 3001);
+  assert.doesNotMatch(server.stderr, /lost/);
 });
 
 test('a collector may have its own authority, and ask for a certificate', needsProgram('openssl'), async (t) => {

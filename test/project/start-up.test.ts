@@ -12,6 +12,7 @@ const COSTLY_MODULES = ['crypto', 'fs/promises', 'https', 'inspector', 'tls', 'w
 /** Text that only these features' code holds. */
 const MARKS = {
   'OAuth for callers': 'pinion_access_',
+  OpenTelemetry: 'mcp.server.operation.duration',
   policy: 'of the policy.',
   approvals: 'This call was approved',
   scripts: 'A run cannot use a session',

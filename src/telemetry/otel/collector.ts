@@ -37,6 +37,8 @@ async function bodyOf(response: IncomingMessage): Promise<Buffer> {
 }
 
 export class Collector<Batch> {
+  /** Once this is set, a collector that is not there is not waited for. */
+  isClosing = false;
   readonly #to: Destination;
   readonly #serializer: ISerializer<Batch, Reply>;
   readonly #hide: (text: string) => string;
@@ -99,7 +101,7 @@ export class Collector<Batch> {
     for (let tries = 1; ; tries++) {
       const failure = await this.#post(body, signal).catch(({ code = '', message }: NodeJS.ErrnoException) => ({
         reason: signal.aborted ? (signal.reason as string) : message.trim() || code,
-        retryAfterMs: RETRIED_CODES.includes(code) ? 0 : undefined,
+        retryAfterMs: RETRIED_CODES.includes(code) && !(this.isClosing && code === 'ECONNREFUSED') ? 0 : undefined,
       }));
       if (failure?.retryAfterMs === undefined) return failure;
       const waitMs = Math.max(failure.retryAfterMs, backoffMs(BACKOFF, tries) * (0.5 + Math.random() / 2));

@@ -56,6 +56,8 @@ export class Outlet {
       const serializer = metrics.isJson ? official.JsonMetricsSerializer : official.ProtobufMetricsSerializer;
       this.durations = new Durations(new Collector(metrics, serializer, this.shownText), variables, this.resource);
     }
+    // A program may end without closing its Pinion.
+    process.once('beforeExit', this.#flush);
   }
 
   /** The start of a text, with its secrets hidden. */
@@ -72,13 +74,20 @@ export class Outlet {
   /** Sends what is left. Later spans go nowhere. */
   async close(): Promise<void> {
     const senders = [this.spans, this.durations].filter((sender) => sender !== undefined);
+    process.off('beforeExit', this.#flush);
+    for (const { collector } of senders) collector.isClosing = true;
+    this.#flush();
     this.spans = undefined;
     this.durations = undefined;
     const isSent = (): boolean => senders.every(({ collector }) => collector.underWay === 0);
-    for (const sender of senders) sender.flush();
     await waitUntil(isSent, FLUSH_MS);
     for (const sender of senders) sender.close();
     // What was given up on is reported before the process exits.
     await waitUntil(isSent, FLUSH_MS);
   }
+
+  readonly #flush = (): void => {
+    this.spans?.flush();
+    this.durations?.flush();
+  };
 }
