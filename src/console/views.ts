@@ -25,7 +25,8 @@ export interface ToolView {
   id: string;
   alias?: string;
   description: string;
-  inputSchema: Record<string, unknown>;
+  /** That of another server's tool is asked for when it is needed. */
+  inputSchema?: Record<string, unknown>;
   /** Set for a saved tool that the viewer may edit. It is empty for a file with no date. */
   savedAt?: string;
 }
@@ -35,6 +36,7 @@ export interface ServerDetails {
   description?: string;
   command?: string;
   url?: string;
+  openapi?: string;
   variables: string[];
   headers: string[];
   reach?: string;
@@ -62,6 +64,8 @@ export interface SignInView {
 export interface ServerView {
   id: string;
   name: string;
+  /** What its tools' names begin with. */
+  prefix: string;
   state: string;
   tools?: number;
   restarts: number;

@@ -8,7 +8,7 @@ import type { Tool } from '../../core/tool.ts';
 import { lacksSignIn } from '../../gateway/accounts/lacks.ts';
 import { serverDetails, stateName, toolCount } from '../../gateway/admin/status.ts';
 import type { Status } from '../../gateway/backend.ts';
-import { digest } from '../../gateway/catalog/names.ts';
+import { digest, serverPrefix } from '../../gateway/catalog/names.ts';
 import type { Gateway } from '../../gateway/gateway.ts';
 import type { Server } from '../../gateway/server.ts';
 import type { ServerConfig } from '../../gateway/settings/format.ts';
@@ -26,7 +26,8 @@ const SERVERS_EVERY_MS = 400;
 /** Every tool that the caller may call, whatever --list-tools says. */
 export function toolList({ pipeline: { registry }, savedTools }: ConsoleSources, caller: Caller): List {
   const viewOf = (tool: Tool): ToolView => {
-    const { name, alias, description, inputSchema } = tool;
+    const { name, alias, description, origin } = tool;
+    const inputSchema = origin?.kind === 'member' ? undefined : tool.inputSchema;
     const saved = mayEdit(caller, tool) ? savedTools.records.get(name) : undefined;
     return { id: name, alias, description, inputSchema, savedAt: saved && (saved.created_at ?? '') };
   };
@@ -61,11 +62,12 @@ function servingPart(server: Server, caller: Caller): Pick<Server, 'status'> {
 function detailsOf(gateway: Gateway, server: Server, status: Status): ServerDetails {
   const settings = settingsShown.get(server.config) ?? (serverDetails(server) as unknown as ServerDetails);
   settingsShown.set(server.config, settings);
-  const { description, command, url, variables, headers, reach, pinned } = settings;
+  const { description, command, url, openapi, variables, headers, reach, pinned } = settings;
   return {
     description,
     command,
     url,
+    openapi,
     variables,
     headers,
     reach,
@@ -122,6 +124,7 @@ export function serverList({ gateway, signIn }: ConsoleSources, caller: Caller):
     const view: ServerView = {
       id: server.config.id,
       name: server.config.name,
+      prefix: server.config.prefix ?? serverPrefix(server.config.id),
       state: stateName(serving, standing.isMissing),
       tools: toolCount(server),
       restarts: serving.status.restarts,

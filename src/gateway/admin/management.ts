@@ -47,7 +47,7 @@ function findEnabled(gateway: Gateway, args: JsonObject): Server {
   return server;
 }
 
-function refuseIfDeclared(gateway: Gateway, id: string): void {
+export function refuseIfDeclared(gateway: Gateway, id: string): void {
   const source = gateway.sourceOf(id);
   if (source === undefined) return;
   throw new UserError(`MCP server '${id}' is set in ${source}. Change it there, and reload or restart Pinion.`);
@@ -59,7 +59,7 @@ async function settingsFrom(given: JsonObject): Promise<ServerConfig> {
   return (await import('../openapi/adding.ts')).apiSettingsFrom(settings);
 }
 
-async function add(gateway: Gateway, given: JsonObject): Promise<ToolResult> {
+export async function add(gateway: Gateway, given: JsonObject, verb: string = 'added'): Promise<ToolResult> {
   refuseIfDeclared(gateway, String(given.id));
   const config = await settingsFrom(given);
   gateway.refresh();
@@ -69,7 +69,7 @@ async function add(gateway: Gateway, given: JsonObject): Promise<ToolResult> {
   const notices = await makeWayFor(gateway, config);
   await removeIfMoved(gateway, config, old);
   await gateway.store.replace(config.id, { ...config, added_at: addedAt(config, old) });
-  const outcome = await startAdded(gateway, config, old);
+  const outcome = await startAdded(gateway, config, old, verb);
   if (config.openapi) notices.push(...(await import('../openapi/adding.ts')).noticesOf(gateway.find(config.id)));
   const lost = lostProtections(config, old);
   if (lost) notices.push(`It is ${lost}. To keep a setting, add the server again with it.`);
@@ -77,9 +77,14 @@ async function add(gateway: Gateway, given: JsonObject): Promise<ToolResult> {
 }
 
 /** Says how the start went. A server that makes a loop gives way to the old one again. */
-async function startAdded(gateway: Gateway, config: ServerConfig, old: ServerConfig | undefined): Promise<string> {
+async function startAdded(
+  gateway: Gateway,
+  config: ServerConfig,
+  old: ServerConfig | undefined,
+  verb: string,
+): Promise<string> {
   const server = findServer(gateway, { server_id: config.id });
-  const added = `MCP server '${config.id}' added`;
+  const added = `MCP server '${config.id}' ${verb}`;
   if (server.config.disabled) return `${added}, and is disabled`;
   if (!server.config.auto_start) return `${added}. It starts when it is called or connected.`;
   const outcome = server.backend.connect().then(
@@ -92,7 +97,7 @@ async function startAdded(gateway: Gateway, config: ServerConfig, old: ServerCon
   const result = await (config.openapi ? outcome : withTimeout(outcome, PATIENCE_MS, ifSlow));
   if (!(result instanceof Loop)) return result;
   await (old ? gateway.store.replace(config.id, old) : gateway.store.remove(config.id));
-  throw new UserError(`MCP server '${config.id}' was not added: ${LOOP}.`);
+  throw new UserError(`MCP server '${config.id}' was not ${verb}: ${LOOP}.`);
 }
 
 async function remove(gateway: Gateway, args: JsonObject): Promise<ToolResult> {

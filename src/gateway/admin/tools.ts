@@ -5,15 +5,17 @@ import type { Pipeline } from '../../core/pipeline.ts';
 import { errorResult, type ToolResult } from '../../core/result.ts';
 import { field, objectOf } from '../../core/schema.ts';
 import type { Tool } from '../../core/tool.ts';
+import { checkOfSchema } from '../../core/validation.ts';
 import { maySee } from '../access.ts';
 import { signInRefusalIn } from '../failure.ts';
 import type { Gateway } from '../gateway.ts';
 import { executeMcpTool } from '../relay/execute-tool.ts';
-import { SERVER_FIELDS } from '../settings/format.ts';
+import { inPlainWords, SERVER_FIELDS } from '../settings/format.ts';
 import type { Operation } from './management.ts';
 import { SERVER_DETAILS_SCHEMA, SERVER_LIST_SCHEMA } from './status-schemas.ts';
 
 const SERVER_ID: JsonObject = field('string', "The server's id");
+const NEW_SERVER: JsonObject = objectOf(SERVER_FIELDS, ['id', 'name']);
 
 /** What one of the mcp commands asks of a server. */
 export interface McpCommand {
@@ -58,7 +60,11 @@ export function gatewayTools(gateway: Gateway, pipeline: Pipeline): Tool[] {
   const reads = { annotations: { readOnlyHint: true } };
   return [
     tool('add', 'Adds another MCP server, or replaces the one with that id.', {
-      inputSchema: objectOf(SERVER_FIELDS, ['id', 'name']),
+      inputSchema: NEW_SERVER,
+      check(args: JsonObject): string | undefined {
+        const problem = checkOfSchema(NEW_SERVER)(args);
+        return problem && inPlainWords(problem);
+      },
     }),
     tool('remove', 'Stops an MCP server and forgets it.', {
       inputSchema: objectOf({ server_id: SERVER_ID, force: { type: 'boolean' } }, ['server_id']),

@@ -70,6 +70,12 @@ const MAX_ID_LENGTH = 40;
 
 export const isServerId = (text: string): boolean => text.length <= MAX_ID_LENGTH && ID.test(text);
 
+/** The validator would quote a regular expression for these two. */
+export const inPlainWords = (problem: string): string =>
+  problem
+    .replace(/"id" must match pattern .*/, '"id" may hold only letters, digits, and a single - or _ between them')
+    .replace(/"prefix" must match pattern .*/, '"prefix" may hold only letters, digits, - and _');
+
 const STRINGS: JsonObject = { items: { type: 'string' } };
 const NAMES: JsonObject = { type: 'array', items: { type: 'string', minLength: 1 } };
 const TEXT: JsonObject = { type: 'string', minLength: 1 };

@@ -1,5 +1,6 @@
 // Expands ${VAR} references in a server's settings, and keeps its secrets out of what is printed.
 import { isObject } from '../../base/json.ts';
+import { KEY_IN_PATH } from '../../base/url-keys.ts';
 import { inheritedEnvironment } from '../../sandbox/environment.ts';
 import type { ServerConfig } from './format.ts';
 
@@ -112,11 +113,16 @@ export function redact(text: string, config: ServerConfig): string {
     .reduce((rest, secret) => rest.replaceAll(secret, HIDDEN), text);
 }
 
-/** The server's URL or command, safe to show. Some services put a key in the URL's path or query. */
-export function shownTarget(config: ServerConfig, address: string | undefined = config.url): string {
-  const url = address
-    ?.replace(/\/\/[^/]*@/, '//')
+/** Some services put a key in a URL's path or query. */
+function withoutKeys(url: string): string {
+  return url
+    .replace(/\/\/[^/]*@/, '//')
     .replace(/\?.*/, `?${HIDDEN}`)
-    .replace(/\/[\w=-]{20,}/g, `/${HIDDEN}`);
-  return redact(url ?? [config.command, ...(config.args ?? [])].join(' '), config);
+    .replace(KEY_IN_PATH, HIDDEN);
+}
+
+/** The server's URL or command, safe to show. */
+export function shownTarget(config: ServerConfig, address: string | undefined = config.url): string {
+  if (address !== undefined) return redact(withoutKeys(address), config);
+  return redact([config.command, ...(config.args ?? [])].join(' '), config).replace(/https?:\/\/\S+/gi, withoutKeys);
 }

@@ -1,7 +1,14 @@
 import type { JsonObject } from '../../base/json.ts';
 import { UserError } from '../../base/user-error.ts';
 import { HOST_RULE_FORM, parseHostRule } from '../../sandbox/egress/host-list.ts';
-import { formatFor, hasOwnAuthorization, readServer, SERVER_FIELDS, type ServerConfig } from './format.ts';
+import {
+  formatFor,
+  hasOwnAuthorization,
+  inPlainWords,
+  readServer,
+  SERVER_FIELDS,
+  type ServerConfig,
+} from './format.ts';
 import type { OAuthSettings } from './oauth.ts';
 
 const LOOPBACK_REDIRECT = /^http:\/\/(localhost|127\.0\.0\.1|\[::1\]):\d{1,5}(\/[^#\s]*)?$/;
@@ -73,9 +80,7 @@ export function validateServer(given: JsonObject): ServerConfig {
     if (problem) throw new Error(problem);
     return config;
   } catch (error) {
-    throw new UserError(
-      (error as Error).message.replace(/must match pattern .*/, 'may hold only letters, digits, - and single _'),
-    );
+    throw new UserError(inPlainWords((error as Error).message));
   }
 }
 

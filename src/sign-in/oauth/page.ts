@@ -1,7 +1,5 @@
 // The few pages that a browser sees while it signs in.
-
-const STYLE = `:root{color-scheme:light dark}body{font:1rem/1.5 system-ui,sans-serif;max-width:34rem;margin:15vh auto;
-padding:0 1rem;overflow-wrap:anywhere}h1{font-size:1.4rem}button{font:inherit;padding:.5rem 1.2rem}`;
+import { PAGE_STYLE } from '../../base/page-style.ts';
 
 export const PAGE_HEADERS: [name: string, value: string][] = [
   ['Content-Type', 'text/html; charset=utf-8'],
@@ -17,10 +15,12 @@ const escaped = (text: string): string => text.replace(/[&<>"']/g, (mark) => `&#
 /** The arguments are plain text. The button posts to the page's own address. */
 export function page(title: string, paragraphs: string[], button?: string): string {
   const form =
-    button === undefined ? '' : `<form method="post"><button type="submit">${escaped(button)}</button></form>`;
+    button === undefined
+      ? ''
+      : `<form method="post" class="buttons"><button type="submit">${escaped(button)}</button></form>`;
   return `<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<title>${escaped(title)} - Pinion</title><style>${STYLE}</style>
-<h1>${escaped(title)}</h1>${paragraphs.map((text) => `<p>${escaped(text)}</p>`).join('')}${form}</html>`;
+<title>${escaped(title)} - Pinion</title><style>${PAGE_STYLE}</style>
+<main><p class="faint">Pinion</p><h1>${escaped(title)}</h1>${paragraphs.map((text) => `<p>${escaped(text)}</p>`).join('')}${form}</main></html>`;
 }
 
 export const signedInPage = (id: string): string => page(`Signed in to ${id}`, ['You can close this page.']);

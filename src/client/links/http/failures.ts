@@ -1,6 +1,8 @@
 // Words what went wrong with an HTTP request: the cause, what the server said, and the fix.
+
 import { isObject } from '../../../base/json.ts';
 import { shortageOf } from '../../../base/shortage.ts';
+import { KEY_IN_PATH } from '../../../base/url-keys.ts';
 import { HttpFailure } from '../../link.ts';
 import { ProxyRefusal } from './dispatcher.ts';
 import type { RemoteResponse } from './response.ts';
@@ -14,7 +16,7 @@ const USE_OPENAPI = 'That is the description of a REST API. Give it as --openapi
 
 /** Some services put a key in a URL's path or query. */
 export function shownUrl({ origin, pathname, search }: URL): string {
-  return `${origin}${pathname.replace(/\/[\w=-]{20,}/g, '/[hidden]')}${search && '?[hidden]'}`;
+  return `${origin}${pathname.replace(KEY_IN_PATH, '[hidden]')}${search && '?[hidden]'}`;
 }
 
 /** The message of a JSON-RPC error, or else the text without its markup. */

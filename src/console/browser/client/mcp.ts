@@ -19,6 +19,8 @@ interface Message {
 type Session = Record<string, string>;
 
 const REVISION = '2025-11-25';
+const MAX_CANCELLATIONS = 30;
+const CANCEL_EVERY_MS = 100;
 
 /** A cancellation names a request within a session. One session outlives a restart, and serves any token. */
 let session: Session | undefined;
@@ -48,17 +50,29 @@ async function answerIn(response: Response, { onProgress }: Work): Promise<Messa
   return answer;
 }
 
+/** Behind a proxy, a cancellation may reach another instance than the call did. So it is sent until the call ends. */
+async function cancelCall(requestId: number, request: AbortController): Promise<void> {
+  for (let tries = 0; tries < MAX_CANCELLATIONS && !request.signal.aborted; tries++) {
+    await post({ method: 'notifications/cancelled', params: { requestId } });
+    await new Promise((resolve) => setTimeout(resolve, CANCEL_EVERY_MS));
+  }
+}
+
 export async function callTool(name: string, args: Json, work: Work): Promise<Result> {
-  const { signal } = work;
-  if (session === undefined) await handshake(signal);
+  if (session === undefined) await handshake(work.signal);
   const id = ++lastId;
-  const cancel = (): Promise<Response> => post({ method: 'notifications/cancelled', params: { requestId: id } });
+  const request = new AbortController();
+  const end = (): void => request.abort();
   // Whatever stops the cancellation, such as a revoked token, has ended the call too.
-  signal.addEventListener('abort', () => cancel().catch(() => {}));
+  work.signal.addEventListener('abort', () => cancelCall(id, request).then(end, end));
   const params = { name, arguments: args, _meta: { progressToken: id } };
-  const { result, error } = await answerIn(await post({ id, method: 'tools/call', params }, signal), work);
-  if (result === undefined) throw new Error(error?.message);
-  return result;
+  try {
+    const { result, error } = await answerIn(await post({ id, method: 'tools/call', params }, request.signal), work);
+    if (result === undefined) throw new Error(error?.message);
+    return result;
+  } finally {
+    end();
+  }
 }
 
 /** The call as a curl command. The token appears as a variable, so the command is safe to share. */

@@ -25,6 +25,9 @@ interface TextFieldProps {
   /** Without it, the field is for a name or an address, which has no newlines. */
   rows?: number;
   required?: boolean;
+  readOnly?: boolean;
+  /** The id of a datalist. */
+  list?: string;
   placeholder?: string;
 }
 
@@ -47,8 +50,16 @@ export function TextField({ label, hint, onText, rows, ...props }: TextFieldProp
 export const isCtrlEnter = ({ key, ctrlKey, metaKey }: KeyboardEvent): boolean =>
   key === 'Enter' && (ctrlKey || metaKey);
 
+interface FormProps {
+  label: string;
+  /** For a form that is cleared when its run succeeds. It takes no typing meanwhile, which would be lost. */
+  place?: string;
+  onSubmit(): void;
+  children: ComponentChildren;
+}
+
 /** Ctrl+Enter submits the form from anywhere inside. */
-export function Form(props: { label: string; onSubmit(): void; children: ComponentChildren }): JSX.Element {
+export function Form(props: FormProps): JSX.Element {
   const onSubmit = (event: Event): void => {
     event.preventDefault();
     props.onSubmit();
@@ -58,8 +69,16 @@ export function Form(props: { label: string; onSubmit(): void; children: Compone
     event.preventDefault();
     (event.currentTarget as HTMLFormElement).requestSubmit();
   };
+  const isBusy = props.place !== undefined && isRunning(props.place);
+  const onBeforeInput = (event: Event): unknown => isBusy && event.preventDefault();
   return (
-    <form aria-label={props.label} onSubmit={onSubmit} onKeyDown={onKeyDown}>
+    <form
+      aria-label={props.label}
+      aria-busy={isBusy}
+      onSubmit={onSubmit}
+      onKeyDown={onKeyDown}
+      onBeforeInput={onBeforeInput}
+    >
       {props.children}
     </form>
   );

@@ -1,4 +1,5 @@
-import type { JSX } from 'preact';
+import type { JSX, RefObject } from 'preact';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Result, Run } from '../client/outcomes.ts';
 import { cancel } from '../state/runs.ts';
 import { state } from '../state/state.ts';
@@ -16,14 +17,30 @@ const HEADINGS: Record<Run['status'], [text: string, tone: string]> = {
 export const textOf = (result: Result | undefined): string =>
   (result?.content ?? []).map(({ text }) => text).join('\n');
 
+/** On a phone, what a button brings about is often below the screen. Whoever has scrolled away since is left alone. */
+function useInView<Shown extends HTMLElement>(run: Run | undefined): RefObject<Shown | null> {
+  const element = useRef<Shown>(null);
+  const last = useRef(run);
+  useLayoutEffect(() => {
+    const before = last.current;
+    last.current = run;
+    if (run === before || element.current === null) return;
+    const { top, bottom } = element.current.getBoundingClientRect();
+    const isWatched = before?.status !== 'running' || (top < innerHeight && bottom > 0);
+    if (isWatched) element.current.scrollIntoView({ block: 'nearest' });
+  }, [run?.status, run?.result]);
+  return element;
+}
+
 /** A call's progress, and then its result. */
 export function RunView({ place }: { place: string }): JSX.Element | null {
   const run = state.runs.value.get(place);
+  const element = useInView<HTMLDivElement>(run);
   if (run === undefined) return null;
   const { status, log, progress, result, milliseconds } = run;
   const [heading, tone] = HEADINGS[status];
   return (
-    <div class="result">
+    <div class="result" ref={element}>
       <p class="actions">
         <strong class={tone} role="status">
           {milliseconds === undefined ? heading : `${heading} in ${duration(Math.ceil(milliseconds))}`}
@@ -54,10 +71,11 @@ export function RunView({ place }: { place: string }): JSX.Element | null {
 /** The outcome of a change, in the server's words. A change has no Cancel, since it would go on regardless. */
 export function Outcome({ place }: { place: string }): JSX.Element | null {
   const run = state.runs.value.get(place);
+  const element = useInView<HTMLParagraphElement>(run);
   if (run === undefined) return null;
   const isFailure = run.status === 'failed';
   return (
-    <p class={`outcome ${isFailure ? 'bad' : 'faint'}`} role={isFailure ? 'alert' : 'status'}>
+    <p ref={element} class={`outcome ${isFailure ? 'bad' : 'faint'}`} role={isFailure ? 'alert' : 'status'}>
       {run.result ? textOf(run.result) : HEADINGS[run.status][0]}
     </p>
   );

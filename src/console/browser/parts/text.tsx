@@ -12,6 +12,9 @@ export const count = (amount: number, noun: string): string =>
 
 export const rounded = (value: number): string => value.toLocaleString('en', { maximumSignificantDigits: 3 });
 
+export const dateAndTime = (time: string): string =>
+  new Date(time).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'short' });
+
 export function duration(ms: number): string {
   if (ms > 0 && ms < 1) return `${rounded(ms * 1000)} µs`;
   return ms < 1000 ? `${rounded(ms)} ms` : `${rounded(ms / 1000)} s`;

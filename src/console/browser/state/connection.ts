@@ -1,5 +1,5 @@
 // Follows the server's stream of events, and clears the page when its credential changes.
-import { batch, type Signal } from '@preact/signals';
+import { batch, type Signal, signal } from '@preact/signals';
 import type { Changes, Update, Viewer } from '../../views.ts';
 import { Refusal, readEvents, send } from '../client/http.ts';
 import type { Typed } from '../forms/arguments.ts';
@@ -34,7 +34,7 @@ function clearReadings(): void {
 }
 
 /** A token that is made again under its name is taken to be the same person's. */
-export const nameOf = ({ id }: Viewer): string => id.replace(/#[\da-f]{8}$/, '');
+const nameOf = ({ id }: Viewer): string => id.replace(/#[\da-f]{8}$/, '');
 
 /** By credential: what it had typed into forms. It is neither shown nor stored until that credential is back. */
 const typedBy: Map<string, ReadonlyMap<string, Typed>> = new Map();
@@ -151,6 +151,9 @@ export function switchToken(token: string): void {
   });
 }
 
+/** Counts each Forget, for the parts that load later and hold something of their own. */
+export const forgotten = signal(0);
+
 /** Leaves nothing for the next person at this browser. */
 export function forgetToken(): void {
   if (hasUnsavedWork() && !confirm('What you have typed and not saved is forgotten too. Forget it?')) return;
@@ -159,6 +162,7 @@ export function forgetToken(): void {
   state.typed.value = new Map();
   switchToken('');
   typedBy.clear();
+  forgotten.value++;
 }
 
 export function followServer(): void {

@@ -14,13 +14,14 @@ import {
   toolNameOf,
 } from './draft.ts';
 import { fillForm, readForm, readOrRefuse, typedIn } from './forms.ts';
-import { cancel, dismiss, isRunning, runAction, runTool } from './runs.ts';
+import { cancel, dismiss, isRunning, runAction, runTool, showResult } from './runs.ts';
 import { type SetAside, setAside, TRY } from './set-aside.ts';
 import { findTool, state } from './state.ts';
 
 export { TRY };
 export const SAVE = 'save';
 export const OPEN = 'open';
+export const RESTORE = 'restore';
 export const START = 'start run';
 
 /** By place: the script of its latest run, to which that run's line numbers belong. */
@@ -39,6 +40,7 @@ export const isEditedSince = (place: string): boolean =>
 export function edit(changes: Partial<Draft>): void {
   // The last save's outcome would say that the edited draft is saved.
   if (state.runs.value.get(SAVE)?.status === 'done') dismiss(SAVE);
+  dismiss(RESTORE);
   state.draft.value = { ...state.draft.value, ...changes, isEdited: true };
 }
 
@@ -55,7 +57,7 @@ function mayDiscard(): boolean {
 
 function replaceDraft(draft: Draft, samples: Typed = NOTHING_TYPED): void {
   cancel(TRY);
-  for (const place of [TRY, SAVE, OPEN, START]) dismiss(place);
+  for (const place of [TRY, SAVE, OPEN, START, RESTORE]) dismiss(place);
   fillForm(TRY, samples);
   state.draft.value = draft;
 }
@@ -137,6 +139,16 @@ export async function resumeRun(): Promise<void> {
 
 /** What Ctrl+Enter does. To run a failed run's script from the top would make its writes again. */
 export const runDraft = (): unknown => (state.draft.value.resumes ? resumeRun() : tryDraft());
+
+/** The editor then shows the restored tool. Unsaved work is set aside. */
+export async function restoreRevision(path: string, revision: number): Promise<void> {
+  if (!confirm(`Make revision ${revision} the one that callers get? The present one is kept as a revision.`)) return;
+  const result = await runTool(RESTORE, 'sbin__tcl_tool_restore', { path, revision });
+  const record = result && (await fetchRecord(path));
+  if (!record) return;
+  switchDraft(draftOf(path, record));
+  showResult(RESTORE, result);
+}
 
 /** Whether the tool that was opened has been saved again since, by someone else. */
 export function isOutdated({ opened }: Draft): boolean {

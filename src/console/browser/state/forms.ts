@@ -1,5 +1,5 @@
 import type { Json } from '../client/json.ts';
-import { argumentsOf, NOTHING_TYPED, type Typed } from '../forms/arguments.ts';
+import { argumentsOf, NOTHING_TYPED, type Typed, textAt } from '../forms/arguments.ts';
 import type { Field } from '../forms/fields.ts';
 import { refuse } from './runs.ts';
 import { state } from './state.ts';
@@ -13,6 +13,11 @@ export function setTyped(form: string, changes: Partial<Typed>): void {
 export function setText(form: string, path: string, text: string): void {
   const { texts, exact: { [path]: _replaced, ...exact } = {} } = typedIn(form);
   setTyped(form, { texts: { ...texts, [path]: text }, exact, json: undefined });
+}
+
+/** What ties a `TextField` to one text of a form. */
+export function bound(form: string, name: string): { name: string; value: string; onText(text: string): void } {
+  return { name, value: textAt(typedIn(form), name), onText: (text) => setText(form, name, text) };
 }
 
 export function fillForm(form: string, typed: Typed): void {

@@ -30,6 +30,8 @@ export function dismiss(place: string): void {
   if (!isRunning(place)) setRun(place, undefined);
 }
 
+export const showResult = (place: string, result: Result): void => setRun(place, { status: 'done', log: '', result });
+
 /** For a call that could not be made. */
 export function refuse(place: string, reason: string): void {
   if (!isRunning(place)) setRun(place, { status: 'failed', log: '', result: failure(reason) });
@@ -41,7 +43,7 @@ function withLine(log: string, message: string = ''): string {
 }
 
 /** A place has one run at a time. Gives the result if the run succeeded. */
-async function run(place: string, task: Task): Promise<Result | undefined> {
+export async function runTask(place: string, task: Task): Promise<Result | undefined> {
   if (isRunning(place)) return undefined;
   const controller = new AbortController();
   const { signal } = controller;
@@ -65,13 +67,13 @@ async function run(place: string, task: Task): Promise<Result | undefined> {
 }
 
 export async function runTool(place: string, name: string, args: Json): Promise<Result | undefined> {
-  if (controllers.size < MAX_RUNNING_CALLS) return run(place, (work) => callTool(name, args, work));
+  if (controllers.size < MAX_RUNNING_CALLS) return runTask(place, (work) => callTool(name, args, work));
   refuse(place, `This page has ${MAX_RUNNING_CALLS} calls running. Wait for one, or cancel one.`);
   return undefined;
 }
 
 export function runAction(place: string, action: string, query: Json): Promise<Result | undefined> {
-  return run(place, ({ signal }) => act(action, query, signal));
+  return runTask(place, ({ signal }) => act(action, query, signal));
 }
 
 export function cancel(place: string): void {

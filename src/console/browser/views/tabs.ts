@@ -14,5 +14,11 @@ export const TABS: Tab[] = [
     load: async () => (await import('./servers/servers-tab.tsx')).ServersTab,
   },
   ...ACTIVITY_TABS,
+  {
+    id: 'tokens',
+    title: 'Tokens',
+    isFor: ({ isOperator, rights }) => isOperator && rights.includes('admin'),
+    load: async () => (await import('./tokens/tokens-tab.tsx')).TokensTab,
+  },
   { id: 'approvals', title: 'Approvals', isLive: true, View: ApprovalsTab },
 ];

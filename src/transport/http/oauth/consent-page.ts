@@ -1,42 +1,14 @@
 // The pages that a person sees while a client signs in, which have no script and load nothing.
 import { createHash } from 'node:crypto';
 import { isLoopbackRedirect, redirectHost } from '../../../auth/oauth/redirects.ts';
+import { PAGE_STYLE } from '../../../base/page-style.ts';
 import type { Right } from '../../../core/rights.ts';
 import type { Header } from '../engine.ts';
-
-const STYLE = `
-:root { color-scheme: light dark; --page: #f4f5f7; --card: #fff; --line: #d5d9e0; --text: #1b1f27; --faint: #59616f;
-  --accent: #0b63c5; --on-accent: #fff; --bad: #b3261e; }
-@media (prefers-color-scheme: dark) {
-  :root { --page: #12151b; --card: #1b1f27; --line: #353c49; --text: #e6e9ee; --faint: #9ba4b3;
-    --accent: #6cb0ff; --on-accent: #0c1524; --bad: #ff8f86; }
-}
-* { box-sizing: border-box; }
-body { margin: 0; padding: 8vh 16px 24px; background: var(--page); color: var(--text);
-  font: 15px/1.5 system-ui, sans-serif; overflow-wrap: anywhere; }
-main { max-width: 480px; margin: auto; padding: 28px; background: var(--card); border: 1px solid var(--line);
-  border-radius: 12px; }
-h1 { margin: 4px 0 16px; font-size: 22px; line-height: 1.3; overflow: hidden; }
-h2, label { display: block; margin: 20px 0 6px; font-size: 15px; font-weight: 600; }
-p, ul { margin: 6px 0; }
-ul { padding-left: 20px; }
-a { color: var(--accent); }
-.faint { color: var(--faint); font-size: 13px; }
-.destination { padding: 10px 14px; background: var(--page); border-radius: 8px; }
-.destination strong { display: block; font-size: 18px; }
-[role=alert] { color: var(--bad); }
-input, button { width: 100%; padding: 9px 12px; border: 1px solid var(--line); border-radius: 8px;
-  background: var(--page); color: inherit; font: inherit; }
-:focus-visible { outline: 2px solid var(--accent); outline-offset: 1px; }
-.buttons { display: flex; gap: 12px; margin-top: 20px; }
-button { cursor: pointer; font-weight: 600; }
-button[value=allow] { border-color: var(--accent); background: var(--accent); color: var(--on-accent); }
-`;
 
 /** The policy has no form-action: browsers apply that to every later redirect, and a client's callback may make more. */
 const POLICY: string = [
   "default-src 'none'",
-  `style-src 'sha256-${createHash('sha256').update(STYLE).digest('base64')}'`,
+  `style-src 'sha256-${createHash('sha256').update(PAGE_STYLE).digest('base64')}'`,
   "base-uri 'none'",
   "frame-ancestors 'none'",
 ].join('; ');
@@ -77,7 +49,7 @@ function page(title: string, body: string): string {
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>${title} · Pinion</title>
-<style>${STYLE}</style>
+<style>${PAGE_STYLE}</style>
 <main>${body}</main>
 </html>
 `;

@@ -1,10 +1,11 @@
 import type { JSX } from 'preact';
 import { isCtrlEnter, RunButton, TextField } from '../../parts/inputs.tsx';
 import { Outcome } from '../../parts/run.tsx';
-import { edit, isOutdated, OPEN, runDraft, SAVE, saveDraft, wouldReplace } from '../../state/editing.ts';
+import { edit, isOutdated, OPEN, RESTORE, runDraft, SAVE, saveDraft, wouldReplace } from '../../state/editing.ts';
 import { isRunning } from '../../state/runs.ts';
 import { findTool, state } from '../../state/state.ts';
 import { Parameters } from './parameters.tsx';
+import { Revisions } from './revisions.tsx';
 
 type TextKey =
   'user' | 'package' | 'name' | 'version' | 'description' | 'schema' | 'examples' | 'grants' | 'timeout_ms';
@@ -26,7 +27,7 @@ export function SaveForm(): JSX.Element {
   const bind = (name: TextKey) => ({ name, value: draft[name], onText: (text: string) => edit({ [name]: text }) });
   const hasMore = ['grants', 'schema', 'examples', 'timeout_ms'].some((key) => opened?.record[key]);
   // A save is heard of twice, by its answer and by the list of tools, in either order.
-  const isChangedElsewhere = isOutdated(draft) && !isRunning(SAVE) && !isRunning(OPEN);
+  const isChangedElsewhere = isOutdated(draft) && ![SAVE, RESTORE, OPEN].some(isRunning);
   return (
     <form
       aria-label="Save as a tool"
@@ -35,6 +36,7 @@ export function SaveForm(): JSX.Element {
       onKeyDown={runOnCtrlEnter}
     >
       <h2>{opened ? opened.id : 'Save as a tool'}</h2>
+      {opened && <Revisions {...opened} />}
       {isChangedElsewhere && <p class="warn">Someone has replaced this tool since you opened it.</p>}
       <div class="pairs">
         <TextField label="User" required {...bind('user')} />

@@ -22,6 +22,7 @@ const frame = EditorView.theme({
   },
   '&.cm-focused': { outline: '2px solid var(--accent)', outlineOffset: '1px' },
   '.cm-scroller': { font: 'var(--mono)', borderRadius: '6px' },
+  '@media (pointer: coarse)': { '.cm-scroller': { fontSize: '16px' } },
   '.cm-content': { padding: '7px 0', caretColor: 'var(--text)' },
   '.cm-gutters': { border: '0', paddingLeft: '4px', background: 'var(--sunk)', color: 'var(--faint)' },
   '.cm-errorLine': {

@@ -1,4 +1,5 @@
 import { Fragment, type JSX } from 'preact';
+import { useRef } from 'preact/hooks';
 import type { ServerDetails } from '../../../views.ts';
 import { revealed } from '../../parts/text.tsx';
 
@@ -6,10 +7,14 @@ import { revealed } from '../../parts/text.tsx';
 const COLOURS = /\u001b\[[\d;]*m/g;
 
 export function Details({ details, isBroken }: { details: ServerDetails; isBroken: boolean }): JSX.Element {
+  // Only the first failure opens it, and only the user closes it. A crash loop changes the state again and again.
+  const hasBroken = useRef(false);
+  hasBroken.current ||= isBroken;
   const facts = {
     About: details.description,
     Command: details.command,
     URL: details.url,
+    OpenAPI: details.openapi,
     'May reach': details.reach,
     Variables: details.variables.join(', '),
     Headers: details.headers.join(', '),
@@ -21,7 +26,7 @@ export function Details({ details, isBroken }: { details: ServerDetails; isBroke
   };
   const known = Object.entries(facts).filter(([, value]) => value);
   return (
-    <details open={isBroken || undefined}>
+    <details open={hasBroken.current}>
       <summary>Details</summary>
       <dl>
         {known.map(([label, value]) => (

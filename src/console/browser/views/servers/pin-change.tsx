@@ -1,4 +1,5 @@
 import type { JSX } from 'preact';
+import { useMemo, useState } from 'preact/hooks';
 import type { ServerDetails } from '../../../views.ts';
 import { adminToken } from '../../parts/admin-token.ts';
 import { RunButton } from '../../parts/inputs.tsx';
@@ -14,6 +15,37 @@ interface Shown {
 }
 
 const TONES: Record<string, string> = { '+': 'good', '-': 'bad' };
+
+const CONTEXT_LINES = 2;
+const MAX_CONTEXT_LENGTH = 120;
+
+/** Leaves out what has not changed, except near a change, so that a long schema cannot push a change out of sight. */
+function changesIn(difference: string): string {
+  const lines = difference.split('\n');
+  const isChange = (line: string): boolean => /^[+-]/.test(line);
+  const shown = lines.map((line, at) => {
+    if (!line.startsWith(' ')) return line;
+    if (!lines.slice(Math.max(0, at - CONTEXT_LINES), at + CONTEXT_LINES + 1).some(isChange)) return '  ⋯';
+    return line.length > MAX_CONTEXT_LENGTH ? `${line.slice(0, MAX_CONTEXT_LENGTH).toWellFormed()}…` : line;
+  });
+  return shown.filter((line, at) => line !== '  ⋯' || shown[at - 1] !== line).join('\n');
+}
+
+function Difference({ difference }: { difference: string }): JSX.Element {
+  const [isWhole, setWhole] = useState(false);
+  const changes = useMemo(() => changesIn(difference), [difference]);
+  return (
+    <>
+      <LongText text={changes} draw={coloured} />
+      {changes !== difference && (
+        <details onToggle={(event) => setWhole(event.currentTarget.open)}>
+          <summary>The whole definitions</summary>
+          {isWhole && <LongText text={difference} draw={coloured} />}
+        </details>
+      )}
+    </>
+  );
+}
 
 function coloured(difference: string): JSX.Element[] {
   return difference.split('\n').map((line, index) => (
@@ -46,7 +78,7 @@ export function PinChange({ id, details }: { id: string; details: ServerDetails 
         </p>
       )}
       {!isOld && difference === undefined && <Outcome place={place} />}
-      {difference !== undefined && <LongText text={difference} draw={coloured} />}
+      {difference !== undefined && <Difference difference={difference} />}
       {difference !== undefined && (
         <p class="actions">
           {state.viewer.value?.isOperator ? (

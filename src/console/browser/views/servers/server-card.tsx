@@ -1,10 +1,12 @@
 import type { JSX } from 'preact';
 import type { ServerView } from '../../../views.ts';
+import type { Field } from '../../forms/fields.ts';
 import { RunButton } from '../../parts/inputs.tsx';
 import { count } from '../../parts/text.tsx';
 import { dismiss, runTool } from '../../state/runs.ts';
 import { findTool } from '../../state/state.ts';
 import { Details } from './details.tsx';
+import { EditButton, EditServer, isBeingEdited } from './edit-server.tsx';
 import { PinChange } from './pin-change.tsx';
 import { ServerOutcome } from './server-outcome.tsx';
 import { SignInButtons, SignInNotes } from './sign-in.tsx';
@@ -25,7 +27,13 @@ const STATES: Record<string, [label: string, tone: string]> = {
 
 const placeOf = ({ id }: ServerView): string => `server ${id}`;
 
-function Buttons({ server }: { server: ServerView }): JSX.Element {
+interface Props {
+  server: ServerView;
+  /** Those of sbin__mcp_add, for a viewer who may call it. */
+  fields: Field[] | undefined;
+}
+
+function Buttons({ server, fields }: Props): JSX.Element {
   const { id, state, details } = server;
   const place = placeOf(server);
   const button = (label: string, operation: string, question?: string): JSX.Element | undefined => {
@@ -53,6 +61,14 @@ function Buttons({ server }: { server: ServerView }): JSX.Element {
   return (
     <div class="actions">
       {server.signIn && state !== 'disabled' && <SignInButtons server={server} />}
+      {Boolean(server.tools) && state !== 'disabled' && (
+        <a class="button" href={`#tools?search=${server.prefix}`} aria-label={`Browse ${id}`}>
+          Browse
+        </a>
+      )}
+      {isStored && details && fields && !isBeingEdited(server) && (
+        <EditButton server={server} fields={fields} place={place} />
+      )}
       {state !== 'disabled' && button('Restart', 'restart')}
       {isStored && (state === 'disabled' ? button('Enable', 'enable') : button('Disable', 'disable'))}
       {isStored && button('Remove', 'remove', `Remove ${id}, with its settings and all that Pinion keeps for it?`)}
@@ -60,7 +76,7 @@ function Buttons({ server }: { server: ServerView }): JSX.Element {
   );
 }
 
-export function ServerCard({ server }: { server: ServerView }): JSX.Element {
+export function ServerCard({ server, fields }: Props): JSX.Element {
   const { id, name, state, tools, restarts, isScoped, isOwnInstance, signIn, details } = server;
   const [label, tone] = STATES[state] ?? [state, 'faint'];
   const facts = [
@@ -83,9 +99,15 @@ export function ServerCard({ server }: { server: ServerView }): JSX.Element {
             {facts.map((fact) => fact && ` · ${fact}`)}
           </p>
         </div>
-        <Buttons server={server} />
+        <Buttons server={server} fields={fields} />
       </div>
+      {fields && isBeingEdited(server) && <EditServer server={server} fields={fields} place={placeOf(server)} />}
       <ServerOutcome place={placeOf(server)} />
+      {details?.declared_in && (
+        <p class="outcome faint">
+          It is set in <code>{details.declared_in}</code>. Edit it there, and reload Pinion.
+        </p>
+      )}
       {details && details.failing.length > 0 && (
         <p class="outcome bad">
           Failing for {details.failing.join(', ')}. The last error and stderr of another credential’s instance are in

@@ -11,9 +11,9 @@ const isWell = ({ state }: ServerView): boolean => state === 'running' || state 
 /** Whether what was said of a server is true of it now. A refusal says nothing of its state, and so always is. */
 function isTrueOf(server: ServerView | undefined, said: string): boolean {
   if (said === 'removed') return server === undefined;
-  if (!/^(added|restarted|failed|enabled|disabled)/.test(said)) return true;
+  if (!/^(added|changed|restarted|failed|enabled|disabled)/.test(said)) return true;
   if (server === undefined) return false;
-  if (/^(failed|added, but)/.test(said)) {
+  if (/^(failed|(added|changed), but)/.test(said)) {
     if (/needs sign-in/i.test(said)) return server.state === 'needs_sign_in';
     return server.state !== 'running' && server.state !== 'disabled';
   }

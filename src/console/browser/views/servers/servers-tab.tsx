@@ -1,4 +1,5 @@
 import type { JSX } from 'preact';
+import { useFields } from '../../forms/use-fields.ts';
 import { adminToken } from '../../parts/admin-token.ts';
 import { findTool, state } from '../../state/state.ts';
 import { NewServer } from './new-server.tsx';
@@ -7,16 +8,16 @@ import { ServerOutcome } from './server-outcome.tsx';
 
 export function ServersTab(): JSX.Element {
   const servers = state.servers.value.toSorted((one, other) => (one.id < other.id ? -1 : 1));
-  const adding = findTool('sbin__mcp_add');
+  const fields = useFields(findTool('sbin__mcp_add'));
   return (
     <section class="stack">
       {servers.length === 0 && <p class="card empty">There are no servers that you may reach.</p>}
       {servers.map((server) => (
-        <ServerCard key={server.id} server={server} />
+        <ServerCard key={server.id} server={server} fields={fields} />
       ))}
       <ServerOutcome place={REMOVAL} />
-      {adding ? (
-        <NewServer tool={adding} />
+      {fields ? (
+        <NewServer fields={fields} />
       ) : (
         <p class="faint">
           To add or change a server, use {adminToken()}, or <code>pinion mcp</code>

@@ -2,15 +2,17 @@ import { computed } from '@preact/signals';
 import type { JSX } from 'preact';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { count } from '../../parts/text.tsx';
+import { address, setQuery } from '../../state/address.ts';
 import { isRunning } from '../../state/runs.ts';
 import { state } from '../../state/state.ts';
-import { search } from './search.ts';
+import { indexOf, search } from './search.ts';
 import { placeOf } from './tool-form.tsx';
 
-const MAX_SHOWN = 200;
+const MAX_SHOWN = 100;
 const MOVES: Record<string, number> = { ArrowDown: 1, ArrowUp: -1, PageDown: 10, PageUp: -10 };
 
-const found = computed(() => search(state.tools.value, state.search.value));
+const toolIndex = computed(() => indexOf(state.tools.value));
+const found = computed(() => search(toolIndex.value, state.search.value));
 
 /** The search field and the list are one stop for the Tab key. The arrow keys move through the list. */
 export function Finder({ onChoose }: { onChoose(name: string): void }): JSX.Element {
@@ -28,6 +30,14 @@ export function Finder({ onChoose }: { onChoose(name: string): void }): JSX.Elem
     };
     addEventListener('keydown', onSlash);
     return () => removeEventListener('keydown', onSlash);
+  }, []);
+  // A server's card links to its tools.
+  useLayoutEffect(() => {
+    const linked = address.value.query.get('search');
+    if (linked === null) return;
+    state.search.value = linked && `${linked} `;
+    setQuery('search', '');
+    input.current?.focus();
   }, []);
   useEffect(() => {
     if (wanted !== undefined) document.getElementById(`tool-${active}`)?.scrollIntoView({ block: 'nearest' });
@@ -58,6 +68,8 @@ export function Finder({ onChoose }: { onChoose(name: string): void }): JSX.Elem
         aria-activedescendant={shown[active] && `tool-${active}`}
         placeholder="Search tools  ( / )"
         autocomplete="off"
+        autocapitalize="off"
+        spellcheck={false}
         value={state.search.value}
         onKeyDown={onKeyDown}
         onInput={(event) => {

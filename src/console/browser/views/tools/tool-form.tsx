@@ -1,10 +1,10 @@
 import type { JSX } from 'preact';
-import { useMemo, useState } from 'preact/hooks';
+import { useState } from 'preact/hooks';
 import type { ToolView } from '../../../views.ts';
 import { asCurl } from '../../client/mcp.ts';
-import { argumentsOf } from '../../forms/arguments.ts';
+import { argumentsOf, type Typed } from '../../forms/arguments.ts';
 import { Fields, JsonSwitch } from '../../forms/field-view.tsx';
-import { fieldsOf } from '../../forms/fields.ts';
+import type { Field } from '../../forms/fields.ts';
 import { Form, RunButton } from '../../parts/inputs.tsx';
 import { LongText } from '../../parts/text.tsx';
 import { openInEditor } from '../../state/editing.ts';
@@ -13,32 +13,30 @@ import { runTool } from '../../state/runs.ts';
 
 export const placeOf = (name: string): string => `tool ${name}`;
 
-export function ToolForm({ tool }: { tool: ToolView }): JSX.Element {
+export function ToolForm({ tool, fields }: { tool: ToolView; fields: Field[] }): JSX.Element {
   const place = placeOf(tool.id);
-  const fields = useMemo(() => fieldsOf(tool.inputSchema), [tool]);
-  const [copy, setCopy] = useState<{ heading: string; curl?: string }>();
+  const typed = typedIn(place);
+  const [copy, setCopy] = useState<{ of: Typed; heading: string; curl?: string }>();
 
   const call = (): void => {
     const args = readForm(place, fields);
-    setCopy(undefined);
     if (args) void runTool(place, tool.id, args);
   };
   const copyAsCurl = (): void => {
     try {
-      const curl = asCurl(tool.id, argumentsOf(fields, typedIn(place)));
-      setCopy({ heading: 'As curl', curl });
+      const curl = asCurl(tool.id, argumentsOf(fields, typed));
+      setCopy({ of: typed, heading: 'As curl', curl });
       // A page that is neither on loopback nor on HTTPS has no clipboard.
       navigator.clipboard?.writeText(curl).then(
-        () => setCopy({ heading: 'Copied', curl }),
+        () => setCopy({ of: typed, heading: 'Copied', curl }),
         () => {},
       );
     } catch (error) {
-      setCopy({ heading: (error as Error).message });
+      setCopy({ of: typed, heading: (error as Error).message });
     }
   };
   return (
     <>
-      <p class="about">{tool.description}</p>
       <Form label="Arguments" onSubmit={call}>
         <Fields form={place} fields={fields} />
         <p class="actions">
@@ -56,7 +54,7 @@ export function ToolForm({ tool }: { tool: ToolView }): JSX.Element {
           <JsonSwitch form={place} fields={fields} />
         </p>
       </Form>
-      {copy && (
+      {copy?.of === typed && (
         <div class="curl">
           <strong role="status">{copy.heading}</strong>
           {copy.curl && <LongText text={copy.curl} />}

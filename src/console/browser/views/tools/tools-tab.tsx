@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useFields } from '../../forms/use-fields.ts';
 import { RunView } from '../../parts/run.tsx';
 import { findTool, state } from '../../state/state.ts';
 import { Finder } from './finder.tsx';
@@ -10,9 +11,10 @@ export function ToolsTab(): JSX.Element {
   const [choices, setChoices] = useState(0);
   const name = state.openTool.value;
   const tool = findTool(name);
+  const fields = useFields(tool);
   useLayoutEffect(() => {
     if (choices > 0) card.current?.querySelector<HTMLElement>('input, textarea, select, button')?.focus();
-  }, [choices]);
+  }, [choices, fields === undefined]);
 
   const choose = (chosen: string): void => {
     state.openTool.value = chosen;
@@ -24,7 +26,9 @@ export function ToolsTab(): JSX.Element {
       <Finder onChoose={choose} />
       <div class="card" id="tool" ref={card}>
         {tool || !isUntouched ? <h2>{name}</h2> : <p class="empty">Choose a tool.</p>}
-        {tool && <ToolForm key={name} tool={tool} />}
+        {tool && <p class="about">{tool.description}</p>}
+        {tool &&
+          (fields ? <ToolForm key={name} tool={tool} fields={fields} /> : <p class="faint">Loading its arguments…</p>)}
         {!tool && !isUntouched && <p class="warn">This tool is no longer offered. Your arguments are kept for it.</p>}
         <RunView key={`run ${name}`} place={placeOf(name)} />
       </div>
