@@ -41,7 +41,7 @@ export function TextField({ label, hint, onText, rows, ...props }: TextFieldProp
       {rows ? (
         <TextArea {...common} rows={rows} />
       ) : (
-        <input {...common} autocomplete="off" autocapitalize="off" spellcheck={false} />
+        <input {...common} type="text" autocomplete="off" autocapitalize="off" spellcheck={false} />
       )}
     </label>
   );
