@@ -223,7 +223,7 @@ export class CallRecord implements JournalPlace {
     this.state = 'running';
     book.inFlight++;
     try {
-      if (this.effect !== 'reads' || book.owesSync) {
+      if (this.effect !== 'reads' || book.owesSync || log.isPaused?.()) {
         book.owesSync = false;
         await unlessCancelled(log.sync());
       }

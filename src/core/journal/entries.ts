@@ -118,6 +118,8 @@ export interface JournalLog {
   append(entry: Entry): void;
   /** Resolves once all that was appended is durable, and rejects if it never will be. */
   sync(): Promise<void>;
+  /** Whether the store takes nothing for now. Reads then wait too. */
+  isPaused?(): boolean;
   /** For a call that no rule asks about. If a person was asked about it earlier, this rejects unless they say yes. */
   earlierApproval?(call: Call): Promise<void> | undefined;
 }
