@@ -43,6 +43,8 @@ export class Dispatcher {
   /** The requests that could not be answered at once. */
   readonly running: Chain<RpcRequest> = new Chain();
   readonly #pipeline: Pipeline;
+  /** Gets a legacy client's answer or cancellation for which nothing waits here: see handover.ts. */
+  onStray: ((message: unknown, exchange: Exchange) => void) | undefined;
   readonly #methods: Methods;
   /** Messages and batches that wait for their caller's turn on the main thread. */
   #deferred = 0;
@@ -52,6 +54,10 @@ export class Dispatcher {
   constructor(pipeline: Pipeline, provider: ResourceProvider | undefined, options: ServerOptions) {
     this.#pipeline = pipeline;
     this.#methods = new Methods(pipeline, provider, options);
+  }
+
+  get rounds(): Methods['rounds'] {
+    return this.#methods.rounds;
   }
 
   /** Calls `exchange.reply` exactly once, now or later. The bytes are not kept. */
@@ -145,10 +151,10 @@ export class Dispatcher {
       }
       // An unknown revision is refused in a notification too.
       connectionRevision(exchange);
-      if (message === undefined) exchange.session?.answer(value as JsonObject);
-      else exchange.notified?.(message.method);
+      if (message) exchange.notified?.(message.method);
+      else if (!exchange.session?.answer(value as JsonObject)) this.onStray?.(value, exchange);
       const cancelled = message?.method === 'notifications/cancelled' ? message.params?.requestId : undefined;
-      if (isRequestId(cancelled)) exchange.session?.cancel(cancelled);
+      if (isRequestId(cancelled) && !exchange.session?.cancel(cancelled)) this.onStray?.(value, exchange);
       replier.reply(undefined, 202);
     } catch (error) {
       replyWithError(replier, idOf(value), error);

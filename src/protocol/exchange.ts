@@ -10,6 +10,7 @@ export interface McpHeaders {
   readonly version: string;
   readonly method: string;
   readonly name: string;
+  readonly sessionId?: string;
   /** Every header, by its name in lower case, in the revision that has `Mcp-Param-*` headers. */
   readonly all: ReadonlyMap<string, string> | undefined;
 }

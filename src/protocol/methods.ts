@@ -64,7 +64,7 @@ export class Methods {
   readonly #resources: ResourceMethods | undefined;
   readonly #capabilities: JsonObject;
   readonly #options: ServerOptions;
-  readonly #rounds: InputRounds = new InputRounds((fields) => this.#modernResult(fields, 'input_required'));
+  readonly rounds: InputRounds = new InputRounds((fields) => this.#modernResult(fields, 'input_required'));
   readonly #instructions: (caller: Caller) => string | undefined;
   readonly #modernEnd: ResultEnd;
 
@@ -91,7 +91,7 @@ export class Methods {
   #modern(method: string, params: JsonObject, request: RpcRequest): ResultJson {
     switch (method) {
       case 'tools/call':
-        return this.#rounds.serve(method, params, request, () =>
+        return this.rounds.serve(method, params, request, () =>
           answerToolCall(this.#callerFor(params, request), params, request, this.#modernEnd),
         );
       case 'tools/list':
@@ -112,7 +112,7 @@ export class Methods {
           .listen(params, request)
           .then(() => this.#modernResult({ _meta: { [META.subscriptionId]: request.id } }));
       default:
-        return this.#rounds.serve(method, params, request, () =>
+        return this.rounds.serve(method, params, request, () =>
           this.#answerOther(method, params, request, (result) => this.#modernResult(result)),
         );
     }

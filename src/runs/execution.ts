@@ -1,6 +1,7 @@
 // One life of a run: from being taken up, until it ends, falls asleep, or is left for later.
 import { sharedNow } from '../base/clock.ts';
 import { Lifetime } from '../base/lifetime.ts';
+import type { Reason } from '../base/reasons.ts';
 import { messageOf } from '../base/shortage.ts';
 import { withTimeout } from '../base/waiting.ts';
 import type { Call } from '../core/call.ts';
@@ -52,6 +53,7 @@ export class Execution {
   readonly ending: Promise<Ending>;
   readonly #id: string;
   readonly #tool: string;
+  readonly #callerId: string;
   /** What the record has of the output, for until a replay has printed it again. */
   readonly #earlierOutput: string;
   readonly #header: Header;
@@ -71,6 +73,7 @@ export class Execution {
     const { header, entries, shells } = readJournal(texts, record);
     this.#id = id;
     this.#tool = record.tool;
+    this.#callerId = record.credential.id;
     this.#earlierOutput = record.output;
     this.#header = header;
     this.#around = around;
@@ -79,7 +82,13 @@ export class Execution {
     const sync = (): Promise<void> =>
       this.#life.ended ? Promise.reject(new Error('The run has stopped.')) : around.log.sync();
     this.#journal = new Journal(
-      { past: entries, append: this.#append, sync, earlierApproval: this.#earlierApproval },
+      {
+        past: entries,
+        append: this.#append,
+        sync,
+        earlierApproval: this.#earlierApproval,
+        isPaused: (): boolean => this.isPaused,
+      },
       id,
     );
     // The journal has taken what it needs.
@@ -133,7 +142,14 @@ export class Execution {
   }
 
   /** Ends the run from outside. The calls that are under way are cancelled, and named. */
-  stop(status: 'failed' | 'cancelled', why: string): void {
+  stop(
+    status: 'failed' | 'cancelled',
+    why: string,
+    reason: Reason = status === 'failed' ? 'limit' : 'cancelled',
+  ): void {
+    const caller = this.client.work?.caller ?? this.#callerId;
+    if (!this.#life.ended)
+      void this.#around.pipeline.report({ caller, tool: '(run)', reason, run: this.#id, message: why });
     if (!this.client.work && !this.#life.ended) this.#around.pipeline.tracer?.stopped(this.client, this.#tool, why);
     const output = this.#journal.output || this.output;
     const printed = output === '' || output.endsWith('\n') ? output : `${output}\n`;

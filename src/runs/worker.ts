@@ -4,6 +4,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { sharedNow } from '../base/clock.ts';
 import { parseExact, stringifyExactCopies } from '../base/exact-json.ts';
 import { log } from '../base/log.ts';
+import type { Reason } from '../base/reasons.ts';
 import { withTimeout } from '../base/waiting.ts';
 import type { Caller } from '../core/caller.ts';
 import type { Pipeline } from '../core/pipeline.ts';
@@ -38,7 +39,7 @@ export interface Lease {
   entries: string[];
 }
 
-type Verdict = [status: 'failed' | 'cancelled', why: string];
+type Verdict = [status: 'failed' | 'cancelled', why: string, reason?: Reason];
 
 /** Why a run must end without going on, if it must. */
 export function verdictOn(record: RunRecord, standing: Standing): Verdict | undefined {
@@ -47,7 +48,11 @@ export function verdictOn(record: RunRecord, standing: Standing): Verdict | unde
     return ['cancelled', 'The run was cancelled, as its credential has been revoked or has expired.'];
   if (sharedNow() < Date.parse(record.expires_at)) return undefined;
   const limitMs = Date.parse(record.expires_at) - Date.parse(record.created_at);
-  return ['failed', `The run was stopped at its time limit of ${limitMs} ms. Raise timeout_ms (at most 30 days).`];
+  return [
+    'failed',
+    `The run was stopped at its time limit of ${limitMs} ms. Raise timeout_ms (at most 30 days).`,
+    'timeout',
+  ];
 }
 
 const NO_QUESTIONS: Partial<RunRecord> = { questions: undefined, answers: undefined };
@@ -161,7 +166,7 @@ export class RunWorker {
     this.judge(record, standing);
     if (crashes >= MAX_CRASHES) {
       const problem = `Pinion died ${crashes} times in a row while this run made no progress, so the run may be the cause.`;
-      execution.stop('failed', `${problem} It will not be tried again.`);
+      execution.stop('failed', `${problem} It will not be tried again.`, 'crashed');
     }
     if (this.#isDraining || typeof standing === 'string') execution.leave();
     const isTick = record.schedule !== undefined && typeof standing !== 'string';
@@ -211,6 +216,13 @@ export class RunWorker {
   #failAsDamaged(record: RunRecord, { message }: Error): Promise<void> {
     log('error', `the journal of ${this.#id} cannot be replayed, so that run has failed: ${message}`);
     const problem = "Error: The run's journal is damaged, or is a newer Pinion's, so the run cannot go on.";
+    void this.#parts.pipeline.report({
+      caller: record.credential.id,
+      tool: '(run)',
+      reason: 'unavailable',
+      run: this.#id,
+      message: problem,
+    });
     const result = errorResult(`${problem} Any of its calls may have been made. The server's log has the cause.`);
     return this.#store(record, { kind: 'ended', outcome: { status: 'failed', result } }, {});
   }

@@ -45,6 +45,7 @@ class StorePeers implements Peers {
   readonly #listeners: Table<Listener>;
   readonly #messages: Table<Message>;
   readonly #own: Set<string> = new Set();
+  readonly #announcing: Lock = new Lock();
 
   constructor(store: Store) {
     this.#store = store;
@@ -63,6 +64,8 @@ class StorePeers implements Peers {
   }
 
   async find(topic: string): Promise<Peer[]> {
+    // Of two instances that ask each other, at least one must be found.
+    await this.#announcing.run(async () => {});
     const others = new Map<string, Listener>();
     for await (const [name, listener] of this.#listeners.scan()) {
       if (!(listener instanceof StoreFailure || this.#own.has(name))) others.set(name, listener);
@@ -91,7 +94,7 @@ class StorePeers implements Peers {
 
   /** An instance that was paused or cut off may have been taken for dead, and so announces itself again. */
   #announce(name: string, listener: Listener, listening: Lifetime): void {
-    const turns = new Lock();
+    const turns = this.#announcing;
     let lease: HeldLog | undefined;
     const announce = async (): Promise<void> => {
       if (listening.ended || (await this.#listeners.get(name))) return;

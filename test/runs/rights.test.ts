@@ -98,7 +98,7 @@ describe('whose a run is', { concurrency: 3 }, () => {
     const first = await here.serve(['--privileged'], { env: { PINION_TOKEN: 'old' } });
     const busy = `await tools.mcp__s__read({id: 1, until: ${here.gate}}); await tools.mcp__s__write({id: 2});`;
     const startBoth = (headers) => Promise.all([busy, FOR_HOURS].map((script) => runsAt(first, headers).js(script)));
-    const [ofLive, ...rest] = await Promise.all([bearer(live), bearer(down), bearer('old'), {}].map(startBoth));
+    const [ofLive, ...rest] = await Promise.all([bearer(live), bearer(down), bearer('old')].map(startBoth));
     await here.asleep(ofLive[1]);
     here.cli('token', 'revoke', 'live');
     for (const run of ofLive) assert.equal((await runsAt(first, bearer('old')).end(run)).status, 'cancelled');

@@ -1,6 +1,7 @@
 // A server that leaves the config file leaves its home, pin and sign-in behind. It gets them again if it comes back as
 // it was, and another server with its id does not. Changing a server in place is neither: that is an upgrade.
 // Two servers with one id, in different config files or the store, each have their own home and pin.
+// A database's pins and sign-ins serve other machines too, so only a command deletes them. Homes are each machine's own.
 
 import { existsSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -27,6 +28,8 @@ interface Tenant {
   config_file?: string;
   /** The config files that were served without it since. Several may share a data folder. */
   missing_from: string[];
+  /** Tells a server in a database from an earlier one with its id, which another machine has removed. */
+  added_at?: string;
 }
 
 /** Stands in for the config file of a stored server. */
@@ -44,7 +47,8 @@ const named = (config: ServerConfig, name: string): ServerConfig =>
   name === config.id ? config : { ...config, dataName: name };
 
 function tenantOf(config: ServerConfig, source: string): Tenant {
-  return { format: 1, key: keyOf(config), config_file: source, missing_from: [] };
+  const addedAt = source === STORED && config.added_at ? { added_at: config.added_at } : {};
+  return { format: 1, key: keyOf(config), config_file: source, missing_from: [], ...addedAt };
 }
 
 const hasLeft = (tenant: Tenant): boolean => tenant.missing_from.some((file) => file === (tenant.config_file ?? file));
@@ -80,13 +84,18 @@ export class Departures {
     return named(config, name);
   }
 
-  /** For a stored server, which needs a tenant's record only where another server has had its id. */
+  /** For a stored server, which needs a tenant's record only where another server has had its id, or may have. */
   admitStored(config: ServerConfig): ServerConfig {
     if (!keepsData(config)) return config;
     const name = this.nameOfStored(config);
     const old = this.#read(name);
     const isRecorded = old !== undefined && (old.config_file === STORED || hasLeft(old));
-    if (isRecorded || name !== config.id) this.#record(name, config, STORED, old);
+    const hasOwnHome = this.store.spansMachines && config.confine !== undefined;
+    const isSuccessor =
+      hasOwnHome && old !== undefined && old.added_at !== config.added_at && old.key !== keyOf(config);
+    const notice = isSuccessor ? this.evict(config.id, name) : undefined;
+    if (notice) log('warning', notice);
+    if (isRecorded || hasOwnHome || name !== config.id) this.#record(name, config, STORED, old);
     return named(config, name);
   }
 
@@ -115,7 +124,7 @@ export class Departures {
   evict(id: string, name: string): string | undefined {
     try {
       const movePin = (path: string): void => this.#pins.store.moveOut(name, path);
-      const records = this.#pins.has(name) ? { [`pins/${name}.json`]: movePin } : {};
+      const records = !this.store.spansMachines && this.#pins.has(name) ? { [`pins/${name}.json`]: movePin } : {};
       const outcome = setAside(this.#dataDir, `server-${id}`, [`homes/${name}`], records);
       return outcome && `The server ${id} starts afresh. The home or pin of an earlier one with its id was ${outcome}`;
     } catch (error) {
@@ -135,7 +144,8 @@ export class Departures {
     if (isNews) this.#write(name, { ...tenant, missing_from: [...tenant.missing_from, this.#configFile] });
     if (!isNews && !isOwn) return;
     const fix = `${isOwn ? 'Delete' : 'If no other config file has it, delete'} that with: pinion mcp remove ${id}`;
-    log('warning', `the server ${id} is gone, but ${this.#dataDir} still holds its ${kinds.join(' and ')}. ${fix}`);
+    const place = this.store.spansMachines ? 'this machine or the database' : this.#dataDir;
+    log('warning', `the server ${id} is gone, but ${place} still holds its ${kinds.join(' and ')}. ${fix}`);
   }
 
   reportAll(isInUse: (id: string) => boolean): void {

@@ -65,8 +65,9 @@ export async function makeWayFor(gateway: ServerData, config: ServerConfig): Pro
   if (gateway.has(id)) return [];
   const notices: string[] = [];
   const name = departures.nameOfStored(config, true);
-  if (!departures.isAsItWas(config, name)) {
-    notices.push(departures.evict(id, name) ?? '');
+  const isAnother = !departures.isAsItWas(config, name);
+  if (isAnother) notices.push(departures.evict(id, name) ?? '');
+  if (isAnother && !departures.store.spansMachines) {
     const outcome = await revokeSignIns(gateway, id);
     if (outcome) notices.push(`An earlier server with the id ${id} was signed out. ${outcome}`);
     await removeSignIns(gateway, id);
