@@ -36,7 +36,8 @@ function settingsHelp(): string {
 ${table([...rows, ...others], INDENT)}
 
 Each setting is also a variable (--http-engine is PINION_HTTP_ENGINE) and a key in the config file.
-PINION_TOKEN sets a bearer token with every right that is on.`;
+PINION_TOKEN sets a bearer token with every right that is on.
+PINION_DATABASE_KEY encrypts what is stored in the database.`;
 }
 
 function firstSteps(program: string): string[][] {

@@ -13,6 +13,7 @@ export const SECRETS_IN_HOME: readonly string[] = [
   '.npmrc',
   '.pypirc',
   '.pgpass',
+  '.postgresql/postgresql.key',
   '.git-credentials',
   '.password-store',
   '.vault-token',

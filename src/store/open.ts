@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { FolderStore } from './folder/store.ts';
 import { PostgresStore } from './postgres/store.ts';
 import type { Store } from './store.ts';
@@ -18,4 +19,11 @@ export async function openReadyStore(settings: StoreSettings): Promise<Store> {
   const store = openStore(settings);
   await store.ready();
   return store;
+}
+
+/** The private key with which Pinion logs in to its database, if the URL names one. */
+export function databaseKeyFiles(databaseUrl: string): string[] {
+  return [...databaseUrl.matchAll(/[?&]sslkey=([^&]+)/g)].map(([, path = '']) =>
+    resolve(process.getBuiltinModule('node:querystring').unescape(path)),
+  );
 }

@@ -84,7 +84,7 @@ export interface Mirror<Value> extends Table<Value> {
 export interface HeldLog {
   /**
    * Adds all of the entries or none, durably, in the order of the calls. Rejects as `lost` after a takeover.
-   * After `doubt`, only the same append may follow, and it then counts once.
+   * After `doubt`, only the same append may follow. It then counts once, or the next holder finds whether it did.
    */
   append(entries: readonly string[]): Promise<void>;
   /** Waits for the appends under way. Never rejects. */
@@ -111,7 +111,7 @@ export interface Store {
   /** Whether the mirrors have had no news for `CUT_OFF_MS`. Cheap enough for every call. */
   readonly isCutOff: boolean;
   /** Must have ended before a mirror or `collectionsIn` is read. Rejects with what is wrong, and may be asked again. */
-  ready(): MaybePromise<void>;
+  ready(): Promise<void> | undefined;
   table<Value>(collection: string, read: ReadRecord<Value>): Table<Value>;
   mirror<Value>(collection: string, read: ReadRecord<Value>, onChange?: OnChange): Mirror<Value>;
   logs(collection: string): Promise<Logs>;

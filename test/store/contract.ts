@@ -2,9 +2,10 @@
 import assert from 'node:assert/strict';
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { eventually } from '../support/processes.ts';
+import { eventually, scratch } from '../support/processes.ts';
 
 export function readCount(json) {
   if (typeof json?.count !== 'number') throw new Error('it is not a count');
@@ -51,6 +52,47 @@ export async function storeContract({ newPlace, opener, silence, noticesDeath = 
     assert.deepEqual(await scanned(mine), { a: { count: 1 }, b: { count: 3, text: 'é\n😀' } });
     assert.deepEqual([await theirs.isEmpty(), await one.table('others', readCount).isEmpty()], [false, true]);
     assert.deepEqual([await theirs.remove('a'), await mine.get('a')], [true, undefined]);
+  });
+
+  contract('any text comes back as it was, with its keys in their order', async ({ one, two }) => {
+    const record = { z: 'a\0b', '\0': '\ud800 \udfff\\u0000"', a: [2 ** 53, 1e308, 5e-324], count: 1, b: "'); --" };
+    const name = `it's "é" \\%_{,}😀`;
+    await one.table('counts', readCount).create(name, record);
+    const mirror = two.mirror('counts', readCount);
+    await mirror.rescan();
+    for (const found of [Object.fromEntries(mirror.records), await scanned(mirror)]) {
+      assert.equal(JSON.stringify(found), JSON.stringify({ [name]: record }));
+    }
+  });
+
+  contract('a scan gives each of many records once', async ({ one }) => {
+    const table = one.table('counts', readCount);
+    const names = Array.from({ length: 210 }, (_, count) => String(count));
+    await Promise.all(names.map((name) => table.create(name, { count: 1 })));
+    assert.deepEqual(Object.keys(await scanned(table)), names);
+  });
+
+  contract('a record that is moved out makes room for the next at once', async ({ one, two }) => {
+    const mirror = one.mirror('counts', readCount);
+    const path = join(scratch(), 'moved.json');
+    await mirror.create('a', { count: 1 });
+    mirror.moveOut('a', path);
+    assert.deepEqual([mirror.records.size, JSON.parse(readFileSync(path, 'utf8'))], [0, { count: 1 }]);
+    assert.equal(await mirror.create('a', { count: 2 }), true);
+    assert.deepEqual(
+      [mirror.records.get('a'), await two.table('counts', readCount).get('a')],
+      [{ count: 2 }, { count: 2 }],
+    );
+  });
+
+  contract("a record's idle time runs until any instance touches it", async ({ one, two }) => {
+    const [mine, theirs] = [one, two].map((store) => store.table('counts', readCount));
+    await mine.create('a', { count: 1 });
+    await eventually(async () => (await mine.idleMs('a')) > 200);
+    await eventually(async () => {
+      theirs.touch('a');
+      return (await mine.idleMs('a')) < 200;
+    });
   });
 
   contract('a name reaches no other collection', async ({ one }) => {

@@ -1,7 +1,9 @@
+import assert from 'node:assert/strict';
 import { join } from 'node:path';
-import { describe } from 'node:test';
+import { describe, test } from 'node:test';
+import { sweep } from '../../src/store/postgres/backend.ts';
 import { needsPostgres, newDatabase, sql } from '../support/postgres.ts';
-import { storeContract } from './contract.ts';
+import { readCount, storeContract } from './contract.ts';
 import { historyContract } from './history-contract.ts';
 import { openFor } from './open-postgres.ts';
 
@@ -11,6 +13,20 @@ describe('PostgreSQL', needsPostgres, async () => {
     opener: join(import.meta.dirname, 'open-postgres.ts'),
     silence: (url) => sql(url, `update pinion.leases set held_until = now() - interval '1 minute'`),
     noticesDeath: false,
+  });
+
+  test('a sweep removes old receipts and removals, and nothing else', async (t) => {
+    const url = await newDatabase();
+    const store = await openFor(t, url);
+    const table = store.table('counts', readCount);
+    for (const name of ['old', 'again']) await table.create(name, { count: 1 }).then(() => table.remove(name));
+    await sql(url, `update pinion.records set removed_at = '2020-01-01'`);
+    await sql(url, `update pinion.receipts set made_at = '2020-01-01', deadline = '2020-01-02'`);
+    await table.create('again', { count: 2 });
+    await sweep((await store.backend()).database);
+    assert.deepEqual(await sql(url, 'select name, outcome from pinion.records, pinion.receipts'), [
+      { name: 'again', outcome: 1 },
+    ]);
   });
 
   historyContract(async (t) => {

@@ -16,7 +16,7 @@ export const PASSWORD = 'database-password-7f3a';
 
 const debian = existsSync(DEBIAN) ? readdirSync(DEBIAN).map((version) => join(DEBIAN, version, 'bin')) : [];
 export const POSTGRES_BIN = [...(process.env.PATH ?? '').split(':'), ...debian].find((folder) =>
-  existsSync(join(folder, 'initdb')),
+  ['initdb', 'pg_ctl', 'psql', 'pg_dump'].every((program) => existsSync(join(folder, program))),
 );
 export const needsPostgres = needs(POSTGRES_BIN, 'PostgreSQL');
 

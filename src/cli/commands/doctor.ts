@@ -25,7 +25,7 @@ import { table } from '../table.ts';
 type Checkup = [name: string, needed: boolean, run: () => string | Promise<string>];
 
 async function tryTool(settings: Settings, name: string, args: JsonObject): Promise<string> {
-  const app = new App({ ...settings, auditLog: '' });
+  const app = new App({ ...settings, auditLog: '', databaseUrl: '' });
   const result = await app.call(name, args).finally(app.close);
   if (result.isError) throw new Error(textOf(result));
   return textOf(result);
@@ -43,7 +43,23 @@ async function checkSandbox(settings: Settings): Promise<string> {
   return warning ? `bubblewrap works, but ${warning}` : 'bubblewrap works';
 }
 
-async function checkDataFolder({ settings: { dataDir }, store, scripting, gateway }: App): Promise<string> {
+async function checkRecords({ store, scripting, gateway }: App): Promise<string> {
+  await store.ready();
+  const mirrors = [scripting.userTools.store, gateway.store, tokensIn(store)];
+  for (const mirror of mirrors) await mirror.rescan();
+  const damaged = mirrors.flatMap((mirror) => [...mirror.damaged.values()]);
+  if (damaged.length > 0) throw new Error(`${damaged.join(' ')} Mend it, or move it away.`);
+  const [tools, servers, tokens] = mirrors.map(({ records }) => records.size);
+  return `${tools} tools, ${servers} servers, ${tokens} tokens`;
+}
+
+async function checkDatabase(app: App): Promise<string> {
+  const key = app.settings.databaseKey ? 'encrypted' : 'not encrypted, since PINION_DATABASE_KEY is not set';
+  return `${await checkRecords(app)}; ${key}`;
+}
+
+async function checkDataFolder(app: App): Promise<string> {
+  const { dataDir, databaseUrl } = app.settings;
   const probe = join(dataDir, `.doctor-${randomUUID()}`);
   await createFile(probe, '').catch(({ code }: NodeJS.ErrnoException) => {
     throw new Error(
@@ -51,14 +67,10 @@ async function checkDataFolder({ settings: { dataDir }, store, scripting, gatewa
     );
   });
   await removeFile(probe);
-  const mirrors = [scripting.userTools.store, gateway.store, tokensIn(store)];
-  for (const mirror of mirrors) await mirror.rescan();
-  const damaged = mirrors.flatMap((mirror) => [...mirror.damaged.values()]);
-  if (damaged.length > 0) throw new Error(`${damaged.join(' ')} Mend it, or move it away.`);
+  const found = databaseUrl ? dataDir : `${dataDir}: ${await checkRecords(app)}`;
   const othersCanWrite = (statSync(dataDir).mode & 0o022) !== 0;
   if (othersCanWrite) throw new Error(`Others can write in ${dataDir}. Run chmod 700 on it.`);
-  const [tools, servers, tokens] = mirrors.map(({ records }) => records.size);
-  return `${dataDir}: ${tools} tools, ${servers} servers, ${tokens} tokens`;
+  return found;
 }
 
 /** Goes through a Pinion that is running on the data folder, or directly if there is none. */
@@ -105,6 +117,11 @@ export async function doctor({ settings, flags }: Invocation): Promise<number> {
     tryTool({ ...settings, shell: true, sandbox: 'off' }, 'shell_run', { command: 'true' }).then(
       () => `${settings.shellProgram} runs on a pty`,
     );
+  // A database that cannot be reached fails its own check.
+  await app.store.ready()?.catch(() => {});
+  const database: Checkup[] = settings.databaseUrl
+    ? [['database', true, (): Promise<string> => checkDatabase(app)]]
+    : [];
   const enabled = app.gateway.servers.map(({ config }) => config).filter(({ disabled }) => !disabled);
   const reaches = enabled.flatMap((config): Checkup[] => {
     const reach = reachOf(config);
@@ -122,6 +139,7 @@ export async function doctor({ settings, flags }: Invocation): Promise<number> {
     ['pty', settings.shell, checkPty],
     ['sandbox', settings.shell && settings.sandbox !== 'off', (): Promise<string> => checkSandbox(settings)],
     ['data folder', true, (): Promise<string> => checkDataFolder(app)],
+    ...database,
     ...enabled.map((config): Checkup => [`server ${config.id}`, true, (): Promise<string> => checkServer(app, config)]),
     ...reaches,
     ...unused.map((words): Checkup => ['sign-ins', false, (): Promise<string> => Promise.reject(new Error(words))]),

@@ -19,7 +19,7 @@ export class FolderStore implements Store {
     this.#dataDir = dataDir;
   }
 
-  ready(): void {}
+  ready(): undefined {}
 
   table<Value>(collection: string, read: ReadRecord<Value>): Table<Value> {
     return new FolderTable(this.placeOf(collection), read);

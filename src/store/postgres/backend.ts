@@ -23,6 +23,11 @@ const SWEEP = `with
   locks as (delete from pinion.leases where not is_log and held_until < now() - interval '1 day')
   delete from pinion.records where removed_at < now() - interval '${REMOVED_KEPT_MS} ms'`;
 
+/** No timeout ends a session whose instance was paused halfway through a statement or its answer. */
+const END_STUCK_SESSIONS = `select pg_terminate_backend(pid) from pg_stat_activity
+  where (datname, usename, application_name) = (current_database(), user, current_setting('application_name'))
+    and state = 'active' and query_start < now() - interval '${2 * LONG_STATEMENT_MS} ms'`;
+
 export interface Backend {
   database: Database;
   feed: Feed;
@@ -50,12 +55,17 @@ export async function openDatabase(url: string, key: string): Promise<Database> 
   }
 }
 
+/** What fails is done the next time, or by another instance. */
+export async function sweep(database: Database): Promise<void> {
+  for (const statement of [END_STUCK_SESSIONS, SWEEP]) await database.query(statement, [], LONG_STATEMENT_MS);
+}
+
 export async function openBackend(url: string, key: string, replica: Replica): Promise<Backend> {
   const database = await openDatabase(url, key);
   const feed = new Feed(database, replica);
   const leases = new Leases(database, feed);
   const appender = new Appender(database, leases);
-  const sweeps = setInterval(() => database.query(SWEEP, [], LONG_STATEMENT_MS).catch(() => {}), SWEEP_MS).unref();
+  const sweeps = setInterval(() => sweep(database).catch(() => {}), SWEEP_MS).unref();
   return {
     database,
     feed,

@@ -14,9 +14,13 @@ const TICK_MS = 250;
 /** A statement gets a millisecond more for each of these that it carries. */
 const BYTES_PER_MS = 1000;
 
-/** The timeouts end what a paused or vanished instance holds. A commit must be durable, whatever the server's default. */
+/**
+ * A wait for a lock ends before it would pass for silence. The other timeouts end what a paused or vanished instance
+ * holds. A commit must be durable, whatever the server's default.
+ */
 const SESSION = `
   set statement_timeout = ${LONG_STATEMENT_MS};
+  set lock_timeout = ${SILENCE_MS - 1000};
   set idle_in_transaction_session_timeout = '10s';
   set tcp_user_timeout = '10s';
   set tcp_keepalives_idle = '10s';
@@ -139,7 +143,7 @@ export class Connection {
 
   /** For work that one statement cannot do. The server ends a transaction that is left idle. */
   async transaction<Value>(mode: string, work: () => Promise<Value>): Promise<Value> {
-    await this.query(`begin ${mode}`);
+    await this.query(`begin ${mode}; set local lock_timeout = 0`);
     try {
       const value = await work();
       await this.query('commit', undefined, LONG_STATEMENT_MS);

@@ -1,4 +1,3 @@
-import type { MaybePromise } from '../../base/waiting.ts';
 import type { HistoryStore } from '../history.ts';
 import type { Logs, Mirror, OnChange, ReadRecord, Store, Table } from '../store.ts';
 import type { Backend } from './backend.ts';
@@ -24,7 +23,7 @@ export class PostgresStore implements Store {
     return this.#replica.isCutOff;
   }
 
-  ready(): MaybePromise<void> {
+  ready(): Promise<void> | undefined {
     if (this.#replica.updates === 0) return this.backend().then(({ feed }) => feed.catchUp());
   }
 
