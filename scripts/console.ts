@@ -21,7 +21,7 @@ function licencesOf(root: string, { inputs }: Metafile): string {
 export function buildConsole(root: string, folder: string): void {
   const { outputFiles, metafile } = buildSync({
     absWorkingDir: root,
-    entryPoints: { main: `${SOURCE}/main.tsx`, style: `${SOURCE}/style.css` },
+    entryPoints: { main: `${SOURCE}/main.tsx`, style: `${SOURCE}/styles/index.css` },
     entryNames: '[name]-[hash]',
     outdir: folder,
     bundle: true,

@@ -1,5 +1,5 @@
 // The recent calls that one viewer may see.
-import { nowMs } from '../base/clock.ts';
+import { nowMs, sharedNow } from '../base/clock.ts';
 import type { Caller } from '../core/caller.ts';
 import type { Registry } from '../core/registry.ts';
 import type { FeedEntry, List } from './feed.ts';
@@ -13,7 +13,7 @@ const isRunning = ({ root }: CallTree): number => Number(root.outcome === undefi
 /** A caller sees its own calls, and an admin also those of others. Neither learns the name of a tool it may not call. */
 export function callList(recent: RecentCalls, registry: Registry, caller: Caller): List {
   const isAdmin = caller.rights.has('admin');
-  const epoch = Date.now() - nowMs();
+  const epoch = sharedNow() - nowMs();
 
   const mayName = ({ name, right }: CallRecord): boolean =>
     right === undefined || caller.mayCall(registry.find(name) ?? { name, right });
@@ -23,6 +23,7 @@ export function callList(recent: RecentCalls, registry: Registry, caller: Caller
     name: mayName(record) ? record.name : undefined,
     began: epoch + record.began,
     outcome: record.outcome,
+    reason: record.reason,
     milliseconds: record.milliseconds,
     isHeld: record.isHeld,
     calls: record.calls?.map(viewOf),

@@ -1,7 +1,7 @@
 // The latest calls of each credential, with a script's calls under it. No argument and no result is ever kept.
+import type { Reason } from '../base/reasons.ts';
 import type { Account, Hold } from '../core/budget.ts';
 import { type Call, type CallOutcome, TOOL_CALL } from '../core/call.ts';
-import type { Caller } from '../core/caller.ts';
 import type { Pipeline } from '../core/pipeline.ts';
 import type { Right } from '../core/rights.ts';
 
@@ -22,6 +22,7 @@ export interface CallRecord {
   /** On the clock of `nowMs`. */
   began: number;
   outcome: CallOutcome | undefined;
+  reason?: Reason;
   milliseconds: number | undefined;
   /** The call waits for approval. */
   isHeld?: boolean;
@@ -39,12 +40,6 @@ export interface CallTree {
   size: number;
   omitted: number;
   version: number;
-}
-
-/** The tool calls that have ended, and their total time. */
-interface Totals {
-  calls: number;
-  milliseconds: number;
 }
 
 /** The calls of a single credential. */
@@ -93,9 +88,6 @@ export class RecentCalls {
   readonly histories: Map<string, History> = new Map();
   /** Grows with every change. */
   version = 0;
-  readonly #totals: Totals = { calls: 0, milliseconds: 0 };
-  /** Only for credentials that have opened a console. */
-  readonly #ownTotals: WeakMap<Account, Totals> = new WeakMap();
   readonly #account: Account;
   readonly #positions: WeakMap<Call, Position> = new WeakMap();
   readonly #approvals: () => { id: string }[];
@@ -109,14 +101,6 @@ export class RecentCalls {
       started: (call) => this.#started(call),
       ended: (call, outcome, milliseconds) => this.#ended(call, outcome, milliseconds),
     });
-  }
-
-  /** The whole server's with the `metrics` right, and otherwise the credential's own. */
-  totalsFor({ rights, account }: Caller): Totals {
-    if (rights.has('metrics')) return this.#totals;
-    const own = this.#ownTotals.get(account) ?? { calls: 0, milliseconds: 0 };
-    this.#ownTotals.set(account, own);
-    return own;
   }
 
   /** Brings `isHeld` up to date. The pipeline does not say what a call waits for. */
@@ -143,15 +127,10 @@ export class RecentCalls {
     if (record) {
       identify(record, call);
       record.outcome = outcome;
+      record.reason = call.failure?.reason;
       record.milliseconds = milliseconds;
     }
     this.#changed(tree);
-    if (call.method !== TOOL_CALL) return;
-    for (const totals of [this.#totals, this.#ownTotals.get(call.caller.account)]) {
-      if (totals === undefined) continue;
-      totals.calls++;
-      totals.milliseconds += milliseconds;
-    }
   }
 
   #changed(tree: CallTree): void {

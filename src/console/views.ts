@@ -11,12 +11,10 @@ export interface Viewer {
   isAdminOff: boolean;
 }
 
-/** The totals are those since the first console was opened. Times are milliseconds, and `at` is since 1970. */
+/** The server's sign of life. */
 export interface Load {
+  /** Its time, in milliseconds since 1970. */
   at: number;
-  calls: number;
-  milliseconds: number;
-  memoryBytes: number;
   /** For an operator: the other processes on the data folder have not said what waits in them. */
   mayMissApprovals: boolean;
 }
@@ -83,6 +81,7 @@ export interface CallView {
   began: number;
   /** `outcome` and `milliseconds` are absent while the call runs. */
   outcome?: 'ok' | 'error' | 'refused';
+  reason?: string;
   milliseconds?: number;
   /** The call waits for approval. */
   isHeld?: boolean;

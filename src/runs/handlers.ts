@@ -18,6 +18,7 @@ export async function waitAndAsk(runs: Runs, id: string, context: CallContext, l
   const leftMs = (): number => Math.max(0, deadline - performance.now());
   const { client, caller } = context;
   const known: string[] = [];
+  context.noteWait();
   for (;;) {
     const view = found(await runs.wait(id, context, leftMs(), known), id);
     const fresh = Object.entries(view.questions ?? {}).filter(([key]) => !known.includes(key));

@@ -2,14 +2,17 @@ import { CallerCredentials, type CredentialSettings } from '../../auth/credentia
 import { isOpenToOthers, OriginPolicy } from '../../auth/origin-policy.ts';
 import { log, logBug } from '../../base/log.ts';
 import { UserError } from '../../base/user-error.ts';
+import { withTimeout } from '../../base/waiting.ts';
 import type { Settings } from '../../config/options.ts';
 import { consolePage } from '../../console/page.ts';
 import { Account } from '../../core/budget.ts';
 import type { Caller } from '../../core/caller.ts';
+import type { Report } from '../../core/occurrence.ts';
 import { SIGN_INS } from '../../gateway/accounts/collection.ts';
 import type { LazySignIn } from '../../sign-in/service.ts';
 import type { SignInSite } from '../../sign-in/site.ts';
 import type { Store } from '../../store/store.ts';
+import { Activity } from '../../telemetry/activity/activity.ts';
 import { type HttpServer, listen } from '../../transport/http/listen.ts';
 import { type Pages, Routes } from '../../transport/http/routes.ts';
 import type { Site } from '../../transport/http/site.ts';
@@ -21,6 +24,8 @@ import type { OAuthAccess } from './oauth.ts';
 const OPEN_RATE = 1000;
 /** After the last request, a proxy has seen every connection closed, and the replies have gone out. */
 const QUIET_MS = 200;
+/** A store that does not answer holds up the shutdown no longer than this, for the plots' sake. */
+const SAVE_MS = 500;
 const CONSOLE_PREFIX = '/console/';
 
 interface HttpParts extends Measured {
@@ -30,6 +35,8 @@ interface HttpParts extends Measured {
   store: Store;
 }
 
+const reportTo = ({ pipeline }: HttpParts): Report => pipeline.report.bind(pipeline);
+
 /** Serves an app over HTTP: who may call it, its metrics, its console, and its pages for signing in. */
 export class HttpService {
   readonly #settings: Settings;
@@ -37,6 +44,7 @@ export class HttpService {
   readonly #parts: HttpParts;
   readonly credentials: CallerCredentials;
   readonly #routes: Routes;
+  readonly #activity: Activity;
   readonly #oauth: OAuthAccess | undefined;
   #server: HttpServer | undefined;
   #consolePage: ReturnType<Pages['console']> | undefined;
@@ -49,7 +57,7 @@ export class HttpService {
     }
     const { publicUrl, oauthIssuer, oauthAudience, rules } = settings;
     const { account, rights } = parts.localCaller;
-    const terms = { budget: account.budget, rightsOn: rights, store: parts.store, ownerToken };
+    const terms = { budget: account.budget, rightsOn: rights, store: parts.store, ownerToken, report: reportTo(parts) };
     const namesOAuth = publicUrl || oauthIssuer || oauthAudience.length > 0 || rules.oauthClaims.length > 0;
     const oauth = namesOAuth ? await (await import('./oauth.ts')).oauthAccess(settings, terms) : undefined;
     return new HttpService(settings, parts, terms, oauth);
@@ -64,9 +72,18 @@ export class HttpService {
     this.#ownerToken = terms.ownerToken;
     this.#parts = parts;
     this.#oauth = oauth;
+    this.#activity = new Activity(parts.store);
+    parts.pipeline.observe(this.#activity);
     this.credentials = oauth?.credentials ?? new CallerCredentials(terms);
     const maxMessageBytes = settings.maxMessageMb * 2 ** 20;
-    this.#routes = new Routes(parts.dispatcher, new OriginPolicy(settings), this.credentials, pages, maxMessageBytes);
+    this.#routes = new Routes(
+      parts.dispatcher,
+      new OriginPolicy(settings),
+      this.credentials,
+      pages,
+      maxMessageBytes,
+      reportTo(parts),
+    );
     this.#routes.mount({ prefix: CONSOLE_PREFIX, maxBodyBytes: maxMessageBytes, load: () => this.#consoleSite() });
     this.#routes.mount({ prefix: '/sign-in/', load: async () => (await this.signInSite()).pages });
     if (oauth) this.#routes.protect(oauth.resource);
@@ -108,17 +125,19 @@ export class HttpService {
       url: (): string => this.url as string,
       ownerToken: this.#ownerToken,
       lifetime: localCaller.owner,
+      report: reportTo(this.#parts),
     });
     return this.#signInSite;
   }
 
-  drain(limitMs: number): Promise<void> {
+  async drain(limitMs: number): Promise<void> {
     this.#server?.stopAccepting();
     this.#routes.closingSince = performance.now();
     const isTransferring = (): boolean => (this.#server?.transfers.count ?? 0) > 0 || this.#routes.streams.hasBacklog;
     const isQuiet = (): boolean =>
       !isTransferring() && performance.now() - (this.#routes.closingSince as number) > QUIET_MS;
-    return this.#parts.dispatcher.drain(limitMs, isQuiet);
+    await this.#parts.dispatcher.drain(limitMs, isQuiet);
+    await withTimeout(this.#activity.save(), SAVE_MS, undefined);
   }
 
   /** Ends every HTTP caller, and every connection. */
@@ -129,7 +148,7 @@ export class HttpService {
 
   async #consoleSite(): Promise<Site> {
     const { ConsoleSite } = await import('../../console/site/site.ts');
-    const { pipeline, gateway, signIn, scripting, oversight, localCaller, store } = this.#parts;
+    const { pipeline, gateway, signIn, scripting, oversight, localCaller, store, runs } = this.#parts;
     return new ConsoleSite({
       pipeline,
       gateway,
@@ -137,6 +156,8 @@ export class HttpService {
       savedTools: scripting.userTools.store,
       approvals: () => oversight.policy?.approvals,
       store,
+      runs,
+      activity: this.#activity,
       prefix: CONSOLE_PREFIX,
       maxBodyBytes: this.#settings.maxMessageMb * 2 ** 20,
       dataDir: this.#settings.dataDir,

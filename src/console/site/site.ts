@@ -1,4 +1,5 @@
 import type { CallerCredentials } from '../../auth/credentials.ts';
+import { sharedNow } from '../../base/clock.ts';
 import { stringifyExact } from '../../base/exact-json.ts';
 import { UserError } from '../../base/user-error.ts';
 import type { Account } from '../../core/budget.ts';
@@ -8,7 +9,7 @@ import { CallContext } from '../../core/context.ts';
 import { CallRejected } from '../../core/errors.ts';
 import { credentialEnded, invalidRequest, quoted, tooManyRequests } from '../../protocol/jsonrpc.ts';
 import { SMALL_REPLY_LENGTH } from '../../protocol/reply.ts';
-import type { Store } from '../../store/store.ts';
+import { peersOf } from '../../store/peers.ts';
 import type { Admitted } from '../../transport/http/endpoint.ts';
 import type { Header, HttpCall } from '../../transport/http/engine.ts';
 import { readBody } from '../../transport/http/request-body.ts';
@@ -21,6 +22,8 @@ import { RecentCalls } from '../recent-calls.ts';
 import type { Load } from '../views.ts';
 import { type Scene, Watchers } from '../watchers.ts';
 import { ACTIONS } from './actions.ts';
+import { ACTIVITY_ACTIONS } from './activity/actions.ts';
+import type { ActivityAction, ActivitySources } from './activity/request.ts';
 import { ApprovalsElsewhere } from './approvals.ts';
 import { approvalList, serverList, toolList } from './lists.ts';
 import { isOperator } from './rights.ts';
@@ -43,10 +46,11 @@ function readParameters(request: Admitted, maxBytes: number): Promise<URLSearchP
   });
 }
 
-interface ConsoleParts extends ConsoleSources {
+const ALL_ACTIONS: Record<string, ActivityAction> = { ...ACTIONS, ...ACTIVITY_ACTIONS };
+
+interface ConsoleParts extends ConsoleSources, ActivitySources {
   prefix: string;
   dataDir: string;
-  store: Store;
   maxBodyBytes: number;
   /** Pays for the record of recent calls. */
   account: Account;
@@ -65,14 +69,14 @@ export class ConsoleSite implements Site {
   constructor(parts: ConsoleParts) {
     this.#parts = parts;
     this.#watchers = new Watchers(parts.routes.streams);
-    this.#elsewhere = new ApprovalsElsewhere(parts.dataDir, parts.approvals);
+    this.#elsewhere = new ApprovalsElsewhere(parts.dataDir, parts.approvals, peersOf(parts.store));
   }
 
   async handle(call: HttpCall, cors: readonly Header[]): Promise<void> {
     const name = call.path.slice(this.#parts.prefix.length);
     if (call.method === 'GET' && this.#assets.has(name)) return this.#assets.send(call, name);
     const isStream = call.method === 'GET' && name === 'events';
-    const isAction = call.method === 'POST' && Object.hasOwn(ACTIONS, name);
+    const isAction = call.method === 'POST' && Object.hasOwn(ALL_ACTIONS, name);
     if (!isStream && !isAction) throw invalidRequest(`Nothing is at ${quoted(call.path)}. The console is at /.`, 404);
 
     const caller = await this.#admit(call, cors);
@@ -116,9 +120,7 @@ export class ConsoleSite implements Site {
     return {
       viewer,
       load: (): Load => ({
-        at: Date.now(),
-        ...recent.totalsFor(caller),
-        memoryBytes: process.memoryUsage.rss(),
+        at: sharedNow(),
         mayMissApprovals: viewer.isOperator && this.#elsewhere.isUnknown,
       }),
       lists: {
@@ -133,12 +135,15 @@ export class ConsoleSite implements Site {
   async #act(request: Admitted, name: string, parameters: URLSearchParams): Promise<void> {
     const { call, caller, cors } = request;
     const { limiter } = caller;
+    const context = new CallContext(caller);
+    call.onHangUp(() => context.cancel());
     let json: string;
     if (limiter) limiter.running++;
     try {
-      const result = await ACTIONS[name]?.({
+      const result = await ALL_ACTIONS[name]?.({
         ...this.#parts,
         caller,
+        context,
         isOperator: isOperator(caller, this.#parts.credentials.kindOf(caller)),
         elsewhere: this.#elsewhere,
         origin: call.header('origin') || `http://${call.header('host')}`,
@@ -148,6 +153,7 @@ export class ConsoleSite implements Site {
     } catch (error) {
       throw asHttpError(error);
     } finally {
+      context.cancel();
       if (limiter) limiter.running--;
     }
     // Throws if the budget has no room for a large result. `sendToCaller` then holds it for as long as it must.

@@ -31,6 +31,13 @@ function startsRun(tool: unknown, args: unknown): boolean {
   return Boolean(args.background) || startsRun(args.tool_path, args.params);
 }
 
+export function readRhythm(entry: Record<string, unknown>): Rhythm {
+  const timezone = entry.timezone === undefined || entry.timezone === null ? 'UTC' : textAt(entry, 'timezone');
+  const rhythm = { cron: textAt(entry, 'cron').replace(/\s+/g, ' '), timezone };
+  checkRhythm(rhythm);
+  return rhythm;
+}
+
 export function readDefinition(entry: unknown): Definition {
   if (!isObject(entry)) throw new UserError('A schedule must be an object with "id", "cron" and "tool".');
   const unknown = Object.keys(entry).find((key) => !KEYS.includes(key));
@@ -49,10 +56,7 @@ export function readDefinition(entry: unknown): Definition {
   if (Buffer.byteLength(json) > MAX_ARGUMENTS_BYTES) {
     throw new UserError("A schedule's arguments may have 1 MB. Save the script as a tool, and schedule that.");
   }
-  const timezone = entry.timezone === undefined || entry.timezone === null ? 'UTC' : textAt(entry, 'timezone');
-  const rhythm = { cron: textAt(entry, 'cron').replace(/\s+/g, ' '), timezone };
-  checkRhythm(rhythm);
-  return { id, ...rhythm, tool, arguments: json };
+  return { id, ...readRhythm(entry), tool, arguments: json };
 }
 
 /** The config file's schedules, or a program's. An error says where the mistake is. */

@@ -4,6 +4,7 @@ import { sharedNow } from '../../base/clock.ts';
 import { parseExact } from '../../base/exact-json.ts';
 import type { JsonObject } from '../../base/json.ts';
 import { log } from '../../base/log.ts';
+import { type Reason, reasonOf } from '../../base/reasons.ts';
 import type { Caller } from '../../core/caller.ts';
 import { CallContext } from '../../core/context.ts';
 import type { RunStatus } from '../../core/run-summary.ts';
@@ -99,7 +100,10 @@ export class Ticker {
         : { pending: tickKey(name, tick), outcomes: withLastStatus(schedule, status) };
     const claimant = schedule.declared && { credential: credentials.describe(caller), place };
     // All the ticks that were missed count as this one.
-    await this.#change(name, schedule, { ...outcome, ...claimant, done_until: isoTime(now) });
+    const isOwn = await this.#change(name, schedule, { ...outcome, ...claimant, done_until: isoTime(now) });
+    // A run that waits for days must not fill the history with a record for each tick.
+    const isNews = isOwn && schedule.outcomes?.[0]?.status !== 'skipped';
+    if (isNews && outcome.note) this.#report(schedule, caller, 'limit', outcome.note);
     return 0;
   }
 
@@ -114,6 +118,7 @@ export class Ticker {
       keepMs: keepMsOf(schedule),
     };
     let outcome: Partial<Schedule>;
+    let reason: Reason | undefined;
     try {
       const { run } = await this.#parts.runs.start(request, new CallContext(caller));
       outcome = { last_run: run, note: undefined, outcomes: withOutcome(schedule, { at: done_until, run }) };
@@ -123,20 +128,27 @@ export class Ticker {
       // Another instance may have the tool.
       if (Math.abs(sharedNow() - Date.parse(done_until)) < GRACE_MS) return RETRY_MS;
       this.#fail(name, error as Error);
+      reason = reasonOf(error) ?? 'unavailable';
       outcome = {
         note: `At ${done_until}, a tick started no run. ${(error as Error).message}`,
         outcomes: withOutcome(schedule, { at: done_until, status: 'not started' }),
       };
     }
-    await this.#change(name, schedule, { ...outcome, pending: undefined });
+    const isOwn = await this.#change(name, schedule, { ...outcome, pending: undefined });
+    if (isOwn && reason) this.#report(schedule, caller, reason, outcome.note as string);
     return 0;
   }
 
-  /** Changes nothing if another instance has dealt with a later tick, or the schedule is gone. */
-  async #change(name: string, { done_until }: Schedule, changes: Partial<Schedule>): Promise<void> {
-    await this.#parts.table.update(name, (now) =>
+  /** Changes nothing, and gives false, if another instance has dealt with a later tick, or the schedule is gone. */
+  async #change(name: string, { done_until }: Schedule, changes: Partial<Schedule>): Promise<boolean> {
+    const written = await this.#parts.table.update(name, (now) =>
       now?.done_until === done_until ? { ...now, ...changes } : undefined,
     );
+    return written !== undefined;
+  }
+
+  #report({ id }: Schedule, caller: Caller, reason: Reason, note: string): void {
+    void this.#parts.runs.pipeline.report({ caller, tool: '(schedule)', reason, message: `${id}: ${note}` });
   }
 
   #fail(name: string, error: Error): number {

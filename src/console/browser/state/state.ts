@@ -5,10 +5,6 @@ import type { Run } from '../client/outcomes.ts';
 import type { Typed } from '../forms/arguments.ts';
 import { type Draft, newDraft } from './draft.ts';
 
-export const TABS = ['tools', 'editor', 'servers', 'calls', 'approvals'] as const;
-
-export type Tab = (typeof TABS)[number];
-
 export interface StreamStatus {
   /** `refused` waits for another token. `offline` is tried again by itself. */
   status: 'connecting' | 'live' | 'offline' | 'refused';
@@ -16,7 +12,6 @@ export interface StreamStatus {
 }
 
 export const state = {
-  tab: signal<Tab>('tools'),
   token: signal(''),
   isAskingForToken: signal(false),
   connection: signal<StreamStatus>({ status: 'connecting' }),
@@ -46,14 +41,4 @@ export const state = {
 
 export function findTool(name: string): ToolView | undefined {
   return state.tools.value.find(({ id, alias }) => id === name || alias === name);
-}
-
-export function followAddress(): void {
-  const follow = (): void => {
-    // The editor's address was once #tcl.
-    const name = location.hash.slice(1).replace(/^tcl$/, 'editor');
-    state.tab.value = TABS.find((tab) => tab === name) ?? 'tools';
-  };
-  addEventListener('hashchange', follow);
-  follow();
 }

@@ -2,7 +2,6 @@ import type { JSX } from 'preact';
 import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
 import { address } from '../state/address.ts';
 import { state } from '../state/state.ts';
-import { Plots } from './plots.tsx';
 import type { Tab } from './tab.ts';
 import { TABS } from './tabs.ts';
 import { TokenControls, TokenDialog } from './token.tsx';
@@ -88,7 +87,6 @@ export function Page(): JSX.Element {
         <TokenControls />
       </header>
       <Notice />
-      <Plots />
       <Main />
       {state.isAskingForToken.value && <TokenDialog />}
     </>

@@ -1,20 +1,23 @@
 import type { JSX } from 'preact';
-import type { CallTreeView, CallView } from '../../views.ts';
-import { count, duration } from '../parts/text.tsx';
-import { state } from '../state/state.ts';
+import type { CallTreeView, CallView } from '../../../../views.ts';
+import { count, duration } from '../../../parts/text.tsx';
+import { state } from '../../../state/state.ts';
+import { Status } from '../status.tsx';
+import { dated, now } from '../times.tsx';
 
 /** A script with more calls than this is folded until it is opened. */
 const UNFOLDED_CALLS = 12;
-const TONES = { ok: 'good', error: 'bad', refused: 'warn', running: 'faint', waiting: 'warn' } as const;
 /** Buttons whose actions pass through the policy and the audit log under a tool's kind of name. */
 const ACTIONS: Map<string | undefined, string> = new Map([
   ['sbin__mcp_diff', 'Show the change'],
   ['sbin__mcp_accept', 'Accept the change'],
+  ['sbin__schedule_pause', 'Pause'],
+  ['sbin__schedule_resume', 'Resume'],
+  ['sbin__schedule_run', 'Run now'],
 ]);
 
-/** A running call is timed by the server's clock, which the browser's may differ from. */
 function lengthOf({ began, milliseconds }: CallView): number {
-  return milliseconds ?? Math.max(0, (state.loads.value.at(-1)?.at ?? began) - began);
+  return milliseconds ?? Math.max(0, now() - began);
 }
 
 /** Where a call lies within the time of its script. */
@@ -22,7 +25,7 @@ function Span({ call, root }: { call: CallView; root: CallView }): JSX.Element {
   const whole = Math.max(lengthOf(root), call.began - root.began + lengthOf(call)) || 1;
   const share = (milliseconds: number): string => `${(100 * milliseconds) / whole}%`;
   return (
-    <span class="span" aria-hidden="true">
+    <span class="span busy" aria-hidden="true">
       <i style={{ left: share(call.began - root.began), width: share(lengthOf(call)) }} />
     </span>
   );
@@ -39,12 +42,19 @@ function Row({ call, root }: { call: CallView; root: CallTreeView }): JSX.Elemen
       </code>
       {call === root ? (
         <small>
-          {root.caller} · {new Date(root.began).toLocaleTimeString()}
+          {root.caller} · {dated(root.began)}
         </small>
       ) : (
         <Span call={call} root={root} />
       )}
-      <span class={TONES[outcome]}>{outcome === 'waiting' ? 'awaits approval' : outcome}</span>
+      <Status
+        of={outcome}
+        text={
+          outcome === 'waiting'
+            ? 'awaits approval'
+            : [outcome, call.reason?.replaceAll('_', ' ')].filter(Boolean).join(': ')
+        }
+      />
       <span>{outcome === 'refused' ? '' : duration(lengthOf(call))}</span>
     </span>
   );
@@ -84,7 +94,7 @@ function Tree({ root }: { root: CallTreeView }): JSX.Element {
   );
 }
 
-export function CallsTab(): JSX.Element {
+export function RecentCalls(): JSX.Element {
   const paused = state.pausedCalls.value;
   const trees = (paused ?? state.calls.value).toSorted((one, other) => other.began - one.began);
   const whose = state.viewer.value?.rights.includes('admin') ? 'Every caller’s' : 'This credential’s';
@@ -96,7 +106,7 @@ export function CallsTab(): JSX.Element {
       <div class="heading">
         <div>
           <h2>Recent calls</h2>
-          <small>{whose}, newest first</small>
+          <small>{whose}, in the instance that this page follows, newest first</small>
         </div>
         <button type="button" onClick={togglePause}>
           {paused ? 'Resume' : 'Pause'}

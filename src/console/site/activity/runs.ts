@@ -1,0 +1,69 @@
+// The service of runs decides who sees a run. Cancelling is an ordinary call of bin__run_cancel.
+import { stringifyExact } from '../../../base/exact-json.ts';
+import { type ToolResult, textResult } from '../../../core/result.ts';
+import type { RunStatus } from '../../../core/run-summary.ts';
+import { found } from '../../../core/runs.ts';
+import { invalidRequest } from '../../../protocol/jsonrpc.ts';
+import { isOwn } from '../../../runs/access.ts';
+import { isWithin } from '../../../runs/credentials.ts';
+import { SCRIPT_TOOL } from '../../../runs/new-run.ts';
+import { RUN_GROUPS, type RunDetails, type RunGroup, type RunSource } from '../../activity-views.ts';
+import { type ActivityRequest, reading } from './request.ts';
+
+const PAGE_LENGTH = 15;
+const GROUP_OF: Record<RunStatus, RunGroup> = {
+  running: 'unfinished',
+  waiting: 'unfinished',
+  failed: 'failed',
+  done: 'ended',
+  cancelled: 'ended',
+};
+
+/** Each group has pages of its own, so that frequent ticks do not bury a run that has waited for days. */
+export async function runLists({ runs, caller, given }: ActivityRequest): Promise<ToolResult> {
+  const service = await runs.open();
+  const lists = RUN_GROUPS.map(async (group) => {
+    const isWanted = (status: RunStatus): boolean => GROUP_OF[status] === group;
+    const all = await service.list(caller, PAGE_LENGTH + 1, given(group) || undefined, isWanted);
+    const page = all.slice(0, PAGE_LENGTH);
+    return [group, { runs: page, next: all.length > page.length ? page.at(-1)?.run : undefined }];
+  });
+  return reading(Object.fromEntries(await Promise.all(lists)));
+}
+
+export async function runDetails({ runs, caller, given }: ActivityRequest): Promise<ToolResult> {
+  const [service, id] = [await runs.open(), given('run')];
+  const { questions: _questions, error: _error, ...view } = found(await service.get(id, caller), id);
+  // A damaged run has no record, and its result says so.
+  const stored = await service.storedOf(id, caller).catch(() => undefined);
+  const approvals = service.approvals.openIn(id).map((approval) => approval.id);
+  return reading({ ...view, approvals, resumed_as: stored?.record.resumed_as } satisfies RunDetails);
+}
+
+export async function runSource({ runs, caller, given }: ActivityRequest): Promise<ToolResult> {
+  const { tool, arguments: args } = await (await runs.open()).callOf(given('run'), caller);
+  const language = SCRIPT_TOOL.exec(tool)?.[1] as RunSource['language'];
+  if (language === undefined) return reading({ arguments: stringifyExact(args, 2) } satisfies RunSource);
+  const { script, resume, ...others } = args;
+  return reading({
+    language,
+    script: String(script ?? ''),
+    resumes: typeof resume === 'string' ? resume : undefined,
+    arguments: Object.keys(others).length > 0 ? stringifyExact(others, 2) : undefined,
+  } satisfies RunSource);
+}
+
+/** The mended script runs as the run's own credential, so whoever writes it must have all that credential's rights. */
+export async function resumeRun(request: ActivityRequest): Promise<ToolResult> {
+  const { runs, pipeline, caller, isOperator, context, given } = request;
+  const [service, id] = [await runs.open(), given('run')];
+  const { credential } = (await service.storedOf(id, caller)).record;
+  const mayActFor = isOperator && isWithin(credential, caller.authority);
+  if (!mayActFor && !(await isOwn(credential, caller, service.credentials))) {
+    const needs = `its own credential, or an admin's own token with all the rights and tools of ${credential.id}`;
+    throw invalidRequest(`Nothing was run. Resuming ${id} takes ${needs}.`, 403);
+  }
+  const { run } = await service.resume(id, given('script') || undefined, context);
+  await pipeline.report({ caller, tool: '(runs resume)', message: `${id} as ${run}` });
+  return { ...textResult(`Resumed as ${run}.`), structuredContent: { run } };
+}

@@ -1,0 +1,85 @@
+// Adding and removing a schedule are ordinary tool calls.
+import { sharedNow } from '../../../base/clock.ts';
+import { stringifyExact } from '../../../base/exact-json.ts';
+import type { MaybePromise } from '../../../base/waiting.ts';
+import { type ToolResult, textResult } from '../../../core/result.ts';
+import { ACCEPT_ANY } from '../../../core/tool.ts';
+import { invalidRequest } from '../../../protocol/jsonrpc.ts';
+import { isoTime } from '../../../runs/format.ts';
+import { nextTick, type Rhythm } from '../../../runs/schedules/cron.ts';
+import { readRhythm } from '../../../runs/schedules/definition.ts';
+import type { Schedules } from '../../../runs/schedules/schedules.ts';
+import type { ScheduleSummary } from '../../../runs/schedules/summary.ts';
+import { SCHEDULES_PAGE_LENGTH, type ScheduleList, type ScheduleView } from '../../activity-views.ts';
+import { type ActivityAction, type ActivityRequest, offsetIn, reading } from './request.ts';
+
+const SHOWN_TICKS = 3;
+const SHOWN_ARGUMENTS_LENGTH = 20_000;
+
+function requireRight({ caller }: ActivityRequest, name: string): void {
+  if (!caller.mayCall({ name, right: 'admin' })) throw invalidRequest(`This credential may not call ${name}.`, 403);
+}
+
+function ticksFrom(rhythm: Rhythm, first: number): string[] {
+  const ticks: string[] = [];
+  for (let tick = first; Number.isFinite(tick); tick = nextTick(rhythm, tick)) {
+    if (ticks.push(isoTime(tick)) === SHOWN_TICKS) break;
+  }
+  return ticks;
+}
+
+function viewOf(schedule: ScheduleSummary): ScheduleView {
+  const text = stringifyExact(schedule.arguments, 2);
+  const { last_run: run, last_status: status, outcomes, next_tick = '' } = schedule;
+  return {
+    ...schedule,
+    arguments: text.slice(0, SHOWN_ARGUMENTS_LENGTH).toWellFormed(),
+    leftOut: Math.max(0, text.length - SHOWN_ARGUMENTS_LENGTH),
+    nextTicks: ticksFrom(schedule, Date.parse(next_tick)),
+    // An older release has kept only the last run.
+    outcomes: outcomes ?? (run === undefined ? [] : [{ at: '', run, status }]),
+  };
+}
+
+export async function scheduleList(request: ActivityRequest): Promise<ToolResult> {
+  requireRight(request, 'sbin__schedule_list');
+  const { schedules, damaged } = await (await request.runs.openSchedules()).list(request.context);
+  const search = request.given('search').trim().toLowerCase();
+  const fitting = schedules.filter(({ id, tool }) => `${id} ${tool}`.toLowerCase().includes(search));
+  const page: ScheduleView[] = [];
+  for (const schedule of fitting.slice(offsetIn(request)).slice(0, SCHEDULES_PAGE_LENGTH)) {
+    page.push(await request.context.inTurn(() => viewOf(schedule)));
+  }
+  return reading({ schedules: page, total: fitting.length, damaged } satisfies ScheduleList);
+}
+
+/** For a schedule that is being typed. */
+export function nextTicks(request: ActivityRequest): ToolResult {
+  requireRight(request, 'sbin__schedule_add');
+  const rhythm = readRhythm({ cron: request.given('cron'), timezone: request.given('timezone') || undefined });
+  return reading({ ticks: ticksFrom(rhythm, nextTick(rhythm, sharedNow())), timezone: rhythm.timezone });
+}
+
+/** Passes through the pipeline like an admin's tool, so that patterns, policy and the audit log hold. */
+const steering =
+  (verb: string, steer: (schedules: Schedules, id: string) => Promise<ToolResult>): ActivityAction =>
+  ({ pipeline, runs, context, given }: ActivityRequest): MaybePromise<ToolResult> => {
+    const id = given('id');
+    const tool = {
+      name: `sbin__schedule_${verb}`,
+      description: '',
+      inputSchema: {},
+      right: 'admin' as const,
+      check: ACCEPT_ANY,
+      handler: async (): Promise<ToolResult> => steer(await runs.openSchedules(), id),
+    };
+    return pipeline.callDraft(tool, { id }, context);
+  };
+
+export const pauseSchedule: ActivityAction = steering('pause', async (all, id) =>
+  textResult(await all.setPaused(id, true)),
+);
+export const resumeSchedule: ActivityAction = steering('resume', async (all, id) =>
+  textResult(await all.setPaused(id, false)),
+);
+export const runSchedule: ActivityAction = steering('run', async (all, id) => textResult((await all.runNow(id)).text));
