@@ -14,6 +14,7 @@ import { Pipeline } from '../core/pipeline.ts';
 import { Registry } from '../core/registry.ts';
 import type { ToolResult } from '../core/result.ts';
 import { rightsSwitchedOn } from '../core/rights.ts';
+import type { SessionClaims } from '../core/session-claims.ts';
 import type { Files } from '../files/files.ts';
 import { type McpCommand, runMcpCommand } from '../gateway/admin/tools.ts';
 import { type DeclaredServer, Gateway } from '../gateway/gateway.ts';
@@ -96,6 +97,7 @@ export class App {
   #listening: Promise<Address> | undefined;
   #closed: Promise<void> | undefined;
   #soleClient: SoleClient | undefined;
+  #sessionClaims: SessionClaims | undefined;
 
   constructor(settings: Settings, options: AppOptions = {}) {
     const { profile = STANDARD_PROFILE, tools = [], token = process.env.PINION_TOKEN, servers = [] } = options;
@@ -151,6 +153,7 @@ export class App {
       limits: this.#scriptLimits,
       budget: this.budget,
       wrapScripts: profile.wrapScripts,
+      sessionClaims: () => this.#sessionClaims,
       toolFileReader: (): Promise<ReadToolFile> => this.#toolFileReader(),
     });
     this.scripting = scripting;
@@ -283,10 +286,20 @@ export class App {
     return this.#closed;
   };
 
-  readonly #useShell: UseShell = async (session, action, context) =>
-    andThen(this.#workspace ?? this.#openWorkspace(), (workspace) =>
-      workspace.useShell(session, action, context, this.#shellsKnownTo(context)),
-    );
+  readonly #useShell: UseShell = async (session, action, context) => {
+    const act = async (): ReturnType<UseShell> =>
+      andThen(this.#workspace ?? this.#openWorkspace(), (workspace) =>
+        workspace.useShell(session, action, context, this.#shellsKnownTo(context)),
+      );
+    const use = {
+      kind: 'shell session',
+      name: session,
+      owner: context.caller.shellOwner,
+      idleMs: this.settings.shellIdleS * 1000,
+      isLast: action.kind === 'close',
+    };
+    return this.#sessionClaims?.use(use, context, act) ?? act();
+  };
 
   readonly #useFiles = (context: CallContext): MaybePromise<Files> =>
     andThen(this.#workspace ?? this.#openWorkspace(), (workspace) =>
@@ -328,7 +341,8 @@ export class App {
   async #superviseServers(): Promise<void> {
     const { gateway, settings, localCaller } = this;
     gateway.supervise();
-    const { listenForCommands } = await import('../transport/control.ts');
+    const { listenEverywhere } = await import('../transport/control.ts');
+    const peers = this.store.spansMachines ? (await import('../store/peers.ts')).peersOf(this.store) : undefined;
     try {
       const answer = async (request: unknown): Promise<unknown> => {
         if (request === ADDRESS_REQUEST) return { url: this.#http?.url };
@@ -336,7 +350,7 @@ export class App {
         if (toAudit) return this.oversight.records.auditForCommand(toAudit, settings);
         return runMcpCommand(gateway, request as McpCommand);
       };
-      localCaller.owner.onEnd(listenForCommands(settings.dataDir, answer));
+      localCaller.owner.onEnd(listenEverywhere({ dataDir: settings.dataDir, peers }, answer));
     } catch (error) {
       if (gateway.servers.length === 0) return;
       log('warning', `the mcp commands cannot reach this server: ${(error as Error).message}`);
@@ -359,6 +373,12 @@ export class App {
       store: this.store,
     };
     const http = await HttpService.create({ ...this.settings, ...address }, this.#token, parts);
+    if (this.store.spansMachines)
+      this.#sessionClaims ??= (await import('./cluster.ts')).joinCluster(
+        this.store,
+        this.#dispatcher,
+        localCaller.owner,
+      );
     const listening = await http.listen();
     Object.assign(this.settings, address);
     this.#http = http;
