@@ -261,8 +261,9 @@ export class Pipeline {
   }
 
   #finish(call: Call, result: object): MaybePromise<object> {
+    const isError = (result as ToolResult).isError && call.method === TOOL_CALL;
     // Work that was cut short may still give a result, as a shell does for a command that was killed.
-    if ((result as ToolResult).isError || call.isCancelled) call.failure = failureOfResult(call, result as ToolResult);
+    if (isError || call.isCancelled) call.failure = failureOfResult(call, result as ToolResult);
     const recording = this.#end(call, call.failure ? 'error' : 'ok', result);
     return recording ? recording.then(() => result) : result;
   }

@@ -82,6 +82,8 @@ export class AuditLog {
   }
 
   recordOccurrence({ time, caller, tool, outcome, reason, message, count, id, run }: CallRecord): void {
+    // The line of the call itself says who answered.
+    if (tool.startsWith('(approvals ')) return;
     const more = { duration_ms: 0, depth: 0, id: id ?? crypto.randomUUID(), run };
     this.#add(`${JSON.stringify({ time, caller, tool, outcome, reason, ...more, message, count })}\n`);
   }

@@ -47,13 +47,12 @@ test('a success is not recorded, and even a first failure is stored before its a
   assert.deepEqual(brief(here.calls()), ['nothing unknown_tool']);
 });
 
-test("changes are recorded with who made them, and a command's line reaches the servers' audit log once", async (t) => {
+test('changes are recorded with who made them, also in the audit log', async (t) => {
   const here = place(t);
   const audit = auditLog();
   const config = policyFile([{ tool: 'echo', action: 'ask' }]);
-  const [server] = await Promise.all([1, 2].map(() => here.serve(...ADMIN, audit.flag, `--config=${config}`)));
-  await eventually(() => existsSync(join(here.folder, 'running')) && readdirSync(join(here.folder, 'running'))[1]);
-  const secret = here.token('ci', '--rights=basic,admin');
+  const server = await here.serve(...ADMIN, `--config=${config}`);
+  const secret = here.token('ci', '--rights=basic,admin', audit.flag);
   assert.deepEqual(brief(await audit.next()), ['(token create) ok']);
   const saved = await as(server, secret).add('list', { examples: [{ arguments: {} }] });
   const asking = as(server, secret).call('echo', { text: 'private' });

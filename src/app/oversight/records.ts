@@ -1,5 +1,5 @@
 import { logBug } from '../../base/log.ts';
-import type { MaybePromise } from '../../base/waiting.ts';
+import { andThen, attempt, type MaybePromise } from '../../base/waiting.ts';
 import type { Settings } from '../../config/options.ts';
 import { type Call, type CallOutcome, type Recorder, TOOL_CALL } from '../../core/call.ts';
 import type { Occurrence } from '../../core/occurrence.ts';
@@ -100,9 +100,13 @@ export class Records implements Recorder {
 
   #withHistory(use: (history: History) => MaybePromise<void>): MaybePromise<void> {
     if (this.#isClosed) return;
-    if (this.#history) return use(this.#history);
     this.#loading ??= this.#loadHistory();
-    return this.#loading.then(use).catch(logBug);
+    // A fault in making a record must not change the call's answer.
+    return attempt(
+      () => andThen(this.#history ?? (this.#loading as Promise<History>), use),
+      () => {},
+      logBug,
+    );
   }
 
   async #loadHistory(): Promise<History> {
