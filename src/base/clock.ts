@@ -22,6 +22,8 @@ let storeAheadMs = 0;
  */
 export const sharedNow = (): number => Date.now() + storeAheadMs;
 
+export const storeAhead = (): number => storeAheadMs;
+
 /** For the store, which measures how far the database's clock is ahead of this machine's. */
 export function setStoreAhead(ms: number): void {
   storeAheadMs = Math.round(ms);

@@ -117,7 +117,8 @@ describe('on several machines', { ...needsPostgres, concurrency: 2 }, () => {
 
     const [kept] = /result_\w+/.exec((await a.call('echo', { text: 'x'.repeat(5000) })).text);
     assert.match((await b.js(`await mcp.result("${kept}")`)).text, /Only the instance/);
-    const [resume] = /run_\w+/.exec((await a.js('await tools.mcp__s__write({id: 1}); throw 1')).text);
+    const failed = await a.runs.result('bin__js_execute', { script: 'await tools.mcp__s__write({id: 1}); throw 1' });
+    const [resume] = /run_\w+/.exec(JSON.stringify(failed));
     assert.match((await b.js('return 1', { resume })).text, /Nothing was run.*Only the instance/);
   });
 

@@ -1,4 +1,4 @@
-import { sharedNow } from '../../base/clock.ts';
+import { sharedNow, storeAhead } from '../../base/clock.ts';
 import type { Delivery, Drawn, Readings, StepEntry } from '../../core/journal/entries.ts';
 import type { Journal } from '../../core/journal.ts';
 import type { HostAnswer, Job } from './job.ts';
@@ -52,7 +52,7 @@ export class StepRecorder {
     this.#deliveries = answers.map(([request, answer]) =>
       this.#derivable.delete(request) && !answer.failed ? [request] : [request, answer],
     );
-    return { past: this.#past.at(-1)?.readings };
+    return { past: this.#past.at(-1)?.readings, aheadMs: storeAhead() };
   }
 
   /** Returns how long ago the step first ended. */

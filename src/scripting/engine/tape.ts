@@ -1,4 +1,3 @@
-import { sharedNow } from '../../base/clock.ts';
 import type { Readings } from '../../core/journal/entries.ts';
 
 /** Stands between a step of a run and the clock, randomness and `Intl`. It records them, or plays a record back. */
@@ -6,13 +5,15 @@ export class Tape {
   /** The length of the texts that it has recorded. */
   length = 0;
   readonly #past: Readings | undefined;
+  readonly #aheadMs: number;
   readonly #times: number[] = [];
   readonly #values: Readings['values'] = [];
   #timeAt = 0;
   #repeats = 0;
   #valueAt = 0;
 
-  constructor(past: Readings | undefined) {
+  constructor({ past, aheadMs }: Cue) {
+    this.#aheadMs = aheadMs;
     this.#past = past;
   }
 
@@ -24,7 +25,7 @@ export class Tape {
   now(): number {
     if (this.#past) return this.#pastTime(this.#past);
     const times = this.#times;
-    const now = sharedNow();
+    const now = Date.now() + this.#aheadMs;
     if (times.at(-2) === now) (times[times.length - 1] as number)++;
     else times.push(now, 1);
     return now;
@@ -39,7 +40,7 @@ export class Tape {
   }
 
   end(): Readings {
-    return { at: sharedNow(), times: this.#times, values: this.#values };
+    return { at: Date.now() + this.#aheadMs, times: this.#times, values: this.#values };
   }
 
   /** Another release may read the clock more often, and then gets the last time again. */
@@ -55,6 +56,8 @@ export class Tape {
 /** What a step of a run is given: the record to play back, if it has been taken before. */
 export interface Cue {
   past: Readings | undefined;
+  /** How far the shared clock is ahead of the machine's, which a worker's thread does not know. */
+  aheadMs: number;
 }
 
-export const tapeFor = (cue: Cue | undefined): Tape | undefined => cue && new Tape(cue.past);
+export const tapeFor = (cue: Cue | undefined): Tape | undefined => cue && new Tape(cue);
