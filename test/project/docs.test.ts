@@ -150,6 +150,27 @@ test("the team's config file lets a token read the handbook, and nothing more", 
   assert.ok((await anonymous.call('mcp__handbook__read_text_file', { path })).refused);
 });
 
+test("the team's steps for tokens and failures print what is shown", needsProgram('curl'), async (t) => {
+  const page = read('docs/team.md');
+  const [, config] = /<<'END'\n(.*?)^END/ms.exec(page);
+  const env = readerEnv();
+  const handbook = writeTree({ 'deploys.md': 'Deploys happen on Tuesdays.\n' });
+  writeTree({ '.config/pinion/config.json': config.replace('/srv/handbook', handbook) }, env.HOME);
+  const { port } = await ownServer(t, { env });
+  const steps = blocks(page, 'sh')
+    .filter((block) => /\$token|token=|read_handbook/.test(block) && !block.includes('systemctl'))
+    .join('')
+    .replaceAll('sudo pinion --data-dir /var/lib/pinion', 'pinion')
+    .replace(/https:\S+ --resolve \S+ --cacert \S+/, `localhost:${port}/mcp`);
+
+  let { stdout } = await promisify(execFile)('bash', ['-e', '-c', steps], { env });
+  for (const [, shown] of steps.matchAll(/^# => (.*)/gm)) {
+    assert.ok(stdout.includes(shown), `${shown} is not in: ${stdout}`);
+    stdout = stdout.slice(stdout.indexOf(shown) + shown.length);
+  }
+  assert.match(steps, /calls --failed.*token rotate.*token revoke/s);
+});
+
 const prose = (page) => read(page).replace(/^```.*?^```/gms, '');
 const withoutCode = (text) => text.replace(/`[^`\n]*`/g, '');
 
