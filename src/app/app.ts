@@ -32,7 +32,6 @@ import { LazySignIn } from '../sign-in/service.ts';
 import { openStore } from '../store/open.ts';
 import type { Store } from '../store/store.ts';
 import { AuditLog } from '../telemetry/audit.ts';
-import type { CallRecord } from '../telemetry/history/record.ts';
 import { Metrics } from '../telemetry/metrics.ts';
 import { serveStdio } from '../transport/stdio.ts';
 import type { Address, PinionRuns, PinionSchedules, ToolDefinition } from './api.ts';
@@ -51,7 +50,7 @@ const AFTER_START_MS = 20;
 /** Cancelled calls get this long to stop before the workers go. */
 const STOP_MS = 1000;
 
-/** Asks a running Pinion where it listens. Any other request on its socket has a line `toAudit`, or is an `McpCommand`. */
+/** Asks a running Pinion where it listens. Every other request on its socket is an `McpCommand`. */
 export const ADDRESS_REQUEST = 'address';
 
 interface AppOptions {
@@ -344,12 +343,8 @@ export class App {
     const { listenEverywhere } = await import('../transport/control.ts');
     const peers = this.store.spansMachines ? (await import('../store/peers.ts')).peersOf(this.store) : undefined;
     try {
-      const answer = async (request: unknown): Promise<unknown> => {
-        if (request === ADDRESS_REQUEST) return { url: this.#http?.url };
-        const toAudit = isObject(request) && (request.toAudit as CallRecord | undefined);
-        if (toAudit) return this.oversight.records.auditForCommand(toAudit, settings);
-        return runMcpCommand(gateway, request as McpCommand);
-      };
+      const answer = async (request: unknown): Promise<unknown> =>
+        request === ADDRESS_REQUEST ? { url: this.#http?.url } : runMcpCommand(gateway, request as McpCommand);
       localCaller.owner.onEnd(listenEverywhere({ dataDir: settings.dataDir, peers }, answer));
     } catch (error) {
       if (gateway.servers.length === 0) return;

@@ -152,7 +152,10 @@ test('only well-formed trace fields go on, within their limits, and none fails a
 });
 
 test("a failure has its type and message, with no secret and none of a script's output", async (t) => {
-  const [seen, api] = await Promise.all([collector(t), mockApi(t, (_, response) => json(response, {}, 404))]);
+  const [seen, api] = await Promise.all([
+    collector(t),
+    mockApi(t, (_, response) => json(response, ['of-the-api'], 404)),
+  ]);
   const env = { ...seen.env, OTEL_EXPORTER_OTLP_HEADERS: 'authorization=Basic%20of-the-exporter' };
   const server = await gateway(t, { c: { ...child(), env: { API_KEY: 'of-the-child' } } }, { env });
   const openapi = fileWith(describing({ '/gone': { get: { operationId: 'get' } } }));
@@ -172,10 +175,10 @@ test("a failure has its type and message, with no secret and none of a script's 
   assert.deepEqual(await failure('tools/call look'), refused);
   assert.deepEqual(await failure('tools/call mcp__c__look'), refused);
   assert.deepEqual(await failure('GET /gone'), [2, '404', undefined, undefined]);
-  assert.match((await failure('tools/call bin__js_execute')).join(), /^2,tool_error,,.{0,50}boom x{400,500}…$/);
+  assert.deepEqual(await failure('tools/call bin__js_execute'), [2, 'tool_error', undefined, 'script_error']);
   assert.match((await failure('tools/call (unknown)')).join(), /^2,-32602,-32602,.*no_such_tool/);
   assert.equal((await seen.span('tools/call (unknown)')).attributes['pinion.reason'], 'unknown_tool');
-  assert.doesNotMatch(JSON.stringify(seen.posts.map(({ body }) => body)), /printed|of-the-/);
+  assert.doesNotMatch(JSON.stringify(seen.posts.map(({ body }) => body)), /printed|boom|of-the-/);
 });
 
 test('arguments and results are in spans when asked for, cut and without secrets', async (t) => {
@@ -188,6 +191,8 @@ test('arguments and results are in spans when asked for, cut and without secrets
   const [args, shown] = ['arguments', 'result'].map((part) => JSON.parse(attributes[`gen_ai.tool.call.${part}`]));
   assert.deepEqual([args.password, args.n], ['[hidden]', 1]);
   assert.match(shown.content[0].text, /^large .{1990,2000}\[\d+ more characters]$/);
+  await ask(server, 'bin__js_execute', { script: `throw new Error('boom ' + 'x'.repeat(1e5))` });
+  assert.match((await seen.span('tools/call bin__js_execute')).status.message, /^.{0,50}boom x{400,500}…$/);
 });
 
 test("callers' own names make no new series", async (t) => {

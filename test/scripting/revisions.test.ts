@@ -54,6 +54,8 @@ test('a tool that another admin replaces or removes keeps its author, and comes 
     assert.match((await ann.call('sbin__tcl_tool_restore', { path, ...args })).text, /restored from revision/);
     assert.deepEqual(await ann.call(path), ok(word));
   }
+  const { author, restored_by } = (await ann.json('sbin__tcl_tool_revisions', { path })).current;
+  assert.deepEqual([author, restored_by].map(nameIn), ['bob', 'ann']);
   assert.match((await ann.call('sbin__tcl_tool_restore', { path, revision: 9 })).text, /It has 4, 3, 2, 1/);
 });
 
@@ -87,7 +89,7 @@ test('purge leaves no copy, also of a tool that was removed before', async (t) =
   for (const wasRemoved of [false, true]) {
     for (const script of ['return secret', 'return other']) await ann.save(script);
     if (wasRemoved) await ann.call('sbin__tcl_tool_remove', { path });
-    assert.match((await ann.call('sbin__tcl_tool_remove', { path, purge: true })).text, /removed/);
+    assert.match((await ann.call('sbin__tcl_tool_remove', { path, purge: true })).text, /removed for good/);
     assert.ok(!existsSync(join(folder, 'tool-revisions', path)));
     assert.match((await ann.call('sbin__tcl_tool_restore', { path })).text, /No earlier revision/);
   }

@@ -167,7 +167,8 @@ export async function removeTool({ path, purge }: Removal, userTools: UserTools,
     const outcomes = purge
       ? [await remove(), await revisions.forget()]
       : [await revisions.keepBefore(remove, { ended: 'removed', ended_by: caller.id })];
-    if (outcomes.some(Boolean)) return `Tool '${name}' removed successfully`;
+    if (outcomes.some(Boolean))
+      return `Tool '${name}' removed ${purge ? 'for good, with its revisions' : 'successfully'}`;
   }
   if (userTools.isDiscovered(name))
     throw new UserError(

@@ -26,6 +26,8 @@ export interface SavedTool extends UserToolPath, Definition {
   /** What whoever saved the grants could call. A file that was written by hand need not have it. */
   grantor?: Authority;
   created_at?: string;
+  /** Set if this was an earlier revision, which that caller brought back. */
+  restored_by?: string;
 }
 
 /** The oldest format that holds the tool, so that an older release reads all that it can run rightly, and no more. */

@@ -14,7 +14,11 @@ export interface RevisionArguments {
   revision?: number;
 }
 
-const authorship = ({ author, created_at }: SavedTool): JsonObject => ({ author, created_at });
+const authorship = ({ author, created_at, restored_by }: SavedTool): JsonObject => ({
+  author,
+  created_at,
+  restored_by,
+});
 
 function summaryOf([revision, found]: Numbered): JsonObject {
   if (found instanceof StoreFailure) return { revision, damaged: found.message };
@@ -50,6 +54,7 @@ export async function restoreRevision(
   } catch (error) {
     throw new UserError(`The tool was not restored. ${(error as Error).message}`);
   }
-  const { notes } = await saveOver({ ...tool, grantor: tool.grants && caller.authority }, services, caller);
+  const restored = { ...tool, grantor: tool.grants && caller.authority, restored_by: caller.id };
+  const { notes } = await saveOver(restored, services, caller);
   return [`Tool '${revisions.name}' restored from revision ${number}`, ...notes].join('\n');
 }

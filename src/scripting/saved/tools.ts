@@ -33,7 +33,7 @@ export function savedToolTools(services: SavedToolServices): Tool[] {
         'script',
       ]),
       // What a tool's file has besides, so that one can be saved again as it is. The handler refuses the last itself.
-      unlistedArguments: ['format', 'author', 'created_at', 'grantor', 'json_arguments', 'inputSchema'],
+      unlistedArguments: ['format', 'author', 'restored_by', 'created_at', 'grantor', 'json_arguments', 'inputSchema'],
       right: 'admin',
       handler: async (given: NewTool, context: CallContext): Promise<ToolResult> =>
         textResult(await (await import('./changes.ts')).addTool(given, services, context)),

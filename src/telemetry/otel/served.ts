@@ -39,7 +39,10 @@ export class ServedSpan extends OpenSpan {
     const { call, value } = this;
     if (call?.failure === undefined) return undefined;
     if (value instanceof McpError) return rpcFailure(attributes, value);
-    return { type: call.method === TOOL_CALL ? 'tool_error' : call.failure.reason, message: call.failure.message() };
+    const { reason } = call.failure;
+    // The message of a tool's failure is its result.
+    const message = this.outlet.capturesContent ? call.failure.message() : reason;
+    return { type: call.method === TOOL_CALL ? 'tool_error' : reason, message };
   }
 
   details(): Partial<Attributes> {
