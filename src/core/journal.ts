@@ -7,8 +7,9 @@ import { attemptOf, isOutermost } from './journal/attempt.ts';
 import { type Book, CallRecord } from './journal/call-record.ts';
 import { Draws } from './journal/draws.ts';
 import { EarlierCalls } from './journal/earlier-calls.ts';
-import type { Attempt, Drawn, Effect, Entry, JournalLog, StepEntry } from './journal/entries.ts';
+import type { Attempt, Drawn, Effect, Entry, JournalLog, ScriptValues, StepEntry } from './journal/entries.ts';
 import { InDoubt } from './journal/errors.ts';
+import { handlerAbove } from './journal/targets.ts';
 import { weigh } from './journal/weigh.ts';
 import type { Pipeline } from './pipeline.ts';
 import { errorResult, type ToolResult, withRemark } from './result.ts';
@@ -24,6 +25,7 @@ const DRAIN_POLL_MS = 5;
 
 /** Stands for the tool of a call that the caller may not see. */
 const PRIVATE_TOOL = '(a tool that a saved tool called)';
+const HANDLERS_TOOL = "(a tool that a program's tool called)";
 
 /** A script that has begun and not ended. */
 export interface RunningScript {
@@ -127,7 +129,7 @@ export class Journal implements Book {
   /** When the run's next timer is due, if it only waits for timers and for this many approvals. */
   restsUntil(approvals: number): number | undefined {
     const scripts = [...(this.scripts ?? [])];
-    if (this.open === 0 || this.open !== scripts.length + approvals) return undefined;
+    if (this.open === 0 || this.inFlight > 0 || this.open !== scripts.length + approvals) return undefined;
     const soonest = scripts.reduce((time, { restsUntil }) => Math.min(time, restsUntil ?? -1), Infinity);
     return soonest === -1 ? undefined : soonest;
   }
@@ -170,7 +172,7 @@ export class Journal implements Book {
   }
 
   /** The earlier values of the script with this key, which `caller` runs. A replay gets the same again. */
-  valuesFor(key: string, caller: CallRecord | undefined): Record<string, string> | undefined {
+  valuesFor(key: string, caller: CallRecord | undefined): ScriptValues | undefined {
     const { draws } = this;
     if (!draws?.earlier.length) return undefined;
     const given = draws.sourceOf(key);
@@ -179,14 +181,14 @@ export class Journal implements Book {
       draws.give(key, source);
       this.log?.append({ type: 'given', key, source });
     }
-    return draws.earlier[source]?.values;
+    return draws.earlier[source];
   }
 
   /** Gives what a stored journal is to keep of it. */
-  noteDrawn(key: string, { fresh, isRandom }: Drawn): Drawn {
+  noteDrawn(key: string, drawn: Drawn): Drawn {
     this.draws ??= new Draws();
-    this.draws.note(key, { fresh, isRandom }, this.log ? undefined : (value) => this.keeps(value, 'reads'));
-    return { fresh: this.draws.isFull ? {} : fresh, isRandom };
+    this.draws.note(key, drawn, this.log ? undefined : (value) => this.keeps(value, 'reads'));
+    return this.draws.isFull ? { fresh: {}, isRandom: drawn.isRandom } : drawn;
   }
 
   #takeUp(attempt: Attempt): void {
@@ -234,6 +236,7 @@ interface Stored {
   scripts: Set<RunningScript>;
 }
 
-export function shownName({ isPrivate, tool }: CallRecord): string {
-  return isPrivate ? PRIVATE_TOOL : tool;
+export function shownName({ isPrivate, tool, key }: CallRecord): string {
+  if (!isPrivate) return tool;
+  return handlerAbove(key) === undefined ? PRIVATE_TOOL : HANDLERS_TOOL;
 }

@@ -35,13 +35,13 @@ function excerptOf(text: string, bytes: number): string {
   return `${start.replace(/\ufffd$/, '')}\n[…]\n${end.toString().replace(/^\ufffd+/, '')}`;
 }
 
-function previewOf(result: ToolResult, id: string, maxBytes: number): string {
+export function previewOf(result: ToolResult, id: string, howLong: string, maxBytes: number = PREVIEW_BYTES): string {
   const room = Math.min(maxBytes, PREVIEW_BYTES) - WORDING_BYTES;
   const shape = shapeOfResult(result, room / 2);
   const text = textOf(result);
   const gives = isPart(result) ? ONLY_PART : 'it whole, so do not call the tool again.';
   return (
-    `The result is too large to show, and is kept as ${id} for ${KEPT_MINUTES} minutes. In a script, ` +
+    `The result is too large to show, and is kept as ${id} ${howLong}. In a script, ` +
     `await mcp.result("${id}") (in Tcl, mcp::result) gives ${gives} Return only what you need.\n` +
     `Shape: ${shape}\nIts text has ${Buffer.byteLength(text)} bytes, and begins and ends so:\n` +
     excerptOf(text, Math.max(room - Buffer.byteLength(shape), room / 4))
@@ -69,7 +69,7 @@ export class KeptResults {
     const kept = { party: caller.party, json, isPart: isPart(result), busy: false, idleMs: KEPT_MINUTES * 60_000, end };
     this.#byId.set(id, kept);
     this.#table.add(owner, id, kept);
-    return previewOf(result, id, maxBytes);
+    return previewOf(result, id, `for ${KEPT_MINUTES} minutes`, maxBytes);
   }
 
   /** Another credential's id is answered like one that has expired. */

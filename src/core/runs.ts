@@ -63,6 +63,8 @@ export interface Runs {
   answer(id: string, caller: Caller, answers: JsonObject): Promise<RunView | undefined>;
   /** Like `background`, but gives the run's own result if that comes within the time. */
   foreground(tool: string, args: JsonObject, context: CallContext, waitMs: number): Promise<ToolResult>;
+  /** The size of what is stored of a run, and the means to read its journal. Rejects if the caller may not see it. */
+  storedOf(id: string, caller: Caller): Promise<{ record: { bytes: number }; read(): Promise<string[]> }>;
   /** Rejects unless a new run could resume this one. */
   checkCanResume(id: string, context: CallContext): Promise<void>;
   /** For the script of a run that resumes another: the journal of the latest attempt, which this run now follows. */

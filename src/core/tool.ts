@@ -47,6 +47,8 @@ export interface Tool<Arguments = never> {
   readonly origin?: ToolOrigin;
   /** The tool only runs a script or passes a call on, so a journal records those calls, and this one is never in doubt. */
   readonly delegates?: boolean;
+  /** A program's handler does work of its own and may call tools too. A journal records those calls under this one. */
+  readonly mayCallTools?: boolean;
   /** Arguments that a built-in tool takes, though its schema leaves them out. */
   readonly unlistedArguments?: readonly string[];
   /** Set for a built-in tool, which takes `null` or `""` for an argument that is left out, and a number as text. */

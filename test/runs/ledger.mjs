@@ -1,5 +1,6 @@
 // A server that notes every call in a file before it answers. A call with `until` is answered once that file exists.
-import { appendFileSync, existsSync } from 'node:fs';
+// One with `failures` fails that often first.
+import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -12,8 +13,10 @@ const tools = Object.entries(HINTS).map(([name, annotations]) => ({
   inputSchema: { type: 'object' },
 }));
 
-async function call({ name, arguments: { id, until, size = 0 } }) {
+async function call({ name, arguments: { id, until, size = 0, failures } }) {
   appendFileSync(ledger, `${name} ${id}\n`);
+  if (failures && readFileSync(ledger, 'utf8').split(`${name} ${id}\n`).length - 1 <= failures)
+    return { content: [{ type: 'text', text: 'Busy' }], isError: true };
   while (until && !existsSync(resolve(ledger, '..', until))) await sleep(5);
   return { content: [{ type: 'text', text: `${name} ${id}${'.'.repeat(size)}` }] };
 }

@@ -4,6 +4,7 @@ import type { MaybePromise } from '../../base/waiting.ts';
 import { Account } from '../../core/budget.ts';
 import { Caller, Owner } from '../../core/caller.ts';
 import { CallContext } from '../../core/context.ts';
+import type { CallRecord } from '../../core/journal/call-record.ts';
 import type { ToolResult } from '../../core/result.ts';
 import type { ToolContext } from '../api.ts';
 
@@ -12,6 +13,12 @@ export type CallIn = (context: CallContext, name: string, args?: JsonObject) => 
 /** Work for the same caller, under the same call in the audit log and the trace, that goes on when that call has ended. */
 function detachedFrom({ caller, nesting, call, span }: CallContext): CallContext {
   return Object.assign(new CallContext(caller, undefined, { nesting }, call), { span });
+}
+
+/** Gives the work for one call its place in the journal, so that `resume` knows it even if the handler fails. */
+function recorded(work: CallContext, handler: CallContext): CallContext {
+  work.journal = (handler.journal as CallRecord | undefined)?.recordInner();
+  return work;
 }
 
 /**
@@ -36,7 +43,7 @@ export class HandlerCalls {
   currentContext(): CallContext {
     const handler = running?.getStore();
     if (handler === undefined) return new CallContext(this.#localCaller);
-    if (handler.calls === this) return detachedFrom(handler.context);
+    if (handler.calls === this) return recorded(detachedFrom(handler.context), handler.context);
     const { caller, nesting } = handler.context;
     return new CallContext(this.#asGuest(caller), undefined, { nesting });
   }
@@ -60,7 +67,7 @@ export class HandlerCalls {
       progress: context.progress.bind(context),
       log: context.log.bind(context),
       call: (name: string, args?: JsonObject): Promise<ToolResult> => {
-        const work = isRunning ? context.child() : detachedFrom(context);
+        const work = recorded(isRunning ? context.child() : detachedFrom(context), context);
         return this.#callIn(work, name, args).finally(() => work.cancel());
       },
     };

@@ -96,6 +96,7 @@ export function libraryTool(definition: ToolDefinition<never>, calls: HandlerCal
     outputSchema: definition.outputSchema as JsonObject | undefined,
     right: definition.right ?? (definition.name.startsWith('sbin__') ? 'admin' : 'basic'),
     check,
+    mayCallTools: true,
     handler: (args: never, context: CallContext): MaybePromise<ToolResult> =>
       calls.run(context, (toolContext) => {
         const output = definition.handler(withBigInts(args, inputSchema) as never, toolContext);

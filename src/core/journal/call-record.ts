@@ -1,5 +1,5 @@
 import { sharedNow } from '../../base/clock.ts';
-import { stringifyExact } from '../../base/exact-json.ts';
+import { parseExact, stringifyExact, stringifyExactCopies } from '../../base/exact-json.ts';
 import type { JsonObject } from '../../base/json.ts';
 import { messageOf } from '../../base/shortage.ts';
 import { attempt, type MaybePromise } from '../../base/waiting.ts';
@@ -8,12 +8,13 @@ import { CallContext, type JournalPlace } from '../context.ts';
 import { CallFailed, McpError, Unanswered } from '../errors.ts';
 import type { Pipeline } from '../pipeline.ts';
 import { errorResult, type ToolResult } from '../result.ts';
+import type { Tool } from '../tool.ts';
 import { canonical, digestOf } from './digest.ts';
 import type { Draws } from './draws.ts';
 import type { EarlierCalls } from './earlier-calls.ts';
 import type { CallEntry, EarlierCall, Effect, JournalLog, Written } from './entries.ts';
 import { CannotGoOn, INTERNAL, InDoubt } from './errors.ts';
-import { effectOf, isChange, lastingNameOf, shellOf } from './targets.ts';
+import { effectOf, handlerAbove, isChange, lastingNameOf, shellOf } from './targets.ts';
 
 const MAX_SHOWN_LENGTH = 500;
 
@@ -35,6 +36,8 @@ export interface Book {
   /** Whether the answer to a write has come since the last sync. */
   owesSync: boolean;
   recordAt(key: string): CallRecord;
+  /** Only a stored run finds any. */
+  find(key: string): CallRecord | undefined;
   /** Whether there is room to keep the value in memory, which is then taken. */
   keeps(value: unknown, effect: Effect | undefined): boolean;
 }
@@ -66,6 +69,9 @@ export class CallRecord implements JournalPlace {
   #arguments: JsonObject | undefined;
   #lastingName: string | undefined;
   #identity: Identity | undefined;
+  /** For a program's handler: how many calls it has made, and what aborts when the script that called it ends. */
+  #innerCalls = 0;
+  #scriptEnd: AbortSignal | undefined;
 
   constructor(book: Book, key: string) {
     this.book = book;
@@ -89,9 +95,9 @@ export class CallRecord implements JournalPlace {
     return this.effect === 'writes' && (this.state === 'running' || this.state === 'unanswered');
   }
 
-  /** Whether the call is in doubt, or has run a script with a call that is. */
+  /** Whether the call is in doubt, or has made a call that is. */
   get leavesDoubt(): boolean {
-    if (this.effect !== 'delegates') return this.isInDoubt;
+    if (this.isInDoubt || (this.effect !== 'delegates' && this.#innerCalls === 0)) return this.isInDoubt;
     return [...this.book.unanswered].some(({ isInDoubt, key }) => isInDoubt && key.startsWith(`${this.key}/`));
   }
 
@@ -157,6 +163,18 @@ export class CallRecord implements JournalPlace {
     return attempt(() => pipeline.callTool(name, args, context), answered, threw);
   }
 
+  /**
+   * The place for a call that this one's handler makes, while it is at work. A handler is never replayed, so one that
+   * runs again after a restart gets new places. The calls are private, since a program may put its secrets in them.
+   */
+  recordInner(): CallRecord | undefined {
+    if (this.state !== 'running' || this.#scriptEnd?.aborted) return undefined;
+    let key: string;
+    do key = `${this.key}/h${this.#innerCalls++}`;
+    while (this.book.find(key));
+    return Object.assign(this.book.recordAt(key), { isPrivate: true });
+  }
+
   recall(call: Call): ToolResult | undefined {
     const { earlier } = this.book;
     const shown = this.isPrivate ? 'a tool' : call.name;
@@ -183,7 +201,7 @@ export class CallRecord implements JournalPlace {
     if (answer === 'lost' || answer === 'shell gone') throw new CannotGoOn(shown, answer);
     if (this.isInDoubt && !this.outcome) throw new InDoubt(this.tool);
     if (typeof this.outcome === 'string') throw new McpError(INTERNAL, this.outcome);
-    return this.outcome;
+    return this.outcome && this.#unshared(this.outcome);
   }
 
   handle(call: Call, work: () => MaybePromise<object>): MaybePromise<object> {
@@ -191,8 +209,19 @@ export class CallRecord implements JournalPlace {
     return approval ? approval.then(() => this.#admit(call, work)) : this.#admit(call, work);
   }
 
+  get #hasOutlivedRun(): boolean {
+    const key = handlerAbove(this.key);
+    const handler = key === undefined ? undefined : this.book.find(key);
+    return handler !== undefined && handler.#scriptEnd?.aborted === true;
+  }
+
   #admit(call: Call, work: () => MaybePromise<object>): MaybePromise<object> {
     const { book } = this;
+    // A handler's `pinion.call` may outlive the run, whose journal then takes nothing more.
+    if (this.#hasOutlivedRun) {
+      call.journal = undefined;
+      return work();
+    }
     this.#describe(call);
     if (this.effect === 'delegates') {
       const inner = book.recordAt(`${this.key}/`);
@@ -202,8 +231,9 @@ export class CallRecord implements JournalPlace {
       if (this.state === 'new') this.#enter();
       return this.#perform(call, work);
     }
-    // What a handler does in turn is part of its one call.
-    call.journal = undefined;
+    // What a built-in handler does in turn is part of its one call. And only a script can be resumed.
+    if ((call.target as Tool).mayCallTools && call.nesting) this.#scriptEnd = call.signal;
+    else call.journal = undefined;
     if (book.log) return this.#send(call, work, book.log);
     this.#enter();
     return this.#perform(call, work);
@@ -217,7 +247,8 @@ export class CallRecord implements JournalPlace {
         const stopListening = call.onCancel(() => reject(cancelled()));
         wait?.then(resolve, reject).finally(stopListening);
       });
-    if (book.isDraining) await unlessCancelled(undefined);
+    // A drain waits for the handlers, which need their calls to finish.
+    if (book.isDraining && handlerAbove(this.key) === undefined) await unlessCancelled(undefined);
     const isFirstTry = this.state === 'new';
     this.#enter();
     this.state = 'running';
@@ -251,7 +282,8 @@ export class CallRecord implements JournalPlace {
       return result;
     };
     const threw = (error: unknown): never => {
-      if (call.isCancelled || error instanceof InDoubt || error instanceof CannotGoOn) this.state = 'unanswered';
+      const isPassedOn = this.effect === 'delegates' && (error instanceof InDoubt || error instanceof CannotGoOn);
+      if (call.isCancelled || isPassedOn) this.state = 'unanswered';
       else if (error instanceof McpError) this.#finish(error.message);
       else this.#finish(errorResult(`Error: ${messageOf(error)}`), error instanceof Unanswered);
       throw error;
@@ -262,9 +294,14 @@ export class CallRecord implements JournalPlace {
   #describe({ name, target, args }: Call): void {
     this.tool = name;
     this.#lastingName = lastingNameOf(target as Target);
-    this.#arguments = args as JsonObject;
+    this.#arguments = this.#unshared(args as JsonObject);
     this.#identity = undefined;
     this.effect = effectOf(target as Target, args as JsonObject);
+  }
+
+  /** A program's handler may change what it has given or got, and may give a BigInt. */
+  #unshared<Value>(value: Value): Value {
+    return handlerAbove(this.key) === undefined ? value : (parseExact(stringifyExactCopies(value)) as Value);
   }
 
   #signatureAs(isPrivate: boolean): string {
@@ -286,6 +323,7 @@ export class CallRecord implements JournalPlace {
     const answer = taken?.[0]?.answer;
     if (answer === undefined || (answer === 'in doubt' && this.effect !== 'writes')) return;
     this.recalled = taken;
+    this.book.draws?.noteAnswered(this.key, taken as EarlierCall[]);
     this.state = answer === 'in doubt' ? 'unanswered' : 'succeeded';
     if (typeof answer === 'object') this.outcome = answer;
   }
@@ -337,6 +375,6 @@ export class CallRecord implements JournalPlace {
     if (book.log && !isInDoubt) this.#arguments = undefined;
     if (typeof outcome === 'string') book.log?.append({ type: 'error', key, message: outcome, at: sharedNow() });
     else if (book.log) book.log.append({ type: 'result', key, result: outcome, isInDoubt, at: sharedNow() });
-    else if (this.state === 'succeeded' && book.keeps(outcome, this.effect)) this.outcome = outcome;
+    else if (this.state === 'succeeded' && book.keeps(outcome, this.effect)) this.outcome = this.#unshared(outcome);
   }
 }

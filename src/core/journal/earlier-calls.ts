@@ -7,8 +7,10 @@ import { isChange } from './targets.ts';
  * retry loop whose second try succeeded is answered at its first.
  */
 export class EarlierCalls {
-  /** The marks of the changes that failed. */
+  /** The marks of the changes that failed, and the tool of each handler that failed after a change. */
   readonly failed: ReadonlySet<string>;
+  /** Greater than the serial of any earlier change. */
+  readonly nextSerial: number;
   /** The calls that no later call has been matched with, each with its place among all. */
   readonly #unmatched: Map<EarlierCall, number>;
   /** By signature, with the next one last. */
@@ -24,6 +26,7 @@ export class EarlierCalls {
 
   constructor({ calls, failed }: Attempt) {
     this.failed = new Set(failed);
+    this.nextSerial = calls.reduce((next, { serial = -1 }) => Math.max(next, serial + 1), 0);
     this.#unmatched = new Map(calls.map((call, place) => [call, place]));
     this.#changes = calls.filter(({ effect }) => isChange(effect));
     this.#changeSignatures = new Set(this.#changes.map(({ signature }) => signature));
@@ -64,10 +67,11 @@ export class EarlierCalls {
 
   /**
    * Whether a change that matches nothing may be an unmatched one with another id or time. Once the script has random
-   * values, a change of any tool may also have taken those of an unmatched one.
+   * values, a change of any tool may also have taken those of an unmatched one. But a handler that failed must be let
+   * through, whatever its arguments are now, or its own calls could never be matched.
    */
   mayBeMistaken(tool: string, hasDrawnRandom: boolean): boolean {
-    return hasDrawnRandom ? this.#afterDraws.size > 0 : this.#afterDraws.has(tool);
+    return hasDrawnRandom && !this.failed.has(tool) ? this.#afterDraws.size > 0 : this.#afterDraws.has(tool);
   }
 
   #next(signature: string): EarlierCall | undefined {

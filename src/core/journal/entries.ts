@@ -19,6 +19,8 @@ export interface EarlierCall {
   signature: string;
   /** For a change that came after a time or a random value was drawn, the name of its tool. */
   afterDraw?: string;
+  /** For such a change, the number by which `ScriptValues.positions` knows it in every attempt. */
+  serial?: number;
   effect?: Effect;
   /** For a command, the session of its shell. */
   shell?: string;
@@ -28,11 +30,21 @@ export interface EarlierCall {
   inner: string[];
 }
 
+/** How far a script has come in its times and random values. */
+export interface DrawPosition {
+  /** By kind, the length of the lines that are behind it. */
+  offsets: Record<string, number>;
+  /** The state of `Math.random` or `rand()`, once they have been used. */
+  generator?: number[];
+}
+
 /** The times and random values that a script has drawn: by kind, a line for each. */
 export interface ScriptValues {
   /** The signature of the call that ran the script, or '' for the outermost. */
   script: string;
   values: Record<string, string>;
+  /** Where the script stood at each change that it set off, in order. Older journals have none. */
+  positions?: [serial: number, position: DrawPosition][];
 }
 
 /** All that `resume` has of the earlier attempts. */
@@ -46,6 +58,10 @@ export interface Attempt {
 /** What a step has drawn. `fresh` leaves out the values that an earlier attempt has given. */
 export interface Drawn {
   fresh: Record<string, string>;
+  /** By kind, the length of the earlier values that the step has drawn or skipped. */
+  taken?: Record<string, number>;
+  /** The state in which the step left `Math.random` or `rand()`, if it used them. */
+  generator?: number[];
   isRandom: boolean;
 }
 
@@ -56,7 +72,8 @@ interface Timed {
 
 /**
  * A call's key is its place in the run: '' for the run's own call, `/3` for its script's fourth request, `/3.1` for the
- * second call of that request, `/3/0` for a call of a nested script, and `/3/` for a call that `/3` passes on.
+ * second call of that request, `/3/0` for a call of a nested script, `/3/` for a call that `/3` passes on, and
+ * `/3/h0` for a call that a program's handler of `/3` makes.
  */
 export interface CallEntry extends Timed {
   type: 'call';
@@ -107,6 +124,8 @@ export type Entry =
   /** The call was cancelled between its entry and its sending. */
   | { type: 'unsent'; key: string }
   | { type: 'remark'; text: string }
+  /** A script's value that was past the output limit, for `mcp.result`. */
+  | { type: 'kept'; id: string; value: string }
   | ({ type: 'earlier' } & Attempt)
   /** The script with this key was given the earlier values with this index. */
   | { type: 'given'; key: string; source: number };

@@ -11,6 +11,12 @@ export function effectOf({ delegates, origin, annotations }: Target, args: JsonO
   return annotations?.idempotentHint ? 'idempotent' : 'writes';
 }
 
+/** The key of the outermost program's handler that has set off the call or script with this key, if any has. */
+export function handlerAbove(key: string): string | undefined {
+  const end = key.indexOf('/h');
+  return end === -1 ? undefined : key.slice(0, end);
+}
+
 export const isChange = (effect: Effect | undefined): boolean => effect === 'writes' || effect === 'idempotent';
 
 /** A server's prefix may change between attempts, and so may a saved tool's version. Unset if the name would not. */

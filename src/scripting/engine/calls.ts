@@ -106,8 +106,8 @@ export class ScriptCalls {
 
   async keptResult(id: string): Promise<ToolResult> {
     this.#checkIsLive(id);
-    const kept = await this.#pipeline.kept();
-    const result = await this.context.inTurn(() => kept.open(id, this.context));
+    const { openResult } = await import('./stored-values.ts');
+    const result = await openResult(id, this.#pipeline, this.context);
     this.latest.succeeded(id, result, false);
     return result;
   }

@@ -4,7 +4,7 @@ import { attempt, type MaybePromise } from '../../base/waiting.ts';
 import type { Hold } from '../../core/budget.ts';
 import type { CallContext } from '../../core/context.ts';
 import type { CallRecord } from '../../core/journal/call-record.ts';
-import type { Delivery, Readings } from '../../core/journal/entries.ts';
+import type { Delivery, Drawn, Readings } from '../../core/journal/entries.ts';
 import { Journal, type RunningScript } from '../../core/journal.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
 import { MAX_RUN_MS } from '../../core/runs.ts';
@@ -12,7 +12,7 @@ import { WorkClock } from '../../core/work-clock.ts';
 import { LANGUAGES } from '../languages.ts';
 import { ScriptCalls, type ScriptPlace, type ScriptRequestState } from './calls.ts';
 import { checkedValue } from './checked-value.ts';
-import { restOf, type StepDraws, type Supply, supplyOf } from './drawing.ts';
+import { restOf, type SkippingAnswer, type Supply, supplyOf } from './drawing.ts';
 import type { Evaluation, HostAnswer, Image, Job, JobResult, Stopped } from './job.ts';
 import { checkRequestLength, MAX_TIMEOUT_MS, maxCallsIn, type ScriptLimits } from './limits.ts';
 import type { Printed } from './printout.ts';
@@ -130,11 +130,11 @@ export class LiveRun implements RunningScript {
     const record = this.context.journal as CallRecord | undefined;
     if (!(this.#place?.journal ?? record?.book)?.earlier) return;
     const values = this.place.journal.valuesFor(this.place.key, record?.caller);
-    this.supply = values && supplyOf(values);
+    this.supply = values && supplyOf(values, this.job.program.script);
   }
 
   /** Records what a step has read. Returns how long ago it first ended, if it is replayed. */
-  endStep(readings: Readings | undefined, draws: StepDraws | undefined): number {
+  endStep(readings: Readings | undefined, draws: Drawn | undefined): number {
     if (draws) this.supply &&= restOf(this.supply, draws);
     if (readings) return this.recorder?.end(readings, draws) ?? 0;
     if (draws) this.place.journal.noteDrawn(this.place.key, draws);
@@ -189,10 +189,11 @@ export class LiveRun implements RunningScript {
         return LANGUAGES[this.job.language].answer(words, calls, hold);
       });
     };
-    const done = (answer: HostAnswer): HostAnswer => {
+    const done = (answer: HostAnswer): SkippingAnswer => {
       hold.release();
       if (request.calls > 0 && request.results === request.calls) this.recorder?.noteDerivable(id);
-      return answer;
+      const skipTo = this.supply && calls.place.journal.draws?.skips.get(calls.place.key + id);
+      return skipTo ? { ...answer, skipTo } : answer;
     };
     const failed = (error: unknown): HostAnswer => {
       const { message, fields } = error as Error & { fields?: JsonObject };
@@ -231,7 +232,7 @@ export class LiveRun implements RunningScript {
   }
 
   /** Like `ask`, for a script that can do nothing else until it has the answer. */
-  async askAndWait(words: string[], readings?: Readings, draws?: StepDraws): Promise<HostAnswer> {
+  async askAndWait(words: string[], readings?: Readings, draws?: Drawn): Promise<HostAnswer> {
     const id = `b${this.#blockingRequests++}`;
     this.endStep(readings, draws);
     const [past] = this.recorder?.pastAnswers ?? [];

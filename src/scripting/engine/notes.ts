@@ -1,4 +1,5 @@
 // The last block of the outermost script's result: its session, what `resume` did, and after a failure how to go on.
+import { handlerAbove } from '../../core/journal/targets.ts';
 import { shownName } from '../../core/journal.ts';
 import type { FailedScripts } from './failed-scripts.ts';
 import { clip, countsOf } from './failure.ts';
@@ -18,7 +19,8 @@ function noteOnResume(live: LiveRun): string[] {
   const recalled = [...live.place.journal.records].filter(({ isRecalled }) => isRecalled);
   const answered = recalled.filter(({ state }) => state === 'succeeded');
   const count = answered.filter(({ isPrivate }) => !isPrivate).length;
-  const more = count < answered.length ? ", besides a saved tool's own" : '';
+  const whose = answered.some(({ key }) => handlerAbove(key) !== undefined) ? "a tool's" : "a saved tool's";
+  const more = count < answered.length ? `, besides ${whose} own` : '';
   const doubts = recalled.filter(({ isInDoubt }) => isInDoubt).map(shownName);
   return [
     `${count} ${count === 1 ? 'call was' : 'calls were'} answered from the earlier attempt, and not made again${more}.`,

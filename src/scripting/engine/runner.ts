@@ -3,6 +3,7 @@ import { UserError } from '../../base/user-error.ts';
 import { andThen, type MaybePromise } from '../../base/waiting.ts';
 import type { CallContext } from '../../core/context.ts';
 import type { CallRecord } from '../../core/journal/call-record.ts';
+import { handlerAbove } from '../../core/journal/targets.ts';
 import { Journal } from '../../core/journal.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
 import { type ToolResult, textResult, withRemark } from '../../core/result.ts';
@@ -58,6 +59,10 @@ export class Runner implements RunServices {
     const { nesting, caller, clock } = context;
     const { language, script, variables, checkOnly, isDraft, hint } = request;
     const now = performance.now();
+    // A program's handler is never replayed, so it may run what a run's journal cannot hold, as one whole call.
+    const record = context.journal as CallRecord | undefined;
+    const isUnderHandler = record?.book.log && handlerAbove(record.key) !== undefined;
+    if (isUnderHandler && (request.session || !this.#runtimes[language].canReplay)) context.journal = undefined;
     const isInRun = (context.journal as CallRecord | undefined)?.book.log !== undefined;
     const inheritedMs = clock && Math.max(1, Math.ceil(clock.deadline - now));
     const job: Job = {
@@ -194,12 +199,15 @@ export class Runner implements RunServices {
   }
 
   /** A value that is too large to give is kept, so that the work need not be done again. */
-  #withKeptValue(result: JobResult, { context }: LiveRun): MaybePromise<JobResult> {
+  #withKeptValue(result: JobResult, live: LiveRun): MaybePromise<JobResult> {
     if (result.kind !== 'stopped' || result.value === undefined) return result;
-    const value = textResult(result.value);
-    return this.pipeline
-      .kept()
-      .then((kept) => context.inTurn(() => kept.keep(value, context)))
+    const { value } = result;
+    const { context } = live;
+    const { id, log } = live.place.journal;
+    const preview = log
+      ? import('./stored-values.ts').then(({ storeValue }) => storeValue(value, id as string, log))
+      : this.pipeline.kept().then((kept) => context.inTurn(() => kept.keep(textResult(value), context)));
+    return preview
       .catch((refusal: Error) => `Its value could not be kept. ${refusal.message}`)
       .then((detail) => ({ ...result, detail }));
   }

@@ -1,8 +1,8 @@
 // A script is a row of steps. A step ends when the script does, or when it waits for a tool or a timer. It has no effect
 // outside the sandbox, since its calls are made after its end. So a step that is given up in one thread can be taken
 // again in another, from the same image, and no call is made twice.
-import type { Readings } from '../../core/journal/entries.ts';
-import type { StepDraws, Supply } from './drawing.ts';
+import type { Drawn, Readings } from '../../core/journal/entries.ts';
+import type { Supply } from './drawing.ts';
 import type { HostAnswer, Image, JobResult, Language, Program } from './job.ts';
 import type { Printed } from './printout.ts';
 import type { Cue } from './tape.ts';
@@ -42,7 +42,7 @@ export interface Waiting {
   /** What a step of a stored run has read. */
   readings?: Readings;
   /** Set if the step has drawn a time or a random value. */
-  draws?: StepDraws;
+  draws?: Drawn;
   /** Missing while the script stays in its worker. */
   image?: Image;
 }

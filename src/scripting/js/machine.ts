@@ -1,4 +1,5 @@
 import { TIME } from '../engine/drawing.ts';
+import { type Generator, XORSHIFT } from '../engine/generator.ts';
 import type { Evaluation, HostAnswer, Program } from '../engine/job.ts';
 import { pastCallLimit } from '../engine/limits.ts';
 import { Machine, type Supervisor } from '../engine/machine/machine.ts';
@@ -39,7 +40,7 @@ function kindOf({ failed, isJson, text }: HostAnswer): number {
 /** JavaScript on QuickJS. What a script finds there besides the language is in guest/. */
 export class JsMachine extends Machine<QuickJsExports> {
   protected readonly baseFiles: string[] = ['js/plain.image'];
-  protected readonly randomStateWords = 2;
+  protected readonly generator: Generator = XORSHIFT;
   readonly #quickJs: QuickJs = new QuickJs(this.exports, this.memory);
   readonly #compiler: Compiler = new Compiler(this.#quickJs, (exception) => {
     this.#quickJs.enter('refuse', exception);
@@ -104,6 +105,7 @@ export class JsMachine extends Machine<QuickJsExports> {
     const quickJs = this.#quickJs;
     this.#beginStep();
     for (const [request, answer] of answers) {
+      this.skipDraws(answer);
       const kind = quickJs.newValue(kindOf(answer));
       const handles = [quickJs.newValue(request), kind, quickJs.newValue(answer.text)];
       if (answer.fields) handles.push(quickJs.newValue(JSON.stringify(answer.fields)));

@@ -1,4 +1,6 @@
-import { Drawing, firstLine, restOf, SEED, type StepDraws, type Supply, TIME } from '../drawing.ts';
+import type { Drawn } from '../../../core/journal/entries.ts';
+import { Drawing, firstLine, restOf, SEED, type SkippingAnswer, type Supply, TIME } from '../drawing.ts';
+import { type Generator, type GeneratorState, isBehind } from '../generator.ts';
 import type { Evaluation, HostAnswer, Image, Program } from '../job.ts';
 import type { Printout } from '../printout.ts';
 import type { NumberedAnswer, Step, StepOutcome, Waiting } from '../step.ts';
@@ -25,7 +27,7 @@ export interface Supervisor {
   reserveHost(bytes: number): void;
   /** `sleep` and `ask` block the thread, for where Tcl is inside a C function, and so cannot end its step. */
   sleep(milliseconds: number): void;
-  ask(words: string[], draws: StepDraws | undefined): HostAnswer;
+  ask(words: string[], draws: Drawn | undefined): HostAnswer;
 }
 
 /** What the build gives the module of every language. */
@@ -105,9 +107,9 @@ export abstract class Machine<Exports extends MeteredExports = MeteredExports> {
   protected abstract readonly baseFiles: string[];
   /** Random numbers would otherwise repeat in every script. */
   protected abstract seed(): void;
-  /** Where the state of the generator lies, and how many words it has. */
+  /** Where the state of the generator lies. */
   protected abstract randomStateAt(): number;
-  protected abstract readonly randomStateWords: number;
+  protected abstract readonly generator: Generator;
   protected abstract begin(program: Program): Evaluation | Waiting;
   protected abstract resume(answers: readonly NumberedAnswer[]): Evaluation | Waiting;
   /** The memory now holds another script, for which the host has kept nothing. */
@@ -144,13 +146,24 @@ export abstract class Machine<Exports extends MeteredExports = MeteredExports> {
     return this.#drawing;
   }
 
-  /** What has been drawn since this was last called. A generator whose state has changed has been used. */
-  protected takeDraws(): StepDraws | undefined {
-    if (this.memory.readWord(this.randomStateAt()) !== this.#randomState[0]) {
-      this.drawing.draws.isRandom = true;
-      this.drawing.note(SEED, this.#randomState.join());
+  /** Call this before the script gets an answer, so that no later draw gives what an earlier write has used. */
+  protected skipDraws({ skipTo }: SkippingAnswer): void {
+    if (skipTo === undefined) return;
+    for (const [kind, offset] of Object.entries(skipTo.offsets)) {
+      const rest = this.#supply?.[kind];
+      if (rest && kind !== SEED && offset > rest.byteOffset) this.drawing.takeUpTo(kind, offset - rest.byteOffset);
+    }
+    this.#noteGenerator();
+    const { generator: target } = skipTo;
+    if (target && isBehind(this.generator, this.#randomState, target, () => this.supervisor.check())) {
+      this.#writeRandomState(target);
       this.#readRandomState();
     }
+  }
+
+  /** What has been drawn since this was last called. */
+  protected takeDraws(): Drawn | undefined {
+    this.#noteGenerator();
     const draws = this.#drawing?.draws;
     this.#drawing = undefined;
     if (draws) this.#supply &&= restOf(this.#supply, draws);
@@ -190,15 +203,27 @@ export abstract class Machine<Exports extends MeteredExports = MeteredExports> {
     this.memory.reset(this.baseImage(this.#baseNumber));
     this.seed();
     const earlier = firstLine(this.#supply?.[SEED])?.split(',');
-    if (earlier === undefined) return;
-    for (const [index, word] of earlier.slice(0, this.randomStateWords).entries()) {
-      this.memory.writeWord(this.randomStateAt() + 4 * index, Number(word));
-    }
+    if (earlier) this.#writeRandomState(earlier.map(Number));
+  }
+
+  /** A generator whose state has changed has been used. */
+  #noteGenerator(): void {
+    if (this.memory.readWord(this.randomStateAt()) === this.#randomState[0]) return;
+    const { drawing } = this;
+    drawing.draws.isRandom = true;
+    drawing.note(SEED, this.#randomState.join());
+    this.#readRandomState();
+    drawing.draws.generator = [...this.#randomState];
+  }
+
+  #writeRandomState(state: GeneratorState): void {
+    for (const [index, word] of state.slice(0, this.generator.words).entries())
+      this.memory.writeWord(this.randomStateAt() + 4 * index, word);
   }
 
   #readRandomState(): void {
     const at = this.randomStateAt();
-    for (let word = 0; word < this.randomStateWords; word++)
+    for (let word = 0; word < this.generator.words; word++)
       this.#randomState[word] = this.memory.readWord(at + 4 * word);
   }
 

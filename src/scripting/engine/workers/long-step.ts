@@ -1,6 +1,6 @@
 import { type MessagePort, receiveMessageOnPort } from 'node:worker_threads';
 import { lowerThreadPriority } from '../../../base/priority.ts';
-import type { StepDraws } from '../drawing.ts';
+import type { Drawn } from '../../../core/journal/entries.ts';
 import type { HostAnswer } from '../job.ts';
 import { withinRequestLimit } from '../limits.ts';
 import type { Supervisor } from '../machine/machine.ts';
@@ -87,7 +87,7 @@ export class LongSteps implements Supervisor {
     }
   }
 
-  ask(given: string[], draws: StepDraws | undefined): HostAnswer {
+  ask(given: string[], draws: Drawn | undefined): HostAnswer {
     const words = withinRequestLimit(given, this.#setup.limits);
     const answer = this.#askMainThread({
       kind: 'ask',

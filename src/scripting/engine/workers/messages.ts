@@ -1,5 +1,4 @@
-import type { Readings } from '../../../core/journal/entries.ts';
-import type { StepDraws } from '../drawing.ts';
+import type { Drawn, Readings } from '../../../core/journal/entries.ts';
 import type { HostAnswer } from '../job.ts';
 import type { ScriptLimits } from '../limits.ts';
 import type { Printed } from '../printout.ts';
@@ -48,6 +47,6 @@ export interface WorkerState {
 /** `reserve` asks for memory beyond what a new worker and the step's start hold. Like `ask`, it gets an answer. */
 export type FromWorker =
   | { kind: 'printed'; printed: Printed }
-  | { kind: 'ask'; printed: Printed; words: string[]; readings: Readings | undefined; draws: StepDraws | undefined }
+  | { kind: 'ask'; printed: Printed; words: string[]; readings: Readings | undefined; draws: Drawn | undefined }
   | { kind: 'reserve'; printed: Printed; bytes: number }
   | { kind: 'ended'; printed: Printed; outcome: StepOutcome; state: WorkerState; sleptMs: number };

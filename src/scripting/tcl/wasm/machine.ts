@@ -1,4 +1,5 @@
 // The only file that calls Tcl's WebAssembly module (see platform/host.h). Pointers into its memory never leave it.
+import { type Generator, PARK_MILLER } from '../../engine/generator.ts';
 import type { Evaluation, HostAnswer, Program } from '../../engine/job.ts';
 import { Machine, type MeteredExports, type Supervisor } from '../../engine/machine/machine.ts';
 import type { NumberedAnswer, Waiting } from '../../engine/step.ts';
@@ -40,7 +41,7 @@ export class TclMachine extends Machine<Exports> {
    * it start from the second. The first still loads it on demand.
    */
   protected readonly baseFiles: string[] = ['tcl/plain.image', 'tcl/clock.image.gz'];
-  protected readonly randomStateWords = 1;
+  protected readonly generator: Generator = PARK_MILLER;
   readonly #stdlib: TclStdlib;
   /** The text that the module has handed over: a request's words, or the script's result. */
   #received: string[] = [];
@@ -127,6 +128,7 @@ export class TclMachine extends Machine<Exports> {
 
   /** Keeps an answer for the module to fetch. A negative result means failure, and still carries the length. */
   #offer(answer: HostAnswer, service?: string): number {
+    this.skipDraws(answer);
     this.#answer = answer.failed ? `${errorCodeOf(answer, service)}\n${answer.text}` : answer.text;
     const length = Buffer.byteLength(this.#answer);
     return answer.failed ? -1 - length : length;
