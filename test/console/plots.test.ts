@@ -2,10 +2,12 @@ import assert from 'node:assert/strict';
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
+import { openStore } from '../../src/store/open.ts';
+import { Activity } from '../../src/telemetry/activity/activity.ts';
 import { bucketOf, middleOf } from '../../src/telemetry/activity/minute.ts';
 import { runsAt, site } from '../runs/site.ts';
 import { bearer } from '../support/http.ts';
-import { eventually } from '../support/processes.ts';
+import { eventually, scratch } from '../support/processes.ts';
 import { IN_CHROMIUM, visit } from './page.ts';
 import { read } from './reading.ts';
 
@@ -69,6 +71,18 @@ test('a damaged minute is left out aloud, and an old one is deleted', async (t) 
   assert.match(problem, /damaged/);
   await shutDown(server);
   assert.ok(!existsSync(old) && readdirSync(join(here.folder, 'activity')).length >= 2);
+});
+
+test("1,000 credentials a minute have plots of their own, and the others count towards the server's", async () => {
+  const store = openStore({ dataDir: scratch() });
+  const activity = new Activity(store);
+  for (let party = 0; party < 1005; party++) {
+    activity.ended({ method: 'tools/call', isCounted: () => true, caller: { party: `p${party}` } }, 'ok', 1);
+  }
+  const [[, { tallies }]] = activity.latest;
+  assert.deepEqual([tallies.length, new Map(tallies).get('').calls], [1001, 5]);
+  await activity.save();
+  await store.close();
 });
 
 describe('in Chromium', IN_CHROMIUM, () => {

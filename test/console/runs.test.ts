@@ -64,6 +64,15 @@ test('the calls that a saved tool makes under a grant are not in the timeline', 
   );
 });
 
+test('a journal that has lost entries is not shown as if it were whole', async (t) => {
+  const here = site(t);
+  const server = await here.serve();
+  const run = await server.js('await tools.echo({ text: "" })');
+  await server.end(run);
+  here.edit(run, { entries: 100 });
+  assert.match((await read(server, 'run-calls', { run })).message, /cannot be read.*of its 100 entries/);
+});
+
 for (const { engine, options } of ENGINES) {
   test(`${engine}: a mended script of 2 MB arrives whole`, options, async (t) => {
     const server = await site(t).serve([], { engine });

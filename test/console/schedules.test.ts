@@ -44,7 +44,7 @@ describe('in Chromium', IN_CHROMIUM, () => {
     await goTo(page, 'Schedules');
     assert.equal(await argument(page, 'text').inputValue(), 'tick');
     await page.getByLabel('When').fill('30 9 29 2 *');
-    const next = /day, February 29(, \d{4})? at 09:30, Asia\/Tokyo time|(today|tomorrow) at 09:30/;
+    const next = /day, February 29(, \d{4})? at 09:30 \(Asia\/Tokyo\)|(today|tomorrow) at 09:30/;
     await page.getByRole('status').filter({ hasText: next }).waitFor();
     await page.keyboard.press('Enter');
 

@@ -50,7 +50,7 @@ const changing =
 
 export const pause: Command['run'] = changing((schedules, id) => schedules.setPaused(id, true));
 export const resume: Command['run'] = changing((schedules, id) => schedules.setPaused(id, false));
-export const run: Command['run'] = changing(async (schedules, id) => (await schedules.runNow(id)).text);
+export const run: Command['run'] = changing((schedules, id) => schedules.runNow(id));
 export const remove: Command['run'] = changing(async (schedules, id) => {
   await schedules.remove(id);
   return `Removed the schedule ${id}.`;

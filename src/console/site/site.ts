@@ -10,6 +10,7 @@ import { CallRejected } from '../../core/errors.ts';
 import { credentialEnded, invalidRequest, quoted, tooManyRequests } from '../../protocol/jsonrpc.ts';
 import { SMALL_REPLY_LENGTH } from '../../protocol/reply.ts';
 import { peersOf } from '../../store/peers.ts';
+import type { Store } from '../../store/store.ts';
 import type { Admitted } from '../../transport/http/endpoint.ts';
 import type { Header, HttpCall } from '../../transport/http/engine.ts';
 import { readBody } from '../../transport/http/request-body.ts';
@@ -51,6 +52,7 @@ const ALL_ACTIONS: Record<string, ActivityAction> = { ...ACTIONS, ...ACTIVITY_AC
 interface ConsoleParts extends ConsoleSources, ActivitySources {
   prefix: string;
   dataDir: string;
+  store: Store;
   maxBodyBytes: number;
   /** Pays for the record of recent calls. */
   account: Account;

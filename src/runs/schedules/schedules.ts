@@ -157,7 +157,7 @@ export class Schedules {
   }
 
   /** Claims a tick, even during a pause, which any instance that can fire the schedule then starts. */
-  async runNow(id: string): Promise<{ text: string; run?: string }> {
+  async runNow(id: string): Promise<string> {
     const { name, schedule } = await this.#named(id);
     const status = await this.#statusOf(schedule.last_run);
     if (status && !hasEnded({ status })) {
@@ -169,10 +169,10 @@ export class Schedules {
     for (const deadline = performance.now() + START_MS; performance.now() < deadline; await sleep(START_POLL_MS)) {
       const now = await this.#table.get(name);
       if (now === undefined) throw notFound(id);
-      if (now.last_run !== schedule.last_run) return { text: `Started ${now.last_run}.`, run: now.last_run };
+      if (now.last_run !== schedule.last_run) return `Started ${now.last_run}.`;
       if (!now.pending) throw new UserError(now.note ?? `${id} started no run. Try again.`);
     }
-    return { text: `The run of ${id} is due, and starts as soon as a Pinion that can fire the schedule serves.` };
+    return `The run of ${id} is due, and starts as soon as a Pinion that can fire the schedule serves.`;
   }
 
   close(): Promise<void> {

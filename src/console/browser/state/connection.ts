@@ -12,7 +12,6 @@ import { state } from './state.ts';
 /** The server sends its load every second. */
 const SILENCE_MS = 6000;
 const RETRY_MS = 1000;
-const LOADS_KEPT = 61;
 const NO_ANSWER = 'Pinion is not answering.';
 
 let stream: AbortController | undefined;
@@ -27,6 +26,7 @@ function applyChanges<Item extends { id: string }>(list: Signal<Item[]>, changes
 
 /** Readings are true only for the moment, so none is shown without a connection. */
 function clearReadings(): void {
+  state.load.value = undefined;
   state.loads.value = [];
   state.servers.value = [];
   state.calls.value = [];
@@ -80,7 +80,8 @@ function apply({ viewer, load, tools, servers, calls, approvals }: Update): void
     state.connection.value = { status: 'live' };
     handOver(viewer);
   }
-  if (load) state.loads.value = [...state.loads.value, load].slice(-LOADS_KEPT);
+  if (load) state.load.value = load;
+  if (load) state.loads.value = [load];
   applyChanges(state.tools, tools);
   applyChanges(state.servers, servers);
   applyChanges(state.calls, calls);

@@ -18,7 +18,7 @@ export const state = {
 
   // What the server says.
   viewer: signal<Viewer | undefined>(undefined),
-  /** Oldest first. */
+  load: signal<Load | undefined>(undefined),
   loads: signal<Load[]>([]),
   tools: signal<ToolView[]>([]),
   servers: signal<ServerView[]>([]),

@@ -4,12 +4,10 @@ import type { CallContext } from '../../../core/context.ts';
 import type { ToolResult } from '../../../core/result.ts';
 import type { Schedules } from '../../../runs/schedules/schedules.ts';
 import type { RunService } from '../../../runs/service.ts';
-import type { Store } from '../../../store/store.ts';
 import type { Activity } from '../../../telemetry/activity/activity.ts';
 import { type ActionRequest, dataResult } from '../request.ts';
 
 export interface ActivitySources {
-  store: Store;
   activity: Activity;
   runs: { open(): Promise<RunService>; openSchedules(): Promise<Schedules> };
 }

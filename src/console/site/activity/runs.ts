@@ -8,6 +8,7 @@ import { isOwn } from '../../../runs/access.ts';
 import { isWithin } from '../../../runs/credentials.ts';
 import { SCRIPT_TOOL } from '../../../runs/new-run.ts';
 import { RUN_GROUPS, type RunDetails, type RunGroup, type RunSource } from '../../activity-views.ts';
+import { unreadable } from './journal.ts';
 import { type ActivityRequest, reading } from './request.ts';
 
 const PAGE_LENGTH = 15;
@@ -41,7 +42,9 @@ export async function runDetails({ runs, caller, given }: ActivityRequest): Prom
 }
 
 export async function runSource({ runs, caller, given }: ActivityRequest): Promise<ToolResult> {
-  const { tool, arguments: args } = await (await runs.open()).callOf(given('run'), caller);
+  const [service, id] = [await runs.open(), given('run')];
+  const { tool } = (await service.storedOf(id, caller)).record;
+  const { arguments: args } = await service.callOf(id, caller).catch(unreadable);
   const language = SCRIPT_TOOL.exec(tool)?.[1] as RunSource['language'];
   if (language === undefined) return reading({ arguments: stringifyExact(args, 2) } satisfies RunSource);
   const { script, resume, ...others } = args;
@@ -63,7 +66,7 @@ export async function resumeRun(request: ActivityRequest): Promise<ToolResult> {
     const needs = `its own credential, or an admin's own token with all the rights and tools of ${credential.id}`;
     throw invalidRequest(`Nothing was run. Resuming ${id} takes ${needs}.`, 403);
   }
-  const { run } = await service.resume(id, given('script') || undefined, context);
+  const { run } = await service.resume(id, given('script'), context);
   await pipeline.report({ caller, tool: '(runs resume)', message: `${id} as ${run}` });
   return { ...textResult(`Resumed as ${run}.`), structuredContent: { run } };
 }

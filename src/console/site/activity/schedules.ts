@@ -3,7 +3,6 @@ import { sharedNow } from '../../../base/clock.ts';
 import { stringifyExact } from '../../../base/exact-json.ts';
 import type { MaybePromise } from '../../../base/waiting.ts';
 import { type ToolResult, textResult } from '../../../core/result.ts';
-import { ACCEPT_ANY } from '../../../core/tool.ts';
 import { invalidRequest } from '../../../protocol/jsonrpc.ts';
 import { isoTime } from '../../../runs/format.ts';
 import { nextTick, type Rhythm } from '../../../runs/schedules/cron.ts';
@@ -11,6 +10,7 @@ import { readRhythm } from '../../../runs/schedules/definition.ts';
 import type { Schedules } from '../../../runs/schedules/schedules.ts';
 import type { ScheduleSummary } from '../../../runs/schedules/summary.ts';
 import { SCHEDULES_PAGE_LENGTH, type ScheduleList, type ScheduleView } from '../../activity-views.ts';
+import { adminAction } from '../admin-action.ts';
 import { type ActivityAction, type ActivityRequest, offsetIn, reading } from './request.ts';
 
 const SHOWN_TICKS = 3;
@@ -60,26 +60,16 @@ export function nextTicks(request: ActivityRequest): ToolResult {
   return reading({ ticks: ticksFrom(rhythm, nextTick(rhythm, sharedNow())), timezone: rhythm.timezone });
 }
 
-/** Passes through the pipeline like an admin's tool, so that patterns, policy and the audit log hold. */
 const steering =
-  (verb: string, steer: (schedules: Schedules, id: string) => Promise<ToolResult>): ActivityAction =>
+  (verb: string, steer: (schedules: Schedules, id: string) => Promise<string>): ActivityAction =>
   ({ pipeline, runs, context, given }: ActivityRequest): MaybePromise<ToolResult> => {
     const id = given('id');
-    const tool = {
-      name: `sbin__schedule_${verb}`,
-      description: '',
-      inputSchema: {},
-      right: 'admin' as const,
-      check: ACCEPT_ANY,
-      handler: async (): Promise<ToolResult> => steer(await runs.openSchedules(), id),
-    };
+    const tool = adminAction(`sbin__schedule_${verb}`, async () =>
+      textResult(await steer(await runs.openSchedules(), id)),
+    );
     return pipeline.callDraft(tool, { id }, context);
   };
 
-export const pauseSchedule: ActivityAction = steering('pause', async (all, id) =>
-  textResult(await all.setPaused(id, true)),
-);
-export const resumeSchedule: ActivityAction = steering('resume', async (all, id) =>
-  textResult(await all.setPaused(id, false)),
-);
-export const runSchedule: ActivityAction = steering('run', async (all, id) => textResult((await all.runNow(id)).text));
+export const pauseSchedule: ActivityAction = steering('pause', (all, id) => all.setPaused(id, true));
+export const resumeSchedule: ActivityAction = steering('resume', (all, id) => all.setPaused(id, false));
+export const runSchedule: ActivityAction = steering('run', (all, id) => all.runNow(id));

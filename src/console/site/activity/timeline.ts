@@ -1,11 +1,11 @@
 // A run's calls, as its journal has them.
-import { parseExact, stringifyExact } from '../../../base/exact-json.ts';
+import { stringifyExact } from '../../../base/exact-json.ts';
 import { UserError } from '../../../base/user-error.ts';
 import type { CallRecord } from '../../../core/journal/call-record.ts';
 import type { CallEntry } from '../../../core/journal/entries.ts';
 import { type Entry, Journal, shownName } from '../../../core/journal.ts';
 import { errorResult, type ToolResult } from '../../../core/result.ts';
-import { hasEnded, readHeader } from '../../../runs/format.ts';
+import { hasEnded } from '../../../runs/format.ts';
 import {
   type CallDetails,
   type CallState,
@@ -13,9 +13,9 @@ import {
   type Timeline,
   type TimelineCall,
 } from '../../activity-views.ts';
+import { journalOf } from './journal.ts';
 import { type ActivityRequest, offsetIn, reading } from './request.ts';
 
-const ENTRIES_A_TURN = 200;
 const PREVIEW_LENGTH = 200;
 const SHOWN_DOUBTS = 10;
 const PROBLEMS: readonly CallState[] = ['failed', 'refused', 'unanswered', 'in doubt'];
@@ -26,17 +26,6 @@ interface StoredCall {
   number: number;
   state: CallState;
   ended: number | undefined;
-}
-
-async function entriesIn(texts: string[], { context }: ActivityRequest): Promise<Entry[]> {
-  const { earlier } = readHeader(texts[0]);
-  const entries: Entry[] = earlier ? [{ type: 'earlier', ...earlier }] : [];
-  for (let from = 1; from < texts.length && !context.isCancelled; from += ENTRIES_A_TURN) {
-    await context.inTurn(() => {
-      for (const text of texts.slice(from, from + ENTRIES_A_TURN)) entries.push(parseExact(text) as Entry);
-    });
-  }
-  return entries;
 }
 
 /** `isOver` says that no answer will come any more. */
@@ -76,11 +65,8 @@ function callsIn(entries: Entry[], isAtWork: boolean): StoredCall[] {
 }
 
 async function callsOf(request: ActivityRequest): Promise<StoredCall[]> {
-  const { runs, caller, context, given } = request;
-  const { record, read } = await (await runs.open()).storedOf(given('run'), caller);
-  context.hold(4 * record.bytes);
-  const entries = await entriesIn(await read(), request);
-  return context.yield(() => callsIn(entries, !hasEnded(record)));
+  const { record, entries } = await journalOf(request);
+  return request.context.yield(() => callsIn(entries, !hasEnded(record)));
 }
 
 const argumentsOf = ({ record, entry }: StoredCall, indent?: number): string =>

@@ -14,7 +14,7 @@ const RELATIVE = new Intl.RelativeTimeFormat('en', { numeric: 'auto' });
 const DATED = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium' });
 
 /** By the server's clock, which the browser's may differ from. A view that reads this is drawn every second. */
-export const now = (): number => state.loads.value.at(-1)?.at ?? Date.now();
+export const now = (): number => state.load.value?.at ?? Date.now();
 
 export const dated = (time: string | number): string => DATED.format(new Date(time));
 

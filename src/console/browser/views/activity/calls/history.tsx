@@ -14,13 +14,13 @@ import { dated } from '../times.tsx';
 const FILTERS = ['tool', 'caller', 'hours', 'show'] as const;
 const PERIODS = [
   ['', 'Any time'],
-  ['1', 'The last hour'],
-  ['24', 'The last day'],
-  ['168', 'The last week'],
+  ['1', 'An hour ago'],
+  ['24', 'A day ago'],
+  ['168', 'A week ago'],
 ];
 const KINDS = [
-  ['', 'Failures and changes'],
-  ['failed', 'Only failures'],
+  ['', 'All'],
+  ['failed', 'Failures'],
 ];
 
 function CallFacts({ call }: { call: StoredCall }): JSX.Element {
@@ -98,8 +98,8 @@ export function History(): JSX.Element {
         {isAdmin ? 'Every caller’s' : 'This credential’s'} failures, refusals and changes, newest first.
       </p>
       <search class="filters">
-        <TextField label="Tool" placeholder="Any part, or mcp__*" {...bind('tool')} />
-        {(isAdmin || filters.caller) && <TextField label="Caller" placeholder="A token’s name" {...bind('caller')} />}
+        <TextField label="Tool" placeholder="any part" {...bind('tool')} />
+        {(isAdmin || filters.caller) && <TextField label="Caller" placeholder="its name" {...bind('caller')} />}
         {select('Since', 'hours', PERIODS)}
         {select('Show', 'show', KINDS)}
       </search>
@@ -111,8 +111,8 @@ export function History(): JSX.Element {
         </p>
       )}
       <ol class="entries" aria-label="Stored calls">
-        {records.map((call, index) => (
-          <Row key={`${call.time} ${call.id ?? records.length - index}`} call={call} />
+        {records.map((call) => (
+          <Row key={`${call.time} ${call.id ?? call.caller + call.message}`} call={call} />
         ))}
       </ol>
       <CursorPager cursors={cursors} next={next} onMove={setCursors} />

@@ -29,6 +29,14 @@ export const clockTime = (seconds: number): string =>
 /** Read at each drawing, so that a plot follows the theme. */
 const colourOf = (name: string) => (): string => getComputedStyle(document.body).getPropertyValue(name);
 
+/** Without a pointer over the plot, its legend has the present minute. */
+const legendOf =
+  (format: Props['format']): Uplot.Series.Value =>
+  ({ data }, _value, series, index) => {
+    const value = data[series]?.at(index ?? -1) ?? undefined;
+    return value === undefined ? '–' : format(value);
+  };
+
 function scaleOf(kind: Props['kind']): Uplot.Scale {
   if (kind !== 'latency') return { range: (_plot, _least, most) => [0, Math.max(4, 1.1 * (most ?? 0))] };
   const power = (value: number, round: (log: number) => number): number => 10 ** round(Math.log10(value));
@@ -47,7 +55,7 @@ function optionsOf({ lines, kind, format }: Props, width: number): Uplot.Options
   return {
     width,
     height: HEIGHT,
-    padding: [10, 20, 0, 0],
+    padding: [10, 28, 0, 0],
     cursor: { y: false, drag: { x: false } },
     scales: { x: { range: (_plot, first, last) => [first - MINUTE_S / 2, last + MINUTE_S / 2] }, y: scaleOf(kind) },
     axes: [
@@ -67,11 +75,11 @@ function optionsOf({ lines, kind, format }: Props, width: number): Uplot.Options
       },
     ],
     series: [
-      { label: 'Minute', value: (_plot, seconds) => (seconds === null ? '–' : clockTime(seconds)) },
+      { label: 'At', value: legendOf(clockTime) },
       ...lines.map(({ label, colour }) => ({
         label,
         stroke: colourOf(colour),
-        value: (_plot: Uplot, value: number | null) => (value === null ? '–' : format(value)),
+        value: legendOf(format),
         ...(kind === 'counts'
           ? { ...bars, fill: colourOf(colour) }
           : { width: 2, spanGaps: kind === 'level', points: { show: true, size: 5, fill: colourOf(colour) } }),

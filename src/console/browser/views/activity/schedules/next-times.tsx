@@ -7,7 +7,7 @@ export function NextTimes({ ticks, timezone }: { ticks: string[]; timezone: stri
   if (first === undefined) return <span class="faint">Never</span>;
   return (
     <>
-      <strong>{fromNow(first)}</strong>: {inWords(first, timezone)}, {timezone} time
+      <strong>{fromNow(first)}</strong>: {inWords(first, timezone)} ({timezone})
       {later.length > 0 && (
         <small class="line">Then {later.map((tick) => inWords(tick, timezone)).join(', and ')}</small>
       )}
