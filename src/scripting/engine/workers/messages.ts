@@ -11,6 +11,8 @@ export const EXPIRED = 2;
 export const ANSWERED = 4;
 
 export interface WorkerSetup {
+  /** Whether the thread has a low priority all its life. */
+  isLow: boolean;
   limits: ScriptLimits;
   wakeSignal: Int32Array;
 }

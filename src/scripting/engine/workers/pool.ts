@@ -22,6 +22,7 @@ export class WorkerPool {
   readonly #threads: Set<WorkerThread> = new Set();
   readonly #idleMemory: Hold;
   #busy = 0;
+  readonly #busyFor: WeakMap<Account, number> = new WeakMap();
   /** Shared by the workers, and let go with the last of them. */
   #modules: Partial<Record<Language, WebAssembly.Module>> = {};
 
@@ -41,16 +42,24 @@ export class WorkerPool {
     live: LiveRun,
     use: (worker: WorkerThread) => Promise<Value>,
   ): Promise<Value | Stopped> {
-    const workerBytes = this.#idle.at(-1)?.worker.bytes ?? NEW_WORKER_BYTES;
+    const { account } = live.context.caller;
+    const alreadyLent = this.#busyFor.get(account) ?? 0;
+    // A credential's scripts beyond one for each core would crowd out the thread that answers callers, however short.
+    const isLow = alreadyLent >= CORES;
+    // The most recently used, so that those left over from a burst go idle.
+    const idleAt = this.#idle.findLastIndex(({ worker }) => worker.isLow === isLow);
+    const workerBytes = this.#idle[idleAt]?.worker.bytes ?? NEW_WORKER_BYTES;
     const refused = live.stopped ?? live.reserve(workerBytes + startingBytes(step));
     if (refused) return refused;
-    const worker = this.#take();
-    worker.isExtra = this.#busy >= CORES;
+    const worker = this.#take(idleAt, isLow);
+    worker.isExtra = this.#busy >= CORES && !isLow;
     this.#busy++;
+    this.#busyFor.set(account, alreadyLent + 1);
     try {
       return await use(worker);
     } finally {
       this.#busy--;
+      this.#busyFor.set(account, (this.#busyFor.get(account) as number) - 1);
       // The script's memory stays taken until a worker that is not kept has really gone.
       if (!this.#keepIdle(worker)) await worker.close();
     }
@@ -62,13 +71,12 @@ export class WorkerPool {
     await Promise.all([...this.#threads].map((worker) => worker.close()));
   }
 
-  /** The most recently used worker, so that those left over from a burst go idle. */
-  #take(): WorkerThread {
-    const idle = this.#idle.pop();
+  #take(idleAt: number, isLow: boolean): WorkerThread {
+    const [idle] = idleAt === -1 ? [] : this.#idle.splice(idleAt, 1);
     clearTimeout(idle?.timer);
     this.#countIdle();
     if (idle?.worker.usable) return idle.worker;
-    const worker = new WorkerThread(this.#limits, this.#moduleOf, () => this.#threads.delete(worker));
+    const worker = new WorkerThread(this.#limits, isLow, this.#moduleOf, () => this.#threads.delete(worker));
     this.#threads.add(worker);
     return worker;
   }

@@ -30,6 +30,7 @@ export class WorkerThread {
   state: WorkerState = { slow: true, stayMs: 0, usable: true, heapBytes: 0, hostBytes: 0 };
   /** Whether every core had a worker already when its present script came. */
   isExtra = false;
+  readonly isLow: boolean;
   readonly #worker: Worker;
   readonly #moduleOf: (language: Language) => WebAssembly.Module;
   /** The languages for which the worker has a machine. */
@@ -42,8 +43,14 @@ export class WorkerThread {
   /** The step that is under way. */
   #present: { live: LiveRun; end(outcome: StepOutcome): void } | undefined;
 
-  constructor(limits: ScriptLimits, moduleOf: (language: Language) => WebAssembly.Module, onExit: () => void) {
-    const workerData: WorkerSetup = { limits, wakeSignal: this.#wakeSignal };
+  constructor(
+    limits: ScriptLimits,
+    isLow: boolean,
+    moduleOf: (language: Language) => WebAssembly.Module,
+    onExit: () => void,
+  ) {
+    const workerData: WorkerSetup = { limits, isLow, wakeSignal: this.#wakeSignal };
+    this.isLow = isLow;
     this.#moduleOf = moduleOf;
     this.#worker = new Worker(builtFile('script-worker.cjs'), {
       workerData,

@@ -1,5 +1,6 @@
 // A worker thread's entry: takes the steps that would hold up the main thread.
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
+import { lowerThreadPriority } from '../../../base/priority.ts';
 import type { Language } from '../job.ts';
 import { withinRequestLimit } from '../limits.ts';
 import { createMachine } from '../machine/create.ts';
@@ -61,3 +62,5 @@ port.on('message', (message: ToWorker) => {
   if (message.kind === 'step') take(message);
   if (message.kind === 'park') postOutcome({ kind: 'waiting', requests: [], wakeMs: 0, image: machine.park() }, true);
 });
+
+if (setup.isLow) lowerThreadPriority();
