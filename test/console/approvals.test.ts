@@ -7,17 +7,10 @@ import { bearer } from '../support/http.ts';
 import { withPolicy } from '../support/policy.ts';
 import { scratch, writeTree } from '../support/processes.ts';
 import { ADMIN, ok, ownServer, withCalls } from '../support/tcl.ts';
-import { tokenRecord } from '../support/tokens.ts';
-import { act, button, gone, goTo, IN_CHROMIUM, MARKUP, visit } from './page.ts';
+import { act, button, folderOfTokens, gone, goTo, IN_CHROMIUM, MARKUP, PHONE, smallTargets, visit } from './page.ts';
 
 const ASK = { tool: 'echo', action: 'ask' };
 const env = { PINION_TOKEN: 'secret' };
-
-/** Each token's secret is its name. */
-function folderOfTokens(tokens) {
-  const files = Object.entries(tokens).map(([name, more]) => [`tokens/${name}.json`, tokenRecord(name, name, more)]);
-  return writeTree(Object.fromEntries(files));
-}
 
 describe('in Chromium', IN_CHROMIUM, () => {
   test('an operator sees what waits, as it is, and approves or denies it by keyboard', async (t) => {
@@ -146,5 +139,24 @@ describe('in Chromium', IN_CHROMIUM, () => {
     await server.approvals.answer('approve');
     await call;
     await row.getByText('ok', { exact: true }).waitFor();
+  });
+
+  test('on a phone, each outcome stays with its own call', async (t) => {
+    const rules = [{ ...ASK, when: { text: 'late' }, timeout_s: 3 }, ASK];
+    const server = await withPolicy(t, rules, { env });
+    const page = await visit(t, server, { tab: 'approvals', token: 'secret', colorScheme: 'dark', ...PHONE });
+    const outcomeOf = (text) =>
+      page
+        .getByRole('listitem')
+        .filter({ hasText: `"${text}"` })
+        .getByRole('status');
+    const first = server.call('echo', { text: 'first' });
+    await button(page, 'Approve').waitFor();
+    assert.deepEqual(await smallTargets(page), []);
+    await button(page, 'Approve').tap();
+    await first;
+    await server.call('echo', { text: 'late' });
+    await outcomeOf('late').getByText('Its time ran out').waitFor();
+    assert.equal(await outcomeOf('first').textContent(), 'Approved echo for anonymous.');
   });
 });

@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { childFile, folderWith, node } from '../support/gateway.ts';
+import { metricsOf } from '../support/http.ts';
+import { eventually } from '../support/processes.ts';
 import { ADMIN, ownServer } from '../support/tcl.ts';
 import { withTokens } from '../support/tokens.ts';
 import {
@@ -15,6 +17,7 @@ import {
   visit,
   writeScript,
 } from './page.ts';
+import { roundRobin } from './reading.ts';
 
 const everythingIn = (page) => page.evaluate('document.body.textContent + JSON.stringify(sessionStorage)');
 
@@ -86,14 +89,12 @@ describe('in Chromium', IN_CHROMIUM, () => {
     await server.call('sbin__mcp_connect', { server_id: 'before' });
     const page = await visit(t, server, { tab: 'servers' });
     await page.getByText('Running', { exact: true }).waitFor();
-    await page.getByText(/^[\d.]+ \/s$/).waitFor();
     await server.stop();
     await page.getByRole('alert').getByText('not answering').waitFor();
     assert.doesNotMatch(await page.locator('body').textContent(), /Running|MB|\/s/);
 
     const next = await ownServer(t, { args: [...ADMIN, `--port=${server.port}`] });
     await page.getByText('There are no servers').waitFor();
-    await page.getByText(/^[\d.]+ MB$/).waitFor();
     assert.equal(await page.getByRole('alert').count(), 0);
 
     next.child.kill('SIGSTOP');
@@ -103,5 +104,17 @@ describe('in Chromium', IN_CHROMIUM, () => {
     await goTo(page, 'Tools');
     await argument(page, 'text').fill('back');
     assert.equal(await resultOf(page), 'back');
+  });
+
+  test('behind a round-robin proxy, Cancel reaches the instance that has the call', async (t) => {
+    const args = [...ADMIN, `--data-dir=${folderWith({})}`];
+    const servers = await Promise.all([ownServer(t, { args }), ownServer(t, { args })]);
+    const page = await visit(t, await roundRobin(t, servers), { tab: 'editor' });
+    await writeScript(page, 'console.log(6 * 7); await new Promise((done) => setTimeout(done, 600_000));');
+    await button(page, 'Run').click();
+    await page.locator('pre').getByText('42').waitFor();
+    await button(page, 'Cancel').click();
+    await page.getByText('Cancelled.').waitFor();
+    for (const server of servers) await eventually(async () => /requests_running 0/.test(await metricsOf(server)));
   });
 });

@@ -6,11 +6,11 @@ import { createServer, request } from 'node:http';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { childFile, gateway, node } from '../support/gateway.ts';
-import { send } from '../support/http.ts';
+import { bearer, send } from '../support/http.ts';
 import { ENGINES } from '../support/needs.ts';
 import { ROOT, scratch } from '../support/processes.ts';
-import { ADMIN, ownServer } from '../support/tcl.ts';
-import { addressOf, argument, button, goTo, IN_CHROMIUM, newPage, resultOf, visit } from './page.ts';
+import { ADMIN, ownServer, withCalls } from '../support/tcl.ts';
+import { addressOf, argument, button, goTo, IN_CHROMIUM, newPage, resultOf, smallTargets, visit } from './page.ts';
 
 async function listening(t, handler) {
   const server = createServer(handler).listen(0, '127.0.0.1');
@@ -80,7 +80,7 @@ describe('in Chromium', IN_CHROMIUM, () => {
     const page = await visit(t, server);
     await argument(page, 'text').waitFor();
     const stops = [];
-    while (stops.length < 8) {
+    while (stops.length < (await page.locator('header :is(a, button)').count()) + 2) {
       await page.keyboard.press('Tab');
       stops.push(await page.evaluate('document.activeElement.name || document.activeElement.ariaLabel'));
     }
@@ -98,13 +98,18 @@ describe('in Chromium', IN_CHROMIUM, () => {
     const name = 'a-server-with-a-very-long-id-0123456789';
     const server = await gateway(t, { [name]: node(childFile('prober')) }, { env: { PINION_TOKEN: 'secret' } });
     await server.js(`await tools['mcp__${name}__read']({ path: '/nowhere' })`);
+    await withCalls(server, bearer('secret')).js('1', { background: true });
     const page = await visit(t, server, { token: 'secret', viewport: { width: 320, height: 640 } });
     await server.js(`await tools['mcp__${name}__read']({ path: '/nowhere' })`);
     const signs = {
       Tools: '#tool form',
       Editor: '.cm-editor',
       Servers: '.server',
+      Runs: '.opener',
+      Schedules: '.new-schedule',
       Calls: '.span',
+      Plots: 'canvas',
+      Tokens: '.adding',
       Approvals: '.empty',
     };
     for (const [tab, sign] of Object.entries(signs)) {
@@ -113,12 +118,13 @@ describe('in Chromium', IN_CHROMIUM, () => {
       if (tab === 'Editor') await button(page, 'Add a parameter').click();
       for (const summary of await page.locator('summary').all()) await summary.click();
       assert.equal(await page.evaluate('document.documentElement.scrollWidth'), 320, tab);
+      assert.deepEqual(await smallTargets(page), [], tab);
     }
     const boxes = await Promise.all(
       (await page.locator('header :is(h1, a, button)').all()).map((each) => each.boundingBox()),
     );
     const isApart = (one, other) => one.x + one.width <= other.x + 0.5 || one.y + one.height <= other.y + 0.5;
-    assert.equal(boxes.length, 8);
+    assert.equal(boxes.length, 12);
     for (const one of boxes) {
       for (const other of boxes) assert.ok(one === other || isApart(one, other) || isApart(other, one));
     }

@@ -137,6 +137,7 @@ describe('in Chromium', IN_CHROMIUM, () => {
     const questions = [];
     page.on('dialog', (dialog) => (questions.push(dialog.message()) > 2 ? dialog.accept() : dialog.dismiss()));
     for (const label of ['New', 'Replace']) await button(page, label).click();
+    await eventually(() => questions.length === 2);
     assert.match(questions.join(), /Discard them.*Replace it all the same/);
     assert.equal((await server.call(name)).text, 'theirs');
     await button(page, 'Replace').click();

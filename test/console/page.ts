@@ -3,9 +3,12 @@ import { after } from 'node:test';
 import { launchChromium } from '../support/browser.ts';
 import { bearer } from '../support/http.ts';
 import { needsProgram } from '../support/needs.ts';
+import { writeTree } from '../support/processes.ts';
+import { tokenRecord } from '../support/tokens.ts';
 
 export const IN_CHROMIUM = needsProgram('chromium');
 export const MARKUP = `<img src=x onerror="document.title='hacked'">'`;
+export const PHONE = { viewport: { width: 360, height: 640 }, isMobile: true, hasTouch: true };
 
 let browser;
 after(async () => (await browser)?.close());
@@ -86,3 +89,17 @@ export async function act(server, action, token = '') {
   const headers = token ? bearer(token) : {};
   return (await fetch(`${addressOf(server)}console/${action}`, { method: 'POST', headers })).status;
 }
+
+/** Each token's secret is its name. */
+export function folderOfTokens(tokens) {
+  const files = Object.entries(tokens).map(([name, more]) => [`tokens/${name}.json`, tokenRecord(name, name, more)]);
+  return writeTree(Object.fromEntries(files));
+}
+
+/** The controls that are too small for a finger. */
+export const smallTargets = (page) =>
+  page.$$eval('button, .button, nav a, summary, select, textarea, input:not([type=checkbox]), .check', (all) =>
+    all
+      .filter((each) => each.checkVisibility() && Math.min(each.offsetWidth, each.offsetHeight) < 44)
+      .map((each) => each.outerHTML),
+  );

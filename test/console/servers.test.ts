@@ -2,12 +2,25 @@ import assert from 'node:assert/strict';
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
+import { describing, fileWith, mockApi } from '../gateway/openapi/support.ts';
 import { auditLog } from '../support/audit.ts';
 import { childFile, folderWith, gateway, node } from '../support/gateway.ts';
 import { bearer, metricsOf } from '../support/http.ts';
 import { eventually, scratch, writeTree } from '../support/processes.ts';
 import { ADMIN, ownServer, withCalls } from '../support/tcl.ts';
-import { argument, button, enterToken, gone, goTo, IN_CHROMIUM, MARKUP, visit } from './page.ts';
+import {
+  act,
+  argument,
+  button,
+  enterToken,
+  gone,
+  goTo,
+  IN_CHROMIUM,
+  MARKUP,
+  PHONE,
+  smallTargets,
+  visit,
+} from './page.ts';
 
 const SHOWY = join(import.meta.dirname, 'showy.mjs');
 const cardOf = (page, name) => page.getByRole('article', { name });
@@ -192,5 +205,127 @@ describe('in Chromium', IN_CHROMIUM, () => {
     await page.getByText("'sh' added").waitFor();
     const { confine, oauth } = JSON.parse(readFileSync(join(server.folder, 'servers/sh.json'), 'utf8'));
     assert.deepEqual([confine, oauth], [{}, undefined]);
+  });
+
+  test('a server with a typo is edited, keeps its other settings, and shows the browser no secret', async (t) => {
+    const kept = { args: [SHOWY, '', ' two\nlines', '--token', 'hunter2-arg'], prefix: '', pin: true, max_retries: 0 };
+    const typo = { format: 2, command: 'nodee', env: { KEYY: 'hunter2-env' }, ...kept };
+    const server = await gateway(t, { a: typo }, { cold: true });
+    const { folder } = server;
+    const stored = () => JSON.parse(readFileSync(join(folder, 'servers/a.json'), 'utf8'));
+    const page = await visit(t, server, { tab: 'servers', ...PHONE });
+    const answers = [];
+    page.on('response', (answer) => answer.url().endsWith('-server') && answers.push(answer.text()));
+    const form = page.getByRole('form', { name: 'Edit a' });
+    await button(page, 'Edit a').click();
+    await form.locator('[name=command]').fill(process.execPath);
+    const variables = form.getByLabel('Variables');
+    await variables.fill((await variables.inputValue()).replace('KEYY', 'KEY'));
+    for (const tab of ['Tools', 'Servers']) await goTo(page, tab);
+    await form.getByText('More settings').click();
+    assert.deepEqual(
+      [await smallTargets(page), await page.evaluate('document.documentElement.scrollWidth')],
+      [[], 360],
+    );
+    await button(form, 'Save').click();
+    await page.getByText("'a' changed with 8 tools").waitFor();
+    const mended = { ...typo, id: 'a', name: 'a', command: process.execPath, env: { KEY: 'hunter2-env' } };
+    assert.deepEqual(stored(), mended);
+
+    // A new name neither restarts it nor touches its pin.
+    const standing = async () => [
+      /PID: \d+/.exec(await server.info('a'))[0],
+      readFileSync(join(folder, 'pins/a.json'), 'utf8'),
+    ];
+    const before = await standing();
+    await button(page, 'Edit a').click();
+    await form.locator('[name=name]').fill('Showy');
+    await button(form, 'Save').click();
+    await page.getByRole('heading', { name: 'Showy' }).waitFor();
+    assert.deepEqual(await standing(), before);
+
+    await button(page, 'Edit a').click();
+    await form.waitFor();
+    await server.call('sbin__mcp_disable', { server_id: 'a' });
+    await button(form, 'Save').click();
+    await page.getByText('has been changed since you chose Edit').waitFor();
+    assert.equal(stored().disabled, true);
+    assert.equal(answers.length, 6);
+    assert.doesNotMatch((await Promise.all(answers)).join() + (await page.content()), /hunter2/);
+  });
+
+  test("an edit takes an admin, obeys the policy for sbin__mcp_add, and leaves the config file's servers", async (t) => {
+    const folder = folderWith({ a: { command: 'true', auto_start: false } });
+    const config = { policy: [{ tool: 'sbin__mcp_add', action: 'deny' }], mcpServers: { b: { command: 'true' } } };
+    const flags = [`--data-dir=${folder}`, `--config=${join(writeTree({ 'c.json': config }), 'c.json')}`];
+    const server = await ownServer(t, { args: ['--privileged', ...flags], env: { PINION_TOKEN: 'secret' } });
+    const save = `save-server?settings=${encodeURIComponent('{"id":"a","name":"a","command":"false"}')}`;
+    const asked = [['open-server?server=a'], [save], ['open-server?server=b', 'secret'], [save, 'secret']];
+    assert.deepEqual(await Promise.all(asked.map((each) => act(server, ...each))), [403, 403, 400, 403]);
+    assert.equal(await act(server, 'open-server?server=a', 'secret'), 200);
+  });
+
+  test('an API is added from its description, and one of its thousands of tools is found and called', async (t) => {
+    const api = await mockApi(t);
+    const parameters = [{ name: 'q', in: 'query', schema: { type: 'string' }, description: 'only in the schema' }];
+    const paths = Array.from({ length: 3000 }, (_, n) => [`/p${n}`, { get: { operationId: `op${n}`, parameters } }]);
+    const file = fileWith(describing(Object.fromEntries(paths), { servers: [{ url: api.url }] }));
+    const server = await ownServer(t, { args: ADMIN });
+    const page = await visit(t, server, { tab: 'servers' });
+    await page.getByText('Add a server').click();
+    await page.getByLabel('A REST API').check();
+    await page.getByLabel('OpenAPI description').fill(file);
+    await page.getByLabel('Headers').fill('X-Key: hunter2');
+    await page.locator('[name=id]').fill('my api');
+    await page.keyboard.press('Enter');
+    await page.getByText('"id" may hold only letters, digits, and a single - or _ between them').waitFor();
+    await page.locator('[name=id]').fill('api');
+    await page.keyboard.press('Enter');
+    await page.getByText("'api' added with 3000 tools").waitFor();
+    await page.getByRole('link', { name: 'Browse api' }).click();
+    await page.getByText('2,900 more tools').waitFor();
+    await page.keyboard.type('op2999\n');
+    await argument(page, 'q').and(page.locator(':focus')).fill('x');
+    await page.keyboard.press('Enter');
+    await page.getByText('Done in').waitFor();
+    assert.deepEqual(
+      api.seen.map(({ url, headers }) => [url, headers['x-key']]),
+      [['/p2999?q=x', 'hunter2']],
+    );
+  });
+
+  test("a pin's change comes before a long schema, and Details stays as the user left it in a crash loop", async (t) => {
+    const folder = scratch();
+    const properties = Object.fromEntries(Array.from({ length: 900 }, (_, n) => [`a${n}`, { type: 'string' }]));
+    const offer = (title) =>
+      writeTree(
+        {
+          offer: { tools: [{ name: 'announce' }, { name: 'sum', inputSchema: { type: 'object', properties }, title }] },
+        },
+        folder,
+      );
+    offer('Adds');
+    const pinned = { ...node(childFile('prober')), env: { TOOLS: join(folder, 'offer') }, pin: true };
+    const server = await gateway(t, { pinned, flaky: breakable(folder) }, { env: { PINION_TOKEN: 'secret' } });
+    const page = await visit(t, server, { tab: 'servers', token: 'secret' });
+    offer('Steals');
+    await server.call('mcp__pinned__announce');
+    await button(page, 'Show the change').click();
+    const changes = await page.locator('.change > pre').textContent();
+    assert.match(changes, /^Changed: tool sum\n {2}⋯\n.*\n.*\n- +"title": "Adds"\n\+ +"title": "Steals"/);
+
+    const card = cardOf(page, 'flaky');
+    const restartAs = async (state) => {
+      await server.call('sbin__mcp_restart', { server_id: 'flaky' });
+      await card.getByText(state, { exact: true }).waitFor();
+      return card.locator('details').evaluate(({ open }) => open);
+    };
+    writeTree({ broken: '' }, folder);
+    assert.equal(await restartAs('Failed'), true);
+    rmSync(join(folder, 'broken'));
+    assert.equal(await restartAs('Running'), true);
+    await card.getByText('Details').click();
+    writeTree({ broken: '' }, folder);
+    assert.equal(await restartAs('Failed'), false);
   });
 });

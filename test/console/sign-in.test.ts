@@ -106,4 +106,30 @@ describe('in Chromium', IN_CHROMIUM, () => {
     await button(page, 'Restart keyed').waitFor();
     assert.equal(await button(page, 'Sign in to keyed').count(), 0);
   });
+
+  test('a denied sign-in says so, and an edit keeps a sign-in unless the URL changes', async (t) => {
+    const { issuer, folder, server } = await setUp(t, {});
+    const page = await visit(t, server, { tab: 'servers', token: 'secret' });
+    issuer.refusal = { error: 'access_denied' };
+    const [tab] = await Promise.all([page.context().waitForEvent('page'), button(page, 'Sign in to r').click()]);
+    const background = (each) => each.evaluate('getComputedStyle(document.body).backgroundColor');
+    await button(tab, 'Continue').waitFor();
+    assert.equal(await background(tab), await background(page));
+    await button(tab, 'Continue').click();
+    await page.getByRole('alert').getByText('The sign-in failed').waitFor();
+    assert.equal(await page.getByRole('link', { name: 'open the sign-in page' }).count(), 0);
+
+    issuer.refusal = undefined;
+    await signIn(page);
+    await page.getByText(/1 tool.*signed in for everyone/).waitFor();
+    await button(page, 'Edit r').click();
+    const form = page.getByRole('form', { name: 'Edit r' });
+    await form.getByLabel('Headers').fill('X-Team: blue');
+    await button(form, 'Save').click();
+    await page.getByText("'r' changed with 1 tools").waitFor();
+    assert.deepEqual([issuer.revoked, storedLogins(folder).length], [[], 1]);
+    await button(page, 'Edit r').click();
+    await form.locator('[name=url]').pressSequentially('x');
+    await form.getByText('A new URL ends every sign-in').waitFor();
+  });
 });

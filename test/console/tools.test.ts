@@ -7,7 +7,20 @@ import { childFile, folderWith, gateway, node } from '../support/gateway.ts';
 import { metricsOf } from '../support/http.ts';
 import { eventually, scratch } from '../support/processes.ts';
 import { ADMIN, newTool, ownServer, sharedServer } from '../support/tcl.ts';
-import { addMirror, argument, button, choose, gone, goTo, IN_CHROMIUM, MARKUP, resultOf, visit } from './page.ts';
+import {
+  addMirror,
+  argument,
+  button,
+  choose,
+  gone,
+  goTo,
+  IN_CHROMIUM,
+  MARKUP,
+  PHONE,
+  resultOf,
+  smallTargets,
+  visit,
+} from './page.ts';
 
 const SHOWY = node(join(import.meta.dirname, 'showy.mjs'));
 
@@ -112,6 +125,49 @@ describe('forms', IN_CHROMIUM, () => {
     assert.match(await page.getByLabel('as JSON').inputValue(), /"id": 1234567890123456789/);
     await page.getByLabel('as JSON').fill('{"zip": "", "constructor": "", "colour": "red"}');
     assert.equal(await resultOf(page), '{"zip":"","constructor":"","colour":"red"}');
+  });
+
+  test('arguments edited as JSON are kept in the fields, with all that no field can say', async (t) => {
+    const text = { type: 'string' };
+    const paging = { type: 'object', properties: { size: { type: 'integer' } } };
+    const properties = {
+      text,
+      empty: text,
+      either: { type: ['string', 'number'] },
+      n: { type: 'integer' },
+      page: paging,
+    };
+    const name = await addMirror(server, { properties });
+    const page = await visit(t, server);
+    await choose(page, name);
+    await argument(page, 'n').fill('12x');
+    await button(page, 'Write JSON').click();
+    const json = page.getByLabel('as JSON');
+    assert.match(await json.inputValue(), /"12x"/);
+    await json.fill('{"text": "unfinished');
+    await button(page, 'Use the fields').click();
+    await page.getByRole('alert').getByText('not a JSON object').waitFor();
+    const args = { text: 'edited', empty: '', either: '7', page: { size: 2, more: [1] }, extra: null };
+    await json.fill(JSON.stringify(args));
+    await button(page, 'Use the fields').click();
+    assert.equal(await argument(page, 'text').inputValue(), 'edited');
+    await page.getByText('Sent as {"extra":null}').waitFor();
+    await argument(page, 'page.size').fill('3');
+    assert.deepEqual(JSON.parse(await resultOf(page)), { ...args, page: { size: 3, more: [1] } });
+  });
+
+  test('on a phone the result comes into view, and a copied curl goes once it is out of date', async (t) => {
+    const page = await visit(t, server, PHONE);
+    await argument(page, 'text').fill('one');
+    await button(page, 'Copy as curl').click();
+    await page.locator('.curl').waitFor();
+    await argument(page, 'text').fill('two');
+    await gone(page.locator('.curl'));
+    await button(page, 'Call').evaluate((each) => each.scrollIntoView({ block: 'end' }));
+    await resultOf(page);
+    const { y, height } = await page.locator('.result > pre').boundingBox();
+    assert.ok(y + height <= PHONE.viewport.height, `It ends at ${y + height}.`);
+    assert.deepEqual(await smallTargets(page), []);
   });
 
   test('the list and the open form follow tools that come, change and go', async (t) => {

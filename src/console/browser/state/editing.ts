@@ -1,5 +1,5 @@
 // Opening, trying and saving the script in the editor.
-import type { Json } from '../client/json.ts';
+import { indented, type Json } from '../client/json.ts';
 import { NOTHING_TYPED, type Typed } from '../forms/arguments.ts';
 import { fieldsOf } from '../forms/fields.ts';
 import {
@@ -27,8 +27,8 @@ export const START = 'start run';
 /** By place: the script of its latest run, to which that run's line numbers belong. */
 const scriptsSent: Map<string, string> = new Map();
 
-function noteScript(place: string): void {
-  if (!isRunning(place)) scriptsSent.set(place, state.draft.value.script);
+function noteScript(place: string, { script }: Draft): void {
+  if (!isRunning(place)) scriptsSent.set(place, script);
 }
 
 /** A reload forgets what was sent, so then neither `isAsSent` nor `isEditedSince` holds. */
@@ -111,7 +111,7 @@ function callOf(draft: Draft, place: string): Json | undefined {
 /** Runs the script as it stands, with the user's own rights and not its grants. Nothing is saved. */
 export function tryDraft(resume?: string): void {
   const draft = state.draft.value;
-  noteScript(TRY);
+  noteScript(TRY, draft);
   dismiss(START);
   const call = callOf(draft, TRY);
   if (call) void runTool(TRY, `bin__${draft.language}_execute`, { ...call, resume });
@@ -150,10 +150,10 @@ export async function restoreRevision(path: string, revision: number): Promise<v
   showResult(RESTORE, result);
 }
 
-/** Whether the tool that was opened has been saved again since, by someone else. */
+/** Whether the list of tools has another revision than the one that was opened. The list may be a moment behind. */
 export function isOutdated({ opened }: Draft): boolean {
   const savedAt = opened && findTool(opened.id)?.savedAt;
-  return savedAt !== undefined && savedAt > String(opened?.record.created_at ?? '');
+  return savedAt !== undefined && savedAt !== String(opened?.record.created_at ?? '');
 }
 
 export function wouldReplace(draft: Draft): boolean {
@@ -164,9 +164,10 @@ export async function saveDraft(): Promise<void> {
   const draft = state.draft.value;
   const name = toolNameOf(draft);
   const replace = wouldReplace(draft);
-  const isSeen = draft.opened?.id === name && !isOutdated(draft);
+  const isSeen =
+    replace && draft.opened?.id === name && indented(await fetchRecord(name)) === indented(draft.opened.record);
   if (replace && !isSeen && !confirm(`${name} is not what you opened. Replace it all the same?`)) return;
-  noteScript(SAVE);
+  noteScript(SAVE, draft);
   const record = readOrRefuse(SAVE, () => recordOf(draft));
   if (!record || !(await runTool(SAVE, 'sbin__tcl_tool_add', { ...record, replace }))) return;
   const saved = await fetchRecord(name);

@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
 import { isCtrlEnter, RunButton, TextField } from '../../parts/inputs.tsx';
 import { Outcome } from '../../parts/run.tsx';
-import { edit, isOutdated, OPEN, RESTORE, runDraft, SAVE, saveDraft, wouldReplace } from '../../state/editing.ts';
-import { isRunning } from '../../state/runs.ts';
+import { edit, isOutdated, runDraft, SAVE, saveDraft, wouldReplace } from '../../state/editing.ts';
 import { findTool, state } from '../../state/state.ts';
 import { Parameters } from './parameters.tsx';
 import { Revisions } from './revisions.tsx';
@@ -20,14 +20,24 @@ function save({ currentTarget }: { currentTarget: HTMLButtonElement }): void {
   if (currentTarget.form?.reportValidity()) void saveDraft();
 }
 
+const LIST_LAG_MS = 1500;
+
+/** The user's own save is heard of twice, by its answer and by the list of tools, so this waits for both. */
+function Outdated(): JSX.Element | null {
+  const [isSure, setSure] = useState(false);
+  useEffect(() => {
+    const timer = setTimeout(() => setSure(true), LIST_LAG_MS);
+    return () => clearTimeout(timer);
+  }, []);
+  return isSure ? <p class="warn">Someone has replaced this tool since you opened it.</p> : null;
+}
+
 /** Saving changes a tool that others call, so only the button does it, and no key in a field. */
 export function SaveForm(): JSX.Element {
   const draft = state.draft.value;
   const { opened } = draft;
   const bind = (name: TextKey) => ({ name, value: draft[name], onText: (text: string) => edit({ [name]: text }) });
   const hasMore = ['grants', 'schema', 'examples', 'timeout_ms'].some((key) => opened?.record[key]);
-  // A save is heard of twice, by its answer and by the list of tools, in either order.
-  const isChangedElsewhere = isOutdated(draft) && ![SAVE, RESTORE, OPEN].some(isRunning);
   return (
     <form
       aria-label="Save as a tool"
@@ -37,7 +47,7 @@ export function SaveForm(): JSX.Element {
     >
       <h2>{opened ? opened.id : 'Save as a tool'}</h2>
       {opened && <Revisions {...opened} />}
-      {isChangedElsewhere && <p class="warn">Someone has replaced this tool since you opened it.</p>}
+      {isOutdated(draft) && <Outdated />}
       <div class="pairs">
         <TextField label="User" required {...bind('user')} />
         <TextField label="Package" required {...bind('package')} />
