@@ -17,8 +17,7 @@ const SETTLE_MS = 600;
 
 const placeOf = (id: string): string => `approval ${id}`;
 
-const msLeft = ({ expires_at }: WaitingCall): number =>
-  Date.parse(expires_at) - (state.loads.value.at(-1)?.at ?? Date.now());
+const msLeft = ({ expires_at }: WaitingCall): number => Date.parse(expires_at) - (state.load.value?.at ?? Date.now());
 
 function timeLeft(call: WaitingCall): string {
   const seconds = Math.max(0, Math.round(msLeft(call) / 1000));
@@ -125,7 +124,7 @@ function EndedCalls({ waiting }: { waiting: WaitingCall[] }): JSX.Element | null
 
 export function ApprovalsTab(): JSX.Element {
   const calls = state.approvals.value;
-  const isPartial = state.loads.value.at(-1)?.mayMissApprovals;
+  const isPartial = state.load.value?.mayMissApprovals;
   const none = state.viewer.value?.isOperator
     ? 'No call is waiting. One appears here when a rule of the policy says to ask.'
     : `None of your calls is waiting in this process. To see and answer all calls, use ${adminToken()}, or run pinion approvals list.`;
