@@ -7,6 +7,7 @@ import type { ConfinementHost } from '../gateway/supervision/confinement.ts';
 import type { Definition } from '../runs/schedules/definition.ts';
 import type { OwnPaths } from '../sandbox/confine/mounts.ts';
 import type { ScriptLimits } from '../scripting/engine/limits.ts';
+import { databaseKeyFiles } from '../store/open.ts';
 import type { Records } from './oversight/records.ts';
 
 const KB = 2 ** 10;
@@ -29,9 +30,10 @@ export function tclLimitsOf(settings: Settings): ScriptLimits {
 }
 
 /** Pinion's own files, which neither a shell nor a confined server may reach. */
-export function ownPathsOf({ dataDir, configFile, auditLog }: Settings): OwnPaths {
+export function ownPathsOf({ dataDir, configFile, auditLog, databaseUrl }: Settings): OwnPaths {
   const configFolder = join(userFolder('config', process.env), 'pinion');
-  return { folders: [dataDir, configFolder], files: auditLog.startsWith('/') ? [configFile, auditLog] : [configFile] };
+  const files = [configFile, ...(auditLog.startsWith('/') ? [auditLog] : []), ...databaseKeyFiles(databaseUrl)];
+  return { folders: [dataDir, configFolder], files };
 }
 
 /** `records` is a function, since the gateway is made before them. */

@@ -165,6 +165,20 @@ export async function storeContract({ newPlace, opener, silence, noticesDeath = 
     assert.deepEqual([...changed].sort(), ['a', 'b']);
   });
 
+  contract('a change is not taken for a first read, even by a mirror that was never read', async ({ one, two, t }) => {
+    const heard = {};
+    const mirrorOf = (store, who) =>
+      store.mirror('tools', readCount, (_names, isFirstRead) => (heard[who] ??= isFirstRead));
+    await two.table('tools', readCount).create('old', { count: 1 });
+    await mirrorOf(one, 'reader').rescan();
+    const watcher = mirrorOf(one, 'watcher');
+    t.after(() => watcher.close());
+    watcher.watch();
+    await mirrorOf(two, 'writer').create('new', { count: 1 });
+    await eventually(() => 'watcher' in heard);
+    assert.deepEqual(heard, { reader: true, watcher: false, writer: false });
+  });
+
   contract('collections are listed and dropped, which ends their locks', async ({ one, two }) => {
     const table = one.table('servers/a', readCount);
     await table.create('n', { count: 1 });

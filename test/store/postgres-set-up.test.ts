@@ -4,10 +4,12 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { chmodSync, copyFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
+import { pathPolicyOf } from '../../src/app/workspace/paths.ts';
+import { settingsFromOptions } from '../../src/config/settings.ts';
 import { readUrl } from '../../src/store/postgres/url.ts';
 import { needsProgram } from '../support/needs.ts';
 import { needsPostgres, newDatabase, PASSWORD, POSTGRES_BIN, sql, startPostgres } from '../support/postgres.ts';
-import { runPinion, scratch } from '../support/processes.ts';
+import { runPinion, scratch, writeTree } from '../support/processes.ts';
 import { ADMIN, ownServer } from '../support/tcl.ts';
 import { entry } from './history-contract.ts';
 import { KEY, open, openFor } from './open-postgres.ts';
@@ -58,6 +60,14 @@ test('a mistake in the settings is named, and no part of the password is', () =>
     stderr,
     'pinion: Every process can read a password in --database-url. Set PINION_DATABASE_URL instead.\n',
   );
+});
+
+test("the file tools cannot read the database's client key", () => {
+  const root = writeTree({ 'client key': 'secret' });
+  const { own } = pathPolicyOf(
+    settingsFromOptions({ databaseUrl: `postgres://h/d?sslkey=${root}/client%20key`, filesystemRoot: root }),
+  );
+  assert.ok(own.includes(join(root, 'client key')));
 });
 
 describe('PostgreSQL', needsPostgres, () => {

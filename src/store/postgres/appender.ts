@@ -10,7 +10,7 @@ const APPEND = `with batch as (
     select * from unnest($1::bigint[], $2::uuid[], $3::integer[], $4::text[]) as batch (log, holder, serial, value)
   ), fenced as (
     update pinion.leases set appends = serial + 1, held_until = ${LEASE_END} from batch
-    where id = any($1) and id = log and leases.holder = batch.holder and appends in (serial, serial + 1)
+    where id = log and leases.holder = batch.holder and appends in (serial, serial + 1)
     returning log, batch.holder, serial, value
   ), added as (
     insert into pinion.appends select log, serial, value from fenced on conflict do nothing

@@ -16,7 +16,8 @@ const BYTES_PER_MS = 1000;
 
 /**
  * A wait for a lock ends before it would pass for silence. The other timeouts end what a paused or vanished instance
- * holds. A commit must be durable, whatever the server's default.
+ * holds. A commit must be durable, whatever the server's default. A plan that was made for an empty table must still use
+ * an index once that has grown.
  */
 const SESSION = `
   set statement_timeout = ${LONG_STATEMENT_MS};
@@ -26,6 +27,7 @@ const SESSION = `
   set tcp_keepalives_idle = '10s';
   set default_transaction_isolation = 'read committed';
   set jit = off;
+  set enable_seqscan = off;
   select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off'`;
 
 /** By the start of the SQLSTATE: a full disk; a deadlock, too few resources, a lock's or statement's timeout, a standby. */

@@ -42,17 +42,7 @@ export class PostgresMirror<Value> extends PostgresTable<Value> implements Mirro
   }
 
   refresh(): void {
-    const collection = this.replica.find(this.collection);
-    if (this.#isRead ? collection?.stamp === this.#stamp : !this.#isLoaded) return;
-    const isFirstRead = !this.#isRead;
-    this.#isRead = true;
-    this.#stamp = collection?.stamp;
-    const rows = collection?.rows ?? new Map<string, Row>();
-    const changed: string[] = [];
-    for (const name of this.#versions.keys()) if (!rows.has(name) && this.#forget(name)) changed.push(name);
-    for (const [name, row] of rows)
-      if (this.#versions.get(name) !== row.version && this.#load(name, row)) changed.push(name);
-    if (changed.length > 0) this.#onChange(changed, isFirstRead);
+    this.#read(false);
   }
 
   peek(): void {
@@ -96,7 +86,7 @@ export class PostgresMirror<Value> extends PostgresTable<Value> implements Mirro
   }
 
   watch(): void {
-    this.#stopWatching ??= this.follow(() => this.refresh());
+    this.#stopWatching ??= this.follow((names) => this.#read(names !== undefined));
   }
 
   close(): void {
@@ -113,8 +103,23 @@ export class PostgresMirror<Value> extends PostgresTable<Value> implements Mirro
     return this.replica.loaded.includes(this.#root);
   }
 
+  /** `isAfterChange` tells a change to a collection that was never read from its first read. */
+  #read(isAfterChange: boolean): void {
+    const collection = this.replica.find(this.collection);
+    if (this.#isRead ? collection?.stamp === this.#stamp : !this.#isLoaded) return;
+    const isFirstRead = !this.#isRead && !isAfterChange;
+    this.#isRead = true;
+    this.#stamp = collection?.stamp;
+    const rows = collection?.rows ?? new Map<string, Row>();
+    const changed: string[] = [];
+    for (const name of this.#versions.keys()) if (!rows.has(name) && this.#forget(name)) changed.push(name);
+    for (const [name, row] of rows)
+      if (this.#versions.get(name) !== row.version && this.#load(name, row)) changed.push(name);
+    if (changed.length > 0) this.#onChange(changed, isFirstRead);
+  }
+
   #thenRefresh<Outcome>(write: Promise<Outcome>): Promise<Outcome> {
-    return write.finally(() => this.refresh());
+    return write.finally(() => this.#read(true));
   }
 
   #forget(name: string): boolean {
