@@ -19,7 +19,7 @@ const STARTS = 7;
 const LAST_SLEEP_MS = 1000;
 /** Longer than Pinion waits to collect its garbage. */
 const REST_MS = 20_000;
-const ROOMY: string[] = ['--tcl-calls=10000000', '--max-runs=1000000'];
+export const ROOMY: string[] = ['--tcl-calls=10000000', '--max-runs=1000000'];
 
 /** The child's tool has no annotations, so each call is a write. */
 const writes = (count: number): string => `for (let n = 0; n < ${count}; n++) {
@@ -44,6 +44,12 @@ async function until(call: Call, run: string, pattern: RegExp, timeout_ms: numbe
 
 const finish = (call: Call, run: string): Promise<void> => until(call, run, /^finished$/m, 20_000);
 
+/** Resolves when that many runs, all at once, have made that many write calls each. */
+export async function writeInRuns(call: Call, runs: number, count: number): Promise<void> {
+  const run = async (): Promise<void> => finish(call, await start(call, `${writes(count)} return 'finished'`));
+  await Promise.all(Array.from({ length: runs }, run));
+}
+
 async function milliseconds(work: () => unknown): Promise<number> {
   const began = performance.now();
   await work();
@@ -64,8 +70,7 @@ async function oneRun({ wants }: Plan): Promise<Readings> {
   const data = dataFolder({ child: true });
   return using(onStdio(data, ...ROOMY), async (subject) => {
     const call = overStdio(subject);
-    const inRun = async (): Promise<void> =>
-      finish(call, await start(call, `${writes(SLICE_CALLS)} return 'finished'`));
+    const inRun = (): Promise<void> => writeInRuns(call, 1, SLICE_CALLS);
     const bare = async (): Promise<void> => {
       syncedAppends(join(folderOf(data), 'bare'), SLICE_CALLS);
       for (let n = 0; n < SLICE_CALLS; n++) await expect(call('mcp__child__echo', { text: `n${n}` }), `n${n}`);
@@ -86,8 +91,7 @@ async function manyRuns({ wants, seconds }: Plan): Promise<Readings> {
   const ours = await using(onStdio(dataFolder({ child: true }), ...ROOMY), async (subject) => {
     const call = overStdio(subject);
     const count = Math.ceil(300 * seconds);
-    const run = async (): Promise<void> => finish(call, await start(call, `${writes(count)} return 'finished'`));
-    const all = (): Promise<unknown> => Promise.all(Array.from({ length: PARALLEL_RUNS }, run));
+    const all = (): Promise<void> => writeInRuns(call, PARALLEL_RUNS, count);
     await all();
     return (1000 * PARALLEL_RUNS * count) / (await milliseconds(all));
   });

@@ -2,6 +2,7 @@
 import { parseArgs } from 'node:util';
 import { loadUws } from '../../src/transport/http/uws-binding.ts';
 import { capacity } from './capacity.ts';
+import { cluster } from './cluster/cluster.ts';
 import { kills } from './kills.ts';
 import { limits } from './limits.ts';
 import { mixed } from './mixed.ts';
@@ -25,7 +26,7 @@ const plan = {
   engines: values.engine ? [values.engine] : everyEngine,
 };
 
-for (const [name, part] of Object.entries({ limits, capacity, sharing, kills, runs, mixed })) {
+for (const [name, part] of Object.entries({ limits, capacity, sharing, kills, runs, cluster, mixed })) {
   if (!new RegExp(values.only).test(name)) continue;
   console.log(name);
   await part(plan);
