@@ -12,7 +12,8 @@ import { markdownTable, shown } from './report.ts';
 
 const RECORDS = 1_000_000;
 const BATCH = 10_000;
-const CALLERS = 100;
+/** A prime, so that the names with one ending are spread over all callers. */
+const CALLERS = 101;
 const SPAN_MS = 29 * 86_400_000;
 const ROUNDS = 3;
 const QUERIES: string[] = [
@@ -21,6 +22,7 @@ const QUERIES: string[] = [
   '--caller team7 --since 1h',
   '--tool mcp__*_999999',
   '--tool *mcp*z*',
+  '--tool *777 --json',
   '--caller nobody',
 ];
 

@@ -18,7 +18,10 @@ test('a torn line is counted and spoils no other, in files that only their owner
   const history = new FolderHistory(folder);
   const entries = [entry(0), entry(0)];
   history.append([entries[0]]);
-  const file = join(folder, readdirSync(folder)[0]);
+  const file = join(
+    folder,
+    readdirSync(folder).find((name) => name.endsWith('.jsonl')),
+  );
   appendFileSync(file, '{"key":"20');
   history.append([entries[1]]);
   assert.deepEqual(await history.query({ limit: 9, tool: 'echo' }), { entries: entries.toReversed(), damaged: 1 });

@@ -147,7 +147,7 @@ test('pinion calls filters, says what it leaves out, and refuses what it cannot 
     const { status, stderr } = here.cli('calls', flag);
     assert.ok(status === 1 && stderr.startsWith(`pinion: ${flag.split('=')[0]} `), stderr);
   }
-  appendFileSync(join(folder, readdirSync(folder).sort().at(-1)), 'rubbish\n');
+  appendFileSync(join(folder, readdirSync(folder).sort().at(-2)), 'rubbish\n');
   assert.match(here.cli('calls').stderr, /damaged .*: 1\./);
   const [expired] = readdirSync(folder).sort();
   here.cli('run', 'nothing');

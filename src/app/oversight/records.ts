@@ -7,7 +7,6 @@ import type { Pipeline } from '../../core/pipeline.ts';
 import type { Store } from '../../store/store.ts';
 import { type AuditLog, lineOf, type ShowArguments } from '../../telemetry/audit.ts';
 import type { History } from '../../telemetry/history/history.ts';
-import type { CallRecord } from '../../telemetry/history/record.ts';
 import type { RunningCalls } from '../../telemetry/running-calls.ts';
 import type { Secrets } from './secrets.ts';
 
@@ -44,12 +43,6 @@ export class Records implements Recorder {
     const message = `${host} is not among the hosts of ${setting}.`;
     this.audit?.recordRefusedHost(caller, host, setting);
     void this.#withHistory((history) => history.record({ caller, tool: '(network)', reason: 'denied', message }));
-  }
-
-  /** A command writes its own line, so that a file which instances share gets one. Only stderr is out of its reach. */
-  auditForCommand(record: CallRecord, { auditLog }: Settings): string | null {
-    if (auditLog === '-') this.audit?.recordOccurrence(record);
-    return auditLog.startsWith('/') ? auditLog : null;
   }
 
   /** Closes the log that was in use. Calls are observed only from the first log on. */

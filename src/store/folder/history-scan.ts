@@ -2,15 +2,18 @@
 import { fitsWildcard } from '../../base/glob.ts';
 import type { HistoryEntry, HistoryPage, HistoryQuery } from '../history.ts';
 
-const KEY = '{"key":"';
-const OUTCOME = '","outcome":"';
-const CALLER = '","caller":"';
-const TOOL = '","tool":"';
+const OPENING = '{"key":"';
+/** Matches a character of a JSON string, unless it is escaped. */
+const PLAIN = String.raw`[^"\\]`;
 
 /** The fields that a query looks at come first, in a fixed order. */
 export function lineOf({ key, outcome, caller, tool, ...rest }: HistoryEntry): string {
   return `${JSON.stringify({ key, outcome, caller, tool, ...rest })}\n`;
 }
+
+/** The part of an entry's line that has its caller and its tool, for the index. */
+export const namesOf = ({ caller, tool }: HistoryEntry): string =>
+  `${JSON.stringify({ caller, tool }).slice('{"caller":"'.length, -1)}\n`;
 
 /** Gives `undefined` for a damaged line. */
 export function entryOf(line: string): HistoryEntry | undefined {
@@ -23,46 +26,63 @@ export function entryOf(line: string): HistoryEntry | undefined {
   }
 }
 
-/** A text as it stands in a file that is read as Latin-1. */
-const asWritten = (text: string): string => Buffer.from(JSON.stringify(text).slice(1, -1)).toString('latin1');
-
 const isCaller = (caller: string, name: string): boolean =>
   caller.startsWith(name) && (caller.length === name.length || '#/'.includes(caller[name.length] as string));
 
-/** The position of the quote that ends a JSON string. */
-function endOfString(text: string, start: number): number {
-  for (let end = text.indexOf('"', start); ; end = text.indexOf('"', end + 1)) {
-    let backslashes = 0;
-    while (text[end - backslashes - 1] === '\\') backslashes++;
-    if (backslashes % 2 === 0) return end;
-  }
+/** Matches the text as it stands in a file that is read as Latin-1. */
+const literally = (text: string): string => Buffer.from(text).toString('hex').replace(/../g, '\\x$&');
+
+/** A look-ahead takes each run where it first comes and never gives it back, so many stars cost no more than one. */
+function wildcard(pattern: string): string {
+  const [first = '', ...rest] = pattern.split('*').map(literally);
+  const last = rest.pop();
+  const middle = rest.map((run, index) => `(?=(${PLAIN}*?${run}))\\${index + 1}`).join('');
+  return last === undefined ? first : `${first}${middle}${PLAIN}*${last}`;
+}
+
+/** Matches the names of each entry that fits, unless they hold an escape. */
+function fittingNames({ caller, tool = '*' }: HistoryQuery): string {
+  const name = caller === undefined ? `${PLAIN}*` : `${literally(caller)}(?:[#/]${PLAIN}*)?`;
+  return `${name}","tool":"${wildcard(tool)}"`;
 }
 
 export class Search {
   /** No smaller key can be in the answer. This rises as the page fills. */
   floor: string;
   readonly #query: HistoryQuery;
-  readonly #caller: string | undefined;
-  readonly #tool: string | undefined;
+  readonly #fitInIndex: RegExp;
+  /** Matches the start of a line that surely has another caller or tool. */
+  readonly #misfit: RegExp;
   #found: Map<string, HistoryEntry> = new Map();
   #damaged = 0;
 
   constructor(query: HistoryQuery) {
     this.#query = query;
     this.floor = query.since ?? '';
-    this.#caller = query.caller && asWritten(query.caller);
-    this.#tool = query.tool && asWritten(query.tool);
+    const names = fittingNames(query);
+    const start = `\\{"key":"[^"]*","outcome":"\\w+","caller":"`;
+    this.#fitInIndex = new RegExp(`\n${names}`);
+    this.#misfit = new RegExp(`${start}(?!${names})${PLAIN}*","tool":"${PLAIN}*"`, 'y');
+  }
+
+  /** Whether a file with this index is worth reading. */
+  mayFindBy(index: string): boolean {
+    return index.includes('\\') || this.#fitInIndex.test(`\n${index}`);
   }
 
   /** Reads from the end, where the newest lines are, so that the floor spares it the rest. */
   read(file: Buffer): void {
     const text = file.toString('latin1');
-    const starts = [0];
+    const candidates: [start: number, end: number][] = [];
     // A last line with no end is still being written, or was torn.
-    for (let end = text.indexOf('\n'); end !== -1; end = text.indexOf('\n', end + 1)) starts.push(end + 1);
-    for (let line = starts.length - 2; line >= 0; line--) {
-      const start = starts[line] as number;
-      if (this.#mayFit(text, start)) this.#consider(file.toString('utf8', start, starts[line + 1]));
+    for (let start = 0, end = text.indexOf('\n'); end !== -1; start = end + 1, end = text.indexOf('\n', start)) {
+      this.#misfit.lastIndex = start;
+      if (!this.#misfit.test(text)) candidates.push([start, end]);
+    }
+    for (const [start, end] of candidates.reverse()) {
+      const keyAt = start + OPENING.length;
+      const key = text.startsWith(OPENING, start) && text.slice(keyAt, text.indexOf('"', keyAt));
+      if (key === false || this.#isInRange(key)) this.#consider(file.toString('utf8', start, end));
     }
   }
 
@@ -71,20 +91,9 @@ export class Search {
     return { entries: [...this.#found.values()], damaged: this.#damaged };
   }
 
-  /** A line that does not begin as it should is left to the parser. */
-  #mayFit(text: string, start: number): boolean {
-    const keyEnd = text.indexOf('"', start + KEY.length);
-    if (!text.startsWith(OUTCOME, keyEnd)) return true;
-    const key = text.slice(start + KEY.length, keyEnd);
+  #isInRange(key: string): boolean {
     const { before } = this.#query;
-    if (key < this.floor || (before !== undefined && key >= before)) return false;
-    if (this.#caller === undefined && this.#tool === undefined) return true;
-    const callerStart = text.indexOf('"', keyEnd + OUTCOME.length) + CALLER.length;
-    const callerEnd = endOfString(text, callerStart);
-    if (!text.startsWith(TOOL, callerEnd)) return true;
-    if (this.#caller !== undefined && !isCaller(text.slice(callerStart, callerEnd), this.#caller)) return false;
-    const toolStart = callerEnd + TOOL.length;
-    return this.#tool === undefined || fitsWildcard(text.slice(toolStart, endOfString(text, toolStart)), this.#tool);
+    return key >= this.floor && (before === undefined || key < before);
   }
 
   #consider(line: string): void {
@@ -95,10 +104,9 @@ export class Search {
   }
 
   #fits(entry: HistoryEntry): boolean {
-    const { failed, caller, tool, own, before } = this.#query;
+    const { failed, caller, tool, own } = this.#query;
     return (
-      entry.key >= this.floor &&
-      (before === undefined || entry.key < before) &&
+      this.#isInRange(entry.key) &&
       !(failed && entry.outcome === 'ok') &&
       (caller === undefined || isCaller(entry.caller, caller)) &&
       (tool === undefined || fitsWildcard(entry.tool, tool)) &&

@@ -1,4 +1,5 @@
 // The history in a folder: files of JSON lines, named DAY.CREDENTIAL.SHARE.PART.jsonl.
+// Beside each, a small index ending in .names has its callers and tools, which spares most queries the reading.
 // Instances append to the same files with no lock, and pruning deletes whole files.
 import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
@@ -7,12 +8,14 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { HistoryEntry, HistoryLimits, HistoryPage, HistoryQuery, HistoryStore } from '../history.ts';
 import { inheritOwnerSync, makeFolderSync } from '../private-folder.ts';
 import { readFailure, writeFailure } from './failure.ts';
-import { entryOf, lineOf, Search } from './history-scan.ts';
+import { entryOf, lineOf, namesOf, Search } from './history-scan.ts';
 
 /** A file of this size gets no more lines. */
 const PART_BYTES = 256 * 1024;
-/** What even the smallest file takes of a disk. */
-const BLOCK_BYTES = 4096;
+/** What even the smallest file and its index take of a disk. */
+const LEAST_BYTES = 8192;
+/** An index is seldom more than a quarter of its file. */
+const WITH_INDEX = 1.25;
 const DAY_LENGTH = 'YYYY-MM-DD'.length;
 /** The kernel stamps files with a coarser clock than the one that dates entries. */
 const STAMP_SLACK_MS = 1000;
@@ -26,6 +29,11 @@ interface Part {
   share: string;
 }
 
+interface Batch {
+  lines: string;
+  names: string;
+}
+
 interface MeasuredPart extends Part {
   bytes: number;
   writtenAt: number;
@@ -36,19 +44,18 @@ const hashOf = (credential: string): string => createHash('sha256').update(crede
 const stemOf = ({ key, credential, outcome }: HistoryEntry): string =>
   `${key.slice(0, DAY_LENGTH)}.${hashOf(credential)}.${outcome === 'ok' ? 'changes' : 'failures'}`;
 
-/** Returns false if the file is full. */
-function appendTo(path: string, lines: string): boolean {
+const indexOf = (path: string): string => path.replace(/jsonl$/, 'names');
+
+function appendTo(path: string, lines: string): void {
   const { O_APPEND, O_CREAT, O_NOFOLLOW, O_RDWR } = fs.constants;
   const file = fs.openSync(path, O_APPEND | O_CREAT | O_NOFOLLOW | O_RDWR, 0o600);
   try {
     const { size } = fs.fstatSync(file);
-    if (size >= PART_BYTES) return false;
     const last = Buffer.from('\n');
     if (size === 0) inheritOwnerSync(path);
     else fs.readSync(file, last, 0, 1, size - 1);
     // A line that a full disk has torn must not spoil the next.
     fs.writeFileSync(file, last.toString() === '\n' ? lines : `\n${lines}`);
-    return true;
   } finally {
     fs.closeSync(file);
   }
@@ -82,12 +89,21 @@ async function inTurns<Item>(items: Iterable<Item>, visit: (item: Item) => void)
   }
 }
 
+async function byIndex(parts: Part[], search: Search): Promise<Part[]> {
+  const likely: Part[] = [];
+  await inTurns(parts, (part) => {
+    const index = unlessGone(indexOf(part.path), (path) => fs.readFileSync(path, 'latin1'));
+    if (index === undefined || search.mayFindBy(index)) likely.push(part);
+  });
+  return likely;
+}
+
 /** Newest first. */
 async function measured(parts: Part[]): Promise<MeasuredPart[]> {
   const found: MeasuredPart[] = [];
   await inTurns(parts, (part) => {
     const stats = unlessGone(part.path, (path) => fs.statSync(path));
-    if (stats) found.push({ ...part, bytes: Math.max(stats.size, BLOCK_BYTES), writtenAt: stats.mtimeMs });
+    if (stats) found.push({ ...part, bytes: Math.max(stats.size * WITH_INDEX, LEAST_BYTES), writtenAt: stats.mtimeMs });
   });
   return found.sort((one, other) => Date.parse(other.day) - Date.parse(one.day) || other.writtenAt - one.writtenAt);
 }
@@ -122,21 +138,24 @@ export class FolderHistory implements HistoryStore {
   append(entries: readonly HistoryEntry[]): void {
     try {
       makeFolderSync(this.#folder);
-      const batches = new Map<string, string>();
+      const batches = new Map<string, Batch>();
       for (const entry of entries) {
         const stem = stemOf(entry);
-        const lines = (batches.get(stem) ?? '') + lineOf(entry);
-        batches.set(stem, lines.length < PART_BYTES ? lines : '');
-        if (lines.length >= PART_BYTES) this.#write(stem, lines);
+        const { lines = '', names = '' } = batches.get(stem) ?? {};
+        const batch = { lines: lines + lineOf(entry), names: names + namesOf(entry) };
+        batches.set(stem, batch);
+        if (batch.lines.length < PART_BYTES) continue;
+        this.#write(stem, batch);
+        batches.delete(stem);
       }
-      for (const [stem, lines] of batches) if (lines !== '') this.#write(stem, lines);
+      for (const [stem, batch] of batches) this.#write(stem, batch);
     } catch (error) {
       throw writeFailure(error, this.#folder);
     }
   }
 
   async query(query: HistoryQuery): Promise<HistoryPage> {
-    const { failed, own, before } = query;
+    const { failed, caller, tool, own, before } = query;
     const credential = own ? hashOf(own.credential) : '';
     const search = new Search(query);
     const parts = this.#parts().filter(
@@ -145,7 +164,9 @@ export class FolderHistory implements HistoryStore {
     );
     for (const day of [...new Set(parts.map((part) => part.day))].sort().reverse()) {
       if (day < search.floor.slice(0, DAY_LENGTH)) break;
-      await inTurns(await measured(parts.filter((part) => part.day === day)), (part) => {
+      const ofDay = parts.filter((part) => part.day === day);
+      const likely = caller === undefined && tool === undefined ? ofDay : await byIndex(ofDay, search);
+      await inTurns(await measured(likely), (part) => {
         if (new Date(part.writtenAt + STAMP_SLACK_MS).toISOString() >= search.floor) search.read(contentOf(part));
       });
     }
@@ -159,7 +180,7 @@ export class FolderHistory implements HistoryStore {
     await inTurns(parts.filter(isOld), ({ path }) => this.#remove(path));
     const kept = parts.filter((part) => !isOld(part));
     // No part is larger than two full ones, so a short command seldom has to measure any.
-    if (kept.length * 2 * PART_BYTES <= maxBytes) return [];
+    if (kept.length * 2 * PART_BYTES * WITH_INDEX <= maxBytes) return [];
     const losers = new Map<string, string | undefined>();
     await inTurns(surplusOf(await measured(kept), maxBytes), (part) => {
       losers.set(part.share, losers.get(part.share) ?? pageOf(part).entries[0]?.credential);
@@ -175,14 +196,18 @@ export class FolderHistory implements HistoryStore {
     }
   }
 
-  #write(stem: string, lines: string): void {
+  #write(stem: string, { lines, names }: Batch): void {
     let part = this.#openParts.get(stem) ?? 0;
-    while (!appendTo(join(this.#folder, `${stem}.${part}.jsonl`), lines)) this.#openParts.set(stem, ++part);
+    const path = (): string => join(this.#folder, `${stem}.${part}.jsonl`);
+    while ((fs.statSync(path(), { throwIfNoEntry: false })?.size ?? 0) >= PART_BYTES) this.#openParts.set(stem, ++part);
+    // The index comes first, so that it lacks nothing after a crash.
+    appendTo(indexOf(path()), names);
+    appendTo(path(), lines);
   }
 
   #remove(path: string): void {
     try {
-      fs.rmSync(path, { force: true });
+      for (const file of [path, indexOf(path)]) fs.rmSync(file, { force: true });
     } catch (error) {
       throw writeFailure(error, this.#folder);
     }
