@@ -109,6 +109,11 @@ export class CallerCredentials {
     this.accessTokens = accessTokens?.(this);
   }
 
+  /** Whether stored tokens are refused for now. */
+  get isCutOff(): boolean {
+    return this.#store.isCutOff;
+  }
+
   /** Whether any caller at all could be let in. */
   get exist(): boolean {
     if (this.#ownerToken || this.#anonymous) return true;

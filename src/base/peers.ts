@@ -1,6 +1,9 @@
 // How an instance reaches those on other machines, for what lives in their memory.
 import type { Lifetime } from './lifetime.ts';
 
+/** The topic of the mcp commands, and the folder of their sockets. */
+export const COMMANDS_TOPIC = 'running';
+
 /** Gives JSON. `wanted` ends if the asker stops waiting. */
 export type Answerer = (request: unknown, wanted: Lifetime) => Promise<unknown>;
 

@@ -123,7 +123,7 @@ export class RunWorker {
     const { tables, roster, pipeline, approvals, limits, onChange } = this.#parts;
     const { usage } = this.#slot.holder;
     const texts = lease.entries.splice(0);
-    const journalLog = new RunLog(lease.log, texts, this.#patience, () => this.execution?.leave());
+    const journalLog = new RunLog(lease.log, texts, this.#patience, () => this.execution?.abandon());
     let execution: Execution;
     try {
       execution = new Execution(this.#id, before, texts.splice(0), {

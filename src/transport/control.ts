@@ -4,10 +4,9 @@ import { once } from 'node:events';
 import { closeSync, existsSync, mkdirSync, openSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { connect, createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
-import type { Peers } from '../base/peers.ts';
+import { COMMANDS_TOPIC, type Peers } from '../base/peers.ts';
 import { listenOnPath } from './http/raw-socket.ts';
 
-const USUAL_FOLDER = 'running';
 const REPLY_LIMIT_MS = 120_000;
 const CHECK_EVERY_MS = 300;
 
@@ -92,7 +91,7 @@ function listenOnce(sockets: string, answer: Answerer): { isReachable(): boolean
 }
 
 /** Answers commands, and moves when the data folder is replaced. Returns a function that stops it. */
-export function listenForCommands(dataDir: string, answer: Answerer, folderName: string = USUAL_FOLDER): () => void {
+export function listenForCommands(dataDir: string, answer: Answerer, folderName: string = COMMANDS_TOPIC): () => void {
   const sockets = join(dataDir, folderName);
   let listening = listenOnce(sockets, answer);
   let misses = 0;
@@ -123,7 +122,7 @@ export async function askRunning(
   dataDir: string,
   request: unknown,
   all: boolean,
-  folderName: string = USUAL_FOLDER,
+  folderName: string = COMMANDS_TOPIC,
 ): Promise<unknown[]> {
   const sockets = join(dataDir, folderName);
   if (!existsSync(sockets)) return [];
@@ -141,7 +140,7 @@ export async function askRunning(
 export function listenEverywhere(
   { dataDir, peers }: Reach,
   answer: Answerer,
-  topic: string = USUAL_FOLDER,
+  topic: string = COMMANDS_TOPIC,
 ): () => void {
   const stops = [listenForCommands(dataDir, answer, topic), peers?.listen(topic, answer)];
   return (): void => {
@@ -154,7 +153,7 @@ export async function askEverywhere(
   { dataDir, peers }: Reach,
   request: unknown,
   all: boolean,
-  topic: string = USUAL_FOLDER,
+  topic: string = COMMANDS_TOPIC,
 ): Promise<unknown[]> {
   if (peers === undefined) return askRunning(dataDir, request, all, topic);
   const asked = (await peers.find(topic)).slice(0, all ? undefined : 1);

@@ -6,6 +6,7 @@ import { findServer, type Operation } from '../../gateway/admin/management.ts';
 import { runMcpCommand } from '../../gateway/admin/tools.ts';
 import type { Gateway } from '../../gateway/gateway.ts';
 import type { ServerConfig } from '../../gateway/settings/format.ts';
+import { inheritedEnvironment } from '../../sandbox/environment.ts';
 import { logIn } from '../../sign-in/commands.ts';
 import { logOutAsOperator } from '../../sign-in/log-out.ts';
 import { askServers } from '../ask-servers.ts';
@@ -16,7 +17,11 @@ Paste that page's address here.`;
 
 /** The address has been printed, so a browser that does not open costs nothing. */
 function openBrowser(address: string): void {
-  const browser = spawn(process.env.BROWSER || 'xdg-open', [address], { stdio: 'ignore', detached: true });
+  const browser = spawn(process.env.BROWSER || 'xdg-open', [address], {
+    stdio: 'ignore',
+    detached: true,
+    env: inheritedEnvironment(),
+  });
   browser.on('error', () => {}).unref();
 }
 

@@ -4,13 +4,11 @@ import { UserError } from '../../base/user-error.ts';
 import type { Flags } from '../../config/settings.ts';
 import { folder } from '../../config/values.ts';
 import { type ToolResult, textOf } from '../../core/result.ts';
+import { FOR_EVERY_PINION } from '../../gateway/admin/everywhere.ts';
 import type { Operation } from '../../gateway/admin/management.ts';
 import { type McpCommand, runMcpCommand } from '../../gateway/admin/tools.ts';
 import { askServers } from '../ask-servers.ts';
 import { type Invocation, print, printJson, withApp } from '../command.ts';
-
-/** Operations that change nothing in the store, through which a running Pinion learns of the others. */
-const FOR_EVERY_PINION: Operation[] = ['connect', 'disconnect', 'restart'];
 
 function workingFolder(given: Flags[string]): string {
   const path = folder(String(given || '.'));
