@@ -7,7 +7,10 @@ export const STORE_COMMANDS: Record<string, Command> = {
     summary: 'Copy a data folder, or an export, into the database',
     details:
       'All of it is copied, or nothing, and the folder stays as it is. Stop every Pinion that uses the folder first.',
-    flags: { replace: { help: 'Delete what the database holds first, except its history' }, json: JSON_FLAG },
+    flags: {
+      replace: { help: 'Delete what the database holds first, except its history. Stop its Pinions before' },
+      json: JSON_FLAG,
+    },
     run: async (invocation: Invocation): Promise<number> =>
       (await import('./commands/store.ts')).importCommand(invocation),
   },

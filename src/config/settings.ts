@@ -3,6 +3,7 @@
 import { lstatSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { isObject, type JsonObject } from '../base/json.ts';
+import { log } from '../base/log.ts';
 import { didYouMean } from '../base/suggestions.ts';
 import { UserError } from '../base/user-error.ts';
 import type { ConfigFile } from './config-file.ts';
@@ -89,6 +90,12 @@ function complete(chosen: Partial<Settings>, env: NodeJS.ProcessEnv): Settings {
     ...chosen,
   } as Settings;
   settings.dataDir ||= join(userFolder('data', env), 'pinion');
+  if (settings.databaseKey && !settings.databaseUrl) {
+    log(
+      'warning',
+      `PINION_DATABASE_KEY is set, but PINION_DATABASE_URL is not. Using ${settings.dataDir}, unencrypted.`,
+    );
+  }
   if (settings.filesystemRoot && settings.allowAllPaths) {
     throw new UserError('--filesystem-root and --allow-all-paths exclude each other. Keep one.');
   }

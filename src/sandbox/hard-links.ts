@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { lstatSync, readdirSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import { UserError } from '../base/user-error.ts';
-import { systemProgram } from './environment.ts';
+import { inheritedEnvironment, systemProgram } from './environment.ts';
 import { isWithinAny } from './path-policy.ts';
 
 /** Keys lie near the top of a hidden folder. Further down are caches, which are large. */
@@ -38,6 +38,7 @@ export function hardLinksTo(secrets: string[], folders: string[]): string[] {
   const args = [...tops, '-xdev', '(', ...numbers, ')', '-print0'];
   const { stdout, error } = spawnSync(systemProgram('find', 'findutils'), args, {
     encoding: 'utf8',
+    env: inheritedEnvironment(),
     timeout: SEARCH_MS,
   });
   if (error) {

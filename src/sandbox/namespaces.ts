@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { type SandboxSettings, sandboxCommand } from './bubblewrap.ts';
 import { Covers } from './covers.ts';
-import { findProgram } from './environment.ts';
+import { findProgram, inheritedEnvironment } from './environment.ts';
 import type { PathPolicy } from './path-policy.ts';
 
 const PID = 'HOLDER_PID';
@@ -32,6 +32,7 @@ export function sharingProblem(policy: PathPolicy, settings: SandboxSettings): s
   const sandbox = sandboxCommand(new Covers(policy), settings, { tmp: undefined, mounts: [], keepsNetwork: true });
   const { error, status, stderr } = spawnSync('/bin/sh', ['-c', script, 'sh', ...sandbox], {
     cwd: '/',
+    env: inheritedEnvironment(),
     timeout: 10_000,
   });
   if (status === 0) return undefined;

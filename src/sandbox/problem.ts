@@ -1,7 +1,7 @@
 // Says why bubblewrap does not work here, and what to do about it.
 import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
-import { findProgram } from './environment.ts';
+import { findProgram, inheritedEnvironment } from './environment.ts';
 
 /** What bears on a process's right to make namespaces. */
 export interface NamespaceFacts {
@@ -51,7 +51,11 @@ export function cureFor(message: string, program: string, { proc, isContainer }:
 export function sandboxProblem([program = '', ...args]: string[]): string | undefined {
   const bwrap = findProgram('bwrap');
   if (bwrap === undefined) return 'bubblewrap is not installed (Debian and Ubuntu: apt install bubblewrap)';
-  const { error, status, stderr } = spawnSync(program, [...args, '/bin/sh', '-c', ':'], { cwd: '/', timeout: 10_000 });
+  const { error, status, stderr } = spawnSync(program, [...args, '/bin/sh', '-c', ':'], {
+    cwd: '/',
+    env: inheritedEnvironment(),
+    timeout: 10_000,
+  });
   if (status === 0) return undefined;
   const message = error?.message ?? String(stderr).trim();
   const { container, KUBERNETES_SERVICE_HOST } = process.env;

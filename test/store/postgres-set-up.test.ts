@@ -62,6 +62,11 @@ test('a mistake in the settings is named, and no part of the password is', () =>
   );
 });
 
+test('a key without a database is pointed out', () => {
+  const { stderr } = runPinion(['token', 'list'], { env: { PINION_DATABASE_KEY: KEY } });
+  assert.match(stderr, /PINION_DATABASE_KEY is set, but PINION_DATABASE_URL is not/);
+});
+
 test("the file tools cannot read the database's client key", () => {
   const root = writeTree({ 'client key': 'secret' });
   const { own } = pathPolicyOf(

@@ -8,7 +8,8 @@ import { LASTING, Report, TRANSIENT } from '../../src/store/transfer/items.ts';
 import { readFolder } from '../../src/store/transfer/read-folder.ts';
 import { exportStore } from '../../src/store/transfer/transfer.ts';
 import { databaseProxy, needsPostgres, newDatabase, POSTGRES_BIN, sql } from '../support/postgres.ts';
-import { ROOT, runPinion, scratch, writeTree } from '../support/processes.ts';
+import { eventually, ROOT, runPinion, scratch, writeTree } from '../support/processes.ts';
+import { ownServer } from '../support/tcl.ts';
 import { entry } from './history-contract.ts';
 import { KEY, openFor } from './open-postgres.ts';
 
@@ -104,6 +105,22 @@ describe('PostgreSQL', needsPostgres, () => {
       assert.equal(await namesAfter(args, expected), 'present');
     }
     assert.equal(await namesAfter(['import', '--replace', good], /tokens: 1/), 'new');
+  });
+
+  test('a backup is not restored under a server, and its unfinished runs are counted', async (t) => {
+    const { url, pinion } = await newPinion();
+    const [env, backup] = [{ PINION_DATABASE_URL: url, PINION_DATABASE_KEY: KEY }, scratch()];
+    pinion('run', 'js_execute', 'background=true', 'script=await new Promise((done) => setTimeout(done, 600_000))');
+    pinion('store', 'export', backup);
+    const server = await ownServer(t, { env });
+    await eventually(async () => (await sql(url, `select from pinion.leases where collection = 'instances'`)).length);
+    assert.match(
+      pinion('store', 'import', '--replace', backup).stderr,
+      /at work on the database, so nothing was replaced/,
+    );
+    server.child.kill('SIGTERM');
+    await server.exited;
+    assert.match(pinion('store', 'import', '--replace', backup).stdout, /Unfinished runs: 1\. They go on/);
   });
 
   test('an export is of one moment, names what is damaged, and leaves nothing if it fails', async (t) => {

@@ -2,6 +2,7 @@ import { UserError } from '../../base/user-error.ts';
 import type { Cipher } from '../postgres/cipher.ts';
 import { type Connection, LONG_STATEMENT_MS } from '../postgres/connection.ts';
 import { ADD_ENTRIES, historyColumns } from '../postgres/history.ts';
+import { LEASE_MS } from '../postgres/leases.ts';
 import { OR_REPLACE, REMOVAL } from '../postgres/records.ts';
 import { columnsOf, keyOf, sealAppend, sealRecord } from '../postgres/row.ts';
 import type { Item, LogItem } from './items.ts';
@@ -11,6 +12,8 @@ const BATCH_BYTES = 2 ** 20;
 
 const PRESENT = `select split_part(collection, '/', 1) as root, count(*) from pinion.records
   where value is not null and ${IS_LASTING} group by 1 order by 1`;
+/** Every instance that serves holds a lease. */
+const LIVE_LEASE = 'select from pinion.leases where held_until > now() limit 1';
 const CLEAR = `delete from pinion.leases where ${IS_LASTING};
   update pinion.records set ${REMOVAL} where value is not null and ${IS_LASTING}`;
 const ADD_RECORDS = `insert into pinion.records (collection, name, value)
@@ -26,6 +29,11 @@ async function makeRoom(connection: Connection, mayReplace: boolean): Promise<vo
     const held = present.map(({ root, count }) => `${root}: ${count}`).join(', ');
     throw new UserError(
       `The database is not empty (${held}), so nothing was imported. To delete all but its history first, add --replace.`,
+    );
+  }
+  if (present.length > 0 && (await connection.query(LIVE_LEASE)).length > 0) {
+    throw new UserError(
+      `Pinions are at work on the database, so nothing was replaced. Stop them all. One that was killed counts for ${LEASE_MS / 1000} s.`,
     );
   }
   await connection.query(CLEAR, undefined, LONG_STATEMENT_MS);
