@@ -81,7 +81,7 @@ test("1,000 credentials a minute have plots of their own, and the others count t
   }
   const [[, { tallies }]] = activity.latest;
   assert.deepEqual([tallies.length, new Map(tallies).get('').calls], [1001, 5]);
-  await activity.save();
+  await activity.close();
   await store.close();
 });
 

@@ -137,7 +137,7 @@ export class HttpService {
     const isQuiet = (): boolean =>
       !isTransferring() && performance.now() - (this.#routes.closingSince as number) > QUIET_MS;
     await this.#parts.dispatcher.drain(limitMs, isQuiet);
-    await withTimeout(this.#activity.save(), SAVE_MS, undefined);
+    await withTimeout(this.#activity.close(), SAVE_MS, undefined);
   }
 
   /** Ends every HTTP caller, and every connection. */

@@ -23,12 +23,18 @@ const OTHERS = '';
 
 type Tallies = Map<string, Tally>;
 
+interface OwnMinute {
+  tallies: Tallies;
+  memoryBytes: number;
+}
+
 export class Activity implements CallObserver {
   readonly #store: Store;
   /** The present minute, and earlier ones until they are stored. */
-  readonly #minutes: Map<number, Tallies> = new Map();
-  /** Set while a save is due. Without calls there is no timer, and with them no call reads a clock for its minute. */
-  #counting: Tallies | undefined;
+  readonly #minutes: Map<number, OwnMinute> = new Map();
+  /** The present minute, once it has a call. A timer unsets it, so that no call reads a clock. */
+  #counting: OwnMinute | undefined;
+  /** Set while a save is due. Without calls there is no timer. */
   #timer: NodeJS.Timeout | undefined;
   #saving: Promise<void> = Promise.resolve();
   #instance: string | undefined;
@@ -46,8 +52,7 @@ export class Activity implements CallObserver {
   /** This instance's records that are newer than the store's, by name. */
   get latest(): [name: string, record: Minute][] {
     this.#instance ??= crypto.randomUUID();
-    const memoryBytes = process.memoryUsage.rss();
-    return Array.from(this.#minutes, ([minute, tallies]) => [
+    return Array.from(this.#minutes, ([minute, { tallies, memoryBytes }]) => [
       `${minute}-${this.#instance}`,
       { format: 1, memoryBytes, tallies: [...tallies] },
     ]);
@@ -55,7 +60,8 @@ export class Activity implements CallObserver {
 
   ended(call: Call, outcome: CallOutcome, milliseconds: number): void {
     if (call.method !== TOOL_CALL || !call.isCounted(outcome)) return;
-    const tallies = this.#counting ?? this.#beginCounting();
+    const { tallies } = this.#counting ?? this.#beginCounting();
+    this.#timer ??= setTimeout(() => this.#save(), SAVE_AFTER_MS).unref();
     const { party } = call.caller;
     const tally = tallies.get(party) ?? addTo(tallies, party);
     tally.calls++;
@@ -65,22 +71,33 @@ export class Activity implements CallObserver {
     tally.latencies[bucket] = (tally.latencies[bucket] ?? 0) + 1;
   }
 
-  /** Stores what has been counted since the last save. Never rejects. */
-  save(): Promise<void> {
-    if (this.#counting === undefined) return this.#saving;
+  /**
+   * Stores the last counts. Never rejects. A server that stops before its first save, with its plots unseen, does not
+   * load the store's writing for them: it loses no more than a killed one does.
+   */
+  close(): Promise<void> {
+    if (this.#timer && this.#instance) this.#save();
     clearTimeout(this.#timer);
-    this.#counting = undefined;
-    this.#saving = this.#saving.then(() => this.#write()).catch(this.#warn);
     return this.#saving;
   }
 
-  #beginCounting(): Tallies {
+  #save(): void {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    if (this.#counting) this.#counting.memoryBytes = Math.max(this.#counting.memoryBytes, process.memoryUsage.rss());
+    this.#saving = this.#saving.then(() => this.#write()).catch(this.#warn);
+  }
+
+  #beginCounting(): OwnMinute {
     const now = sharedNow();
-    const tallies = this.#minutes.get(minuteAt(now)) ?? new Map();
-    this.#minutes.set(minuteAt(now), tallies);
-    this.#timer = setTimeout(() => this.save(), Math.min(SAVE_AFTER_MS, MINUTE_MS - (now % MINUTE_MS))).unref();
-    this.#counting = tallies;
-    return tallies;
+    const own = this.#minutes.get(minuteAt(now)) ?? { tallies: new Map(), memoryBytes: process.memoryUsage.rss() };
+    this.#minutes.set(minuteAt(now), own);
+    const endMinute = (): void => {
+      this.#counting = undefined;
+    };
+    setTimeout(endMinute, MINUTE_MS - (now % MINUTE_MS)).unref();
+    this.#counting = own;
+    return own;
   }
 
   async #write(): Promise<void> {
@@ -88,12 +105,9 @@ export class Activity implements CallObserver {
     const present = minuteAt(sharedNow());
     const isOld = (minute: number): boolean => minute <= present - KEPT_MINUTES;
     for (const minute of this.#minutes.keys()) if (isOld(minute)) this.#minutes.delete(minute);
-    for (const [name, record] of this.latest) {
-      const minute = minuteIn(name);
-      const isFinal = minute < present && this.#minutes.get(minute) !== this.#counting;
-      await table.replace(name, record);
-      if (isFinal) this.#minutes.delete(minute);
-    }
+    const ended = [...this.#minutes].filter(([minute, own]) => minute < present && own !== this.#counting);
+    for (const [name, record] of this.latest) await table.replace(name, record);
+    for (const [minute] of ended) this.#minutes.delete(minute);
     this.#hasWarned = false;
     if (this.#prunedAt === present) return;
     this.#prunedAt = present;

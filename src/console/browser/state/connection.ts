@@ -27,7 +27,6 @@ function applyChanges<Item extends { id: string }>(list: Signal<Item[]>, changes
 /** Readings are true only for the moment, so none is shown without a connection. */
 function clearReadings(): void {
   state.load.value = undefined;
-  state.loads.value = [];
   state.servers.value = [];
   state.calls.value = [];
   state.approvals.value = [];
@@ -81,7 +80,6 @@ function apply({ viewer, load, tools, servers, calls, approvals }: Update): void
     handOver(viewer);
   }
   if (load) state.load.value = load;
-  if (load) state.loads.value = [load];
   applyChanges(state.tools, tools);
   applyChanges(state.servers, servers);
   applyChanges(state.calls, calls);

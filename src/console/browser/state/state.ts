@@ -19,7 +19,6 @@ export const state = {
   // What the server says.
   viewer: signal<Viewer | undefined>(undefined),
   load: signal<Load | undefined>(undefined),
-  loads: signal<Load[]>([]),
   tools: signal<ToolView[]>([]),
   servers: signal<ServerView[]>([]),
   calls: signal<CallTreeView[]>([]),
