@@ -138,6 +138,20 @@ describe('PostgreSQL', needsPostgres, () => {
     assert.deepEqual((await (await store.history()).query({ limit: 9 })).entries, entries);
   });
 
+  test('an instance whose database is made anew forgets what it held, or with a key asks for a restart', async (t) => {
+    const remade = async (key) => {
+      const url = await newDatabase();
+      const tokens = (await openFor(t, url, key)).mirror('tokens', asIs);
+      await tokens.create('old', {});
+      await sql(url, 'drop schema pinion cascade');
+      await (await openFor(t, url, key)).table('tokens', asIs).create('new', {});
+      await tokens.rescan();
+      return tokens;
+    };
+    assert.deepEqual([...(await remade('')).records.keys()], ['new']);
+    assert.match((await remade(KEY)).shortage.message, /made anew since this Pinion started/);
+  });
+
   test('a value that was moved or a log with a gap is damaged, and fails alone', async (t) => {
     const url = await newDatabase();
     const store = await openFor(t, url);

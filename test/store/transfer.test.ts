@@ -42,6 +42,12 @@ test('a folder that changes while it is read is refused', async () => {
   await assert.rejects(reading, /changed while it was read/);
 });
 
+test('a folder that a Pinion serves is refused', async (t) => {
+  const folder = writeTree({ 'tools/README': '' });
+  await ownServer(t, { args: [`--data-dir=${folder}`] });
+  await eventually(() => /is in use. Nothing was imported/.test(runPinion(['store', 'import', folder]).stderr));
+});
+
 describe('PostgreSQL', needsPostgres, () => {
   test('every format that was ever written goes into the database and comes out as it was', async (t) => {
     const { url, pinion } = await newPinion();

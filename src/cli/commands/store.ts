@@ -1,9 +1,13 @@
 import { resolve } from 'node:path';
+import { ADDRESS_REQUEST } from '../../app/app.ts';
+import { UserError } from '../../base/user-error.ts';
 import { hasEnded, RUNS, readRun } from '../../runs/format.ts';
 import { openStore, type StoreSettings } from '../../store/open.ts';
 import { StoreFailure } from '../../store/store.ts';
 import type { Report } from '../../store/transfer/items.ts';
+import { IN_USE } from '../../store/transfer/read-folder.ts';
 import { exportStore, importStore } from '../../store/transfer/transfer.ts';
+import { askRunning } from '../../transport/control.ts';
 import { type Invocation, print, printJson } from '../command.ts';
 
 const THEY_GO_ON =
@@ -41,6 +45,9 @@ async function show(
 export async function importCommand(invocation: Invocation): Promise<number> {
   const { settings, words, flags } = invocation;
   const folder = resolve(words[0] as string);
+  // Its runs and schedules would go on in both stores.
+  if ((await askRunning(folder, ADDRESS_REQUEST, false)).length > 0)
+    throw new UserError(`${folder} is in use. ${IN_USE}`);
   const report = await importStore(settings, folder, Boolean(flags.replace));
   return show(invocation, report, `Imported ${folder} into the database.`, await unfinishedRuns(settings));
 }

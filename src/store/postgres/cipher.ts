@@ -10,13 +10,17 @@ const [NONCE_AT, TAG_AT, TEXT_AT] = [12, 24, 40];
 export class Cipher {
   /** Tells whether two keys are the same, and no more. */
   readonly check: string | null;
+  /** Each database has its own. */
+  readonly salt: string;
   readonly #key: Buffer | undefined;
 
   static async of(secret: string, salt: string): Promise<Cipher> {
-    return new Cipher(secret ? await promisify<string, string, number, Buffer>(scrypt)(secret, salt, 32) : undefined);
+    const key = secret ? await promisify<string, string, number, Buffer>(scrypt)(secret, salt, 32) : undefined;
+    return new Cipher(key, salt);
   }
 
-  private constructor(key: Buffer | undefined) {
+  private constructor(key: Buffer | undefined, salt: string) {
+    this.salt = salt;
     this.#key = key;
     this.check = key ? this.#derive(Buffer.from('check')).toString('hex') : null;
   }

@@ -37,9 +37,9 @@ export class Database {
   }
 
   /** Throws if another instance has given the database a newer schema, or a key. With no `meta`, it goes by the last. */
-  checkFit(meta?: Pick<Meta, 'version' | 'key_check'>): void {
+  checkFit(meta?: Meta): void {
     if (meta) {
-      const problem = versionProblem(meta.version) ?? keyProblem(meta.key_check, this.cipher);
+      const problem = versionProblem(meta.version) ?? keyProblem(meta, this.cipher);
       this.#unfit = problem ? new StoreFailure('away', `${whereIs(this.parameters)} ${problem}`) : undefined;
     }
     if (this.#unfit) throw this.#unfit;
@@ -90,7 +90,7 @@ export class Database {
 
   /** Asked before each write, so that a database which is already away leaves no doubt. */
   async #timeAt(connection: Connection): Promise<number> {
-    const statement = `select version, key_check, ${NOW} as now from pinion.meta`;
+    const statement = `select version, key_salt, key_check, ${NOW} as now from pinion.meta`;
     const [meta] = (await connection.query(statement, [])) as [Meta & { now: number }];
     this.checkFit(meta);
     return meta.now;

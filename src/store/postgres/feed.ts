@@ -22,7 +22,7 @@ const IS_MIRRORED = `split_part(collection, '/', 1) = any($1)`;
 
 /** The first row says when, and of which snapshot, the others tell. `$2` asks to wake the other instances. */
 const statementFor = (records: string): string => `
-  select json_build_object('version', version, 'key_check', key_check, 'now', ${NOW},
+  select json_build_object('version', version, 'key_salt', key_salt, 'key_check', key_check, 'table', tableoid, 'now', ${NOW},
            'snapshot', pg_current_snapshot()::text, 'woke', (select true from pg_notify('pinion', '') where $2)) as state,
          null as collection, null as name, null as version, null as value
   from pinion.meta
@@ -36,7 +36,8 @@ const CHANGES = statementFor(`
   version >= pg_snapshot_xmax($3) and version < pg_snapshot_xmax(pg_current_snapshot())
   or version = any(array(select pg_snapshot_xip($3)))`);
 
-type State = Meta & { now: number; snapshot: string };
+/** `table` differs once the schema has been made anew, as by a restore. */
+type State = Meta & { table: string; now: number; snapshot: string };
 
 /** Moves the shared clock only as far as an answer proves it wrong, so a slow answer does no harm. */
 function setClock(databaseTime: number, tripMs: number): void {
@@ -53,7 +54,7 @@ export class Feed {
   readonly #replica: Replica;
   readonly #pool: Pool;
   /** A snapshot holds only for its connection: after a crash or a failover, transaction ids may be used again. */
-  #last: { connection: Connection; snapshot: string; now: number; askedAt: number } | undefined;
+  #last: (State & { connection: Connection; askedAt: number }) | undefined;
   #outage: { began: number; graceEndsAt: number } | undefined;
   #current: Promise<void> | undefined;
   #next: Promise<void> | undefined;
@@ -129,7 +130,7 @@ export class Feed {
     this.#problem = problem;
   }
 
-  async #read(connection: Connection): Promise<void> {
+  async #read(connection: Connection, mayContinue: boolean = true): Promise<void> {
     const last = this.#last;
     const roots = [...this.#replica.wanted];
     if (last?.connection !== connection) {
@@ -138,16 +139,17 @@ export class Feed {
     }
     const askedAt = nowMs();
     const isRecent = last?.connection === connection && askedAt - last.askedAt < REMOVED_KEPT_MS / 2;
-    const since = isRecent && roots.length === this.#replica.loaded.length ? [last.snapshot] : [];
+    const since = mayContinue && isRecent && roots.length === this.#replica.loaded.length ? [last.snapshot] : [];
     const values = [roots, this.#hasWritten, ...since];
     this.#isWanted = this.#hasWritten = false;
     const [statement, limitMs] = since.length > 0 ? [CHANGES, POLL_SILENCE_MS] : [EVERYTHING, SILENCE_MS];
     const rows = await connection.query<StoredRow & { state: State | null }>(statement, values, limitMs);
     const state = rows.find((row) => row.state)?.state as State;
     this.#database.checkFit(state);
+    if (since.length > 0 && state.table !== last?.table) return this.#read(connection, false);
 
     if (last && askedAt - last.askedAt > OUTAGE_MS) this.#outage = { began: last.now, graceEndsAt: nowMs() + GRACE_MS };
-    this.#last = { connection, snapshot: state.snapshot, now: state.now, askedAt };
+    this.#last = { ...state, connection, askedAt };
     this.#replica.noteAnswer(askedAt);
     setClock(state.now, nowMs() - askedAt);
     const changes = rows

@@ -20,8 +20,9 @@ export function checkKeyLength(secret: string): void {
   throw new UserError(`${KEY} needs at least ${MIN_KEY_LENGTH} characters. Make one with: openssl rand -base64 32`);
 }
 
-export function keyProblem(stored: string | null, { check }: Cipher): string | undefined {
-  if (stored === check) return undefined;
+export function keyProblem({ key_check, key_salt }: Meta, { check, salt }: Cipher): string | undefined {
+  if (key_check === check) return undefined;
+  if (key_salt !== salt) return 'has been made anew since this Pinion started. Start Pinion again.';
   if (check === null) return `is encrypted. Set ${KEY} to its key, and start Pinion again.`;
   return `is not encrypted with this ${KEY}. Set that to the database's key, and start Pinion again.`;
 }
@@ -49,10 +50,10 @@ async function sealOldValues(connection: Connection, cipher: Cipher): Promise<vo
 /** The first key that a database is given becomes its key. If encrypting what it holds is cut short, the next start goes on. */
 export async function unlock(connection: Connection, meta: Meta, secret: string, where: string): Promise<Cipher> {
   const cipher = await Cipher.of(secret, meta.key_salt);
-  const adopt = 'update pinion.meta set key_check = coalesce(key_check, $1) returning key_check';
+  const adopt = 'update pinion.meta set key_check = coalesce(key_check, $1) returning *';
   const isNew = meta.key_check === null && cipher.check !== null;
-  const [{ key_check }] = (isNew ? await connection.query(adopt, [cipher.check]) : [meta]) as [Meta];
-  const problem = keyProblem(key_check, cipher);
+  const [latest] = (isNew ? await connection.query(adopt, [cipher.check]) : [meta]) as [Meta];
+  const problem = keyProblem(latest, cipher);
   if (problem) throw new UserError(`${where} ${problem}`);
   if (cipher.check !== null && !meta.is_sealed) await sealOldValues(connection, cipher);
   return cipher;

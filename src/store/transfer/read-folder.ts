@@ -7,7 +7,7 @@ import { MAX_JSON_BYTES, parseJsonText, readTextFile } from '../text-file.ts';
 import { type Item, LASTING, type Report } from './items.ts';
 import { HISTORY, UNFINISHED } from './write-folder.ts';
 
-const IN_USE = 'Nothing was imported. Stop every Pinion that uses the folder, and try again.';
+export const IN_USE = 'Nothing was imported. Stop every Pinion that uses the folder, and try again.';
 
 /** Each record's and log's path within the folder, with what tells whether it has changed. */
 function filesOf(folder: string, collections: readonly string[] = LASTING): [path: string, stamp: string][] {
