@@ -6,10 +6,8 @@ import { openStore } from '../store/open.ts';
 import { AuditLog } from '../telemetry/audit.ts';
 import { History } from '../telemetry/history/history.ts';
 import type { CallRecord } from '../telemetry/history/record.ts';
+import { shownSettings, withoutPath } from '../telemetry/history/subject.ts';
 import type { Invocation } from './command.ts';
-
-/** Other flags, and words after the first, may hold secrets. */
-const SHOWN_FLAGS: readonly string[] = ['rights', 'tools', 'expires', 'grace', 'caller', 'all', 'replace'];
 
 function audit(record: CallRecord, path: string): void {
   try {
@@ -23,12 +21,10 @@ function audit(record: CallRecord, path: string): void {
 
 export async function recordCommand(name: string, { words, flags, settings }: Invocation): Promise<void> {
   const { SUDO_USER, USER, PINION_TOKEN } = process.env;
-  const shownFlags = SHOWN_FLAGS.filter((flag) => flags[flag] !== undefined).map((flag) =>
-    flags[flag] === true ? `--${flag}` : `--${flag} ${flags[flag]}`,
-  );
-  const message = [...words.slice(0, 1), ...shownFlags].join(' ');
+  // What follows a name and two more words are the arguments of a server or a tool.
+  const message = [...words.slice(0, 3).map(withoutPath), ...shownSettings(flags)].join(' ');
   const store = openStore(settings);
-  const history = new History(() => store.history(), knownSecrets({ token: PINION_TOKEN }));
+  const history = new History(() => store.history(), knownSecrets({ token: PINION_TOKEN, settings }));
   const caller = `cli:${SUDO_USER || USER || process.getuid?.()}`;
   await history.record({ caller, tool: `(${name})`, message }, (record) => {
     if (settings.auditLog) audit(record, settings.auditLog);

@@ -1,6 +1,6 @@
-/** Replaces control characters with spaces, so that untrusted text cannot drive the terminal. */
+/** Replaces control characters with spaces, so that untrusted text can neither drive the terminal nor turn a line round. */
 export function printable(text: string): string {
-  return text.replace(/\p{Cc}+/gu, ' ');
+  return text.replace(/[\p{Cc}\p{Bidi_Control}\u2028\u2029]+/gu, ' ');
 }
 
 /** Lays rows out in aligned columns. */

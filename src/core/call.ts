@@ -84,10 +84,13 @@ export class Call extends CallContext {
     return this.#id;
   }
 
+  get mayWrite(): boolean {
+    return this.method === TOOL_CALL && !this.target?.annotations?.readOnlyHint;
+  }
+
   /** A new tool's example needs the admin right too, but is only a script. */
   get isAdminsChange(): boolean {
-    const { target } = this;
-    return target?.right === 'admin' && !target.annotations?.readOnlyHint && target.origin === undefined;
+    return this.target?.right === 'admin' && this.mayWrite && this.target.origin === undefined;
   }
 
   /** False for a call that `resume` has answered without making it, and for one that only fell asleep with its run. */
@@ -104,6 +107,8 @@ export interface CallCounter {
 
 /** Keeps the history. A promise means that the record is not stored yet. It never rejects. */
 export interface Recorder {
+  /** Has each call for as long as it waits. */
+  readonly waiting: { add(call: Call): void; remove(call: Call): void };
   /** Gets each failure and refusal, each change by an admin, and each call that was approved. */
   recordCall(call: Call, outcome: CallOutcome, milliseconds: number, value: unknown): MaybePromise<void>;
   record(occurrence: Occurrence): MaybePromise<void>;

@@ -1,6 +1,7 @@
 // Why a call has failed, from what its handler or a step of the pipeline gave.
 import { type Reason, reasonOf } from '../base/reasons.ts';
 import { messageOf, shortageOf } from '../base/shortage.ts';
+import type { Caller } from './caller.ts';
 import { CallFailed } from './errors.ts';
 import { gistOf, reasonOfResult, type ToolResult } from './result.ts';
 
@@ -11,27 +12,34 @@ export interface Failure {
 }
 
 interface FailedCall {
+  readonly caller: Caller;
+  readonly isAdmitted: boolean;
   readonly isCancelled: boolean;
   readonly failurePassedOn: Failure | undefined;
 }
 
 /** What work gives after it was cut short is no error's message. */
-const CANCELLED: Failure = { reason: 'cancelled', message: (): string => 'The call was cancelled.' };
-
-function usualReason(error: unknown): Reason {
-  if (shortageOf(error)) return 'limit';
-  return error instanceof CallFailed ? 'unavailable' : 'tool_error';
+function cancellationOf({ caller }: FailedCall): Failure {
+  const why = caller.owner.root.ended ? ', as Pinion was stopping or its credential had ended' : '';
+  return { reason: 'cancelled', message: (): string => `The call was cancelled${why}.` };
 }
 
-export function failureOfError({ isCancelled, failurePassedOn }: FailedCall, error: unknown): Failure {
-  if (isCancelled) return CANCELLED;
-  const reason = reasonOf(error) ?? failurePassedOn?.reason ?? usualReason(error);
+function usualReason({ isAdmitted }: FailedCall, error: unknown): Reason {
+  if (shortageOf(error)) return 'limit';
+  if (error instanceof CallFailed) return 'unavailable';
+  // Before the handler, only the reading of the arguments throws what Pinion has not typed.
+  return isAdmitted ? 'tool_error' : 'bad_arguments';
+}
+
+export function failureOfError(call: FailedCall, error: unknown): Failure {
+  if (call.isCancelled) return cancellationOf(call);
+  const reason = reasonOf(error) ?? call.failurePassedOn?.reason ?? usualReason(call, error);
   return { reason, message: (): string => messageOf(error) };
 }
 
-export function failureOfResult({ isCancelled, failurePassedOn }: FailedCall, result: ToolResult): Failure {
-  if (isCancelled) return CANCELLED;
+export function failureOfResult(call: FailedCall, result: ToolResult): Failure {
+  if (call.isCancelled) return cancellationOf(call);
   const reason = reasonOfResult(result);
-  if (reason === undefined && failurePassedOn) return failurePassedOn;
+  if (reason === undefined && call.failurePassedOn) return call.failurePassedOn;
   return { reason: reason ?? 'tool_error', message: (): string => gistOf(result) };
 }

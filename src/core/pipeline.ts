@@ -244,9 +244,11 @@ export class Pipeline {
     const disown = call.caller.owner.onEnd(() => call.cancel());
     const settle = (): void => {
       this.#waiting--;
+      this.recorder?.waiting.remove(call);
       disown();
     };
     this.#waiting++;
+    this.recorder?.waiting.add(call);
     for (const observer of this.#observers) observer.started?.(call);
     return result.then(
       (value) => {

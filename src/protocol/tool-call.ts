@@ -77,7 +77,12 @@ function failureText(error: unknown, request: RpcRequest, end: ResultEnd): JsonT
 
 function argumentsOf(params: JsonObject, { exchange }: RpcRequest): CallArguments {
   const args = params.arguments ?? {};
-  if (!isObject(args)) throw invalidParams('params.arguments must be an object.');
+  if (!isObject(args)) {
+    // Thrown in the pipeline, the refusal is recorded.
+    return (): never => {
+      throw invalidParams('params.arguments must be an object.');
+    };
+  }
   const headers = exchange.headers?.all;
   if (headers === undefined) return args;
   return (tool: Tool): JsonObject => {

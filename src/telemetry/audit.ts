@@ -88,6 +88,11 @@ export class AuditLog {
     this.#add(`${JSON.stringify({ time, caller, tool, outcome, reason, ...more, message, count })}\n`);
   }
 
+  recordLines(lines: string[]): void {
+    this.#add(lines.join(''));
+    this.flush();
+  }
+
   /** A host that a sandbox was kept from. */
   recordRefusedHost(caller: string, host: string, setting: string): void {
     const time = new Date().toISOString();

@@ -32,6 +32,9 @@ const GAP = String.raw`(?:[ \t]|\\\r?\n){1,80}`;
 const NAME_END = String.raw`(?:\\?["']\]?)?`;
 const TYPE = String.raw`(?:&(?:'static )?|Optional\[|Secret)?(?:[Ss]tr(?:ing)?|bytes)[\]?]?(?: \| \w{1,9})?`;
 
+/** No token is a short word, or one of those that follow "token" in Pinion's own messages. */
+const PROSE = String.raw`(?<=\stoken) (?:[a-z]{1,5}|create|rotate|revoke|expired|belongs)[.,]?(?:\s|$)`;
+
 /** What may follow a secret's name; the first that fits counts. The group that matched is the value. */
 const AFTER_NAME: readonly RegExp[] = [
   `(?:: ?| )${TYPE} ?= ?(?:${QUOTED})`,
@@ -43,7 +46,7 @@ const AFTER_NAME: readonly RegExp[] = [
   String.raw`(?<=(?:^|\n)[ -]{0,40}"?\w[\w-]{0,80})"?:(?: [|>][+-]?)? ?\r?\n {1,40}(?:${VALUE})(?<!:)(?=,?\r?(?:\n|$))`,
   String.raw`(?<=<[\w:-]{1,80})>([^<\n]+)</[\w:-]{1,80}>`,
   // A flag, or a variable or a key in Tcl.
-  String.raw`(?<=(?:--|\{|\bset )[\w-]{1,80}|\s(?:password|api_key|token))(?<!-stdin|-file)${GAP}(?!:?=)(?:${BRACED}|${VALUE})`,
+  String.raw`(?<=(?:--|\{|\bset )[\w-]{1,80}|\s(?:password|api_key|token))(?<!-stdin|-file)(?!${PROSE})${GAP}(?!:?=)(?:${BRACED}|${VALUE})`,
 ].map((form) => new RegExp(form, 'dy'));
 
 const LONGEST_NAME = 40;
@@ -67,6 +70,7 @@ const SHAPES: readonly { shape: RegExp; parts?: RegExp }[] = [
   // Up to the last `@` before the path. Digits and a slash are a port.
   { shape: /:\/\/[^\s/:[]{0,200}:(?!\d+\/)([^\s"@]{0,500}(?:@[^\s"/?]{0,200})?)@/dg },
   { shape: new RegExp(String.raw`\s(?:-u|--user)${GAP}[^\s/:]{0,200}:(?:${VALUE})`, 'dg') },
+  { shape: /\/sign-in\/link\/[^\s/]{1,200}\/\w{32}\/([\w-]+)/dg },
   { shape: /\beyJ[\w-]{8,}(?:\.[\w-]*){0,4}/dg },
   { shape: /\b(?:pinion_|[sr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|npm_|hf_|AIza)[\w-]{20,}/dg },
   { shape: /\b(?:AKIA|ASIA)[A-Z0-9]{16}/dg },

@@ -21,7 +21,7 @@ async function busyServer(t) {
     readFileSync(audit.path, 'utf8')
       .match(/.*"reason".*/g)
       ?.map((line) => JSON.parse(line)) ?? [];
-  const isClean = () => readdirSync(join(here.folder, 'running-calls')).length === 0;
+  const isClean = () => readdirSync(join(here.folder, 'running-calls/audit')).length === 0;
   return { here, audit, server, failures, isClean };
 }
 
@@ -40,7 +40,20 @@ test('a call that is running at kill -9 gets its one line then, in the file that
   assert.doesNotMatch(readFileSync(`${audit.path}.1`, 'utf8'), /interrupted|mcp__a__wait/);
 });
 
-test('or at the next start, if every process was killed', async (t) => {
+test('the history gets a long write that is running at kill -9, with no flag, and not one that has ended', async (t) => {
+  const here = place(t, folderWith({ a: unruly('talkative') }));
+  const server = await here.serve(...ADMIN);
+  await server.call('mcp__a__pause', { ms: 700 });
+  server.js('await tools.mcp__a__wait()', { timeout_ms: 60_000 }).catch(() => {});
+  const folder = join(here.folder, 'running-calls/history');
+  await eventually(() => existsSync(folder) && readdirSync(folder, { recursive: true }).length === 2);
+  assert.deepEqual(here.calls(), []);
+  await server.stop();
+  assert.deepEqual(brief(here.calls()), ['mcp__a__wait interrupted']);
+  assert.deepEqual([here.calls()[0].parent_tool, readdirSync(folder)], ['bin__js_execute', []]);
+});
+
+test('the audit log gets that line at the next start, if every process was killed', async (t) => {
   const { here, audit, server, failures, isClean } = await busyServer(t);
   const family = descendantsOf(server.child.pid);
   for (const pid of family) {

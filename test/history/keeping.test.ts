@@ -73,7 +73,7 @@ test('changes are recorded with who made them, also in the audit log', async (t)
       'ci echo cli:kim',
       'cli:kim (token rotate) ci',
       'cli:kim (token revoke) ci',
-      'cli:kim (mcp add) a',
+      'cli:kim (mcp add) a A true',
     ].sort(),
   );
   const { stdout } = here.cli('calls');
@@ -87,16 +87,17 @@ test("a flood of failures or of bad tokens is counted exactly, and the others' r
   const server = await here.serve(audit.flag, '--tcl-calls=10000');
   await as(server, bob).call('before');
   const flood = 'for (let n = 0; n < 6000; n++) await mcp.call("made_up_" + n, {}).catch(() => {})';
-  await as(server, ann).js(flood, { timeout_ms: 60_000 });
+  await as(server, ann).js(`${flood}; await tools.echo({}).catch(() => {})`, { timeout_ms: 60_000 });
   const guess = () => post(server.url, toolCall('echo'), bearer('wrong'));
   for (let round = 0; round < 15; round++) await Promise.all(Array.from({ length: 100 }, guess));
   await as(server, bob).call('after');
   server.child.kill('SIGTERM');
   await server.exited;
   assert.deepEqual(brief(here.calls('--caller=bob')), ['before unknown_tool', 'after unknown_tool']);
+  assert.deepEqual(brief(here.calls('--caller=ann', '--tool=echo')), ['echo bad_arguments']);
   const refusals = (await audit.next()).filter(({ reason }) => reason === 'bad_token');
   for (const [records, count] of [
-    [here.calls('--caller=ann'), 6000],
+    [here.calls('--caller=ann'), 6001],
     [here.calls('--tool=(request)'), 1500],
     [refusals, 1500],
   ]) {

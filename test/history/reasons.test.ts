@@ -2,6 +2,8 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { knownSecrets } from '../../src/app/oversight/secrets.ts';
+import { shownText } from '../../src/telemetry/history/shown-text.ts';
 import { auditLog } from '../support/audit.ts';
 import { childFile, folderWith, node, unruly } from '../support/gateway.ts';
 import { policyFile } from '../support/policy.ts';
@@ -47,6 +49,7 @@ test('each kind of failure has its reason, in the history and the audit log alik
   const cases = [
     ['unknown_tool', 'no_such_tool'],
     ['bad_arguments', 'echo', { text: {} }],
+    ['bad_arguments', 'echo', 'text'],
     ['no_right', 'shell_run', { command: 'true' }],
     ['withheld', 'mcp__pin__sum'],
     ['withheld', 'mcp__off__echo'],
@@ -99,10 +102,23 @@ test('a record names its script and its run, and holds no secret and no output',
   assert.equal(outer.message, `Error at line 1: ${inner.message}`);
 
   await server.js('throw new Error("the-owners of-the-host \\0\\ud800" + "x".repeat(1e5))');
-  await server.call(`the-owners\u001b[2J${'y'.repeat(1e5)}`);
+  await server.call(`the-owners\u001b\u202e${'y'.repeat(1e5)}`);
   const [thrown, asked] = here.calls('--failed').slice(-2);
   assert.match(thrown.message, /^Error at line 1: \[hidden\] \[hidden\] .{900,1000}\[\d+ more characters\]$/);
   assert.match(asked.tool, /^\[hidden\].{100,128}\[\d+ more characters\]$/);
   const { stdout } = here.cli('calls');
-  assert.doesNotMatch(stdout.replaceAll('\n', ''), /the-owners|of-the-host|of-a-server|an-argument|printed|\p{Cc}/u);
+  assert.doesNotMatch(
+    stdout.replaceAll('\n', ''),
+    /the-owners|of-the-host|of-a-server|an-argument|printed|\p{Cc}|\u202e/u,
+  );
+});
+
+test("a sign-in's link and the database's secrets are hidden, and the words of a sentence are not", () => {
+  const settings = { databaseUrl: 'postgres://kim:pass%20word@db/x', databaseKey: 'the-key' };
+  const shown = (text) => shownText(text, 1000, knownSecrets({ settings })());
+  const link = `Open http://host/sign-in/link/a/${'0'.repeat(32)}/`;
+  assert.equal(shown(`${link}Zq8-_1 with pass word, the-key`), `${link}[hidden] with [hidden], [hidden]`);
+  assert.equal(shown('bad token abcdefgh, or token ab12'), 'bad token [hidden] or token [hidden]');
+  const sentence = 'The token has expired. Send a token that works, from pinion token create.';
+  assert.equal(shown(sentence), sentence);
 });

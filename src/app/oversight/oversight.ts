@@ -30,9 +30,10 @@ export class Oversight {
     settings: Settings,
     pipeline: Pipeline,
     lifetime: Owner,
-    { store, ...secrets }: Secrets & { store: Store },
+    { store, ...sources }: Omit<Secrets, 'settings'> & { store: Store },
     stored: () => StoredApprovals | undefined,
   ) {
+    const secrets = { ...sources, settings };
     this.#stored = stored;
     this.#store = store;
     this.isLoaded =

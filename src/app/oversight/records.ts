@@ -1,24 +1,28 @@
+import { join } from 'node:path';
 import { logBug } from '../../base/log.ts';
 import { andThen, attempt, type MaybePromise } from '../../base/waiting.ts';
 import type { Settings } from '../../config/options.ts';
-import { type Call, type CallOutcome, type Recorder, TOOL_CALL } from '../../core/call.ts';
+import type { Call, CallOutcome, Recorder } from '../../core/call.ts';
 import type { Occurrence } from '../../core/occurrence.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
 import type { Store } from '../../store/store.ts';
 import { type AuditLog, lineOf, type ShowArguments } from '../../telemetry/audit.ts';
 import type { History } from '../../telemetry/history/history.ts';
 import type { RunningCalls } from '../../telemetry/running-calls.ts';
+import { LongCalls, recordInterrupted } from './long-calls.ts';
 import type { Secrets } from './secrets.ts';
 
 /** The history, which loads with its first record, and the audit log. */
 export class Records implements Recorder {
   /** Changed only by `useAudit`. */
   audit: AuditLog | undefined;
+  readonly waiting: LongCalls;
   readonly #pipeline: Pipeline;
   readonly #store: Store;
   readonly #secrets: Secrets;
   #history: History | undefined;
   #loading: Promise<History> | undefined;
+  /** The audit lines of the writes that are under way. */
   #running: RunningCalls | undefined;
   #showArguments: ShowArguments | undefined;
   #isObserving = false;
@@ -28,7 +32,13 @@ export class Records implements Recorder {
     this.#pipeline = pipeline;
     this.#store = store;
     this.#secrets = secrets;
+    this.waiting = new LongCalls(secrets.settings.dataDir, () => this.#load());
     pipeline.recorder = this;
+  }
+
+  /** For an instance that has begun to serve. */
+  recover(): void {
+    recordInterrupted(this.#secrets.settings.dataDir, this.#store).catch(logBug);
   }
 
   recordCall(call: Call, outcome: CallOutcome, milliseconds: number, value: unknown): MaybePromise<void> {
@@ -49,9 +59,8 @@ export class Records implements Recorder {
   useAudit(audit: AuditLog | undefined): void {
     this.audit?.close();
     this.audit = audit;
-    if (audit === undefined) return void this.#running?.close();
-    this.#running?.redirect(audit.descriptor);
-    if (this.#isObserving) return;
+    this.#running?.printTo(audit?.descriptor);
+    if (audit === undefined || this.#isObserving) return;
     this.#isObserving = true;
     this.#pipeline.observe({
       admitted: (call) => this.#admitted(call),
@@ -62,8 +71,10 @@ export class Records implements Recorder {
   /** Loads what the audit log needs under these settings. Returns the function that puts --audit-arguments in force. */
   async prepare({ auditLog, auditArguments, dataDir }: Settings): Promise<() => void> {
     if (auditLog && this.#running === undefined) {
-      this.#running = new (await import('../../telemetry/running-calls.ts')).RunningCalls(dataDir);
-      if (this.audit) await this.#running.recover(this.audit.descriptor);
+      const { RunningCalls } = await import('../../telemetry/running-calls.ts');
+      this.#running = new RunningCalls(join(dataDir, 'running-calls/audit'));
+      this.#running.printTo(this.audit?.descriptor);
+      if (this.audit) await this.#running.recover((lines) => this.audit?.recordLines(lines));
     }
     const showArguments = auditArguments ? await this.#loadShowArguments() : undefined;
     return (): void => {
@@ -76,12 +87,12 @@ export class Records implements Recorder {
     await this.#loading?.then((history) => history.close(), logBug);
     this.audit?.close();
     this.audit = undefined;
-    await this.#running?.close();
+    await Promise.all([this.#running?.close(), this.waiting.close()]);
   }
 
   #admitted(call: Call): void {
-    if (this.audit === undefined || call.method !== TOOL_CALL || call.target?.annotations?.readOnlyHint) return;
-    this.#running?.add(call, lineOf(call, 'error', 'interrupted', 0, this.#showArguments), this.audit.descriptor);
+    if (this.audit === undefined || !call.mayWrite) return;
+    this.#running?.add(call, lineOf(call, 'error', 'interrupted', 0, this.#showArguments));
   }
 
   #ended(call: Call, outcome: CallOutcome, milliseconds: number): void {
@@ -93,13 +104,17 @@ export class Records implements Recorder {
 
   #withHistory(use: (history: History) => MaybePromise<void>): MaybePromise<void> {
     if (this.#isClosed) return;
-    this.#loading ??= this.#loadHistory();
     // A fault in making a record must not change the call's answer.
     return attempt(
-      () => andThen(this.#history ?? (this.#loading as Promise<History>), use),
+      () => andThen(this.#history ?? this.#load(), use),
       () => {},
       logBug,
     );
+  }
+
+  #load(): Promise<History> {
+    this.#loading ??= this.#loadHistory();
+    return this.#loading;
   }
 
   async #loadHistory(): Promise<History> {

@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { recordInterrupted } from '../../app/oversight/long-calls.ts';
 import { sharedNow } from '../../base/clock.ts';
 import { A_DURATION, durationMs } from '../../base/duration.ts';
 import { log } from '../../base/log.ts';
@@ -41,9 +43,9 @@ function filterOf(flags: Flags): CallFilter {
   return { failed: flags.failed === true, caller, tool, since, before, limit };
 }
 
-function rowOf({ time, caller, tool, reason, count, run, parent_tool, decided_by, message }: CallRecord): string[] {
+function rowOf({ time, caller, tool, reason, count = 1, run, parent_tool, decided_by, message }: CallRecord): string[] {
   const under = [parent_tool, run].filter(Boolean).join(' in ');
-  const what = (reason ?? (decided_by && !message ? 'approved' : 'changed')) + (count ? ` ×${count}` : '');
+  const what = (reason ?? (decided_by && !message ? 'approved' : 'changed')) + (count > 1 ? ` ×${count}` : '');
   return [
     time.replace(/\.\d+/, ''),
     caller,
@@ -61,12 +63,14 @@ const asJson = (records: CallRecord[]): string =>
 export async function calls({ flags, settings }: Invocation): Promise<number> {
   const store = await openReadyStore(settings);
   const filter = filterOf(flags);
+  await recordInterrupted(settings.dataDir, store);
   const { records, next, damaged } = await findCalls(await store.history(), filter, 'operator');
   if (flags.json) await print(asJson(records));
   else if (records.length === 0) await print(`No record in ${store.placeOf('history')} fits.`);
   else await print(table([['TIME', 'CALLER', 'TOOL', 'UNDER', 'REASON', 'MESSAGE'], ...records.map(rowOf)]));
   if (next) log('info', `these are the newest ${records.length}. For older ones, raise --limit or use --until.`);
   else if (filter.since && filter.since < keptSince().slice(0, 10)) log('info', `only ${KEPT_DAYS} days are kept.`);
+  if (!store.spansMachines && !existsSync(settings.dataDir)) log('warning', `there is no folder ${settings.dataDir}.`);
   if (damaged > 0) log('warning', `damaged records in ${store.placeOf('history')} are left out: ${damaged}.`);
   await store.close();
   return 0;

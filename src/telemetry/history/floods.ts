@@ -4,18 +4,19 @@ import { nowMs } from '../../base/clock.ts';
 const BURST_RECORDS = 1000;
 const RECORDS_A_SECOND = 1;
 const COUNT_EVERY_MS = 1000;
-/** In one count, further failures of a credential are told apart only by `anyLike`. */
-const MAX_KINDS = 10;
+/** For each reason, so that names which are made up leave room for the failures of real tools. */
+const MAX_KINDS = 3;
 
 /** Failures that one record can stand for. */
 export interface Kind {
-  key: string;
+  name: string;
   /** Describes the first of them, and gives the function that records their number. */
   prepare(): (count: number) => void;
 }
 
 interface Tally {
   count: number;
+  family: string;
   record(count: number): void;
 }
 
@@ -43,12 +44,14 @@ export class Floods {
     return true;
   }
 
-  /** For a failure that `admits` has just refused. */
-  count(credential: string, exact: Kind, anyLike: Kind): void {
+  /** For a failure that `admits` has just refused. It counts for its `family` if that has too many kinds. */
+  count(credential: string, exact: Kind, family: Kind): void {
     const { tallies } = this.#byCredential.get(credential) as Allowance;
-    const { key, prepare } = tallies.size < MAX_KINDS || tallies.has(exact.key) ? exact : anyLike;
-    const tally = tallies.get(key) ?? { count: 0, record: prepare() };
-    tallies.set(key, tally);
+    const hasRoom = (): boolean =>
+      [...tallies.values()].filter((each) => each.family === family.name).length < MAX_KINDS;
+    const { name, prepare } = tallies.has(exact.name) || hasRoom() ? exact : family;
+    const tally = tallies.get(name) ?? { count: 0, family: family.name, record: prepare() };
+    tallies.set(name, tally);
     tally.count++;
   }
 

@@ -1,8 +1,6 @@
 import type { Caller } from '../../core/caller.ts';
 import type { HistoryEntry, HistoryQuery, HistoryStore } from '../../store/history.ts';
-import { type CallRecord, keptSince } from './record.ts';
-
-const TIME_LENGTH = 'YYYY-MM-DDTHH:MM:SS.mmmZ'.length;
+import { type CallRecord, keptSince, timeOf } from './record.ts';
 
 export type CallFilter = Omit<HistoryQuery, 'own'>;
 
@@ -16,7 +14,7 @@ export interface FoundCalls {
 }
 
 function recordOf({ key, credential: _credential, party: _party, ...fields }: HistoryEntry): CallRecord {
-  return { time: key.slice(0, TIME_LENGTH), ...fields };
+  return { time: timeOf(key), ...fields };
 }
 
 /** The one way to read the history. `operator` is whoever can open the store itself. */

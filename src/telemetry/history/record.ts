@@ -32,3 +32,5 @@ export interface CallRecord {
 
 /** The time of the oldest record that is kept, in ISO form. */
 export const keptSince = (): string => new Date(sharedNow() - KEPT_DAYS * 86_400_000).toISOString();
+
+export const timeOf = (key: string): string => key.slice(0, 'YYYY-MM-DDTHH:MM:SS.mmmZ'.length);

@@ -1,0 +1,75 @@
+// Puts a write into the history as `interrupted` if Pinion is killed under it. A short call is spared the cost.
+import { existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { nowMs } from '../../base/clock.ts';
+import { logBug } from '../../base/log.ts';
+import type { Call } from '../../core/call.ts';
+import type { Store } from '../../store/store.ts';
+import type { History } from '../../telemetry/history/history.ts';
+import type { RunningCalls } from '../../telemetry/running-calls.ts';
+
+const LONG_MS = 250;
+const MOST_AT_ONCE = 100;
+
+const folderIn = (dataDir: string): string => join(dataDir, 'running-calls/history');
+
+async function runningCallsIn(dataDir: string): Promise<RunningCalls> {
+  return new (await import('../../telemetry/running-calls.ts')).RunningCalls(folderIn(dataDir));
+}
+
+/** Stores the records of the calls that were running in instances which have since died. */
+export async function recordInterrupted(dataDir: string, store: Store): Promise<void> {
+  if (!existsSync(folderIn(dataDir)) || readdirSync(folderIn(dataDir)).length === 0) return;
+  const running = await runningCallsIn(dataDir);
+  await running.recover(async (lines) => (await store.history()).append(lines.map((line) => JSON.parse(line))));
+}
+
+export class LongCalls {
+  readonly #dataDir: string;
+  readonly #history: () => Promise<History>;
+  /** The waiting calls that may yet need a line. */
+  readonly #young: Set<Call> = new Set();
+  #running: RunningCalls | undefined;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(dataDir: string, history: () => Promise<History>) {
+    this.#dataDir = dataDir;
+    this.#history = history;
+  }
+
+  add(call: Call): void {
+    this.#young.add(call);
+    this.#lookSoon();
+  }
+
+  remove(call: Call): void {
+    if (!this.#young.delete(call)) this.#running?.remove(call);
+  }
+
+  async close(): Promise<void> {
+    clearTimeout(this.#timer);
+    this.#young.clear();
+    await this.#running?.close();
+  }
+
+  #lookSoon(): void {
+    this.#timer ??= setTimeout(async () => {
+      await this.#look().catch(logBug);
+      this.#timer = undefined;
+      if (this.#young.size > 0) this.#lookSoon();
+    }, LONG_MS).unref();
+  }
+
+  async #look(): Promise<void> {
+    const long = [...this.#young].filter((call) => call.isAdmitted && nowMs() - call.began >= LONG_MS);
+    // A script has no effect but that of its calls.
+    for (const call of long) if (!call.mayWrite || call.target?.delegates) this.#young.delete(call);
+    const writes = long.filter((call) => this.#young.has(call)).slice(0, MOST_AT_ONCE);
+    if (writes.length === 0) return;
+    const history = await this.#history();
+    this.#running ??= await runningCallsIn(this.#dataDir);
+    for (const call of writes) {
+      if (this.#young.delete(call)) this.#running.add(call, `${JSON.stringify(history.ifInterrupted(call))}\n`);
+    }
+  }
+}
