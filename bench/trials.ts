@@ -7,6 +7,7 @@ import { promisify } from 'node:util';
 import { type Build, OWN_BUILD, ROOT, withBuild } from './builds.ts';
 import { type Call, expect, overHttp, overStdio } from './client.ts';
 import { confinedStarts } from './confinement.ts';
+import { databaseTrial } from './database.ts';
 import { load, onLoopback } from './load.ts';
 import {
   type Entrant,
@@ -266,5 +267,6 @@ export const TRIALS: Trial[] = [
   ...[starts, confinedStarts, shell, files, tcl, waitingScripts, largeJson, afterUse].map(forEachBuild),
   // An earlier build may have no runs, and no REST APIs.
   ...RUN_TRIALS,
+  databaseTrial,
   restApis,
 ];

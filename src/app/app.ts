@@ -333,6 +333,7 @@ export class App {
       access('/', () => {});
       if (this.registry.sources.includes(this.gateway)) this.#superviseServers().catch(logBug);
       this.runsOnDemand.watch();
+      this.oversight.records.recover();
     }, AFTER_START_MS);
   }
 
