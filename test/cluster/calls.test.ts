@@ -122,12 +122,14 @@ describe('on several machines', { ...needsPostgres, concurrency: 2 }, () => {
     assert.match((await b.js('return 1', { resume })).text, /Nothing was run.*Only the instance/);
   });
 
-  test('the mcp commands reach the servers of every machine', async (t) => {
+  test('the mcp commands and tools reach the servers of every machine', async (t) => {
     const cluster = await machines(t);
     const servers = await Promise.all([cluster.serve(), cluster.serve()]);
     await eventually(async () => (await cluster.cli('mcp', 'connect', 's')).stdout.trim().split('\n').length === 2);
     assert.equal((await cluster.cli('mcp', 'disconnect', 's')).stderr, '');
     for (const server of servers) assert.match((await server.call('bin__mcp_list')).text, /disconnected/i);
     assert.match((await cluster.cli('mcp', 'list')).stdout, /disconnected/i);
+    await servers[0].call('sbin__mcp_connect', { server_id: 's' });
+    assert.deepEqual(await servers[1].call('mcp__s__read', { id: 1 }), ok('read 1'));
   });
 });

@@ -78,6 +78,7 @@ describe('on several machines', { ...needsPostgres, concurrency: 2 }, () => {
     await eventually(async () => (await statusOf(server, ann)) === 503);
     assert.deepEqual(await statuses(), [503, 503, 503, 200]);
     assert.match((await echo(server, ann)).body, /has not heard from its database for over 30 s/);
+    assert.equal((await fetch(new URL('/healthz', server.url))).status, 503);
     proxy.restore();
     await eventually(async () => (await statusOf(server, ann)) === 200);
     assert.deepEqual(await statuses(), [200, 401, 200, 200]);
