@@ -43,6 +43,8 @@ export interface RunRecord {
   expires_at: string;
   /** Set while the run sleeps. */
   wake_at?: string;
+  /** The instance in which it fell asleep, if it has a shell there. */
+  home?: string;
   /** Why the run is to be cancelled. Whoever has its lease does that. */
   stop?: string;
   /** The run that has resumed this one. */
@@ -81,6 +83,9 @@ export interface Header {
 export interface Outcome extends Pick<RunView, 'result' | 'error'> {
   status: 'done' | 'failed' | 'cancelled';
 }
+
+/** An instance that can go on with a run does so within this time of its being due. */
+export const OVERDUE_MS = 5000;
 
 /** A record holds no more of questions, and no more of answers. */
 export const MAX_QUESTION_LENGTH: number = 2 ** 20;

@@ -21,10 +21,12 @@ const STORE_MS = 5000;
 /** Runs under which Pinion has died this often are taken up apart, so that one does not take the others with it. */
 const SUSPECT_CRASHES = 3;
 const SUSPECT_GAP_MS = 1000;
+/** A run that is due is left this long to the instance that has its shell. */
+const HOME_FIRST_MS = 3000;
 /** Room for a script, beside its journal. */
 const SCRIPT_BYTES: number = 16 * 2 ** 20;
 
-export interface SchedulerParts extends Omit<WorkerParts, 'totals' | 'tickShells' | 'onChange'> {
+export interface SchedulerParts extends Omit<WorkerParts, 'totals' | 'tickShells' | 'instance' | 'onChange'> {
   credentials: RunCredentials;
   canTake(record: RunRecord): boolean;
 }
@@ -46,6 +48,8 @@ export class Scheduler {
   readonly #adding: Set<string> = new Set();
   /** Runs that were due, and whose lease another instance had. */
   readonly #heldElsewhere: Set<string> = new Set();
+  /** Runs that were due, and have their shell in another instance. */
+  readonly #leftToHome: Map<string, { lives: number; until: number }> = new Map();
   readonly #timers: Map<string, NodeJS.Timeout> = new Map();
   readonly #working: Set<Promise<void>> = new Set();
   readonly #ticks: NodeJS.Timeout;
@@ -63,6 +67,7 @@ export class Scheduler {
       ...parts,
       totals: this.totals,
       tickShells: new TickShells(),
+      instance: crypto.randomUUID(),
       onChange: (id: string): void => this.changed.emit(id),
     };
     this.#standings = new Standings(parts.credentials, parts.roster, (id) => this.look(id));
@@ -174,6 +179,7 @@ export class Scheduler {
     slot.dueS = inSeconds(Infinity);
     if (hasEnded(record)) this.#parts.tickShells.end(id);
     const wasHeld = this.#heldElsewhere.delete(id) && record.status === 'running';
+    if (this.#leftToHome.get(id)?.lives !== record.lives) this.#leftToHome.delete(id);
     if (!this.#takesUp && !this.#adopted.has(id)) return;
     const standing = hasEnded(record) || !canTake(record) ? 'elsewhere' : await this.#standings.of(slot.holder);
     if (this.#isClosed) return;
@@ -190,6 +196,8 @@ export class Scheduler {
     if (wasHeld) return void this.#heldElsewhere.add(id);
     if (verdictOn(record, standing) && slot.holder.usage.awake < 2 * MAX_AWAKE)
       return this.#start(id, slot, record, standing);
+    const turnAt = this.#turnAt(id, record);
+    if (turnAt > sharedNow()) return this.#lookAt(id, slot, turnAt);
     if (!this.#hasRoom(slot, standing)) return void slot.holder.usage.queue.add(id);
     if (record.crashes >= SUSPECT_CRASHES) {
       if (sharedNow() < this.#nextSuspectAt)
@@ -204,6 +212,14 @@ export class Scheduler {
     if (verdictOn(record, standing)) return 0;
     if (standing === 'elsewhere') return Date.parse(record.expires_at);
     return record.wake_at === undefined || this.#parts.approvals.isAnswered(id) ? 0 : Date.parse(record.wake_at);
+  }
+
+  /** Counts from when this instance found the run due, since an approval or the database's return wakes all at once. */
+  #turnAt(id: string, { home, lives }: RunRecord): number {
+    if (home === undefined || home === this.#parts.instance) return 0;
+    const left = this.#leftToHome.get(id) ?? { lives, until: sharedNow() + HOME_FIRST_MS };
+    this.#leftToHome.set(id, left);
+    return left.until;
   }
 
   #lookAt(id: string, slot: Slot, time: number): void {
@@ -297,6 +313,7 @@ export class Scheduler {
     this.#parts.tickShells.end(id);
     this.#adopted.delete(id);
     this.#heldElsewhere.delete(id);
+    this.#leftToHome.delete(id);
   }
 
   /** A damaged record is left as it is. Any other failure may pass. */

@@ -41,6 +41,10 @@ export class RunShells {
     this.#append = append;
   }
 
+  get knowsAny(): boolean {
+    return [...this.#marks.values()].some((mark) => mark !== undefined);
+  }
+
   /** A run that resumes another knows the shells that the other knew. */
   inherit(first: ShellMarks, later: readonly ShellEntry[]): void {
     for (const [session, mark] of latestOf(first, later)) {

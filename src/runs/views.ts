@@ -8,7 +8,7 @@ import type { RunSummary } from '../core/run-summary.ts';
 import type { RunView } from '../core/runs.ts';
 import type { RunApprovals } from './approvals.ts';
 import type { RunCredentials } from './credentials.ts';
-import { hasEnded, isoTime, type Place, type RunRecord } from './format.ts';
+import { hasEnded, isoTime, OVERDUE_MS, type Place, type RunRecord } from './format.ts';
 import { keptMs, type RunLimits } from './limits.ts';
 import type { Roster } from './roster.ts';
 import type { RunTables } from './tables.ts';
@@ -24,6 +24,11 @@ interface Sources {
   credentials: RunCredentials;
   workers: ReadonlyMap<string, RunWorker>;
   isHere(place: Place): boolean;
+}
+
+function placeNeeds({ tools, digest }: Place): string {
+  if (tools) return `the tools ${tools.join(', ')}`;
+  return `its own config file${digest ? ' (none, if it began with none)' : ''} and shell root`;
 }
 
 /** Nothing is known of such a run, not even whose it is. */
@@ -103,12 +108,12 @@ export class RunViews {
     return undefined;
   }
 
-  /** For a run that no instance has, and that this one cannot take. */
-  async #whyNotHere(id: string, { place, credential }: RunRecord): Promise<string | undefined> {
-    const { tables, credentials, isHere, roster } = this.#sources;
-    const placeNeeds = place.tools ? `the tools ${place.tools.join(', ')}` : 'its own config file and shell root';
+  /** For a run that no instance has, and that this one cannot take. On a database, also for one that none has taken. */
+  async #whyNotHere(id: string, { place, credential, wake_at, updated_at }: RunRecord): Promise<string | undefined> {
+    const { tables, credentials, isHere, roster, workers } = this.#sources;
+    const isOverdue = place.digest !== undefined && sharedNow() - Date.parse(wake_at ?? updated_at) > OVERDUE_MS;
     const needs = [
-      ...(isHere(place) ? [] : [placeNeeds]),
+      ...(isHere(place) && !(isOverdue && !workers.has(id)) ? [] : [placeNeeds(place)]),
       ...credentials.missingFlags(credential),
       ...(credentials.needsListener(credential) ? ['HTTP, as in pinion serve'] : []),
     ];

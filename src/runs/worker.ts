@@ -31,6 +31,8 @@ export interface WorkerParts {
   limits: RunLimits;
   totals: Record<Outcome['status'], number>;
   tickShells: TickShells;
+  /** Tells this instance from every other. */
+  instance: string;
   onChange(id: string): void;
 }
 
@@ -157,6 +159,7 @@ export class RunWorker {
       ...NO_QUESTIONS,
       status: 'running',
       wake_at: undefined,
+      home: undefined,
       lives: before.lives + 1,
       crashes: crashes + 1,
     } as const;
@@ -176,7 +179,8 @@ export class RunWorker {
     // The calls that were cancelled have their last word first.
     await nextTurn();
     await journalLog.sync();
-    await this.#store(record, ending, { ...progress(), ...NO_QUESTIONS, crashes: 0 });
+    const home = ending.kind === 'asleep' && execution.shells.knowsAny ? this.#parts.instance : undefined;
+    await this.#store(record, ending, { ...progress(), ...NO_QUESTIONS, crashes: 0, home });
   }
 
   /** Meanwhile keeps the record's counts and questions current, for the commands and for other instances. */

@@ -33,6 +33,25 @@ describe('runs', { concurrency: 3 }, () => {
     },
   );
 
+  test('a run that sleeps wakes in the instance that has its shell', needsPostgres, async (t) => {
+    const cluster = await machines(t);
+    const args = ['--shell', '--sandbox=off', `--filesystem-root=${scratch()}`];
+    const [a] = await Promise.all([cluster.serve({ args }), cluster.serve({ args }), cluster.serve({ args })]);
+    const start = (session) => {
+      const shell = (command) => `(await tools.shell_run({session: "${session}", command: "${command}"}))`;
+      return a.runs.js(`${shell('X=kept')}; ${sleeping(3000)} return ${shell('echo $X')}.output.trim()`);
+    };
+    for (const run of await Promise.all([...'abcd'].map(start))) assert.equal((await a.runs.end(run)).text, 'kept');
+  });
+
+  test('a run that no instance takes up says what it needs', needsPostgres, async (t) => {
+    const cluster = await machines(t);
+    const [run] = /run_\w+/.exec((await cluster.cli('run', 'js_execute', 'script=1', 'background=true')).stdout);
+    const shown = async () => JSON.parse((await cluster.cli('runs', 'show', run, '--json')).stdout);
+    await eventually(async () => (await shown()).status === 'waiting');
+    assert.match((await shown()).reason, /only in a Pinion with its own config file/);
+  });
+
   test('a run pauses while the database is away, and then goes on with nothing in doubt', needsPostgres, async (t) => {
     const cluster = await machines(t);
     const proxy = await databaseProxy(cluster.url);

@@ -23,16 +23,15 @@ export interface McpCommand {
   args: JsonObject;
 }
 
-async function manage(gateway: Gateway, operation: Operation, args: JsonObject): Promise<ToolResult> {
-  return (await import('./management.ts')).OPERATIONS[operation](gateway, args);
-}
-
 /** A command takes no right, since whoever can give one owns the data folder. */
-export function runMcpCommand(gateway: Gateway, { operation, args }: McpCommand): Promise<ToolResult> {
-  return manage(gateway, operation, args).catch((error: Error) => ({
-    ...errorResult(error.message),
-    structuredContent: signInRefusalIn(error) && { needs_sign_in: true },
-  }));
+export async function runMcpCommand(gateway: Gateway, { operation, args }: McpCommand): Promise<ToolResult> {
+  const { OPERATIONS } = await import('./management.ts');
+  try {
+    return await OPERATIONS[operation](gateway, args);
+  } catch (error) {
+    const structuredContent = signInRefusalIn(error as Error) && { needs_sign_in: true };
+    return { ...errorResult((error as Error).message), structuredContent };
+  }
 }
 
 /** Whether a command failed only because its server wants a sign-in, which the result's text says how to make. */
@@ -54,7 +53,8 @@ export function gatewayTools(gateway: Gateway, pipeline: Pipeline): Tool[] {
     description,
     inputSchema: objectOf({ server_id: SERVER_ID }, ['server_id']),
     right: 'admin',
-    handler: (args: JsonObject): Promise<ToolResult> => manage(gateway, operation, args),
+    handler: async (args: JsonObject): Promise<ToolResult> =>
+      (await import('./everywhere.ts')).operateEverywhere(gateway, operation, args),
     ...more,
   });
   const reads = { annotations: { readOnlyHint: true } };

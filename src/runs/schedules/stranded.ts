@@ -4,11 +4,9 @@ import { sharedNow } from '../../base/clock.ts';
 import type { Caller } from '../../core/caller.ts';
 import { CallContext } from '../../core/context.ts';
 import type { Tool } from '../../core/tool.ts';
-import { hasEnded, type RunRecord, readJournal } from '../format.ts';
+import { hasEnded, OVERDUE_MS, type RunRecord, readJournal } from '../format.ts';
 import type { RunService } from '../service.ts';
 
-/** An instance that can go on with a run does so well within this time of its being due. */
-const OVERDUE_MS = 5000;
 const NO_ROOT =
   'The run was cancelled, as its next tick was due, and no Pinion with its shell root and rights had taken it up.';
 
