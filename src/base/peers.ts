@@ -4,6 +4,8 @@ import type { Lifetime } from './lifetime.ts';
 /** The topic of the mcp commands, and the folder of their sockets. */
 export const COMMANDS_TOPIC = 'running';
 
+export const instanceName = (): string => `${process.getBuiltinModule('node:os').hostname()}, process ${process.pid}`;
+
 /** Gives JSON. `wanted` ends if the asker stops waiting. */
 export type Answerer = (request: unknown, wanted: Lifetime) => Promise<unknown>;
 
@@ -14,8 +16,8 @@ export interface Peer {
 }
 
 export interface Peers {
-  /** Answers the others' requests about a topic. Returns how to stop. */
-  listen(topic: string, answer: Answerer): () => void;
+  /** Answers requests about a topic. `onReturn` is called if the others had taken this instance for dead. Returns how to stop. */
+  listen(topic: string, answer: Answerer, onReturn?: () => void): () => void;
   /** The other instances that listen for the topic: first those on this machine, and then the oldest. */
   find(topic: string): Promise<Peer[]>;
   /** Asks all of them, and gives the first answer that is not `undefined`, without waiting for the rest. */

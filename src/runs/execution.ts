@@ -161,12 +161,6 @@ export class Execution {
     this.#end(LEFT);
   }
 
-  /** The journal takes no more, as after a takeover. The run has not failed: its next life says what is in doubt. */
-  abandon(): void {
-    if (!this.#life.ended) this.client.run.isAsleep = true;
-    this.leave();
-  }
-
   /** Lets the calls that are under way finish, and starts no more. */
   async drain(limitMs: number): Promise<void> {
     const isClean = await withTimeout(Promise.race([this.#journal.drain(), this.ending]), limitMs, false);

@@ -43,7 +43,7 @@ export interface RunRecord {
   expires_at: string;
   /** Set while the run sleeps. */
   wake_at?: string;
-  /** The instance in which it fell asleep, if it has a shell there. */
+  /** The instance that has its shell, or its caller's, and so should take it up next. */
   home?: string;
   /** Why the run is to be cancelled. Whoever has its lease does that. */
   stop?: string;

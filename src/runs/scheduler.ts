@@ -2,6 +2,7 @@
 import { sharedNow } from '../base/clock.ts';
 import { Listeners } from '../base/listeners.ts';
 import { log } from '../base/log.ts';
+import { instanceName } from '../base/peers.ts';
 import { withTimeout } from '../base/waiting.ts';
 import { StoreFailure } from '../store/store.ts';
 import type { RunCredentials, Standing } from './credentials.ts';
@@ -26,7 +27,7 @@ const HOME_FIRST_MS = 3000;
 /** Room for a script, beside its journal. */
 const SCRIPT_BYTES: number = 16 * 2 ** 20;
 
-export interface SchedulerParts extends Omit<WorkerParts, 'totals' | 'tickShells' | 'instance' | 'onChange'> {
+export interface SchedulerParts extends Omit<WorkerParts, 'totals' | 'tickShells' | 'onChange'> {
   credentials: RunCredentials;
   canTake(record: RunRecord): boolean;
 }
@@ -67,7 +68,6 @@ export class Scheduler {
       ...parts,
       totals: this.totals,
       tickShells: new TickShells(),
-      instance: crypto.randomUUID(),
       onChange: (id: string): void => this.changed.emit(id),
     };
     this.#standings = new Standings(parts.credentials, parts.roster, (id) => this.look(id));
@@ -115,7 +115,8 @@ export class Scheduler {
     try {
       const standing = await credentials.callerFor(record.credential);
       const log = await tables.create(id, record, header);
-      const mayStart = this.#takesUp && !this.#isClosed && canTake(record) && this.#hasRoom(slot, standing);
+      const mayStart =
+        this.#takesUp && !this.#isClosed && !record.home && canTake(record) && this.#hasRoom(slot, standing);
       if (log && mayStart) this.#start(id, slot, record, standing, { log, entries: [header] });
       else await log?.release();
     } catch (error) {
@@ -216,7 +217,7 @@ export class Scheduler {
 
   /** Counts from when this instance found the run due, since an approval or the database's return wakes all at once. */
   #turnAt(id: string, { home, lives }: RunRecord): number {
-    if (home === undefined || home === this.#parts.instance) return 0;
+    if (home === undefined || home === instanceName()) return 0;
     const left = this.#leftToHome.get(id) ?? { lives, until: sharedNow() + HOME_FIRST_MS };
     this.#leftToHome.set(id, left);
     return left.until;

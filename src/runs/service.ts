@@ -46,6 +46,8 @@ export interface RunServiceParts {
   /** The names of the tools that the program has defined. */
   ownTools: readonly string[];
   shellsOf(caller: Caller): ShellMarks;
+  /** The other instance that has the caller's shells, if one does. */
+  shellHomeOf?(caller: Caller): Promise<string | undefined> | undefined;
 }
 
 /** A call that a person has approved is not asked about again when its run makes it. */
@@ -133,12 +135,13 @@ export class RunService implements Runs {
       place: { ...this.place, root: request.root ?? this.place.root },
     };
     const shells = request.schedule ? {} : shellsOf(caller);
+    const home = request.schedule ? undefined : await this.#parts.shellHomeOf?.(caller);
     await this.scheduler.load();
     const { id, record, header } = newRun(call, { credential, place, approved, shells }, this.#parts.ownTools);
     const earlier = request.key === undefined ? undefined : await this.tables.records.get(id);
     if (earlier) return this.#views.summary(id, earlier);
     checkRoomForRun(record.bytes, this.roster.usageOf(credential.account), limits);
-    await this.scheduler.add(id, record, header);
+    await this.scheduler.add(id, { ...record, home }, header);
     if (!this.scheduler.takesUp) this.#left.add(id);
     return { ...(await this.#views.summary(id, record)), status: 'running', reason: undefined };
   }

@@ -4,6 +4,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { sharedNow } from '../base/clock.ts';
 import { parseExact, stringifyExactCopies } from '../base/exact-json.ts';
 import { log } from '../base/log.ts';
+import { instanceName } from '../base/peers.ts';
 import type { Reason } from '../base/reasons.ts';
 import { withTimeout } from '../base/waiting.ts';
 import type { Caller } from '../core/caller.ts';
@@ -31,8 +32,6 @@ export interface WorkerParts {
   limits: RunLimits;
   totals: Record<Outcome['status'], number>;
   tickShells: TickShells;
-  /** Tells this instance from every other. */
-  instance: string;
   onChange(id: string): void;
 }
 
@@ -125,7 +124,7 @@ export class RunWorker {
     const { tables, roster, pipeline, approvals, limits, onChange } = this.#parts;
     const { usage } = this.#slot.holder;
     const texts = lease.entries.splice(0);
-    const journalLog = new RunLog(lease.log, texts, this.#patience, () => this.execution?.abandon());
+    const journalLog = new RunLog(lease.log, texts, this.#patience, () => this.execution?.leave());
     let execution: Execution;
     try {
       execution = new Execution(this.#id, before, texts.splice(0), {
@@ -179,7 +178,7 @@ export class RunWorker {
     // The calls that were cancelled have their last word first.
     await nextTurn();
     await journalLog.sync();
-    const home = ending.kind === 'asleep' && execution.shells.knowsAny ? this.#parts.instance : undefined;
+    const home = ending.kind === 'asleep' && execution.shells.knowsAny ? instanceName() : undefined;
     await this.#store(record, ending, { ...progress(), ...NO_QUESTIONS, crashes: 0, home });
   }
 

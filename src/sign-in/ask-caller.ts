@@ -1,6 +1,7 @@
 // Has a caller sign in as themself, in the middle of their call.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isObject } from '../base/json.ts';
+import { because } from '../base/reasons.ts';
 import { UserError } from '../base/user-error.ts';
 import type { SignInNeeded } from '../client/link.ts';
 import type { CallContext } from '../core/context.ts';
@@ -84,7 +85,7 @@ export async function askCaller(
   const need = `The server ${config.id} ${whatIsNeeded(refusal)}.`;
   const command = `pinion mcp login ${config.id}`;
   // A command would have ended before its link was opened.
-  if (caller.id === LOCAL && !client) throw new UserError(`${need} Sign in with: ${command}`);
+  if (caller.id === LOCAL && !client) throw because('needs_sign_in', new UserError(`${need} Sign in with: ${command}`));
   const signIn = await signInOf(signIns, config, caller.id);
   const getLink = (): Promise<SignInLink> => signingIn(config, () => linkForCaller(signIns, signIn, caller.id));
   if (mayWait && client && canOpenUrls(client.capabilities)) {
@@ -92,5 +93,6 @@ export async function askCaller(
     context.signal.throwIfAborted();
   }
   const otherwise = caller.id === LOCAL ? `Or sign in with: ${command}` : 'The link is yours alone, and works once.';
-  throw new UserError(`${need} Open ${(await getLink()).url} in a browser, and then call again. ${otherwise}`);
+  const advice = `Open ${(await getLink()).url} in a browser, and then call again.`;
+  throw because('needs_sign_in', new UserError(`${need} ${advice} ${otherwise}`));
 }

@@ -15,6 +15,10 @@ export class LazySignIn implements SignInService {
     this.#arguments = given;
   }
 
+  get tokens(): string[] {
+    return this.#signIns?.tokens ?? [];
+  }
+
   get isChanging(): boolean {
     return this.#signIns?.isChanging === true;
   }

@@ -123,6 +123,12 @@ export class SignIns {
     return [...mirror.records.keys(), ...mirror.damaged.keys()].map((name) => this.#fileOf(id, name));
   }
 
+  /** The tokens that have been read, which no record may show. */
+  get tokens(): string[] {
+    const records = [...this.#mirrors.values()].flatMap((mirror) => [...mirror.records.values()]);
+    return records.flatMap(({ login }) => [login?.access_token, login?.refresh_token].flatMap((token) => token ?? []));
+  }
+
   get isChanging(): boolean {
     return [...this.#files.values()].some(({ changes }) => changes.isHeld);
   }

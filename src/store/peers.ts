@@ -54,12 +54,12 @@ class StorePeers implements Peers {
   }
 
   /** The record of a listener that has stopped is removed by the next look for one. */
-  listen(topic: string, answer: Answerer): () => void {
+  listen(topic: string, answer: Answerer, onReturn?: () => void): () => void {
     const name = crypto.randomUUID();
     const listening = new Lifetime();
     this.#own.add(name);
     this.#answerFor(name, answer, listening);
-    this.#announce(name, { format: 1, topic, host: hostname(), since: sharedNow() }, listening);
+    this.#announce(name, { format: 1, topic, host: hostname(), since: sharedNow() }, listening, onReturn);
     return (): void => listening.end();
   }
 
@@ -93,11 +93,12 @@ class StorePeers implements Peers {
   }
 
   /** An instance that was paused or cut off may have been taken for dead, and so announces itself again. */
-  #announce(name: string, listener: Listener, listening: Lifetime): void {
+  #announce(name: string, listener: Listener, listening: Lifetime, onReturn?: () => void): void {
     const turns = this.#announcing;
     let lease: HeldLog | undefined;
     const announce = async (): Promise<void> => {
       if (listening.ended || (await this.#listeners.get(name))) return;
+      if (lease) onReturn?.();
       await lease?.release();
       lease = (await (await this.#store.logs(INSTANCES)).take(name))?.log;
       if (lease === undefined) throw new Error('The earlier lease has not ended.');

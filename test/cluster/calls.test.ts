@@ -122,6 +122,17 @@ describe('on several machines', { ...needsPostgres, concurrency: 2 }, () => {
     assert.match((await b.js('return 1', { resume })).text, /Nothing was run.*Only the instance/);
   });
 
+  test('an instance that was taken for dead gives up a session that has begun anew elsewhere', async (t) => {
+    const cluster = await machines(t);
+    const [a, b] = await Promise.all([cluster.serve(), cluster.serve()]);
+    for (const session of ['taken', 'kept']) await a.run('set x a', { session });
+    a.child.kill('SIGSTOP');
+    assert.deepEqual(await b.run('set x b', { session: 'taken' }), ok('b'));
+    a.child.kill('SIGCONT');
+    await eventually(async () => /lives in another/.test((await a.run('set x', { session: 'taken' })).text));
+    assert.deepEqual(await a.run('set x', { session: 'kept' }), ok('a'));
+  });
+
   test('the mcp commands and tools reach the servers of every machine', async (t) => {
     const cluster = await machines(t);
     const servers = await Promise.all([cluster.serve(), cluster.serve()]);

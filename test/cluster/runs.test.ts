@@ -33,15 +33,17 @@ describe('runs', { concurrency: 3 }, () => {
     },
   );
 
-  test('a run that sleeps wakes in the instance that has its shell', needsPostgres, async (t) => {
+  test('a run begins, and wakes, in the instance that has its shell', needsPostgres, async (t) => {
     const cluster = await machines(t);
     const args = ['--shell', '--sandbox=off', `--filesystem-root=${scratch()}`];
-    const [a] = await Promise.all([cluster.serve({ args }), cluster.serve({ args }), cluster.serve({ args })]);
+    const [a, b] = await Promise.all([cluster.serve({ args }), cluster.serve({ args }), cluster.serve({ args })]);
     const start = (session) => {
       const shell = (command) => `(await tools.shell_run({session: "${session}", command: "${command}"}))`;
       return a.runs.js(`${shell('X=kept')}; ${sleeping(3000)} return ${shell('echo $X')}.output.trim()`);
     };
     for (const run of await Promise.all([...'abcd'].map(start))) assert.equal((await a.runs.end(run)).text, 'kept');
+    const later = await b.runs.js('return (await tools.shell_run({session: "a", command: "echo $X"})).output.trim()');
+    assert.equal((await b.runs.end(later)).text, 'kept');
   });
 
   test('a run that no instance takes up says what it needs', needsPostgres, async (t) => {

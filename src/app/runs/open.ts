@@ -23,6 +23,7 @@ export interface RunParts {
   localCaller: Caller;
   httpCredentials(): CallerCredentials | undefined;
   shellsOf(caller: Caller): ShellMarks;
+  shellHomeOf?(caller: Caller): Promise<string | undefined> | undefined;
 }
 
 function digestOf({ servers, rules }: Settings): string {
@@ -50,6 +51,7 @@ export async function openRuns(parts: RunParts): Promise<RunService> {
     },
     ownTools: parts.ownTools,
     shellsOf,
+    shellHomeOf: parts.shellHomeOf,
   });
   service.approvals.changed.add(() => oversight.policy?.approvals?.changed.emit());
   await service.approvals.load();

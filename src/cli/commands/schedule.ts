@@ -15,7 +15,9 @@ export function add(invocation: Invocation): Promise<number> {
     const tool = await app.pipeline.describeTool(name, context);
     const entry = { id, cron, timezone: invocation.flags.timezone, tool: name, arguments: argumentsFor(tool) };
     const added = await (await app.openSchedules()).add(entry, context);
-    const where = 'It fires while a Pinion serves with this data folder and config file';
+    const where = invocation.settings.databaseUrl
+      ? "It fires while a Pinion serves with this database and config file, so this command needs the servers' file"
+      : 'It fires while a Pinion serves with this data folder and config file';
     await print(
       `Added the schedule ${added.id}, in ${added.timezone}. Its first tick is at ${added.next_tick}. ${where}.`,
     );

@@ -123,7 +123,7 @@ export class Departures {
   /** Takes an earlier server's homes and pin out of the way. Gives a notice, if there were any. */
   evict(id: string, name: string): string | undefined {
     try {
-      const movePin = (path: string): void => this.#pins.store.moveOut(name, path);
+      const movePin = (path: string): void => this.#pins.store.moveOut?.(name, path);
       const records = !this.store.spansMachines && this.#pins.has(name) ? { [`pins/${name}.json`]: movePin } : {};
       const outcome = setAside(this.#dataDir, `server-${id}`, [`homes/${name}`], records);
       return outcome && `The server ${id} starts afresh. The home or pin of an earlier one with its id was ${outcome}`;

@@ -52,7 +52,8 @@ function whyLate(schedule: Schedule): string | undefined {
   const tick = nextTick(schedule, Date.parse(schedule.done_until));
   if (isPaused(schedule) || tick > sharedNow() - LATE_MS) return undefined;
   const needs = kind === 'local' ? 'an up-to-date Pinion serves' : `pinion serve runs, and knows the credential ${id}`;
-  return `No tick has fired since ${isoTime(tick)} was due. It fires only while ${needs}.`;
+  const file = schedule.place.digest ? ', with the config file that it was added with (none, if it had none)' : '';
+  return `No tick has fired since ${isoTime(tick)} was due. It fires only while ${needs}${file}.`;
 }
 
 export class Schedules {
@@ -122,9 +123,11 @@ export class Schedules {
     const declared = new Map(await this.#declared.all());
     const found = new Map<string, Schedule | undefined>();
     const damaged: string[] = [];
+    // An operator's machine may lack the servers' config file.
+    const isShared = this.#parts.store.spansMachines;
     for await (const [name, record] of this.#table.scan()) {
       if (record instanceof StoreFailure) damaged.push(record.message);
-      else if (record.declared ? declared.has(name) : (await this.#standing(name, record)) !== 'revoked') {
+      else if (record.declared ? isShared || declared.has(name) : (await this.#standing(name, record)) !== 'revoked') {
         context.hold(4 * record.arguments.length);
         found.set(name, record);
       }
@@ -222,7 +225,8 @@ export class Schedules {
   }
 
   #whyIdle({ id, declared, place }: Schedule): string | undefined {
-    if (declared) return undefined;
+    if (declared)
+      return this.#declared.has(id) ? undefined : `It is declared in ${place.config}. Manage it with that file.`;
     if (this.#parts.runs.isHere(place)) {
       return this.#declared.has(id)
         ? 'The declared schedule with its id fires in its place. Remove this one.'
