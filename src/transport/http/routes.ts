@@ -166,8 +166,9 @@ export class Routes {
   }
 
   #sendHealth(call: HttpCall, cors: readonly Header[]): void {
-    if (this.closingSince === undefined) sendJson(call, 200, cors, '{"status":"ok"}');
-    else sendJson(call, 503, cors, '{"status":"stopping"}');
+    if (this.closingSince !== undefined) sendJson(call, 503, cors, '{"status":"stopping"}');
+    else if (this.#credentials.isCutOff) sendJson(call, 503, cors, '{"status":"cut off from the database"}');
+    else sendJson(call, 200, cors, '{"status":"ok"}');
   }
 
   /** With thousands of tools the page is large, so it takes its turn and its memory like a call. */
