@@ -172,8 +172,8 @@ export class Dispatcher {
     const { caller } = exchange;
     const { limiter, account } = caller;
     const excess = limiter?.take();
-    if (excess !== undefined) this.#refuse(caller, tooManyRequests(excess));
-    if (!account.hasRoom(REQUEST_BYTES + size)) this.#refuse(caller, account.refusal(REQUEST_BYTES + size));
+    if (excess !== undefined) throw this.overLimit(caller, tooManyRequests(excess));
+    if (!account.hasRoom(REQUEST_BYTES + size)) throw this.overLimit(caller, account.refusal(REQUEST_BYTES + size));
 
     const request = new RpcRequest(id, revision, meta, exchange, replier);
     request.size = REQUEST_BYTES + size;
@@ -187,9 +187,10 @@ export class Dispatcher {
     }
   }
 
-  #refuse(caller: Caller, error: Error): never {
+  /** Records that a request is refused for its size or its rate, and gives the error back. */
+  overLimit<Refusal extends Error>(caller: Caller, error: Refusal): Refusal {
     void this.#pipeline.report({ caller, tool: '(request)', reason: 'limit', message: error.message });
-    throw error;
+    return error;
   }
 
   #keepAliveSoon(): void {

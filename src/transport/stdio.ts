@@ -31,7 +31,7 @@ export function serveStdio(
   const channel = new Channel(dispatcher, caller, send, soleClient);
   const lines = new LineSplitter(maxMessageBytes, {
     onLine: (line: Buffer): void => dispatcher.receive(line, channel),
-    onTooLong: (): void => send(errorJson(undefined, tooLarge(maxMessageBytes))),
+    onTooLong: (): void => send(errorJson(undefined, dispatcher.overLimit(caller, tooLarge(maxMessageBytes)))),
     lease: input,
   });
 

@@ -323,7 +323,11 @@ describe('rights', { concurrency: 2 }, () => {
 
       const seen = new Set();
       for (let step = 0; step < STEPS; step++) {
-        if (world.below(12) === 0) await change(world, ask, server);
+        if (world.below(12) === 0) {
+          await change(world, ask, server);
+          // The wait for a revocation ends with a 401, which has a line.
+          assert.ok((await auditLines()).every(({ reason }) => reason === 'bad_token'));
+        }
         const [secret, credential] = world.pick([
           ...[...world.tokens.values(), ...world.tokens.values()].map((token) => [token.secret, token]),
           ['owner', { id: 'PINION_TOKEN', rights: RIGHTS }],
@@ -337,9 +341,9 @@ describe('rights', { concurrency: 2 }, () => {
         const story = `step ${step}: ${JSON.stringify({ on, rules: world.rules, credential, message, body })}`;
         assert.equal(status === 401, credential === undefined, story);
         assert.equal(!/"(error|isError)":/.test(body) && body.includes(shows), model.ran, story);
-        assert.deepEqual(lines.map(asIfWarm), model.lines, story);
+        assert.deepEqual(lines.map(asIfWarm), credential ? model.lines : ['(request) refused'], story);
         assert.ok(
-          lines.every(({ caller }) => caller === credential.id),
+          lines.every(({ caller }) => caller === (credential?.id ?? '(unknown)')),
           story,
         );
         seen.add(`${chain.length > 1} ${model.ran}`);

@@ -6,6 +6,8 @@ import { knownSecrets } from '../../src/app/oversight/secrets.ts';
 import { shownText } from '../../src/telemetry/history/shown-text.ts';
 import { auditLog } from '../support/audit.ts';
 import { childFile, folderWith, node, unruly } from '../support/gateway.ts';
+import { bearer, post } from '../support/http.ts';
+import { request, toolCall } from '../support/messages.ts';
 import { policyFile } from '../support/policy.ts';
 import { eventually, ROOT, scratch, writeTree } from '../support/processes.ts';
 import { ADMIN } from '../support/tcl.ts';
@@ -121,4 +123,19 @@ test("a sign-in's link and the database's secrets are hidden, and the words of a
   assert.equal(shown('bad token abcdefgh, or token ab12'), 'bad token [hidden] or token [hidden]');
   const sentence = 'The token has expired. Send a token that works, from pinion token create.';
   assert.equal(shown(sentence), sentence);
+});
+
+test('a request that is refused before any call has a record too', async (t) => {
+  const here = place(t);
+  const server = await here.serve('--max-message-mb=1', '--rate-limit=1');
+  const ping = request('ping');
+  const refusals = [
+    [toolCall('echo', { text: 'a'.repeat(2 ** 20) }), {}],
+    [ping, bearer('wrong')],
+    [ping, { Origin: 'https://foreign.example' }],
+    [[ping, ping], {}],
+  ];
+  for (const [body, headers] of refusals) await post(server.url, body, headers);
+  const said = here.calls('--tool=(request)').map(({ caller, reason }) => `${caller} ${reason}`);
+  assert.deepEqual(said, ['anonymous limit', '(unknown) bad_token', '(unknown) no_right', 'anonymous limit']);
 });

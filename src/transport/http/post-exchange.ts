@@ -47,6 +47,7 @@ export class PostExchange implements Exchange, BodyReceiver {
   }
 
   onRefused(reason: RpcError): void {
+    if (reason.status !== 401) this.#endpoint.dispatcher.overLimit(this.caller, reason);
     this.reply(errorJson(undefined, reason), reason.status);
   }
 
