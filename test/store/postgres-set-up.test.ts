@@ -92,7 +92,7 @@ describe('PostgreSQL', needsPostgres, () => {
     const doctor = runPinion(['doctor'], { env }).stdout;
     assert.match(doctor, /ok +database +1 tools, 0 servers, 1 tokens; encrypted/);
     const wrong = runPinion(['token', 'list'], { env: { PINION_DATABASE_URL: url.replace(PASSWORD, `${PASSWORD}!`) } });
-    assert.match(wrong.stderr, /password authentication failed/);
+    assert.match(wrong.stderr, /answered, but the login failed: password authentication failed/);
     assert.match(text, /^PATH=/m);
     for (const secret of [PASSWORD, KEY])
       assert.ok(![text, doctor, wrong.stderr, server.stderr].join().includes(secret));

@@ -49,15 +49,14 @@ export class Refused extends StoreFailure {
   }
 }
 
-/** The connection failed. If `wasSent`, the statement may have been carried out. */
+/** The connection failed. A statement that had been sent may have been carried out. */
 export class Unreachable extends StoreFailure {
-  readonly wasSent: boolean;
   readonly wasSilent: boolean;
 
-  constructor(where: string, cause: Error & { code?: string }, wasSent: boolean) {
-    const fix = 'Check that it runs, and check PINION_DATABASE_URL.';
-    super('away', `${where} cannot be reached: ${cause.message || cause.code}. ${fix}`);
-    this.wasSent = wasSent;
+  constructor(where: string, cause: Error & { code?: string }, isLogin: boolean = false) {
+    const problem = isLogin ? 'answered, but the login failed' : 'cannot be reached';
+    const fix = isLogin ? 'Check PINION_DATABASE_URL.' : 'Check that it runs, and check PINION_DATABASE_URL.';
+    super('away', `${where} ${problem}: ${cause.message || cause.code}. ${fix}`);
     this.wasSilent = cause instanceof Silence;
   }
 }
@@ -90,9 +89,13 @@ export class Connection {
   readonly #where: string;
 
   static async open(parameters: Parameters): Promise<Connection> {
-    let failure: Error | undefined;
+    let failure: (Error & { code?: string }) | undefined;
+    let hasAnswered = false;
     for (const ssl of tlsTries(parameters)) {
       const connection = new Connection(parameters, ssl);
+      connection.#socket.once('data', () => {
+        hasAnswered = true;
+      });
       try {
         await connection.#start(parameters);
         return connection;
@@ -103,7 +106,8 @@ export class Connection {
         if (error instanceof Silence) break;
       }
     }
-    throw new Unreachable(whereIs(parameters), failure as Error, false);
+    const isLogin = hasAnswered && !(failure instanceof Silence || FAREWELLS.test(failure?.code ?? ''));
+    throw new Unreachable(whereIs(parameters), failure as Error, isLogin);
   }
 
   private constructor(parameters: Parameters, ssl: ConnectionOptions | false) {
@@ -139,7 +143,7 @@ export class Connection {
       // After a failover, only a new connection finds the server that takes writes.
       if (!isRefusal || error.code === '25006') this.#break();
       const isDefinite = isRefusal && error.severity !== 'PANIC';
-      throw isDefinite ? new Refused(this.#where, error) : new Unreachable(this.#where, error as Error, true);
+      throw isDefinite ? new Refused(this.#where, error) : new Unreachable(this.#where, error as Error);
     }
   }
 

@@ -86,7 +86,7 @@ export class PostgresMirror<Value> extends PostgresTable<Value> implements Mirro
   }
 
   watch(): void {
-    this.#stopWatching ??= this.follow((names) => this.#read(names !== undefined));
+    this.#stopWatching ??= this.follow(() => this.#read(this.replica.updates > 1));
   }
 
   close(): void {
