@@ -125,6 +125,7 @@ export class App {
       localCaller: this.localCaller,
       httpCredentials: () => this.#http?.credentials,
       shellsOf,
+      shellHomeOf: (caller: Caller) => this.#sessionClaims?.shellHomeOf(caller),
     }));
     this.runsOnDemand = runs;
 
@@ -187,7 +188,7 @@ export class App {
       settings,
       pipeline,
       this.localCaller.owner,
-      { gateway, token, store: this.store },
+      { gateway, token, store: this.store, signIn: this.signIn },
       () => runs.service?.storedApprovals,
     );
     // Last, so that a mistake in the options leaves no file open.
