@@ -42,7 +42,7 @@ export class Feed {
     const put = this.#takeBatch(changed);
     this.#caughtUpTo = put.length === changed.length ? { version } : undefined;
     if (put.length === 0 && removed.length === 0) return undefined;
-    return `{"put":[${put.join(',')}],"removed":${JSON.stringify(removed)}}`;
+    return `{"put":[${put.join(',')}],"removed":${JSON.stringify(removed)},"left":${changed.length - put.length}}`;
   }
 
   #takeRemoved(entries: FeedEntry[]): string[] {

@@ -22,8 +22,8 @@ export interface Load {
 export interface ToolView {
   id: string;
   alias?: string;
+  /** Of another server's tool, the list has only the start of the description, and no schema. */
   description: string;
-  /** That of another server's tool is asked for when it is needed. */
   inputSchema?: Record<string, unknown>;
   /** Set for a saved tool that the viewer may edit. It is empty for a file with no date. */
   savedAt?: string;
@@ -115,6 +115,8 @@ export interface Changes<Item> {
   /** New items, and those that replace one with the same id. */
   put: Item[];
   removed: string[];
+  /** How many more are on their way. */
+  left: number;
 }
 
 /** An event of the page's stream. The first event names the viewer, and starts every list afresh. */

@@ -263,6 +263,7 @@ describe('in Chromium', IN_CHROMIUM, () => {
     const asked = [['open-server?server=a'], [save], ['open-server?server=b', 'secret'], [save, 'secret']];
     assert.deepEqual(await Promise.all(asked.map((each) => act(server, ...each))), [403, 403, 400, 403]);
     assert.equal(await act(server, 'open-server?server=a', 'secret'), 200);
+    assert.equal(await act(server, 'describe-tool?name=sbin__mcp_add'), 404);
   });
 
   test('an API is added from its description, and one of its thousands of tools is found and called', async (t) => {

@@ -37,11 +37,13 @@ function openTool({ pipeline, savedTools, caller, given }: ActionRequest): ToolR
   return dataResult(fields);
 }
 
-/** The list of tools leaves out the schemas of other servers' tools, of which there may be thousands. */
-function toolSchema({ pipeline, caller, given }: ActionRequest): ToolResult {
+/** What the list leaves out of another server's tool. */
+function describeTool({ pipeline, caller, given }: ActionRequest): ToolResult {
   const tool = pipeline.registry.find(given('name'));
-  if (tool && caller.mayCall(tool)) return dataResult(asShownTo(tool, caller).inputSchema);
-  throw invalidRequest(`${quoted(given('name'))} is not a tool that this credential may call.`, 404);
+  if (!tool || !caller.mayCall(tool))
+    throw invalidRequest(`This credential may call no ${quoted(given('name'))}.`, 404);
+  const { description, inputSchema } = asShownTo(tool, caller);
+  return dataResult({ description, inputSchema });
 }
 
 /** By their paths under /console/. */
@@ -49,7 +51,7 @@ export const ACTIONS: Record<string, PageAction> = {
   approve: (request) => answerApproval(request, 'approve'),
   deny: (request) => answerApproval(request, 'deny'),
   'open-tool': openTool,
-  'tool-schema': toolSchema,
+  'describe-tool': describeTool,
   ...SERVER_ACTIONS,
   ...TOKEN_ACTIONS,
 };

@@ -22,14 +22,16 @@ import type { ConsoleSources } from './sources.ts';
 
 /** Servers announce no changes, so they are looked at this often. */
 const SERVERS_EVERY_MS = 400;
+/** Other servers may have thousands of tools. The rest of such a description, and its schema, come when it is opened. */
+const LISTED_DESCRIPTION_LENGTH = 200;
 
 /** Every tool that the caller may call, whatever --list-tools says. */
 export function toolList({ pipeline: { registry }, savedTools }: ConsoleSources, caller: Caller): List {
   const viewOf = (tool: Tool): ToolView => {
-    const { name, alias, description, origin } = tool;
-    const inputSchema = origin?.kind === 'member' ? undefined : tool.inputSchema;
-    const saved = mayEdit(caller, tool) ? savedTools.records.get(name) : undefined;
-    return { id: name, alias, description, inputSchema, savedAt: saved && (saved.created_at ?? '') };
+    const { name: id, alias, description, origin } = tool;
+    if (origin?.kind === 'member') return { id, alias, description: description.slice(0, LISTED_DESCRIPTION_LENGTH) };
+    const saved = mayEdit(caller, tool) ? savedTools.records.get(id) : undefined;
+    return { id, alias, description, inputSchema: tool.inputSchema, savedAt: saved && (saved.created_at ?? '') };
   };
   return {
     // The registry keeps one array until a tool changes.

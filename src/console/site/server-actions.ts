@@ -4,11 +4,12 @@ import { isObject, type JsonObject } from '../../base/json.ts';
 import type { MaybePromise } from '../../base/waiting.ts';
 import { CallContext } from '../../core/context.ts';
 import { errorResult, type ToolResult, textResult } from '../../core/result.ts';
-import { ACCEPT_ANY, type Tool } from '../../core/tool.ts';
+import type { Tool } from '../../core/tool.ts';
 import { editServer, settingsToEdit } from '../../gateway/admin/editing.ts';
 import { runMcpCommand } from '../../gateway/admin/tools.ts';
 import type { Server } from '../../gateway/server.ts';
 import { invalidRequest, quoted } from '../../protocol/jsonrpc.ts';
+import { adminAction } from './admin-action.ts';
 import { changeStampOf } from './lists.ts';
 import { type ActionRequest, dataResult, type PageAction, requireOperator } from './request.ts';
 import { mayInspectServers, maySeeServer, maySignIn } from './rights.ts';
@@ -19,15 +20,8 @@ function reviewPin(
   operation: 'diff' | 'accept',
 ): MaybePromise<ToolResult> {
   const args = { server_id: given('server'), ...(operation === 'accept' && { digest: given('digest') }) };
-  const tool = {
-    name: `sbin__mcp_${operation}`,
-    description: '',
-    inputSchema: {},
-    right: 'admin' as const,
-    annotations: { readOnlyHint: operation === 'diff' },
-    check: ACCEPT_ANY,
-    handler: (checked: JsonObject): Promise<ToolResult> => runMcpCommand(gateway, { operation, args: checked }),
-  };
+  const run = (checked: JsonObject): Promise<ToolResult> => runMcpCommand(gateway, { operation, args: checked });
+  const tool = { ...adminAction(`sbin__mcp_${operation}`, run), annotations: { readOnlyHint: operation === 'diff' } };
   return pipeline.callDraft(tool, args, new CallContext(caller));
 }
 

@@ -50,7 +50,7 @@ function handOver(next: Viewer | undefined): void {
   if (last && !last.isAnonymous) {
     const { isEdited, opened, resumes } = state.draft.value;
     const samples = state.typed.value.get(TRY);
-    const isOthersText = !isEdited && (opened ?? resumes) !== undefined;
+    const isOthersText = !isEdited && !samples?.isUnsent && (opened ?? resumes) !== undefined;
     typedBy.set(nameOf(last), new Map([...state.typed.value].filter(([form]) => form !== TRY)));
     state.typed.value = new Map(samples && !isOthersText ? [[TRY, samples]] : []);
     state.openTool.value = 'echo';
@@ -80,6 +80,7 @@ function apply({ viewer, load, tools, servers, calls, approvals }: Update): void
     handOver(viewer);
   }
   if (load) state.load.value = load;
+  if (tools) state.toolsLeft.value = tools.left;
   applyChanges(state.tools, tools);
   applyChanges(state.servers, servers);
   applyChanges(state.calls, calls);

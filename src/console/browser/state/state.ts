@@ -20,6 +20,8 @@ export const state = {
   viewer: signal<Viewer | undefined>(undefined),
   load: signal<Load | undefined>(undefined),
   tools: signal<ToolView[]>([]),
+  /** How many tools the list has yet to get. */
+  toolsLeft: signal(0),
   servers: signal<ServerView[]>([]),
   calls: signal<CallTreeView[]>([]),
   approvals: signal<WaitingCall[]>([]),

@@ -21,8 +21,7 @@ const frame = EditorView.theme({
     background: 'var(--sunk)',
   },
   '&.cm-focused': { outline: '2px solid var(--accent)', outlineOffset: '1px' },
-  '.cm-scroller': { font: 'var(--mono)', borderRadius: '6px' },
-  '@media (pointer: coarse)': { '.cm-scroller': { fontSize: '16px' } },
+  '.cm-scroller': { font: 'var(--mono)', fontSize: 'var(--field-size)', borderRadius: '6px' },
   '.cm-content': { padding: '7px 0', caretColor: 'var(--text)' },
   '.cm-gutters': { border: '0', paddingLeft: '4px', background: 'var(--sunk)', color: 'var(--faint)' },
   '.cm-errorLine': {

@@ -19,6 +19,7 @@ export function Finder({ onChoose }: { onChoose(name: string): void }): JSX.Elem
   const input = useRef<HTMLInputElement>(null);
   const [wanted, setWanted] = useState<number>();
   const shown = found.value.slice(0, MAX_SHOWN);
+  const left = state.toolsLeft.value;
   const open = state.search.value === '' ? shown.findIndex(({ id }) => id === state.openTool.value) : 0;
   const active = Math.max(0, Math.min(wanted ?? open, shown.length - 1));
 
@@ -94,7 +95,8 @@ export function Finder({ onChoose }: { onChoose(name: string): void }): JSX.Elem
           </div>
         ))}
       </div>
-      {shown.length === 0 && <p class="empty">No tool matches.</p>}
+      {left > 0 && <p class="empty">Loading {count(left, 'tool')}…</p>}
+      {shown.length + left === 0 && <p class="empty">No tool matches.</p>}
       {found.value.length > MAX_SHOWN && (
         <p class="empty">{count(found.value.length - MAX_SHOWN, 'more tool')}. Narrow the search.</p>
       )}

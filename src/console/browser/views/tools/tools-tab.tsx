@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { useFields } from '../../forms/use-fields.ts';
+import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { fieldsOf } from '../../forms/fields.ts';
+import { useWholeTool } from '../../forms/use-fields.ts';
 import { RunView } from '../../parts/run.tsx';
 import { findTool, state } from '../../state/state.ts';
 import { Finder } from './finder.tsx';
@@ -10,8 +11,8 @@ export function ToolsTab(): JSX.Element {
   const card = useRef<HTMLDivElement>(null);
   const [choices, setChoices] = useState(0);
   const name = state.openTool.value;
-  const tool = findTool(name);
-  const fields = useFields(tool);
+  const tool = useWholeTool(findTool(name));
+  const fields = useMemo(() => tool?.inputSchema && fieldsOf(tool.inputSchema), [tool]);
   useLayoutEffect(() => {
     if (choices > 0) card.current?.querySelector<HTMLElement>('input, textarea, select, button')?.focus();
   }, [choices, fields === undefined]);
