@@ -16,7 +16,8 @@ const FILTER_FLAGS: Record<string, CommandFlag> = {
 async function runCheck(invocation: Invocation): Promise<number> {
   const { words, flags, settings } = invocation;
   if (words.length === 0) return (await import('./commands/check-config.ts')).checkConfig(invocation);
-  const mayBeCall = words.length > 1 || flags.caller !== undefined || settings.rules.policy.length > 0;
+  const isToolName = /^\w+__\S+$/.test(words[0] as string);
+  const mayBeCall = isToolName || words.length > 1 || flags.caller !== undefined || settings.rules.policy.length > 0;
   if (mayBeCall) return (await import('./commands/check-call.ts')).checkCall(invocation);
   return (await import('./commands/check.ts')).check(invocation);
 }

@@ -150,6 +150,10 @@ export class Gateway implements ToolSource, ServerHost {
     return `The server ${id} is disabled. ${fix}`;
   }
 
+  get isSupervising(): boolean {
+    return this.#state === 'supervising';
+  }
+
   /** From now on, starts the servers that should run without being called. */
   supervise(): void {
     const { servers } = this;
@@ -158,15 +162,17 @@ export class Gateway implements ToolSource, ServerHost {
     this.departures.reportAll((id) => this.has(id));
   }
 
-  /** For a command, which has no later moment at which to hear of tools that are not known yet, or have expired. */
-  async learnCatalogs(): Promise<void> {
+  /**
+   * For a command, which has no later moment at which to hear of tools that are not known yet, or have expired.
+   * Gives a warning, if it has not waited for all.
+   */
+  async learnCatalogs(): Promise<string | undefined> {
     const learn = (server: Server): Promise<unknown> | undefined =>
       server.catalog ? renewIfExpired(server) : server.backend.start();
     const wanted = this.servers.filter(({ config }) => config.auto_start && !config.disabled);
     await withTimeout(Promise.allSettled(wanted.map(learn)), PATIENCE_MS, undefined);
     const late = wanted.filter(({ catalog, state }) => !catalog && state === 'starting').map(({ config }) => config.id);
-    if (late.length > 0)
-      log('warning', `these servers are still starting, so their tools are left out: ${late.join(', ')}. Try again.`);
+    if (late.length > 0) return `these servers are still starting, so their tools are left out: ${late.join(', ')}.`;
   }
 
   async close(): Promise<void> {

@@ -1,4 +1,5 @@
 import type { App } from '../../app/app.ts';
+import { log } from '../../base/log.ts';
 import { type Filters, filtered } from '../../catalog/filters.ts';
 import { loadSignatures } from '../../catalog/lazy.ts';
 import { summary } from '../../catalog/views.ts';
@@ -10,7 +11,8 @@ const firstSentence = (text: string): string => text.split(/(?<=\.)\s|\n/)[0] as
 
 /** The tools that the command's flags choose. */
 async function chosenTools({ registry, localCaller, gateway }: App, { flags }: Invocation): Promise<Tool[]> {
-  if (registry.sources.includes(gateway)) await gateway.learnCatalogs();
+  const late = registry.sources.includes(gateway) && (await gateway.learnCatalogs());
+  if (late) log('warning', `${late} Try again.`);
   const { namespace, filter } = flags as Filters;
   return filtered(registry.visibleTo(localCaller), { namespace, filter });
 }

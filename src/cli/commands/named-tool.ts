@@ -1,6 +1,7 @@
 // The tool that a command's first word names. That word may be only the last part of a name.
 import { existsSync } from 'node:fs';
 import type { App } from '../../app/app.ts';
+import { log } from '../../base/log.ts';
 import { didYouMean } from '../../base/suggestions.ts';
 import { UserError } from '../../base/user-error.ts';
 import type { Preset } from '../../compat/preset.ts';
@@ -55,10 +56,11 @@ export function withNamedTool(
 ): Promise<number> {
   const typed = invocation.words[0] as string;
   return withApp(invocation, async (app) => {
-    if (findName(app, typed, invocation.preset) === undefined) await app.gateway.learnCatalogs();
+    const late = findName(app, typed, invocation.preset) === undefined && (await app.gateway.learnCatalogs());
     try {
       return await use(app, findName(app, typed, invocation.preset) ?? typed);
     } catch (error) {
+      if (late && error instanceof CallRejected && error.kind === 'unknown') log('warning', `${late} Try again.`);
       throw asUserError(error, app, typed);
     }
   });

@@ -92,9 +92,10 @@ async function startAdded(
     (error: Error) =>
       error.cause instanceof Loop ? error.cause : `${added}, but it did not start: ${failureText(server, error)}`,
   );
-  const ifSlow = `${added}. It is slow to start; its tools appear when it has.`;
-  // The reading of a description has its own limit, and would be lost if the command ended first.
-  const result = await (config.openapi ? outcome : withTimeout(outcome, PATIENCE_MS, ifSlow));
+  const ifSlow = `${added}. It is slow to start; its tools appear once it has started.`;
+  // A start has its own limit. A command that ended first would cut it short, and leave npx's install broken.
+  const waitsForAll = config.openapi !== undefined || !gateway.isSupervising;
+  const result = await (waitsForAll ? outcome : withTimeout(outcome, PATIENCE_MS, ifSlow));
   if (!(result instanceof Loop)) return result;
   await (old ? gateway.store.replace(config.id, old) : gateway.store.remove(config.id));
   throw new UserError(`MCP server '${config.id}' was not ${verb}: ${LOOP}.`);

@@ -17,7 +17,7 @@ export function expandReferences(text: string, onValue: (value: string) => void 
     const value = variable || (fallback ?? variable);
     if (value === undefined) {
       throw new Error(
-        `it refers to the variable ${name}. Set that for Pinion; its own PINION_ ones are never passed on`,
+        `it refers to the variable ${name}, which is not set. Set that for Pinion; its own PINION_ ones are never passed on`,
       );
     }
     if (name !== 'HOME') onValue(value);

@@ -14,6 +14,7 @@ record('start');
 console.error(`started with ${process.env.API_KEY}`);
 if (habits.includes('stillborn')) process.exit(3);
 if (habits.includes('slow')) await sleep(2500);
+if (habits.includes('installing')) await sleep(9000);
 if (habits.includes('mute')) await sleep(600_000);
 if (habits.includes('fragile')) methods['server/discover'] = () => process.exit(1);
 if (habits.includes('deaf')) methods['server/discover'] = () => new Promise(() => {});
