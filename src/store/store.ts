@@ -73,8 +73,8 @@ export interface Mirror<Value> extends Table<Value> {
   peek(prefix: string): void;
   /** Like `refresh`, but has every write that has finished anywhere. A failure shows in `shortage`. */
   rescan(name?: string): MaybePromise<void>;
-  /** Moves a record to a file on this machine. The copy loses it at once, and later writes come after. */
-  moveOut(name: string, path: string): void;
+  /** Moves a record to a file at once. A store that spans machines cannot. */
+  moveOut?(name: string, path: string): void;
   /** Keeps the copy current, until `close`. */
   watch(): void;
   close(): void;

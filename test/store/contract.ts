@@ -2,10 +2,9 @@
 import assert from 'node:assert/strict';
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { eventually, scratch } from '../support/processes.ts';
+import { eventually } from '../support/processes.ts';
 
 export function readCount(json) {
   if (typeof json?.count !== 'number') throw new Error('it is not a count');
@@ -70,19 +69,6 @@ export async function storeContract({ newPlace, opener, silence, noticesDeath = 
     const names = Array.from({ length: 210 }, (_, count) => String(count));
     await Promise.all(names.map((name) => table.create(name, { count: 1 })));
     assert.deepEqual(Object.keys(await scanned(table)), names);
-  });
-
-  contract('a record that is moved out makes room for the next at once', async ({ one, two }) => {
-    const mirror = one.mirror('counts', readCount);
-    const path = join(scratch(), 'moved.json');
-    await mirror.create('a', { count: 1 });
-    mirror.moveOut('a', path);
-    assert.deepEqual([mirror.records.size, JSON.parse(readFileSync(path, 'utf8'))], [0, { count: 1 }]);
-    assert.equal(await mirror.create('a', { count: 2 }), true);
-    assert.deepEqual(
-      [mirror.records.get('a'), await two.table('counts', readCount).get('a')],
-      [{ count: 2 }, { count: 2 }],
-    );
   });
 
   contract("a record's idle time runs until any instance touches it", async ({ one, two }) => {

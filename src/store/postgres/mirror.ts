@@ -1,9 +1,7 @@
-import { writeFileSync } from 'node:fs';
 import { log } from '../../base/log.ts';
 import { type Mirror, type OnChange, type ReadRecord, StoreFailure } from '../store.ts';
 import type { Backend } from './backend.ts';
 import { placeOf } from './place.ts';
-import type { Records } from './records.ts';
 import { type Replica, type Row, rootOf } from './replica.ts';
 import { PostgresTable } from './table.ts';
 
@@ -19,7 +17,6 @@ export class PostgresMirror<Value> extends PostgresTable<Value> implements Mirro
   #isRead = false;
   /** A failed rescan counts until the replica's next update. */
   #failure: { error: Error; updates: number } | undefined;
-  #movingOut: Promise<unknown> | undefined;
   #stopWatching: (() => void) | undefined;
 
   constructor(
@@ -74,17 +71,6 @@ export class PostgresMirror<Value> extends PostgresTable<Value> implements Mirro
     return this.#thenRefresh(super.remove(name));
   }
 
-  moveOut(name: string, path: string): void {
-    const row = this.replica.find(this.collection)?.rows.get(name);
-    if (row === undefined) return;
-    writeFileSync(path, `${row.text()}\n`, { mode: 0o600 });
-    this.#movingOut = this.rows()
-      .then((rows) => rows.swap(this.collection, name, undefined, row))
-      .catch(({ message }: Error) => log('warning', `${this.placeOf(name)} may not have been removed. ${message}`));
-    this.replica.apply([[this.collection, name, undefined]]);
-    this.refresh();
-  }
-
   watch(): void {
     this.#stopWatching ??= this.follow(() => this.#read(this.replica.updates > 1));
   }
@@ -92,11 +78,6 @@ export class PostgresMirror<Value> extends PostgresTable<Value> implements Mirro
   close(): void {
     this.#stopWatching?.();
     this.#stopWatching = undefined;
-  }
-
-  protected override async rows(): Promise<Records> {
-    await this.#movingOut;
-    return super.rows();
   }
 
   get #isLoaded(): boolean {

@@ -24,27 +24,27 @@ export class PostgresTable<Value> implements Table<Value> {
   }
 
   async get(name: string): Promise<Value | undefined> {
-    return this.#whole(name, await (await this.rows()).get(this.collection, name));
+    return this.#whole(name, await (await this.#rows()).get(this.collection, name));
   }
 
   async isEmpty(): Promise<boolean> {
-    return (await this.rows()).isEmpty(this.collection);
+    return (await this.#rows()).isEmpty(this.collection);
   }
 
   async *scan(): AsyncIterable<[string, Value | StoreFailure]> {
-    for await (const [name, row] of (await this.rows()).scan(this.collection)) yield [name, this.parse(name, row)];
+    for await (const [name, row] of (await this.#rows()).scan(this.collection)) yield [name, this.parse(name, row)];
   }
 
   async create(name: string, json: unknown): Promise<boolean> {
-    return (await this.rows()).create(this.collection, name, JSON.stringify(json));
+    return (await this.#rows()).create(this.collection, name, JSON.stringify(json));
   }
 
   async replace(name: string, json: unknown): Promise<void> {
-    await (await this.rows()).replace(this.collection, name, JSON.stringify(json));
+    await (await this.#rows()).replace(this.collection, name, JSON.stringify(json));
   }
 
   async update(name: string, change: (record: Value | undefined) => Value | undefined): Promise<Value | undefined> {
-    const rows = await this.rows();
+    const rows = await this.#rows();
     for (;;) {
       const row = await rows.get(this.collection, name);
       const changed = change(this.#whole(name, row));
@@ -56,7 +56,7 @@ export class PostgresTable<Value> implements Table<Value> {
   }
 
   async remove(name: string): Promise<boolean> {
-    return (await this.rows()).swap(this.collection, name, undefined);
+    return (await this.#rows()).swap(this.collection, name, undefined);
   }
 
   async withLock<Outcome>(
@@ -64,15 +64,15 @@ export class PostgresTable<Value> implements Table<Value> {
     waitMs: number,
     work: (isHeld: () => boolean) => Promise<Outcome>,
   ): Promise<Outcome> {
-    return (await this.rows()).withLock(this.collection, name, waitMs, work);
+    return (await this.#rows()).withLock(this.collection, name, waitMs, work);
   }
 
   async idleMs(name: string): Promise<number> {
-    return (await this.rows()).idleMs(this.collection, name);
+    return (await this.#rows()).idleMs(this.collection, name);
   }
 
   touch(name: string): void {
-    this.rows()
+    this.#rows()
       .then((rows) => rows.touch(this.collection, name))
       .catch(() => {});
   }
@@ -83,7 +83,7 @@ export class PostgresTable<Value> implements Table<Value> {
     });
   }
 
-  protected async rows(): Promise<Records> {
+  async #rows(): Promise<Records> {
     return (await this.backend()).records;
   }
 
