@@ -21,13 +21,17 @@ const blocks = (text, language) =>
 
 /** A command starts with `$ ` and goes on in indented lines. Its output follows, and may end in `…`. */
 async function runConsole(block, env) {
+  // Each command has a shell of its own, so a lone `export` is repeated for the rest of the block.
+  let exports = '';
   for (const [, command, shown] of block.matchAll(/^\$ (.*\n(?: {4}.*\n)*)((?:[^$].*\n)*)/gm)) {
     // The servers that the pages fetch with npx are among the devDependencies.
-    const script = command
+    const script = (exports + command)
       .replaceAll('localhost:8080', `localhost:${server.port}`)
-      .replaceAll('npx -y @modelcontextprotocol/', 'mcp-');
+      .replaceAll('npx -y @modelcontextprotocol/', 'mcp-')
+      .replace(/"npx", "args": \["-y", "@modelcontextprotocol\/(.*?)"\]/, '"mcp-$1"');
     // An example may wait for a server that it started. `timeout` ends both, if that never comes.
     const { stdout } = await promisify(execFile)('timeout', ['180', 'sh', '-c', script], { env, cwd: env.HOME });
+    if (/^export \S+\n$/.test(command)) exports += command;
     const [start, rest] = shown.trimEnd().split('…');
     assert.equal(rest === undefined ? stdout.trimEnd() : stdout.slice(0, start.length), start, command);
   }
