@@ -8,6 +8,7 @@ import { promisify } from 'node:util';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { needsProgram } from '../support/needs.ts';
+import { needsPostgres, newDatabase } from '../support/postgres.ts';
 import { cleanEnv, commandsFolder, eventually, ROOT, runPinion, serve, writeTree } from '../support/processes.ts';
 import { needsSandbox } from '../support/shell.ts';
 import { ok, ownServer, sharedServer, withCalls } from '../support/tcl.ts';
@@ -38,11 +39,13 @@ async function runConsole(block, env) {
 }
 
 const readerEnv = () => cleanEnv({ PATH: `${commandsFolder()}:${ROOT}/node_modules/.bin:${process.env.PATH}` });
+const usesDatabase = (page) => /\$DATABASE\b/.test(read(page));
 const followed = new Map();
 
 /** Runs a page's commands, once, and gives the environment that they ran in. */
 function followPage(page) {
   const follow = async (env) => {
+    if (usesDatabase(page)) env.DATABASE = await newDatabase();
     for (const block of blocks(read(page), 'console')) await runConsole(block, env);
     return env;
   };
@@ -66,11 +69,15 @@ async function connect(t, { command, args }, env) {
 
 const hostEntry = (page) => JSON.parse(blocks(read(page), 'json')[0]).mcpServers.pinion;
 
+function needsOf(page) {
+  if (usesDatabase(page)) return needsPostgres;
+  return /--confine|--shell/.test(blocks(read(page), 'console').join()) ? needsSandbox : needsProgram('curl');
+}
+
 for (const page of pages) {
   const text = read(page);
   if (blocks(text, 'console').length > 0) {
-    const needs = /--confine|--shell/.test(blocks(text, 'console').join()) ? needsSandbox : needsProgram('curl');
-    test(`${page}: commands print what is shown`, needs, async () => {
+    test(`${page}: commands print what is shown`, needsOf(page), async () => {
       await followPage(page);
     });
   }
