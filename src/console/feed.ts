@@ -32,6 +32,11 @@ export class Feed {
     return this.#sent.size;
   }
 
+  /** Whether the last batch left some of the list unsent. */
+  get isBehind(): boolean {
+    return this.#caughtUpTo === undefined;
+  }
+
   /** The next `Changes` as JSON, or `undefined` if there are none. */
   next(): string | undefined {
     const version = this.#list.version();

@@ -13,6 +13,8 @@ const TICK_MS = 200;
 const LOAD_EVERY_MS = 1000;
 /** A credential's pages rest this many times as long as they work, which keeps them to a 50th of the main thread. */
 const REST_RATIO = 50;
+/** Someone waits while a long list arrives in batches. */
+const BEHIND_REST_RATIO = 5;
 /** Shorter than the silence after which the page gives up. */
 const MAX_REST_MS = 4000;
 const BYTES_PER_ENTRY = 128;
@@ -25,8 +27,11 @@ export interface Scene {
 }
 
 /** Returns a function that gives the next `Update` as JSON, or `undefined` if there is nothing to tell. */
-function updatesOf({ viewer, load, lists }: Scene, hold: Hold): () => string | undefined {
-  const feeds = Object.entries(lists).map(([name, list]) => ({ name, feed: new Feed(list) }));
+function updatesOf(
+  { viewer, load }: Scene,
+  feeds: { name: string; feed: Feed }[],
+  hold: Hold,
+): () => string | undefined {
   let loadSentAt: number | undefined;
   return (): string | undefined => {
     const fields: [name: string, json: string | undefined][] = feeds.map(({ name, feed }) => [name, feed.next()]);
@@ -60,7 +65,8 @@ export class Watchers {
     this.#streams.checkRoom(caller);
     const stream = this.#streams.open(call, caller, cors);
     const watching = caller.owner.child('(console)');
-    const nextUpdate = updatesOf(scene, watching.openHold(caller.account));
+    const feeds = Object.entries(scene.lists).map(([name, list]) => ({ name, feed: new Feed(list) }));
+    const nextUpdate = updatesOf(scene, feeds, watching.openHold(caller.account));
     let timer: NodeJS.Timeout | undefined;
 
     // Ticks pace themselves. In the time share they would count as a second caller, and slow down a lone one.
@@ -75,7 +81,8 @@ export class Watchers {
       }
       if (call.isOver) watching.end();
       if (watching.ended) return;
-      const restMs = Math.min((nowMs() - began) * REST_RATIO * pages(), MAX_REST_MS);
+      const ratio = feeds.some(({ feed }) => feed.isBehind) ? BEHIND_REST_RATIO : REST_RATIO;
+      const restMs = Math.min((nowMs() - began) * ratio * pages(), MAX_REST_MS);
       timer = setTimeout(tick, Math.max(TICK_MS, restMs)).unref();
     };
 

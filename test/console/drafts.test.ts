@@ -6,18 +6,7 @@ import { toolCall } from '../support/messages.ts';
 import { eventually } from '../support/processes.ts';
 import { ADMIN, newTool, sharedServer, withCalls } from '../support/tcl.ts';
 import { withTokens } from '../support/tokens.ts';
-import {
-  argument,
-  button,
-  choose,
-  enterToken,
-  goTo,
-  IN_CHROMIUM,
-  resultOf,
-  scriptIn,
-  visit,
-  writeScript,
-} from './page.ts';
+import { argument, button, enterToken, goTo, IN_CHROMIUM, resultOf, scriptIn, visit, writeScript } from './page.ts';
 
 const server = sharedServer({ args: ADMIN, env: { PINION_TOKEN: 'secret' } });
 
@@ -63,7 +52,10 @@ describe('in Chromium', IN_CHROMIUM, () => {
   test('no name is offered in a comment or a string, and undo outlasts leaving the editor', async (t) => {
     const page = await visit(t, server, { tab: 'editor' });
     const offers = page.locator('.cm-tooltip-autocomplete');
-    const starts = { JavaScript: ['// see tools', '/* tools', 'say("tools', '`tools'], Tcl: ['# mcp::call ec'] };
+    const starts = {
+      JavaScript: ['// see tools', '/* tools', 'say("tools', '`tools'],
+      Tcl: ['# mcp::call ec', 'puts "use mcp::call ec'],
+    };
     for (const [language, texts] of Object.entries(starts)) {
       await page.getByLabel(language, { exact: true }).check();
       for (const text of texts) {
@@ -93,7 +85,6 @@ describe('in Chromium', IN_CHROMIUM, () => {
   });
 
   test('a run is started, mended and resumed, and the draft that was there is kept', async (t) => {
-    const admin = withCalls(server, bearer('secret'));
     const page = await visit(t, server, { tab: 'editor', token: 'secret' });
     const script = 'const said = await tools.echo({ text: args.word });\nreturn said.nope.length;';
     await writeScript(page, script);
@@ -101,16 +92,17 @@ describe('in Chromium', IN_CHROMIUM, () => {
     await page.keyboard.type('word');
     await argument(page, 'word').fill('four');
     await button(page, 'Start a run').click();
-    const link = page.getByRole('status').getByRole('link');
+    const link = page.getByRole('region', { name: 'Started' }).getByRole('link');
     const failed = await link.textContent();
-    assert.match((await admin.call('bin__run_wait', { run: failed })).text, /at line 2/);
+    await page.locator('pre').getByText('Error at line 2').waitFor();
 
     await link.click();
     await page.getByRole('button', { name: /Mend/ }).click();
     await page.getByRole('heading', { name: `Mending ${failed}` }).waitFor();
     await writeScript(page, script.replace('.nope', ''));
     await page.keyboard.press('Control+Enter');
-    assert.equal((await admin.call('bin__run_wait', { run: await link.textContent() })).text, '4');
+    await page.getByRole('region', { name: 'Started' }).getByText('4', { exact: true }).waitFor();
+    await page.getByRole('region', { name: 'It resumes' }).getByText('Error at line 2').waitFor();
 
     await page.reload();
     await button(page, 'Go back to it').click();
@@ -149,6 +141,7 @@ describe('in Chromium', IN_CHROMIUM, () => {
     const own = await withTokens(t);
     const [kim, lee] = ['kim', 'lee'].map((name) => own.create(name, '--rights=basic,admin'));
     const name = await withCalls(own, bearer(kim)).add('set n', { parameters: [{ name: 'n' }] });
+    const eve = own.create('eve');
     const page = await visit(t, own, { token: kim });
     await argument(page, 'text').fill('half a thought');
     await goTo(page, 'Editor');
@@ -167,8 +160,17 @@ describe('in Chromium', IN_CHROMIUM, () => {
     await page.getByRole('dialog').getByText('no longer valid').waitFor();
     await enterToken(page, kim);
     assert.deepEqual(await work(), ['set mended $n', 'sample']);
+
+    // A saved tool's script is not for a token without admin. One's own goes along, if the user says so.
+    await enterToken(page, eve);
+    assert.doesNotMatch((await scriptIn(page)) + (await page.locator('main').textContent()), /mended|Unsaved/);
+    await writeScript(page, 'return "by eve"');
+    page.once('dialog', (dialog) => dialog.accept());
+    await enterToken(page, own.create('bob'));
+    assert.equal(await scriptIn(page), 'return "by eve"');
+    await enterToken(page, kim);
+    await button(page, 'Go back to it').click();
     await goTo(page, 'Tools');
-    await choose(page, 'echo');
     assert.equal(await argument(page, 'text').inputValue(), 'half a thought');
 
     const asked = [];
@@ -180,5 +182,17 @@ describe('in Chromium', IN_CHROMIUM, () => {
     assert.deepEqual(asked, ['confirm', 'beforeunload']);
     await goTo(page, 'Editor');
     assert.deepEqual(await work(), ['set mended $n', 'sample']);
+
+    // A new tab has none of the old one's own storage.
+    page.removeAllListeners('dialog');
+    await page.addInitScript('sessionStorage.clear()');
+    await page.reload();
+    await enterToken(page, kim);
+    await button(page.locator('.set-aside').filter({ hasText: name }), 'Go back to it').click();
+    assert.deepEqual(await work(), ['set mended $n', 'sample']);
+    page.on('dialog', (dialog) => dialog.accept());
+    await button(page, 'Forget').click();
+    await page.getByRole('dialog').waitFor();
+    assert.equal(await page.evaluate('localStorage.length'), 0);
   });
 });

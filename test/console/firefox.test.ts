@@ -96,13 +96,13 @@ test('in Firefox', needsProgram('firefox-esr'), async (t) => {
   await t.test('a run is started, read, mended and resumed', async () => {
     await writeScript('await tools.echo({ text: "once" }); null.x');
     await press('Start a run');
-    await click('[role=status] a', 'run_');
+    await click('[aria-label=Started] a');
     await find('[aria-label=Timeline]', 'echo');
     await press('Mend in the editor');
     await find('h2', 'Mending');
     await writeScript('return await tools.echo({ text: "once" })');
     await press('Resume');
-    await click('[role=status] a', 'run_');
+    await click('[aria-label=Started] a');
     await find('[aria-label=Output]', '1 call was answered from the earlier attempt');
   });
 

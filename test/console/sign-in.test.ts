@@ -1,6 +1,7 @@
 // Signing in to a remote, from the button to a call with the new token.
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
+import { describing, fileWith } from '../gateway/openapi/support.ts';
 import { folderWith } from '../support/gateway.ts';
 import { bearer } from '../support/http.ts';
 import { runPinion } from '../support/processes.ts';
@@ -100,11 +101,13 @@ describe('in Chromium', IN_CHROMIUM, () => {
   test('a remote that is sent a key of its own offers no sign-in', async (t) => {
     const remote = await protectedRemote(t, await mockIssuer(t));
     const keyed = { url: remote.url, headers: { Authorization: 'Bearer key' } };
-    const server = await withTokens(t, { env, folder: folderWith({ keyed, r: { url: remote.url } }) });
+    const open = { format: 5, url: remote.url, openapi: fileWith(describing({})) };
+    const server = await withTokens(t, { env, folder: folderWith({ keyed, open, r: { url: remote.url } }) });
     const page = await visit(t, server, { tab: 'servers', token: 'secret' });
     await button(page, 'Sign in to r').waitFor();
     await button(page, 'Restart keyed').waitFor();
     assert.equal(await button(page, 'Sign in to keyed').count(), 0);
+    assert.equal(await button(page, 'Sign in to open').count(), 0);
   });
 
   test('a denied sign-in says so, and an edit keeps a sign-in unless the URL changes', async (t) => {

@@ -16,6 +16,7 @@ const PROGRAM = {
     '--api-key=SECRET2',
     `https://h.test/${KEY}/mcp?k=SECRET3`,
     'pg://u:SECRET4@h',
+    '{"apiKey": "SECRET5 \\" SECRET", "mode": "fast"}',
     '[hidden 1]',
   ],
   env: { A: 'SECRET', LINES: 'SECRET\n SECRET ', EMPTY: '' },
@@ -36,6 +37,18 @@ test('settings are shown with no secret, and come back as they were', () => {
   }
   const headers = { Authorization: `Bearer \${KEY}`, Other: `\${KEY:-SECRET}` };
   assert.deepEqual(masked({ ...named, headers }).settings.headers, { ...headers, Other: '[hidden 1]' });
+});
+
+test("a short secret in an argument is hidden where it stands, in a server's details too", () => {
+  const config = {
+    command: 'a',
+    args: ['--token', 'SEC', 'DB_PASSWORD=SEC', 'pg://u:SEC@h/db', '{"apiKey":"SEC"}', 'x'],
+  };
+  assert.equal(
+    shownTarget(config),
+    'a --token [hidden] DB_PASSWORD=[hidden] pg://[hidden]@h/db {"apiKey":"[hidden]"} x',
+  );
+  assert.equal(masked(config).settings.args.join(' ').replace(/ \d]/g, ']'), shownTarget(config).slice(2));
 });
 
 test('a secret follows its mark to another name, but not to where it would be shown', () => {

@@ -102,6 +102,8 @@ async function standingOf(service: LazySignIn, caller: Caller, server: Server): 
   const signIn = await signIns.ofCaller(config, caller.id);
   if (signIn === undefined || signIn.needsNoPerson) return { isMissing: false };
   const isMissing = await lacksSignIn({ signIn: service }, server, caller.id);
+  // A REST API without `oauth` may need no account at all, until it says so.
+  if (config.openapi && !config.oauth && !isMissing && !signIn.login) return { isMissing };
   // All callers without a token would share one account.
   if (!maySignIn(caller, server) || (isScoped && caller.id === 'anonymous')) return { isMissing };
   return { isMissing, view: { since: signIn.login?.signed_in_at, wantedScopes: signIn.file.read()?.wanted_scopes } };

@@ -3,10 +3,10 @@ import { isObject } from '../../base/json.ts';
 import { KEY_IN_PATH } from '../../base/url-keys.ts';
 import { inheritedEnvironment } from '../../sandbox/environment.ts';
 import type { ServerConfig } from './format.ts';
+import { namedSecretsIn, possibleSecretsIn, replaceRanges } from './secret-ranges.ts';
 
 const REFERENCE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
 const PASSED_ON = /^\$\{(\w+):-\}$/;
-const SECRET_NAME = /key|token|secret|passw|auth|credential/i;
 const SHORTEST_SECRET = 6;
 const HIDDEN = '[hidden]';
 
@@ -94,12 +94,7 @@ export function secretsOf(stored: ServerConfig): string[] {
   }
   const words = [...(config.args ?? []), config.url ?? '', config.openapi ?? ''];
   for (const [index, word] of words.entries()) {
-    const previous = words[index - 1] ?? '';
-    if (previous.startsWith('-') && SECRET_NAME.test(previous)) secrets.push(word);
-    for (const [, password] of word.matchAll(/:\/\/[^/:@]*:([^/@]+)@/g)) secrets.push(password as string);
-    for (const [, name = '', value = ''] of word.matchAll(/([\w-]+)[=:] ?([^&]+)/g)) {
-      if (SECRET_NAME.test(name)) secrets.push(value);
-    }
+    secrets.push(...namedSecretsIn(word, words[index - 1]).map((range) => word.slice(...range)));
   }
   const headers = Object.values(config.headers ?? {}).flatMap((value) => [value, ...value.split(' ').slice(1)]);
   const { client_secret = '', private_key = '' } = config.oauth ?? {};
@@ -113,16 +108,14 @@ export function redact(text: string, config: ServerConfig): string {
     .reduce((rest, secret) => rest.replaceAll(secret, HIDDEN), text);
 }
 
-/** Some services put a key in a URL's path or query. */
-function withoutKeys(url: string): string {
-  return url
-    .replace(/\/\/[^/]*@/, '//')
+/** The server's URL or command, safe to show. Some services put a key in the URL's path or query. */
+export function shownTarget(config: ServerConfig, address: string | undefined = config.url): string {
+  const url = address
+    ?.replace(/\/\/[^/]*@/, '//')
     .replace(/\?.*/, `?${HIDDEN}`)
     .replace(KEY_IN_PATH, HIDDEN);
-}
-
-/** The server's URL or command, safe to show. */
-export function shownTarget(config: ServerConfig, address: string | undefined = config.url): string {
-  if (address !== undefined) return redact(withoutKeys(address), config);
-  return redact([config.command, ...(config.args ?? [])].join(' '), config).replace(/https?:\/\/\S+/gi, withoutKeys);
+  // A short secret is hidden only where it stands, since its letters may be anywhere.
+  const shown = (word: string, at: number, words: string[]): string =>
+    replaceRanges(word, possibleSecretsIn(word, words[at - 1]), () => HIDDEN);
+  return redact(url ?? [config.command, ...(config.args ?? []).map(shown)].join(' '), config);
 }

@@ -1,12 +1,9 @@
 // Follows the server's stream of events, and clears the page when its credential changes.
-import { batch, type Signal, signal } from '@preact/signals';
-import type { Changes, Update, Viewer } from '../../views.ts';
+import { batch, type Signal } from '@preact/signals';
+import type { Changes, Update } from '../../views.ts';
 import { Refusal, readEvents, send } from '../client/http.ts';
-import type { Typed } from '../forms/arguments.ts';
-import { newDraft } from './draft.ts';
-import { hasUnsavedWork, keep } from './kept.ts';
-import { forgetRuns } from './runs.ts';
-import { setAside, TRY } from './set-aside.ts';
+import { forgetWork, handOver } from './hand-over.ts';
+import { keep } from './kept.ts';
 import { state } from './state.ts';
 
 /** The server sends its load every second. */
@@ -30,38 +27,6 @@ function clearReadings(): void {
   state.servers.value = [];
   state.calls.value = [];
   state.approvals.value = [];
-}
-
-/** A token that is made again under its name is taken to be the same person's. */
-const nameOf = ({ id }: Viewer): string => id.replace(/#[\da-f]{8}$/, '');
-
-/** By credential: what it had typed into forms. It is neither shown nor stored until that credential is back. */
-const typedBy: Map<string, ReadonlyMap<string, Typed>> = new Map();
-
-/** What one credential saw is not left for the next. The user's own scripts are kept, as they may need a new token. */
-function handOver(next: Viewer | undefined): void {
-  const last = state.author.value;
-  state.author.value = next;
-  if (last?.id === next?.id) return;
-  if (last) {
-    forgetRuns();
-    state.pausedCalls.value = undefined;
-  }
-  if (last && !last.isAnonymous) {
-    const { isEdited, opened, resumes } = state.draft.value;
-    const samples = state.typed.value.get(TRY);
-    const isOthersText = !isEdited && !samples?.isUnsent && (opened ?? resumes) !== undefined;
-    typedBy.set(nameOf(last), new Map([...state.typed.value].filter(([form]) => form !== TRY)));
-    state.typed.value = new Map(samples && !isOthersText ? [[TRY, samples]] : []);
-    state.openTool.value = 'echo';
-    state.search.value = '';
-    if (isOthersText) state.draft.value = newDraft();
-  }
-  if (next) {
-    state.typed.value = new Map([...state.typed.value, ...(typedBy.get(nameOf(next)) ?? [])]);
-    typedBy.delete(nameOf(next));
-  }
-  keep();
 }
 
 function leave(): void {
@@ -151,18 +116,8 @@ export function switchToken(token: string): void {
   });
 }
 
-/** Counts each Forget, for the parts that load later and hold something of their own. */
-export const forgotten = signal(0);
-
-/** Leaves nothing for the next person at this browser. */
 export function forgetToken(): void {
-  if (hasUnsavedWork() && !confirm('What you have typed and not saved is forgotten too. Forget it?')) return;
-  state.draft.value = newDraft();
-  setAside.value = [];
-  state.typed.value = new Map();
-  switchToken('');
-  typedBy.clear();
-  forgotten.value++;
+  if (forgetWork()) switchToken('');
 }
 
 export function followServer(): void {

@@ -12,6 +12,8 @@ export interface DraftParameter {
 
 /** The fields are those of sbin__tcl_tool_add. Those that are not texts are held as they were typed. */
 export interface Draft {
+  /** Tells it from the other unsaved drafts in this browser. */
+  key: string;
   language: DraftLanguage;
   script: string;
   user: string;
@@ -37,15 +39,26 @@ export const SAMPLES: Record<DraftLanguage, string> = {
   tcl: 'set text "2^100 is [expr {2**100}]"\nmcp::call echo [list text $text]\n',
 };
 
+export const newKey = (): string => crypto.getRandomValues(new Uint32Array(2)).join('-');
+
 export function newDraft(language: DraftLanguage = 'js'): Draft {
   const texts = { user: '', package: '', name: '', version: '', description: '', schema: '', examples: '', grants: '' };
-  return { ...texts, timeout_ms: '', language, script: SAMPLES[language], parameters: [], isEdited: false };
+  return {
+    ...texts,
+    key: newKey(),
+    timeout_ms: '',
+    language,
+    script: SAMPLES[language],
+    parameters: [],
+    isEdited: false,
+  };
 }
 
 export function draftOf(id: string, record: Json): Draft {
   const { user, name, version, description, script, language = 'tcl', parameters = [] } = record as Partial<Draft>;
   return {
     ...({ user, package: record.package, name, description, script } as Draft),
+    key: newKey(),
     version: version === 'latest' ? '' : (version ?? ''),
     language,
     parameters,
@@ -78,7 +91,7 @@ export function timeLimitOf({ timeout_ms }: Draft): number | undefined {
 
 /** The arguments of sbin__tcl_tool_add. A field of the opened tool that has no place in the form is kept. */
 export function recordOf(draft: Draft): Json {
-  const { opened, isEdited: _isEdited, resumes: _resumes, ...fields } = draft;
+  const { opened, key: _key, isEdited: _isEdited, resumes: _resumes, ...fields } = draft;
   const { created_at: _createdAt, ...kept } = opened?.record ?? {};
   return {
     ...kept,

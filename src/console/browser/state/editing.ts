@@ -7,15 +7,16 @@ import {
   type DraftLanguage,
   draftOf,
   newDraft,
+  newKey,
   recordOf,
   SAMPLES,
   schemaOf,
   timeLimitOf,
   toolNameOf,
 } from './draft.ts';
-import { fillForm, readForm, readOrRefuse, typedIn } from './forms.ts';
+import { fillForm, readForm, readOrRefuse } from './forms.ts';
 import { cancel, dismiss, isRunning, runAction, runTool, showResult } from './runs.ts';
-import { type SetAside, setAside, TRY } from './set-aside.ts';
+import { setAside, shelveOpenDraft, TRY, unshelve } from './shelf.ts';
 import { findTool, state } from './state.ts';
 
 export { TRY };
@@ -55,25 +56,30 @@ function mayDiscard(): boolean {
   return !state.draft.value.isEdited || confirm('The editor has changes that are not saved. Discard them?');
 }
 
-function replaceDraft(draft: Draft, samples: Typed = NOTHING_TYPED): void {
+function show(draft: Draft, samples: Typed = NOTHING_TYPED): void {
   cancel(TRY);
   for (const place of [TRY, SAVE, OPEN, START, RESTORE]) dismiss(place);
   fillForm(TRY, samples);
   state.draft.value = draft;
 }
 
+function replaceDraft(next: Draft): void {
+  unshelve(state.draft.value);
+  show(next);
+}
+
 /** Sets the present draft aside, if it has work in it, and shows another. */
 export function switchDraft(next: Draft, samples?: Typed): void {
-  const draft = state.draft.value;
-  const others = setAside.value.filter((each) => each.draft !== next);
-  const present: SetAside = { draft, samples: typedIn(TRY) };
-  setAside.value = draft.isEdited || present.samples.isUnsent ? [...others, present] : others;
-  replaceDraft(next, samples);
+  shelveOpenDraft();
+  unshelve(next);
+  // Another tab may have it open too, and the two must not write over each other.
+  show({ ...next, key: newKey() }, samples);
+  shelveOpenDraft();
 }
 
 /** Opens a failed run's script, or the mending of it that has been begun. */
 export function mendInEditor({ id, language, script }: { id: string; language: DraftLanguage; script: string }): void {
-  const begun = setAside.value.find(({ draft }) => draft.resumes === id);
+  const begun = setAside().find(({ draft }) => draft.resumes === id);
   if (state.draft.value.resumes !== id) switchDraft(begun?.draft ?? { ...newDraft(language), script, resumes: id });
   location.hash = 'editor';
 }

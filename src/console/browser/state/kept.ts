@@ -3,7 +3,7 @@ import { batch } from '@preact/signals';
 import { parseJson } from '../client/json.ts';
 import type { Run } from '../client/outcomes.ts';
 import { newDraft } from './draft.ts';
-import { setAside } from './set-aside.ts';
+import { followShelf, isAllStored, shelveOpenDraft } from './shelf.ts';
 import { state } from './state.ts';
 
 const KEY = 'pinion-console';
@@ -25,7 +25,6 @@ function snapshot() {
     search: state.search.value,
     openTool: state.openTool.value,
     draft: state.draft.value,
-    setAside: setAside.value,
     typed: [...state.typed.value].filter(([form]) => !form.startsWith(SERVER_FORM)),
     runs: [...state.runs.value].map(([place, run]): [string, Run] => [place, runToKeep(run)]),
   };
@@ -33,6 +32,7 @@ function snapshot() {
 
 /** Returns false if the storage is full. */
 export function keep(): boolean {
+  shelveOpenDraft();
   sessionStorage.removeItem(KEY);
   if (state.token.value) sessionStorage.setItem(TOKEN_KEY, state.token.value);
   else sessionStorage.removeItem(TOKEN_KEY);
@@ -48,32 +48,24 @@ function restore(): void {
   state.token.value = sessionStorage.getItem(TOKEN_KEY) ?? '';
   const stored = sessionStorage.getItem(KEY);
   if (stored === null) return;
-  const {
-    author,
-    search,
-    openTool,
-    draft,
-    typed,
-    runs,
-    setAside: others = [],
-  } = parseJson<ReturnType<typeof snapshot>>(stored);
+  const { author, search, openTool, draft, typed, runs } = parseJson<ReturnType<typeof snapshot>>(stored);
   state.author.value = author;
   state.search.value = search;
   state.openTool.value = openTool;
   // The page that stored it may be of the release before.
   state.draft.value = { ...newDraft(), ...draft };
-  setAside.value = others;
   state.typed.value = new Map(typed);
   state.runs.value = new Map(runs);
 }
 
 export function hasUnsavedWork(): boolean {
   const isUnsent = [...state.typed.value.values()].some((typed) => typed.isUnsent);
-  return state.draft.value.isEdited || setAside.value.length > 0 || isUnsent;
+  return state.draft.value.isEdited || isUnsent || !isAllStored();
 }
 
 export function keepAcrossReloads(): void {
   batch(restore);
+  followShelf();
   // The browser then asks first. A page cannot tell a reload, which keeps the work, from the closing of its tab.
   addEventListener('beforeunload', (event) => (keep() && !hasUnsavedWork()) || event.preventDefault());
   // A hidden tab may be discarded without another event.

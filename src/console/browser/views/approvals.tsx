@@ -56,7 +56,7 @@ export function ApprovalCard({ call, position }: { call: WaitingCall; position: 
       <h2>{revealed(call.tool)}</h2>
       <p class="faint">
         Called by <strong>{revealed(call.caller)}</strong> · {timeLeft(call)} left
-        {call.rule && ` · asked by ${call.rule}`}
+        {call.rule && ` · held by the rule in ${call.rule}`}
         {call.isElsewhere && ' · in another process'}
       </p>
       <h3>Arguments</h3>

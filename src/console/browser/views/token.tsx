@@ -22,11 +22,11 @@ export function TokenControls(): JSX.Element {
       {viewer && (
         <small title={`Rights: ${viewer.rights.join(', ')}`}>{hasToken ? `Using ${viewer.id}` : 'No token'}</small>
       )}
-      <button type="button" onClick={() => setAsking(true)}>
+      <button type="button" title="Use another token" onClick={() => setAsking(true)}>
         Token
       </button>
       {hasToken && (
-        <button type="button" onClick={forgetToken}>
+        <button type="button" title="Forget this token, and your unsaved work" onClick={forgetToken}>
           Forget
         </button>
       )}

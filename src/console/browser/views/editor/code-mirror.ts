@@ -40,8 +40,9 @@ const LANGUAGES: Record<DraftLanguage, Extension> = {
   tcl: StreamLanguage.define(tcl),
 };
 
-/** Where a tool's name may stand: after `tools.`, in the quotes of `tools[…]` or `mcp.call(…)`, and after `mcp::call`. */
-const BEFORE_NAME = /(?:(\btools\.)|\btools\[['"]|\bmcp\.call\(['"]|\bmcp::call\s+(?:-\w+\s+)*)([\w-]*)$/;
+/** Where a tool's name may stand: after `tools.`, in the quotes of `tools[…]` or `mcp.call(…)`, and after the command `mcp::call`. */
+const BEFORE_NAME =
+  /(?:(\btools\.)|\btools\[['"]|\bmcp\.call\(['"]|(?<=(?:^|[\n[{;])\s*)mcp::call\s+(?:-\w+\s+)*)([\w-]*)$/;
 
 const setErrorLine = StateEffect.define<number | undefined>();
 
@@ -59,15 +60,13 @@ const errorLine = StateField.define<DecorationSet>({
 });
 
 /** Whether the character after `at` is part of a comment, a string or a regular expression. */
-function isInText(state: EditorState, at: number, isTcl: boolean): boolean {
-  const { name, from } = syntaxTree(state).resolveInner(at, 1);
-  // Tcl runs a command in brackets even within quotes.
-  return /comment|string|regexp/i.test(name) && !(isTcl && name === 'string' && state.sliceDoc(from, at).endsWith('['));
+function isInText(state: EditorState, at: number): boolean {
+  return /comment|string|regexp/i.test(syntaxTree(state).resolveInner(at, 1).name);
 }
 
 function completeToolName({ state, pos }: CompletionContext, tools: ToolView[]): CompletionResult | null {
   const [whole = '', dot, typed] = BEFORE_NAME.exec(state.sliceDoc(Math.max(0, pos - 300), pos)) ?? [];
-  if (typed === undefined || isInText(state, pos - whole.length, whole.startsWith('mcp::'))) return null;
+  if (typed === undefined || isInText(state, pos - whole.length)) return null;
   const options = tools.map(({ id, alias, description }) => {
     const label = alias ?? id;
     const inBrackets = (view: EditorView, _option: unknown, from: number, to: number): void => {

@@ -19,8 +19,9 @@ import {
   TRY,
   tryDraft,
 } from '../../state/editing.ts';
-import { setAside } from '../../state/set-aside.ts';
+import { setAside, unshelve } from '../../state/shelf.ts';
 import { state } from '../../state/state.ts';
+import { RunBrief } from './run-brief.tsx';
 import { SaveForm } from './save-form.tsx';
 import { ScriptEditor } from './script-editor.tsx';
 
@@ -50,15 +51,14 @@ function titleOf({ opened, resumes, name, script }: Draft): string {
 
 function SetAsideDrafts(): JSX.Element {
   const discard = (draft: Draft): void => {
-    if (!confirm(`Discard the unsaved work in “${titleOf(draft).slice(0, 100)}”?`)) return;
-    setAside.value = setAside.value.filter((each) => each.draft !== draft);
+    if (confirm(`Discard the unsaved work in “${titleOf(draft).slice(0, 100)}”?`)) unshelve(draft);
   };
   return (
     <>
-      {setAside.value.map(({ draft, samples }, index) => (
-        <p key={index} class="actions set-aside">
+      {setAside().map(({ draft, samples }) => (
+        <p key={draft.key} class="actions set-aside">
           <span>
-            Set aside: <code>{titleOf(draft)}</code>
+            Unsaved: <code>{titleOf(draft)}</code>
           </span>
           <button type="button" onClick={() => switchDraft(draft, samples)}>
             Go back to it
@@ -77,9 +77,7 @@ function Toolbar(): JSX.Element {
   return (
     <div class="actions toolbar">
       {resumes ? (
-        <h2>
-          Mending <a href={`#runs/${resumes}`}>{resumes}</a>
-        </h2>
+        <h2>Mending {resumes}</h2>
       ) : (
         <Choice
           label="Language"
@@ -98,10 +96,12 @@ function Toolbar(): JSX.Element {
 
 function TryControls(): JSX.Element {
   const draft = state.draft.value;
+  const fields = fieldsOf(schemaOf(draft));
   const resume = resumableTry();
   return (
     <>
-      <Fields form={TRY} fields={fieldsOf(schemaOf(draft))} />
+      {fields.length > 0 && <h3>Sample arguments</h3>}
+      <Fields form={TRY} fields={fields} />
       {draft.schema.trim() && (
         <p class="warn">Run does not check these arguments against the schema. A call of the saved tool does.</p>
       )}
@@ -114,10 +114,12 @@ function TryControls(): JSX.Element {
             Resume
           </RunButton>
         )}
-        <RunButton place={START} onClick={startRun} title="It is stored, and goes on without this page">
+        <RunButton place={START} onClick={startRun}>
           Start a run
         </RunButton>
-        <small class="keys">Ctrl+Enter runs it here</small>
+        <small>
+          Run<span class="keys"> (Ctrl+Enter)</span> tries it now. A run is stored, and goes on without this page.
+        </small>
         {draft.grants.trim() && <small>It runs with your rights, not with its grants.</small>}
       </p>
     </>
@@ -130,7 +132,10 @@ function ResumeControls(): JSX.Element {
       <RunButton place={START} class="primary">
         Resume
       </RunButton>
-      <small>It runs from the top. Calls that succeeded are answered from the failed run, and not made again.</small>
+      <small>
+        It runs from the top, with the same arguments. Calls that succeeded are answered from the failed run, and not
+        made again.
+      </small>
     </p>
   );
 }
@@ -138,32 +143,32 @@ function ResumeControls(): JSX.Element {
 function Started(): JSX.Element {
   const { status, result } = state.runs.value.get(START) ?? {};
   if (status !== 'done') return <Outcome place={START} />;
-  const { run } = (result?.structuredContent ?? {}) as { run?: string };
-  return (
-    <p class="outcome" role="status">
-      <strong class="good">Started</strong> <a href={`#runs/${run}`}>{run}</a>, which goes on without this page.
-    </p>
-  );
+  const { run } = (result?.structuredContent ?? {}) as { run: string };
+  return <RunBrief key={run} id={run} label="Started" />;
 }
 
 export function EditorTab(): JSX.Element {
+  const { resumes } = state.draft.value;
   return (
-    <section class="editor">
+    <section class={resumes ? 'stack' : 'editor'}>
       <div class="card">
         <SetAsideDrafts />
         <Toolbar />
         <Outcome place={OPEN} />
         <Form label="Run the script" onSubmit={runDraft}>
           <ScriptEditor />
-          {state.draft.value.resumes ? <ResumeControls /> : <TryControls />}
+          {resumes ? <ResumeControls /> : <TryControls />}
         </Form>
         <Started />
+        {resumes && <RunBrief key={resumes} id={resumes} label="It resumes" />}
         {isEditedSince(TRY) && <p class="outcome faint">The script has been edited since this run began.</p>}
         <RunView place={TRY} />
       </div>
-      <div class="card">
-        <SaveForm />
-      </div>
+      {!resumes && (
+        <div class="card">
+          <SaveForm />
+        </div>
+      )}
     </section>
   );
 }

@@ -4,7 +4,7 @@ import type { JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { act } from '../../client/http.ts';
 import type { Json } from '../../client/json.ts';
-import { forgotten } from '../../state/connection.ts';
+import { forgotten } from '../../state/hand-over.ts';
 import { runTask } from '../../state/runs.ts';
 import { state } from '../../state/state.ts';
 

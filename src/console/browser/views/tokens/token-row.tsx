@@ -86,7 +86,7 @@ export function TokenRow({ token, onChanged }: Changing & { token: TokenView }):
     !isExpired && (expires_at ? `expires ${dateAndTime(expires_at)}` : 'never expires'),
     old_ends_at && Date.parse(old_ends_at) > Date.now() && `its old secret works until ${dateAndTime(old_ends_at)}`,
   ];
-  const question = `Revoke ${name}? Its calls, runs and OAuth clients end at once.${isOwn ? ' This page is using it.' : ''}`;
+  const question = `Revoke ${name}? Its calls, runs and OAuth clients end at once, and the schedules that it added are deleted. Rotate keeps them.${isOwn ? ' This page is using it.' : ''}`;
   return (
     <li aria-label={name}>
       <div class="heading">
