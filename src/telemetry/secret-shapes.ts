@@ -32,8 +32,12 @@ const GAP = String.raw`(?:[ \t]|\\\r?\n){1,80}`;
 const NAME_END = String.raw`(?:\\?["']\]?)?`;
 const TYPE = String.raw`(?:&(?:'static )?|Optional\[|Secret)?(?:[Ss]tr(?:ing)?|bytes)[\]?]?(?: \| \w{1,9})?`;
 
-/** No token is a short word, or one of those that follow "token" in Pinion's own messages. */
-const PROSE = String.raw`(?<=\stoken) (?:[a-z]{1,5}|create|rotate|revoke|expired|belongs)[.,]?(?:\s|$)`;
+/** Words that follow "token" or "password" in a sentence, where they say what went wrong. */
+const SENTENCE_WORDS =
+  'is|was|has|for|and|or|not|must|does|cannot|expired|required|missing|invalid|incorrect|revoked|rejected|provided|' +
+  'format|authentication|endpoint|refresh|create|rotate|revoke|belongs';
+/** Nor is any short word a token, though it may be a password. */
+const PROSE = String.raw`(?:(?<=\s(?:password|token)) (?:${SENTENCE_WORDS})|(?<=\stoken) [a-z]{1,5})[.,:;]?(?:\s|$)`;
 
 /** What may follow a secret's name; the first that fits counts. The group that matched is the value. */
 const AFTER_NAME: readonly RegExp[] = [

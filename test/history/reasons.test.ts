@@ -121,7 +121,7 @@ test("a sign-in's link and the database's secrets are hidden, and the words of a
   const link = `Open http://host/sign-in/link/a/${'0'.repeat(32)}/`;
   assert.equal(shown(`${link}Zq8-_1 with pass word, the-key`), `${link}[hidden] with [hidden], [hidden]`);
   assert.equal(shown('bad token abcdefgh, or token ab12'), 'bad token [hidden] or token [hidden]');
-  const sentence = 'The token has expired. Send a token that works, from pinion token create.';
+  const sentence = 'The token expired; the password is wrong. Send a token that works, from pinion token create.';
   assert.equal(shown(sentence), sentence);
 });
 

@@ -45,7 +45,7 @@ function filterOf(flags: Flags): CallFilter {
 
 function rowOf({ time, caller, tool, reason, count = 1, run, parent_tool, decided_by, message }: CallRecord): string[] {
   const under = [parent_tool, run].filter(Boolean).join(' in ');
-  const what = (reason ?? (decided_by && !message ? 'approved' : 'changed')) + (count > 1 ? ` ×${count}` : '');
+  const what = (reason ?? (decided_by && !message ? '(approved)' : '(a change)')) + (count > 1 ? ` ×${count}` : '');
   return [
     time.replace(/\.\d+/, ''),
     caller,
