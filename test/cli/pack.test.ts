@@ -6,12 +6,14 @@ import { eventually, ROOT, scratch, serve } from '../support/processes.ts';
 
 test('the part that every start compiles holds no feature that loads on first use', () => {
   const pack = readFileSync(join(ROOT, 'dist/main.pack'), 'latin1');
+  // The build may break a line inside a text.
+  const has = (code, text) => code.replaceAll('\\\n', '').includes(text);
   const firstPart = pack.indexOf('\n') + 1;
   const { main, places } = JSON.parse(pack.slice(0, firstPart));
   const eager = pack.slice(firstPart).slice(...places[main]);
-  assert.ok(eager.includes('This is an MCP endpoint'));
+  assert.ok(has(eager, 'This is an MCP endpoint'));
   for (const lazyText of ['--unshare-', 'reloaded the settings']) {
-    assert.deepEqual([pack.includes(lazyText), eager.includes(lazyText)], [true, false], lazyText);
+    assert.deepEqual([has(pack, lazyText), has(eager, lazyText)], [true, false], lazyText);
   }
 });
 
