@@ -4,6 +4,7 @@ import type { Account, Hold } from '../core/budget.ts';
 import { type Call, type CallOutcome, TOOL_CALL } from '../core/call.ts';
 import type { Pipeline } from '../core/pipeline.ts';
 import type { Right } from '../core/rights.ts';
+import type { CallView } from './views.ts';
 
 const MAX_CREDENTIALS = 100;
 /** Trees and records are limited for each credential, so that a busy one cannot push out the calls of another. */
@@ -21,7 +22,7 @@ export interface CallRecord {
   right: Right | undefined;
   /** On the clock of `nowMs`. */
   began: number;
-  outcome: CallOutcome | undefined;
+  outcome: CallView['outcome'];
   reason?: Reason;
   milliseconds: number | undefined;
   /** The call waits for approval. */
@@ -70,6 +71,13 @@ function recordOf(call: Call): CallRecord {
     { name: '', right: undefined, began, outcome: undefined, milliseconds: undefined, calls: undefined },
     call,
   );
+}
+
+/** A call that a run does not make again has neither succeeded nor been refused just now. */
+function shownOutcome(call: Call, outcome: CallOutcome): CallView['outcome'] {
+  if (call.failure?.reason === 'interrupted') return 'in doubt';
+  if (call.isCounted(outcome)) return outcome;
+  return call.client?.run?.isAsleep ? 'asleep' : 'recalled';
 }
 
 function trim(history: History): void {
@@ -126,8 +134,8 @@ export class RecentCalls {
     const { tree, record } = this.#positions.get(call) ?? this.#add(call);
     if (record) {
       identify(record, call);
-      record.outcome = outcome;
-      record.reason = call.failure?.reason;
+      record.outcome = shownOutcome(call, outcome);
+      record.reason = record.outcome === outcome ? call.failure?.reason : undefined;
       record.milliseconds = milliseconds;
     }
     this.#changed(tree);

@@ -133,7 +133,8 @@ await tools.echo({ txet: 'typo' });`;
     first.child.kill('SIGKILL');
     await first.exited;
 
-    const page = await visit(t, await here.serve(...OWNED), { tab: 'runs', token: 'secret' });
+    const second = await here.serve(...OWNED);
+    const page = await visit(t, second, { tab: 'runs', token: 'secret' });
     await region(page, 'Running and waiting').getByRole('link', { name: 'must approve' }).click();
     await region(page, 'In doubt').getByText('mcp__s__write').waitFor();
     await region(page, 'Output').getByText('begun').waitFor();
@@ -146,6 +147,20 @@ await tools.echo({ txet: 'typo' });`;
     await gone(button(page, 'Cancel the run'));
     await goTo(page, 'All runs');
     await region(page, 'Done and cancelled').getByRole('link', { name: 'cancelled' }).waitFor();
+
+    await goTo(page, 'Calls');
+    const script = `await tools.mcp__s__write({ id: 1, until: ${here.gate} }).catch(() => {}); await tools.mcp__s__erase({ id: 2 })`;
+    await page.getByText('Recent calls').waitFor();
+    await read(second, 'resume-run', { run, script }, 'secret');
+    await page
+      .locator('.call')
+      .filter({ hasText: /mcp__s__write.*in doubt$/ })
+      .first()
+      .waitFor();
+    await page
+      .locator('.call')
+      .filter({ hasText: /mcp__s__erase.*recalled$/ })
+      .waitFor();
     assert.deepEqual(here.calls(), ['write 1', 'erase 2']);
   });
 });

@@ -10,15 +10,36 @@ export interface Rhythm {
 
 const FIELDS = 'five fields, or six with seconds first, such as "30 9 * * mon-fri"';
 
+const KEPT_PATTERNS = 16;
+
+interface Pattern {
+  readingAfter(reading: number): number;
+  isHourly: boolean;
+}
+
+/** The latest, by their crons. Parsing is most of the cost of a tick's time, and a list needs several for each schedule. */
+const patterns: Map<string, Pattern> = new Map();
+
+function parsed(cron: string): Pattern {
+  const known = patterns.get(cron);
+  if (known) return known;
+  const { Cron, CronPattern } = loadPackage<typeof import('croner')>('croner');
+  const readings = new Cron(cron, { utcOffset: 0, sloppyRanges: true });
+  const pattern = {
+    readingAfter: (reading: number): number => readings.nextRun(new Date(reading))?.getTime() ?? Infinity,
+    isHourly: new CronPattern(cron, undefined, { sloppyRanges: true }).hour.every(Boolean),
+  };
+  if (patterns.size >= KEPT_PATTERNS) patterns.clear();
+  patterns.set(cron, pattern);
+  return pattern;
+}
+
 /**
  * The first tick after this time, or `Infinity`. The library only finds the clock's next reading that fits, since its
  * own time zones repeat some ticks and lose others when the clocks change.
  */
 export function nextTick({ cron, timezone }: Rhythm, afterMs: number): number {
-  const { Cron, CronPattern } = loadPackage<typeof import('croner')>('croner');
-  const readings = new Cron(cron, { utcOffset: 0, sloppyRanges: true });
-  const readingAfter = (reading: number): number => readings.nextRun(new Date(reading))?.getTime() ?? Infinity;
-  const isHourly = new CronPattern(cron, undefined, { sloppyRanges: true }).hour.every(Boolean);
+  const { readingAfter, isHourly } = parsed(cron);
   const zone = new TimeZone(timezone);
 
   let from = afterMs;

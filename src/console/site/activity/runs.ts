@@ -7,7 +7,7 @@ import { invalidRequest } from '../../../protocol/jsonrpc.ts';
 import { isOwn } from '../../../runs/access.ts';
 import { isWithin } from '../../../runs/credentials.ts';
 import { SCRIPT_TOOL } from '../../../runs/new-run.ts';
-import { RUN_GROUPS, type RunDetails, type RunGroup, type RunSource } from '../../activity-views.ts';
+import { RUN_GROUPS, type RunDetails, type RunGroup, type RunLists, type RunSource } from '../../activity-views.ts';
 import { unreadable } from './journal.ts';
 import { type ActivityRequest, reading } from './request.ts';
 
@@ -21,15 +21,16 @@ const GROUP_OF: Record<RunStatus, RunGroup> = {
 };
 
 /** Each group has pages of its own, so that frequent ticks do not bury a run that has waited for days. */
-export async function runLists({ runs, caller, given }: ActivityRequest): Promise<ToolResult> {
+export async function runLists({ runs, caller, context, given }: ActivityRequest): Promise<ToolResult> {
   const service = await runs.open();
-  const lists = RUN_GROUPS.map(async (group) => {
+  const lists: Partial<RunLists> = {};
+  for (const group of RUN_GROUPS) {
     const isWanted = (status: RunStatus): boolean => GROUP_OF[status] === group;
-    const all = await service.list(caller, PAGE_LENGTH + 1, given(group) || undefined, isWanted);
+    const all = await context.yield(() => service.list(caller, PAGE_LENGTH + 1, given(group) || undefined, isWanted));
     const page = all.slice(0, PAGE_LENGTH);
-    return [group, { runs: page, next: all.length > page.length ? page.at(-1)?.run : undefined }];
-  });
-  return reading(Object.fromEntries(await Promise.all(lists)));
+    lists[group] = { runs: page, next: all.length > page.length ? page.at(-1)?.run : undefined };
+  }
+  return reading(lists);
 }
 
 export async function runDetails({ runs, caller, given }: ActivityRequest): Promise<ToolResult> {

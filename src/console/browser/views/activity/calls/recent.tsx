@@ -7,6 +7,7 @@ import { dated, now } from '../times.tsx';
 
 /** A script with more calls than this is folded until it is opened. */
 const UNFOLDED_CALLS = 12;
+const UNTIMED = ['refused', 'recalled', 'in doubt'];
 /** Buttons whose actions pass through the policy and the audit log under a tool's kind of name. */
 const ACTIONS: Map<string | undefined, string> = new Map([
   ['sbin__mcp_diff', 'Show the change'],
@@ -55,7 +56,7 @@ function Row({ call, root }: { call: CallView; root: CallTreeView }): JSX.Elemen
             : [outcome, call.reason?.replaceAll('_', ' ')].filter(Boolean).join(': ')
         }
       />
-      <span>{outcome === 'refused' ? '' : duration(lengthOf(call))}</span>
+      <span>{UNTIMED.includes(outcome) ? '' : duration(lengthOf(call))}</span>
     </span>
   );
 }
