@@ -12,7 +12,14 @@ test('schedules are for an admin, within its patterns and the policy', async (t)
   const server = await here.serve(...OWNED);
   const narrow = here.cli('token', 'create', 'narrow', '--rights=basic,admin', '--tools=echo').stdout.trim();
   for (const token of ['', narrow]) {
-    for (const action of ['schedules', 'next-ticks', 'pause-schedule', 'resume-schedule', 'run-schedule']) {
+    for (const action of [
+      'schedules',
+      'next-ticks',
+      'replace-schedule',
+      'pause-schedule',
+      'resume-schedule',
+      'run-schedule',
+    ]) {
       assert.equal((await read(server, action, { id: 's' }, token)).status, 403, action);
     }
   }
@@ -21,7 +28,7 @@ test('schedules are for an admin, within its patterns and the policy', async (t)
 });
 
 describe('in Chromium', IN_CHROMIUM, () => {
-  test('behind a round-robin proxy, a schedule is added, paused, run now, resumed and removed', async (t) => {
+  test('behind a round-robin proxy, a schedule is added, paused, run now, edited, resumed and removed', async (t) => {
     const here = site(t);
     const proxy = await roundRobin(t, await Promise.all([here.serve(...OWNED), here.serve(...OWNED)]));
     const page = await visit(t, proxy, {
@@ -56,8 +63,16 @@ describe('in Chromium', IN_CHROMIUM, () => {
     await card.getByRole('link', { name: 'done' }).click();
     await page.getByRole('region', { name: 'Output' }).getByText('tick').waitFor();
     await goTo(page, 'report');
+    await button(card, 'Edit').click();
+    await card.getByLabel('When').fill('15 7 * * *');
+    await button(card, 'Save').click();
+    await gone(button(card, 'Save'));
+    await card.getByRole('link', { name: 'done' }).waitFor();
     await button(card, 'Resume').click();
-    await card.getByText(next).waitFor();
+    await card.getByText(/: (today|tomorrow) at 07:15/).waitFor();
+    assert.deepEqual(JSON.parse(here.cli('schedule', 'list', '--json').stdout).schedules[0].arguments, {
+      text: 'tick',
+    });
     await button(card, 'Remove').click();
     await gone(card);
   });

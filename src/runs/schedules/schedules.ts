@@ -96,13 +96,8 @@ export class Schedules {
   }
 
   async add(entry: unknown, context: CallContext): Promise<ScheduleSummary> {
-    const definition = readDefinition(entry);
-    const { id } = definition;
-    const tool = await this.#parts.pipeline.describeTool(definition.tool, context);
-    refuseIfHidden(tool);
-    const problem = whyInvalid(tool, definition);
-    if (problem) throw new UserError(problem);
-    const schedule = newSchedule(definition, this.#parts.runs, context.caller);
+    const schedule = await this.#checked(entry, context);
+    const { id } = schedule;
     await this.#additions.run(async () => {
       let count = 0;
       for await (const [name] of this.#parts.store.table(SCHEDULES, Boolean).scan()) if (!isDeclaredName(name)) count++;
@@ -116,6 +111,13 @@ export class Schedules {
     });
     if (this.#stopFollowing) this.#ticker.look(id);
     return this.#summary(schedule);
+  }
+
+  /** Keeps the schedule's pause and its outcomes. From now on it runs as the caller, who has chosen its call. */
+  async replace(entry: unknown, context: CallContext): Promise<void> {
+    const { format: _format, ...changes } = await this.#checked(entry, context);
+    if (!(await this.#find(changes.id))) throw notFound(changes.id);
+    await this.#steer(changes.id, { ...changes, note: undefined });
   }
 
   /** `damaged` has a sentence for each record that cannot be read. */
@@ -182,6 +184,15 @@ export class Schedules {
     this.#stopFollowing?.();
     this.#stopFollowing = undefined;
     return this.#ticker.close();
+  }
+
+  async #checked(entry: unknown, context: CallContext): Promise<Schedule> {
+    const definition = readDefinition(entry);
+    const tool = await this.#parts.pipeline.describeTool(definition.tool, context);
+    refuseIfHidden(tool);
+    const problem = whyInvalid(tool, definition);
+    if (problem) throw new UserError(problem);
+    return newSchedule(definition, this.#parts.runs, context.caller);
   }
 
   async #named(id: string): Promise<{ name: string; schedule: Schedule }> {

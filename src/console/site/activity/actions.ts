@@ -2,7 +2,7 @@ import { storedCalls } from './history.ts';
 import { lastHour } from './plots.ts';
 import type { ActivityAction } from './request.ts';
 import { resumeRun, runDetails, runLists, runSource } from './runs.ts';
-import { nextTicks, pauseSchedule, resumeSchedule, runSchedule, scheduleList } from './schedules.ts';
+import { nextTicks, pauseSchedule, replaceSchedule, resumeSchedule, runSchedule, scheduleList } from './schedules.ts';
 import { callDetails, timeline } from './timeline.ts';
 
 /** By their paths under /console/. */
@@ -15,6 +15,7 @@ export const ACTIVITY_ACTIONS: Record<string, ActivityAction> = {
   'resume-run': resumeRun,
   schedules: scheduleList,
   'next-ticks': nextTicks,
+  'replace-schedule': replaceSchedule,
   'pause-schedule': pauseSchedule,
   'resume-schedule': resumeSchedule,
   'run-schedule': runSchedule,

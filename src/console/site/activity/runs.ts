@@ -1,5 +1,6 @@
 // The service of runs decides who sees a run. Cancelling is an ordinary call of bin__run_cancel.
 import { stringifyExact } from '../../../base/exact-json.ts';
+import { isObject } from '../../../base/json.ts';
 import { type ToolResult, textResult } from '../../../core/result.ts';
 import type { RunStatus } from '../../../core/run-summary.ts';
 import { found } from '../../../core/runs.ts';
@@ -48,7 +49,9 @@ export async function runSource({ runs, caller, given }: ActivityRequest): Promi
   const { arguments: args } = await service.callOf(id, caller).catch(unreadable);
   const language = SCRIPT_TOOL.exec(tool)?.[1] as RunSource['language'];
   if (language === undefined) return reading({ arguments: stringifyExact(args, 2) } satisfies RunSource);
-  const { script, resume, ...others } = args;
+  // The editor sends a script's sample arguments inside `draft`.
+  const { script, resume, draft, ...settings } = args;
+  const others = { ...settings, ...(isObject(draft) && draft.arguments !== undefined && { args: draft.arguments }) };
   return reading({
     language,
     script: String(script ?? ''),

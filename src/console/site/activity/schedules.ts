@@ -1,6 +1,7 @@
 // Adding and removing a schedule are ordinary tool calls.
 import { sharedNow } from '../../../base/clock.ts';
-import { stringifyExact } from '../../../base/exact-json.ts';
+import { parseExact, stringifyExact } from '../../../base/exact-json.ts';
+import { isObject, type JsonObject } from '../../../base/json.ts';
 import type { MaybePromise } from '../../../base/waiting.ts';
 import { type ToolResult, textResult } from '../../../core/result.ts';
 import { invalidRequest } from '../../../protocol/jsonrpc.ts';
@@ -58,6 +59,27 @@ export function nextTicks(request: ActivityRequest): ToolResult {
   requireRight(request, 'sbin__schedule_add');
   const rhythm = readRhythm({ cron: request.given('cron'), timezone: request.given('timezone') || undefined });
   return reading({ ticks: ticksFrom(rhythm, nextTick(rhythm, sharedNow())), timezone: rhythm.timezone });
+}
+
+function entryIn(json: string): JsonObject {
+  try {
+    const entry = parseExact(json);
+    if (isObject(entry)) return entry;
+  } catch {
+    // The parser's message would quote the text, which may hold a secret.
+  }
+  throw invalidRequest('A schedule must be a JSON object.');
+}
+
+/** Is a call of sbin__schedule_add to the policy and the audit log. */
+export function replaceSchedule(request: ActivityRequest): MaybePromise<ToolResult> {
+  const { pipeline, runs, context } = request;
+  requireRight(request, 'sbin__schedule_remove');
+  const tool = adminAction('sbin__schedule_add', async (entry: JsonObject) => {
+    await (await runs.openSchedules()).replace(entry, context);
+    return textResult(`Changed the schedule ${entry.id}, which calls ${entry.tool}.`);
+  });
+  return pipeline.callDraft(tool, entryIn(request.given('schedule')), context);
 }
 
 const steering =

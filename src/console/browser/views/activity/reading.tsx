@@ -45,7 +45,10 @@ export function useReading<Value>(
       } catch (error) {
         if (left.signal.aborted) return;
         const mayPass = !(error instanceof Refusal) || error.status === 429 || error.status >= 500;
-        const problem = error instanceof Refusal ? error.message : 'Pinion did not answer. Trying again…';
+        const problem =
+          error instanceof Refusal
+            ? error.message.replace(/ See bin__\w+\.$/, '')
+            : 'Pinion did not answer. Trying again…';
         setReading(({ value }) => ({ value, problem }));
         if (mayPass) restMs = RETRY_MS;
       }

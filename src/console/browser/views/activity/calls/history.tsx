@@ -99,7 +99,7 @@ export function History(): JSX.Element {
       </p>
       <search class="filters">
         <TextField label="Tool" placeholder="any part" {...bind('tool')} />
-        {(isAdmin || filters.caller) && <TextField label="Caller" placeholder="its name" {...bind('caller')} />}
+        {(isAdmin || filters.caller) && <TextField label="Caller" placeholder="whole name" {...bind('caller')} />}
         {select('Since', 'hours', PERIODS)}
         {select('Show', 'show', KINDS)}
       </search>

@@ -32,6 +32,11 @@ function Span({ call, root }: { call: CallView; root: CallView }): JSX.Element {
   );
 }
 
+function wordsFor(outcome: string, reason: string | undefined): string {
+  if (reason === undefined) return outcome === 'waiting' ? 'awaits approval' : outcome;
+  return `${outcome === 'refused' ? 'refused: ' : ''}${reason.replaceAll('_', ' ')}`;
+}
+
 function Row({ call, root }: { call: CallView; root: CallTreeView }): JSX.Element {
   const outcome = call.outcome ?? (call.isHeld ? 'waiting' : 'running');
   const action = ACTIONS.get(call.name);
@@ -48,14 +53,7 @@ function Row({ call, root }: { call: CallView; root: CallTreeView }): JSX.Elemen
       ) : (
         <Span call={call} root={root} />
       )}
-      <Status
-        of={outcome}
-        text={
-          outcome === 'waiting'
-            ? 'awaits approval'
-            : [outcome, call.reason?.replaceAll('_', ' ')].filter(Boolean).join(': ')
-        }
-      />
+      <Status of={outcome} text={wordsFor(outcome, call.reason)} />
       <span>{UNTIMED.includes(outcome) ? '' : duration(lengthOf(call))}</span>
     </span>
   );

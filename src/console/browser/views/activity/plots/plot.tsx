@@ -51,6 +51,8 @@ function optionsOf({ lines, kind, format }: Props, width: number): Uplot.Options
   const axis = { stroke: colourOf('--faint'), grid: rule, ticks: { show: false }, font: '12px system-ui, sans-serif' };
   const powersOfTen = (_plot: Uplot, _axis: number, least: number, most: number): number[] =>
     Array.from({ length: Math.round(Math.log10(most / least)) + 1 }, (_, index) => least * 10 ** index);
+  // Lines may coincide, so each one's points are smaller than those under it.
+  const sizeOf = (index: number): number => 1 + 3 * (lines.length - index);
   const bars = { paths: Uplot.paths.bars?.({ size: [0.8] }), width: 0, points: { show: false } };
   return {
     width,
@@ -76,13 +78,17 @@ function optionsOf({ lines, kind, format }: Props, width: number): Uplot.Options
     ],
     series: [
       { label: 'At', value: legendOf(clockTime) },
-      ...lines.map(({ label, colour }) => ({
+      ...lines.map(({ label, colour }, index) => ({
         label,
         stroke: colourOf(colour),
         value: legendOf(format),
         ...(kind === 'counts'
           ? { ...bars, fill: colourOf(colour) }
-          : { width: 2, spanGaps: kind === 'level', points: { show: true, size: 5, fill: colourOf(colour) } }),
+          : {
+              width: 2,
+              spanGaps: kind === 'level',
+              points: { show: true, size: sizeOf(index), fill: colourOf(colour) },
+            }),
       })),
     ],
   };

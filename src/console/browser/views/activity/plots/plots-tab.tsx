@@ -67,7 +67,7 @@ function Plots({ minutes }: { minutes: PlotPoint[] }): JSX.Element {
     <div class="halves">
       <Plot title="Calls a minute" lines={[line('Calls', '--accent', ({ calls }) => calls)]} {...counts} />
       <Plot title="Errors a minute" lines={[line('Failed or refused', '--bad', ({ errors }) => errors)]} {...counts} />
-      <Plot title="Latency" kind="latency" times={times} lines={latencies} format={latencyText} />
+      <Plot title="Latency" kind="latency" times={times} lines={latencies.toReversed()} format={latencyText} />
       <Plot title="Memory" kind="level" times={times} lines={[memory]} format={(mb) => `${rounded(mb)} MB`} />
     </div>
   );

@@ -116,7 +116,7 @@ export function RunTimeline({ run, children }: { run: RunDetails; children: Comp
             <h2>Timeline</h2>
             {span && (
               <small>
-                The bars span from {since(span[0])} to {since(span[1])} after the start.
+                These calls lie between {since(span[0])} and {since(span[1])} after the run’s start.
               </small>
             )}
           </div>

@@ -8,6 +8,7 @@ import { dismiss, runAction, runTool } from '../../../state/runs.ts';
 import { Status } from '../status.tsx';
 import { Ago } from '../times.tsx';
 import { NextTimes } from './next-times.tsx';
+import { isEdited, ScheduleForm, startEditing, stopEditing } from './schedule-form.tsx';
 
 function Tick({ outcome: { at, run, status } }: { outcome: TickOutcome }): JSX.Element {
   const Holder = run && status ? 'a' : 'span';
@@ -20,18 +21,16 @@ function Tick({ outcome: { at, run, status } }: { outcome: TickOutcome }): JSX.E
   );
 }
 
-function Buttons({
-  schedule: { id, paused, declared },
-  place,
-}: {
-  schedule: ScheduleView;
-  place: string;
-}): JSX.Element {
+function Buttons({ schedule, place }: { schedule: ScheduleView; place: string }): JSX.Element {
+  const { id, paused, declared, leftOut } = schedule;
   // The card shows what has come of a change, so only a failure's words stay.
   const settle = (result: unknown): unknown => result && dismiss(place);
   const remove = (): unknown =>
     confirm(`Remove the schedule ${id}? A run that it has started goes on.`) &&
-    runTool(place, 'sbin__schedule_remove', { id }).then(settle);
+    runTool(place, 'sbin__schedule_remove', { id }).then((removed) => {
+      if (removed) stopEditing(id);
+      settle(removed);
+    });
   const toggle = (): unknown => runAction(place, paused ? 'resume-schedule' : 'pause-schedule', { id }).then(settle);
   return (
     <div class="actions">
@@ -41,6 +40,11 @@ function Buttons({
       <RunButton place={place} onClick={toggle}>
         {paused ? 'Resume' : 'Pause'}
       </RunButton>
+      {!declared && leftOut === 0 && !isEdited(id) && (
+        <button type="button" onClick={() => startEditing(schedule)}>
+          Edit
+        </button>
+      )}
       {!declared && (
         <RunButton place={place} class="danger" onClick={remove}>
           Remove
@@ -69,6 +73,7 @@ export function ScheduleCard({ schedule }: { schedule: ScheduleView }): JSX.Elem
       </div>
       <Outcome place={place} />
       {note && <p class="outcome warn">{note}</p>}
+      {!declared && isEdited(id) && <ScheduleForm id={id} />}
       <dl>
         <dt>Next</dt>
         <dd>
@@ -86,6 +91,11 @@ export function ScheduleCard({ schedule }: { schedule: ScheduleView }): JSX.Elem
               <Tick key={outcome.run ?? outcome.at} outcome={outcome} />
             ))}
           </ol>
+          {outcomes.length > 0 && (
+            <a class="back" href={`#runs?schedule=${id}`}>
+              All its runs
+            </a>
+          )}
         </dd>
       </dl>
       {schedule.arguments !== '{}' && (

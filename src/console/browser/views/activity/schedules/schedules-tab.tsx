@@ -7,8 +7,8 @@ import { address, setQuery } from '../../../state/address.ts';
 import { findTool, state } from '../../../state/state.ts';
 import { OffsetPager } from '../pager.tsx';
 import { Standing, useReading } from '../reading.tsx';
-import { NewSchedule } from './new-schedule.tsx';
 import { ScheduleCard } from './schedule-card.tsx';
+import { NewSchedule } from './schedule-form.tsx';
 
 const SEARCH_FROM = 6;
 
