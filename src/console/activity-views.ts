@@ -6,8 +6,16 @@ export const RUN_GROUPS = ['unfinished', 'failed', 'ended'] as const;
 
 export type RunGroup = (typeof RUN_GROUPS)[number];
 
+export interface ListedRun extends RunSummary {
+  title?: string;
+  failure?: string;
+  resumed_as?: string;
+  /** How many earlier runs of its schedule ended in the same way. They have no rows of their own. */
+  earlier?: number;
+}
+
 /** Newest first. `next` asks for the older ones. */
-export type RunLists = Record<RunGroup, { runs: RunSummary[]; next?: string }>;
+export type RunLists = Record<RunGroup, { runs: ListedRun[]; next?: string }>;
 
 export interface RunDetails extends RunSummary {
   /** The end of what an unfinished run has printed. */

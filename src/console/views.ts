@@ -79,8 +79,8 @@ export interface CallView {
   /** Absent if the viewer may not call that tool, as when a saved tool called it under a grant. */
   name?: string;
   began: number;
-  /** `outcome` and `milliseconds` are absent while the call runs. */
-  outcome?: 'ok' | 'error' | 'refused';
+  /** `outcome` and `milliseconds` are absent while the call runs. The last three outcomes are for a run's calls. */
+  outcome?: 'ok' | 'error' | 'refused' | 'recalled' | 'in doubt' | 'asleep';
   reason?: string;
   milliseconds?: number;
   /** The call waits for approval. */

@@ -35,6 +35,9 @@ export interface RunRecord {
   credential: StoredCredential;
   place: Place;
   schedule?: string;
+  /** For a list, which reads no journal and no result: how the script or the arguments begin, and what went wrong. */
+  title?: string;
+  failure?: string;
   /** If the run succeeds, it is kept no longer than this. */
   keep_ms?: number;
   status: RunStatus;
@@ -89,6 +92,17 @@ export const OVERDUE_MS = 5000;
 
 /** A record holds no more of questions, and no more of answers. */
 export const MAX_QUESTION_LENGTH: number = 2 ** 20;
+
+const MAX_LINE_LENGTH = 160;
+
+/** The start of a text, as one line. */
+export function lineOf(text: string): string {
+  const line = text
+    .slice(0, 10 * MAX_LINE_LENGTH)
+    .replace(/\s+/g, ' ')
+    .trim();
+  return line.length > MAX_LINE_LENGTH ? `${line.slice(0, MAX_LINE_LENGTH).toWellFormed()}…` : line.toWellFormed();
+}
 
 export const hasEnded = ({ status }: { status: RunStatus }): boolean => status !== 'running' && status !== 'waiting';
 

@@ -11,7 +11,7 @@ import type { CallContext } from '../core/context.ts';
 import { JOURNAL_FORMAT } from '../core/journal.ts';
 import type { Pipeline } from '../core/pipeline.ts';
 import { DEFAULT_RUN_MS, MAX_RUN_MS, type RunRequest } from '../core/runs.ts';
-import { type Header, isoTime, type RunRecord } from './format.ts';
+import { type Header, isoTime, lineOf, type RunRecord } from './format.ts';
 
 export const SCRIPT_TOOL = /^bin__(js|tcl)_execute$/;
 const ID_BYTES = 12;
@@ -68,6 +68,7 @@ export function newRun(
     credential,
     place: { ...place, tools: tools.length > 0 ? tools : undefined },
     schedule,
+    title: lineOf(SCRIPT_TOOL.test(tool) ? String(args.script) : stringifyExactCopies(args)),
     keep_ms: keepMs,
     status: 'running',
     created_at: isoTime(now),

@@ -36,6 +36,7 @@ export interface Slot {
   isEnded: boolean;
   /** As the record last had it. */
   status: RunStatus;
+  schedule: string | undefined;
   bytes: number;
   createdS: number;
   dueS: number;
@@ -83,7 +84,7 @@ export class Roster {
     if (--holder.runs === 0) this.holders.delete(holder.key);
   }
 
-  #add(id: string, { credential, created_at, status }: RunRecord): Slot {
+  #add(id: string, { credential, created_at, status, schedule }: RunRecord): Slot {
     const key = JSON.stringify(credential);
     const usage = this.usageOf(credential.account);
     const holder = this.holders.get(key) ?? { key, credential, usage, runs: 0, unfinished: 0 };
@@ -92,7 +93,15 @@ export class Roster {
     holder.unfinished++;
     usage.unfinished++;
     usage.bytes += BYTES_PER_RUN;
-    const slot = { holder, status, isEnded: false, bytes: 0, createdS: inSeconds(Date.parse(created_at)), dueS: NEVER };
+    const slot = {
+      holder,
+      status,
+      schedule,
+      isEnded: false,
+      bytes: 0,
+      createdS: inSeconds(Date.parse(created_at)),
+      dueS: NEVER,
+    };
     // The id may be a slice of a longer text, which it would keep in memory.
     this.slots.set(Buffer.from(id).toString(), slot);
     return slot;

@@ -8,7 +8,7 @@ import type { CallContext } from '../core/context.ts';
 import type { Attempt, Entry } from '../core/journal/entries.ts';
 import type { Pipeline } from '../core/pipeline.ts';
 import type { ToolResult } from '../core/result.ts';
-import type { RunStatus, RunSummary } from '../core/run-summary.ts';
+import type { RunSummary } from '../core/run-summary.ts';
 import { found, type RunRequest, type Runs, type RunView, STARTED_RUN } from '../core/runs.ts';
 import type { Asking, Ruling, StoredApprovals } from '../policy/approvals.ts';
 import type { ApprovalView } from '../policy/question.ts';
@@ -25,7 +25,7 @@ import { checkRoomForRun, type RunLimits } from './limits.ts';
 import { checkRequest, newRun, SCRIPT_TOOL } from './new-run.ts';
 import { isSamePath } from './real-path.ts';
 import { runReply, startedReply } from './replies.ts';
-import { type Holder, Roster } from './roster.ts';
+import { type Holder, Roster, type Slot } from './roster.ts';
 import { Scheduler } from './scheduler.ts';
 import type { ShellMarks } from './shells.ts';
 import { RunTables } from './tables.ts';
@@ -171,12 +171,12 @@ export class RunService implements Runs {
     }
   }
 
-  /** `isWanted` gets the stored status, which tells `running` from `waiting` only roughly. */
+  /** `isWanted` is asked of every run, newest first. A stored status tells `running` from `waiting` only roughly. */
   async list(
     caller: Caller,
     limit: number,
     before?: string,
-    isWanted?: (status: RunStatus) => boolean,
+    isWanted?: (slot: Slot) => boolean,
   ): Promise<RunSummary[]> {
     if (caller.isAnonymous && !seesAll(caller)) return [];
     await this.scheduler.load();
@@ -185,10 +185,11 @@ export class RunService implements Runs {
       if (await this.#maySee(holder.credential, caller)) visible.add(holder);
     const ids = this.roster.newestOf(visible);
     if (before !== undefined) found(ids.includes(before) || undefined, before);
+    const wanted = isWanted && new Set(ids.filter((id) => isWanted(this.roster.slots.get(id) as Slot)));
     const summaries: RunSummary[] = [];
     for (const id of ids.slice(before === undefined ? 0 : ids.indexOf(before) + 1)) {
       if (summaries.length >= limit) break;
-      if (isWanted && !isWanted(this.roster.slots.get(id)?.status ?? 'done')) continue;
+      if (wanted && !wanted.has(id)) continue;
       const record = await this.tables.records.get(id);
       if (record) summaries.push(await this.#views.summary(id, record));
     }

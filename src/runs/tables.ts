@@ -1,11 +1,14 @@
 // The three places where a run is stored, and the order in which they are written.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stringifyExactCopies } from '../base/exact-json.ts';
 import { UserError } from '../base/user-error.ts';
+import { gistOf } from '../core/result.ts';
 import { type HeldLog, type Logs, type Store, StoreFailure, type Table } from '../store/store.ts';
 import {
   hasEnded,
   isoTime,
+  lineOf,
   MAX_QUESTION_LENGTH,
   type Outcome,
   RESULTS,
@@ -81,9 +84,10 @@ export class RunTables {
   ): Promise<RunRecord | undefined> {
     const text = stringifyExactCopies(outcome);
     const isFirst = await this.results.create(id, { format: 1, outcome: text });
-    const { status } = (isFirst ? undefined : await this.results.get(id)) ?? outcome;
+    const { status, result } = (isFirst ? undefined : await this.results.get(id)) ?? outcome;
     const size = (changes.bytes ?? bytes) + Buffer.byteLength(text);
-    return this.change(id, lives, { ...changes, status, bytes: size, output: '', wake_at: undefined });
+    const failure = status === 'failed' && result ? lineOf(gistOf(result)) : undefined;
+    return this.change(id, lives, { ...changes, status, failure, bytes: size, output: '', wake_at: undefined });
   }
 
   /** The record goes last, since nothing else leads to the rest. */

@@ -111,13 +111,17 @@ test("the console shows an origin only its own calls and approvals, and no other
     await eventually(() => stream.events.length > 0);
     return () => stream.events.map(({ data }) => data).join('\n');
   };
-  const [one, other, owner] = [await watch(from(3000)), await watch(from(3001)), await watch(bearer('owner'))];
+  const [one, other] = [await watch(from(3000)), await watch(from(3001))];
   await withCalls(server, bearer('owner')).run('list 1');
   post(server.url, toolCall('echo', { text: 'hunter2' }), from(3000)).catch(() => {});
   await eventually(() => one().includes('hunter2') && one().includes('"name":"echo"'));
   await withCalls(server, from(3001)).js('return 1');
-  await eventually(() => other().includes('"name":"bin__js_execute"') && /"calls":[1-9]/.test(other()));
-  await eventually(() => owner().includes('"calls":2'));
-  assert.doesNotMatch(other(), /hunter2|"name":"echo"|"calls":2/);
+  await eventually(() => other().includes('"name":"bin__js_execute"'));
+  const plotted = async (headers) => {
+    const response = await fetch(new URL('/console/plots', server.url), { method: 'POST', headers });
+    return (await response.json()).result.structuredContent.whole.calls;
+  };
+  assert.deepEqual([await plotted(from(3001)), await plotted(bearer('owner'))], [1, 2]);
+  assert.doesNotMatch(other(), /hunter2|"name":"echo"/);
   assert.equal((await server.approvals.list())[0].origin, 'http://localhost:3000');
 });

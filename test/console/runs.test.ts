@@ -64,6 +64,26 @@ test('the calls that a saved tool makes under a grant are not in the timeline', 
   );
 });
 
+test("the list says what each run is and why it failed, and has one row for a schedule's like runs", async (t) => {
+  const here = site(t);
+  const server = await here.serve(...OWNED);
+  const run = await server.js('// Export\nconsole.log("noise"); throw new Error("boom")');
+  await server.end(run);
+  await server.end((await read(server, 'resume-run', { run, script: 'return 1' })).run);
+  const schedule = { id: 'bad', cron: '0 0 1 1 *', tool: 'bin__js_execute', arguments: { script: 'throw 1' } };
+  await runsAt(server, bearer('secret')).text('sbin__schedule_add', schedule);
+  const failed = async (parameters) => (await read(server, 'runs', parameters, 'secret')).failed.runs;
+  for (const count of [1, 2, 3]) {
+    await read(server, 'run-schedule', { id: 'bad' }, 'secret');
+    await eventually(async () => (await failed({ schedule: 'bad' })).length === count);
+  }
+  const [ticks, script, ...others] = await failed({});
+  assert.deepEqual([ticks.schedule, ticks.earlier, others], ['bad', 2, []]);
+  assert.match(script.title, /^\/\/ Export console/);
+  assert.match(script.failure, /^Error.*boom/);
+  assert.match(script.resumed_as, /^run_/);
+});
+
 test('a journal that has lost entries is not shown as if it were whole', async (t) => {
   const here = site(t);
   const server = await here.serve();

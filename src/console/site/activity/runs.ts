@@ -2,13 +2,21 @@
 import { stringifyExact } from '../../../base/exact-json.ts';
 import { isObject } from '../../../base/json.ts';
 import { type ToolResult, textResult } from '../../../core/result.ts';
-import type { RunStatus } from '../../../core/run-summary.ts';
+import type { RunStatus, RunSummary } from '../../../core/run-summary.ts';
 import { found } from '../../../core/runs.ts';
 import { invalidRequest } from '../../../protocol/jsonrpc.ts';
 import { isOwn } from '../../../runs/access.ts';
 import { isWithin } from '../../../runs/credentials.ts';
 import { SCRIPT_TOOL } from '../../../runs/new-run.ts';
-import { RUN_GROUPS, type RunDetails, type RunGroup, type RunLists, type RunSource } from '../../activity-views.ts';
+import type { Slot } from '../../../runs/roster.ts';
+import {
+  type ListedRun,
+  RUN_GROUPS,
+  type RunDetails,
+  type RunGroup,
+  type RunLists,
+  type RunSource,
+} from '../../activity-views.ts';
 import { unreadable } from './journal.ts';
 import { type ActivityRequest, reading } from './request.ts';
 
@@ -21,16 +29,31 @@ const GROUP_OF: Record<RunStatus, RunGroup> = {
   cancelled: 'ended',
 };
 
-/** Each group has pages of its own, so that frequent ticks do not bury a run that has waited for days. */
-export async function runLists({ runs, caller, context, given }: ActivityRequest): Promise<ToolResult> {
-  const service = await runs.open();
-  const lists: Partial<RunLists> = {};
-  for (const group of RUN_GROUPS) {
-    const isWanted = (status: RunStatus): boolean => GROUP_OF[status] === group;
-    const all = await context.yield(() => service.list(caller, PAGE_LENGTH + 1, given(group) || undefined, isWanted));
-    const page = all.slice(0, PAGE_LENGTH);
-    lists[group] = { runs: page, next: all.length > page.length ? page.at(-1)?.run : undefined };
+async function listOf(group: RunGroup, { runs, caller, given }: ActivityRequest): Promise<RunLists[RunGroup]> {
+  const [service, onlySchedule] = [await runs.open(), given('schedule')];
+  const counts = new Map<string, number>();
+  const kindOf = ({ status, schedule }: Pick<RunSummary, 'status' | 'schedule'>): string => `${status} ${schedule}`;
+  const isWanted = (slot: Slot): boolean => {
+    if (GROUP_OF[slot.status] !== group) return false;
+    if (onlySchedule) return slot.schedule === onlySchedule;
+    if (slot.schedule === undefined || group === 'unfinished') return true;
+    const count = counts.get(kindOf(slot));
+    counts.set(kindOf(slot), (count ?? -1) + 1);
+    return count === undefined;
+  };
+  const all = await service.list(caller, PAGE_LENGTH + 1, given(group) || undefined, isWanted);
+  const page: ListedRun[] = [];
+  for (const summary of all.slice(0, PAGE_LENGTH)) {
+    const { title, failure, resumed_as } = (await service.tables.records.get(summary.run)) ?? {};
+    page.push({ ...summary, title, failure, resumed_as, earlier: counts.get(kindOf(summary)) });
   }
+  return { runs: page, next: all.length > page.length ? page.at(-1)?.run : undefined };
+}
+
+/** Each group has pages of its own, and a schedule one row in it, so that frequent ticks bury no other run. */
+export async function runLists(request: ActivityRequest): Promise<ToolResult> {
+  const lists: Partial<RunLists> = {};
+  for (const group of RUN_GROUPS) lists[group] = await request.context.yield(() => listOf(group, request));
   return reading(lists);
 }
 

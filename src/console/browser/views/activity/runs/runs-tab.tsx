@@ -1,10 +1,9 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { RunSummary } from '../../../../../core/run-summary.ts';
-import { RUN_GROUPS, type RunGroup, type RunLists } from '../../../../activity-views.ts';
+import { type ListedRun, RUN_GROUPS, type RunGroup, type RunLists } from '../../../../activity-views.ts';
 import { adminToken } from '../../../parts/admin-token.ts';
 import { Form, TextField } from '../../../parts/inputs.tsx';
-import { count } from '../../../parts/text.tsx';
+import { count, revealed } from '../../../parts/text.tsx';
 import { address, setQuery } from '../../../state/address.ts';
 import { state } from '../../../state/state.ts';
 import { CursorPager } from '../pager.tsx';
@@ -20,34 +19,53 @@ const GROUPS: Record<RunGroup, { title: string; none: string }> = {
   ended: { title: 'Done and cancelled', none: 'None yet.' },
 };
 
-function Row({ run }: { run: RunSummary }): JSX.Element {
+function Row({ run }: { run: ListedRun }): JSX.Element {
+  const { title = '', failure, resumed_as, schedule, earlier } = run;
   return (
     <li>
       <a class="run" href={`#runs/${run.run}`}>
         <Status of={run.status} />
         <span>
-          <code>{run.tool}</code> {run.schedule && <small>by the schedule {run.schedule}</small>}
+          <span class="line clipped">
+            <code>{schedule ?? run.tool}</code> <span class="faint">{revealed(title)}</span>
+          </span>
+          {failure && <span class={`line clipped ${resumed_as ? 'faint' : 'bad'}`}>{revealed(failure)}</span>}
+          <WaitReason run={run} />
           <small class="line">
             {run.run} · {run.caller}
+            {schedule && ` · scheduled, calls ${run.tool}`}
+            {resumed_as && <span class="tag">resumed</span>}
           </small>
-          <WaitReason run={run} />
         </span>
         <small>{count(run.calls, 'call')}</small>
         <small>
           <Ago time={run.created_at} />
         </small>
       </a>
+      {Boolean(earlier) && (
+        <a class="back earlier" href={`#runs?schedule=${schedule}`}>
+          and {count(earlier as number, 'earlier run')} of {schedule}
+        </a>
+      )}
     </li>
   );
 }
 
-function Lists(): JSX.Element {
+function Lists({ schedule }: { schedule: string }): JSX.Element {
   const [cursors, setCursors] = useState<Record<RunGroup, string[]>>({ unfinished: [], failed: [], ended: [] });
   const before = Object.fromEntries(RUN_GROUPS.map((group) => [group, cursors[group].at(-1) ?? '']));
-  const reading = useReading<RunLists>('runs', before, { everyMs: 1500 });
+  const reading = useReading<RunLists>('runs', { ...before, schedule }, { everyMs: 1500 });
   const lists = reading.value;
   return (
     <>
+      {schedule && (
+        <p class="card">
+          The runs of the schedule <strong>{schedule}</strong>.{' '}
+          <a class="back" href="#runs">
+            Show all runs
+          </a>
+        </p>
+      )}
       <Standing of={reading} />
       {lists &&
         RUN_GROUPS.map((group) => (
@@ -98,13 +116,14 @@ function Opener({ isOnlyWay }: { isOnlyWay: boolean }): JSX.Element {
 }
 
 export function RunsTab(): JSX.Element {
-  const { item } = address.value;
+  const { item, query } = address.value;
   if (item !== '') return <RunPage key={item} id={item} />;
+  const schedule = query.get('schedule') ?? '';
   const viewer = state.viewer.value;
   const hasNoList = Boolean(viewer?.isAnonymous && !viewer.rights.includes('admin'));
   return (
     <div class="stack">
-      {!hasNoList && <Lists />}
+      {!hasNoList && <Lists key={schedule} schedule={schedule} />}
       <Opener isOnlyWay={hasNoList} />
     </div>
   );
