@@ -122,7 +122,7 @@ describe('in Chromium', IN_CHROMIUM, () => {
     await button(page, 'Replace').click();
     await page.getByText('replaced successfully').waitFor();
     const { created_at: _at, grantor: _grantor, ...kept } = stored(name);
-    assert.deepEqual(kept, { ...record, script: 'json get $rows 1' });
+    assert.deepEqual(kept, { ...record, script: 'json get $rows 1', author: 'anonymous' });
   });
 
   test("neither unsaved work nor someone else's change is lost without a question", async (t) => {
