@@ -4,7 +4,7 @@ import { describe, test } from 'node:test';
 import { sweep } from '../../src/store/postgres/backend.ts';
 import { needsPostgres, newDatabase, sql } from '../support/postgres.ts';
 import { readCount, storeContract } from './contract.ts';
-import { historyContract } from './history-contract.ts';
+import { entry, historyContract } from './history-contract.ts';
 import { openFor } from './open-postgres.ts';
 
 describe('PostgreSQL', needsPostgres, async () => {
@@ -27,6 +27,13 @@ describe('PostgreSQL', needsPostgres, async () => {
     assert.deepEqual(await sql(url, 'select name, outcome from pinion.records, pinion.receipts'), [
       { name: 'again', outcome: 1 },
     ]);
+  });
+
+  test('a query finds what lies behind many newer entries', async (t) => {
+    const history = await (await openFor(t, await newDatabase(), '')).history();
+    const rare = [entry(0, { tool: 'rare' }), entry(9, { tool: 'rare' })];
+    await history.append([...rare, ...Array.from({ length: 21_000 }, () => entry(5))]);
+    assert.deepEqual((await history.query({ limit: 2, tool: 'rare' })).entries, rare);
   });
 
   historyContract(async (t) => {

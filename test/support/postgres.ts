@@ -1,7 +1,7 @@
 // A real PostgreSQL server for tests, and a proxy that can cut one instance off from it.
-import { execFile } from 'node:child_process';
+import { execFile, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { appendFileSync, chownSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { appendFileSync, chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -52,9 +52,8 @@ export async function startPostgres(settings = {}, prepare = (_data) => {}) {
     promisify(execFile)(join(POSTGRES_BIN, program), ['-D', data, ...args], { ...user, cwd: folder });
   const remove = () => {
     process.off('exit', remove);
-    const pidFile = join(data, 'postmaster.pid');
-    if (existsSync(pidFile)) process.kill(Number.parseInt(readFileSync(pidFile, 'utf8'), 10), 'SIGQUIT');
-    rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+    spawnSync(join(POSTGRES_BIN, 'pg_ctl'), ['-D', data, 'stop', '--mode=immediate'], { ...user, cwd: folder });
+    rmSync(folder, { recursive: true, force: true });
   };
   process.on('exit', remove);
   giveAway(folder);

@@ -5,6 +5,8 @@ import type { Database } from './database.ts';
 import { columnsOf, escaped } from './row.ts';
 
 const PAGE_ROWS = 2000;
+/** Most queries fill their page from this many of the newest entries. */
+const RECENT_ROWS = 20_000;
 const QUERY_SILENCE_MS = 15_000;
 /** Of instances that prune together, one does it. */
 const IS_MY_TURN = `(select pg_try_advisory_xact_lock('pinion.history'::regclass::oid::bigint))`;
@@ -64,20 +66,20 @@ function levelOf(smallestFirst: number[], maxBytes: number): number | undefined 
   }
 }
 
-/** A query's conditions, each with a `?` for its value. */
-function conditionsOf({ failed, caller, tool, own, since, before }: HistoryQuery): [string, unknown][] {
+/** A query's conditions on the key, and its others. `values` gets what they refer to. */
+function conditionsOf(query: HistoryQuery, values: unknown[]): { range: string; filter: string } {
+  const { failed, caller, tool, own, since, before } = query;
   // No entry holds a NUL, which the database would refuse.
-  const text = (given: string | undefined): string | undefined => given?.replaceAll('\0', escaped('\0'));
-  const all: [string, unknown][] = [
-    ['is_change = ?', failed ? false : undefined],
-    [`(caller = ? or starts_with(caller, ? || '#') or starts_with(caller, ? || '/'))`, text(caller)],
-    ['tool like ?', tool && literally(text(tool) as string).replace(/\*+/g, '%')],
-    ['credential = ?', text(own?.credential)],
-    ['party = ?', text(own?.party)],
-    ['key >= ?', text(since)],
-    ['key < ?', text(before)],
+  const when = (text: string | undefined, condition: string): string =>
+    text === undefined ? 'true' : condition.split('?').join(`$${values.push(text.replaceAll('\0', escaped('\0')))}`);
+  const filters = [
+    failed ? 'not is_change' : 'true',
+    when(caller, `starts_with(caller, ?) and substr(caller, length(?) + 1, 1) in ('', '#', '/')`),
+    when(tool && literally(tool.replaceAll('\0', escaped('\0'))).replace(/\*+/g, '%'), 'tool like ?'),
+    when(own?.credential, 'credential = ?'),
+    when(own?.party, 'party = ?'),
   ];
-  return all.filter(([, value]) => value !== undefined);
+  return { range: `${when(since, 'key >= ?')} and ${when(before, 'key < ?')}`, filter: filters.join(' and ') };
 }
 
 /** The history in one table. Only the fields by which it is searched are never encrypted. */
@@ -93,11 +95,19 @@ export class PostgresHistory implements HistoryStore {
   }
 
   async query(query: HistoryQuery): Promise<HistoryPage> {
-    const conditions = conditionsOf(query);
-    const where = conditions.map(([condition], index) => ` and ${condition.split('?').join(`$${index + 2}`)}`).join('');
-    const statement = `select key, value from pinion.history where true${where} order by key desc limit $1`;
-    const values = [query.limit, ...conditions.map(([, value]) => value)];
-    return pageOf(await this.#database.query(statement, values, QUERY_SILENCE_MS), this.#database.cipher);
+    const values: unknown[] = [query.limit];
+    const { range, filter } = conditionsOf(query, values);
+    const newest = (rows: string, order: string): Promise<HistoryRow[]> => {
+      const statement = `select key, value from ${rows} and ${filter} order by ${order} desc limit $1`;
+      return this.#database.query(statement, values, QUERY_SILENCE_MS);
+    };
+    const all = `pinion.history where ${range}`;
+    const recent = await newest(
+      `(select * from ${all} order by key desc limit ${RECENT_ROWS}) as recent where true`,
+      'key',
+    );
+    // Reading the whole table takes half as long as walking its index, which an expression keeps from being used.
+    return pageOf(recent.length === query.limit ? recent : await newest(all, `key || ''`), this.#database.cipher);
   }
 
   async prune({ since, maxBytes }: HistoryLimits): Promise<string[]> {
