@@ -52,7 +52,7 @@ export const MCP_COMMANDS: Record<string, Command> = {
       'idle-s': { value: 'N', help: 'Stop it after this long unused (300); 0 keeps it running' },
       'timeout-ms': { value: 'N', help: 'How long a call may be quiet (600000, or what its script has left)' },
       'max-retries': { value: 'N', help: 'Restarts in a row before it is marked failed (3)' },
-      'auto-start': { help: 'Always on' },
+      'auto-start': { help: 'Changes nothing, since servers start by themselves' },
     },
   }),
   'mcp import': {

@@ -72,7 +72,7 @@ export const OPTIONS = {
   shellAllowHost: option('HOST,…', listOf(reachableHost), [], 'Hosts that the sandboxed shell may reach'),
   shellBlock: option('COMMAND,…', commaListOf(nonEmpty), [], 'More commands to refuse, such as "git push"'),
   shellUnblock: option('RULE,…', listOf(oneOf([...RULE_NAMES, 'all'])), [], 'Rules of the blocklist to lift, or all'),
-  dataDir: option('FOLDER', folder, '', 'Where tools are saved (~/.local/share/pinion)'),
+  dataDir: option('FOLDER', folder, '', 'Where tools, tokens, runs and the rest are kept (~/.local/share/pinion)'),
   databaseUrl: option('URL', databaseAddress, '', 'Keep what instances share in this PostgreSQL database'),
   runtime: option('wasm|tcl', runtime, 'wasm', "The sandbox, or the system's tclsh"),
   listTools: option('minimal|default|all', oneOf(LISTINGS), 'default', 'What tools/list shows'),

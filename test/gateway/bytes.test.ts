@@ -141,9 +141,10 @@ test('a caller of any revision gets the same from a result, whether or not it wa
 test('the bulk of a result reaches a caller as it was written, and an error is counted', async (t) => {
   const server = await gateway(t, verbatim);
   const content = `[{"type": "text", "text": "\\u0041é😀${BULK}"}]`;
-  const { body, json } = await post(server.url, say(`{"content": ${content}, "isError": true}`));
-  assert.ok(body.includes(content));
-  assert.equal(json.result.isError, true);
+  assert.ok((await post(server.url, say(`{"content": ${content}}`))).body.includes(content));
+  // An error is parsed, since the history keeps its message.
+  const { json } = await post(server.url, say(`{"content": ${content}, "isError": true}`));
+  assert.deepEqual(json.result, { content: JSON.parse(content), isError: true });
   assert.match(await metricsOf(server), /^pinion_tool_errors_total.*mcp__v__say.* 1$/m);
 });
 
