@@ -107,7 +107,7 @@ export class Dispatcher {
   #receiveNow(bytes: Uint8Array | ArrayBuffer, exchange: Exchange): void {
     try {
       // A body may take a long time to come, and its token may have been revoked meanwhile.
-      if (exchange.caller.owner.ended) throw credentialEnded();
+      if (exchange.caller.secret.ended) throw credentialEnded();
       const json = decode(bytes);
       // Text that is not ASCII takes more room, in each of its copies.
       const size = sizeOfMessage(json) + 2 * (bytes.byteLength - json.length);
@@ -209,7 +209,7 @@ export class Dispatcher {
     const limiter = request.isEndless && exchange.hasOwnStream ? undefined : caller.limiter;
     const held = caller.account.openHold().resize(request.size);
     const cancel = (): void => request.cancel();
-    const disown = caller.owner.onEnd(cancel);
+    const disown = caller.secret.onEnd(cancel);
     const inSession = session?.requests.add(request);
     const inRunning = this.running.add(request);
     if (limiter) limiter.running++;

@@ -130,7 +130,7 @@ export class RpcRequest extends Lifetime implements McpClient, RunningRequest {
     this.work.cancel();
     this.endSpan?.(this.isEndless ? undefined : 'cancelled');
     // Not 401, on which a client may sign in again and repeat a call that has had its effect.
-    if (this.caller.owner.ended) replyWithError(this.#replier, this.id, invalidRequest(CREDENTIAL_ENDED, 200));
+    if (this.caller.secret.ended) replyWithError(this.#replier, this.id, invalidRequest(CREDENTIAL_ENDED, 200));
     else this.#replier.reply(undefined, 200);
   }
 

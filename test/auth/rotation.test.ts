@@ -56,10 +56,13 @@ test("a rotated token keeps its runs, its schedules and its OAuth clients, and a
   const yearly = { id: 'yearly', cron: '0 0 1 7 *', tool: 'echo', arguments: { text: 'hi' } };
   assert.ok(!(await before.result('sbin__schedule_add', yearly)).isError);
   await here.called('write 1');
+  const waiting = before.text('bin__run_wait', { run, timeout_ms: 25_000 });
+  await before.text('echo', { text: 'after the wait has begun' });
 
   const { stdout, stderr } = here.cli('token', 'rotate', 'ci');
   assert.match(stderr, /OAuth clients stay connected/);
   await refuses(first, old);
+  assert.match(await waiting, /credential has ended/);
   here.openGate();
   const now = bearer(stdout.trim());
   assert.equal((await runsAt(first, now).end(run)).text, 'write 1');

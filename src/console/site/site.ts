@@ -87,7 +87,7 @@ export class ConsoleSite implements Site {
     const parameters = isAction ? await readParameters(request, this.#parts.maxBodyBytes) : undefined;
     await new CallContext(caller).inTurn(() => {
       if (call.isOver) return;
-      if (caller.owner.ended) throw credentialEnded();
+      if (caller.secret.ended) throw credentialEnded();
       return parameters ? this.#act(request, name, parameters) : this.#watchers.open(request, this.#sceneFor(caller));
     });
   }
