@@ -58,6 +58,8 @@ export class HttpFailure extends Error {
     this.status = status;
     this.mayHaveRun = mayHaveRun;
     this.retryAfterMs = retryAfterMs;
+    // A server that refuses the credentials is not out of reach.
+    if (status === 401 || status === 403) because('server_error', this);
   }
 
   /** True if the same request may work later. 409 is what a server says while it still holds a stream that broke. */

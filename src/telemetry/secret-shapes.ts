@@ -38,6 +38,12 @@ const SENTENCE_WORDS =
   'format|authentication|endpoint|refresh|create|rotate|revoke|belongs';
 /** Nor is any short word a token, though it may be a password. */
 const PROSE = String.raw`(?:(?<=\s(?:password|token)) (?:${SENTENCE_WORDS})|(?<=\stoken) [a-z]{1,5})[.,:;]?(?:\s|$)`;
+/** The same after `token: `, `Basic ` or `Bearer `, as in "Invalid token: expired". Only a whole, unquoted word counts. */
+const PROSE_VALUE = new RegExp(
+  String.raw`(?<=(?::|\bBasic|\bBearer) )(?:${SENTENCE_WORDS}|the|no|none|null|undefined|empty|unknown|wrong|bad|` +
+    String.raw`too|failed|malformed|unauthorized|authorization|credentials|signature)[.,:;]?(?:\s|$|\\?["'](?!\w))`,
+  'iy',
+);
 
 /** What may follow a secret's name; the first that fits counts. The group that matched is the value. */
 const AFTER_NAME: readonly RegExp[] = [
@@ -89,6 +95,11 @@ function beforeOperator(text: string, [start, end]: Span): Span {
   return [start, at === -1 ? end : start + at];
 }
 
+function isProse(text: string, [start, end]: Span): boolean {
+  PROSE_VALUE.lastIndex = start;
+  return PROSE_VALUE.test(text) && PROSE_VALUE.lastIndex >= end;
+}
+
 function valueAfter(text: string, at: number): Span | undefined {
   for (const form of AFTER_NAME) {
     form.lastIndex = at;
@@ -103,7 +114,7 @@ function* namedSecrets(text: string): Generator<Span> {
   for (let name = names.exec(text); name; name = names.exec(text)) {
     const span = isSecretNameInText(name[0]) ? valueAfter(text, names.lastIndex) : undefined;
     if (!span) continue;
-    if (!onlyLooksSecret(name[0], text.slice(...span))) yield span;
+    if (!onlyLooksSecret(name[0], text.slice(...span)) && !isProse(text, span)) yield span;
     // A value's end may be the next name. Reading no more than that again keeps the time linear.
     names.lastIndex = Math.max(span[0], span[1] - LONGEST_NAME);
   }
@@ -114,6 +125,7 @@ export function* secretsByShape(text: string): Generator<Span> {
   for (const { shape, parts } of SHAPES) {
     for (const match of text.matchAll(shape)) {
       const [start, end] = secretOf(match);
+      if (isProse(text, [start, end])) continue;
       if (!parts) yield beforeOperator(text, [start, end]);
       else {
         for (const { 0: part, index } of text.slice(start, end).matchAll(parts)) {

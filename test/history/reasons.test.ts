@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { knownSecrets } from '../../src/app/oversight/secrets.ts';
@@ -85,6 +87,16 @@ test('each kind of failure has its reason, in the history and the audit log alik
   }
 });
 
+test("a remote's 401 is no outage", async (t) => {
+  const remote = createServer((_, response) => response.writeHead(401).end('token expired')).listen(0, '127.0.0.1');
+  t.after(() => remote.close());
+  await once(remote, 'listening');
+  const url = `http://127.0.0.1:${remote.address().port}/mcp`;
+  const here = place(t, folderWith({ r: { url, headers: { Authorization: 'Bearer of-a-remote' } } }));
+  await (await here.serve(...ADMIN)).call('mcp__r__echo');
+  assert.deepEqual(brief(here.calls('--tool=mcp__*')), ['mcp__r__echo server_error']);
+});
+
 test('the manual lists every reason', () => {
   const reasons = readFileSync(join(ROOT, 'src/base/reasons.ts'), 'utf8').match(/(?<=\| ')\w+/g);
   const table = /## Reasons(.*?)\n## /s.exec(readFileSync(join(ROOT, 'docs/history.md'), 'utf8'))[1];
@@ -123,6 +135,17 @@ test("a sign-in's link and the database's secrets are hidden, and the words of a
   assert.equal(shown('bad token abcdefgh, or token ab12'), 'bad token [hidden] or token [hidden]');
   const sentence = 'The token expired; the password is wrong. Send a token that works, from pinion token create.';
   assert.equal(shown(sentence), sentence);
+  for (const text of [
+    'Basic authentication failed',
+    'Invalid token: expired at noon',
+    'invalid_token: The access token expired',
+    'password: required',
+    '{"error":"Invalid token: expired."}',
+  ])
+    assert.equal(shown(text), text);
+  for (const value of ['swordfish', 'expired4ever', 'the.end', 'required,x9', 'Basic c2VjcmV0'])
+    assert.match(shown(`password: ${value}`), /^password: (Basic )?\[hidden\]$/);
+  assert.equal(shown('password: "the end", token=expired'), 'password: "[hidden]", token=[hidden]');
 });
 
 test('a request that is refused before any call has a record too', async (t) => {
