@@ -112,6 +112,8 @@ export interface Recorder {
   /** Gets each failure and refusal, each change by an admin, and each call that was approved. */
   recordCall(call: Call, outcome: CallOutcome, milliseconds: number, value: unknown): MaybePromise<void>;
   record(occurrence: Occurrence): MaybePromise<void>;
+  /** A text as a record would have it, with its secrets hidden. */
+  shown(text: string): Promise<string>;
 }
 
 export interface CallObserver {

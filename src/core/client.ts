@@ -1,5 +1,6 @@
 import type { JsonObject } from '../base/json.ts';
 import type { Lifetime } from '../base/lifetime.ts';
+import type { Reason } from '../base/reasons.ts';
 
 export const LOG_LEVELS = ['debug', 'info', 'notice', 'warning', 'error', 'critical', 'alert', 'emergency'] as const;
 
@@ -19,6 +20,8 @@ export interface RunState {
   isAsleep: boolean;
   /** Whether this life of the run is over and another will follow, as after sleep or a lost lease. */
   isLeft: boolean;
+  /** Set once a verdict has ended the run, which is then why its calls under way have failed. */
+  stop?: { reason: Reason; why: string };
 }
 
 /** The way back to the MCP client behind a call. The protocol provides it. */

@@ -2,6 +2,7 @@
 import { type Reason, reasonOf } from '../base/reasons.ts';
 import { messageOf, shortageOf } from '../base/shortage.ts';
 import type { Caller } from './caller.ts';
+import type { McpClient } from './client.ts';
 import { CallFailed } from './errors.ts';
 import { gistOf, reasonOfResult, type ToolResult } from './result.ts';
 
@@ -13,15 +14,21 @@ export interface Failure {
 
 interface FailedCall {
   readonly caller: Caller;
+  readonly client: McpClient | undefined;
+  readonly target: { readonly delegates?: boolean } | undefined;
+  readonly mayWrite: boolean;
   readonly isAdmitted: boolean;
   readonly isCancelled: boolean;
   readonly failurePassedOn: Failure | undefined;
 }
 
 /** What work gives after it was cut short is no error's message. */
-function cancellationOf({ caller }: FailedCall): Failure {
+function cancellationOf({ caller, client, target, mayWrite, isAdmitted }: FailedCall): Failure {
+  const stop = client?.run?.stop;
   const why = caller.owner.root.ended ? ', as Pinion was stopping or its credential had ended' : '';
-  return { reason: 'cancelled', message: (): string => `The call was cancelled${why}.` };
+  const doubt = isAdmitted && mayWrite && !target?.delegates ? ' It may have had its effect.' : '';
+  const message = (): string => `The call was cancelled${why}.${doubt}${stop ? ` ${stop.why}` : ''}`;
+  return { reason: stop?.reason ?? 'cancelled', message };
 }
 
 function usualReason({ isAdmitted }: FailedCall, error: unknown): Reason {

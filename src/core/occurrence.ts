@@ -13,6 +13,8 @@ export interface Occurrence {
   reason?: Reason;
   /** Set for a run that has failed outside any of its calls. */
   run?: string;
+  /** The tool of a call that the run has lost. The history has it under this name, and the audit log its own line. */
+  lostCall?: string;
 }
 
 /** `Pipeline.report`, for a part that has no other use for the pipeline. */

@@ -8,6 +8,7 @@ import { instanceName } from '../base/peers.ts';
 import type { Reason } from '../base/reasons.ts';
 import { withTimeout } from '../base/waiting.ts';
 import type { Caller } from '../core/caller.ts';
+import type { CallEntry, Entry } from '../core/journal/entries.ts';
 import type { Pipeline } from '../core/pipeline.ts';
 import { errorResult } from '../core/result.ts';
 import { type HeldLog, StoreFailure } from '../store/store.ts';
@@ -17,6 +18,7 @@ import { type Ending, Execution } from './execution.ts';
 import { hasEnded, isoTime, MAX_QUESTION_LENGTH, type Outcome, type RunRecord } from './format.ts';
 import { MAX_CRASHES, type RunLimits, whyTooLarge } from './limits.ts';
 import { RunLog } from './log.ts';
+import { lossOf, lostCallsIn } from './lost-calls.ts';
 import { Patience } from './patience.ts';
 import type { Roster, Slot } from './roster.ts';
 import type { TickShells } from './schedules/tick-shells.ts';
@@ -109,7 +111,7 @@ export class RunWorker {
   /** Ends the run if it has been cancelled, revoked or is out of time. Gives it the answers that others have left. */
   judge(record: RunRecord, standing: Standing): void {
     this.#verdict ??= verdictOn(record, standing);
-    if (this.#verdict) this.execution?.stop(...this.#verdict);
+    if (this.#verdict) this.#stop(...this.#verdict);
     for (const [key, text] of Object.entries(record.answers ?? {}))
       this.execution?.client.answer(key, parseExact(text));
   }
@@ -120,13 +122,21 @@ export class RunWorker {
     await this.execution?.drain(limitMs);
   }
 
+  #stop(...[status, why, reason]: Verdict): void {
+    const run = this.execution?.client.run;
+    if (run && !run.isLeft) run.stop ??= { reason: reason ?? 'cancelled', why };
+    this.execution?.stop(status, why, reason);
+  }
+
   async #live(before: RunRecord, standing: Standing, lease: Lease, isNew: boolean): Promise<void> {
     const { tables, roster, pipeline, approvals, limits, onChange } = this.#parts;
     const { usage } = this.#slot.holder;
     const texts = lease.entries.splice(0);
     const journalLog = new RunLog(lease.log, texts, this.#patience, () => this.execution?.leave());
     let execution: Execution;
+    let lost: CallEntry[];
     try {
+      lost = isNew ? [] : lostCallsIn(texts, before);
       execution = new Execution(this.#id, before, texts.splice(0), {
         pipeline,
         approvals,
@@ -165,6 +175,10 @@ export class RunWorker {
     const record = isNew ? before : await tables.change(this.#id, before.lives, taken);
     if (record === undefined) return;
     this.execution = execution;
+    for (const call of lost) {
+      void pipeline.report(lossOf(call, this.#id, record, standing));
+      journalLog.append({ type: 'reported', key: call.key } satisfies Entry);
+    }
     this.judge(record, standing);
     if (crashes >= MAX_CRASHES) {
       const problem = `Pinion died ${crashes} times in a row while this run made no progress, so the run may be the cause.`;

@@ -84,6 +84,13 @@ test("the list says what each run is and why it failed, and has one row for a sc
   assert.match(script.resumed_as, /^run_/);
 });
 
+test('the list hides the secrets in a title and a failure, also one that the line ends in', async (t) => {
+  const server = await site(t).serve(['--privileged'], { env: { PINION_TOKEN: 'of-the-host' } });
+  await server.end(await server.js(`throw new Error("of-the-host password=hunter2 ${'.'.repeat(105)} of-the-host")`));
+  const [{ title, failure }] = (await read(server, 'runs', {}, 'of-the-host')).failed.runs;
+  for (const line of [title, failure]) assert.match(line, /\[hidden\] password=\[hidden\] \.+ …$/);
+});
+
 test('a journal that has lost entries is not shown as if it were whole', async (t) => {
   const here = site(t);
   const server = await here.serve();

@@ -62,8 +62,8 @@ export class LongCalls {
 
   async #look(): Promise<void> {
     const long = [...this.#young].filter((call) => call.isAdmitted && nowMs() - call.began >= LONG_MS);
-    // A script has no effect but that of its calls.
-    for (const call of long) if (!call.mayWrite || call.target?.delegates) this.#young.delete(call);
+    // A script has no effect but that of its calls. A run's calls are recorded from its journal, by whoever takes it up.
+    for (const call of long) if (!call.mayWrite || call.target?.delegates || call.client?.run) this.#young.delete(call);
     const writes = long.filter((call) => this.#young.has(call)).slice(0, MOST_AT_ONCE);
     if (writes.length === 0) return;
     const history = await this.#history();

@@ -49,6 +49,10 @@ export class Records implements Recorder {
     return this.#withHistory((history) => history.record(occurrence, (record) => this.audit?.recordOccurrence(record)));
   }
 
+  async shown(text: string): Promise<string> {
+    return (await this.#load()).shown(text);
+  }
+
   recordRefusedHost(caller: string, host: string, setting: string): void {
     const message = `${host} is not among the hosts of ${setting}.`;
     this.audit?.recordRefusedHost(caller, host, setting);

@@ -43,17 +43,13 @@ function filterOf(flags: Flags): CallFilter {
   return { failed: flags.failed === true, caller, tool, since, before, limit };
 }
 
-function rowOf({ time, caller, tool, reason, count = 1, run, parent_tool, decided_by, message }: CallRecord): string[] {
+function rowOf(record: CallRecord): string[] {
+  const { time, caller, tool, outcome, reason, count = 1, run, parent_tool, decided_by, message } = record;
   const under = [parent_tool, run].filter(Boolean).join(' in ');
   const what = (reason ?? (decided_by && !message ? '(approved)' : '(a change)')) + (count > 1 ? ` ×${count}` : '');
-  return [
-    time.replace(/\.\d+/, ''),
-    caller,
-    tool,
-    under || '-',
-    what,
-    message ?? (decided_by ? `by ${decided_by}` : ''),
-  ];
+  const isDecided = decided_by && (!message || (reason === 'denied' && outcome === 'refused'));
+  const said = [isDecided && `by ${decided_by}`, message].filter(Boolean).join(': ');
+  return [time.replace(/\.\d+/, ''), caller, tool, under || '-', what, said];
 }
 
 /** One record a line, so that grep can read it too. */

@@ -277,18 +277,24 @@ export class CallRecord implements JournalPlace {
     const answered = (result: object): object => {
       const { isError, _meta } = result as ToolResult;
       // The error of a call that was cut short does not say whether it took effect, and nor does a proxy's.
-      if (call.isCancelled && isError) this.state = 'unanswered';
+      if (call.isCancelled && isError) this.#cutShort();
       else this.#finish(result as ToolResult, _meta?.['pinion/unanswered'] === true);
       return result;
     };
     const threw = (error: unknown): never => {
       const isPassedOn = this.effect === 'delegates' && (error instanceof InDoubt || error instanceof CannotGoOn);
-      if (call.isCancelled || isPassedOn) this.state = 'unanswered';
+      if (call.isCancelled || isPassedOn) this.#cutShort();
       else if (error instanceof McpError) this.#finish(error.message);
       else this.#finish(errorResult(`Error: ${messageOf(error)}`), error instanceof Unanswered);
       throw error;
     };
     return attempt(work, answered, threw);
+  }
+
+  /** The pipeline records the failure. If the run's life is over it does not, and nor does the log take this entry. */
+  #cutShort(): void {
+    this.state = 'unanswered';
+    if (isChange(this.effect)) this.book.log?.append({ type: 'reported', key: this.key });
   }
 
   #describe({ name, target, args }: Call): void {

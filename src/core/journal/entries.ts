@@ -123,6 +123,8 @@ export type Entry =
   | ({ type: 'error'; key: string; message: string } & Timed)
   /** The call was cancelled between its entry and its sending. */
   | { type: 'unsent'; key: string }
+  /** The change has no answer, and the history has been told so. */
+  | { type: 'reported'; key: string }
   | { type: 'remark'; text: string }
   /** A script's value that was past the output limit, for `mcp.result`. */
   | { type: 'kept'; id: string; value: string }

@@ -3,6 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { sharedNow } from '../../base/clock.ts';
 import type { MaybePromise } from '../../base/waiting.ts';
 import type { Call, CallOutcome } from '../../core/call.ts';
+import { InDoubt } from '../../core/journal/errors.ts';
 import type { Occurrence } from '../../core/occurrence.ts';
 import type { ToolResult } from '../../core/result.ts';
 import type { HistoryEntry, HistoryStore } from '../../store/history.ts';
@@ -38,6 +39,8 @@ export class History {
     const { failure } = call;
     // The run goes on, here or in another instance.
     if (failure?.reason === 'cancelled' && call.client?.run?.isLeft) return;
+    // A replay has met a call in doubt, which has its record already.
+    if (value instanceof InDoubt && call.client?.run && !call.isAdmitted && !call.journal?.isRecalled) return;
     const message = (): string | undefined => {
       const text = failure?.message() ?? changeBy(call, value as ToolResult);
       return text && shownText(text, MAX_MESSAGE_LENGTH, [...this.#knownSecrets(), ...secretArgumentsOf(call)]);
@@ -52,11 +55,21 @@ export class History {
     return { key: this.#newKey(), ...outlineOf(call, 'error', 'interrupted'), message, ...detailsOf(call) };
   }
 
-  record({ caller, tool, message, reason, run }: Occurrence, echo?: Echo): MaybePromise<void> {
+  record({ caller, tool, message, reason, run, lostCall }: Occurrence, echo?: Echo): MaybePromise<void> {
     const failure = run === undefined ? 'refused' : 'error';
-    const outline: Outline = { ...whose(caller), tool, outcome: reason ? failure : 'ok', reason, run };
-    const shown = (): string => shownText(message, MAX_MESSAGE_LENGTH, this.#knownSecrets());
-    return this.#add(outline, shown, () => ({ id: crypto.randomUUID() }), echo);
+    const outline: Outline = {
+      ...whose(caller),
+      tool: lostCall ?? tool,
+      outcome: reason ? failure : 'ok',
+      reason,
+      run,
+    };
+    const shown = (): string => this.shown(message);
+    return this.#add(outline, shown, () => ({ id: crypto.randomUUID() }), lostCall ? undefined : echo);
+  }
+
+  shown(text: string): string {
+    return shownText(text, MAX_MESSAGE_LENGTH, this.#knownSecrets());
   }
 
   close(): Promise<void> {

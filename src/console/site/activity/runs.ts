@@ -29,7 +29,13 @@ const GROUP_OF: Record<RunStatus, RunGroup> = {
   cancelled: 'ended',
 };
 
-async function listOf(group: RunGroup, { runs, caller, given }: ActivityRequest): Promise<RunLists[RunGroup]> {
+/** The word at which a line was cut may be the start of a secret, which would not be recognised. */
+const CUT_WORD = /[^\s"']*\u2026$/;
+
+async function listOf(group: RunGroup, request: ActivityRequest): Promise<RunLists[RunGroup]> {
+  const { runs, pipeline, caller, given } = request;
+  const shown = async (line: string | undefined): Promise<string | undefined> =>
+    line && pipeline.recorder?.shown(line.replace(CUT_WORD, '…'));
   const [service, onlySchedule] = [await runs.open(), given('schedule')];
   const counts = new Map<string, number>();
   const kindOf = ({ status, schedule }: Pick<RunSummary, 'status' | 'schedule'>): string => `${status} ${schedule}`;
@@ -45,7 +51,8 @@ async function listOf(group: RunGroup, { runs, caller, given }: ActivityRequest)
   const page: ListedRun[] = [];
   for (const summary of all.slice(0, PAGE_LENGTH)) {
     const { title, failure, resumed_as } = (await service.tables.records.get(summary.run)) ?? {};
-    page.push({ ...summary, title, failure, resumed_as, earlier: counts.get(kindOf(summary)) });
+    const lines = { title: await shown(title), failure: await shown(failure) };
+    page.push({ ...summary, ...lines, resumed_as, earlier: counts.get(kindOf(summary)) });
   }
   return { runs: page, next: all.length > page.length ? page.at(-1)?.run : undefined };
 }
