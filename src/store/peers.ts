@@ -184,7 +184,8 @@ class StorePeers implements Peers {
         const message = await this.#messages.get(name);
         if (message?.failure !== undefined) throw new UserError(message.failure);
         if (message?.request === undefined) return message?.answer && JSON.parse(message.answer);
-        if (!isAlive) break;
+        // A listener that was only paused learns from its removal that it has been passed over.
+        if (!isAlive) return await this.#remove(listener);
         isAlive = (await withTimeout(woken, RETRY_MS, false)) || (await leases.isHeld(listener));
       }
       return undefined;
