@@ -19,10 +19,14 @@ export class Chain<Member> {
   }
 
   /** A copy, oldest first, so members may leave while it is read. */
+  get links(): ChainLink<Member>[] {
+    const links: ChainLink<Member>[] = [];
+    for (let link = this.#first; link; link = link.next) links.push(link);
+    return links;
+  }
+
   get members(): Member[] {
-    const members: Member[] = [];
-    for (let link = this.#first; link; link = link.next) members.push(link.member);
-    return members;
+    return this.links.map(({ member }) => member);
   }
 
   add(member: Member): ChainLink<Member> {

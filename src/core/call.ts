@@ -107,8 +107,8 @@ export interface CallCounter {
 
 /** Keeps the history. A promise means that the record is not stored yet. It never rejects. */
 export interface Recorder {
-  /** Has each call for as long as it waits. */
-  readonly waiting: { add(call: Call): void; remove(call: Call): void };
+  /** Has each call for as long as it waits. `add` gives the function that removes it. */
+  readonly waiting: { add(call: Call): () => void };
   /** Gets each failure and refusal, each change by an admin, and each call that was approved. */
   recordCall(call: Call, outcome: CallOutcome, milliseconds: number, value: unknown): MaybePromise<void>;
   record(occurrence: Occurrence): MaybePromise<void>;

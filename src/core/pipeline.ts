@@ -242,13 +242,13 @@ export class Pipeline {
   /** Only a call that waits can outlast its credential, so only such a call is given to the owner. */
   #await(call: Call, result: Promise<object>): Promise<object> {
     const disown = call.caller.owner.onEnd(() => call.cancel());
+    const forget = this.recorder?.waiting.add(call);
     const settle = (): void => {
       this.#waiting--;
-      this.recorder?.waiting.remove(call);
+      forget?.();
       disown();
     };
     this.#waiting++;
-    this.recorder?.waiting.add(call);
     for (const observer of this.#observers) observer.started?.(call);
     return result.then(
       (value) => {

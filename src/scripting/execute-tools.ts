@@ -68,11 +68,12 @@ export function executeTools(run: RunScript, runner: ScriptRunner, runtime: 'was
         const isRun = context.journal !== undefined && context.nesting === undefined;
         if (!isRun && timeoutMs !== undefined && timeoutMs > MAX_TIMEOUT_MS) throw new UserError(TOO_LONG);
         if (draft !== undefined && !isRun && resume && isStoredRun(resume)) throw new UserError(DRAFT_IS_NO_RUN);
-        const program =
-          draft === undefined
-            ? { script: withoutFence(asSourced(args.script)) }
-            : programOfDraft(language, args.script, draft);
-        return run({ language, session, endSession, timeoutMs, resume, isResumable: true, ...program }, context);
+        const script = withoutFence(asSourced(args.script));
+        const request = { language, script, session, endSession, timeoutMs, resume, isResumable: true };
+        return run(
+          draft === undefined ? request : { ...request, ...programOfDraft(language, args.script, draft) },
+          context,
+        );
       },
     };
   });

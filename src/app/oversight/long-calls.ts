@@ -1,6 +1,7 @@
 // Puts a write into the history as `interrupted` if Pinion is killed under it. A short call is spared the cost.
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { Chain } from '../../base/chain.ts';
 import { nowMs } from '../../base/clock.ts';
 import { logBug } from '../../base/log.ts';
 import type { Call } from '../../core/call.ts';
@@ -28,7 +29,7 @@ export class LongCalls {
   readonly #dataDir: string;
   readonly #history: () => Promise<History>;
   /** The waiting calls that may yet need a line. */
-  readonly #young: Set<Call> = new Set();
+  readonly #young: Chain<Call> = new Chain();
   #running: RunningCalls | undefined;
   #timer: NodeJS.Timeout | undefined;
 
@@ -37,18 +38,18 @@ export class LongCalls {
     this.#history = history;
   }
 
-  add(call: Call): void {
-    this.#young.add(call);
+  add(call: Call): () => void {
+    const link = this.#young.add(call);
     this.#lookSoon();
-  }
-
-  remove(call: Call): void {
-    if (!this.#young.delete(call)) this.#running?.remove(call);
+    return (): void => {
+      this.#young.remove(link);
+      this.#running?.remove(call);
+    };
   }
 
   async close(): Promise<void> {
     clearTimeout(this.#timer);
-    this.#young.clear();
+    while (this.#young.shift());
     await this.#running?.close();
   }
 
@@ -61,15 +62,17 @@ export class LongCalls {
   }
 
   async #look(): Promise<void> {
-    const long = [...this.#young].filter((call) => call.isAdmitted && nowMs() - call.began >= LONG_MS);
+    const isLong = (call: Call): boolean => call.isAdmitted && nowMs() - call.began >= LONG_MS;
     // A script has no effect but that of its calls. A run's calls are recorded from its journal, by whoever takes it up.
-    for (const call of long) if (!call.mayWrite || call.target?.delegates || call.client?.run) this.#young.delete(call);
-    const writes = long.filter((call) => this.#young.has(call)).slice(0, MOST_AT_ONCE);
-    if (writes.length === 0) return;
+    const needsLine = (call: Call): boolean => call.mayWrite && !call.target?.delegates && !call.client?.run;
+    for (const link of this.#young.links) if (isLong(link.member) && !needsLine(link.member)) this.#young.remove(link);
+    if (!this.#young.members.some(isLong)) return;
     const history = await this.#history();
     this.#running ??= await runningCallsIn(this.#dataDir);
-    for (const call of writes) {
-      if (this.#young.delete(call)) this.#running.add(call, `${JSON.stringify(history.ifInterrupted(call))}\n`);
+    const writes = this.#young.links.filter(({ member }) => isLong(member) && needsLine(member));
+    for (const link of writes.slice(0, MOST_AT_ONCE)) {
+      this.#young.remove(link);
+      this.#running.add(link.member, `${JSON.stringify(history.ifInterrupted(link.member))}\n`);
     }
   }
 }
