@@ -97,7 +97,7 @@ export class AuditLog {
   recordRefusedHost(caller: string, host: string, setting: string): void {
     const time = new Date().toISOString();
     this.#add(
-      `${JSON.stringify({ time, caller, tool: '(network)', outcome: 'refused', reason: 'denied', host, setting })}\n`,
+      `${JSON.stringify({ time, caller, tool: '(network)', outcome: 'refused', host, setting, reason: 'denied' })}\n`,
     );
   }
 

@@ -129,7 +129,8 @@ test('a full disk gives an error and leaves no file', needsSandbox, () => {
   const folder = scratch();
   const add = [process.execPath, ...PINION, ...adding(folder, newTool(`#${'x'.repeat(100_000)}`))];
   const small = ['--dev-bind', '/', '/', '--size', '32768', '--tmpfs', folder];
-  const script = `"$@"; echo "exit $?"; find ${folder} -type f`;
+  // The history records the failure, in the room that the tool's draft has given back.
+  const script = `"$@"; echo "exit $?"; find ${folder} -type f -not -path '*/history/*'`;
   const { stdout, stderr } = spawnSync('bwrap', [...small, 'sh', '-c', script, 'sh', ...add], {
     env: cleanEnv(),
     encoding: 'utf8',
