@@ -51,18 +51,16 @@ async function workOf(
 async function measure(postgres: Postgres, seconds: number): Promise<Readings> {
   const database = `--database-url=${postgres.admin}`;
   await sql(postgres.admin, 'create extension pg_stat_statements');
-  const fill = (data: string): unknown =>
-    execFileSync(process.execPath, onStdio(database, 'store', 'import', folderOf(data), '--replace'));
-  fill(dataFolder({ token: true }));
+  const data = dataFolder({ token: true, child: true });
+  execFileSync(process.execPath, onStdio(database, 'store', 'import', folderOf(data)));
   const [inFolder, inDatabase] = await sideBySide(
-    [dataFolder({ token: true }), database].map((store) => [onHttp(store), echoWithToken(TOKEN)]),
+    [data, database].map((store) => [onHttp(store), echoWithToken(TOKEN)]),
     seconds,
   );
   const readings: Readings = {
     'database echo/folder': inFolder?.cpu as number,
     'database echo/ours': inDatabase?.cpu as number,
   };
-  fill(dataFolder({ child: true }));
   return using(onStdio(database, ...ROOMY), async (subject) => {
     const call = overStdio(subject);
     for (const runs of [1, 32]) {
